@@ -1,0 +1,1 @@
+//! Typed fixed-point graphs, and the pipelined hardware made from them.

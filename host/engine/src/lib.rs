@@ -1,0 +1,1 @@
+//! The pulsegate library: input to backend to results, streaming.

@@ -1,0 +1,1 @@
+//! Raw data, conditions and result files of CMS HCAL, CMS ECAL and the ALICE TPC.

@@ -1,0 +1,25 @@
+#!/usr/bin/env bash
+# Installs whatever tools are missing, then runs the format check, the lints and every test.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+missing=()
+for pair in verilator:verilator iverilog:iverilog g++:g++ make:make; do
+    command -v "${pair%%:*}" >/dev/null || missing+=("${pair##*:}")
+done
+if ((${#missing[@]})); then
+    if ! command -v apt-get >/dev/null; then
+        echo "Install these with your package manager, then run this again: ${missing[*]}" >&2
+        exit 2
+    fi
+    as_root=()
+    ((EUID == 0)) || as_root=(sudo)
+    "${as_root[@]}" apt-get update -qq
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq "${missing[@]}"
+fi
+cargo fmt --version >/dev/null 2>&1 || rustup component add rustfmt
+cargo clippy --version >/dev/null 2>&1 || rustup component add clippy
+
+cargo fmt --check
+cargo clippy --locked --all-targets -- -D warnings
+cargo test --locked
