@@ -1,1 +1,38 @@
 //! Typed fixed-point graphs, and the pipelined hardware made from them.
+//!
+//! A kernel writes mathematics on [`Value`]s, which a [`Builder`] turns into a [`Design`] with
+//! proven ranges. [`Hardware`] schedules a design, and prints or simulates it.
+//!
+//! ```
+//! use pulsegate_hdl::{Builder, Format};
+//!
+//! let graph = Builder::for_items("gain", "scale", 1);
+//! let gain = graph.column(graph.settings("settings"), "gain", Format::unsigned(16, 12), "Gain");
+//! let sample = graph.input("sample", Format::signed(16, 0), "ADC counts");
+//! let scaled = (sample * graph.get(gain)).saturate(Format::signed(16, 0));
+//! graph.output("scaled", Format::signed(16, 0), "Counts after gain", scaled);
+//! graph.output("imprecise", Format::BIT, "It saturated", graph.take_flags());
+//! let design = graph.finish()?;
+//! # Ok::<(), pulsegate_hdl::Error>(())
+//! ```
+
+mod design;
+mod error;
+mod format;
+mod graph;
+mod hardware;
+mod math;
+mod op;
+mod range;
+mod stream;
+mod table;
+
+pub use design::{Design, Layout, Loop, Node, NodeId, Offset, Port, Source, Stage, StageKind};
+pub use error::Error;
+pub use format::{Format, Width};
+pub use graph::{Builder, Finished, Iteration, Operand, Pass, Value};
+pub use hardware::{BeatLayout, Circuit, Hardware, InputPins, OutputPins, SourceFile, StageTiming};
+pub use math::Scaled;
+pub use op::Op;
+pub use stream::{Cell, Columns, Framing, Stream};
+pub use table::{Column, Contents, Table, TableId, TableKind, Word};

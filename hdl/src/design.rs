@@ -1,0 +1,262 @@
+//! A finished design: the one description that every backend executes or prints.
+
+use std::panic::Location;
+
+use sha2::{Digest, Sha256};
+
+use crate::range::Range;
+use crate::{Format, Op, Table, Width};
+
+/// A node's position in [`Design::nodes`]. Operands always come earlier.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct NodeId(pub(crate) u32);
+
+impl NodeId {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// Where a node's value comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Source {
+    Constant(i64),
+    /// This port of [`Design::inputs`].
+    Input(usize),
+    Apply(Op),
+    /// A word of a table. The operand is the row; settings and per-cell tables take none.
+    Read {
+        table: usize,
+        word: usize,
+    },
+    /// This state variable at the start of a pass; in the next stage, after the last pass.
+    State(usize),
+    /// The operand, from the stage before, at a neighbouring cell: 0 if there is none.
+    Neighbour(Offset),
+}
+
+/// A step across an image: `cells` along a row, and `lines` forward in time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Offset {
+    pub cells: i32,
+    pub lines: i32,
+}
+
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Node {
+    pub source: Source,
+    pub operands: Vec<NodeId>,
+    /// Its stage. Later stages may use it too, unless it belongs to a pass.
+    pub stage: usize,
+    pub name: String,
+    pub fraction: i32,
+    pub location: &'static Location<'static>,
+    pub(crate) range: Range,
+}
+
+impl Node {
+    /// The narrowest format that range analysis proves.
+    pub fn format(&self) -> Format {
+        Format {
+            width: self.width(),
+            fraction: self.fraction,
+        }
+    }
+
+    pub(crate) fn width(&self) -> Width {
+        self.range.width()
+    }
+}
+
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Stage {
+    pub name: String,
+    pub kind: StageKind,
+    /// Clock cycles between items. Above 1, hardware shares its larger operators.
+    pub interval: u32,
+}
+
+#[derive(Clone, Debug)]
+pub enum StageKind {
+    /// One item in, one out.
+    Map,
+    /// Repeats its graph on a state until done.
+    Iterate(Loop),
+    /// Sees the neighbours of each cell of an image.
+    Window,
+}
+
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Loop {
+    /// The state before the first pass, from earlier stages.
+    pub initial: Vec<NodeId>,
+    /// From an earlier stage: the item takes no pass.
+    pub skip: NodeId,
+    /// The state after a pass.
+    pub next: Vec<NodeId>,
+    /// This pass is the last. It includes the cap on passes, so every item ends.
+    pub done: NodeId,
+    pub cap: u32,
+}
+
+/// A field of the input or output stream.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Port {
+    pub name: String,
+    pub format: Format,
+    pub description: String,
+}
+
+/// What a design's stream carries.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Layout {
+    /// Independent items, one per beat. With an iterate stage, `slots` may be in flight.
+    Items { slots: usize },
+    /// An image, line by line, `lanes` cells per beat. A line has at most `beats` beats, and is
+    /// made of rows that each start on a new beat.
+    Image { lanes: usize, beats: usize },
+}
+
+impl Layout {
+    pub fn lanes(self) -> usize {
+        match self {
+            Self::Items { .. } => 1,
+            Self::Image { lanes, .. } => lanes,
+        }
+    }
+}
+
+/// A chain of stages over typed fixed-point values with proven ranges. [`crate::Builder`] makes one.
+#[derive(Clone, Debug)]
+pub struct Design {
+    pub(crate) name: String,
+    pub(crate) layout: Layout,
+    pub(crate) inputs: Vec<Port>,
+    pub(crate) outputs: Vec<Port>,
+    pub(crate) results: Vec<NodeId>,
+    pub(crate) tables: Vec<Table>,
+    pub(crate) stages: Vec<Stage>,
+    pub(crate) nodes: Vec<Node>,
+}
+
+impl Design {
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub fn layout(&self) -> Layout {
+        self.layout
+    }
+
+    pub fn inputs(&self) -> &[Port] {
+        &self.inputs
+    }
+
+    pub fn outputs(&self) -> &[Port] {
+        &self.outputs
+    }
+
+    /// The node behind each output port. All belong to the last stage, or are constants.
+    pub fn results(&self) -> &[NodeId] {
+        &self.results
+    }
+
+    pub fn tables(&self) -> &[Table] {
+        &self.tables
+    }
+
+    pub fn stages(&self) -> &[Stage] {
+        &self.stages
+    }
+
+    pub fn nodes(&self) -> &[Node] {
+        &self.nodes
+    }
+
+    pub fn node(&self, id: NodeId) -> &Node {
+        &self.nodes[id.index()]
+    }
+
+    /// The nodes that a stage computes, operands first. Constants belong to no stage.
+    pub fn stage_nodes(&self, stage: usize) -> impl Iterator<Item = (NodeId, &Node)> {
+        (0..).map(NodeId).zip(&self.nodes).filter(move |(_, node)| {
+            node.stage == stage && !matches!(node.source, Source::Constant(_))
+        })
+    }
+
+    /// For each node, whether a stage other than its own needs it.
+    pub fn shared_nodes(&self) -> Vec<bool> {
+        let mut shared = vec![false; self.nodes.len()];
+        let mut used_in = |stage: usize, id: NodeId| {
+            let node = self.node(id);
+            shared[id.index()] |=
+                node.stage != stage && !matches!(node.source, Source::Constant(_));
+        };
+        for node in &self.nodes {
+            node.operands
+                .iter()
+                .for_each(|&operand| used_in(node.stage, operand));
+        }
+        for (index, stage) in self.stages.iter().enumerate() {
+            if let StageKind::Iterate(body) = &stage.kind {
+                let ends = body
+                    .initial
+                    .iter()
+                    .chain(&body.next)
+                    .chain([&body.skip, &body.done]);
+                ends.for_each(|&id| used_in(index, id));
+            }
+        }
+        self.results
+            .iter()
+            .for_each(|&id| used_in(self.stages.len() - 1, id));
+        shared
+    }
+
+    /// How many lines of an image must follow a line before its results are known.
+    pub fn lookahead_lines(&self) -> usize {
+        (0..self.stages.len())
+            .map(|stage| self.stage_lookahead(stage))
+            .sum()
+    }
+
+    pub(crate) fn stage_lookahead(&self, stage: usize) -> usize {
+        let ahead = |(_, node): (_, &Node)| match node.source {
+            Source::Neighbour(offset) => offset.lines.max(0) as usize,
+            _ => 0,
+        };
+        self.stage_nodes(stage).map(ahead).max().unwrap_or(0)
+    }
+
+    /// Identifies what the design computes and how it is addressed. Source lines do not enter.
+    pub fn hash(&self) -> u64 {
+        let mut digest = Sha256::new();
+        let formats: Vec<_> = self
+            .inputs
+            .iter()
+            .chain(&self.outputs)
+            .map(|p| p.format)
+            .collect();
+        digest.update(format!("{:?}{formats:?}{:?}", self.layout, self.results));
+        digest.update(format!("{:?}", self.stages));
+        for table in &self.tables {
+            digest.update(format!("{:?}{}", table.kind, table.rows));
+            for word in &table.words {
+                digest.update(format!("{:?}{:?}", word.format, word.constants));
+            }
+        }
+        for node in &self.nodes {
+            digest.update(format!(
+                "{:?}{:?}{}",
+                node.source, node.operands, node.stage
+            ));
+        }
+        digest.finalize()[..8]
+            .iter()
+            .fold(0, |hash, &byte| hash << 8 | u64::from(byte))
+    }
+}

@@ -1,0 +1,139 @@
+//! Closing a design: unused nodes go, every node gets a name, and the whole is checked.
+
+use std::panic::Location;
+
+use super::Builder;
+use crate::Error;
+use crate::design::{Design, Layout, NodeId, Offset, Source, StageKind};
+use crate::range::Range;
+
+impl Builder {
+    /// The design, or the first fault in it.
+    #[track_caller]
+    pub fn finish(self) -> Result<Design, Error> {
+        self.require_flags_taken();
+        let arena = self.arena.into_inner();
+        if let Some(error) = arena.error {
+            return Err(error);
+        }
+        let mut design = arena.design;
+        let whole = |cause: &str, location| {
+            Err(Error::Graph {
+                location,
+                cause: cause.into(),
+            })
+        };
+        if design.inputs.is_empty() || design.outputs.is_empty() {
+            return whole("a design needs an input and an output", Location::caller());
+        }
+        if design.tables.iter().any(|table| table.words.is_empty()) {
+            return whole("a table needs a column", Location::caller());
+        }
+        remove_unused(&mut design);
+        name_after_users(&mut design);
+        if matches!(design.layout, Layout::Image { .. }) {
+            check_empty_cells(&design)?;
+        }
+        Ok(design)
+    }
+}
+
+/// The nodes that something other than a node refers to.
+fn roots(design: &mut Design) -> Vec<&mut NodeId> {
+    let mut roots: Vec<_> = design.results.iter_mut().collect();
+    for stage in &mut design.stages {
+        if let StageKind::Iterate(body) = &mut stage.kind {
+            roots.extend(body.initial.iter_mut().chain(&mut body.next));
+            roots.extend([&mut body.skip, &mut body.done]);
+        }
+    }
+    roots
+}
+
+fn remove_unused(design: &mut Design) {
+    let mut used = vec![false; design.nodes.len()];
+    for root in roots(design) {
+        used[root.index()] = true;
+    }
+    for (index, node) in design.nodes.iter().enumerate().rev() {
+        if used[index] {
+            node.operands
+                .iter()
+                .for_each(|operand| used[operand.index()] = true);
+        }
+    }
+    let mut moved_to = Vec::new();
+    for (mut node, used) in std::mem::take(&mut design.nodes).into_iter().zip(used) {
+        moved_to.push(NodeId(design.nodes.len() as u32));
+        if used {
+            node.operands
+                .iter_mut()
+                .for_each(|operand| *operand = moved_to[operand.index()]);
+            design.nodes.push(node);
+        }
+    }
+    for root in roots(design) {
+        *root = moved_to[root.index()];
+    }
+}
+
+/// An unnamed node is called after the earliest named value that it helps to compute.
+fn name_after_users(design: &mut Design) {
+    const NONE: usize = usize::MAX;
+    let mut owner = vec![NONE; design.nodes.len()];
+    for (index, node) in design.nodes.iter().enumerate().rev() {
+        if !node.name.is_empty() {
+            owner[index] = index;
+        }
+        for operand in &node.operands {
+            owner[operand.index()] = owner[operand.index()].min(owner[index]);
+        }
+    }
+    for (index, owner) in owner
+        .into_iter()
+        .enumerate()
+        .filter(|&(index, owner)| index != owner)
+    {
+        let node = &design.nodes[index];
+        let owner = design.nodes.get(owner).map_or("value", |owner| &owner.name);
+        design.nodes[index].name = match node.source {
+            Source::Apply(op) => format!("{owner}_{}", op.mnemonic()),
+            Source::Neighbour(_) => design.node(node.operands[0]).name.clone(),
+            _ => owner.into(),
+        };
+    }
+}
+
+/// Software visits only the cells that hold something, and hardware all. They agree only if an
+/// empty cell gives nothing, whatever its neighbours and tables hold.
+fn check_empty_cells(design: &Design) -> Result<(), Error> {
+    let mut ranges: Vec<Range> = Vec::new();
+    for node in &design.nodes {
+        let operands: Vec<_> = node.operands.iter().map(|id| ranges[id.index()]).collect();
+        ranges.push(match node.source {
+            Source::Input(_) => Range::point(0),
+            Source::Neighbour(Offset { cells: 0, lines: 0 }) => operands[0],
+            Source::Apply(op) => op.range(&operands).clamp(node.range),
+            _ => node.range,
+        });
+    }
+    let seen_by_neighbours = design.nodes.iter().filter_map(|node| match node.source {
+        Source::Neighbour(Offset { cells: 0, lines: 0 }) => None,
+        Source::Neighbour(_) => Some(&node.operands[0]),
+        _ => None,
+    });
+    match seen_by_neighbours
+        .chain(&design.results)
+        .find(|id| ranges[id.index()] != Range::point(0))
+    {
+        None => Ok(()),
+        Some(&id) => {
+            let node = design.node(id);
+            let cause = format!("`{}` is not proven to be 0 in an empty cell", node.name);
+            Err(Error::Graph {
+                location: node.location,
+                cause,
+            })
+        }
+    }
+}

@@ -1,0 +1,183 @@
+//! Building a design: kernels write mathematics on [`Value`]s, and a [`Builder`] records it.
+
+mod arena;
+mod finish;
+mod stages;
+mod tables;
+mod value;
+
+use std::cell::RefCell;
+use std::panic::Location;
+
+use arena::Arena;
+pub use stages::{Finished, Iteration, Pass};
+pub use value::{Operand, Value};
+
+use crate::design::{Layout, Port, Source};
+use crate::range::Range;
+use crate::table::TableKind;
+use crate::{Format, Width};
+
+/// Records a design. A fault, such as a value that needs more than 64 bits, does not stop the
+/// kernel's code: [`Builder::finish`] reports the first one with its source line.
+#[derive(Debug)]
+pub struct Builder {
+    arena: RefCell<Arena>,
+}
+
+impl Builder {
+    /// A design for independent items that arrive at most every `interval` cycles, starting in
+    /// a map stage named `stage`.
+    #[track_caller]
+    pub fn for_items(name: &str, stage: &str, interval: u32) -> Self {
+        let builder = Self {
+            arena: Arena::new(name, Layout::Items { slots: 0 }).into(),
+        };
+        builder.begin_map(stage, interval);
+        builder
+    }
+
+    /// A design for an image of `lanes` cells a cycle and up to `beats` cycles a line, starting in
+    /// a map stage named `stage`. A cell whose inputs are all 0 is empty, and must give 0.
+    #[track_caller]
+    pub fn for_image(name: &str, stage: &str, lanes: usize, beats: usize) -> Self {
+        let builder = Self {
+            arena: Arena::new(name, Layout::Image { lanes, beats }).into(),
+        };
+        builder.begin_map(stage, 1);
+        builder.require(lanes >= 1 && beats >= 2, || {
+            format!("an image needs 1 lane and 2 beats a line, not {lanes} and {beats}")
+        });
+        let line = builder.add_table("line", TableKind::Settings, 1);
+        let last = Format {
+            width: Width::to_index(beats),
+            fraction: 0,
+        };
+        builder.column(line, "last_beat", last, "Beats in a line, less 1");
+        let starts = builder.table("beat", beats);
+        builder.column(
+            starts,
+            "starts_row",
+            Format::BIT,
+            "This beat of a line starts a new row",
+        );
+        builder
+    }
+
+    #[track_caller]
+    pub fn input(&self, name: &str, format: Format, description: &str) -> Value<'_> {
+        let (stage, index) = {
+            let design = &mut self.arena.borrow_mut().design;
+            design.inputs.push(port(name, format, description));
+            (design.stages.len() - 1, design.inputs.len() - 1)
+        };
+        self.require(stage == 0, || {
+            format!("input `{name}` is declared after the first stage")
+        });
+        self.leaf(
+            Source::Input(index),
+            &[],
+            self.range_of(format),
+            format.fraction,
+        )
+        .named(name)
+    }
+
+    /// The value must be proven to fit the format. Outputs are declared in the last stage.
+    #[track_caller]
+    pub fn output(&self, name: &str, format: Format, description: &str, value: Value) {
+        let value = self.here(value.or_named(name).fit(format).node);
+        let design = &mut self.arena.borrow_mut().design;
+        design.outputs.push(port(name, format, description));
+        design.results.push(value);
+    }
+
+    #[track_caller]
+    pub fn integer(&self, value: i64) -> Value<'_> {
+        self.leaf(Source::Constant(value), &[], Range::point(value), 0)
+    }
+
+    /// The multiple of 2^-`fraction` that is nearest to `number`.
+    #[track_caller]
+    pub fn number(&self, number: f64, fraction: i32) -> Value<'_> {
+        let encoded = Format::signed(64, fraction).encode(number);
+        self.require(encoded.is_ok(), || {
+            format!("{number} does not fit with {fraction} fraction bits")
+        });
+        self.integer(encoded.unwrap_or(0))
+            .times_power_of_two(-fraction)
+    }
+
+    /// Marks the item as imprecise when `condition` holds, as every saturation does.
+    #[track_caller]
+    pub fn flag(&self, condition: Value) {
+        if condition.bit().constant() != Some(0) {
+            self.arena.borrow_mut().flags.push(condition.node);
+        }
+    }
+
+    /// Whether any flag was raised since the last call. Every flag must be taken in its own stage.
+    #[track_caller]
+    pub fn take_flags(&self) -> Value<'_> {
+        let flags = std::mem::take(&mut self.arena.borrow_mut().flags);
+        self.any(flags.into_iter().map(|node| Value {
+            builder: self,
+            node,
+            fraction: 0,
+        }))
+    }
+
+    /// Records a fault at the caller's line unless `holds`.
+    #[track_caller]
+    pub(crate) fn require(&self, holds: bool, cause: impl FnOnce() -> String) {
+        if !holds {
+            let cause = cause();
+            self.arena.borrow_mut().fail(Location::caller(), cause);
+        }
+    }
+
+    #[track_caller]
+    fn range_of(&self, format: Format) -> Range {
+        let valid = format.width.is_valid();
+        self.require(valid, || {
+            format!("{format} does not fit a signed 64-bit integer")
+        });
+        if valid {
+            format.width.into()
+        } else {
+            Width::BIT.into()
+        }
+    }
+
+    #[track_caller]
+    fn leaf(
+        &self,
+        source: Source,
+        operands: &[crate::NodeId],
+        range: Range,
+        fraction: i32,
+    ) -> Value<'_> {
+        let node = self
+            .arena
+            .borrow_mut()
+            .intern(source, operands, range, fraction);
+        Value {
+            builder: self,
+            node,
+            fraction,
+        }
+    }
+
+    #[track_caller]
+    fn here(&self, node: crate::NodeId) -> crate::NodeId {
+        self.arena.borrow_mut().bring_here(node)
+    }
+}
+
+fn port(name: &str, format: Format, description: &str) -> Port {
+    Port {
+        name: name.into(),
+        format,
+        description: description.into(),
+    }
+}

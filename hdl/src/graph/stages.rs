@@ -1,0 +1,210 @@
+//! Starting the three kinds of stage.
+
+use super::{Builder, Value};
+use crate::design::{Layout, Loop, NodeId, Offset, Source, Stage, StageKind};
+use crate::{Format, Width};
+
+const MAX_INTERVAL: u32 = 256;
+
+/// How an iterate stage starts.
+pub struct Iteration<'g> {
+    pub name: &'static str,
+    /// The name of the map stage that follows.
+    pub then: &'static str,
+    /// Clock cycles between passes.
+    pub interval: u32,
+    /// The most passes that an item takes.
+    pub cap: u32,
+    /// How many items may be in flight, a power of two.
+    pub slots: usize,
+    /// Each state variable's name, format and first value.
+    pub state: Vec<(String, Format, Value<'g>)>,
+    /// The item is done on entry, and takes no pass.
+    pub skip: Value<'g>,
+}
+
+/// What one pass gives.
+pub struct Pass<'g> {
+    pub next: Vec<Value<'g>>,
+    pub done: Value<'g>,
+}
+
+/// What an iterate stage leaves.
+#[non_exhaustive]
+pub struct Finished<'g> {
+    pub state: Vec<Value<'g>>,
+    pub passes: Value<'g>,
+    /// The cap stopped the item before it was done.
+    pub capped: Value<'g>,
+}
+
+impl Builder {
+    /// Repeats `pass` on a state until it is done. The pass may use any earlier value, and so may
+    /// the map stage that follows.
+    #[track_caller]
+    pub fn iterate<'g>(
+        &'g self,
+        iteration: Iteration<'g>,
+        pass: impl FnOnce(&[Value<'g>]) -> Pass<'g>,
+    ) -> Finished<'g> {
+        let Iteration {
+            name,
+            then,
+            interval,
+            cap,
+            slots,
+            mut state,
+            skip,
+        } = iteration;
+        self.reserve_slots(slots);
+        self.require(cap >= 1, || "the cap on passes must be at least 1".into());
+        let count = state.len();
+        let counter = Format {
+            width: Width::to_index(cap as usize + 1),
+            fraction: 0,
+        };
+        state.push(("passes".into(), counter, self.integer(0)));
+        state.push(("capped".into(), Format::BIT, self.integer(0)));
+        let mut initial = Vec::new();
+        for (_, format, value) in &state {
+            initial.push(self.here(value.fit(*format).node));
+        }
+        let skip = self.here(skip.bit().node);
+        let variables = || -> Vec<_> {
+            let variable = |(index, (name, format, _)): (usize, &(String, Format, Value))| {
+                self.leaf(
+                    Source::State(index),
+                    &[],
+                    self.range_of(*format),
+                    format.fraction,
+                )
+                .named(name)
+            };
+            state.iter().enumerate().map(variable).collect()
+        };
+
+        self.begin_map(name, interval);
+        let current = variables();
+        let Pass { mut next, done } = pass(&current[..count]);
+        self.require(next.len() == count, || {
+            format!(
+                "the pass gives {} values for {count} state variables",
+                next.len()
+            )
+        });
+        let passes = (current[count] + 1).clip(counter);
+        let at_cap = passes.ge(i64::from(cap));
+        next.extend([passes, at_cap & !done]);
+        let mut next_nodes: Vec<NodeId> = Vec::new();
+        for (value, (name, format, _)) in next.iter().zip(&state) {
+            next_nodes.push(self.here(value.or_named(&format!("next_{name}")).fit(*format).node));
+        }
+        let done = self.here((done | at_cap).named("done").node);
+        let body = Loop {
+            initial,
+            skip,
+            next: next_nodes,
+            done,
+            cap,
+        };
+        self.set_stage_kind(StageKind::Iterate(body));
+
+        self.begin_map(then, interval);
+        let last = variables();
+        Finished {
+            state: last[..count].to_vec(),
+            passes: last[count],
+            capped: last[count + 1],
+        }
+    }
+
+    /// Starts a window stage, in which [`Value::at`] sees earlier stages' values at other cells.
+    #[track_caller]
+    pub fn window(&self, name: &str) {
+        let is_image = matches!(self.arena.borrow().design.layout, Layout::Image { .. });
+        self.require(is_image, || "a window stage needs an image design".into());
+        self.begin_map(name, 1);
+        self.set_stage_kind(StageKind::Window);
+    }
+
+    #[track_caller]
+    pub(super) fn begin_map(&self, name: &str, interval: u32) {
+        self.require((1..=MAX_INTERVAL).contains(&interval), || {
+            format!("stage `{name}` has an interval of {interval}, outside 1 to {MAX_INTERVAL}")
+        });
+        self.require_flags_taken();
+        let stage = Stage {
+            name: name.into(),
+            kind: StageKind::Map,
+            interval,
+        };
+        self.arena.borrow_mut().design.stages.push(stage);
+    }
+
+    pub(super) fn require_flags_taken(&self) {
+        let mut arena = self.arena.borrow_mut();
+        if let Some(&flag) = arena.flags.first() {
+            let location = arena.design.node(flag).location;
+            arena.fail(
+                location,
+                "this value may saturate, and its stage never takes the flag".into(),
+            );
+        }
+    }
+
+    fn set_stage_kind(&self, kind: StageKind) {
+        let mut arena = self.arena.borrow_mut();
+        let stage = arena.stage();
+        arena.design.stages[stage].kind = kind;
+    }
+
+    #[track_caller]
+    fn reserve_slots(&self, wanted: usize) {
+        self.require(wanted >= 2 && wanted.is_power_of_two(), || {
+            format!("{wanted} slots are not a power of two above 1")
+        });
+        let layout = self.arena.borrow().design.layout;
+        if let Layout::Items { slots } = layout {
+            self.arena.borrow_mut().design.layout = Layout::Items {
+                slots: slots.max(wanted),
+            };
+        } else {
+            self.require(false, || "an iterate stage needs a design for items".into());
+        }
+    }
+}
+
+impl Value<'_> {
+    /// This value of an earlier stage, `cells` along the row and `lines` later. It is 0 beyond the
+    /// row and beyond the frame.
+    #[track_caller]
+    pub fn at(self, cells: i32, lines: i32) -> Self {
+        let (is_earlier, in_window, lanes) = {
+            let arena = self.builder.arena.borrow();
+            let design = &arena.design;
+            let in_window = matches!(design.stages[arena.stage()].kind, StageKind::Window);
+            (
+                design.node(self.node).stage < arena.stage(),
+                in_window,
+                design.layout.lanes(),
+            )
+        };
+        let is_known = in_window && is_earlier && self.constant().is_none_or(|value| value == 0);
+        self.builder.require(is_known, || {
+            "only a window stage has neighbours, and only of an earlier stage's values".into()
+        });
+        self.builder
+            .require(cells.unsigned_abs() as usize <= lanes, || {
+                format!("a neighbour {cells} cells away needs as many lanes, and there are {lanes}")
+            });
+        if !is_known {
+            return self;
+        }
+        let mut arena = self.builder.arena.borrow_mut();
+        let stage = arena.stage();
+        Self {
+            node: arena.neighbour_in(stage, self.node, Offset { cells, lines }),
+            ..self
+        }
+    }
+}

@@ -1,0 +1,184 @@
+//! Declaring tables and reading them.
+
+use super::{Builder, Value};
+use crate::design::{Layout, NodeId, Source};
+use crate::range::Range;
+use crate::table::{Column, Table, TableId, TableKind, WORD_BITS, Word};
+use crate::{Format, Width};
+
+impl Builder {
+    /// A table that the host loads and the graph addresses by row.
+    #[track_caller]
+    pub fn table(&self, name: &str, rows: usize) -> TableId {
+        self.add_table(name, TableKind::Indexed, rows)
+    }
+
+    /// A table of one row, which the host loads.
+    #[track_caller]
+    pub fn settings(&self, name: &str) -> TableId {
+        self.add_table(name, TableKind::Settings, 1)
+    }
+
+    /// A table with a row for each cell of an image's line, which the host loads.
+    #[track_caller]
+    pub fn cell_table(&self, name: &str) -> TableId {
+        let layout = self.arena.borrow().design.layout;
+        let rows = match layout {
+            Layout::Image { lanes, beats } => lanes * beats,
+            Layout::Items { .. } => 0,
+        };
+        self.add_table(name, TableKind::PerCell, rows)
+    }
+
+    #[track_caller]
+    pub fn column(&self, table: TableId, name: &str, format: Format, description: &str) -> Column {
+        self.range_of(format);
+        let word = |name: String, format| Word {
+            name,
+            format,
+            description: description.into(),
+            constants: Vec::new(),
+        };
+        let words = &mut self.arena.borrow_mut().design.tables[table.0].words;
+        let column = Column {
+            table: table.0,
+            word: words.len(),
+            format,
+        };
+        if column.is_wide() {
+            let width = Width {
+                bits: format.width.bits - WORD_BITS,
+                ..format.width
+            };
+            let high = Format {
+                width,
+                fraction: format.fraction - WORD_BITS as i32,
+            };
+            words.push(word(
+                format!("{name}_low"),
+                Format::unsigned(WORD_BITS, format.fraction),
+            ));
+            words.push(word(format!("{name}_high"), high));
+        } else {
+            words.push(word(name.into(), format));
+        }
+        column
+    }
+
+    /// The value of a setting, or of a per-cell table at this cell.
+    #[track_caller]
+    pub fn get(&self, column: Column) -> Value<'_> {
+        let kind = self.arena.borrow().design.tables[column.table].kind;
+        self.require(kind != TableKind::Indexed, || {
+            "this column needs a row: use `read`".into()
+        });
+        self.read_words(column, &[])
+    }
+
+    /// The value of a column at `row`, which must be proven to exist.
+    #[track_caller]
+    pub fn read<'g>(&'g self, column: Column, row: Value<'g>) -> Value<'g> {
+        let kind = self.arena.borrow().design.tables[column.table].kind;
+        self.require(kind == TableKind::Indexed, || {
+            "this column has no rows: use `get`".into()
+        });
+        self.read_words(column, &[self.row_of(column.table, row)])
+    }
+
+    /// `values[index]`, each rounded to `fraction` bits, from a table fixed at generation.
+    #[track_caller]
+    pub fn lookup<'g>(
+        &'g self,
+        name: &str,
+        values: &[f64],
+        fraction: i32,
+        index: Value<'g>,
+    ) -> Value<'g> {
+        let encoded: Result<Vec<_>, _> = values
+            .iter()
+            .map(|&value| Format::signed(64, fraction).encode(value))
+            .collect();
+        let Some(constants) = encoded.ok().filter(|constants| !constants.is_empty()) else {
+            self.require(false, || {
+                format!("table `{name}` is empty or does not fit 64 bits")
+            });
+            return index;
+        };
+        let range = Range::hull(constants.iter().map(|&value| value.into()));
+        let same = |table: &Table| {
+            table
+                .words
+                .first()
+                .is_some_and(|word| word.constants == constants)
+        };
+        let existing = self.arena.borrow().design.tables.iter().position(same);
+        let table = existing.unwrap_or_else(|| {
+            let table = self.add_table(name, TableKind::Constant, values.len()).0;
+            let format = Format {
+                width: range.width(),
+                fraction,
+            };
+            let word = Word {
+                name: "rom".into(),
+                format,
+                description: String::new(),
+                constants,
+            };
+            self.arena.borrow_mut().design.tables[table]
+                .words
+                .push(word);
+            table
+        });
+        let row = self.row_of(table, index);
+        self.leaf(Source::Read { table, word: 0 }, &[row], range, fraction)
+            .or_named(name)
+    }
+
+    #[track_caller]
+    pub(super) fn add_table(&self, name: &str, kind: TableKind, rows: usize) -> TableId {
+        self.require(rows > 0, || format!("table `{name}` has no rows"));
+        let tables = &mut self.arena.borrow_mut().design.tables;
+        tables.push(Table {
+            name: name.into(),
+            kind,
+            rows,
+            words: Vec::new(),
+        });
+        TableId(tables.len() - 1)
+    }
+
+    #[track_caller]
+    fn row_of(&self, table: usize, row: Value) -> NodeId {
+        let (name, rows) = {
+            let table = &self.arena.borrow().design.tables[table];
+            (table.name.clone(), table.rows)
+        };
+        let row = row.whole();
+        let Range { min, max } = row.range();
+        self.require(min >= 0 && max < rows as i128, || {
+            format!("this row may be {min} to {max}, and table `{name}` has {rows} rows")
+        });
+        self.here(row.node)
+    }
+
+    #[track_caller]
+    fn read_words(&self, column: Column, row: &[NodeId]) -> Value<'_> {
+        let read = |word: usize| {
+            let (name, format) = {
+                let word = &self.arena.borrow().design.tables[column.table].words[word];
+                (word.name.clone(), word.format)
+            };
+            let source = Source::Read {
+                table: column.table,
+                word,
+            };
+            self.leaf(source, row, self.range_of(format), format.fraction)
+                .named(name)
+        };
+        if column.is_wide() {
+            read(column.word + 1) | read(column.word)
+        } else {
+            read(column.word)
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! Where each setting and table word sits on the control bus.
+
+use crate::{Contents, Design, Table, TableKind};
+
+/// What the first four words read as: "PGAT", the map's version, and the design's hash.
+pub(crate) fn identity(design: &Design) -> [u32; 4] {
+    const VERSION: u32 = 1;
+    let hash = design.hash();
+    [
+        u32::from_be_bytes(*b"PGAT"),
+        VERSION,
+        hash as u32,
+        (hash >> 32) as u32,
+    ]
+}
+
+/// The shell keeps this many bytes for itself, from address 0.
+const RESERVED_BYTES: u64 = 0x100;
+
+/// A table's addresses: from the top, its base, the row, the lane if it has any, the word, and two
+/// bits for the byte.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Region {
+    pub base: u64,
+    pub row_bits: u32,
+    pub lane_bits: u32,
+    pub word_bits: u32,
+    pub lanes: usize,
+}
+
+impl Region {
+    pub fn row_shift(self) -> u32 {
+        self.lane_bits + self.word_bits + 2
+    }
+
+    pub fn size_bits(self) -> u32 {
+        self.row_bits + self.row_shift()
+    }
+
+    pub fn address(self, row: usize, word: usize) -> u32 {
+        let place = (row / self.lanes) << self.lane_bits | (row % self.lanes);
+        (self.base + ((place << self.word_bits | word) as u64) * 4) as u32
+    }
+}
+
+/// The byte addresses of a design's tables, each aligned to its size.
+#[derive(Clone, Debug)]
+pub(crate) struct AddressMap {
+    /// By table. Constant tables have none.
+    pub regions: Vec<Option<Region>>,
+    pub bits: u32,
+}
+
+impl AddressMap {
+    pub fn new(design: &Design) -> Self {
+        let bits_for = |count: usize| count.next_power_of_two().ilog2();
+        let mut end = RESERVED_BYTES;
+        let place = |table: &Table| {
+            let lanes = match table.kind {
+                TableKind::Constant => return None,
+                TableKind::PerCell => design.layout.lanes(),
+                TableKind::Settings | TableKind::Indexed => 1,
+            };
+            let (row_bits, word_bits) = (bits_for(table.rows / lanes), bits_for(table.words.len()));
+            let mut region = Region {
+                base: 0,
+                row_bits,
+                lane_bits: bits_for(lanes),
+                word_bits,
+                lanes,
+            };
+            region.base = end.next_multiple_of(1 << region.size_bits());
+            end = region.base + (1 << region.size_bits());
+            Some(region)
+        };
+        let regions = design.tables.iter().map(place).collect();
+        Self {
+            regions,
+            bits: end.next_power_of_two().ilog2(),
+        }
+    }
+
+    /// The (address, data) writes that load `contents`.
+    pub fn writes(&self, design: &Design, contents: &Contents) -> Vec<(u32, u32)> {
+        let mut writes = Vec::new();
+        for (table, region) in self.regions.iter().enumerate() {
+            let Some(region) = region else { continue };
+            for row in 0..contents.word(table, 0).len() {
+                for word in 0..design.tables[table].words.len() {
+                    writes.push((
+                        region.address(row, word),
+                        contents.word(table, word)[row] as u32,
+                    ));
+                }
+            }
+        }
+        writes
+    }
+}

@@ -1,0 +1,268 @@
+//! From a design to one netlist: tables, then each stage, joined as its kind asks.
+
+mod control;
+mod image;
+mod items;
+mod ring;
+mod window;
+
+use std::collections::HashMap;
+
+use control::Storage;
+
+use super::StageTiming;
+use super::address_map::AddressMap;
+use super::beat::BeatLayout;
+use super::netlist::{Driver, InputPin, MemoryId, Net, NetId, Netlist, OutputPin};
+use super::pipeline::{CellId, Flow, Phases, Pipeline, Rhythm};
+use crate::{Design, Layout, NodeId, Op, Port, Source, Width};
+
+/// A design's datapath. It never stalls, so the shell admits an item only if its result has a slot.
+#[derive(Debug)]
+pub(crate) struct Datapath {
+    pub netlist: Netlist,
+    pub stages: Vec<StageTiming>,
+    /// How many beats may be in flight, a power of two.
+    pub slots: usize,
+    pub input: BeatLayout,
+    pub output: BeatLayout,
+    pub addresses: AddressMap,
+}
+
+/// Room in the result buffer for the shell's own latency.
+const SHELL_SLACK: usize = 16;
+
+struct Lowering<'d> {
+    design: &'d Design,
+    netlist: Netlist,
+    phases: Phases,
+    storage: Storage,
+    stages: Vec<StageTiming>,
+    /// The memories, addressed by slot, in which values wait for later stages.
+    kept: HashMap<NodeId, MemoryId>,
+}
+
+/// What enters the first stage, from registers. Values are by lane, then by port.
+struct Entry {
+    valid: NetId,
+    last: NetId,
+    values: Vec<Vec<NetId>>,
+}
+
+/// What leaves the last stage. `tag` is the slot and, above it, the lap, if items change order.
+struct Exit {
+    ready: NetId,
+    valid: NetId,
+    last: NetId,
+    tag: Option<NetId>,
+    values: Vec<Vec<NetId>>,
+}
+
+/// One lane of one stage while its flow is listed.
+struct Lane {
+    index: usize,
+    cells: HashMap<NodeId, CellId>,
+    /// The item's slot, or the beat's place in its line.
+    place: CellId,
+}
+
+impl Datapath {
+    pub fn new(design: &Design) -> Self {
+        let lanes = design.layout.lanes();
+        let (input, output) = (
+            BeatLayout::new(&design.inputs, lanes),
+            BeatLayout::new(&design.outputs, lanes),
+        );
+        let addresses = AddressMap::new(design);
+        let mut netlist = Netlist::default();
+        let storage = Storage::build(&mut netlist, design, &addresses);
+        let entry = Entry::build(&mut netlist, design, &input);
+        let (phases, stages, kept) = Default::default();
+        let mut lowering = Lowering {
+            design,
+            netlist,
+            phases,
+            storage,
+            stages,
+            kept,
+        };
+        let exit = match design.layout {
+            Layout::Items { slots } => lowering.items(&entry, slots),
+            Layout::Image { beats, .. } => lowering.image(&entry, beats),
+        };
+        let Lowering {
+            mut netlist,
+            stages,
+            ..
+        } = lowering;
+        let in_pipelines: u32 = stages
+            .iter()
+            .map(|stage| stage.latency.div_ceil(stage.interval))
+            .sum();
+        let slots = match design.layout {
+            Layout::Items { slots: 0 } => in_pipelines as usize + SHELL_SLACK,
+            Layout::Items { slots } => slots,
+            Layout::Image { beats, .. } => {
+                in_pipelines as usize + design.lookahead_lines() * beats + SHELL_SLACK
+            }
+        };
+        let slots = slots.next_power_of_two();
+        exit.build(&mut netlist, &output, slots);
+        Self {
+            netlist,
+            stages,
+            slots,
+            input,
+            output,
+            addresses,
+        }
+    }
+}
+
+impl Entry {
+    fn build(netlist: &mut Netlist, design: &Design, layout: &BeatLayout) -> Self {
+        netlist.section("entry", "Input registers".into());
+        let valid = netlist.pin("valid", InputPin::Valid, 0, Width::BIT);
+        let last = netlist.pin("last", InputPin::Last, 0, Width::BIT);
+        let lane = |lane| {
+            let field = |(index, port): (usize, &Port)| {
+                let name = lane_name(design, lane, &port.name);
+                netlist.pin(
+                    &name,
+                    InputPin::Data,
+                    layout.offset(lane, index),
+                    port.format.width,
+                )
+            };
+            design.inputs.iter().enumerate().map(field).collect()
+        };
+        Self {
+            valid,
+            last,
+            values: (0..design.layout.lanes()).map(lane).collect(),
+        }
+    }
+}
+
+impl Exit {
+    fn build(&self, netlist: &mut Netlist, layout: &BeatLayout, slots: usize) {
+        netlist.section(
+            "exit",
+            "Results, with their slot in the result buffer".into(),
+        );
+        let bits = slots.ilog2();
+        let tag = self
+            .tag
+            .unwrap_or_else(|| netlist.counter("tag", Width::unsigned(bits + 1), self.valid));
+        let (slot, lap) = (
+            netlist.slice("slot", tag, 0, bits),
+            netlist.slice("lap", tag, bits, 1),
+        );
+        netlist.output(OutputPin::Ready, 0, 1, self.ready);
+        netlist.output(OutputPin::Valid, 0, 1, self.valid);
+        netlist.output(OutputPin::Last, 0, 1, self.last);
+        netlist.output(OutputPin::Slot, 0, bits, slot);
+        netlist.output(OutputPin::Lap, 0, 1, lap);
+        for (lane, values) in self.values.iter().enumerate() {
+            for (port, &value) in values.iter().enumerate() {
+                netlist.output(
+                    OutputPin::Data,
+                    layout.offset(lane, port),
+                    layout.container(port),
+                    value,
+                );
+            }
+        }
+    }
+}
+
+impl Lowering<'_> {
+    fn begin_stage(&mut self, stage: usize) {
+        let stage = &self.design.stages[stage];
+        let heading = format!(
+            "Stage {}: one beat every {} cycle(s)",
+            stage.name, stage.interval
+        );
+        self.netlist.section(&stage.name, heading);
+    }
+
+    /// Lists a stage's nodes. The lane already holds its inputs, state and neighbours.
+    fn list_nodes(&mut self, flow: &mut Flow, stage: usize, lane: &mut Lane) {
+        for (id, node) in self.design.stage_nodes(stage) {
+            if lane.cells.contains_key(&id) {
+                continue;
+            }
+            let operands: Vec<_> = node
+                .operands
+                .iter()
+                .map(|&id| self.cell(flow, lane, id))
+                .collect();
+            let name = lane_name(self.design, lane.index, &node.name);
+            let cell = match node.source {
+                Source::Apply(op) => {
+                    flow.apply(&mut self.netlist, &name, op, &operands, node.width())
+                }
+                Source::Read { table, word } => match self.storage.setting(table, word) {
+                    Some(register) => flow.steady(&self.netlist, register),
+                    None => {
+                        let row = operands.first().copied().unwrap_or(lane.place);
+                        flow.read(
+                            &self.netlist,
+                            &name,
+                            self.storage.memory(table, word, lane.index),
+                            row,
+                        )
+                    }
+                },
+                _ => unreachable!("the lane holds every other source"),
+            };
+            lane.cells.insert(id, cell);
+        }
+    }
+
+    /// The cell of a constant, of a node of this stage, or of one that was kept for it.
+    fn cell(&mut self, flow: &mut Flow, lane: &mut Lane, id: NodeId) -> CellId {
+        if let Some(&cell) = lane.cells.get(&id) {
+            return cell;
+        }
+        let node = self.design.node(id);
+        let cell = match node.source {
+            Source::Constant(value) => flow.constant(&mut self.netlist, value),
+            _ => flow.read(&self.netlist, &node.name, self.kept[&id], lane.place),
+        };
+        lane.cells.insert(id, cell);
+        cell
+    }
+
+    /// `extra` is the latency of what joins this stage to its neighbour.
+    fn pipeline(
+        &mut self,
+        stage: usize,
+        flow: &Flow,
+        outputs: &[CellId],
+        rhythm: Rhythm,
+        extra: u32,
+    ) -> Pipeline {
+        let first = self.netlist.nets.len();
+        let pipeline = Pipeline::build(&mut self.netlist, &mut self.phases, flow, outputs, rhythm);
+        let is_multiplier = |net: &&Net| matches!(net.driver, Driver::Logic(Op::Multiply, _));
+        self.stages.push(StageTiming {
+            name: self.design.stages[stage].name.clone(),
+            interval: rhythm.interval,
+            latency: pipeline.latency + extra,
+            multipliers: self.netlist.nets[first..]
+                .iter()
+                .filter(is_multiplier)
+                .count(),
+        });
+        pipeline
+    }
+}
+
+fn lane_name(design: &Design, lane: usize, name: &str) -> String {
+    if design.layout.lanes() == 1 {
+        name.into()
+    } else {
+        format!("lane{lane}_{name}")
+    }
+}

@@ -1,0 +1,140 @@
+//! The control of an iterate stage. Items wait in a queue, and enter the ring in order whenever a
+//! turn comes round empty. An item that goes round again always has priority, so the time from
+//! entering to leaving is bounded by the cap.
+
+use crate::hardware::netlist::{NetId, Netlist};
+use crate::{Op, Width};
+
+/// An item in the first cycle of a stage. If it `is_fresh` it has had no pass, and `state` is not its.
+pub(super) struct Arrival {
+    pub valid: NetId,
+    pub tag: NetId,
+    pub is_fresh: NetId,
+    pub state: Vec<NetId>,
+}
+
+/// The items that wait for the ring. It has a row for every slot, so it never overflows.
+pub(super) struct Queue {
+    is_waiting: NetId,
+    tag: NetId,
+    skips: NetId,
+    head: NetId,
+}
+
+impl Queue {
+    pub fn build(
+        netlist: &mut Netlist,
+        slots: usize,
+        valid: NetId,
+        tag: NetId,
+        skip: NetId,
+    ) -> Self {
+        let pointer = Width::unsigned(slots.ilog2() + 1);
+        let tail = netlist.counter("queue_tail", pointer, valid);
+        // A row can be read one cycle after it was written.
+        let visible = netlist.control("queue_visible", tail, None);
+        let head = netlist.state("queue_head", pointer, Some(0));
+        let [tag, skips] = [("queue_tag", tag), ("queue_skips", skip)].map(|(name, data)| {
+            let memory = netlist.memory(&format!("{name}_rows"), netlist.width(data), slots);
+            netlist.write(memory, valid, tail, data);
+            netlist.read(name, memory, head, None)
+        });
+        let is_empty = netlist.logic("queue_is_empty", Op::Equal, &[head, visible]);
+        Self {
+            is_waiting: netlist.not("queue_is_waiting", is_empty),
+            tag,
+            skips,
+            head,
+        }
+    }
+
+    fn pop_on(&self, netlist: &mut Netlist, pop: NetId) {
+        let one = netlist.constant(1);
+        let following = netlist.logic_as(
+            "queue_following",
+            Op::Add,
+            &[self.head, one],
+            netlist.width(self.head),
+        );
+        let next = netlist.select("queue_next", pop, following, self.head);
+        for register in [self.head, self.tag, self.skips] {
+            netlist.connect(register, next, None);
+        }
+    }
+}
+
+/// The registers at the start of a ring.
+pub(super) struct Circuit {
+    pub start: Arrival,
+}
+
+impl Circuit {
+    pub fn declare<'a>(
+        netlist: &mut Netlist,
+        queue: &Queue,
+        state: impl Iterator<Item = (&'a str, Width)>,
+    ) -> Self {
+        let start = Arrival {
+            valid: netlist.state("ring_valid", Width::BIT, Some(0)),
+            tag: netlist.state("ring_tag", netlist.width(queue.tag), None),
+            is_fresh: netlist.state("ring_is_fresh", Width::BIT, None),
+            state: state
+                .map(|(name, width)| netlist.state(&format!("ring_{name}"), width, None))
+                .collect(),
+        };
+        Self { start }
+    }
+
+    /// Joins the end of the pass to its start, in the cycles of `turn`, and gives what leaves.
+    pub fn close(
+        self,
+        netlist: &mut Netlist,
+        queue: &Queue,
+        turn: NetId,
+        [valid, tag, done]: [NetId; 3],
+        state: &[NetId],
+    ) -> Arrival {
+        let not_done = netlist.not("not_done", done);
+        let again = netlist.all("goes_again", &[turn, valid, not_done]);
+        let finished = netlist.all("is_finished", &[turn, valid, done]);
+        let (ring_is_free, exit_is_free) = (
+            netlist.not("ring_is_free", again),
+            netlist.not("exit_is_free", finished),
+        );
+        let needs_pass = netlist.not("needs_pass", queue.skips);
+        let enters = netlist.all(
+            "enters",
+            &[turn, queue.is_waiting, needs_pass, ring_is_free],
+        );
+        let skips = netlist.all(
+            "skips",
+            &[turn, queue.is_waiting, queue.skips, exit_is_free],
+        );
+        let pop = netlist.any("queue_pop", &[enters, skips]);
+        queue.pop_on(netlist, pop);
+
+        let starts = netlist.any("starts", &[again, enters]);
+        let starting_tag = netlist.select("starting_tag", again, tag, queue.tag);
+        let start = &self.start;
+        let control = [
+            (start.valid, starts),
+            (start.tag, starting_tag),
+            (start.is_fresh, ring_is_free),
+        ];
+        for (register, input) in control
+            .into_iter()
+            .chain(start.state.iter().copied().zip(state.iter().copied()))
+        {
+            netlist.connect(register, input, None);
+        }
+
+        let leaves = netlist.any("leaves", &[finished, skips]);
+        let leaving_tag = netlist.select("leaving_tag", finished, tag, queue.tag);
+        Arrival {
+            valid: netlist.control("exit_valid", leaves, None),
+            tag: netlist.register("exit_tag", leaving_tag, None),
+            is_fresh: netlist.register("exit_is_fresh", exit_is_free, None),
+            state: self.start.state,
+        }
+    }
+}

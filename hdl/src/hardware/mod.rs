@@ -1,0 +1,139 @@
+//! A design as hardware: scheduled, wrapped in its stream shell, and printed or simulated.
+
+mod address_map;
+mod beat;
+mod data_sheet;
+mod lower;
+mod netlist;
+mod pins;
+mod pipeline;
+mod printer;
+mod shell;
+mod stepper;
+mod verilog;
+
+use std::sync::Arc;
+
+pub use beat::BeatLayout;
+use lower::Datapath;
+pub use pins::{InputPins, OutputPins};
+use shell::Top;
+pub use verilog::SourceFile;
+
+use crate::{Contents, Design, Error};
+
+/// The pipelines of a design, behind AXI4-Stream and AXI4-Lite ports.
+#[derive(Clone, Debug)]
+pub struct Hardware {
+    design: Arc<Design>,
+    datapath: Arc<Datapath>,
+}
+
+/// What the scheduler made of one stage.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct StageTiming {
+    pub name: String,
+    pub interval: u32,
+    /// Cycles through the stage; for an iterate stage, through one pass.
+    pub latency: u32,
+    /// Multipliers of at most 27 by 18 bits, after sharing.
+    pub multipliers: usize,
+}
+
+impl Hardware {
+    pub fn new(design: Arc<Design>) -> Result<Self, Error> {
+        let bits = address_map::AddressMap::new(&design).bits;
+        if bits > 32 {
+            let name = design.name();
+            return Err(Error::Hardware(format!(
+                "the tables of {name} need {bits} address bits, and 32 is the most"
+            )));
+        }
+        Ok(Self {
+            datapath: Arc::new(Datapath::new(&design)),
+            design,
+        })
+    }
+
+    pub fn design(&self) -> &Design {
+        &self.design
+    }
+
+    pub fn stages(&self) -> &[StageTiming] {
+        &self.datapath.stages
+    }
+
+    /// How many beats may be in flight. After a reset the first is taken this many cycles later.
+    pub fn slots(&self) -> usize {
+        self.datapath.slots
+    }
+
+    pub fn input(&self) -> &BeatLayout {
+        &self.datapath.input
+    }
+
+    pub fn output(&self) -> &BeatLayout {
+        &self.datapath.output
+    }
+
+    /// The width of the control port's addresses.
+    pub fn address_bits(&self) -> u32 {
+        self.datapath.addresses.bits
+    }
+
+    /// What the control port's first four words must read as.
+    pub fn identity(&self) -> [u32; 4] {
+        address_map::identity(&self.design)
+    }
+
+    /// The control port's (address, data) writes that load `contents`.
+    pub fn writes(&self, contents: &Contents) -> Vec<(u32, u32)> {
+        self.datapath.addresses.writes(&self.design, contents)
+    }
+
+    /// One file for each module. The top module is `top`, and the others' names start with it.
+    pub fn verilog(&self, top: &str) -> Result<Vec<SourceFile>, Error> {
+        verilog::files(self, top)
+    }
+
+    /// Ports, bit layouts, register map and timing of the module `top`, in Markdown.
+    pub fn data_sheet(&self, top: &str) -> String {
+        data_sheet::DataSheet {
+            hardware: self,
+            top,
+        }
+        .to_string()
+    }
+
+    /// All pins low, with beats of the right size.
+    pub fn idle_pins(&self) -> (InputPins, OutputPins) {
+        let inputs = InputPins {
+            stream_data: self.input().empty(),
+            ..InputPins::default()
+        };
+        (
+            inputs,
+            OutputPins {
+                result_data: self.output().empty(),
+                ..OutputPins::default()
+            },
+        )
+    }
+
+    /// The shell's blocks and the scheduled netlist, ready to be clocked.
+    pub fn circuit(&self) -> Circuit {
+        Circuit(Box::new(Top::new(self.datapath.clone())))
+    }
+}
+
+/// The built-in simulator. It needs a reset before anything else.
+pub struct Circuit(Box<Top>);
+
+impl Circuit {
+    /// Applies `inputs` for one cycle, and gives the outputs after its rising edge. Both come from
+    /// [`Hardware::idle_pins`].
+    pub fn tick(&mut self, inputs: &InputPins, outputs: &mut OutputPins) {
+        self.0.tick(inputs, outputs);
+    }
+}

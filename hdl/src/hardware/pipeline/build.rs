@@ -1,0 +1,281 @@
+//! Turns a schedule into operators, registers and delay lines. The pipeline never stalls.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::flow::{CellId, Flow, Work};
+use super::phases::Phases;
+use super::schedule::Schedule;
+use crate::hardware::netlist::{NetId, Netlist};
+use crate::{Op, Width};
+
+/// A value that waits for this many items or more does so in a memory.
+const SHORTEST_MEMORY_WAIT: u32 = 6;
+
+/// When items enter a pipeline.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Rhythm {
+    pub interval: u32,
+    /// The phase of its first cycle.
+    pub phase: u32,
+    /// Its outputs, one cycle later, are its inputs again.
+    pub is_ring: bool,
+}
+
+pub(crate) struct Pipeline {
+    pub latency: u32,
+    /// Each output, `latency` cycles after its item entered.
+    pub outputs: Vec<NetId>,
+}
+
+/// An operator with registers of its own: its inputs wait for a multiplexer.
+#[derive(Clone)]
+struct Operator {
+    inputs: Vec<NetId>,
+    result: NetId,
+}
+
+struct Assembler<'a> {
+    netlist: &'a mut Netlist,
+    phases: &'a mut Phases,
+    flow: &'a Flow,
+    schedule: Schedule,
+    rhythm: Rhythm,
+    /// For each cell, its result after this many registers.
+    taps: Vec<BTreeMap<u32, NetId>>,
+}
+
+impl Pipeline {
+    pub fn build(
+        netlist: &mut Netlist,
+        phases: &mut Phases,
+        flow: &Flow,
+        outputs: &[CellId],
+        rhythm: Rhythm,
+    ) -> Self {
+        let schedule = Schedule::new(flow, outputs, rhythm.interval);
+        let latency = match schedule.end() {
+            end if rhythm.is_ring => (end + 1).next_multiple_of(rhythm.interval) - 1,
+            end => end,
+        };
+        let mut assembler = Assembler {
+            netlist,
+            phases,
+            flow,
+            schedule,
+            rhythm,
+            taps: Vec::new(),
+        };
+        assembler.add_cells(outputs, latency);
+        Self {
+            latency,
+            outputs: outputs
+                .iter()
+                .map(|&cell| assembler.at(cell, latency))
+                .collect(),
+        }
+    }
+}
+
+impl Assembler<'_> {
+    fn add_cells(&mut self, outputs: &[CellId], end: u32) {
+        let cells = &self.flow.cells;
+        let mut waits = vec![BTreeSet::new(); cells.len()];
+        let uses = cells.iter().zip(&self.schedule.start);
+        let uses = uses
+            .flat_map(|(cell, &start)| cell.operands.iter().map(move |&operand| (operand, start)));
+        for (cell, cycle) in uses.chain(outputs.iter().map(|&cell| (cell, end))) {
+            waits[cell].insert(self.wait(cell, cycle));
+        }
+        let groups = std::mem::take(&mut self.schedule.operators);
+        let mut group_of = vec![None; cells.len()];
+        for (index, group) in groups.iter().enumerate() {
+            group.iter().for_each(|&cell| group_of[cell] = Some(index));
+        }
+        let mut operators = vec![None; groups.len()];
+        for (id, cell) in cells.iter().enumerate() {
+            let result = match group_of[id] {
+                Some(group) => {
+                    let operator =
+                        operators[group].get_or_insert_with(|| self.operator(&groups[group]));
+                    self.netlist.resize(&cell.name, operator.result, cell.width)
+                }
+                None => self.unshared(id),
+            };
+            let taps = self.delay_line(id, result, &waits[id]);
+            self.taps.push(taps);
+        }
+        for (group, operator) in groups.iter().zip(operators.iter().flatten()) {
+            for (index, &input) in operator.inputs.iter().enumerate() {
+                let choice = self.choice(group, index);
+                self.netlist.connect(input, choice, None);
+            }
+        }
+    }
+
+    /// How many registers a result passes before `cycle`. Each holds it for a whole interval.
+    fn wait(&self, cell: CellId, cycle: u32) -> u32 {
+        if self.flow.is_steady(cell) {
+            0
+        } else {
+            (cycle - self.schedule.ready(cell)).div_ceil(self.rhythm.interval)
+        }
+    }
+
+    fn at(&self, cell: CellId, cycle: u32) -> NetId {
+        self.taps[cell][&self.wait(cell, cycle)]
+    }
+
+    fn pulse(&mut self, cycle: u32) -> NetId {
+        self.phases.pulse(
+            self.netlist,
+            self.rhythm.interval,
+            self.rhythm.phase + cycle,
+        )
+    }
+
+    fn unshared(&mut self, id: CellId) -> NetId {
+        let (cell, start) = (&self.flow.cells[id], self.schedule.start[id]);
+        let operands: Vec<_> = cell
+            .operands
+            .iter()
+            .map(|&operand| self.at(operand, start))
+            .collect();
+        match cell.work {
+            Work::Steady(net) | Work::Arrive { net, .. } => net,
+            Work::Logic(op) => self.netlist.logic_as(&cell.name, op, &operands, cell.width),
+            Work::Write(memory) => {
+                let pulse = self.pulse(start);
+                let enable = self.netlist.all(&cell.name, &[operands[0], pulse]);
+                self.netlist.write(memory, enable, operands[1], operands[2]);
+                enable
+            }
+            Work::Multiply | Work::Read(_) => unreachable!("these always have an operator"),
+        }
+    }
+
+    fn operator(&mut self, group: &[CellId]) -> Operator {
+        let cells = &self.flow.cells;
+        let first = &cells[group[0]];
+        let widest = |width_of: &dyn Fn(CellId) -> Width| {
+            group
+                .iter()
+                .map(|&cell| width_of(cell))
+                .fold(width_of(group[0]), Width::union)
+        };
+        let operand = |index: usize| widest(&|cell| cells[cells[cell].operands[index]].width);
+        let name = |kind: &str, part: &str| match group {
+            [_] => format!("{}_{part}", first.name),
+            _ => format!("shared_{kind}_{}_{part}", group[0]),
+        };
+        let netlist = &mut *self.netlist;
+        match first.work {
+            Work::Read(memory) => {
+                let unconnected = netlist.constant(0);
+                let name = if group.len() == 1 {
+                    first.name.clone()
+                } else {
+                    name("port", "q")
+                };
+                let result = netlist.read(&name, memory, unconnected, None);
+                Operator {
+                    inputs: vec![result],
+                    result,
+                }
+            }
+            Work::Logic(op) => {
+                let inputs = [(0, "a"), (1, "by")]
+                    .map(|(i, part)| netlist.state(&name("shift", part), operand(i), None));
+                let width = widest(&|cell| cells[cell].width);
+                let op = if op == Op::ShiftRight {
+                    op
+                } else {
+                    Op::ShiftLeft(width)
+                };
+                Operator {
+                    inputs: inputs.into(),
+                    result: netlist.logic_as(&name("shift", "q"), op, &inputs, width),
+                }
+            }
+            // Registers before and after the product are the form that packs into a DSP slice.
+            _ => {
+                let widths = [0, 1].map(|index| Width::signed(operand(index).signed_bits()));
+                let inputs = [(0, "a"), (1, "b")]
+                    .map(|(i, part)| netlist.state(&name("mul", part), widths[i], None));
+                let width = Width::signed(widths[0].bits + widths[1].bits);
+                let product = netlist.logic_as(&name("mul", "m"), Op::Multiply, &inputs, width);
+                Operator {
+                    inputs: inputs.into(),
+                    result: netlist.register(&name("mul", "p"), product, None),
+                }
+            }
+        }
+    }
+
+    /// Operand `index` of whichever cell of the group has its turn, chosen by the phase's bits.
+    fn choice(&mut self, group: &[CellId], index: usize) -> NetId {
+        let Rhythm {
+            interval, phase, ..
+        } = self.rhythm;
+        let mut turns = vec![None; interval.next_power_of_two() as usize];
+        for &cell in group {
+            let start = self.schedule.start[cell];
+            turns[((phase + start) % interval) as usize] =
+                Some(self.at(self.flow.cells[cell].operands[index], start));
+        }
+        let name = format!("shared_{}_turn", group[0]);
+        for bit in 0..turns.len().ilog2() {
+            let join = |pair: &[Option<NetId>]| match *pair {
+                [Some(even), Some(odd)] => {
+                    let is_odd = self.phases.phase_bit(self.netlist, interval, bit);
+                    Some(self.netlist.select(&name, is_odd, odd, even))
+                }
+                _ => pair[0].or(pair[1]),
+            };
+            turns = turns.chunks(2).map(join).collect();
+        }
+        turns[0].expect("an operator has a cell")
+    }
+
+    fn delay_line(
+        &mut self,
+        id: CellId,
+        result: NetId,
+        waits: &BTreeSet<u32>,
+    ) -> BTreeMap<u32, NetId> {
+        let cell = &self.flow.cells[id];
+        let is_control = matches!(
+            cell.work,
+            Work::Arrive {
+                is_control: true,
+                ..
+            }
+        );
+        let mut taps = BTreeMap::from([(0, result)]);
+        let (mut reached, mut net) = (0, result);
+        for &wait in waits.range(1..) {
+            let enable = self.pulse(self.schedule.ready(id));
+            let name = |wait: u32| format!("{}_d{wait}", cell.name);
+            if wait - reached >= SHORTEST_MEMORY_WAIT && !is_control {
+                let rows = wait - reached - 1;
+                let pointer = self.phases.rounds(self.netlist, self.rhythm.interval, rows);
+                let line =
+                    self.netlist
+                        .memory(&format!("{}_line", name(wait)), cell.width, rows as usize);
+                self.netlist.write(line, enable, pointer, net);
+                net = self.netlist.read(&name(wait), line, pointer, Some(enable));
+            } else {
+                let register = if is_control {
+                    Netlist::control
+                } else {
+                    Netlist::register
+                };
+                for step in reached + 1..=wait {
+                    net = register(self.netlist, &name(step), net, Some(enable));
+                }
+            }
+            reached = wait;
+            taps.insert(wait, net);
+        }
+        taps
+    }
+}

@@ -1,0 +1,222 @@
+//! The work of one stage, in pieces that each fit a clock cycle, before it is placed in time.
+
+use super::timing;
+use crate::hardware::netlist::{MemoryId, NetId, Netlist};
+use crate::range::Range;
+use crate::{Op, Width};
+
+/// The signed operands of one DSP slice.
+const WIDE_OPERAND: u32 = 27;
+const NARROW_OPERAND: u32 = 18;
+
+pub(crate) type CellId = usize;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Work {
+    /// A net that does not change while items flow: a constant or a setting.
+    Steady(NetId),
+    /// A net that holds the item's value in the first cycle. A reset clears it if it `is_control`.
+    Arrive {
+        net: NetId,
+        is_control: bool,
+    },
+    Logic(Op),
+    /// One DSP slice, with the wider operand first.
+    Multiply,
+    Read(MemoryId),
+    /// The operands are enable, address and data.
+    Write(MemoryId),
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Cell {
+    pub work: Work,
+    pub operands: Vec<CellId>,
+    pub width: Width,
+    pub name: String,
+    /// The delay of its logic, in the units of [`timing`].
+    pub delay: u32,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Flow {
+    pub(super) cells: Vec<Cell>,
+}
+
+impl Flow {
+    pub fn steady(&mut self, netlist: &Netlist, net: NetId) -> CellId {
+        self.add("", Work::Steady(net), &[], netlist.width(net))
+    }
+
+    pub fn constant(&mut self, netlist: &mut Netlist, value: i64) -> CellId {
+        let net = netlist.constant(value);
+        self.steady(netlist, net)
+    }
+
+    pub fn arrive(&mut self, netlist: &Netlist, name: &str, net: NetId) -> CellId {
+        self.add(
+            name,
+            Work::Arrive {
+                net,
+                is_control: false,
+            },
+            &[],
+            netlist.width(net),
+        )
+    }
+
+    /// The bit that says whether a cycle holds an item.
+    pub fn arrive_valid(&mut self, net: NetId) -> CellId {
+        self.add(
+            "valid",
+            Work::Arrive {
+                net,
+                is_control: true,
+            },
+            &[],
+            Width::BIT,
+        )
+    }
+
+    pub fn read(
+        &mut self,
+        netlist: &Netlist,
+        name: &str,
+        memory: MemoryId,
+        address: CellId,
+    ) -> CellId {
+        self.add(
+            name,
+            Work::Read(memory),
+            &[address],
+            netlist.memories[memory.0].width,
+        )
+    }
+
+    pub fn write(&mut self, memory: MemoryId, enable: CellId, address: CellId, data: CellId) {
+        self.add(
+            "store",
+            Work::Write(memory),
+            &[enable, address, data],
+            Width::BIT,
+        );
+    }
+
+    pub fn apply(
+        &mut self,
+        netlist: &mut Netlist,
+        name: &str,
+        op: Op,
+        operands: &[CellId],
+        width: Width,
+    ) -> CellId {
+        if op == Op::Multiply {
+            return self.multiply(netlist, name, [operands[0], operands[1]], width);
+        }
+        let steady = |&cell: &CellId| match self.cells[cell].work {
+            Work::Steady(net) => Some(net),
+            _ => None,
+        };
+        let by_constant = operands
+            .get(1)
+            .and_then(steady)
+            .and_then(|net| netlist.value(net))
+            .is_some();
+        let widths: Vec<_> = operands
+            .iter()
+            .map(|&cell| self.cells[cell].width)
+            .collect();
+        let delay = timing::logic_delay(op, &widths, by_constant);
+        if let (0, Some(nets)) = (
+            delay,
+            operands.iter().map(steady).collect::<Option<Vec<_>>>(),
+        ) {
+            let net = netlist.logic_as(name, op, &nets, width);
+            return self.steady(netlist, net);
+        }
+        let cell = self.add(name, Work::Logic(op), operands, width);
+        self.cells[cell].delay = delay;
+        cell
+    }
+
+    /// A product as the sum of as few DSP-sized products as a simple tiling gives.
+    fn multiply(
+        &mut self,
+        netlist: &mut Netlist,
+        name: &str,
+        mut pair: [CellId; 2],
+        width: Width,
+    ) -> CellId {
+        let bits = |pair: [CellId; 2]| pair.map(|cell| self.cells[cell].width.signed_bits());
+        let tiles = |[wide, narrow]: [u32; 2]| {
+            let count = |bits: u32, limit: u32| (bits - 1).div_ceil(limit - 1).max(1);
+            (
+                count(wide, WIDE_OPERAND) * count(narrow, NARROW_OPERAND),
+                narrow,
+            )
+        };
+        if tiles(bits([pair[1], pair[0]])) < tiles(bits(pair)) {
+            pair.reverse();
+        }
+        let (side, cut) = match bits(pair) {
+            [_, narrow] if narrow > NARROW_OPERAND => (1, NARROW_OPERAND - 1),
+            [wide, _] if wide > WIDE_OPERAND => (0, WIDE_OPERAND - 1),
+            _ => return self.add(name, Work::Multiply, &pair, width),
+        };
+        let (whole, other) = (pair[side], pair[1 - side]);
+        let places = self.constant(netlist, cut.into());
+        let low_width = Width::unsigned(cut);
+        let high_width = Width {
+            bits: self.cells[whole].width.bits - cut,
+            ..self.cells[whole].width
+        };
+        let low = self.apply(
+            netlist,
+            &format!("{name}_lo"),
+            Op::Wrap(low_width),
+            &[whole],
+            low_width,
+        );
+        let high = self.apply(
+            netlist,
+            &format!("{name}_hi"),
+            Op::ShiftRight,
+            &[whole, places],
+            high_width,
+        );
+        let [low, high] = [low, high].map(|part| {
+            let ranges = [part, other].map(|cell| Range::from(self.cells[cell].width));
+            let exact = Op::Multiply.range(&ranges).width();
+            // The parts may wrap: their sum is taken modulo the product's width.
+            let part_width = if exact.bits < width.bits {
+                exact
+            } else {
+                width
+            };
+            self.multiply(netlist, &format!("{name}_part"), [part, other], part_width)
+        });
+        let raised = self.apply(
+            netlist,
+            &format!("{name}_up"),
+            Op::ShiftLeft(width),
+            &[high, places],
+            width,
+        );
+        self.apply(netlist, name, Op::Add, &[raised, low], width)
+    }
+
+    fn add(&mut self, name: &str, work: Work, operands: &[CellId], width: Width) -> CellId {
+        self.cells.push(Cell {
+            work,
+            operands: operands.to_vec(),
+            width,
+            name: name.into(),
+            delay: 0,
+        });
+        self.cells.len() - 1
+    }
+
+    pub(super) fn is_steady(&self, cell: CellId) -> bool {
+        matches!(self.cells[cell].work, Work::Steady(_))
+    }
+}

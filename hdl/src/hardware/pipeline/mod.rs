@@ -1,0 +1,11 @@
+//! One stage as a pipeline: its work is listed, placed in clock cycles, and built as a netlist.
+
+mod build;
+mod flow;
+mod phases;
+mod schedule;
+mod timing;
+
+pub(crate) use build::{Pipeline, Rhythm};
+pub(crate) use flow::{CellId, Flow};
+pub(crate) use phases::Phases;

@@ -1,0 +1,65 @@
+//! The free-running counters that time shared operators and delay lines.
+
+use std::collections::HashMap;
+
+use crate::hardware::netlist::{NetId, Netlist};
+use crate::{Op, Width};
+
+/// Each counter is made once, when it is first needed.
+#[derive(Debug, Default)]
+pub(crate) struct Phases {
+    counters: HashMap<(u32, u32), NetId>,
+    pulses: HashMap<(u32, u32), NetId>,
+    bits: HashMap<(u32, u32), NetId>,
+}
+
+impl Phases {
+    /// The cycle's number modulo `interval`.
+    fn phase(&mut self, netlist: &mut Netlist, interval: u32) -> NetId {
+        self.rounds(netlist, 1, interval)
+    }
+
+    pub fn phase_bit(&mut self, netlist: &mut Netlist, interval: u32, bit: u32) -> NetId {
+        let phase = self.phase(netlist, interval);
+        let slice = || netlist.slice(&format!("phase_of_{interval}_bit{bit}"), phase, bit, 1);
+        *self.bits.entry((interval, bit)).or_insert_with(slice)
+    }
+
+    /// High in the cycles whose phase is `cycle` modulo `interval`.
+    pub fn pulse(&mut self, netlist: &mut Netlist, interval: u32, cycle: u32) -> NetId {
+        let wanted = cycle % interval;
+        if interval == 1 {
+            return netlist.constant(1);
+        }
+        if let Some(&pulse) = self.pulses.get(&(interval, wanted)) {
+            return pulse;
+        }
+        let name = format!("phase_{wanted}_of_{interval}");
+        let phase = self.phase(netlist, interval);
+        let before = (wanted + interval - 1) % interval;
+        let next = netlist.logic_with(&format!("{name}_next"), Op::Equal, phase, before.into());
+        let pulse = netlist.state(&name, Width::BIT, Some((wanted == 0).into()));
+        netlist.connect(pulse, next, None);
+        self.pulses.insert((interval, wanted), pulse);
+        pulse
+    }
+
+    /// Counts whole intervals, modulo `modulus`.
+    pub fn rounds(&mut self, netlist: &mut Netlist, interval: u32, modulus: u32) -> NetId {
+        if let Some(&counter) = self.counters.get(&(interval, modulus)) {
+            return counter;
+        }
+        let name = format!("count_{modulus}_by_{interval}");
+        let step = self.pulse(netlist, interval, interval - 1);
+        let counter = netlist.state(&name, Width::to_index(modulus as usize), Some(0));
+        let at_end = netlist.logic_with(
+            &format!("{name}_end"),
+            Op::Equal,
+            counter,
+            i64::from(modulus) - 1,
+        );
+        netlist.count_until(counter, at_end, step);
+        self.counters.insert((interval, modulus), counter);
+        counter
+    }
+}

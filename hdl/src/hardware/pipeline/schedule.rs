@@ -1,0 +1,263 @@
+//! Places each cell in a clock cycle, and gives the costly ones an operator to take turns on.
+//!
+//! Waiting costs registers, so after finding the shortest schedule every cell moves as late as
+//! its users allow, and then back if its operands are wider than its result. With an interval of
+//! n, a cell in cycle t uses its operator in phase t mod n, and waits if that phase is full.
+
+use std::collections::BTreeMap;
+
+use super::flow::{Cell, CellId, Flow, Work};
+use super::timing::{CYCLE, Timing};
+use crate::Op;
+use crate::hardware::netlist::MemoryId;
+
+/// Cells of one class can share an operator. Adders have none: a multiplexer costs as much.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Class {
+    Multiplier,
+    Port(MemoryId),
+    Shifter { left: bool, size: u32 },
+}
+
+impl Class {
+    fn of(flow: &Flow, cell: &Cell) -> Option<Self> {
+        match cell.work {
+            Work::Multiply => Some(Self::Multiplier),
+            Work::Read(memory) => Some(Self::Port(memory)),
+            Work::Logic(op @ (Op::ShiftLeft(_) | Op::ShiftRight)) if cell.delay > 0 => {
+                let bits = cell.width.bits.max(flow.cells[cell.operands[0]].width.bits);
+                (bits < 63).then_some(Self::Shifter {
+                    left: op != Op::ShiftRight,
+                    size: bits / 16,
+                })
+            }
+            _ => None,
+        }
+    }
+}
+
+pub(super) struct Schedule {
+    /// The cycle in which each cell takes its operands.
+    pub start: Vec<u32>,
+    pub timing: Vec<Timing>,
+    /// The cells of each operator that has registers of its own.
+    pub operators: Vec<Vec<CellId>>,
+}
+
+/// A cycle, and the delay into it.
+type Instant = (u32, u32);
+
+struct Scheduler<'a> {
+    flow: &'a Flow,
+    interval: u32,
+    timing: Vec<Timing>,
+    users: Vec<Vec<CellId>>,
+    classes: BTreeMap<Class, Vec<CellId>>,
+}
+
+impl Schedule {
+    pub fn new(flow: &Flow, outputs: &[CellId], interval: u32) -> Self {
+        let scheduler = Scheduler::new(flow, interval);
+        let earliest = scheduler.place(&vec![0; flow.cells.len()], false);
+        let end = end_of(&earliest, &scheduler.timing);
+        let mut wishes = scheduler.latest(&earliest, outputs, end);
+        scheduler.pull_forward(&mut wishes, outputs, end);
+        let start = scheduler.place(&wishes, true);
+        Self {
+            operators: scheduler.bind(&start),
+            start,
+            timing: scheduler.timing,
+        }
+    }
+
+    /// The cycle in which a cell's result appears.
+    pub fn ready(&self, cell: CellId) -> u32 {
+        self.start[cell] + self.timing[cell].latency
+    }
+
+    /// The first cycle in which every result can come from a register.
+    pub fn end(&self) -> u32 {
+        end_of(&self.start, &self.timing)
+    }
+}
+
+fn end_of(start: &[u32], timing: &[Timing]) -> u32 {
+    start
+        .iter()
+        .zip(timing)
+        .map(|(start, timing)| start + timing.latency)
+        .max()
+        .unwrap_or(0)
+        + 1
+}
+
+impl<'a> Scheduler<'a> {
+    fn new(flow: &'a Flow, interval: u32) -> Self {
+        let mut classes: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        let mut users = vec![Vec::new(); flow.cells.len()];
+        for (id, cell) in flow.cells.iter().enumerate() {
+            cell.operands
+                .iter()
+                .for_each(|&operand| users[operand].push(id));
+            if let Some(class) = Class::of(flow, cell) {
+                classes.entry(class).or_default().push(id);
+            }
+        }
+        classes.retain(|class, cells| {
+            !matches!(class, Class::Shifter { .. }) || (interval > 1 && cells.len() > 1)
+        });
+        let mut timing: Vec<_> = flow.cells.iter().map(|cell| Timing::of(cell, 1)).collect();
+        for cells in classes.values() {
+            let sharers = if cells.len() > 1 { interval } else { 1 };
+            cells
+                .iter()
+                .for_each(|&cell| timing[cell] = Timing::of(&flow.cells[cell], sharers));
+        }
+        Self {
+            flow,
+            interval,
+            timing,
+            users,
+            classes,
+        }
+    }
+
+    /// The first instant, not before cycle `wish`, at which a cell can take its operands.
+    fn first_start(&self, cell: CellId, wish: u32, ready: &[Instant]) -> Instant {
+        let operands = self.flow.cells[cell]
+            .operands
+            .iter()
+            .map(|&operand| ready[operand]);
+        let (cycle, delay) = operands.fold((wish, 0), Instant::max);
+        if delay + self.timing[cell].before > CYCLE {
+            (cycle + 1, 0)
+        } else {
+            (cycle, delay)
+        }
+    }
+
+    fn result_at(&self, cell: CellId, (cycle, delay): Instant) -> Instant {
+        let Timing {
+            before,
+            latency,
+            after,
+        } = self.timing[cell];
+        if latency == 0 {
+            (cycle, delay + before)
+        } else {
+            (cycle + latency, after)
+        }
+    }
+
+    /// Each cell at the first legal cycle that is not before its wish.
+    fn place(&self, wishes: &[u32], sharing: bool) -> Vec<u32> {
+        let mut class_of = vec![None; wishes.len()];
+        let mut free = Vec::new();
+        for cells in self.classes.values().filter(|_| sharing) {
+            cells
+                .iter()
+                .for_each(|&cell| class_of[cell] = Some(free.len()));
+            free.push(vec![
+                cells.len().div_ceil(self.interval as usize);
+                self.interval as usize
+            ]);
+        }
+        let mut order: Vec<_> = (0..wishes.len()).collect();
+        order.sort_by_key(|&cell| wishes[cell]);
+        let mut start = vec![0; wishes.len()];
+        let mut ready = vec![(0, 0); wishes.len()];
+        for cell in order {
+            let mut at = self.first_start(cell, wishes[cell], &ready);
+            if let Some(class) = class_of[cell] {
+                while free[class][(at.0 % self.interval) as usize] == 0 {
+                    at = (at.0 + 1, 0);
+                }
+                free[class][(at.0 % self.interval) as usize] -= 1;
+            }
+            start[cell] = at.0;
+            ready[cell] = self.result_at(cell, at);
+        }
+        start
+    }
+
+    /// The last cycle for each cell that delays no output and no write.
+    fn latest(&self, earliest: &[u32], outputs: &[CellId], end: u32) -> Vec<u32> {
+        let mut needed_by = vec![(u32::MAX, CYCLE); earliest.len()];
+        outputs
+            .iter()
+            .for_each(|&cell| needed_by[cell] = (end - 1, CYCLE));
+        let mut start = earliest.to_vec();
+        for (id, cell) in self.flow.cells.iter().enumerate().rev() {
+            let Timing {
+                before,
+                latency,
+                after,
+            } = self.timing[id];
+            let (cycle, delay) = match needed_by[id] {
+                _ if cell.operands.is_empty() => continue,
+                (u32::MAX, _) => (earliest[id], CYCLE),
+                (cycle, delay) if latency > 0 => {
+                    (cycle - latency - u32::from(delay < after), CYCLE)
+                }
+                (cycle, delay) if delay < before => (cycle - 1, CYCLE),
+                instant => instant,
+            };
+            start[id] = cycle;
+            for &operand in &cell.operands {
+                needed_by[operand] = needed_by[operand].min((cycle, delay - before));
+            }
+        }
+        start
+    }
+
+    /// Moves cells earlier where that frees more waiting bits than it adds.
+    fn pull_forward(&self, start: &mut [u32], outputs: &[CellId], end: u32) {
+        let mut held_until = vec![0; start.len()];
+        outputs.iter().for_each(|&cell| held_until[cell] = end);
+        let bits = |cell: CellId| i64::from(self.flow.cells[cell].width.bits);
+        let mut ready = vec![(0, 0); start.len()];
+        for (id, cell) in self.flow.cells.iter().enumerate() {
+            let first = self.first_start(id, 0, &ready).0;
+            let now = start[id].max(first);
+            let mut waits = Vec::new();
+            for (index, &operand) in cell.operands.iter().enumerate() {
+                if !self.flow.is_steady(operand) && !cell.operands[..index].contains(&operand) {
+                    let others = self.users[operand].iter().filter(|&&user| user != id);
+                    let needed = others
+                        .map(|&user| start[user])
+                        .fold(held_until[operand], u32::max);
+                    waits.push((needed.clamp(first, now), bits(operand)));
+                }
+            }
+            let saving = |cycle: u32| {
+                let freed: i64 = waits
+                    .iter()
+                    .map(|&(needed, bits)| bits * i64::from(now - needed.max(cycle)))
+                    .sum();
+                freed - bits(id) * i64::from(now - cycle)
+            };
+            let candidates = waits.iter().map(|&(needed, _)| needed).chain([now]);
+            start[id] = candidates
+                .max_by_key(|&cycle| (saving(cycle), cycle))
+                .unwrap_or(now);
+            ready[id] = self.result_at(id, self.first_start(id, start[id], &ready));
+        }
+    }
+
+    /// Groups cells of different phases and similar widths on one operator.
+    fn bind(&self, start: &[u32]) -> Vec<Vec<CellId>> {
+        let mut operators: Vec<Vec<CellId>> = Vec::new();
+        for cells in self.classes.values() {
+            let mut widest_first = cells.clone();
+            widest_first.sort_by_key(|&cell| std::cmp::Reverse(self.flow.cells[cell].width.bits));
+            let mut next_of_phase = vec![operators.len(); self.interval as usize];
+            for cell in widest_first {
+                let next = &mut next_of_phase[(start[cell] % self.interval) as usize];
+                operators.resize(operators.len().max(*next + 1), Vec::new());
+                operators[*next].push(cell);
+                *next += 1;
+            }
+        }
+        operators
+    }
+}

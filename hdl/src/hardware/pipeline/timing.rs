@@ -1,0 +1,64 @@
+//! The delay model. A unit is about half a look-up table, and a cycle holds [`CYCLE`] of them:
+//! one wide adder and a little logic, but never two wide adders.
+
+use super::flow::{Cell, Work};
+use crate::{Op, Width};
+
+pub(super) const CYCLE: u32 = 12;
+
+/// Adders of more bits than this count as wide.
+pub(crate) const NARROW_BITS: u32 = 10;
+
+const WIDE_ADDER: u32 = 7;
+const MULTIPLEXER: u32 = 2;
+const MEMORY_OUTPUT: u32 = 6;
+
+/// `by_constant` says that the second operand is a constant.
+pub(super) fn logic_delay(op: Op, operands: &[Width], by_constant: bool) -> u32 {
+    let widest = operands.iter().map(|width| width.bits).max().unwrap_or(1);
+    let by_size = |narrow, wide| if widest <= NARROW_BITS { narrow } else { wide };
+    match op {
+        Op::Wrap(_) => 0,
+        Op::ShiftLeft(_) | Op::ShiftRight | Op::And | Op::Or | Op::Xor if by_constant => 0,
+        Op::And | Op::Or | Op::Xor => 1,
+        Op::Select => MULTIPLEXER,
+        Op::Add | Op::Subtract | Op::Less | Op::BitLength => by_size(4, WIDE_ADDER),
+        Op::Equal => by_size(2, 4),
+        Op::Overflows(_) => 3,
+        Op::Saturate(_) => 4,
+        Op::ShiftLeft(_) | Op::ShiftRight => 1 + MULTIPLEXER * operands[1].bits.div_ceil(2),
+        Op::Multiply => CYCLE,
+    }
+}
+
+/// How a cell sits among the clock edges.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Timing {
+    /// Delay after its operands, in the cycle in which it takes them.
+    pub before: u32,
+    /// Clock edges until its result.
+    pub latency: u32,
+    /// Delay of the result after the last edge.
+    pub after: u32,
+}
+
+impl Timing {
+    /// `sharers` is how many cells take turns on its operator, behind a multiplexer.
+    pub fn of(cell: &Cell, sharers: u32) -> Self {
+        let choice = MULTIPLEXER * sharers.next_power_of_two().ilog2().div_ceil(2);
+        let (before, latency, after) = match cell.work {
+            Work::Steady(_) => (0, 0, 0),
+            Work::Arrive { .. } => (4, 0, 0),
+            Work::Logic(_) if sharers == 1 => (cell.delay, 0, 0),
+            Work::Logic(_) => (choice, 1, cell.delay),
+            Work::Multiply => (choice, 2, 0),
+            Work::Read(_) => (choice + 1, 1, MEMORY_OUTPUT),
+            Work::Write(_) => (2, 0, 0),
+        };
+        Self {
+            before,
+            latency,
+            after,
+        }
+    }
+}

@@ -1,0 +1,139 @@
+//! The scheduled datapath as one rust-hdl block.
+
+use std::sync::Arc;
+
+use rust_hdl_core::prelude::*;
+
+use super::bus::{Bus, Wide};
+use crate::hardware::lower::Datapath;
+use crate::hardware::netlist::{InputPin, OutputPin};
+use crate::hardware::printer;
+use crate::hardware::stepper::Stepper;
+
+/// The netlist's printer names these pins too.
+#[derive(LogicBlock)]
+pub(crate) struct Core {
+    pub clock: Signal<In, Clock>,
+    pub reset: Signal<In, Bit>,
+    /// May be high only while `in_ready` is.
+    pub in_valid: Signal<In, Bit>,
+    pub in_ready: Signal<Out, Bit>,
+    pub in_data: Bus<In, Wide>,
+    pub in_last: Signal<In, Bit>,
+    pub out_valid: Signal<Out, Bit>,
+    pub out_slot: Bus<Out, u64>,
+    pub out_lap: Signal<Out, Bit>,
+    pub out_data: Bus<Out, Wide>,
+    pub out_last: Signal<Out, Bit>,
+    pub write: Signal<In, Bit>,
+    pub write_address: Bus<In, u64>,
+    pub write_data: Bus<In, u64>,
+    pub write_is_whole: Signal<In, Bit>,
+    pub written: Signal<Out, Bit>,
+    pub write_failed: Signal<Out, Bit>,
+    pub read_address: Bus<In, u64>,
+    pub read_data: Bus<Out, u64>,
+    pub read_failed: Signal<Out, Bit>,
+    _datapath: Arc<Datapath>,
+    /// Made at the first clock edge, so that printing does not pay for it.
+    _stepper: Option<Stepper>,
+}
+
+impl Core {
+    pub fn new(datapath: Arc<Datapath>) -> Self {
+        Self {
+            clock: Signal::default(),
+            reset: Signal::default(),
+            in_valid: Signal::default(),
+            in_ready: Signal::default(),
+            in_data: Bus::new(datapath.input.bits()),
+            in_last: Signal::default(),
+            out_valid: Signal::default(),
+            out_slot: Bus::new(datapath.slots.ilog2()),
+            out_lap: Signal::default(),
+            out_data: Bus::new(datapath.output.bits()),
+            out_last: Signal::default(),
+            write: Signal::default(),
+            write_address: Bus::new(datapath.addresses.bits),
+            write_data: Bus::new(32),
+            write_is_whole: Signal::default(),
+            written: Signal::default(),
+            write_failed: Signal::default(),
+            read_address: Bus::new(datapath.addresses.bits),
+            read_data: Bus::new(32),
+            read_failed: Signal::default(),
+            _datapath: datapath,
+            _stepper: None,
+        }
+    }
+
+    fn output_bits(&mut self) -> [(OutputPin, &mut Signal<Out, Bit>); 7] {
+        [
+            (OutputPin::Ready, &mut self.in_ready),
+            (OutputPin::Valid, &mut self.out_valid),
+            (OutputPin::Lap, &mut self.out_lap),
+            (OutputPin::Last, &mut self.out_last),
+            (OutputPin::Written, &mut self.written),
+            (OutputPin::WriteFailed, &mut self.write_failed),
+            (OutputPin::ReadFailed, &mut self.read_failed),
+        ]
+    }
+}
+
+impl Logic for Core {
+    fn update(&mut self) {
+        if !self.clock.pos_edge() {
+            return;
+        }
+        let mut stepper = self
+            ._stepper
+            .take()
+            .unwrap_or_else(|| Stepper::new(&self._datapath.netlist));
+        let data = self.in_data.val();
+        let words = [
+            self.write_address.val(),
+            self.write_data.val(),
+            self.read_address.val(),
+        ];
+        let bit = |signal: &Signal<In, Bit>| if signal.val() { &[1][..] } else { &[0][..] };
+        stepper.clock(self.reset.val(), |pin| match pin {
+            InputPin::Valid => bit(&self.in_valid),
+            InputPin::Last => bit(&self.in_last),
+            InputPin::Data => &data,
+            InputPin::Write => bit(&self.write),
+            InputPin::WriteAddress => &words[0..1],
+            InputPin::WriteData => &words[1..2],
+            InputPin::WriteIsWhole => bit(&self.write_is_whole),
+            InputPin::ReadAddress => &words[2..3],
+        });
+        let word = |pin| {
+            let mut word = [0];
+            stepper.output(pin, &mut word);
+            word[0]
+        };
+        for (pin, signal) in self.output_bits() {
+            signal.next = word(pin) != 0;
+        }
+        self.out_slot.next = word(OutputPin::Slot);
+        self.read_data.next = word(OutputPin::ReadData);
+        stepper.output(OutputPin::Data, Arc::make_mut(&mut self.out_data.next));
+        self._stepper = Some(stepper);
+    }
+
+    fn connect(&mut self) {
+        self.output_bits()
+            .into_iter()
+            .for_each(|(_, signal)| signal.connect());
+        self.out_slot.connect();
+        self.out_data.connect();
+        self.read_data.connect();
+    }
+
+    fn hdl(&self) -> Verilog {
+        let code = printer::print(&self._datapath.netlist, self.out_data.width());
+        Verilog::Wrapper(Wrapper {
+            code,
+            cores: String::new(),
+        })
+    }
+}

@@ -1,0 +1,16 @@
+//! The rust-hdl blocks round the datapath: AXI4-Stream in and out, AXI4-Lite for the tables.
+//!
+//! Streams follow AXI's rules: a beat moves when valid and ready are both high at a rising edge,
+//! and valid never waits for ready. No input reaches an output without passing a register.
+//! `#[hdl_gen]` and Verilog size arithmetic differently, so these blocks hold only one-bit logic;
+//! counting is done by [`storage::Pointer`].
+
+mod bus;
+mod control_port;
+mod core;
+mod reorder;
+mod skid;
+mod storage;
+mod top;
+
+pub(crate) use top::Top;

@@ -1,0 +1,8 @@
+//! Library functions, built from the graph's operations so that no backend can get them wrong alone.
+
+mod elementary;
+mod reduce;
+mod rounding;
+mod scaled;
+
+pub use scaled::Scaled;

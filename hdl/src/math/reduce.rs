@@ -1,0 +1,95 @@
+//! Sums, extremes and logic over many values, as trees that take late values last.
+
+use crate::{Builder, Format, Value};
+
+impl Builder {
+    /// The exact sum. A term written as `-x` is subtracted, not negated.
+    #[track_caller]
+    pub fn sum<'g>(&'g self, terms: impl IntoIterator<Item = Value<'g>>) -> Value<'g> {
+        let terms = terms.into_iter().filter(|term| term.constant() != Some(0));
+        let mut signed: Vec<_> = terms
+            .map(|term| term.negated_from().map_or((term, false), |x| (x, true)))
+            .collect();
+        while let Some([(a, minus_a), (b, minus_b)]) = take_earliest(&mut signed, |term| term.0) {
+            signed.push(match (minus_a, minus_b) {
+                (false, true) => (a - b, false),
+                (true, false) => (b - a, false),
+                (minus, _) => (a + b, minus),
+            });
+        }
+        match signed.pop() {
+            Some((total, true)) => -total,
+            Some((total, false)) => total,
+            None => self.integer(0),
+        }
+    }
+
+    /// The sum, saturated to `format`. Its rounding is one more early term, so it adds no delay.
+    #[track_caller]
+    pub fn sum_into<'g>(
+        &'g self,
+        format: Format,
+        terms: impl IntoIterator<Item = Value<'g>>,
+    ) -> Value<'g> {
+        let mut terms: Vec<_> = terms
+            .into_iter()
+            .filter(|term| term.constant() != Some(0))
+            .collect();
+        if terms.iter().any(|term| term.fraction > format.fraction) {
+            terms.push(self.integer(1).times_power_of_two(-format.fraction - 1));
+        }
+        self.sum(terms).floor(format.fraction).saturate(format)
+    }
+
+    /// The largest of one or more values.
+    #[track_caller]
+    pub fn maximum<'g>(&'g self, values: impl IntoIterator<Item = Value<'g>>) -> Value<'g> {
+        let largest = tree(values, |a, b| a.max(b));
+        self.require(largest.is_some(), || "a maximum needs a value".into());
+        largest.unwrap_or(self.integer(0))
+    }
+
+    /// The bitwise or: for conditions, whether any holds.
+    pub fn any<'g>(&'g self, values: impl IntoIterator<Item = Value<'g>>) -> Value<'g> {
+        tree(values, |a, b| a | b).unwrap_or(self.integer(0))
+    }
+
+    /// Whether every condition holds.
+    pub fn all<'g>(&'g self, conditions: impl IntoIterator<Item = Value<'g>>) -> Value<'g> {
+        tree(conditions, |a, b| a & b).unwrap_or(self.integer(1))
+    }
+
+    /// The largest [`Value::exponent`] of these values, for the price of one.
+    #[track_caller]
+    pub fn common_exponent<'g>(&'g self, values: impl IntoIterator<Item = Value<'g>>) -> Value<'g> {
+        let magnitudes = values.into_iter().map(|value| {
+            let bits = value.range().width().signed_bits().max(2) - 1;
+            let ones = self.integer(-1).times_power_of_two(-value.fraction);
+            value
+                .is_negative()
+                .select(value ^ ones, value)
+                .wrap(Format::unsigned(bits, value.fraction))
+        });
+        self.any(magnitudes).exponent()
+    }
+}
+
+fn tree<'g>(
+    values: impl IntoIterator<Item = Value<'g>>,
+    join: impl Fn(Value<'g>, Value<'g>) -> Value<'g>,
+) -> Option<Value<'g>> {
+    let mut values: Vec<_> = values.into_iter().collect();
+    while let Some([a, b]) = take_earliest(&mut values, |&value| value) {
+        values.push(join(a, b));
+    }
+    values.pop()
+}
+
+/// Removes the two items that are ready first, if there are two.
+fn take_earliest<'g, T>(items: &mut Vec<T>, value: impl Fn(&T) -> Value<'g>) -> Option<[T; 2]> {
+    if items.len() < 2 {
+        return None;
+    }
+    items.sort_by_key(|item| value(item).readiness());
+    Some([items.remove(0), items.remove(0)])
+}

@@ -1,0 +1,161 @@
+//! Tables: run-time conditions and settings, and the constants of library functions.
+
+use crate::{Design, Error, Format, Layout};
+
+/// The control bus carries this many bits, so a wider column takes two words.
+pub(crate) const WORD_BITS: u32 = 32;
+
+/// The two tables that every image design starts with.
+pub(crate) const LINE_BEATS: usize = 0;
+pub(crate) const ROW_STARTS: usize = 1;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TableKind {
+    /// One row, held in registers.
+    Settings,
+    /// Rows that the graph addresses.
+    Indexed,
+    /// One row for each cell of an image's line: row `beat * lanes + lane`.
+    PerCell,
+    /// Rows that are fixed at generation.
+    Constant,
+}
+
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Table {
+    pub name: String,
+    pub kind: TableKind,
+    pub rows: usize,
+    pub words: Vec<Word>,
+}
+
+/// A column of a table, or half of a wide one.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Word {
+    pub name: String,
+    pub format: Format,
+    pub description: String,
+    pub(crate) constants: Vec<i64>,
+}
+
+/// Names a table of a design under construction.
+#[derive(Clone, Copy, Debug)]
+pub struct TableId(pub(crate) usize);
+
+/// Names a column, for the graph to read and for the host to fill.
+#[derive(Clone, Copy, Debug)]
+pub struct Column {
+    pub(crate) table: usize,
+    pub(crate) word: usize,
+    pub(crate) format: Format,
+}
+
+impl Column {
+    pub fn format(self) -> Format {
+        self.format
+    }
+
+    pub(crate) fn is_wide(self) -> bool {
+        self.format.width.bits > WORD_BITS
+    }
+}
+
+/// The values of a design's tables. Each table holds the rows up to the last one set.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Contents {
+    tables: Vec<TableContents>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct TableContents {
+    capacity: usize,
+    words: Vec<Vec<i64>>,
+}
+
+impl Contents {
+    /// Every table with one row of zeros, apart from the constant ones.
+    pub fn new(design: &Design) -> Self {
+        let initial = |word: &Word| match word.constants.as_slice() {
+            [] => vec![0],
+            constants => constants.to_vec(),
+        };
+        let tables = design.tables.iter().map(|table| TableContents {
+            capacity: table.rows,
+            words: table.words.iter().map(initial).collect(),
+        });
+        Self {
+            tables: tables.collect(),
+        }
+    }
+
+    /// Stores the nearest value that the column holds, and says whether `number` was in range.
+    /// Nothing is stored beyond the table's rows, which also counts as out of range.
+    #[must_use = "a value that was out of range has been changed"]
+    pub fn set(&mut self, column: Column, row: usize, number: impl Into<f64>) -> bool {
+        let encoded = column.format.encode(number.into());
+        let (Ok(integer) | Err(integer)) = encoded;
+        let table = &mut self.tables[column.table];
+        if row >= table.capacity {
+            return false;
+        }
+        if row >= table.words[0].len() {
+            table
+                .words
+                .iter_mut()
+                .for_each(|word| word.resize(row + 1, 0));
+        }
+        if column.is_wide() {
+            table.words[column.word][row] = integer & i64::from(u32::MAX);
+            table.words[column.word + 1][row] = integer >> WORD_BITS;
+        } else {
+            table.words[column.word][row] = integer;
+        }
+        encoded.is_ok()
+    }
+
+    /// Lays out an image's line as rows of these lengths, and gives each row's first cell.
+    pub fn set_rows(&mut self, design: &Design, lengths: &[usize]) -> Result<Vec<usize>, Error> {
+        let Layout::Image { lanes, beats } = design.layout else {
+            return Err(Error::Hardware(format!(
+                "{} takes items, not an image",
+                design.name
+            )));
+        };
+        let mut starts = Vec::new();
+        let mut first_cells = Vec::new();
+        for length in lengths {
+            first_cells.push(starts.len() * lanes);
+            starts.extend((0..length.div_ceil(lanes)).map(|beat| i64::from(beat == 0)));
+        }
+        // A line buffer is written one cycle after it is read, so one beat is too few.
+        if !(2..=beats).contains(&starts.len()) {
+            let (name, needed) = (&design.name, starts.len());
+            return Err(Error::Hardware(format!(
+                "these rows take {needed} beats a line, and {name} holds 2 to {beats}"
+            )));
+        }
+        for (table, contents) in design.tables.iter().zip(&mut self.tables) {
+            if table.kind == TableKind::PerCell {
+                contents
+                    .words
+                    .iter_mut()
+                    .for_each(|word| word.resize(starts.len() * lanes, 0));
+            }
+        }
+        self.tables[LINE_BEATS].words[0] = vec![starts.len() as i64 - 1];
+        self.tables[ROW_STARTS].words[0] = starts;
+        Ok(first_cells)
+    }
+
+    /// For each beat of an image's line, whether a row starts there.
+    pub fn row_starts(&self) -> impl ExactSizeIterator<Item = bool> {
+        self.word(ROW_STARTS, 0).iter().map(|&start| start != 0)
+    }
+
+    /// The rows of one word, as [`crate::Source::Read`] names it.
+    pub fn word(&self, table: usize, word: usize) -> &[i64] {
+        &self.tables[table].words[word]
+    }
+}
