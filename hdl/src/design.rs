@@ -177,13 +177,17 @@ impl Design {
         &self.nodes
     }
 
+    pub fn node_ids(&self) -> impl Iterator<Item = NodeId> + use<> {
+        (0..self.nodes.len() as u32).map(NodeId)
+    }
+
     pub fn node(&self, id: NodeId) -> &Node {
         &self.nodes[id.index()]
     }
 
     /// The nodes that a stage computes, operands first. Constants belong to no stage.
     pub fn stage_nodes(&self, stage: usize) -> impl Iterator<Item = (NodeId, &Node)> {
-        (0..).map(NodeId).zip(&self.nodes).filter(move |(_, node)| {
+        self.node_ids().zip(&self.nodes).filter(move |(_, node)| {
             node.stage == stage && !matches!(node.source, Source::Constant(_))
         })
     }

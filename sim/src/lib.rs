@@ -1,1 +1,7 @@
 //! Runs and judges pulsegate designs: CPU model, cycle simulation, comparison and synthetic events.
+
+mod model;
+mod rtl;
+
+pub use model::Model;
+pub use rtl::{Bench, Cycles, RtlError, Simulator};

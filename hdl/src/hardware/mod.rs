@@ -3,6 +3,7 @@
 mod address_map;
 mod beat;
 mod data_sheet;
+mod depth;
 mod lower;
 mod netlist;
 mod pins;
@@ -50,10 +51,9 @@ impl Hardware {
                 "the tables of {name} need {bits} address bits, and 32 is the most"
             )));
         }
-        Ok(Self {
-            datapath: Arc::new(Datapath::new(&design)),
-            design,
-        })
+        let datapath = Arc::new(Datapath::new(&design));
+        depth::check(&datapath.netlist)?;
+        Ok(Self { design, datapath })
     }
 
     pub fn design(&self) -> &Design {

@@ -9,3 +9,4 @@ mod timing;
 pub(crate) use build::{Pipeline, Rhythm};
 pub(crate) use flow::{CellId, Flow};
 pub(crate) use phases::Phases;
+pub(crate) use timing::NARROW_BITS;

@@ -1,0 +1,110 @@
+//! A faulty graph is refused, with its source line and the numbers.
+
+use pulsegate_hdl::{Builder, Format, Iteration, Pass};
+
+const WORD: Format = Format::signed(40, 8);
+
+/// The message, after checking that it names the line `lines_up` above the call.
+#[track_caller]
+fn fault(graph: Builder, lines_up: u32) -> String {
+    let place = format!(
+        "{}:{}: ",
+        file!(),
+        std::panic::Location::caller().line() - lines_up
+    );
+    let message = graph.finish().unwrap_err().to_string();
+    message
+        .strip_prefix(&place)
+        .unwrap_or_else(|| panic!("`{message}` is not at {place}"))
+        .into()
+}
+
+#[test]
+fn product_too_wide() {
+    let graph = Builder::for_items("test", "map", 1);
+    let (a, b) = (graph.input("a", WORD, ""), graph.input("b", WORD, ""));
+    let _ = a * b;
+    let message = fault(graph, 1);
+    assert_eq!(message, "this prod needs 80 bits, and 64 is the most");
+}
+
+#[test]
+fn narrowing_that_is_not_proven() {
+    let graph = Builder::for_items("test", "map", 1);
+    let a = graph.input("a", WORD, "");
+    graph.output("twice", WORD, "", a + a);
+    let message = fault(graph, 1);
+    assert_eq!(message, "`twice` needs I33F8, which does not fit I32F8");
+}
+
+#[test]
+fn fraction_bits_are_not_dropped_unasked() {
+    let graph = Builder::for_items("test", "map", 1);
+    graph.input("a", WORD, "").fit(Format::signed(64, 7));
+    let message = fault(graph, 1);
+    assert_eq!(message, "`a` needs I32F8, which does not fit I57F7");
+}
+
+#[test]
+fn saturation_that_nobody_sees() {
+    let graph = Builder::for_items("test", "map", 1);
+    graph.input("a", WORD, "").saturate(Format::signed(8, 0));
+    let message = fault(graph, 1);
+    assert_eq!(
+        message,
+        "this value may saturate, and its stage never takes the flag"
+    );
+}
+
+#[test]
+fn row_beyond_a_table() {
+    let graph = Builder::for_items("test", "map", 1);
+    let column = graph.column(graph.table("gains", 200), "gain", WORD, "");
+    graph.read(column, graph.input("row", Format::unsigned(8, 0), ""));
+    let message = fault(graph, 1);
+    assert_eq!(
+        message,
+        "this row may be 0 to 255, and table `gains` has 200 rows"
+    );
+}
+
+#[test]
+fn value_that_escapes_a_pass() {
+    let graph = Builder::for_items("test", "map", 1);
+    let a = graph.input("a", WORD, "");
+    let (state, skip) = (vec![("x".into(), WORD, a)], a.lt(0));
+    let iteration = Iteration {
+        name: "pass",
+        then: "end",
+        interval: 1,
+        cap: 4,
+        slots: 8,
+        state,
+        skip,
+    };
+    let mut escaped = a;
+    graph.iterate(iteration, |state| {
+        escaped = state[0] + 1;
+        Pass {
+            next: state.to_vec(),
+            done: skip,
+        }
+    });
+    let _ = escaped + a;
+    let message = fault(graph, 1);
+    assert_eq!(
+        message,
+        "a value of a pass is used outside it; make it part of the state"
+    );
+}
+
+#[test]
+fn window_that_fills_an_empty_cell() {
+    let graph = Builder::for_image("test", "map", 4, 8);
+    let charge = graph.input("charge", Format::unsigned(8, 0), "");
+    graph.window("blur");
+    let blurred = charge + charge.at(1, 0);
+    graph.output("blurred", Format::unsigned(16, 0), "", blurred);
+    let message = fault(graph, 2);
+    assert_eq!(message, "`blurred` is not proven to be 0 in an empty cell");
+}

@@ -1,0 +1,131 @@
+//! The emitted Verilog in Icarus, which exchanges one line of hex with the bench each cycle.
+
+use std::io::{self, BufRead, BufReader, Write};
+use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
+
+use pulsegate_hdl::{Hardware, InputPins, OutputPins};
+
+use super::pins::Packed;
+use super::tool::{Tool, folder_with};
+use super::{Device, RtlError};
+
+const COMPILER: Tool = Tool {
+    name: "iverilog",
+    package: "iverilog",
+};
+const RUNTIME: Tool = Tool {
+    name: "vvp",
+    package: "iverilog",
+};
+
+pub(super) struct Icarus {
+    process: Child,
+    requests: ChildStdin,
+    answers: BufReader<ChildStdout>,
+    pins: Packed,
+    _folder: tempfile::TempDir,
+}
+
+impl Icarus {
+    pub fn start(hardware: &Hardware) -> Result<Self, RtlError> {
+        let pins = Packed::new(hardware);
+        let mut sources = pins.sources(hardware)?;
+        sources.push(("exchange.v".into(), exchange(&pins)));
+        let folder = folder_with(&sources)?;
+        let names = sources.iter().map(|(name, _)| name);
+        COMPILER.run(|compiler| {
+            compiler
+                .current_dir(&folder)
+                .args(["-g2001", "-s", "exchange", "-o", "model"])
+                .args(names)
+        })?;
+        let mut runtime = Command::new(RUNTIME.name);
+        runtime
+            .current_dir(&folder)
+            .args(["-n", "model"])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped());
+        let mut process = runtime
+            .spawn()
+            .map_err(|error| RUNTIME.not_started(error))?;
+        let (requests, answers) = process
+            .stdin
+            .take()
+            .zip(process.stdout.take())
+            .expect("both were piped");
+        Ok(Self {
+            process,
+            requests,
+            answers: BufReader::new(answers),
+            pins,
+            _folder: folder,
+        })
+    }
+
+    fn exchange(&mut self) -> io::Result<String> {
+        let request: String = self
+            .pins
+            .inputs
+            .iter()
+            .rev()
+            .map(|word| format!("{word:016x}"))
+            .collect();
+        self.requests.write_all((request + "\n").as_bytes())?;
+        let mut answer = String::new();
+        match self.answers.read_line(&mut answer)? {
+            0 => Err(io::ErrorKind::UnexpectedEof.into()),
+            _ => Ok(answer),
+        }
+    }
+}
+
+impl Device for Icarus {
+    fn tick(&mut self, inputs: &InputPins, outputs: &mut OutputPins) -> Result<(), RtlError> {
+        self.pins.pack(inputs);
+        let answer = self.exchange().map_err(|source| RtlError::Io {
+            context: "talking to `vvp`".into(),
+            source,
+        })?;
+        for (index, word) in self.pins.outputs.iter_mut().rev().enumerate() {
+            let known = answer
+                .get(16 * index..16 * (index + 1))
+                .and_then(|hex| u64::from_str_radix(hex, 16).ok());
+            *word = known.ok_or_else(|| {
+                RtlError::Protocol(format!("drives unknown bits: {}", answer.trim()))
+            })?;
+        }
+        self.pins.unpack(outputs);
+        Ok(())
+    }
+}
+
+impl Drop for Icarus {
+    fn drop(&mut self) {
+        // It may have ended already, which is as good.
+        let _ = self.process.kill();
+        let _ = self.process.wait();
+    }
+}
+
+fn exchange(pins: &Packed) -> String {
+    let (inputs, outputs) = (64 * pins.inputs.len(), 64 * pins.outputs.len());
+    format!(
+        r#"module exchange;
+    localparam STDIN = 32'h8000_0000;
+    reg clock;
+    reg [{inputs}-1:0] i;
+    wire [{outputs}-1:0] o;
+    wrapper wrapper (.clock(clock), .i(i), .o(o));
+    initial begin
+        #1 while ($fscanf(STDIN, "%h", i) == 1) begin
+            clock = 0;
+            #1 clock = 1;
+            #1 $display("%h", o);
+            $fflush;
+        end
+        $finish;
+    end
+endmodule
+"#
+    )
+}

@@ -1,0 +1,87 @@
+//! Runs a design's hardware clock by clock, through its ports alone.
+
+mod beats;
+mod bench;
+mod icarus;
+mod pins;
+mod tool;
+mod verilator;
+
+use std::fmt;
+
+pub use bench::{Bench, Cycles};
+use pulsegate_hdl::{Circuit, Hardware, InputPins, OutputPins};
+
+/// What executes the hardware.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Simulator {
+    /// The shell's rust-hdl blocks and the scheduled netlist. It needs no tools.
+    #[default]
+    Builtin,
+    /// The emitted Verilog, compiled. Every register and memory starts with random bits.
+    Verilator,
+    /// The emitted Verilog, interpreted. It is slow, and notices unknown bits at the ports.
+    Icarus,
+}
+
+impl Simulator {
+    pub const ALL: &[Self] = &[Self::Builtin, Self::Verilator, Self::Icarus];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Builtin => "builtin",
+            Self::Verilator => "verilator",
+            Self::Icarus => "icarus",
+        }
+    }
+
+    fn start(self, hardware: &Hardware) -> Result<Box<dyn Device>, RtlError> {
+        Ok(match self {
+            Self::Builtin => Box::new(hardware.circuit()),
+            Self::Verilator => Box::new(verilator::Verilated::start(hardware)?),
+            Self::Icarus => Box::new(icarus::Icarus::start(hardware)?),
+        })
+    }
+}
+
+impl fmt::Display for Simulator {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(self.name())
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum RtlError {
+    #[error("`{tool}` is not installed; on Debian and Ubuntu, install the package {package}")]
+    MissingTool {
+        tool: &'static str,
+        package: &'static str,
+    },
+    #[error("`{tool}` failed:\n{log}")]
+    Tool { tool: &'static str, log: String },
+    #[error("{context}: {source}")]
+    Io {
+        context: String,
+        source: std::io::Error,
+    },
+    /// The hardware broke a rule of its ports.
+    #[error("the simulated hardware {0}")]
+    Protocol(String),
+    #[error(transparent)]
+    Design(#[from] pulsegate_hdl::Error),
+}
+
+/// Hardware with a clock to turn.
+trait Device: Send {
+    /// Applies `inputs` for one cycle, and gives the outputs after its rising edge.
+    fn tick(&mut self, inputs: &InputPins, outputs: &mut OutputPins) -> Result<(), RtlError>;
+}
+
+impl Device for Circuit {
+    fn tick(&mut self, inputs: &InputPins, outputs: &mut OutputPins) -> Result<(), RtlError> {
+        Circuit::tick(self, inputs, outputs);
+        Ok(())
+    }
+}

@@ -1,0 +1,73 @@
+//! Running the programs that build a simulator.
+
+use std::io::{self, ErrorKind};
+use std::path::Path;
+use std::process::Command;
+
+use super::RtlError;
+
+const LOG_LINES: usize = 40;
+
+/// A program, and the Debian package that holds it.
+#[derive(Clone, Copy)]
+pub(super) struct Tool {
+    pub name: &'static str,
+    pub package: &'static str,
+}
+
+impl Tool {
+    /// Runs it to its end, and gives its standard output.
+    pub fn run(
+        self,
+        arguments: impl FnOnce(&mut Command) -> &mut Command,
+    ) -> Result<String, RtlError> {
+        let output = arguments(&mut Command::new(self.name))
+            .output()
+            .map_err(|error| self.not_started(error))?;
+        if output.status.success() {
+            return Ok(String::from_utf8_lossy(&output.stdout).into());
+        }
+        let errors = String::from_utf8_lossy(&output.stderr);
+        Err(RtlError::Tool {
+            tool: self.name,
+            log: errors
+                .lines()
+                .take(LOG_LINES)
+                .collect::<Vec<_>>()
+                .join("\n"),
+        })
+    }
+
+    pub fn not_started(self, error: io::Error) -> RtlError {
+        match error.kind() {
+            ErrorKind::NotFound => RtlError::MissingTool {
+                tool: self.name,
+                package: self.package,
+            },
+            _ => RtlError::Io {
+                context: format!("starting `{}`", self.name),
+                source: error,
+            },
+        }
+    }
+}
+
+pub(super) fn at(path: &Path) -> impl FnOnce(io::Error) -> RtlError {
+    move |source| RtlError::Io {
+        context: path.display().to_string(),
+        source,
+    }
+}
+
+/// A new temporary folder that holds these (name, text) files.
+pub(super) fn folder_with(files: &[(String, String)]) -> Result<tempfile::TempDir, RtlError> {
+    let folder = tempfile::Builder::new()
+        .prefix("pulsegate-")
+        .tempdir()
+        .map_err(at(&std::env::temp_dir()))?;
+    for (name, text) in files {
+        let path = folder.path().join(name);
+        std::fs::write(&path, text).map_err(at(&path))?;
+    }
+    Ok(folder)
+}

@@ -1,0 +1,167 @@
+//! The emitted Verilog, compiled by Verilator into a shared library that is kept in a cache.
+
+use std::ffi::c_void;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use libloading::Library;
+use pulsegate_hdl::{Hardware, InputPins, OutputPins};
+use sha2::{Digest, Sha256};
+
+use super::pins::Packed;
+use super::tool::{Tool, at, folder_with};
+use super::{Device, RtlError};
+
+const VERILATOR: Tool = Tool {
+    name: "verilator",
+    package: "verilator",
+};
+const MAKE: Tool = Tool {
+    name: "make",
+    package: "make",
+};
+const COMPILER: Tool = Tool {
+    name: "g++",
+    package: "g++",
+};
+
+const VERILATE: &str = "--cc --exe --top-module wrapper -o model.so --x-assign unique --x-initial unique \
+    --output-split 60000 --output-split-cfuncs 500 -Wno-fatal \
+    -CFLAGS -fPIC -CFLAGS -fvisibility=hidden -LDFLAGS -shared";
+const COMPILE: &str = "-C obj_dir -f Vwrapper.mk OPT_FAST=-O1 OPT_GLOBAL=-O0 OBJCACHE=";
+
+type Open = unsafe extern "C" fn() -> *mut c_void;
+type Tick = unsafe extern "C" fn(*mut c_void, *const u64, *mut u64);
+type Close = unsafe extern "C" fn(*mut c_void);
+
+pub(super) struct Verilated {
+    model: *mut c_void,
+    tick: Tick,
+    close: Close,
+    pins: Packed,
+}
+
+// SAFETY: the model has a context of its own, starts no threads, and is reached only through `&mut`.
+#[expect(unsafe_code, reason = "owns a foreign object")]
+unsafe impl Send for Verilated {}
+
+impl Verilated {
+    #[expect(unsafe_code, reason = "foreign calls")]
+    pub fn start(hardware: &Hardware) -> Result<Self, RtlError> {
+        let pins = Packed::new(hardware);
+        let mut sources = pins.sources(hardware)?;
+        sources.push((
+            "verilated_face.cpp".into(),
+            include_str!("verilated.cpp").into(),
+        ));
+        let path = cached_library(&sources)?;
+        let unusable = |error: libloading::Error| RtlError::Io {
+            context: format!(
+                "loading {} (delete it to have it built again)",
+                path.display()
+            ),
+            source: std::io::Error::other(error),
+        };
+        // SAFETY: the library was built from `verilated.cpp`, which defines these functions with
+        // these types. It stays loaded, as Verilator's thread-local destructors may run later.
+        unsafe {
+            let library = Box::leak(Box::new(Library::new(&path).map_err(unusable)?));
+            let open = *library.get::<Open>("pulsegate_open").map_err(unusable)?;
+            let tick = *library.get::<Tick>("pulsegate_tick").map_err(unusable)?;
+            let close = *library.get::<Close>("pulsegate_close").map_err(unusable)?;
+            Ok(Self {
+                model: open(),
+                tick,
+                close,
+                pins,
+            })
+        }
+    }
+}
+
+impl Device for Verilated {
+    #[expect(unsafe_code, reason = "a foreign call")]
+    fn tick(&mut self, inputs: &InputPins, outputs: &mut OutputPins) -> Result<(), RtlError> {
+        self.pins.pack(inputs);
+        // SAFETY: the model is open, and its wrapper's ports were sized from these two vectors.
+        unsafe {
+            (self.tick)(
+                self.model,
+                self.pins.inputs.as_ptr(),
+                self.pins.outputs.as_mut_ptr(),
+            )
+        };
+        self.pins.unpack(outputs);
+        Ok(())
+    }
+}
+
+impl Drop for Verilated {
+    #[expect(unsafe_code, reason = "a foreign call")]
+    fn drop(&mut self) {
+        // SAFETY: the model is open, and is not used again.
+        unsafe { (self.close)(self.model) };
+    }
+}
+
+fn cache_folder() -> Result<PathBuf, RtlError> {
+    let chosen = std::env::var_os("PULSEGATE_CACHE")
+        .filter(|path| !path.is_empty())
+        .map(PathBuf::from);
+    let root = chosen
+        .or_else(|| Some(dirs::cache_dir()?.join("pulsegate")))
+        .ok_or_else(|| RtlError::Io {
+            context: "finding a cache folder".into(),
+            source: std::io::Error::other("there is no home folder; set PULSEGATE_CACHE"),
+        })?;
+    let folder = root.join("verilator");
+    fs::create_dir_all(&folder).map_err(at(&folder))?;
+    std::path::absolute(&folder).map_err(at(&folder))
+}
+
+/// The library for these sources, built unless the cache holds it.
+fn cached_library(sources: &[(String, String)]) -> Result<PathBuf, RtlError> {
+    let mut digest = Sha256::new();
+    digest.update(VERILATOR.run(|verilator| verilator.arg("--version"))?);
+    digest.update([VERILATE, COMPILE, std::env::consts::ARCH].concat());
+    sources.iter().for_each(|(_, text)| digest.update(text));
+    let key: String = digest.finalize()[..16]
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect();
+    let path = cache_folder()?.join(key).with_extension("so");
+    if !path.exists() {
+        // Others that need the same model wait here, and then find it.
+        let lock_path = path.with_extension("lock");
+        let lock = File::create(&lock_path).map_err(at(&lock_path))?;
+        lock.lock().map_err(at(&lock_path))?;
+        if !path.exists() {
+            build(sources, &path)?;
+        }
+    }
+    Ok(path)
+}
+
+fn build(sources: &[(String, String)], library: &Path) -> Result<(), RtlError> {
+    COMPILER.run(|compiler| compiler.arg("--version"))?;
+    let folder = folder_with(sources)?;
+    let names = sources.iter().map(|(name, _)| name);
+    VERILATOR.run(|verilator| {
+        verilator
+            .current_dir(&folder)
+            .args(VERILATE.split_whitespace())
+            .args(names)
+    })?;
+    let jobs = format!(
+        "-j{}",
+        std::thread::available_parallelism().map_or(1, usize::from)
+    );
+    MAKE.run(|make| {
+        make.current_dir(&folder)
+            .args(COMPILE.split_whitespace())
+            .arg(jobs)
+    })?;
+    let partial = library.with_extension("part");
+    fs::copy(folder.path().join("obj_dir/model.so"), &partial).map_err(at(&partial))?;
+    fs::rename(&partial, library).map_err(at(library))
+}

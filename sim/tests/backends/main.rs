@@ -1,0 +1,8 @@
+//! Every operation, library function and kind of stage, on the CPU model and in each simulator.
+
+mod iterate;
+mod library;
+mod operations;
+mod ports;
+mod support;
+mod window;
