@@ -1,0 +1,74 @@
+//! Whole events, back to back: the unit in which calorimeter data moves.
+
+use std::ops::Range;
+
+/// What is known of an event apart from its digis or hits.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Event {
+    pub run: Option<u32>,
+    pub lumi: Option<u32>,
+    pub number: u64,
+    /// Unix seconds in the upper half and microseconds in the lower. Only ECAL uses it.
+    pub time: Option<u64>,
+}
+
+impl Event {
+    pub fn numbered(number: u64) -> Self {
+        Self {
+            number,
+            ..Self::default()
+        }
+    }
+}
+
+/// The items of consecutive events. An event may have none.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Batch<T> {
+    events: Vec<(Event, Range<usize>)>,
+    items: Vec<T>,
+}
+
+impl<T> Default for Batch<T> {
+    fn default() -> Self {
+        Self {
+            events: Vec::new(),
+            items: Vec::new(),
+        }
+    }
+}
+
+impl<T> Batch<T> {
+    pub fn push_event(&mut self, event: Event, items: impl IntoIterator<Item = T>) {
+        let start = self.items.len();
+        self.items.extend(items);
+        self.events.push((event, start..self.items.len()));
+    }
+
+    /// Every item, in order.
+    pub fn items(&self) -> &[T] {
+        &self.items
+    }
+
+    /// Each event with its items.
+    pub fn events(&self) -> impl ExactSizeIterator<Item = (&Event, &[T])> {
+        self.events
+            .iter()
+            .map(|(event, span)| (event, &self.items[span.clone()]))
+    }
+
+    /// Each event with the positions of its items.
+    pub fn spans(&self) -> &[(Event, Range<usize>)] {
+        &self.events
+    }
+
+    /// Each item with its event.
+    pub fn iter(&self) -> impl Iterator<Item = (&Event, &T)> {
+        self.events()
+            .flat_map(|(event, items)| items.iter().map(move |item| (event, item)))
+    }
+
+    pub fn clear(&mut self) {
+        self.events.clear();
+        self.items.clear();
+    }
+}

@@ -1,0 +1,193 @@
+//! Calibration constants, by crystal, laser region and part.
+
+use super::{CRYSTALS, LASER_REGIONS, PHASE1_SAMPLES, Part, Position, StatusCode};
+use crate::conditions::{SlotTable, require_finite};
+use crate::{ConditionsError, Slot};
+
+/// All that is known of one crystal.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Crystal {
+    pub position: Position,
+    pub intercalib: f32,
+    /// ns.
+    pub time_calib: f32,
+    /// The status code in bits 4 to 0.
+    pub channel_status: u16,
+    /// The response at the region's three laser times.
+    pub laser: [f32; 3],
+    /// The response at the region's three linear times.
+    pub linear: [f32; 3],
+    pub laser_ref: f32,
+    pub laser_alpha: f32,
+    /// Only Phase 1 digis need it.
+    pub front_end: Option<FrontEnd>,
+}
+
+impl Crystal {
+    /// `None` for the undefined codes 16 to 31.
+    pub fn status_code(&self) -> Option<StatusCode> {
+        StatusCode::new(self.channel_status as u8 & 31)
+    }
+}
+
+/// A crystal's Phase 1 amplifiers. Pedestals are in ADC counts.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct FrontEnd {
+    pub mean_x12: f32,
+    pub mean_x6: f32,
+    pub mean_x1: f32,
+    pub gain12_over6: f32,
+    pub gain6_over1: f32,
+    pub weight_group: u32,
+}
+
+/// One matrix of the Phase 1 weights method.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Weights {
+    pub amplitude: [f64; PHASE1_SAMPLES],
+    pub pedestal: [f64; PHASE1_SAMPLES],
+    pub time: [f64; PHASE1_SAMPLES],
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct WeightGroup {
+    pub id: u32,
+    /// For digis without a gain switch, then for those with one.
+    pub matrices: [Weights; 2],
+}
+
+/// When a region was measured, encoded like an event's time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct RegionTimes {
+    pub laser: [u64; 3],
+    pub linear: [u64; 3],
+}
+
+/// What the barrel's, or the endcaps', crystals share.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct PartConstants {
+    pub adc_to_gev: f32,
+    /// ns.
+    pub time_offset: f32,
+}
+
+/// A checked set of crystals, with the tables that they refer to.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Conditions {
+    crystals: Vec<Crystal>,
+    slots: SlotTable,
+    regions: [Option<RegionTimes>; LASER_REGIONS],
+    parts: [Option<PartConstants>; 2],
+    weight_groups: Vec<WeightGroup>,
+}
+
+impl Conditions {
+    /// `regions` starts with region 1, and `parts` with the barrel. Refuses a crystal or group given
+    /// twice, and any number that is not finite.
+    pub fn new(
+        mut crystals: Vec<Crystal>,
+        regions: [Option<RegionTimes>; LASER_REGIONS],
+        parts: [Option<PartConstants>; 2],
+        mut weight_groups: Vec<WeightGroup>,
+    ) -> Result<Self, ConditionsError> {
+        crystals.sort_by_key(|crystal| crystal.position);
+        let mut slots = SlotTable::new(CRYSTALS);
+        for (slot, crystal) in crystals.iter().enumerate() {
+            validate(crystal)?;
+            if !slots.insert(crystal.position.dense_index(), slot) {
+                return Err(ConditionsError::new(crystal.position, "is given twice"));
+            }
+        }
+        for (name, part) in ["EB", "EE"].iter().zip(parts) {
+            let Some(PartConstants {
+                adc_to_gev,
+                time_offset,
+            }) = part
+            else {
+                continue;
+            };
+            require_finite(
+                name,
+                &[
+                    ("adc_to_gev", &[adc_to_gev]),
+                    ("time_offset", &[time_offset]),
+                ],
+            )?;
+        }
+        weight_groups.sort_by_key(|group| group.id);
+        for (position, group) in weight_groups.iter().enumerate() {
+            let subject = format!("weight group {}", group.id);
+            let rows = group
+                .matrices
+                .iter()
+                .flat_map(|m| [m.amplitude, m.pedestal, m.time]);
+            if rows.flatten().any(|weight| !weight.is_finite()) {
+                return Err(ConditionsError::new(subject, "a weight is not finite"));
+            }
+            if position > 0 && weight_groups[position - 1].id == group.id {
+                return Err(ConditionsError::new(subject, "is given twice"));
+            }
+        }
+        Ok(Self {
+            crystals,
+            slots,
+            regions,
+            parts,
+            weight_groups,
+        })
+    }
+
+    /// By slot.
+    pub fn crystals(&self) -> &[Crystal] {
+        &self.crystals
+    }
+
+    pub fn slot(&self, position: Position) -> Option<Slot> {
+        self.slots.get(position.dense_index())
+    }
+
+    /// The times of a region, numbered from 1.
+    pub fn region(&self, region: usize) -> Option<&RegionTimes> {
+        self.regions.get(region.checked_sub(1)?)?.as_ref()
+    }
+
+    pub fn part(&self, part: Part) -> Option<PartConstants> {
+        self.parts[part as usize]
+    }
+
+    /// In ascending order of id. Some may be unused.
+    pub fn weight_groups(&self) -> &[WeightGroup] {
+        &self.weight_groups
+    }
+
+    /// The position of a front end's group in [`Self::weight_groups`], if that group is known.
+    pub fn weight_group_index(&self, front_end: &FrontEnd) -> Option<usize> {
+        self.weight_groups
+            .binary_search_by_key(&front_end.weight_group, |group| group.id)
+            .ok()
+    }
+}
+
+fn validate(crystal: &Crystal) -> Result<(), ConditionsError> {
+    let front_end = crystal.front_end.map_or([0.0; 5], |f| {
+        [
+            f.mean_x12,
+            f.mean_x6,
+            f.mean_x1,
+            f.gain12_over6,
+            f.gain6_over1,
+        ]
+    });
+    require_finite(
+        crystal.position,
+        &[
+            ("intercalib", &[crystal.intercalib]),
+            ("time_calib", &[crystal.time_calib]),
+            ("a laser response", &crystal.laser),
+            ("a linear response", &crystal.linear),
+            ("laser_ref", &[crystal.laser_ref]),
+            ("laser_alpha", &[crystal.laser_alpha]),
+            ("a pedestal or gain ratio", &front_end),
+        ],
+    )
+}

@@ -1,0 +1,81 @@
+//! A digi's amplitude and jitter as weighted sums of its samples.
+
+use crate::ecal::{FrontEnd, PHASE1_SAMPLES, PHASE2_SAMPLES, UncalibratedHit, WeightGroup};
+
+const FULL_SCALE: u16 = 0xfff;
+
+/// Also gives the pedestal.
+pub fn phase1(
+    samples: &[u16],
+    front_end: &FrontEnd,
+    group: &WeightGroup,
+) -> (UncalibratedHit, f32) {
+    let gain_id = |i: usize| samples[i] >> 12 & 3;
+    let calibrated = |adc: u16, gain_id| {
+        let (pedestal, ratio) = match gain_id {
+            1 => (front_end.mean_x12, 1.0),
+            2 => (front_end.mean_x6, front_end.gain12_over6),
+            _ => (
+                front_end.mean_x1,
+                front_end.gain6_over1 * front_end.gain12_over6,
+            ),
+        };
+        (f64::from(adc) - f64::from(pedestal)) * f64::from(ratio)
+    };
+    let switch = (4..=6).find(|&i| gain_id(i) != 1);
+    let frame: [f64; PHASE1_SAMPLES] = std::array::from_fn(|i| match switch {
+        Some(first) if i >= first => calibrated(samples[i] & FULL_SCALE, gain_id(i)),
+        _ => f64::from(samples[i] & FULL_SCALE),
+    });
+    let weigh = |row: &[f64; PHASE1_SAMPLES]| {
+        (1..PHASE1_SAMPLES).fold(row[0] * frame[0], |total, i| total + row[i] * frame[i])
+    };
+    let weights = &group.matrices[usize::from(switch.is_some())];
+    let amplitude = weigh(&weights.amplitude);
+    let saturated = (4..=6).any(|i| gain_id(i) == 0);
+    let hit = UncalibratedHit {
+        amplitude: if saturated {
+            calibrated(FULL_SCALE, 3)
+        } else {
+            amplitude
+        } as f32,
+        jitter: if amplitude == 0.0 {
+            0.0
+        } else {
+            (-weigh(&weights.time) / amplitude) as f32
+        },
+        chi2: -1.0,
+        // CMSSW writes the number of kSaturated here, not its mask.
+        flags: saturated.into(),
+        ..UncalibratedHit::default()
+    };
+    (hit, weigh(&weights.pedestal) as f32)
+}
+
+pub fn phase2(samples: &[u16], weights: &[[f32; PHASE2_SAMPLES]; 2]) -> UncalibratedHit {
+    const HAS_SWITCH_TO_GAIN1: u32 = 1 << 5;
+    let low_gain = |sample: &u16| sample >> 12 & 1 == 1;
+    // CMSSW multiplies by the amplifier's gain, and does not divide the jitter by the amplitude.
+    let trace =
+        |sample: &u16| f32::from(sample & FULL_SCALE) * if low_gain(sample) { 1.0 } else { 10.0 };
+    let [amplitude, jitter] = weights.each_ref().map(|row| {
+        samples
+            .iter()
+            .zip(row)
+            .fold(0.0, |total, (sample, weight)| {
+                total + trace(sample) * weight
+            })
+    });
+    let flags = if samples.iter().any(low_gain) {
+        HAS_SWITCH_TO_GAIN1
+    } else {
+        0
+    };
+    UncalibratedHit {
+        amplitude,
+        amplitude_error: 1.0,
+        jitter,
+        flags,
+        ..UncalibratedHit::default()
+    }
+}

@@ -1,0 +1,190 @@
+//! The energy stage's switches and limits.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Deserializer, Serialize};
+
+use super::{PHASE2_SAMPLES, Part, RecoFlag, STATUS_CODES, StatusCode};
+use crate::settings::{deserialize_name, require};
+use crate::{KernelSettings, SettingsError};
+
+/// Whether two slips of CMSSW's portable code are reproduced.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Mode {
+    /// As CMSSW computes: one laser region per supermodule, and flag numbers used as masks.
+    #[default]
+    Portable,
+    /// Each half of a supermodule has its own laser times, and the status table holds masks.
+    Corrected,
+}
+
+impl<'de> Deserialize<'de> for Mode {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let position = deserialize_name(deserializer, "mode", &["portable", "corrected"])?;
+        Ok([Self::Portable, Self::Corrected][position])
+    }
+}
+
+/// The defaults are CMSSW's. As there, the `vfe` and `fe` switches have no effect.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Settings {
+    pub mode: Mode,
+    pub is_phase2: bool,
+    pub kill_dead_channels: bool,
+    pub recover_eb_isolated_channels: bool,
+    pub recover_ee_isolated_channels: bool,
+    pub recover_eb_vfe: bool,
+    pub recover_ee_vfe: bool,
+    pub recover_eb_fe: bool,
+    pub recover_ee_fe: bool,
+    pub eb_laser_min: f32,
+    pub eb_laser_max: f32,
+    pub ee_laser_min: f32,
+    pub ee_laser_max: f32,
+    pub channel_status_to_be_excluded: Vec<StatusCode>,
+    /// For the Phase 2 amplitude.
+    pub weights: Vec<f32>,
+    /// For the Phase 2 jitter.
+    pub time_weights: Vec<f32>,
+    pub flags_map_db_reco: BTreeMap<RecoFlag, Vec<StatusCode>>,
+}
+
+/// What a status code does to a hit.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct StatusRule {
+    /// The hit is excluded or killed, and keeps only `flag_bits`.
+    pub dropped: bool,
+    /// The flags that the hit starts with.
+    pub flag_bits: u32,
+    /// The energy becomes 0, and all else stays.
+    pub zeroed: bool,
+}
+
+impl Settings {
+    /// The rule for each status code in one part.
+    pub fn status_table(&self, part: Part) -> [StatusRule; STATUS_CODES] {
+        const KILLING_FLAGS: u32 = 0x3f00;
+        let recover_isolated = match part {
+            Part::Barrel => self.recover_eb_isolated_channels,
+            Part::Endcap => self.recover_ee_isolated_channels,
+        };
+        std::array::from_fn(|number| {
+            let code = StatusCode(number as u8);
+            if self.channel_status_to_be_excluded.contains(&code) {
+                return StatusRule {
+                    dropped: true,
+                    ..StatusRule::default()
+                };
+            }
+            let listed = self
+                .flags_map_db_reco
+                .iter()
+                .find(|(_, codes)| codes.contains(&code));
+            let flag_bits = match (listed, self.mode) {
+                (None | Some((&RecoFlag::GOOD, _)), _) => 0,
+                (Some((flag, _)), Mode::Portable) => flag.bit(),
+                (Some((flag, _)), Mode::Corrected) => flag.mask(),
+            };
+            let isolated = matches!(number, 10 | 11);
+            StatusRule {
+                dropped: self.kill_dead_channels && flag_bits & KILLING_FLAGS != 0,
+                flag_bits,
+                zeroed: number == 12 || (isolated && self.kill_dead_channels && !recover_isolated),
+            }
+        })
+    }
+
+    /// The lowest and the highest laser correction that is not flagged as poor.
+    pub fn laser_limits(&self, part: Part) -> (f32, f32) {
+        match part {
+            Part::Barrel => (self.eb_laser_min, self.eb_laser_max),
+            Part::Endcap => (self.ee_laser_min, self.ee_laser_max),
+        }
+    }
+
+    /// ns between samples.
+    pub fn sample_period(&self) -> f64 {
+        if self.is_phase2 { 6.25 } else { 25.0 }
+    }
+
+    /// `weights` and `time_weights`, cut or padded with zeros to a digi's length.
+    pub fn phase2_weights(&self) -> [[f32; PHASE2_SAMPLES]; 2] {
+        [&self.weights, &self.time_weights]
+            .map(|list| std::array::from_fn(|i| list.get(i).copied().unwrap_or(0.0)))
+    }
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        let codes = |numbers: &[u8]| numbers.iter().copied().map(StatusCode).collect();
+        Self {
+            mode: Mode::Portable,
+            is_phase2: false,
+            kill_dead_channels: true,
+            recover_eb_isolated_channels: false,
+            recover_ee_isolated_channels: false,
+            recover_eb_vfe: false,
+            recover_ee_vfe: false,
+            recover_eb_fe: true,
+            recover_ee_fe: true,
+            eb_laser_min: 0.5,
+            eb_laser_max: 3.0,
+            ee_laser_min: 0.5,
+            ee_laser_max: 8.0,
+            channel_status_to_be_excluded: codes(&[1, 3, 4, 8, 9, 10, 11, 12, 13, 14]),
+            weights: vec![
+                -0.121016, -0.119899, -0.120923, -0.0848959, 0.261041, 0.509881, 0.373591,
+                0.134899, -0.0233605, -0.0913195, -0.112452, -0.118596, -0.121737, -0.121737,
+                -0.121737, -0.121737,
+            ],
+            time_weights: vec![
+                0.429452, 0.442762, 0.413327, 0.858327, 4.42324, 2.04369, -3.42426, -4.16258,
+                -2.36061, -0.725371, 0.0727267, 0.326005, 0.402035, 0.404287, 0.434207, 0.422775,
+            ],
+            flags_map_db_reco: BTreeMap::from([
+                (RecoFlag::GOOD, codes(&[0, 1, 2, 3])),
+                (RecoFlag::NOISY, codes(&[4, 8, 9])),
+                (RecoFlag::NEIGHBOURS_RECOVERED, codes(&[10, 11, 12])),
+                (RecoFlag::TOWER_RECOVERED, codes(&[13])),
+                (RecoFlag::DEAD, codes(&[14])),
+            ]),
+        }
+    }
+}
+
+impl KernelSettings for Settings {
+    const ALIASES: &[(&str, &str)] = &[];
+
+    fn validate(&self) -> Result<(), SettingsError> {
+        for (key, values) in [
+            ("eb_laser_min", &[self.eb_laser_min][..]),
+            ("eb_laser_max", &[self.eb_laser_max]),
+            ("ee_laser_min", &[self.ee_laser_min]),
+            ("ee_laser_max", &[self.ee_laser_max]),
+            ("weights", &self.weights),
+            ("time_weights", &self.time_weights),
+        ] {
+            require(
+                values.iter().all(|value| value.is_finite()),
+                key,
+                "must be finite",
+            )?;
+        }
+        for code in (0..STATUS_CODES as u8).map(StatusCode) {
+            let flags = self
+                .flags_map_db_reco
+                .values()
+                .filter(|codes| codes.contains(&code))
+                .count();
+            require(
+                flags < 2,
+                "flags_map_db_reco",
+                format!("lists {} under two flags", code.name()),
+            )?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,91 @@
+//! The outer iteration: the covariance depends on the amplitudes, and the amplitudes on it.
+
+use std::array::from_fn;
+
+use super::linalg::{cholesky, dot, whiten};
+use super::nnls::ActiveSet;
+use super::{Matrix, Samples, Templates, Vector};
+use crate::hcal::SAMPLES;
+
+const MAX_ITERATIONS: u32 = 49;
+const CHI2_TOLERANCE: f32 = 0.001;
+
+pub struct Solution {
+    pub amplitudes: Vector,
+    pub chi2: f32,
+    pub iterations: u32,
+}
+
+pub fn fit(samples: &Samples, templates: &Templates) -> Solution {
+    let noise = noise_covariance(samples);
+    let mut state = ActiveSet::new();
+    let (mut last, mut before_last) = (0.0, 0.0);
+    let mut iterations = 0;
+    loop {
+        iterations += 1;
+        let covariance = with_time_uncertainty(noise, templates, &state.amplitudes);
+        let mut lower = Matrix::default();
+        cholesky(&mut lower, 0..SAMPLES, |row, column| {
+            covariance[row][column]
+        });
+
+        let pulses: Matrix = from_fn(|j| whiten(&lower, &templates.nominal[j]));
+        let measured = whiten(&lower, &samples.amplitudes);
+        let gram = from_fn(|i| from_fn(|j| dot(&pulses[i], &pulses[j])));
+        state.minimise(&gram, &from_fn(|j| dot(&pulses[j], &measured)));
+
+        let mut residual = samples.amplitudes.map(|y| -y);
+        for (amplitude, pulse) in state.amplitudes.iter().zip(&templates.nominal) {
+            residual = from_fn(|s| residual[s] + amplitude * pulse[s]);
+        }
+        let residual = whiten(&lower, &residual);
+        let chi2 = dot(&residual, &residual);
+
+        let cycling = chi2 == before_last && chi2 < last;
+        if cycling || (chi2 - last).abs() < CHI2_TOLERANCE || iterations == MAX_ITERATIONS {
+            return Solution {
+                amplitudes: state.amplitudes,
+                chi2,
+                iterations,
+            };
+        }
+        (before_last, last) = (last, chi2);
+    }
+}
+
+/// Only the lower triangle is meaningful, here and below.
+fn noise_covariance(samples: &Samples) -> Matrix {
+    let (rho, widths) = (samples.noise_correlation, samples.pedestal_widths);
+    // A correlation of exactly 0 stands for a fully correlated pedestal.
+    let common = if rho == 0.0 {
+        samples.pedestal_variance
+    } else {
+        0.0
+    };
+    let mut covariance = [[common; SAMPLES]; SAMPLES];
+    for (s, row) in covariance.iter_mut().enumerate() {
+        row[s] += samples.variances[s];
+        if s > 0 {
+            row[s - 1] += rho * widths[s - 1] * widths[s];
+        }
+    }
+    covariance
+}
+
+fn with_time_uncertainty(
+    mut covariance: Matrix,
+    templates: &Templates,
+    amplitudes: &Vector,
+) -> Matrix {
+    for (pulse, &amplitude) in amplitudes.iter().enumerate().filter(|&(_, &x)| x != 0.0) {
+        let (late, early) = (&templates.late[pulse], &templates.early[pulse]);
+        let square = f64::from(amplitude * amplitude);
+        for (r, row) in covariance.iter_mut().enumerate() {
+            for (c, entry) in row[..=r].iter_mut().enumerate() {
+                let spread = 0.5 * f64::from(late[c] * late[r] + early[c] * early[r]);
+                *entry = (f64::from(*entry) + square * spread) as f32;
+            }
+        }
+    }
+    covariance
+}

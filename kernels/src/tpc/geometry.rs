@@ -1,0 +1,130 @@
+//! The pad plane: 36 equal sectors of 152 rows in 10 readout regions.
+
+use std::fmt;
+use std::ops::Range;
+
+pub const SECTORS: usize = 36;
+pub const ROWS: usize = 152;
+pub const REGIONS: usize = 10;
+pub const PADS_PER_SECTOR: usize = 14560;
+pub const MAX_PADS_IN_ROW: usize = 138;
+
+const REGION_STARTS: [usize; REGIONS + 1] = [0, 17, 32, 48, 63, 81, 97, 113, 127, 140, ROWS];
+
+/// Runs of equal rows, as pads and count, one line per region.
+#[rustfmt::skip]
+const ROW_RUNS: [(u16, usize); 55] = [
+    (66, 3), (68, 3), (70, 3), (72, 3), (74, 4), (76, 1),
+    (76, 3), (78, 3), (80, 3), (82, 3), (84, 3),
+    (86, 3), (88, 3), (90, 4), (92, 3), (94, 3),
+    (92, 3), (94, 3), (96, 3), (98, 3), (100, 3),
+    (76, 4), (78, 3), (80, 4), (82, 3), (84, 4),
+    (86, 3), (88, 3), (90, 4), (92, 3), (94, 3),
+    (94, 1), (96, 3), (98, 3), (100, 2), (102, 3), (104, 3), (106, 1),
+    (110, 2), (112, 3), (114, 3), (116, 3), (118, 3),
+    (118, 2), (120, 2), (122, 2), (124, 3), (126, 2), (128, 2),
+    (128, 1), (130, 2), (132, 3), (134, 2), (136, 2), (138, 2),
+];
+
+/// The number, within its sector, of each row's first pad.
+const ROW_STARTS: [u16; ROWS + 1] = {
+    let mut starts = [0; ROWS + 1];
+    let (mut row, mut run) = (0, 0);
+    while run < ROW_RUNS.len() {
+        let (pads, count) = ROW_RUNS[run];
+        let end = row + count;
+        while row < end {
+            starts[row + 1] = starts[row] + pads;
+            row += 1;
+        }
+        run += 1;
+    }
+    assert!(starts[ROWS] as usize == PADS_PER_SECTOR);
+    starts
+};
+
+/// Panics if there is no such row.
+pub fn pads_in_row(row: usize) -> usize {
+    usize::from(ROW_STARTS[row + 1] - ROW_STARTS[row])
+}
+
+/// Panics if there is no such region.
+pub fn rows_of_region(region: usize) -> Range<usize> {
+    REGION_STARTS[region]..REGION_STARTS[region + 1]
+}
+
+pub fn region_of_row(row: usize) -> usize {
+    REGION_STARTS.partition_point(|&start| start <= row) - 1
+}
+
+/// A pad that exists.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Pad {
+    sector: u8,
+    row: u8,
+    pad: u8,
+}
+
+impl Pad {
+    pub fn new(sector: usize, row: usize, pad: usize) -> Option<Self> {
+        (sector < SECTORS && row < ROWS && pad < pads_in_row(row)).then_some(Self {
+            sector: sector as u8,
+            row: row as u8,
+            pad: pad as u8,
+        })
+    }
+
+    /// The pads of one sector, by row and then pad.
+    pub fn in_sector(sector: usize) -> impl Iterator<Item = Self> {
+        (0..ROWS).flat_map(move |row| (0..).map_while(move |pad| Self::new(sector, row, pad)))
+    }
+
+    pub fn sector(self) -> usize {
+        self.sector.into()
+    }
+
+    pub fn row(self) -> usize {
+        self.row.into()
+    }
+
+    /// The position within the row.
+    pub fn pad(self) -> usize {
+        self.pad.into()
+    }
+
+    pub fn index_in_sector(self) -> usize {
+        usize::from(ROW_STARTS[self.row()]) + self.pad()
+    }
+
+    /// The position among all pads of the detector.
+    pub fn index(self) -> usize {
+        self.sector() * PADS_PER_SECTOR + self.index_in_sector()
+    }
+}
+
+impl fmt::Display for Pad {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "sector {}, row {}, pad {}",
+            self.sector, self.row, self.pad
+        )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn regions_have_their_pads() {
+        let pads: [usize; REGIONS] =
+            std::array::from_fn(|r| rows_of_region(r).map(pads_in_row).sum());
+        assert_eq!(
+            pads,
+            [1200, 1200, 1440, 1440, 1440, 1440, 1600, 1600, 1600, 1600]
+        );
+        assert_eq!([16, 17, 151].map(region_of_row), [0, 1, 9]);
+        assert!(Pad::in_sector(0).map(Pad::index).eq(0..PADS_PER_SECTOR));
+    }
+}

@@ -1,0 +1,18 @@
+//! ALICE TPC: from digits to peaks, and which of them survive noise suppression.
+
+mod conditions;
+mod geometry;
+mod noisy;
+mod reference;
+mod settings;
+mod types;
+
+pub use conditions::{Conditions, GainCode, PadMask};
+pub use geometry::{
+    MAX_PADS_IN_ROW, PADS_PER_SECTOR, Pad, REGIONS, ROWS, SECTORS, pads_in_row, region_of_row,
+    rows_of_region,
+};
+pub use noisy::noisy_pads;
+pub use reference::Reference;
+pub use settings::{CutoffRule, Settings};
+pub use types::{Cell, Digit, FrameError, MAX_ADC, MAX_TIME_BIN, Peak, TimeFrame};

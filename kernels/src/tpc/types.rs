@@ -1,0 +1,118 @@
+//! Digits, time frames and peaks.
+
+use std::cmp::Ordering;
+use std::fmt;
+
+use super::Pad;
+
+/// The largest sample: 1023.75 ADC counts.
+pub const MAX_ADC: u16 = 4095;
+/// The last bin of a time frame, 3.3 s after its start.
+pub const MAX_TIME_BIN: u32 = (1 << 24) - 1;
+
+/// One pad in one time bin. Cells are ordered by sector, time, row and pad.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Cell {
+    pub pad: Pad,
+    pub time: u32,
+}
+
+impl Cell {
+    fn key(&self) -> u64 {
+        let (sector, row, pad) = (self.pad.sector(), self.pad.row(), self.pad.pad());
+        (sector as u64) << 48 | u64::from(self.time) << 16 | (row << 8 | pad) as u64
+    }
+}
+
+impl Ord for Cell {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.key().cmp(&other.key())
+    }
+}
+
+impl PartialOrd for Cell {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl fmt::Display for Cell {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}, time {}", self.pad, self.time)
+    }
+}
+
+/// One sample above the zero suppression's threshold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Digit {
+    pub cell: Cell,
+    /// Quarters of an ADC count, before the gain.
+    pub adc: u16,
+}
+
+/// A local maximum.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Peak {
+    pub cell: Cell,
+    /// Sixteenths of an ADC count, after the gain.
+    pub charge: u16,
+    /// Whether it survives noise suppression.
+    pub kept: bool,
+}
+
+/// Digits that make no time frame.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum FrameError {
+    #[error("two digits in one cell: {0}")]
+    CellTwice(Cell),
+    #[error("the digit at {0} has a charge above 1023.75 or a time above {MAX_TIME_BIN}")]
+    OutOfRange(Cell),
+}
+
+/// The TPC's event: digits in cell order, at most one to a cell.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct TimeFrame {
+    digits: Vec<Digit>,
+}
+
+impl TimeFrame {
+    /// Sorts the digits.
+    pub fn new(digits: Vec<Digit>) -> Result<Self, FrameError> {
+        let mut doubled = None;
+        let frame = Self::keeping_first(digits, |cell| _ = doubled.get_or_insert(cell))?;
+        doubled.map_or(Ok(frame), |cell| Err(FrameError::CellTwice(cell)))
+    }
+
+    /// Like [`Self::new`], but a cell keeps its first digit, and `doubled` hears of each further one.
+    pub fn keeping_first(
+        mut digits: Vec<Digit>,
+        mut doubled: impl FnMut(Cell),
+    ) -> Result<Self, FrameError> {
+        if let Some(digit) = digits
+            .iter()
+            .find(|d| d.adc > MAX_ADC || d.cell.time > MAX_TIME_BIN)
+        {
+            return Err(FrameError::OutOfRange(digit.cell));
+        }
+        digits.sort_by_key(|digit| digit.cell);
+        digits.dedup_by(|later, first| {
+            let same = later.cell == first.cell;
+            if same {
+                doubled(later.cell);
+            }
+            same
+        });
+        Ok(Self { digits })
+    }
+
+    pub fn digits(&self) -> &[Digit] {
+        &self.digits
+    }
+
+    /// The digits of each sector that has any.
+    pub fn sectors(&self) -> impl Iterator<Item = &[Digit]> {
+        self.digits
+            .chunk_by(|a, b| a.cell.pad.sector() == b.cell.pad.sector())
+    }
+}
