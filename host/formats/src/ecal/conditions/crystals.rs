@@ -1,0 +1,187 @@
+//! The quantities that each crystal has, from whichever files give them.
+
+use std::collections::BTreeMap;
+
+use pulsegate_kernels::ecal::Position;
+
+use super::exports;
+use crate::ecal::inputs::read_detid;
+use crate::folder::{Keyed, Layer, about};
+use crate::text::Table;
+use crate::{Error, Folder, Result, Source};
+
+/// Up to three numbers. The whole numbers among them are small enough to be exact.
+pub(super) type Values = [f32; 3];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Quantity {
+    Intercalib,
+    TimeCalib,
+    Status,
+    Laser,
+    LaserRef,
+    LaserAlpha,
+    Linear,
+    Pedestals,
+    GainRatios,
+    WeightGroup,
+}
+
+use Quantity::*;
+
+const FILES: [(&str, &[Quantity]); 2] = [
+    (
+        "crystals.csv",
+        &[
+            Intercalib, TimeCalib, Status, Laser, LaserRef, LaserAlpha, Linear,
+        ],
+    ),
+    ("frontend.csv", &[Pedestals, GainRatios, WeightGroup]),
+];
+
+impl Quantity {
+    pub fn columns(self) -> &'static [&'static str] {
+        match self {
+            Intercalib => &["intercalib"],
+            TimeCalib => &["time_calib"],
+            Status => &["channel_status"],
+            Laser => &["laser_p1", "laser_p2", "laser_p3"],
+            LaserRef => &["laser_ref"],
+            LaserAlpha => &["laser_alpha"],
+            Linear => &["linear_p1", "linear_p2", "linear_p3"],
+            Pedestals => &["mean_x12", "mean_x6", "mean_x1"],
+            GainRatios => &["gain12_over6", "gain6_over1"],
+            WeightGroup => &["weight_group"],
+        }
+    }
+
+    pub fn read(self, row: &Table, columns: impl IntoIterator<Item = usize>) -> Result<Values> {
+        let mut values = Values::default();
+        for (value, column) in values.iter_mut().zip(columns) {
+            *value = match self {
+                Status | WeightGroup => row.integer::<u16>(column)?.into(),
+                _ => row.finite(column)?,
+            };
+        }
+        Ok(values)
+    }
+}
+
+/// One quantity, by crystal. Sorted.
+#[derive(Default)]
+pub(super) struct Column(Vec<(Position, Values)>);
+
+impl Column {
+    pub fn get(&self, position: Position) -> Option<Values> {
+        let index = self.0.binary_search_by_key(&position, |&(known, _)| known);
+        index.ok().map(|index| self.0[index].1)
+    }
+
+    pub fn positions(&self) -> impl Iterator<Item = Position> {
+        self.0.iter().map(|&(position, _)| position)
+    }
+
+    /// Adds rows, which replace any for the same crystal.
+    pub fn overlay(&mut self, rows: &Keyed<Position, Values>) {
+        self.0.retain(|(position, _)| rows.get(position).is_none());
+        self.0
+            .extend(rows.iter().map(|(&position, &values)| (position, values)));
+        self.0.sort_by_key(|&(position, _)| position);
+    }
+}
+
+#[derive(Default)]
+pub(super) struct CrystalTables {
+    columns: BTreeMap<Quantity, Column>,
+    /// What to say if a quantity that a CSV file lacks comes from nowhere else.
+    gaps: BTreeMap<Quantity, Error>,
+}
+
+impl CrystalTables {
+    pub fn read(folder: &Folder, has_laser_dump: bool, weight_groups: usize) -> Result<Self> {
+        let mut tables = Self::default();
+        for layer in folder.layers() {
+            for (file, quantities) in FILES {
+                tables.read_csv(layer, file, quantities)?;
+            }
+            for (quantity, rows) in exports::read_crystals(layer)? {
+                tables.columns.entry(quantity).or_default().overlay(&rows);
+            }
+        }
+        let has_front_ends = [Pedestals, GainRatios]
+            .iter()
+            .any(|q| tables.columns.contains_key(q));
+        for (file, quantities) in FILES {
+            for &quantity in quantities
+                .iter()
+                .filter(|q| !tables.columns.contains_key(q))
+            {
+                let (gap, name) = (tables.gaps.remove(&quantity), quantity.columns()[0]);
+                match (quantity, gap) {
+                    (Laser, _) if has_laser_dump => {}
+                    (WeightGroup, _) if weight_groups < 2 => {}
+                    (_, Some(gap)) => return Err(gap),
+                    (Pedestals | GainRatios | WeightGroup, _) if !has_front_ends => {}
+                    (Linear, _) => folder.log().warn_once(
+                        "the conditions have no linear corrections; they are taken as 1",
+                    ),
+                    _ => return Err(folder.lacks(format!("{file}, or an export of {name},"))),
+                }
+            }
+        }
+        Ok(tables)
+    }
+
+    pub fn column(&self, quantity: Quantity) -> Option<&Column> {
+        self.columns.get(&quantity)
+    }
+
+    fn read_csv(&mut self, layer: &Layer, file: &str, quantities: &[Quantity]) -> Result<()> {
+        let Some(path) = layer.find(file)? else {
+            return Ok(());
+        };
+        let names = quantities.iter().flat_map(|quantity| quantity.columns());
+        let names: Vec<&str> = ["detid"].iter().chain(names).copied().collect();
+        let mut table = Table::with_header(Source::open(path)?, &names)?;
+        let [detid] = table.columns(["detid"])?;
+        let mut present = Vec::new();
+        for &quantity in quantities {
+            let wanted = quantity.columns();
+            let columns = wanted
+                .iter()
+                .filter_map(|name| table.optional(name).transpose());
+            let columns: Vec<usize> = columns.collect::<Result<_>>()?;
+            match wanted.iter().find(|name| !table.header().has(name)) {
+                None => present.push((quantity, columns, Keyed::default())),
+                Some(name) => {
+                    let gap = table.header_error(table.header().lacks(name, &names));
+                    if !columns.is_empty() {
+                        return Err(gap);
+                    }
+                    self.gaps.insert(quantity, gap);
+                }
+            }
+        }
+        while table.advance()? {
+            let position = read_position(&table, detid)?;
+            for (quantity, columns, rows) in &mut present {
+                let values = quantity.read(&table, columns.iter().copied());
+                about(
+                    position,
+                    values.and_then(|v| rows.insert(&table, position, v)),
+                )?;
+            }
+        }
+        for (quantity, _, rows) in present {
+            let mut column = Column::default();
+            column.overlay(&rows);
+            self.columns.insert(quantity, column);
+        }
+        Ok(())
+    }
+}
+
+pub(in crate::ecal) fn read_position(row: &Table, column: usize) -> Result<Position> {
+    let position = read_detid(row, column)?.position();
+    position.ok_or_else(|| row.field_error(column, "is not a crystal"))
+}

@@ -1,0 +1,146 @@
+//! ECAL's calibration tables: this project's CSV files, and the experiment's exports over them.
+
+mod crystals;
+mod exports;
+mod laser;
+mod parts;
+mod weights;
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use pulsegate_kernels::Event;
+use pulsegate_kernels::ecal::{
+    Conditions, Crystal, FrontEnd, LASER_REGIONS, PartConstants, Position, RegionTimes, WeightGroup,
+};
+
+use crate::{Folder, Result, Set};
+use crystals::{Column, CrystalTables, Quantity};
+use laser::LaserInterval;
+
+pub(super) use crystals::read_position;
+
+type Regions = [Option<RegionTimes>; LASER_REGIONS];
+
+/// One folder's tables. With a laser dump, they give other conditions in each of the dump's intervals.
+pub struct Tables {
+    folder: Folder,
+    crystals: CrystalTables,
+    regions: Option<Regions>,
+    parts: [Option<PartConstants>; 2],
+    weights: Vec<WeightGroup>,
+    laser: Vec<LaserInterval>,
+    /// The conditions last assembled, with their laser interval.
+    assembled: Mutex<Option<(usize, Set<Conditions>)>>,
+}
+
+/// The conditions of a folder, with the first interval of its laser dump if it has one.
+pub fn read_conditions(folder: &Folder) -> Result<Conditions> {
+    Tables::read(folder)?.assemble(0)
+}
+
+impl Tables {
+    pub fn read(folder: &Folder) -> Result<Self> {
+        let laser = laser::read_dump(folder)?;
+        let regions = folder.find("regions.csv")?.map(laser::read_regions);
+        if regions.is_none() && laser.is_empty() {
+            return Err(folder.lacks("regions.csv, or a laser dump,"));
+        }
+        let weights = weights::read(folder)?;
+        Ok(Self {
+            folder: folder.clone(),
+            crystals: CrystalTables::read(folder, !laser.is_empty(), weights.len())?,
+            regions: regions.transpose()?,
+            parts: parts::read(folder)?,
+            weights,
+            laser,
+            assembled: Mutex::default(),
+        })
+    }
+
+    /// Whether the conditions depend on the event's time.
+    pub fn has_intervals(&self) -> bool {
+        !self.laser.is_empty()
+    }
+
+    /// Refuses tables that can serve no Phase 1 digi.
+    pub fn require_front_ends(&self) -> Result<()> {
+        if self.crystals.column(Quantity::Pedestals).is_none() {
+            return Err(self.folder.lacks("frontend.csv, which digis need,"));
+        }
+        match self.weights.is_empty() {
+            true => Err(self.folder.lacks("weights.csv, which digis need,")),
+            false => Ok(()),
+        }
+    }
+
+    /// The conditions for an event, named after `set`. `None` if no laser interval covers it.
+    pub fn covering(set: &Set<Self>, event: &Event) -> Result<Option<Set<Conditions>>> {
+        let tables = &set.tables;
+        let index = match event.time {
+            _ if tables.laser.is_empty() => Some(0),
+            time => time.and_then(|time| laser::covering(&tables.laser, time)),
+        };
+        let Some(index) = index else { return Ok(None) };
+        let mut assembled = (tables.assembled.lock()).unwrap_or_else(PoisonError::into_inner);
+        if assembled.as_ref().is_none_or(|(known, _)| *known != index) {
+            let name = match tables.laser.get(index) {
+                Some(interval) => format!("{}@{}", set.name, interval.begin).into(),
+                None => set.name.clone(),
+            };
+            let tables = Arc::new(tables.assemble(index)?);
+            *assembled = Some((index, Set { name, tables }));
+        }
+        Ok(assembled.as_ref().map(|(_, set)| set.clone()))
+    }
+
+    fn assemble(&self, interval: usize) -> Result<Conditions> {
+        let interval = self.laser.get(interval);
+        let laser = interval.map(|i| &i.responses);
+        let laser = laser.or(self.crystals.column(Quantity::Laser));
+        let positions = laser.into_iter().flat_map(Column::positions);
+        let crystals = positions.filter_map(|position| self.crystal(position, laser?));
+        let listed = self.regions.unwrap_or([None; LASER_REGIONS]);
+        let regions = interval.map_or(listed, |interval| interval.regions(&listed));
+        Conditions::new(
+            crystals.collect(),
+            regions,
+            self.parts,
+            self.weights.clone(),
+        )
+        .map_err(|error| self.folder.error(error))
+    }
+
+    fn crystal(&self, position: Position, laser: &Column) -> Option<Crystal> {
+        let get = |quantity| self.crystals.column(quantity)?.get(position);
+        let front_end = || {
+            let [mean_x12, mean_x6, mean_x1] = get(Quantity::Pedestals)?;
+            let [gain12_over6, gain6_over1, _] = get(Quantity::GainRatios)?;
+            Some(FrontEnd {
+                mean_x12,
+                mean_x6,
+                mean_x1,
+                gain12_over6,
+                gain6_over1,
+                weight_group: match self.crystals.column(Quantity::WeightGroup) {
+                    Some(groups) => groups.get(position)?[0] as u32,
+                    None => self.weights.first()?.id,
+                },
+            })
+        };
+        let laser_ref = get(Quantity::LaserRef)?[0];
+        Some(Crystal {
+            position,
+            intercalib: get(Quantity::Intercalib)?[0],
+            time_calib: get(Quantity::TimeCalib)?[0],
+            channel_status: get(Quantity::Status)?[0] as u16,
+            laser: laser.get(position)?,
+            linear: match self.crystals.column(Quantity::Linear) {
+                Some(responses) => responses.get(position)?,
+                None => [laser_ref; 3],
+            },
+            laser_ref,
+            laser_alpha: get(Quantity::LaserAlpha)?[0],
+            front_end: front_end(),
+        })
+    }
+}

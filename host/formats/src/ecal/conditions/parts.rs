@@ -1,0 +1,80 @@
+//! The constants of the barrel and of the endcaps.
+
+use pulsegate_kernels::ecal::PartConstants;
+use pulsegate_kernels::find_name;
+
+use super::exports::{self, Export};
+use crate::folder::Keyed;
+use crate::text::{Table, each};
+use crate::{Error, Folder, Result, Source};
+
+const PARTS: [&str; 2] = ["EB", "EE"];
+
+/// One constant of the two parts.
+type Pair = [Option<f32>; 2];
+
+pub(super) fn read(folder: &Folder) -> Result<[Option<PartConstants>; 2]> {
+    let (mut scales, mut offsets) = (None, None);
+    for layer in folder.layers() {
+        if let Some(path) = layer.find("global.csv")? {
+            [scales, offsets] = read_csv(Source::open(path)?)?.map(Some);
+        }
+        for (export, pair) in [
+            (Export::AdcToGev, &mut scales),
+            (Export::TimeOffset, &mut offsets),
+        ] {
+            let mut paths = exports::files(layer).filter(|(kind, _)| *kind == export);
+            if let Some((_, path)) = paths.next() {
+                *pair = Some(read_export(Source::open(path)?)?);
+            }
+            if let Some((_, path)) = paths.next() {
+                return Err(Error::in_file(
+                    path.display(),
+                    "another file holds this table too",
+                ));
+            }
+        }
+    }
+    let lacks = |name| folder.lacks(format!("global.csv, or an export of {name},"));
+    let scales = scales.ok_or_else(|| lacks("adc_to_gev"))?;
+    let offsets = offsets.ok_or_else(|| lacks("time_offset"))?;
+    Ok([0, 1].map(|part| {
+        Some(PartConstants {
+            adc_to_gev: scales[part]?,
+            time_offset: offsets[part]?,
+        })
+    }))
+}
+
+fn read_csv(source: Source) -> Result<[Pair; 2]> {
+    let names = ["subdet", "adc_to_gev", "time_offset"];
+    let mut table = Table::with_header(source, &names)?;
+    let [subdet, constants @ ..] = table.columns(names)?;
+    let mut rows = Keyed::<usize, [f32; 2]>::default();
+    while table.advance()? {
+        let part = find_name("subdet", table.text(subdet), &PARTS).map_err(|e| table.error(e))?;
+        rows.insert(&table, part, each(|i| table.finite(constants[i]))?)?;
+    }
+    Ok([0, 1].map(|i| [0, 1].map(|part| rows.get(&part).map(|row| row[i]))))
+}
+
+/// `EB= value  EE= value`.
+fn read_export(source: Source) -> Result<Pair> {
+    let (mut table, mut values) = (
+        Table::dump(source).with_equals_as_blanks(),
+        Keyed::default(),
+    );
+    while table.advance()? {
+        for column in (0..table.len()).step_by(2) {
+            let part = find_name("part", table.text(column), &PARTS).map_err(|e| table.error(e))?;
+            values.insert(&table, part, table.finite::<f32>(column + 1)?)?;
+        }
+    }
+    match [0, 1].map(|part| values.get(&part).copied()) {
+        [None, None] => Err(Error::in_file(
+            table.file(),
+            "expected `EB= value  EE= value`",
+        )),
+        pair => Ok(pair),
+    }
+}

@@ -1,0 +1,106 @@
+//! The Phase 1 weights: `weights.csv`, or CMSSW's six text files.
+
+use pulsegate_kernels::ecal::{PHASE1_SAMPLES, WeightGroup, Weights};
+use pulsegate_kernels::find_name;
+
+use crate::folder::{Keyed, Layer};
+use crate::text::{Table, each};
+use crate::{Error, Folder, Result, Source};
+
+pub(in crate::ecal) const WEIGHT_COLUMNS: [&str; 13] = [
+    "weight_group",
+    "gain_switch",
+    "quantity",
+    "w0",
+    "w1",
+    "w2",
+    "w3",
+    "w4",
+    "w5",
+    "w6",
+    "w7",
+    "w8",
+    "w9",
+];
+pub(in crate::ecal) const QUANTITIES: [&str; 3] = ["amplitude", "pedestal", "time"];
+
+/// By group, gain switch and quantity.
+type Rows = Keyed<(u32, usize, usize), [f64; PHASE1_SAMPLES]>;
+
+/// No groups if the folder has no weights, which only Phase 1 digis need.
+pub(super) fn read(folder: &Folder) -> Result<Vec<WeightGroup>> {
+    for layer in folder.layers().iter().rev() {
+        if let Some(path) = layer.find("weights.csv")? {
+            return groups(&read_csv(Source::open(path)?)?, &path.display().to_string());
+        }
+        let below = layer.path.join("weights");
+        let below = below.is_dir().then(|| Layer::open(&below)).transpose()?;
+        for layer in [layer].into_iter().chain(&below) {
+            for set in ["CMS", "TB"] {
+                if layer.find(&format!("ampWeights_{set}.txt"))?.is_some() {
+                    return groups(&read_texts(layer, set)?, &layer.path.display().to_string());
+                }
+            }
+        }
+    }
+    Ok(Vec::new())
+}
+
+fn read_csv(source: Source) -> Result<Rows> {
+    let mut table = Table::with_header(source, &WEIGHT_COLUMNS)?;
+    let [group, switch, quantity, weights @ ..] = table.columns(WEIGHT_COLUMNS)?;
+    let mut rows = Rows::default();
+    while table.advance()? {
+        let quantity = find_name("quantity", table.text(quantity), &QUANTITIES);
+        let quantity = quantity.map_err(|cause| table.error(cause))?;
+        let key = match table.integer(switch)? {
+            switched @ 0..2 => (table.integer(group)?, switched, quantity),
+            _ => return Err(table.field_error(switch, "is neither 0 nor 1")),
+        };
+        rows.insert(&table, key, each(|i| table.finite(weights[i]))?)?;
+    }
+    Ok(rows)
+}
+
+/// Each file holds one row of one matrix, with a line for each group from 1.
+fn read_texts(layer: &Layer, set: &str) -> Result<Rows> {
+    let mut rows = Rows::default();
+    for (switched, infix) in ["", "AfterGainSwitch"].iter().enumerate() {
+        for (quantity, prefix) in ["amp", "ped", "time"].iter().enumerate() {
+            let name = format!("{prefix}Weights{infix}_{set}.txt");
+            let missing = || Error::in_file(layer.path.display(), format!("{name} is missing"));
+            let mut table = Table::dump(Source::open(layer.find(&name)?.ok_or_else(missing)?)?);
+            let mut group = 0;
+            while table.advance()? {
+                group += 1;
+                rows.insert(
+                    &table,
+                    (group, switched, quantity),
+                    each(|i| table.finite(i))?,
+                )?;
+            }
+        }
+    }
+    Ok(rows)
+}
+
+fn groups(rows: &Rows, file: &str) -> Result<Vec<WeightGroup>> {
+    let mut ids: Vec<u32> = rows.iter().map(|(&(id, ..), _)| id).collect();
+    ids.dedup();
+    let matrix = |id, switched| {
+        let [amplitude, pedestal, time] = each(|quantity| {
+            rows.get(&(id, switched, quantity)).copied().ok_or_else(|| {
+                let row = format!("{} row for gain_switch {switched}", QUANTITIES[quantity]);
+                Error::in_file(file, format!("weight group {id} has no {row}"))
+            })
+        })?;
+        Ok(Weights {
+            amplitude,
+            pedestal,
+            time,
+        })
+    };
+    let group =
+        |id| each(|switched| matrix(id, switched)).map(|matrices| WeightGroup { id, matrices });
+    ids.into_iter().map(group).collect()
+}

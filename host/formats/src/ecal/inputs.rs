@@ -1,0 +1,59 @@
+//! `hits.csv` and `digis.csv`.
+
+use pulsegate_kernels::ecal::{DetId, Input, Signal, UncalibratedHit};
+
+use crate::events::{EventColumns, TableEvents};
+use crate::text::Table;
+use crate::{EventReader, Result, Source};
+
+const HIT: [&str; 6] = [
+    "amplitude",
+    "amplitude_error",
+    "jitter",
+    "chi2",
+    "aux",
+    "flags",
+];
+
+/// The column `time` is needed unless the times come from elsewhere.
+pub(super) fn open(source: Source, has_times: bool) -> Result<impl EventReader<Input>> {
+    let names = ["event", "detid"];
+    let table = Table::with_header(source, &names)?;
+    let [_, detid] = table.columns(names)?;
+    let samples = table.optional("samples")?;
+    let hit = match samples {
+        Some(_) => Default::default(),
+        None if table.is_blank() => Default::default(),
+        None if HIT.iter().any(|name| table.header().has(name)) => table.columns(HIT)?,
+        None => {
+            let cause = format!("ECAL input has the column samples, or {}", HIT.join(", "));
+            return Err(table.header_error(cause));
+        }
+    };
+    let time = table.optional("time")?;
+    if time.is_none() && !has_times && !table.is_blank() {
+        return Err(table.header_error("no column `time`; add it, or give --event-times"));
+    }
+    let columns = EventColumns::find(&table, time)?;
+    let item = move |row: &Table| {
+        let signal = match samples {
+            Some(samples) => Signal::Digi(row.words(samples)?),
+            None => Signal::Hit(UncalibratedHit {
+                amplitude: row.float(hit[0])?,
+                amplitude_error: row.float(hit[1])?,
+                jitter: row.float(hit[2])?,
+                chi2: row.float(hit[3])?,
+                aux: row.integer(hit[4])?,
+                flags: row.integer(hit[5])?,
+            }),
+        };
+        let detid = read_detid(row, detid)?;
+        Ok(Input { detid, signal })
+    };
+    Ok(TableEvents::new(table, columns, samples.is_some(), item))
+}
+
+pub(super) fn read_detid(row: &Table, column: usize) -> Result<DetId> {
+    row.detid(column, |id| DetId(id).position().is_some())
+        .map(DetId)
+}

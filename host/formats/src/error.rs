@@ -1,0 +1,46 @@
+//! Why a job did not finish.
+
+use std::fmt::Display;
+use std::io;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// Bad usage, settings, conditions or input, or a missing tool or device.
+    #[error("{0}")]
+    Refused(String),
+    /// An I/O failure or a lost device in mid-run.
+    #[error("{0}")]
+    Stopped(String),
+    /// Whoever read the output has gone.
+    #[error("the output pipe was closed")]
+    ClosedPipe,
+}
+
+impl Error {
+    pub fn refused(cause: impl Display) -> Self {
+        Self::Refused(cause.to_string())
+    }
+
+    pub fn stopped(cause: impl Display) -> Self {
+        Self::Stopped(cause.to_string())
+    }
+
+    /// A failure to read or write `file`.
+    pub fn io(file: impl Display, error: io::Error) -> Self {
+        match error.kind() {
+            io::ErrorKind::BrokenPipe => Self::ClosedPipe,
+            _ => Self::Stopped(format!("{file}: {error}")),
+        }
+    }
+
+    pub(crate) fn in_file(file: impl Display, cause: impl Display) -> Self {
+        Self::Refused(format!("{file}: {cause}"))
+    }
+
+    pub(crate) fn at_line(file: impl Display, line: u64, cause: impl Display) -> Self {
+        Self::Refused(format!("{file}, line {line}: {cause}"))
+    }
+}

@@ -1,0 +1,167 @@
+//! Conditions that change with the run and the luminosity section.
+
+use std::collections::VecDeque;
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use pulsegate_kernels::Event;
+use serde::Deserialize;
+use toml::Spanned;
+
+use crate::folder::Layer;
+use crate::text::TomlFile;
+use crate::{Folder, Result};
+
+const FILE: &str = "intervals.toml";
+const VERSION: u32 = 1;
+/// Events of neighbouring intervals may alternate, so a few sets stay loaded.
+const KEPT: usize = 4;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Listing {
+    version: Spanned<u32>,
+    #[serde(default)]
+    interval: Vec<Spanned<Entry>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Entry {
+    name: Option<String>,
+    folder: Option<PathBuf>,
+    first_run: u32,
+    first_lumi: Option<u32>,
+    last_run: Option<u32>,
+    last_lumi: Option<u32>,
+}
+
+struct Interval {
+    name: Arc<str>,
+    /// Of run and luminosity section.
+    span: RangeInclusive<(u32, u32)>,
+    folder: Folder,
+}
+
+/// Tables that were read together.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Set<T> {
+    /// Empty if the folder has only this one.
+    pub name: Arc<str>,
+    pub tables: Arc<T>,
+}
+
+impl<T> Clone for Set<T> {
+    fn clone(&self) -> Self {
+        Self {
+            name: self.name.clone(),
+            tables: self.tables.clone(),
+        }
+    }
+}
+
+/// What a conditions folder holds for each event. A set is read when it is first needed.
+pub struct Catalogue<T> {
+    base: Folder,
+    /// In order and disjoint. `None` if the base serves every event.
+    intervals: Option<Vec<Interval>>,
+    read: fn(&Folder) -> Result<T>,
+    loaded: Mutex<VecDeque<(Option<usize>, Set<T>)>>,
+}
+
+impl<T> Catalogue<T> {
+    pub fn open(base: &Folder, read: fn(&Folder) -> Result<T>) -> Result<Self> {
+        let listing = base.find(FILE)?.map(TomlFile::read).transpose()?;
+        Ok(Self {
+            base: base.clone(),
+            intervals: listing
+                .map(|file| read_intervals(&file, base))
+                .transpose()?,
+            read,
+            loaded: Mutex::default(),
+        })
+    }
+
+    pub fn has_intervals(&self) -> bool {
+        self.intervals.is_some()
+    }
+
+    /// `None` if no interval covers the event.
+    pub fn covering(&self, event: &Event) -> Result<Option<Set<T>>> {
+        let Some(intervals) = &self.intervals else {
+            return self.load(None).map(Some);
+        };
+        let Some(run) = event.run else {
+            return Ok(None);
+        };
+        // An event of unknown section is covered only if its whole run is.
+        let (first, last) = event.lumi.map_or((0, u32::MAX), |lumi| (lumi, lumi));
+        let index = intervals.partition_point(|interval| *interval.span.end() < (run, last));
+        let covers = |interval: &Interval| interval.span.contains(&(run, first));
+        let index = intervals.get(index).is_some_and(covers).then_some(index);
+        index.map(|index| self.load(Some(index))).transpose()
+    }
+
+    /// For electronics maps, since the rows of an event without conditions still need their ids.
+    pub(crate) fn covering_or_base(&self, event: &Event) -> Result<Arc<T>> {
+        let set = self.covering(event)?.map_or_else(|| self.load(None), Ok)?;
+        Ok(set.tables)
+    }
+
+    fn load(&self, index: Option<usize>) -> Result<Set<T>> {
+        let mut loaded = self.loaded.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, set)) = loaded.iter().find(|(known, _)| *known == index) {
+            return Ok(set.clone());
+        }
+        let interval = index.and_then(|index| self.intervals.as_ref()?.get(index));
+        let set = Set {
+            name: interval.map_or_else(Arc::default, |interval| interval.name.clone()),
+            tables: Arc::new((self.read)(interval.map_or(&self.base, |i| &i.folder))?),
+        };
+        loaded.truncate(KEPT - 1);
+        loaded.push_front((index, set.clone()));
+        Ok(set)
+    }
+}
+
+fn read_intervals(file: &TomlFile, base: &Folder) -> Result<Vec<Interval>> {
+    let Listing { version, interval } = file.parse()?;
+    if *version.get_ref() != VERSION {
+        let cause = format!("only version {VERSION} is known");
+        return Err(file.error(version.span().start, cause));
+    }
+    let mut entries = interval;
+    entries.sort_by_key(|entry| (entry.get_ref().first_run, entry.get_ref().first_lumi));
+    let mut intervals: Vec<Interval> = Vec::new();
+    for entry in &entries {
+        let refuse = |cause: &str| file.error(entry.span().start, cause);
+        let entry = entry.get_ref();
+        let first = (entry.first_run, entry.first_lumi.unwrap_or(0));
+        let last = match (entry.last_run, entry.last_lumi) {
+            (None, Some(_)) => return Err(refuse("last_lumi needs last_run")),
+            (run, lumi) => (run.unwrap_or(u32::MAX), lumi.unwrap_or(u32::MAX)),
+        };
+        if last < first {
+            return Err(refuse("the interval ends before it begins"));
+        }
+        if let Some(earlier) = intervals.last().filter(|i| *i.span.end() >= first) {
+            return Err(refuse(&format!("the interval overlaps `{}`", earlier.name)));
+        }
+        let folder = match &entry.folder {
+            Some(path) => Layer::open(&base.layers()[0].path.join(path))
+                .map(|layer| base.under(layer))
+                .map_err(|error| refuse(&error.to_string()))?,
+            None => base.clone(),
+        };
+        let folder_name = entry.folder.as_ref().map(|path| path.display().to_string());
+        let name = entry.name.clone().or(folder_name);
+        intervals.push(Interval {
+            name: name.as_deref().unwrap_or("base").into(),
+            span: first..=last,
+            folder,
+        });
+    }
+    Ok(intervals)
+}

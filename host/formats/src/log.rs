@@ -1,0 +1,138 @@
+//! What a job met on its way: damage, data that is not its business, and warnings.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::{self, Display};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+/// After this many reports of damage, only the first of each further cause is reported.
+const REPORTS: u64 = 10;
+const WARNINGS: usize = 100;
+
+/// Counts by cause.
+pub type Counts = BTreeMap<&'static str, u64>;
+
+type Listener = Box<dyn FnMut(&str) + Send>;
+
+/// A shared handle: clones add to the same counts. By default nobody hears the messages.
+#[derive(Clone, Default)]
+pub struct Log(Arc<Mutex<State>>);
+
+#[derive(Default)]
+struct State {
+    damaged: Counts,
+    skipped: Counts,
+    losses: u64,
+    warned: BTreeSet<String>,
+    listener: Option<Listener>,
+}
+
+impl Log {
+    /// `listener` hears each warning once, and the first few losses.
+    pub fn new(listener: impl FnMut(&str) + Send + 'static) -> Self {
+        let log = Self::default();
+        log.state().listener = Some(Box::new(listener));
+        log
+    }
+
+    /// Passes a message on, unless it was given before or a hundred others were.
+    pub fn warn_once(&self, message: impl Display) {
+        let (mut state, message) = (self.state(), message.to_string());
+        if state.warned.len() <= WARNINGS && state.warned.insert(message.clone()) {
+            let is_last = state.warned.len() > WARNINGS;
+            state.tell(match is_last {
+                true => "further warnings are not shown",
+                false => &message,
+            });
+        }
+    }
+
+    /// Losses of raw data.
+    pub fn damaged(&self) -> Counts {
+        self.state().damaged.clone()
+    }
+
+    /// What was passed over by right, such as other detectors' fragments.
+    pub fn skipped(&self) -> Counts {
+        self.state().skipped.clone()
+    }
+
+    pub(crate) fn damage(&self, cause: &'static str, place: Place, detail: impl Display) {
+        let mut state = self.state();
+        state.losses += 1;
+        let count = state.damaged.entry(cause).or_default();
+        *count += 1;
+        if *count == 1 || state.losses <= REPORTS {
+            state.tell(&format!("{place}: {detail} [{cause}]"));
+        }
+    }
+
+    pub(crate) fn skip(&self, cause: &'static str, count: u64) {
+        if count > 0 {
+            *self.state().skipped.entry(cause).or_default() += count;
+        }
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl State {
+    fn tell(&mut self, message: &str) {
+        if let Some(listener) = &mut self.listener {
+            listener(message);
+        }
+    }
+}
+
+impl fmt::Debug for Log {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Log").finish_non_exhaustive()
+    }
+}
+
+/// Where in a raw file something lies.
+#[derive(Clone, Copy)]
+pub(crate) struct Place<'a> {
+    pub file: &'a str,
+    pub offset: u64,
+    pub event: Option<u64>,
+    /// The kind of source, such as FED, and its number.
+    pub source: Option<(&'static str, u16)>,
+}
+
+impl<'a> Place<'a> {
+    pub fn new(file: &'a str, offset: u64) -> Self {
+        Self {
+            file,
+            offset,
+            event: None,
+            source: None,
+        }
+    }
+
+    pub fn after(self, bytes: usize) -> Self {
+        Self {
+            offset: self.offset + bytes as u64,
+            ..self
+        }
+    }
+
+    pub fn of(self, kind: &'static str, number: u16) -> Self {
+        Self {
+            source: Some((kind, number)),
+            ..self
+        }
+    }
+}
+
+impl Display for Place<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}, byte {}", self.file, self.offset)?;
+        if let Some(event) = self.event {
+            write!(f, ", event {event}")?;
+        }
+        self.source
+            .map_or(Ok(()), |(kind, number)| write!(f, ", {kind} {number}"))
+    }
+}

@@ -1,0 +1,64 @@
+//! Lines of bounded length, whatever ends them.
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use crate::limits::LINE_BYTES;
+use crate::{Error, Result, Source};
+
+pub(super) struct Lines {
+    source: Source,
+    count: u64,
+}
+
+impl Lines {
+    pub fn new(source: Source) -> Self {
+        let mut decoder = DecodeReaderBytesBuilder::new();
+        decoder.utf8_passthru(true).strip_bom(true);
+        Self {
+            source: source.through(|bytes| decoder.build(bytes)),
+            count: 0,
+        }
+    }
+
+    pub fn file(&self) -> &str {
+        self.source.name()
+    }
+
+    /// The number of the last line read, from 1.
+    pub fn number(&self) -> u64 {
+        self.count
+    }
+
+    /// Appends the next line without its end. False if there is none.
+    pub fn read(&mut self, text: &mut String) -> Result<bool> {
+        let mut wanted = 1;
+        let (length, ending) = loop {
+            let ahead = self.source.peek(wanted)?;
+            let is_all = ahead.len() < wanted;
+            match memchr::memchr2(b'\n', b'\r', ahead) {
+                Some(at) if ahead[at..].starts_with(b"\r\n") => break (at, 2),
+                Some(at) if is_all || &ahead[at..] != b"\r" => break (at, 1),
+                None if is_all || ahead.len() > LINE_BYTES => break (ahead.len(), 0),
+                _ => wanted = ahead.len() + 1,
+            }
+        };
+        let refuse = |cause: &str| Err(Error::at_line(self.file(), self.count + 1, cause));
+        if length > LINE_BYTES {
+            return refuse(&format!("the line is longer than {LINE_BYTES} bytes"));
+        }
+        match self.source.flaw() {
+            Some(flaw) if ending == 0 => return refuse(flaw),
+            _ if length + ending == 0 => return Ok(false),
+            _ => {}
+        }
+        let bytes = &self.source.ahead()[..length];
+        match str::from_utf8(bytes) {
+            // Files that were joined have a byte-order mark in the middle.
+            Ok(line) => text.push_str(line.trim_start_matches('\u{feff}')),
+            Err(_) => text.push_str(&String::from_utf8_lossy(bytes)),
+        }
+        self.source.consume(length + ending);
+        self.count += 1;
+        Ok(true)
+    }
+}

@@ -1,0 +1,110 @@
+//! The numbers in a table's current row.
+
+use std::str::FromStr;
+
+use super::Table;
+use crate::text::excerpt;
+use crate::text::fields::Separator;
+use crate::text::number::{may_group_thousands, whole};
+use crate::{Error, Result};
+
+impl Table {
+    #[inline]
+    pub fn integer<T: TryFrom<i128>>(&self, column: usize) -> Result<T> {
+        let text = self.text(column);
+        if self.separator == Separator::SEMICOLON && may_group_thousands(text, '.') {
+            return Err(self.ambiguous(column));
+        }
+        let value = match whole(text) {
+            Err(_) if text.contains(',') => whole(&self.with_decimal_point(column)?),
+            value => value,
+        };
+        value
+            .and_then(|value| T::try_from(value).or(Err("is out of range")))
+            .map_err(|problem| self.field_error(column, problem))
+    }
+
+    pub fn optional_integer<T: TryFrom<i128>>(&self, column: Option<usize>) -> Result<Option<T>> {
+        self.filled(column).map(|c| self.integer(c)).transpose()
+    }
+
+    /// A 32-bit id. Eight hex digits need no `0x` if they have a letter or are an id that `exists`.
+    #[inline]
+    pub fn detid(&self, column: usize, exists: impl Fn(u32) -> bool) -> Result<u32> {
+        let text = self.text(column);
+        if text.len() == 8
+            && let Ok(id) = u32::from_str_radix(text, 16)
+            && (exists(id) || text.contains(char::is_alphabetic))
+        {
+            return Ok(id);
+        }
+        self.integer(column)
+    }
+
+    /// 16-bit words in hex, separated by blanks.
+    pub fn words<C: FromIterator<u16>>(&self, column: usize) -> Result<C> {
+        let parse = |word: &str| {
+            let digits = word.strip_prefix("0x").or(word.strip_prefix("0X"));
+            u16::from_str_radix(digits.unwrap_or(word), 16)
+                .map_err(|_| self.error(format!("{} is not a 16-bit word in hex", excerpt(word))))
+        };
+        self.text(column).split_whitespace().map(parse).collect()
+    }
+
+    /// Any float, also NaN and the infinities.
+    #[inline]
+    pub fn float<T: FromStr>(&self, column: usize) -> Result<T> {
+        let text = self.text(column);
+        let value = match text.parse() {
+            Err(_) if text.contains(',') => self.with_decimal_point(column)?.parse(),
+            Ok(_) if self.separator != Separator::COMMA && text.contains('.') => {
+                self.note_decimal_mark(column, '.')?;
+                text.parse()
+            }
+            value => value,
+        };
+        value.map_err(|_| self.field_error(column, "is not a number"))
+    }
+
+    pub fn finite<T: FromStr + Into<f64> + Copy>(&self, column: usize) -> Result<T> {
+        let value: T = self.float(column)?;
+        match (value.into() as f32).is_finite() {
+            true => Ok(value),
+            false => Err(self.field_error(column, "is not a finite number")),
+        }
+    }
+
+    fn with_decimal_point(&self, column: usize) -> Result<String> {
+        let text = self.text(column);
+        // Spreadsheets write semicolons exactly where the comma is the decimal mark.
+        let is_known =
+            self.separator == Separator::SEMICOLON || self.decimal_mark.get() == Some(',');
+        if !is_known && may_group_thousands(text, ',') {
+            return Err(self.ambiguous(column));
+        }
+        if text.contains('.') || text.matches(',').count() > 1 || self.separator == Separator::COMMA
+        {
+            let problem = "is not a plain number; write it like 1234.5";
+            return Err(self.field_error(column, problem));
+        }
+        self.note_decimal_mark(column, ',')?;
+        Ok(text.replace(',', "."))
+    }
+
+    fn note_decimal_mark(&self, column: usize, mark: char) -> Result<()> {
+        match self.decimal_mark.replace(Some(mark)) {
+            Some(earlier) if earlier != mark => {
+                let problem = format!("is ambiguous, as earlier numbers have `{earlier}`");
+                Err(self.field_error(column, &problem))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn ambiguous(&self, column: usize) -> Error {
+        self.field_error(
+            column,
+            "may be thousands or a fraction; write it like 1234.5",
+        )
+    }
+}

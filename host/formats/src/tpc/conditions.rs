@@ -1,0 +1,47 @@
+//! `pad_gain.csv` and `noisy_pads.csv`.
+
+use pulsegate_kernels::tpc::{Conditions, GainCode, Pad, PadMask};
+
+use crate::folder::about;
+use crate::text::{Table, each};
+use crate::{Folder, Result, Source};
+
+/// Both tables are optional. Their names may go on, as in `pad_gain_krypton2021.csv.gz`.
+pub fn read_conditions(folder: &Folder) -> Result<Conditions> {
+    let mut conditions = Conditions::default();
+    if let Some(source) = folder.find_starting("pad_gain")? {
+        read_gains(source, &mut conditions)?;
+    }
+    if let Some(source) = folder.find_starting("noisy_pads")? {
+        let names = ["sector", "row", "pad"];
+        let mut table = Table::with_header(source, &names)?;
+        let columns = table.columns(names)?;
+        while table.advance()? {
+            conditions.set_noisy(read_pad(&table, columns)?);
+        }
+    }
+    Ok(conditions)
+}
+
+fn read_gains(source: Source, conditions: &mut Conditions) -> Result<()> {
+    let names = ["sector", "row", "pad", "gain"];
+    let mut table = Table::with_header(source, &names)?;
+    let [place @ .., gain] = table.columns(names)?;
+    let mut listed = PadMask::default();
+    while table.advance()? {
+        let pad = read_pad(&table, place)?;
+        let code = GainCode::new(about(pad, table.finite(gain))?).expect("the gain is finite");
+        if listed.contains(pad) && conditions.gain(pad) != code {
+            return Err(table.error(format!("an earlier line gave {pad} another gain")));
+        }
+        listed.insert(pad);
+        conditions.set_gain(pad, code);
+    }
+    Ok(())
+}
+
+pub(super) fn read_pad(table: &Table, columns: [usize; 3]) -> Result<Pad> {
+    let [sector, row, pad] = each(|i| table.integer(columns[i]))?;
+    Pad::new(sector, row, pad)
+        .ok_or_else(|| table.error(format!("there is no sector {sector}, row {row}, pad {pad}")))
+}
