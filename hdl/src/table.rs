@@ -57,6 +57,11 @@ impl Column {
         self.format
     }
 
+    /// The column's word in `design`; for a wide column, the low one.
+    pub fn word(self, design: &Design) -> &Word {
+        &design.tables[self.table].words[self.word]
+    }
+
     pub(crate) fn is_wide(self) -> bool {
         self.format.width.bits > WORD_BITS
     }

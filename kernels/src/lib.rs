@@ -3,6 +3,7 @@
 //! Each kernel's module has its input and result types, its `Settings`, its `Conditions` and a float
 //! `Reference`. Nothing here touches a file.
 
+pub mod design;
 pub mod ecal;
 pub mod hcal;
 pub mod tpc;

@@ -62,6 +62,15 @@ impl<'g> Value<'g> {
         self.scaled_within(exponent, guarded).saturate(format)
     }
 
+    /// As [`Value::scale`], without the flag: for limits that are part of the algorithm.
+    #[track_caller]
+    pub fn scale_clipping(self, exponent: Self, format: Format) -> Self {
+        let guarded = Format::signed(format.width.signed_bits() + 2, format.fraction + 1);
+        self.scaled_within(exponent, guarded)
+            .round(format.fraction)
+            .clip(format)
+    }
+
     /// `floor(value * 2^exponent)` if that fits `format`, else something at or beyond its limit.
     #[track_caller]
     fn scaled_within(self, exponent: Self, format: Format) -> Self {

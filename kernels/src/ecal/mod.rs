@@ -2,6 +2,7 @@
 
 mod codes;
 mod conditions;
+mod design;
 mod detid;
 mod prepare;
 mod reference;
@@ -12,6 +13,7 @@ pub use codes::{RecoFlag, STATUS_CODES, StatusCode};
 pub use conditions::{
     Conditions, Crystal, FrontEnd, PartConstants, RegionTimes, WeightGroup, Weights,
 };
+pub use design::{FixedPoint, Parameters};
 pub use detid::{CRYSTALS, DetId, LASER_REGIONS, Part, Position};
 pub use prepare::{Prepared, prepare};
 pub use reference::Reference;

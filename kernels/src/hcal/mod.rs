@@ -1,6 +1,7 @@
 //! CMS HCAL barrel and endcaps: from a digi's ADC codes to the energy of the Mahi fit.
 
 mod conditions;
+mod design;
 mod detid;
 mod prepare;
 mod qie;
@@ -10,6 +11,7 @@ mod shapes;
 mod types;
 
 pub use conditions::{Channel, Conditions, Pedestals, Saturation};
+pub use design::{FixedPoint, Parameters};
 pub use detid::{Cell, DetId, Subdetector};
 pub use prepare::{Prepared, prepare};
 pub use qie::{QieBins, QieCoder};

@@ -1,6 +1,7 @@
 //! ALICE TPC: from digits to peaks, and which of them survive noise suppression.
 
 mod conditions;
+mod design;
 mod geometry;
 mod noisy;
 mod reference;
@@ -8,6 +9,7 @@ mod settings;
 mod types;
 
 pub use conditions::{Conditions, GainCode, PadMask};
+pub use design::{FixedPoint, Parameters};
 pub use geometry::{
     MAX_PADS_IN_ROW, PADS_PER_SECTOR, Pad, REGIONS, ROWS, SECTORS, pads_in_row, region_of_row,
     rows_of_region,

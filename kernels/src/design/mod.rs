@@ -1,0 +1,116 @@
+//! What the fixed-point designs have in common. A design turns conditions into table contents and
+//! input into streams of raw integers; whatever executes those knows no physics.
+
+mod loader;
+mod ports;
+mod scaled;
+
+use std::sync::Arc;
+
+pub(crate) use loader::Loader;
+pub(crate) use ports::{Identity, item_stream, status_bit};
+use pulsegate_hdl::{Columns, Contents, Design, Format, Stream, Width};
+pub(crate) use scaled::{ScaledColumns, shared_exponent};
+
+use crate::settings::require;
+use crate::{KernelSettings, SettingsError};
+
+/// The version of the design files that this release writes.
+pub const DESIGN_FILE_VERSION: u32 = 1;
+
+/// A kernel's fixed-point design, and the host's side of its ports.
+pub trait FixedPointKernel: Sized + Send + Sync {
+    /// What a design file holds.
+    type Parameters: DesignParameters;
+    type Settings;
+    type Conditions;
+    /// Settings and conditions as table contents.
+    type Loaded: Send + Sync;
+    type Input: ?Sized;
+    type Output;
+
+    fn new(parameters: &Self::Parameters) -> Result<Self, DesignError>;
+
+    fn design(&self) -> &Arc<Design>;
+
+    /// The capacity that these conditions need.
+    fn channels(conditions: &Self::Conditions) -> usize;
+
+    /// Also names each channel that has a value beyond the design's range. Its hits are `imprecise`.
+    fn load(
+        &self,
+        settings: &Self::Settings,
+        conditions: Arc<Self::Conditions>,
+    ) -> Result<(Self::Loaded, Vec<String>), DesignError>;
+
+    /// `execute` runs the jobs, and gives the output columns of each.
+    fn reconstruct<E>(
+        &self,
+        loaded: &Self::Loaded,
+        input: &Self::Input,
+        execute: impl FnOnce(&[Job]) -> Result<Vec<Columns>, E>,
+    ) -> Result<Self::Output, E>;
+}
+
+/// The keys of a design file. They are fixed when the hardware is generated.
+pub trait DesignParameters: KernelSettings {
+    /// How many channels the tables hold. Without one, a backend sizes them to the conditions.
+    fn capacity(&self) -> Option<usize>;
+
+    fn set_capacity(&mut self, channels: usize) -> Result<(), SettingsError>;
+}
+
+/// A stream, with the table contents that it runs under.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Job {
+    /// Jobs that share their contents share this pointer, so that it need be loaded only once.
+    pub contents: Arc<Contents>,
+    pub stream: Stream,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum DesignError {
+    #[error(transparent)]
+    Settings(#[from] SettingsError),
+    #[error("these parameters give no design: {0}")]
+    Graph(#[from] pulsegate_hdl::Error),
+    /// Settings or conditions that the design cannot hold.
+    #[error("the fixed-point design cannot hold {0}")]
+    Refused(String),
+}
+
+pub(crate) fn index_format(rows: usize) -> Format {
+    Format {
+        width: Width::to_index(rows),
+        fraction: 0,
+    }
+}
+
+pub(crate) fn require_version(version: u32) -> Result<(), SettingsError> {
+    require(
+        version == DESIGN_FILE_VERSION,
+        "version",
+        format!("is {version}, and this release reads version {DESIGN_FILE_VERSION}"),
+    )
+}
+
+pub(crate) fn require_within<T: PartialOrd + std::fmt::Display>(
+    key: &'static str,
+    value: T,
+    low: T,
+    high: T,
+) -> Result<(), SettingsError> {
+    let problem = format!("must be from {low} to {high}, not {value}");
+    require(low <= value && value <= high, key, problem)
+}
+
+pub(crate) fn require_capacity(channels: usize, capacity: usize) -> Result<(), DesignError> {
+    if channels <= capacity {
+        return Ok(());
+    }
+    Err(DesignError::Refused(format!(
+        "the {channels} channels of these conditions: its capacity is {capacity}"
+    )))
+}

@@ -1,0 +1,75 @@
+//! The ports that both calorimeters have: a slot in, a status out.
+
+use pulsegate_hdl::{Builder, Column, Format, Framing, Stream, Value};
+
+use crate::{Batch, Slot, Status};
+
+/// Whose item this is, as the `slot` port says.
+#[derive(Clone, Copy)]
+pub(crate) struct Identity<'g> {
+    /// A row of the channels' tables, whatever the port says.
+    pub row: Value<'g>,
+    pub exists: Value<'g>,
+    pub has_conditions: Value<'g>,
+}
+
+impl<'g> Identity<'g> {
+    pub const FORMAT: Format = Format::unsigned(24, 0);
+    /// The slot of an id that names no channel of the detector.
+    const NO_SUCH_CHANNEL: i64 = (1 << Self::FORMAT.width.bits) - 1;
+
+    /// Declares the port. `loaded` is the setting that counts the channels in the tables.
+    pub fn input(graph: &'g Builder, loaded: Column, capacity: usize) -> Self {
+        let slot = graph.input(
+            "slot",
+            Self::FORMAT,
+            "The channel's row in the tables. All ones: no such channel exists. Any other value \
+             from `channels` up: it has no conditions",
+        );
+        let has_conditions = slot.lt(graph.get(loaded)) & slot.lt(capacity as i64);
+        Self {
+            // Row 0 is always loaded, so no result depends on memory that was never written.
+            row: has_conditions
+                .select(slot, 0)
+                .min(capacity as i64 - 1)
+                .named("row"),
+            exists: !slot.equals(Self::NO_SUCH_CHANNEL),
+            has_conditions,
+        }
+    }
+
+    /// The port's value for an id that may name a channel, which may have a slot.
+    pub fn encode(slot: Option<Option<Slot>>) -> i64 {
+        match slot {
+            Some(Some(slot)) => slot.0.into(),
+            Some(None) => Self::NO_SUCH_CHANNEL - 1,
+            None => Self::NO_SUCH_CHANNEL,
+        }
+    }
+}
+
+pub(crate) fn status_bit(condition: Value<'_>, status: Status) -> Value<'_> {
+    condition.select(i64::from(status.bits()), 0)
+}
+
+/// One row of `N` ports for each item, with each event's end marked.
+pub(crate) fn item_stream<T, const N: usize>(
+    batch: &Batch<T>,
+    encode: impl Fn(&crate::Event, &T) -> [i64; N],
+) -> Stream {
+    let count = batch.items().len();
+    let mut columns: Vec<_> = (0..N).map(|_| Vec::with_capacity(count)).collect();
+    let mut ends = Vec::with_capacity(count);
+    for (event, items) in batch.events() {
+        for (position, item) in items.iter().enumerate() {
+            for (column, value) in columns.iter_mut().zip(encode(event, item)) {
+                column.push(value);
+            }
+            ends.push(position + 1 == items.len());
+        }
+    }
+    Stream {
+        columns,
+        framing: Framing::Items(ends),
+    }
+}

@@ -1,0 +1,204 @@
+//! The whole graph, from the input port to the output port, and the hits that the host reads from it.
+
+use std::array::from_fn;
+
+use fixed::types::{I40F24, U8F0, U32F0};
+use pulsegate_hdl::{Builder, Columns, Design, Format, Scaled, Value};
+
+use super::extra::extra;
+use super::input::{Ports, Uncalibrated};
+use super::{AllTables, COUNTS, MANTISSA_FRACTION, Parameters};
+use crate::design::{Identity, status_bit};
+use crate::ecal::{Amplitude, Hit, Input, PHASE1_SAMPLES, PHASE2_SAMPLES, RecoFlag, Signal};
+use crate::{Real, Status};
+
+const ENERGY: Format = Format::spanning(48, 23);
+/// Float32 rounds a Phase 2 jitter whose terms reach 2^this by more than 10 ps.
+const COARSE_JITTER_TERMS: i64 = 14;
+/// A time this many powers of two below those terms is then not defined to 0.1%.
+const CANCELLED_JITTER_BITS: i64 = 10;
+
+pub(super) fn ecal(graph: &Builder, parameters: &Parameters, all: &AllTables) {
+    let tables = &all.energy;
+    let identity = Identity::input(graph, tables.channels, parameters.rows());
+    let ports = Ports::input(graph);
+    let crystal = |column| graph.read(column, identity.row);
+    let rule = |column| graph.read(column, crystal(tables.rule));
+    let is_phase2 = graph.get(tables.is_phase2);
+
+    let has_length = ports
+        .length
+        .equals(is_phase2.select(PHASE2_SAMPLES as i64, PHASE1_SAMPLES as i64));
+    let is_defined = identity.exists & ports.is_hit.select(ports.hit_is_finite(graph), has_length);
+    let is_invalid = !is_defined | (identity.has_conditions & !crystal(tables.is_defined));
+    let has_weights = ports.is_hit | is_phase2 | crystal(all.weights.has_weights);
+    let is_usable = graph.all([
+        !is_invalid,
+        identity.has_conditions,
+        crystal(tables.is_calibrated),
+        has_weights,
+        ports.has_time,
+    ]);
+    let is_kept = is_usable & !rule(tables.dropped);
+    let is_digi = is_usable & !ports.is_hit;
+
+    let weighted = all
+        .weights
+        .weigh(graph, parameters, identity.row, is_phase2, &ports.samples());
+    let amplitude = weighted.hit.amplitude.saturate(COUNTS);
+    let digi_jitter = weighted.hit.jitter.saturate(COUNTS);
+    let digi_is_imprecise = is_digi & (graph.take_flags() | crystal(tables.out_of_range));
+    let hit = ports.hit_or(&weighted.hit);
+
+    let (log_correction, is_exact) =
+        all.laser
+            .correction(graph, parameters, identity.row, ports.time);
+    let [lowest, highest] = tables
+        .log_laser_limits
+        .map(|column| log_correction - rule(column));
+    let rounding = Format::signed(1, parameters.fraction() - 4);
+    graph.flag(
+        !is_exact & graph.any([lowest, highest].map(|distance| !distance.overflows(rounding))),
+    );
+    let is_poor = lowest.is_negative() | highest.gt(0);
+
+    let magnitude = (log_correction + crystal(tables.log_gain)).exp2(parameters.fraction());
+    let sign = crystal(tables.gain_sign);
+    let gain = Scaled {
+        mantissa: sign.equals(0).select(
+            0,
+            sign.is_negative()
+                .select(-magnitude.mantissa, magnitude.mantissa),
+        ),
+        ..magnitude
+    };
+    let to_gev = |counts| Scaled::times(counts, gain, MANTISSA_FRACTION + 2);
+    let energy = to_gev(hit.amplitude);
+    let energy = rule(tables.zeroed)
+        .select(0, energy.mantissa)
+        .scale(energy.exponent, ENERGY);
+
+    // The sample period is 25 ns, and a quarter of that in Phase 2.
+    let delay = (hit.jitter.mantissa * 25).scale(hit.jitter.exponent - is_phase2 * 2, ENERGY);
+    let time = delay + crystal(tables.time_offset);
+    let is_cancelled = time
+        .exponent()
+        .le(weighted.jitter_terms - CANCELLED_JITTER_BITS);
+    graph.flag(
+        is_phase2 & !ports.is_hit & weighted.jitter_terms.ge(COARSE_JITTER_TERMS) & is_cancelled,
+    );
+
+    let extra = extra(graph, hit.chi2, to_gev(hit.amplitude_error), hit.aux);
+    let imprecise =
+        digi_is_imprecise | (is_kept & (graph.take_flags() | crystal(tables.out_of_range)));
+    let status = graph.any([
+        status_bit(is_invalid, Status::INVALID),
+        status_bit(!is_invalid & !is_usable, Status::NO_CONDITIONS),
+        status_bit(is_usable & !is_kept, Status::DROPPED),
+        status_bit(imprecise, Status::IMPRECISE),
+    ]);
+    let flag_bits = is_usable.select(rule(tables.flag_bits), 0)
+        | is_kept.select(hit_flags(graph, &hit, is_poor), 0);
+
+    let (real, word, byte) = (
+        Format::of::<I40F24>(),
+        Format::of::<U32F0>(),
+        Format::of::<U8F0>(),
+    );
+    graph.output(
+        "energy",
+        real,
+        "GeV; -1 if dropped",
+        is_kept.select(energy, -1),
+    );
+    graph.output("time", real, "ns; 0 if dropped", is_kept.select(time, 0));
+    graph.output("flag_bits", word, "CMSSW's flags", flag_bits);
+    graph.output(
+        "extra",
+        word,
+        "Chi-square, energy error and time error",
+        is_kept.select(extra, 0),
+    );
+    graph.output(
+        "status",
+        byte,
+        "Bit 3 dropped, 4 no_conditions, 5 invalid, 6 imprecise",
+        status,
+    );
+    graph.output(
+        "flags",
+        byte,
+        "A digi's flags",
+        is_digi.select(weighted.hit.flags, 0),
+    );
+    graph.output(
+        "amplitude",
+        real,
+        "A digi's amplitude, ADC counts",
+        is_digi.select(amplitude, 0),
+    );
+    graph.output(
+        "pedestal",
+        real,
+        "A digi's pedestal, ADC counts",
+        is_digi.select(weighted.pedestal, 0),
+    );
+    graph.output(
+        "jitter",
+        real,
+        "A digi's jitter",
+        is_digi.select(digi_jitter, 0),
+    );
+}
+
+fn hit_flags<'g>(graph: &'g Builder, hit: &Uncalibrated<'g>, is_poor: Value<'g>) -> Value<'g> {
+    let copied = (0..)
+        .zip(RecoFlag::FROM_INPUT)
+        .map(|(bit, flag)| (hit.flags.bits(bit, 1), flag));
+    let derived = [
+        (hit.flags.bits(0, 4).equals(0), RecoFlag::GOOD),
+        (is_poor, RecoFlag::POOR_CALIB),
+    ];
+    graph.any(
+        copied
+            .chain(derived)
+            .map(|(holds, flag)| holds.select(i64::from(flag.mask()), 0)),
+    )
+}
+
+pub(super) fn decode(design: &Design, columns: &Columns, inputs: &[Input]) -> Vec<Hit> {
+    let units: Vec<_> = design
+        .outputs()
+        .iter()
+        .map(|port| port.format.decode(1))
+        .collect();
+    let hit = |(row, input): (usize, &Input)| {
+        let [
+            energy,
+            time,
+            flag_bits,
+            extra,
+            status,
+            flags,
+            amplitude,
+            pedestal,
+            jitter,
+        ] = from_fn(|port| columns[port][row] as f64 * units[port]);
+        let status = Status::from_bits_truncate(status as u8);
+        let is_usable = !status.intersects(Status::INVALID | Status::NO_CONDITIONS);
+        Hit {
+            energy: energy.into(),
+            time: (is_usable && !status.contains(Status::DROPPED)).then_some(Real::Exact(time)),
+            flag_bits: flag_bits as u32,
+            extra: extra as u32,
+            status,
+            amplitude: (is_usable && matches!(input.signal, Signal::Digi(_))).then(|| Amplitude {
+                amplitude: amplitude.into(),
+                pedestal: pedestal.into(),
+                jitter: jitter.into(),
+                flags: flags as u32,
+            }),
+        }
+    };
+    inputs.iter().enumerate().map(hit).collect()
+}

@@ -1,0 +1,157 @@
+//! The input port: a digi's samples or a hit's fields as they are, with the event's time.
+
+use std::array::from_fn;
+
+use fixed::types::{U8F0, U32F0};
+use pulsegate_hdl::{Builder, Format, Scaled, Value};
+
+use crate::Event;
+use crate::design::Identity;
+use crate::ecal::{Conditions, Input, PHASE2_SAMPLES, Part, Signal};
+
+const DATA_WORDS: usize = PHASE2_SAMPLES / 2;
+/// The slot, the length, three for the time, and the data.
+const PORTS: usize = 5 + DATA_WORDS;
+/// The length that marks a hit.
+const HIT: u8 = u8::MAX;
+
+pub(super) fn encode(
+    event: &Event,
+    input: &Input,
+    conditions: &Conditions,
+    is_phase2: bool,
+) -> [i64; PORTS] {
+    // The Phase 2 detector has no endcaps.
+    let position = input
+        .detid
+        .position()
+        .filter(|position| !is_phase2 || position.part() == Part::Barrel);
+    let (length, data): (u8, [u32; DATA_WORDS]) = match &input.signal {
+        Signal::Hit(hit) => {
+            let [a, b, c, d] =
+                [hit.amplitude, hit.amplitude_error, hit.jitter, hit.chi2].map(f32::to_bits);
+            (HIT, [a, b, c, d, hit.aux, hit.flags, 0, 0])
+        }
+        Signal::Digi(samples) => {
+            let sample = |n: usize| samples.get(n).map_or(0, |&sample| u32::from(sample));
+            (
+                samples.len().min(usize::from(HIT) - 1) as u8,
+                from_fn(|n| sample(2 * n) | sample(2 * n + 1) << 16),
+            )
+        }
+    };
+    let time = event.time.unwrap_or(0);
+    let head = [
+        Identity::encode(position.map(|position| conditions.slot(position))),
+        length.into(),
+        event.time.is_some().into(),
+        (time as u32).into(),
+        (time >> 32) as i64,
+    ];
+    from_fn(|port| {
+        head.get(port)
+            .copied()
+            .unwrap_or_else(|| data[port - head.len()].into())
+    })
+}
+
+/// An unsigned 64-bit time, which is one bit more than a value holds.
+#[derive(Clone, Copy)]
+pub(super) struct Time<'g> {
+    pub seconds: Value<'g>,
+    pub microseconds: Value<'g>,
+}
+
+impl<'g> Time<'g> {
+    pub fn is_before(self, other: Self) -> Value<'g> {
+        self.seconds.lt(other.seconds)
+            | (self.seconds.equals(other.seconds) & self.microseconds.lt(other.microseconds))
+    }
+
+    /// The difference of the packed words. It wraps at 64 bits, as CMSSW's does.
+    pub fn since(self, start: Self) -> Value<'g> {
+        let low = self.microseconds - start.microseconds;
+        let high = (self.seconds - start.seconds - low.is_negative()).wrap(Format::signed(32, 0));
+        high.concatenate(low.bits(0, 32), 32)
+    }
+}
+
+pub(super) struct Ports<'g> {
+    pub length: Value<'g>,
+    pub is_hit: Value<'g>,
+    pub has_time: Value<'g>,
+    pub time: Time<'g>,
+    data: [Value<'g>; DATA_WORDS],
+}
+
+/// The energy stage's input, from a hit or from the weights.
+pub(super) struct Uncalibrated<'g> {
+    pub amplitude: Scaled<'g>,
+    pub amplitude_error: Scaled<'g>,
+    pub jitter: Scaled<'g>,
+    pub chi2: Scaled<'g>,
+    pub aux: Value<'g>,
+    pub flags: Value<'g>,
+}
+
+impl<'g> Ports<'g> {
+    pub fn input(graph: &'g Builder) -> Self {
+        let word = Format::of::<U32F0>();
+        let length = graph.input(
+            "length",
+            Format::of::<U8F0>(),
+            "A digi's samples, or 255 for a hit",
+        );
+        let fields = [
+            "amplitude (f32)",
+            "amplitude_error (f32)",
+            "jitter (f32)",
+            "chi2 (f32)",
+            "aux",
+            "flags",
+        ];
+        Self {
+            length,
+            is_hit: length.equals(i64::from(HIT)).named("is_hit"),
+            has_time: graph.input("has_time", Format::BIT, "The event's time is known"),
+            time: Time {
+                microseconds: graph.input("time_low", word, "The event's time: microseconds"),
+                seconds: graph.input("time_high", word, "The event's time: Unix seconds"),
+            },
+            data: from_fn(|n| {
+                let field = fields
+                    .get(n)
+                    .map_or(String::new(), |field| format!(", or a hit's {field}"));
+                let text = format!("Samples {} (low half) and {}{field}", 2 * n, 2 * n + 1);
+                graph.input(&format!("data{n}"), word, &text)
+            }),
+        }
+    }
+
+    pub fn samples(&self) -> [Value<'g>; PHASE2_SAMPLES] {
+        from_fn(|n| self.data[n / 2].bits(16 * (n as u32 % 2), 16))
+    }
+
+    pub fn hit_is_finite(&self, graph: &'g Builder) -> Value<'g> {
+        !graph.any(
+            self.data[..4]
+                .iter()
+                .map(|float| float.bits(23, 8).equals(0xff)),
+        )
+    }
+
+    /// The hit on the port if there is one, else `from_digi`.
+    pub fn hit_or(&self, from_digi: &Uncalibrated<'g>) -> Uncalibrated<'g> {
+        let float = |n: usize, otherwise| {
+            Scaled::select(self.is_hit, Scaled::from_f32_bits(self.data[n]), otherwise)
+        };
+        Uncalibrated {
+            amplitude: float(0, from_digi.amplitude),
+            amplitude_error: float(1, from_digi.amplitude_error),
+            jitter: float(2, from_digi.jitter),
+            chi2: float(3, from_digi.chi2),
+            aux: self.is_hit.select(self.data[4].bits(0, 8), from_digi.aux),
+            flags: self.is_hit.select(self.data[5].bits(0, 6), from_digi.flags),
+        }
+    }
+}

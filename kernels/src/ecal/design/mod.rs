@@ -1,0 +1,134 @@
+//! ECAL in fixed point, from a digi's samples or a hit's floats to its energy.
+//!
+//! The laser's power law and the crystal's gain are added as logarithms, so one exponential and
+//! one product give the energy.
+
+mod energy;
+mod extra;
+mod input;
+mod laser;
+mod parameters;
+mod tables;
+mod weights;
+
+use std::sync::Arc;
+
+pub use parameters::Parameters;
+use pulsegate_hdl::{Builder, Columns, Contents, Design, Format};
+
+use super::{Conditions, Hit, Input, Settings};
+use crate::design::{DesignError, FixedPointKernel, Job, Loader, item_stream, require_capacity};
+use crate::{Batch, KernelSettings};
+
+/// A mantissa has as many bits as a float32's.
+const MANTISSA_FRACTION: i32 = 24;
+/// The base-2 logarithm of a gain or a correction.
+const LOGARITHM: Format = Format::spanning(31, 6);
+/// What the weights give.
+const COUNTS: Format = Format::signed(48, 20);
+
+/// The fixed-point design.
+pub struct FixedPoint {
+    capacity: usize,
+    design: Arc<Design>,
+    tables: AllTables,
+}
+
+struct AllTables {
+    energy: tables::Tables,
+    laser: laser::LaserTables,
+    weights: weights::WeightTables,
+}
+
+pub struct Loaded {
+    contents: Arc<Contents>,
+    conditions: Arc<Conditions>,
+    is_phase2: bool,
+}
+
+impl FixedPointKernel for FixedPoint {
+    type Parameters = Parameters;
+    type Settings = Settings;
+    type Conditions = Conditions;
+    type Loaded = Loaded;
+    type Input = Batch<Input>;
+    type Output = Vec<Hit>;
+
+    fn new(parameters: &Parameters) -> Result<Self, DesignError> {
+        parameters.validate()?;
+        let graph = Builder::for_items("ecal", "energy", parameters.interval);
+        let tables = AllTables {
+            energy: tables::Tables::declare(&graph, parameters),
+            laser: laser::LaserTables::declare(&graph, parameters),
+            weights: weights::WeightTables::declare(&graph, parameters),
+        };
+        energy::ecal(&graph, parameters, &tables);
+        Ok(Self {
+            capacity: parameters.rows(),
+            design: Arc::new(graph.finish()?),
+            tables,
+        })
+    }
+
+    fn design(&self) -> &Arc<Design> {
+        &self.design
+    }
+
+    fn channels(conditions: &Conditions) -> usize {
+        conditions.crystals().len()
+    }
+
+    fn load(
+        &self,
+        settings: &Settings,
+        conditions: Arc<Conditions>,
+    ) -> Result<(Loaded, Vec<String>), DesignError> {
+        settings.validate()?;
+        require_capacity(Self::channels(&conditions), self.capacity)?;
+        let AllTables {
+            energy,
+            laser,
+            weights,
+        } = &self.tables;
+        let mut loader = Loader::new(&self.design);
+        energy.load_settings(&mut loader, settings, Self::channels(&conditions));
+        laser.load_regions(&mut loader, &conditions);
+        loader.refuse_misfit("these settings")?;
+        let groups = weights.load_groups(&mut loader, settings, &conditions)?;
+        for (slot, crystal) in conditions.crystals().iter().enumerate() {
+            energy.load_crystal(&mut loader, slot, crystal, settings, &conditions);
+            laser.load_crystal(&mut loader, slot, crystal, settings.mode);
+            weights.load_crystal(&mut loader, slot, crystal, &conditions, &groups);
+            let misfit = loader.warn_of_misfit(crystal.position);
+            loader.set(energy.out_of_range, slot, misfit);
+        }
+        let (contents, warnings) = loader.finish();
+        Ok((
+            Loaded {
+                contents: contents.into(),
+                conditions,
+                is_phase2: settings.is_phase2,
+            },
+            warnings,
+        ))
+    }
+
+    fn reconstruct<E>(
+        &self,
+        loaded: &Loaded,
+        inputs: &Batch<Input>,
+        execute: impl FnOnce(&[Job]) -> Result<Vec<Columns>, E>,
+    ) -> Result<Vec<Hit>, E> {
+        let job = Job {
+            contents: loaded.contents.clone(),
+            stream: item_stream(inputs, |event, input| {
+                input::encode(event, input, &loaded.conditions, loaded.is_phase2)
+            }),
+        };
+        Ok(energy::decode(
+            &self.design,
+            &execute(&[job])?[0],
+            inputs.items(),
+        ))
+    }
+}

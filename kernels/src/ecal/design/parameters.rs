@@ -1,0 +1,72 @@
+//! What an ECAL design file sets.
+
+use serde::{Deserialize, Serialize};
+
+use crate::design::{DESIGN_FILE_VERSION, DesignParameters, require_version, require_within};
+use crate::{KernelSettings, SettingsError};
+
+const DEFAULT_CAPACITY: usize = 4096;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Parameters {
+    pub version: u32,
+    /// Crystals in the tables.
+    pub capacity: Option<usize>,
+    /// Phase 1 weight groups in use at once.
+    pub weight_groups: usize,
+    /// The width of a weight, over its row's power of two.
+    pub weight_bits: u32,
+    /// The fraction bits of the logarithms, the exponential and the reciprocal.
+    pub function_bits: u32,
+    /// Clock cycles between hits.
+    pub interval: u32,
+}
+
+impl Default for Parameters {
+    fn default() -> Self {
+        Self {
+            version: DESIGN_FILE_VERSION,
+            capacity: None,
+            weight_groups: 64,
+            weight_bits: 27,
+            function_bits: 20,
+            interval: 1,
+        }
+    }
+}
+
+impl Parameters {
+    pub(super) fn rows(&self) -> usize {
+        self.capacity.unwrap_or(DEFAULT_CAPACITY)
+    }
+
+    pub(super) fn fraction(&self) -> i32 {
+        self.function_bits as i32
+    }
+}
+
+impl KernelSettings for Parameters {
+    const ALIASES: &[(&str, &str)] = &[];
+
+    fn validate(&self) -> Result<(), SettingsError> {
+        require_version(self.version)?;
+        require_within("capacity", self.rows(), 1, 1 << 17)?;
+        require_within("weight_groups", self.weight_groups, 1, 1 << 17)?;
+        require_within("weight_bits", self.weight_bits, 8, 32)?;
+        require_within("function_bits", self.function_bits, 8, 24)?;
+        require_within("interval", self.interval, 1, 256)
+    }
+}
+
+impl DesignParameters for Parameters {
+    fn capacity(&self) -> Option<usize> {
+        self.capacity
+    }
+
+    fn set_capacity(&mut self, channels: usize) -> Result<(), SettingsError> {
+        self.capacity = Some(channels);
+        self.validate()
+    }
+}

@@ -1,0 +1,86 @@
+//! The input port: a digi's words as the readout sent them, and the window in them.
+
+use std::array::from_fn;
+
+use fixed::types::{U8F0, U16F0};
+use pulsegate_hdl::{Builder, Format, Value};
+
+use super::Vector;
+use crate::design::Identity;
+use crate::hcal::{Conditions, Digi, SAMPLES, SOI};
+
+const DATA_WORDS: usize = 10;
+/// The slot, the length, `presamples`, the header and the data.
+const PORTS: usize = 4 + DATA_WORDS;
+/// Of ten samples, this many come before the window.
+const EXTRA_SAMPLES: usize = DATA_WORDS - SAMPLES;
+
+pub(super) fn encode(digi: &Digi, conditions: &Conditions) -> [i64; PORTS] {
+    let slot = digi.detid.cell().map(|cell| conditions.slot(cell));
+    from_fn(|port| match port {
+        0 => Identity::encode(slot),
+        1 => digi.words.len().min(u8::MAX.into()) as i64,
+        2 => digi.presamples.unwrap_or(u8::MAX).into(),
+        _ => digi.words.get(port - 3).map_or(0, |&word| word.into()),
+    })
+}
+
+pub(super) struct Window<'g> {
+    pub is_sipm: Value<'g>,
+    pub codes: Vector<'g>,
+    pub capacitors: Vector<'g>,
+    pub is_defined: Value<'g>,
+    pub has_soi: Value<'g>,
+}
+
+impl<'g> Window<'g> {
+    pub fn input(graph: &'g Builder) -> Self {
+        let (byte, word) = (Format::of::<U8F0>(), Format::of::<U16F0>());
+        let length = graph.input("length", byte, "Words in the digi, with its header");
+        let presamples = graph.input("presamples", byte, "Flavour 5: the sample of interest");
+        let header = graph.input("header", word, "The channel header");
+        let data: [_; DATA_WORDS] =
+            from_fn(|n| graph.input(&format!("word{n}"), word, "A data word; 0 beyond `length`"));
+
+        let is_flavor = |flavor: i64| header.bits(12, 4).equals(0b1000 | flavor);
+        let is_sipm = graph.any([0, 1, 3].map(is_flavor)).named("is_sipm");
+        let has_samples = |samples: usize| {
+            let words = is_sipm.select(samples as i64 + 1, samples as i64 / 2 + 1);
+            length.equals(words)
+        };
+        let is_long = has_samples(DATA_WORDS);
+        let words: Vector = from_fn(|s| is_long.select(data[s + EXTRA_SAMPLES], data[s]));
+        let first_capacitor = header.bits(8, 2) + is_long.select(EXTRA_SAMPLES as i64, 0);
+
+        let soi_bits = words.map(|word| word.bits(14, 1));
+        let has_soi = is_sipm.select(graph.any(soi_bits), presamples.lt(SAMPLES as i64));
+        let soi_misplaced = is_sipm.select(
+            graph.any((0..SAMPLES).filter(|&s| s != SOI).map(|s| soi_bits[s])),
+            // `presamples` does not move with the window, so ten samples have no right value.
+            has_soi & (is_long | !presamples.equals(SOI as i64)),
+        );
+        let is_defined = graph.all([
+            is_sipm | is_flavor(5),
+            is_long | has_samples(SAMPLES),
+            !graph.any(data.map(|word| word.bits(15, 1))),
+            !soi_misplaced,
+        ]);
+        Self {
+            is_sipm,
+            codes: from_fn(|s| {
+                let packed = data[s / 2].bits(8 * (s as u32 % 2), 7);
+                is_sipm
+                    .select(words[s].bits(0, 8), packed)
+                    .named(format!("adc{s}"))
+            }),
+            capacitors: from_fn(|s| {
+                let rotated = (first_capacitor + s as i64).bits(0, 2);
+                is_flavor(3)
+                    .select(words[s].bits(10, 2), rotated)
+                    .named(format!("capacitor{s}"))
+            }),
+            is_defined,
+            has_soi,
+        }
+    }
+}

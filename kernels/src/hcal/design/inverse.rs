@@ -1,0 +1,75 @@
+//! The template matrix as L R, with L lower triangular and R unit upper bidiagonal, and its solves.
+
+use std::array::from_fn;
+
+use pulsegate_hdl::{Builder, Format, Value};
+
+use super::{Matrix, Parameters, Vector};
+use crate::hcal::SAMPLES;
+
+pub(super) struct Inverse<'g> {
+    graph: &'g Builder,
+    /// By column, then row.
+    lower: Matrix<'g>,
+    inverse_diagonal: Vector<'g>,
+    /// The entry of R above each diagonal one.
+    upper: Vector<'g>,
+}
+
+impl<'g> Inverse<'g> {
+    /// `columns` has one superdiagonal.
+    pub fn new(graph: &'g Builder, parameters: &Parameters, columns: &Matrix<'g>) -> Self {
+        let zero = graph.integer(0);
+        let mut lower = [[zero; SAMPLES]; SAMPLES];
+        let (mut inverse_diagonal, mut upper) = ([zero; SAMPLES], [zero; SAMPLES]);
+        for j in 0..SAMPLES {
+            let mut before = [zero; SAMPLES];
+            if j > 0 {
+                upper[j] = (columns[j][j - 1] * inverse_diagonal[j - 1])
+                    .saturate(parameters.narrow(-1))
+                    .named(format!("upper{j}"));
+                before = lower[j - 1];
+            }
+            for i in j..SAMPLES {
+                let terms = [columns[j][i], -(before[i] * upper[j])];
+                lower[j][i] = graph
+                    .sum_into(parameters.narrow(0), terms)
+                    .named(format!("lower{i}_{j}"));
+            }
+            // A diagonal of 1/4 or less saturates here.
+            inverse_diagonal[j] = lower[j][j]
+                .reciprocal(parameters.mantissa_fraction())
+                .saturate(parameters.narrow(2))
+                .named(format!("inverse_diagonal{j}"));
+        }
+        Self {
+            graph,
+            lower,
+            inverse_diagonal,
+            upper,
+        }
+    }
+
+    /// The inverse times `vector`, with the rows before `first` left as 0.
+    pub fn times(&self, vector: &Vector<'g>, first: usize, format: Format) -> Vector<'g> {
+        let graph = self.graph;
+        let mut forward = [graph.integer(0); SAMPLES];
+        for i in 0..SAMPLES {
+            let known = (0..i).map(|k| -(self.lower[k][i] * forward[k]));
+            let rest = graph.sum_into(format, known.chain([vector[i]]));
+            forward[i] = graph.sum_into(format, [rest * self.inverse_diagonal[i]]);
+        }
+        let mut result: Vector = from_fn(|i| {
+            if i + 1 == SAMPLES {
+                forward[i]
+            } else {
+                graph.integer(0)
+            }
+        });
+        for i in (first..SAMPLES - 1).rev() {
+            let later: Value = self.upper[i + 1] * result[i + 1];
+            result[i] = graph.sum_into(format, [forward[i], -later]);
+        }
+        result
+    }
+}

@@ -1,0 +1,101 @@
+//! What a Mahi design file sets.
+
+use pulsegate_hdl::Format;
+use serde::{Deserialize, Serialize};
+
+use crate::design::{DESIGN_FILE_VERSION, DesignParameters, require_version, require_within};
+use crate::settings::require;
+use crate::{KernelSettings, SettingsError};
+
+const DEFAULT_CAPACITY: usize = 1024;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Parameters {
+    pub version: u32,
+    /// Channels in the tables.
+    pub capacity: Option<usize>,
+    /// Pulse shapes in use at once.
+    pub shapes: usize,
+    /// The fit's products are `wide_bits` by `narrow_bits`.
+    pub wide_bits: u32,
+    pub narrow_bits: u32,
+    /// The most passes that a fit takes.
+    pub pass_cap: u32,
+    /// Channels in flight, a power of two.
+    pub slots: usize,
+    /// Clock cycles between channels.
+    pub setup_interval: u32,
+    /// Clock cycles between passes.
+    pub pass_interval: u32,
+}
+
+impl Default for Parameters {
+    fn default() -> Self {
+        Self {
+            version: DESIGN_FILE_VERSION,
+            capacity: None,
+            shapes: 4,
+            wide_bits: 27,
+            narrow_bits: 18,
+            pass_cap: 24,
+            slots: 1024,
+            setup_interval: 4,
+            pass_interval: 1,
+        }
+    }
+}
+
+impl Parameters {
+    pub(super) fn rows(&self) -> usize {
+        self.capacity.unwrap_or(DEFAULT_CAPACITY)
+    }
+
+    /// A multiplier's wide operand, spanning ±2^`exponent`.
+    pub(super) fn wide(&self, exponent: i32) -> Format {
+        Format::spanning(self.wide_bits, exponent)
+    }
+
+    /// A multiplier's narrow operand, spanning ±2^`exponent`.
+    pub(super) fn narrow(&self, exponent: i32) -> Format {
+        Format::spanning(self.narrow_bits, exponent)
+    }
+
+    /// The fraction bits of a reciprocal's mantissa that fills a narrow operand.
+    pub(super) fn mantissa_fraction(&self) -> i32 {
+        self.narrow_bits as i32 - 2
+    }
+}
+
+impl KernelSettings for Parameters {
+    const ALIASES: &[(&str, &str)] = &[];
+
+    fn validate(&self) -> Result<(), SettingsError> {
+        require_version(self.version)?;
+        require_within("capacity", self.rows(), 1, 1 << 16)?;
+        require_within("shapes", self.shapes, 1, 64)?;
+        require_within("wide_bits", self.wide_bits, 16, 29)?;
+        require_within("narrow_bits", self.narrow_bits, 10, self.wide_bits.min(27))?;
+        require_within("pass_cap", self.pass_cap, 1, 255)?;
+        require_within("slots", self.slots, 2, 1 << 14)?;
+        require(
+            self.slots.is_power_of_two(),
+            "slots",
+            "must be a power of two",
+        )?;
+        require_within("setup_interval", self.setup_interval, 1, 256)?;
+        require_within("pass_interval", self.pass_interval, 1, 256)
+    }
+}
+
+impl DesignParameters for Parameters {
+    fn capacity(&self) -> Option<usize> {
+        self.capacity
+    }
+
+    fn set_capacity(&mut self, channels: usize) -> Result<(), SettingsError> {
+        self.capacity = Some(channels);
+        self.validate()
+    }
+}

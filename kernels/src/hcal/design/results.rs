@@ -1,0 +1,123 @@
+//! The output port, and the hits that the host reads from it.
+
+use std::array::from_fn;
+
+use fixed::types::{I8F0, I16F16, I32F32, I40F24, U0F32, U8F0};
+use pulsegate_hdl::{Builder, Columns, Design, Format, Scaled, Value};
+
+use super::fit::Fitted;
+use crate::design::status_bit;
+use crate::hcal::{Fit, Hit, SAMPLES, SOI};
+use crate::{Real, Status};
+
+/// Bits between the set-up's largest amplitude and the port's.
+const AMPLITUDE_HEADROOM: i64 = 1;
+
+pub(super) fn energy_format() -> Format {
+    Format::spanning(48, 23)
+}
+
+pub(super) fn time_format() -> Format {
+    Format::of::<I16F16>()
+}
+
+/// What the set-up hands to the last stage.
+pub(super) struct Unfitted<'g> {
+    /// Without `imprecise`.
+    pub status: Value<'g>,
+    pub imprecise: Value<'g>,
+    pub energy_m0: Value<'g>,
+    pub time_m0: Value<'g>,
+    pub gain: Scaled<'g>,
+    pub amplitude_exponent: Value<'g>,
+}
+
+pub(super) fn output<'g>(graph: &'g Builder, unfitted: &Unfitted<'g>, fitted: &Fitted<'g>) {
+    let is_fitted = unfitted.status.equals(0);
+    let in_time = fitted.amplitudes[SOI];
+    let energy = (in_time.mantissa * unfitted.gain.mantissa)
+        .scale(in_time.exponent + unfitted.gain.exponent, energy_format());
+    let exponent = unfitted.amplitude_exponent + AMPLITUDE_HEADROOM;
+    let fraction = Format::of::<U0F32>();
+    let amplitudes = fitted
+        .amplitudes
+        .map(|x| x.mantissa.scale_down_to(x.exponent - exponent, fraction));
+    let imprecise = unfitted.imprecise | (is_fitted & (fitted.imprecise | graph.take_flags()));
+    let chi2 = is_fitted.select(fitted.chi2, Hit::NOT_FITTED as i64);
+
+    let (gev, byte) = (Format::of::<I40F24>(), Format::of::<U8F0>());
+    graph.output("energy", gev, "GeV; 0 if not fitted", energy);
+    graph.output("chi2", Format::of::<I32F32>(), "-9999 if not fitted", chi2);
+    graph.output("energy_m0", gev, "Method 0 energy, GeV", unfitted.energy_m0);
+    graph.output(
+        "time_m0",
+        time_format(),
+        "Method 0 time, ns",
+        unfitted.time_m0,
+    );
+    let text =
+        "Bit 0 below_threshold, 1 bad_channel, 2 bad_soi, 4 no_conditions, 5 invalid, 6 imprecise";
+    graph.output(
+        "status",
+        byte,
+        text,
+        unfitted.status | status_bit(imprecise, Status::IMPRECISE),
+    );
+    graph.output(
+        "iterations",
+        byte,
+        "Covariance iterations",
+        fitted.iterations,
+    );
+    graph.output("passes", byte, "Passes through the ring", fitted.passes);
+    graph.output(
+        "amplitude_exponent",
+        Format::of::<I8F0>(),
+        "The amplitudes are in units of 2^this fC",
+        is_fitted.select(exponent, 0),
+    );
+    for (j, amplitude) in amplitudes.into_iter().enumerate() {
+        let text = format!("The pulse of crossing {:+}", j as i32 - SOI as i32);
+        graph.output(&format!("amplitude{j}"), fraction, &text, amplitude);
+    }
+}
+
+pub(super) fn decode(design: &Design, columns: &Columns) -> Vec<Hit> {
+    const FIRST_AMPLITUDE: usize = 8;
+    let units: Vec<_> = design
+        .outputs()
+        .iter()
+        .map(|port| port.format.decode(1))
+        .collect();
+    let hit = |row: usize| {
+        let number = |port: usize| columns[port][row] as f64 * units[port];
+        let [
+            energy,
+            chi2,
+            energy_m0,
+            time_m0,
+            status,
+            iterations,
+            _,
+            exponent,
+        ] = from_fn(number);
+        let status = Status::from_bits_truncate(status as u8);
+        let fit = (status - Status::IMPRECISE).is_empty().then(|| {
+            let unit = 2f64.powi(exponent as i32);
+            let amplitudes: [f64; SAMPLES] = from_fn(|j| number(FIRST_AMPLITUDE + j) * unit);
+            Fit {
+                amplitudes: amplitudes.map(Real::Exact),
+                iterations: iterations as u32,
+            }
+        });
+        Hit {
+            energy: energy.into(),
+            chi2: chi2.into(),
+            energy_m0: energy_m0.into(),
+            time_m0: time_m0.into(),
+            status,
+            fit,
+        }
+    };
+    (0..columns[0].len()).map(hit).collect()
+}

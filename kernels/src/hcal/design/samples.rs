@@ -1,0 +1,171 @@
+//! From ADC codes to amplitudes, their noise, and whether to fit.
+
+use std::array::from_fn;
+
+use pulsegate_hdl::{Builder, Column, Format, Value};
+
+use super::digi::Window;
+use super::tables::{BySensor, CHARGE_SUM_EXPONENT, RANGES, Tables};
+use super::{CHARGE, Vector};
+use crate::hcal::{CAPACITORS, QieBins, SAMPLES, SOI};
+
+/// Before the SiPM correction.
+const RAW_CHARGE: Format = Format::signed(40, CHARGE.fraction);
+const VARIANCE_FRACTION: i32 = 14;
+
+pub(super) struct Samples<'g> {
+    /// fC, with pedestals subtracted.
+    pub amplitudes: Vector<'g>,
+    /// Without the common noise.
+    pub variances: Vector<'g>,
+    /// Between each sample and the one before.
+    pub covariances: Vector<'g>,
+    /// The standard deviation of the noise that all samples share.
+    pub common_noise: Value<'g>,
+    /// By each sample's capacitor, over the channel's power of two.
+    pub gains: Vector<'g>,
+    pub above_threshold: Value<'g>,
+}
+
+impl<'g> Samples<'g> {
+    pub fn new(graph: &'g Builder, tables: &Tables, row: Value<'g>, window: &Window<'g>) -> Self {
+        let channel = |column: Column| graph.read(column, row);
+        let by_sensor = |columns: BySensor, row| {
+            window
+                .is_sipm
+                .select(graph.read(columns.sipm, row), graph.read(columns.hpd, row))
+        };
+        let capacitor_rows = window
+            .capacitors
+            .map(|capacitor| row * CAPACITORS as i64 + capacitor);
+        let is_qie11 = channel(tables.is_qie11);
+        let decoded: [_; SAMPLES] = from_fn(|s| {
+            let code = window.codes[s];
+            let range = is_qie11.select(code.bits(6, 2), code.bits(5, 2));
+            let coder_row = capacitor_rows[s] * RANGES as i64 + range;
+            let hpd_bin = is_qie11.select(0b11, 0b10).concatenate(code.bits(0, 7), 7);
+            decode(
+                graph,
+                tables,
+                coder_row,
+                window.is_sipm.select(code, hpd_bin),
+            )
+        });
+        let charges: Vector = from_fn(|s| decoded[s].0.named(format!("charge{s}")));
+
+        let excess = window
+            .is_sipm
+            .select(saturation_excess(graph, tables, row, &charges), 0);
+        let amplitudes: Vector = from_fn(|s| {
+            let shift = window
+                .is_sipm
+                .select(graph.read(tables.pedestal_shift, capacitor_rows[s]), 0);
+            let correction = (charges[s].round(10) * excess).floor(CHARGE.fraction + 4);
+            graph
+                .sum_into(CHARGE, [charges[s], shift, correction])
+                .named(format!("y{s}"))
+        });
+
+        let widths = capacitor_rows.map(|row| by_sensor(tables.width, row));
+        let variances = from_fn(|s| {
+            let counted = amplitudes[s]
+                .gt(widths[s])
+                .select(amplitudes[s].positive_part().floor(12), 0);
+            let quantisation = decoded[s].1;
+            let terms = [
+                quantisation * quantisation,
+                counted * channel(tables.photoelectron),
+                widths[s] * widths[s],
+            ];
+            graph
+                .sum(terms.map(|term| term.floor(VARIANCE_FRACTION + 2)))
+                .named(format!("variance{s}"))
+        });
+        let covariances = from_fn(|s| match s {
+            0 => graph.integer(0),
+            _ => ((widths[s - 1] * channel(tables.correlation)).floor(16) * widths[s])
+                .floor(VARIANCE_FRACTION + 2),
+        });
+
+        let (total, threshold) = (graph.sum(amplitudes), channel(tables.threshold));
+        let above_threshold = channel(tables.fit_gain).is_negative().select(
+            total.is_negative() & amplitudes[SOI].lt(threshold),
+            total.gt(0) & amplitudes[SOI].gt(threshold),
+        );
+        Self {
+            amplitudes,
+            variances,
+            covariances,
+            common_noise: by_sensor(tables.common_noise, row),
+            gains: capacitor_rows.map(|row| graph.read(tables.gain, row)),
+            above_threshold: above_threshold.named("above_threshold"),
+        }
+    }
+}
+
+/// A code's charge above the pedestal, and the standard deviation of its quantisation.
+fn decode<'g>(
+    graph: &'g Builder,
+    tables: &Tables,
+    coder_row: Value<'g>,
+    bin: Value<'g>,
+) -> (Value<'g>, Value<'g>) {
+    let (centres, deviations): (Vec<_>, Vec<_>) = bins().unzip();
+    let inverse_slope = graph.read(tables.inverse_slope, coder_row);
+    let scaled = graph.lookup("bin_centre", &centres, 2, bin) * inverse_slope;
+    let charge = graph.sum_into(RAW_CHARGE, [scaled, graph.read(tables.bias, coder_row)]);
+    let deviation = graph.lookup("bin_deviation", &deviations, 18, bin) * inverse_slope.floor(18);
+    (
+        charge,
+        deviation.saturate(Format::unsigned(31, VARIANCE_FRACTION)),
+    )
+}
+
+/// Each bin's centre and its width over √12: SiPM codes, then HPD codes on QIE8 and on QIE11.
+fn bins() -> impl Iterator<Item = (f64, f64)> {
+    let scales = [
+        (QieBins::Qie11, 64),
+        (QieBins::Qie8, 32),
+        (QieBins::Qie11, 32),
+    ];
+    scales.into_iter().flat_map(|(bins, per_range)| {
+        (0..RANGES * per_range).map(move |code| {
+            let centre = |code: usize| f64::from(bins.centres()[code]);
+            // Where the width changes, the step is taken on the side where it does not.
+            let step = |from: usize| centre(from + 1) - centre(from);
+            let width = match code % per_range {
+                m if m == 0 || m == per_range - 2 => step(code),
+                m if m == 1 || m == per_range - 1 => step(code - 1),
+                _ if (step(code) / step(code - 1) - 1.0).abs() < 0.01 => {
+                    step(code).midpoint(step(code - 1))
+                }
+                _ if (step(code + 1) - step(code)).abs()
+                    < (step(code - 1) - step(code - 2)).abs() =>
+                {
+                    step(code)
+                }
+                _ => step(code - 1),
+            };
+            (centre(code), width / 12f64.sqrt())
+        })
+    })
+}
+
+/// The factor that undoes the SiPM's saturation, less 1.
+fn saturation_excess<'g>(
+    graph: &'g Builder,
+    tables: &Tables,
+    row: Value<'g>,
+    charges: &Vector<'g>,
+) -> Value<'g> {
+    let summed = graph.get(tables.saturation_samples);
+    let terms = (0..SAMPLES).map(|s| summed.bits(s as u32, 1).select(charges[s].floor(6), 0));
+    let total = graph
+        .sum_into(Format::spanning(27, CHARGE_SUM_EXPONENT), terms)
+        .times_power_of_two(-CHARGE_SUM_EXPONENT);
+    let [constant, linear, square] = tables.saturation.map(|column| graph.read(column, row));
+    let slope = graph.sum_into(linear.format(), [square * total, linear]);
+    graph
+        .sum_into(Format::spanning(27, 6), [slope * total, constant])
+        .named("saturation_excess")
+}

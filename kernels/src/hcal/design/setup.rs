@@ -1,0 +1,213 @@
+//! The dual problem: the unconstrained amplitudes a = P⁻¹ y, and the parts of their covariance.
+//!
+//! That covariance is `noise + Σ x_j² timing_j` for fitted amplitudes x. Every part is kept over
+//! powers of two of its own rows, since a row may be a million times its neighbour.
+
+use std::array::from_fn;
+
+use pulsegate_hdl::{Builder, Format, Value};
+
+use super::inverse::Inverse;
+use super::samples::Samples;
+use super::templates::Templates;
+use super::{Matrix, Parameters, Vector, symmetric};
+use crate::hcal::SAMPLES;
+
+/// Bits between the largest sample and the largest amplitude.
+const HEADROOM: i32 = 3;
+/// Bits that refinement adds to the amplitudes. They are never multiplied again.
+const REFINED_BITS: u32 = 5;
+/// The superdiagonals of P⁻¹ that are kept.
+const INVERSE_BAND: usize = 2;
+/// The rows before a pulse's own that its time uncertainty reaches.
+const TIMING_BAND: usize = 3;
+
+pub(super) struct Problem<'g> {
+    pub is_live: Vector<'g>,
+    /// Over 2^`exponent`.
+    pub unconstrained: Vector<'g>,
+    pub exponent: Value<'g>,
+    /// Row and column i are over 2^`noise_exponents[i]`.
+    pub noise: Matrix<'g>,
+    pub noise_exponents: Vector<'g>,
+    /// For an amplitude of 2^`pulse_exponents[j]`. Row and column i are over 2^`timing_exponents[i]`.
+    pub timing: [Matrix<'g>; SAMPLES],
+    pub timing_exponents: Vector<'g>,
+    pub pulse_exponents: Vector<'g>,
+}
+
+impl<'g> Problem<'g> {
+    pub fn new(
+        graph: &'g Builder,
+        parameters: &Parameters,
+        samples: &Samples<'g>,
+        templates: &Templates<'g>,
+    ) -> Self {
+        let inverse = Inverse::new(graph, parameters, &templates.shares);
+        let inverse_columns: Matrix = from_fn(|k| {
+            let unit = from_fn(|s| graph.integer((s == k).into()));
+            let column = inverse.times(&unit, k.saturating_sub(INVERSE_BAND), parameters.wide(4));
+            from_fn(|i| column[i].named(format!("inverse{i}_{k}")))
+        });
+
+        let exponent = (graph.common_exponent(samples.amplitudes) + i64::from(HEADROOM))
+            .named("amplitude_exponent");
+        let refined = Format::spanning(parameters.wide_bits + REFINED_BITS, 0);
+        let measured = samples
+            .amplitudes
+            .map(|y| y.scale_down_to(-exponent, refined));
+        let rough = inverse.times(&measured, 0, parameters.wide(0));
+        // The factors have narrow bits, so the residual is that much smaller than the amplitudes.
+        let residual_format = parameters.narrow(4 - parameters.narrow_bits as i32);
+        let residual: Vector = from_fn(|s| {
+            let explained = (0..SAMPLES)
+                .map(|j| -(templates.shares[j][s] * rough[j]).floor(refined.fraction + 3));
+            graph.sum_into(residual_format, explained.chain([measured[s]]))
+        });
+        let unconstrained = from_fn(|i| {
+            let corrections = (0..SAMPLES)
+                .map(|k| (inverse_columns[k][i] * residual[k]).floor(refined.fraction + 3));
+            graph
+                .sum_into(refined, corrections.chain([rough[i]]))
+                .named(format!("unconstrained{i}"))
+        });
+
+        let common_variance = (samples.common_noise * samples.common_noise).floor(16);
+        let deviations: Vector = samples
+            .variances
+            .map(|variance| half_up((variance + common_variance).exponent()));
+        let (noise, noise_exponents) =
+            noise(graph, parameters, samples, &inverse_columns, &deviations);
+
+        let pulse_exponents =
+            from_fn(|j| pulse_exponent(graph, &samples.amplitudes, j, deviations[j]));
+        let solve = |columns: Matrix<'g>| -> Matrix<'g> {
+            from_fn(|j| {
+                inverse.times(
+                    &columns[j],
+                    j.saturating_sub(TIMING_BAND),
+                    parameters.wide(1),
+                )
+            })
+        };
+        let (factors, timing_exponents) = by_row(
+            graph,
+            parameters,
+            templates.differences.map(solve),
+            &pulse_exponents,
+            TIMING_BAND,
+        );
+        let timing = from_fn(|j| {
+            symmetric(|i, k| {
+                let products = factors.map(|factor| factor[j][i] * factor[j][k]);
+                let format = parameters.wide(1);
+                // Only two factors of -1 reach the limit.
+                graph
+                    .sum(products)
+                    .round(format.fraction)
+                    .clip(format)
+                    .named(format!("timing{j}_{i}_{k}"))
+            })
+        });
+        Self {
+            is_live: templates.is_live,
+            unconstrained,
+            exponent,
+            noise,
+            noise_exponents,
+            timing,
+            timing_exponents,
+            pulse_exponents,
+        }
+    }
+}
+
+/// Half a whole number, rounded up.
+pub(super) fn half_up(exponent: Value) -> Value {
+    (exponent + 1).times_power_of_two(-1).floor(0)
+}
+
+/// A power of two that the fitted amplitude of pulse `j` rarely exceeds.
+fn pulse_exponent<'g>(
+    graph: &'g Builder,
+    amplitudes: &Vector<'g>,
+    j: usize,
+    deviation: Value<'g>,
+) -> Value<'g> {
+    let positive = |s: usize| amplitudes[s].floor(2).positive_part();
+    // A large pulse's time uncertainty may be fitted as a small pulse beside it.
+    let neighbours = (0..SAMPLES)
+        .filter(|s| s.abs_diff(j) == 1)
+        .map(|s| positive(s).times_power_of_two(-4).floor(2));
+    let noise = graph
+        .integer(2)
+        .scale_clipping(deviation, Format::unsigned(24, 2));
+    (graph.sum(neighbours.chain([positive(j), noise])).exponent() + 2)
+        .named(format!("pulse_exponent{j}"))
+}
+
+/// Multiplies column j of each matrix by 2^`columns[j]`, and brings each row's largest entry just
+/// below 1. Gives narrow factors and the rows' exponents. Column j starts `band` rows before row j.
+fn by_row<'g, const N: usize>(
+    graph: &'g Builder,
+    parameters: &Parameters,
+    matrices: [Matrix<'g>; N],
+    columns: &Vector<'g>,
+    band: usize,
+) -> ([Matrix<'g>; N], Vector<'g>) {
+    let rows: Vector = from_fn(|i| {
+        let within_band = 0..SAMPLES.min(i + band + 1);
+        graph.maximum(
+            within_band
+                .map(|j| graph.common_exponent(matrices.map(|matrix| matrix[j][i])) + columns[j]),
+        )
+    });
+    let factors = matrices.map(|matrix| {
+        from_fn(|j| {
+            from_fn(|i| matrix[j][i].scale_clipping(columns[j] - rows[i], parameters.narrow(0)))
+        })
+    });
+    (factors, rows)
+}
+
+/// P⁻¹ N P⁻ᵀ and its rows' exponents. N is tridiagonal, plus one value in every entry.
+fn noise<'g>(
+    graph: &'g Builder,
+    parameters: &Parameters,
+    samples: &Samples<'g>,
+    inverse_columns: &Matrix<'g>,
+    deviations: &Vector<'g>,
+) -> (Matrix<'g>, Vector<'g>) {
+    let ([factors], exponents) = by_row(
+        graph,
+        parameters,
+        [*inverse_columns],
+        deviations,
+        INVERSE_BAND,
+    );
+    let scaled =
+        |value: Value<'g>, exponent: Value<'g>| value.scale_down_to(-exponent, parameters.wide(0));
+    let tridiagonal = symmetric(|s, k| match s - k {
+        0 => scaled(samples.variances[s], deviations[s] * 2),
+        1 => scaled(samples.covariances[s], deviations[s] + deviations[k]),
+        _ => graph.integer(0),
+    });
+    let common = deviations.map(|deviation| scaled(samples.common_noise, deviation));
+    let transformed = |vector: &Vector<'g>, i: usize, format| {
+        graph.sum_into(format, (0..SAMPLES).map(|s| factors[s][i] * vector[s]))
+    };
+    let common: Vector = from_fn(|i| transformed(&common, i, parameters.narrow(1)));
+    let half_done: Matrix = from_fn(|i| {
+        from_fn(|s| match s <= i + INVERSE_BAND {
+            true => transformed(&tridiagonal[s], i, parameters.wide(1)),
+            false => graph.integer(0),
+        })
+    });
+    let noise = symmetric(|i, k| {
+        let terms = (0..SAMPLES).map(|s| half_done[i][s] * factors[s][k]);
+        graph
+            .sum_into(parameters.wide(3), terms.chain([common[i] * common[k]]))
+            .named(format!("noise{i}_{k}"))
+    });
+    (noise, exponents)
+}

@@ -1,0 +1,154 @@
+//! Each pulse's time, and its share of each sample: the tables, and the graph that reads them.
+
+use std::array::from_fn;
+use std::ops::RangeInclusive;
+
+use pulsegate_hdl::{Builder, Column, Format, Value};
+
+use super::tables::BySensor;
+use super::{Matrix, Parameters, Vector};
+use crate::hcal::SAMPLES;
+
+/// The samples that a pulse reaches, counted from its own.
+pub(super) const REACH: RangeInclusive<i32> = -1..=4;
+/// Each shape has this many rows of half a nanosecond, the knots of CMSSW's interpolation.
+pub(super) const STEPS: usize = 128;
+pub(super) const STEP_NS: f64 = 0.5;
+
+/// Nanoseconds after the table's first row.
+const TIME: Format = Format::unsigned(22, 16);
+/// Any positive diagonal would do for a dead pulse. This one is close to a live one's.
+const DEAD_DIAGONAL: f64 = 0.75;
+
+pub(super) struct TemplateTables {
+    pub mean_time: Column,
+    pub time_sigma: BySensor,
+    pub slew_start: Column,
+    pub slew_slope: Column,
+    pub slew_limit: Column,
+    /// For each sample within reach, the share at a row's start and its change over the row.
+    pub shares: Vec<(Column, Column)>,
+    shapes: usize,
+}
+
+/// Indexed by pulse, then sample.
+pub(super) struct Templates<'g> {
+    /// A pulse whose sample is not positive is dead: it never enters the fit.
+    pub is_live: Vector<'g>,
+    /// A dead pulse has a multiple of its unit vector, which keeps the matrix regular.
+    pub shares: Matrix<'g>,
+    /// The odd and the even part of the change when a pulse moves by its time sigma.
+    pub differences: [Matrix<'g>; 2],
+}
+
+impl TemplateTables {
+    pub fn declare(graph: &Builder, parameters: &Parameters) -> Self {
+        let timing = graph.settings("timing");
+        let time = |name, text| graph.column(timing, name, TIME, text);
+        let template = graph.table("template", parameters.shapes * STEPS);
+        let share = |sample: i32| {
+            let column = |name, text| {
+                let name = format!("{name}{}", sample - REACH.start());
+                let text = format!("A pulse's share of the sample {sample:+} from its own: {text}");
+                graph.column(template, &name, parameters.wide(0), &text)
+            };
+            (
+                column("share", "at this row's time"),
+                column("rise", "the change in 0.5 ns"),
+            )
+        };
+        Self {
+            mean_time: time(
+                "mean_time",
+                "mean_time - the time of a shape's first row, ns",
+            ),
+            time_sigma: BySensor {
+                sipm: time("time_sigma_sipm", "time_sigma_sipm, ns"),
+                hpd: time("time_sigma_hpd", "time_sigma_hpd, ns"),
+            },
+            slew_start: graph.column(
+                timing,
+                "slew_start",
+                Format::signed(28, 18),
+                "tzero_time_slew, ns",
+            ),
+            slew_slope: graph.column(
+                timing,
+                "slew_slope",
+                Format::signed(27, 20),
+                "slope_time_slew x ln 2, ns",
+            ),
+            slew_limit: time("slew_limit", "tmax_time_slew, or 0 without the slew, ns"),
+            shares: REACH.map(share).collect(),
+            shapes: parameters.shapes,
+        }
+    }
+
+    pub fn read<'g>(
+        &self,
+        graph: &'g Builder,
+        shape: Value<'g>,
+        is_sipm: Value<'g>,
+        amplitudes: &Vector<'g>,
+    ) -> Templates<'g> {
+        let sigma = is_sipm.select(
+            graph.get(self.time_sigma.sipm),
+            graph.get(self.time_sigma.hpd),
+        );
+        let shape = shape.min(self.shapes as i64 - 1);
+        let is_live: Vector = from_fn(|j| amplitudes[j].gt(0).named(format!("live{j}")));
+        let zero = graph.integer(0);
+        let [mut shares, mut odd, mut even] = [[[zero; SAMPLES]; SAMPLES]; 3];
+        for j in 0..SAMPLES {
+            let time = (self.slew(graph, amplitudes[j]) + graph.get(self.mean_time))
+                .named(format!("time{j}"));
+            for (offset, &(start, rise)) in REACH.zip(&self.shares) {
+                let Some(s) = j
+                    .checked_add_signed(offset as isize)
+                    .filter(|&s| s < SAMPLES)
+                else {
+                    continue;
+                };
+                let format = start.format();
+                let [early, centre, late] = [time - sigma, time, time + sigma].map(|time| {
+                    let steps = time.saturate(TIME).times_power_of_two(1);
+                    let row = shape * STEPS as i64 + steps.floor(0);
+                    let along = steps.wrap(Format::unsigned(
+                        TIME.fraction as u32 - 1,
+                        TIME.fraction - 1,
+                    ));
+                    graph.sum_into(
+                        format,
+                        [graph.read(start, row), graph.read(rise, row) * along],
+                    )
+                });
+                let if_live = |share: Value<'g>| is_live[j].select(share.floor(format.fraction), 0);
+                let dead = if s == j {
+                    graph.number(DEAD_DIAGONAL, 2)
+                } else {
+                    zero
+                };
+                shares[j][s] = is_live[j]
+                    .select(centre, dead)
+                    .named(format!("template{j}_{s}"));
+                odd[j][s] = if_live((late - early).times_power_of_two(-1));
+                even[j][s] = if_live((late + early).times_power_of_two(-1) - centre);
+            }
+        }
+        Templates {
+            is_live,
+            shares,
+            differences: [odd, even],
+        }
+    }
+
+    /// The delay of a pulse of this measured amplitude.
+    fn slew<'g>(&self, graph: &'g Builder, amplitude: Value<'g>) -> Value<'g> {
+        let logarithm = amplitude.max(1).log2(17);
+        let delay = logarithm * graph.get(self.slew_slope) + graph.get(self.slew_start);
+        delay
+            .round(TIME.fraction)
+            .clip(TIME)
+            .min(graph.get(self.slew_limit))
+    }
+}

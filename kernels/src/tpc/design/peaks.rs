@@ -1,0 +1,160 @@
+//! Gain, peak finder and noise suppression: their tables and their graph.
+
+use pulsegate_hdl::{Builder, Column, Format, Value, Width};
+
+use crate::design::Loader;
+use crate::tpc::{CutoffRule, GainCode, Settings};
+
+/// ADC counts, before and after the gain.
+const SAMPLE: Format = Format::unsigned(12, 2);
+const CHARGE: Format = Format::unsigned(14, 4);
+/// A gain is a float32: this many bits, over a power of two.
+const GAIN_BITS: i32 = f32::MANTISSA_DIGITS as i32;
+/// Rounded down to this, a share is off by less than 1/255 of a step at any charge, so it
+/// compares as the exact fraction does.
+const SHARE: Format = Format::unsigned(24, 23);
+
+pub(super) struct Tables {
+    cutoff: Column,
+    dip_depth: Column,
+    dip_share: Column,
+    gain: Column,
+    gain_shift: Column,
+    is_noisy: Column,
+}
+
+impl Tables {
+    pub fn declare(graph: &Builder) -> Self {
+        let (settings, pad) = (graph.settings("settings"), graph.cell_table("pad"));
+        Self {
+            cutoff: graph.column(
+                settings,
+                "cutoff",
+                CHARGE,
+                "A peak is above this: cf_qmax_cutoff, plus 15/16 under the integer rule",
+            ),
+            dip_depth: graph.column(
+                settings,
+                "dip_depth",
+                Format::unsigned(8, 0),
+                "cf_noise_suppression_epsilon",
+            ),
+            dip_share: graph.column(
+                settings,
+                "dip_share",
+                SHARE,
+                "1 - cf_noise_suppression_epsilon_relative / 255, rounded down",
+            ),
+            gain: graph.column(
+                pad,
+                "gain",
+                Format::unsigned(GAIN_BITS as u32, GAIN_BITS - 2),
+                "The float32 gain x 2^gain_shift, from 2 up to 4, or 0",
+            ),
+            gain_shift: graph.column(pad, "gain_shift", Format::unsigned(5, 0), "See `gain`"),
+            is_noisy: graph.column(pad, "is_noisy", Format::BIT, "The pad holds no peak"),
+        }
+    }
+
+    pub fn load_settings(&self, loader: &mut Loader, settings: &Settings) {
+        let fraction = match settings.qmax_cutoff_rule {
+            CutoffRule::Integer => 1.0 - CHARGE.decode(1),
+            CutoffRule::Fractional => 0.0,
+        };
+        let share = ((255 - i64::from(settings.cf_noise_suppression_epsilon_relative))
+            << SHARE.fraction)
+            / 255;
+        loader.set(
+            self.cutoff,
+            0,
+            f64::from(settings.cf_qmax_cutoff) + fraction,
+        );
+        loader.set(self.dip_depth, 0, settings.cf_noise_suppression_epsilon);
+        loader.set(self.dip_share, 0, SHARE.decode(share));
+    }
+
+    pub fn load_pad(&self, loader: &mut Loader, place: usize, gain: GainCode, is_noisy: bool) {
+        let gain = f64::from(gain.factor());
+        let shift = if gain == 0.0 {
+            0.0
+        } else {
+            1.0 - gain.log2().floor()
+        };
+        loader.set(self.gain, place, gain * shift.exp2());
+        loader.set(self.gain_shift, place, shift);
+        loader.set(self.is_noisy, place, is_noisy);
+    }
+}
+
+pub(super) fn find_peaks(graph: &Builder, tables: &Tables) {
+    let sample = graph.input(
+        "sample",
+        SAMPLE,
+        "ADC counts above the pedestal; 0 for no digit",
+    );
+    let charge = apply_gain(graph, tables, sample).named("charge");
+
+    graph.window("peaks");
+    // Of two equal neighbours the higher pad wins, and on one pad the later time.
+    let beats_neighbours = [(0, 1), (1, -1), (1, 0), (1, 1)]
+        .map(|(pads, bins)| charge.at(pads, bins).lt(charge) & charge.at(-pads, -bins).le(charge));
+    let may_peak = charge.gt(graph.get(tables.cutoff)) & !graph.get(tables.is_noisy);
+    let is_peak = (may_peak & graph.all(beats_neighbours)).named("is_peak");
+
+    graph.window("noise_suppression");
+    let share = charge * graph.get(tables.dip_share);
+    let almost_a_step = graph.number(
+        CHARGE.decode(1) - share.format().decode(1),
+        share.format().fraction,
+    );
+    let rounded_up = (share + almost_a_step).floor(CHARGE.fraction);
+    let dip_limit = rounded_up
+        .min(charge - graph.get(tables.dip_depth))
+        .named("dip_limit");
+    let dips = |pads: i32, bins: i32| charge.at(pads, bins).lt(dip_limit);
+    let window = (-2..=2).flat_map(|pads: i32| (-3..=3).map(move |bins: i32| (pads, bins)));
+    let suppressors = window
+        .filter(|(pads, bins)| pads.abs() > 1 || bins.abs() > 1)
+        .map(|(pads, bins)| {
+            let is_rival = is_peak.at(pads, bins) & charge.at(pads, bins).gt(charge);
+            let between =
+                (1..bins.abs().max(2)).map(|steps| dips(pads.signum(), steps * bins.signum()));
+            is_rival & !graph.any(between)
+        });
+    let kept = is_peak & !graph.any(suppressors);
+    graph.output(
+        "charge",
+        CHARGE,
+        "A peak's charge after the gain, ADC counts; 0 for no peak",
+        is_peak.select(charge, 0),
+    );
+    graph.output(
+        "kept",
+        Format::BIT,
+        "The peak survives noise suppression",
+        kept,
+    );
+}
+
+/// O2 rounds the product to a float32 before it truncates it, which now and then carries it up a step.
+fn apply_gain<'g>(graph: &'g Builder, tables: &Tables, sample: Value<'g>) -> Value<'g> {
+    let product = sample * graph.get(tables.gain);
+    let Format { width, fraction } = product.format();
+    let extra_bits = width.bits - GAIN_BITS as u32;
+    let rounded_away = product
+        .raw()
+        .times_power_of_two(-GAIN_BITS)
+        .floor(0)
+        .exponent();
+    let unit = graph
+        .integer(1)
+        .shift_left_wrapping(rounded_away, Width::unsigned(extra_bits + 1));
+    let half_unit = unit
+        .times_power_of_two(-1)
+        .floor(0)
+        .times_power_of_two(-fraction);
+    (product + half_unit)
+        .floor(CHARGE.fraction)
+        .shift_right(graph.get(tables.gain_shift))
+        .clip(CHARGE)
+}
