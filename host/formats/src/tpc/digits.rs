@@ -48,7 +48,7 @@ impl Digits {
             }
             (None, None) => (0, time),
         };
-        if time > MAX_TIME_BIN.into() {
+        if time > u64::from(MAX_TIME_BIN) {
             return Err(row.field_error(column, &format!("is past the last bin, {MAX_TIME_BIN}")));
         }
         Ok((frame, time as u32))
