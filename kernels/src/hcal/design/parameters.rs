@@ -39,8 +39,8 @@ impl Default for Parameters {
             shapes: 4,
             wide_bits: 27,
             narrow_bits: 18,
-            pass_cap: 24,
-            slots: 1024,
+            pass_cap: 32,
+            slots: 512,
             setup_interval: 4,
             pass_interval: 1,
         }

@@ -13,8 +13,8 @@ use crate::hcal::SAMPLES;
 pub(super) const AMPLITUDE_RANGE: i32 = 9;
 /// Amplitudes this many powers of two above what the set-up expected leave the small ones too few bits.
 const MAX_EXCESS: i64 = 3;
-/// A pivot below 2^this has lost too many bits.
-const MIN_PIVOT: i32 = -10;
+/// A pivot needs this many significant bits.
+const PIVOT_BITS: i32 = 10;
 
 /// The covariance of the unconstrained amplitudes. Row and column i are over 2^`exponents[i]`,
 /// which brings the diagonal into [1/8, 1).
@@ -109,18 +109,31 @@ impl<'g> Covariance<'g> {
             (is_held[i] & is_held[k]).select(self.matrix[i][k], otherwise)
         });
 
-        // `scaled` is L D, and `forward` is L⁻¹ a.
-        let [mut lower, mut scaled] = [[[zero; SAMPLES]; SAMPLES]; 2];
+        // `scaled` is L D, and `forward` is L⁻¹ a. L is narrow, so each elimination leaves a
+        // `remainder`. Carrying that along keeps the small pivots that follow a TeV pulse.
+        let [mut lower, mut scaled, mut remainder] = [[[zero; SAMPLES]; SAMPLES]; 3];
+        let entry = parameters.wide(0);
+        let small = Format::signed(
+            parameters.wide_bits - parameters.narrow_bits + 5,
+            entry.fraction,
+        );
+        let smallest_pivot = PIVOT_BITS - entry.fraction;
         let (mut forward, mut divided) = ([zero; SAMPLES], [zero; SAMPLES]);
         for j in 0..SAMPLES {
             for i in j..SAMPLES {
-                let known = (0..j).map(|k| -(scaled[i][k] * lower[j][k]));
-                scaled[i][j] = graph.sum_into(parameters.wide(0), known.chain([held[i][j]]));
+                let known = (0..j).flat_map(|k| match i == j {
+                    true => [
+                        (scaled[i][k] + remainder[i][k]).clip(entry) * lower[j][k],
+                        zero,
+                    ],
+                    false => [scaled[i][k] * lower[j][k], remainder[j][k] * lower[i][k]],
+                });
+                scaled[i][j] = graph.sum_into(entry, known.map(|term| -term).chain([held[i][j]]));
             }
             let pivot = scaled[j][j].named(format!("pivot{j}"));
-            graph.flag(pivot.lt(graph.integer(1).times_power_of_two(MIN_PIVOT)));
+            graph.flag(pivot.lt(graph.integer(1).times_power_of_two(smallest_pivot)));
             let inverse = pivot.reciprocal(parameters.mantissa_fraction());
-            let places = inverse.exponent.clip(Format::unsigned(4, 0));
+            let places = inverse.exponent.clip(Format::unsigned(5, 0));
             // The shift runs beside the reciprocal's table, so it adds no delay.
             let over_pivot = |value: Value<'g>, wide: Format, format: Format| {
                 graph.sum_into(
@@ -131,6 +144,8 @@ impl<'g> Covariance<'g> {
             for i in j + 1..SAMPLES {
                 lower[i][j] = over_pivot(scaled[i][j], parameters.wide(3), parameters.narrow(3))
                     .named(format!("factor{i}_{j}"));
+                remainder[i][j] =
+                    (scaled[i][j] - (pivot * lower[i][j]).floor(entry.fraction)).saturate(small);
             }
             let known = (0..j).map(|k| -(forward[k] * lower[j][k]));
             forward[j] = graph.sum_into(
