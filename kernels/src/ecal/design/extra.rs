@@ -51,7 +51,10 @@ fn error_field<'g>(graph: &'g Builder, error: Scaled<'g>) -> Value<'g> {
         .collect();
     let scaled = positive * graph.lookup("decade_mantissa", &mantissas, 16, decade);
     let exponent = error.exponent + graph.lookup("decade_exponent", &powers, 0, decade);
-    let digits = scaled.scale_clipping(exponent, Format::unsigned(10, 0));
+    let fine = scaled.scale_clipping(exponent, Format::unsigned(18, 8));
+    // Within rounding of a decade, the float code may choose the other exponent.
+    graph.flag(fine.equals(100) | fine.round(5).equals(1000));
+    let digits = fine.round(0).clip(Format::unsigned(10, 0));
     is_set
         .select(decade.concatenate(digits, 10), 0)
         .named("error_field")
