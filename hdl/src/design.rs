@@ -221,6 +221,39 @@ impl Design {
         shared
     }
 
+    /// A condition from the stage before, without which a window stage gives nothing but zeros.
+    /// Software need visit only the cells where it holds.
+    pub fn guard(&self, stage: usize) -> Option<NodeId> {
+        let shared = self.shared_nodes();
+        let leaves = |id: NodeId| shared[id.index()] || self.results.contains(&id);
+        let conditions = self.stage_nodes(stage).filter(|(_, node)| {
+            node.source == Source::Neighbour(Offset { cells: 0, lines: 0 })
+                && node.width() == Width::BIT
+        });
+        conditions
+            .map(|(_, node)| node.operands[0])
+            .find(|&condition| {
+                let ranges = self.ranges_if_zero(|id, _| id == condition);
+                self.stage_nodes(stage)
+                    .all(|(id, _)| !leaves(id) || ranges[id.index()] == Range::point(0))
+            })
+    }
+
+    /// Each node's range in a cell where the chosen nodes are 0.
+    pub(crate) fn ranges_if_zero(&self, is_zero: impl Fn(NodeId, &Node) -> bool) -> Vec<Range> {
+        let mut ranges: Vec<Range> = Vec::new();
+        for (id, node) in self.node_ids().zip(&self.nodes) {
+            let operands: Vec<_> = node.operands.iter().map(|id| ranges[id.index()]).collect();
+            ranges.push(match node.source {
+                _ if is_zero(id, node) => Range::point(0),
+                Source::Neighbour(Offset { cells: 0, lines: 0 }) => operands[0],
+                Source::Apply(op) => op.range(&operands).clamp(node.range),
+                _ => node.range,
+            });
+        }
+        ranges
+    }
+
     /// How many lines of an image must follow a line before its results are known.
     pub fn lookahead_lines(&self) -> usize {
         (0..self.stages.len())

@@ -107,16 +107,7 @@ fn name_after_users(design: &mut Design) {
 /// Software visits only the cells that hold something, and hardware all. They agree only if an
 /// empty cell gives nothing, whatever its neighbours and tables hold.
 fn check_empty_cells(design: &Design) -> Result<(), Error> {
-    let mut ranges: Vec<Range> = Vec::new();
-    for node in &design.nodes {
-        let operands: Vec<_> = node.operands.iter().map(|id| ranges[id.index()]).collect();
-        ranges.push(match node.source {
-            Source::Input(_) => Range::point(0),
-            Source::Neighbour(Offset { cells: 0, lines: 0 }) => operands[0],
-            Source::Apply(op) => op.range(&operands).clamp(node.range),
-            _ => node.range,
-        });
-    }
+    let ranges = design.ranges_if_zero(|_, node| matches!(node.source, Source::Input(_)));
     let seen_by_neighbours = design.nodes.iter().filter_map(|node| match node.source {
         Source::Neighbour(Offset { cells: 0, lines: 0 }) => None,
         Source::Neighbour(_) => Some(&node.operands[0]),

@@ -1,205 +1,211 @@
-//! Runs a program on one batch of lanes, in loops that the compiler vectorises.
+//! Runs a program on one block of lanes.
 
+use bytemuck::{cast, cast_mut, cast_ref, cast_slice};
 use pulp::{Arch, Simd, WithSimd};
-use pulsegate_hdl::{Cell, Contents, Op};
+use pulsegate_hdl::{Contents, Width};
 
-use super::program::{Action, Compiled, Origin, Program, Row};
+use super::instruction::{Action, Factors, Narrowing, Row};
+use super::memory::{Block, Memory};
+use super::program::Program;
+use super::vector::{LANES, Lanes, Portable, Unit};
 
-pub(super) const LANES: usize = 64;
-
-#[derive(Clone, Copy)]
-#[repr(align(64))]
-struct Lanes([i64; LANES]);
-
-/// The items in the lanes. Spare lanes repeat the last one.
-pub(super) struct Batch<'a> {
-    items: [u32; LANES],
-    /// The lanes are items that follow one another, from this one.
-    run_from: Option<usize>,
-    cells: &'a [Cell],
-    neighbours: &'a [[u32; LANES]],
+pub(super) struct Run<'a> {
+    pub program: &'a Program,
+    pub memory: &'a mut Memory,
+    pub contents: &'a Contents,
+    pub block: usize,
+    /// In an image, each lane's place in its line.
+    pub places: &'a [u32; LANES],
+    /// In an image, each lane's neighbour at each of the stage's offsets. Beyond the store: none.
+    pub neighbours: &'a [[u32; LANES]],
 }
 
-impl<'a> Batch<'a> {
-    /// `items` are in rising order.
-    pub fn new(items: &[u32], cells: &'a [Cell], neighbours: &'a [[u32; LANES]]) -> Self {
-        let items: [u32; LANES] = std::array::from_fn(|lane| items[lane.min(items.len() - 1)]);
-        let is_run = items.windows(2).all(|pair| pair[0] + 1 == pair[1]);
-        Self {
-            run_from: is_run.then_some(items[0] as usize),
-            items,
-            cells,
-            neighbours,
-        }
-    }
-}
-
-pub(super) struct Machine<'c> {
-    pub contents: &'c Contents,
-    /// Each has a 0 after the last item, which stands for a neighbour that is not there.
-    pub stores: Vec<Vec<i64>>,
-    registers: Vec<Lanes>,
-    arch: Arch,
-}
-
-impl<'c> Machine<'c> {
-    pub fn new(compiled: &Compiled, contents: &'c Contents) -> Self {
-        let mut registers: Vec<_> = compiled
-            .constants
-            .iter()
-            .map(|&value| Lanes([value; LANES]))
-            .collect();
-        registers.resize(compiled.registers.max(1), Lanes([0; LANES]));
-        Self {
-            contents,
-            stores: vec![Vec::new(); compiled.stores],
-            registers,
-            arch: Arch::new(),
-        }
-    }
-
-    pub fn start<'i>(&mut self, inputs: impl Iterator<Item = &'i [i64]>, count: usize) {
-        for store in &mut self.stores {
-            store.resize(count + 1, 0);
-            store[count] = 0;
-        }
-        for (store, input) in self.stores.iter_mut().zip(inputs) {
-            store[..count].copy_from_slice(input);
-        }
-    }
-
-    pub fn value(&self, origin: Origin, item: u32) -> i64 {
-        match origin {
-            Origin::Constant(value) => value,
-            Origin::Store(store) => self.stores[store][item as usize],
-        }
-    }
-
-    pub fn column(&self, origin: Origin, count: usize) -> Vec<i64> {
-        (0..count as u32)
-            .map(|item| self.value(origin, item))
-            .collect()
-    }
-
-    pub fn run(&mut self, program: &Program, batch: &Batch) {
-        self.arch.dispatch(Run {
-            machine: self,
-            program,
-            batch,
-        });
-    }
-}
-
-struct Run<'a, 'c> {
-    machine: &'a mut Machine<'c>,
-    program: &'a Program,
-    batch: &'a Batch<'a>,
-}
-
-impl WithSimd for Run<'_, '_> {
+impl WithSimd for Run<'_> {
     type Output = ();
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, _: S) {
-        let Self {
-            machine:
-                Machine {
-                    contents,
-                    stores,
-                    registers,
-                    ..
-                },
-            program,
-            batch,
-        } = self;
-        for &(register, action) in program {
-            let register = register as usize;
-            match action {
-                Action::Apply(op, operands) => apply(op, registers, register, operands),
-                Action::Load(store) => match batch.run_from {
-                    Some(first) => registers[register]
-                        .0
-                        .copy_from_slice(&stores[store][first..first + LANES]),
-                    None => {
-                        registers[register] =
-                            gather(&stores[store], |lane| batch.items[lane] as usize)
-                    }
-                },
-                Action::Store(store) => match batch.run_from {
-                    Some(first) => {
-                        stores[store][first..first + LANES].copy_from_slice(&registers[register].0)
-                    }
-                    None => {
-                        for (&item, value) in batch.items.iter().zip(registers[register].0) {
-                            stores[store][item as usize] = value;
-                        }
-                    }
-                },
-                Action::Neighbour(store, offset) => {
-                    registers[register] = gather(&stores[store], |lane| {
-                        batch.neighbours[offset][lane] as usize
-                    });
+        self.with(Portable);
+    }
+}
+
+impl Run<'_> {
+    pub fn on(self, arch: Arch) {
+        #[cfg(target_arch = "x86_64")]
+        if let Arch::V4(simd) = arch {
+            struct Wide<'a>(Run<'a>, pulp::x86::V4);
+            impl pulp::NullaryFnOnce for Wide<'_> {
+                type Output = ();
+
+                #[inline(always)]
+                fn call(self) {
+                    self.0.with(self.1);
                 }
-                Action::Read { table, word, row } => {
-                    let rows = contents.word(table, word);
-                    registers[register] = match row {
-                        Row::First => Lanes([rows[0]; LANES]),
-                        Row::OfCell => gather(rows, |lane| {
-                            batch.cells[batch.items[lane] as usize].place as usize
-                        }),
-                        Row::In(row) => {
-                            gather(rows, |lane| registers[row as usize].0[lane] as usize)
+            }
+            return simd.vectorize(Wide(self, simd));
+        }
+        arch.dispatch(self);
+    }
+
+    #[inline(always)]
+    fn with<U: Unit<PARTS>, const PARTS: usize>(self, u: U) {
+        let Self {
+            program,
+            memory,
+            contents,
+            block,
+            places,
+            neighbours,
+        } = self;
+        let (blocks, flags, layout) =
+            (&mut memory.blocks[..], &mut memory.flags[..], memory.layout);
+        let zero = u.splat(0);
+        let mut accumulator = [zero; PARTS];
+        macro_rules! at {
+            ($place:expr) => {
+                cast_ref::<Block, [U::Vector; PARTS]>(&blocks[layout.index($place, block)])
+            };
+        }
+        // Each name stands for one part of the accumulator, or of the operand of that name.
+        macro_rules! update {
+            (|$own:ident $(, $operand:ident)*| $result:expr) => {{
+                $(let $operand = at!($operand);)*
+                for part in 0..PARTS {
+                    let $own = accumulator[part];
+                    $(let $operand = $operand[part];)*
+                    accumulator[part] = $result;
+                }
+            }};
+        }
+        macro_rules! clipped {
+            ($value:expr, $width:expr) => {
+                u.min(u.max($value, u.splat($width.min())), u.splat($width.max()))
+            };
+        }
+        for instruction in program {
+            if let Some(place) = instruction.load {
+                accumulator = *at!(place);
+            }
+            const SHORT: Factors = Factors { short: true };
+            match instruction.action {
+                Action::Keep => {}
+                Action::Add(b) => update!(|a, b| u.add(a, b)),
+                Action::Subtract(b) => update!(|a, b| u.subtract(a, b)),
+                Action::AddShifted(b, left) => {
+                    update!(|a, b| u.add(a, u.shift_left(b, u.splat(left.into()))))
+                }
+                Action::Multiply(b, SHORT) => update!(|a, b| u.multiply_short(a, b)),
+                Action::Multiply(b, _) => update!(|a, b| u.multiply(a, b)),
+                Action::AddProduct(b, c, SHORT) => {
+                    update!(|a, b, c| u.add(a, u.multiply_short(b, c)))
+                }
+                Action::AddProduct(b, c, _) => update!(|a, b, c| u.add(a, u.multiply(b, c))),
+                Action::SubtractProduct(b, c, SHORT) => {
+                    update!(|a, b, c| u.subtract(a, u.multiply_short(b, c)))
+                }
+                Action::SubtractProduct(b, c, _) => {
+                    update!(|a, b, c| u.subtract(a, u.multiply(b, c)))
+                }
+                Action::And(b) => update!(|a, b| u.and(a, b)),
+                Action::Or(b) => update!(|a, b| u.or(a, b)),
+                Action::Xor(b) => update!(|a, b| u.xor(a, b)),
+                Action::Less(b) => update!(|a, b| u.less(a, b)),
+                Action::Greater(b) => update!(|a, b| u.less(b, a)),
+                Action::Equal(b) => update!(|a, b| u.equal(a, b)),
+                Action::Choose(b, c) => update!(|a, b, c| u.select(a, b, c)),
+                Action::KeepIf(b, c) => update!(|a, b, c| u.select(b, a, c)),
+                Action::ShiftLeft(left) => update!(|a| u.shift_left(a, u.splat(left.into()))),
+                Action::ShiftLeftBy(b) => update!(|a, b| u.shift_left(a, b)),
+                Action::ShiftRight(right) => update!(|a| u.shift_right(a, u.splat(right.into()))),
+                Action::ShiftRightBy(b) => update!(|a, b| u.shift_right(a, b)),
+                Action::ShiftRightOf(b, left) => {
+                    update!(|a, b| u.shift_right(u.shift_left(b, u.splat(left.into())), a))
+                }
+                Action::Wrap(Width { signed: true, bits }) => {
+                    let spare = u.splat(64 - i64::from(bits));
+                    update!(|a| u.shift_right(u.shift_left(a, spare), spare));
+                }
+                Action::Wrap(width) => update!(|a| u.and(a, u.splat(width.max()))),
+                Action::Overflows(width) => {
+                    update!(|a| u.xor(u.equal(a, clipped!(a, width)), u.splat(1)))
+                }
+                Action::BitLength => update!(|a| {
+                    let magnitude = u.xor(a, u.shift_right(a, u.splat(63)));
+                    u.subtract(u.splat(64), u.leading_zeros(magnitude))
+                }),
+                Action::Narrow(Narrowing {
+                    offset,
+                    right,
+                    width,
+                }) => {
+                    update!(|a| clipped!(
+                        u.shift_right(u.add(a, u.splat(offset)), u.splat(right.into())),
+                        width
+                    ));
+                }
+                Action::NarrowFlagging(
+                    Narrowing {
+                        offset,
+                        right,
+                        width,
+                    },
+                    register,
+                ) => {
+                    let mut lost = zero;
+                    update!(|a| {
+                        let value = u.shift_right(u.add(a, u.splat(offset)), u.splat(right.into()));
+                        lost = u.or(lost, u.xor(value, clipped!(value, width)));
+                        value
+                    });
+                    if !u.is_zero(lost) {
+                        let flags: &mut [U::Vector; PARTS] =
+                            cast_mut(&mut flags[register as usize]);
+                        for (flag, value) in flags.iter_mut().zip(&mut accumulator) {
+                            let kept = clipped!(*value, width);
+                            *flag = u.or(*flag, u.xor(u.equal(*value, kept), u.splat(1)));
+                            *value = kept;
                         }
+                    }
+                }
+                Action::TakeFlags(register) => {
+                    accumulator = cast(std::mem::replace(
+                        &mut flags[register as usize].0,
+                        [0; LANES],
+                    ))
+                }
+                Action::Read(word, row) => {
+                    let rows = contents.word(word.table as usize, word.word as usize);
+                    accumulator = match row {
+                        Row::First => [u.splat(rows[0]); PARTS],
+                        Row::OfCell => cast(gather(rows, places.map(i64::from))),
+                        Row::InAccumulator => cast(gather(rows, cast(accumulator))),
                     };
                 }
+                Action::Neighbour(store, offset) => {
+                    let values = cast_slice(&blocks[layout.blocks_of(store)]);
+                    accumulator = cast(gather(values, neighbours[offset as usize].map(i64::from)));
+                }
+            }
+            if let Some(place) = instruction.save {
+                blocks[layout.index(place, block)] = cast(accumulator);
             }
         }
     }
 }
 
-/// A row that the host never set reads as 0.
+/// A row that the host never set reads as 0, and so does a neighbour that is not there.
 #[inline(always)]
-fn gather(values: &[i64], index: impl Fn(usize) -> usize) -> Lanes {
-    let mut result = [0; LANES];
-    for (lane, value) in result.iter_mut().enumerate() {
-        *value = values.get(index(lane)).copied().unwrap_or(0);
+fn gather(values: &[i64], mut rows: Lanes) -> Lanes {
+    let (first, mut differences) = (rows[0], 0);
+    for row in rows {
+        differences |= row ^ first;
     }
-    Lanes(result)
-}
-
-/// The match stands outside the loop, so that each loop holds one known operation.
-#[inline(always)]
-fn apply(op: Op, registers: &mut [Lanes], target: usize, operands: [u32; 3]) {
-    macro_rules! each_lane {
-        ($($variant:ident $(($width:ident))?),*) => {
-            match op {$(
-                Op::$variant $(($width))? => {
-                    let operand = |index: usize| &registers[operands[index] as usize].0;
-                    let (a, b, c) = (operand(0), operand(1), operand(2));
-                    let mut result = [0; LANES];
-                    for lane in 0..LANES {
-                        result[lane] = Op::$variant $(($width))?.evaluate(a[lane], b[lane], c[lane]);
-                    }
-                    registers[target] = Lanes(result);
-                }
-            )*}
-        };
+    let read = |row: i64| values.get(row as usize).copied().unwrap_or(0);
+    if differences == 0 {
+        return [read(first); LANES];
     }
-    each_lane!(
-        Add,
-        Subtract,
-        Multiply,
-        And,
-        Or,
-        Xor,
-        ShiftLeft(width),
-        ShiftRight,
-        Less,
-        Equal,
-        Select,
-        BitLength,
-        Wrap(width),
-        Saturate(width),
-        Overflows(width)
-    );
+    for row in &mut rows {
+        *row = read(*row);
+    }
+    rows
 }

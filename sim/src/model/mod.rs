@@ -1,114 +1,190 @@
 //! The bit-exact CPU model of a design: an interpreter that runs each operation on many items.
 
 mod execute;
+mod instruction;
+mod memory;
 mod neighbours;
 mod program;
+mod select;
+mod vector;
 
 use std::ops::Range;
 use std::sync::Arc;
 
-use execute::{Batch, LANES, Machine};
+use execute::Run;
+use instruction::Place;
+use memory::Memory;
 use neighbours::Neighbours;
-use program::{Compiled, Origin};
+use program::{Body, Compiled, Stage, Visit};
+use pulp::Arch;
 use pulsegate_hdl::{Cell, Columns, Contents, Design, Error, Framing, Stream};
 use rayon::prelude::*;
+use vector::LANES;
 
 /// Items that go through all stages together: enough to refill the lanes of a loop, and few enough
 /// for what the stages hand on to stay in the cache.
-const CHUNK: usize = 512;
+const CHUNK: usize = 1024;
 
 /// Gives the same bits as the design's hardware, whatever the threads and instruction set.
 pub struct Model {
     design: Arc<Design>,
     compiled: Compiled,
+    arch: Arch,
+}
+
+struct Machine<'a> {
+    model: &'a Model,
+    contents: &'a Contents,
+    memory: Memory,
 }
 
 impl Model {
+    /// Uses the best instruction set of this machine.
     pub fn new(design: Arc<Design>) -> Self {
+        Self::on(design, Arch::new())
+    }
+
+    pub fn on(design: Arc<Design>, arch: Arch) -> Self {
         Self {
             compiled: Compiled::new(&design),
             design,
+            arch,
         }
     }
 
     /// One column for each output port. Items are spread over the current `rayon` pool.
     pub fn run(&self, contents: &Contents, stream: &Stream) -> Result<Columns, Error> {
         stream.check(&self.design, contents)?;
-        let machine = || Machine::new(&self.compiled, contents);
-        if let Framing::Image(cells) = &stream.framing {
-            return Ok(self.run_rows(&mut machine(), stream, 0..cells.len(), cells));
-        }
-        let chunks: Vec<_> = (0..stream.len().div_ceil(CHUNK))
-            .into_par_iter()
-            .map_init(machine, |machine, chunk| {
-                self.run_rows(
-                    machine,
-                    stream,
-                    chunk * CHUNK..stream.len().min((chunk + 1) * CHUNK),
-                    &[],
-                )
-            })
-            .collect();
-        let column = |port: usize| {
-            chunks
-                .iter()
-                .flat_map(|chunk| &chunk[port])
-                .copied()
-                .collect()
+        let machine = || Machine {
+            model: self,
+            contents,
+            memory: Memory::new(&self.compiled),
         };
-        Ok((0..self.design.outputs().len()).map(column).collect())
+        let (chunk, cells) = match &stream.framing {
+            Framing::Image(cells) => (cells.len().max(1), &cells[..]),
+            Framing::Items(_) => (CHUNK, &[][..]),
+        };
+        let mut columns = vec![vec![0; stream.len()]; self.compiled.results.len()];
+        let mut parts: Vec<_> = columns
+            .iter_mut()
+            .map(|column| column.chunks_mut(chunk))
+            .collect();
+        let chunks: Vec<(_, Vec<_>)> = (0..stream.len())
+            .step_by(chunk)
+            .map(|first| (first, parts.iter_mut().filter_map(Iterator::next).collect()))
+            .collect();
+        chunks
+            .into_par_iter()
+            .for_each_init(machine, |machine, (first, results)| {
+                machine.run(stream, first..first + results[0].len(), cells);
+                for (result, &place) in results.into_iter().zip(&self.compiled.results) {
+                    match place {
+                        Place::Store(store) => {
+                            result.copy_from_slice(&machine.memory.store(store)[..result.len()])
+                        }
+                        Place::Register(_) => result.fill(machine.memory.value(place, 0)),
+                    }
+                }
+            });
+        Ok(columns)
+    }
+}
+
+impl Machine<'_> {
+    fn run(&mut self, stream: &Stream, rows: Range<usize>, cells: &[Cell]) {
+        let count = rows.len();
+        self.memory.make_room(count);
+        for (port, column) in (0..).zip(&stream.columns) {
+            self.memory.store(port)[..count].copy_from_slice(&column[rows.clone()]);
+        }
+        let all: Vec<_> = (0..count as u32).collect();
+        for stage in &self.model.compiled.stages {
+            match &stage.visit {
+                Visit::Every => self.visit(stage, &all, cells),
+                Visit::Guarded { guard, results } => {
+                    let guard = self.memory.store(*guard);
+                    let chosen: Vec<_> = all
+                        .iter()
+                        .copied()
+                        .filter(|&item| guard[item as usize] != 0)
+                        .collect();
+                    self.visit(stage, &chosen, cells);
+                    for &store in results {
+                        let values = self.memory.store(store);
+                        let packed = values[..chosen.len()].to_vec();
+                        values.fill(0);
+                        chosen
+                            .iter()
+                            .zip(packed)
+                            .for_each(|(&item, value)| values[item as usize] = value);
+                    }
+                }
+                Visit::UntilDone(body) => self.iterate(stage, body, all.clone()),
+            }
+        }
     }
 
-    fn run_rows(
-        &self,
-        machine: &mut Machine,
-        stream: &Stream,
-        rows: Range<usize>,
-        cells: &[Cell],
-    ) -> Columns {
-        let count = rows.len();
-        machine.start(
-            stream.columns.iter().map(|column| &column[rows.clone()]),
-            count,
+    /// The results of `items` go to the front of the stage's stores.
+    fn visit(&mut self, stage: &Stage, items: &[u32], cells: &[Cell]) {
+        let mut neighbours = Neighbours::new(
+            cells,
+            &stage.offsets,
+            self.contents,
+            self.model.design.layout().lanes(),
         );
-        let all: Vec<_> = (0..count as u32).collect();
-        for stage in &self.compiled.stages {
-            let mut neighbours = Neighbours::new(
-                cells,
-                &stage.offsets,
-                machine.contents,
-                self.design.layout().lanes(),
-            );
-            let mut run = |machine: &mut Machine, items: &[u32]| {
-                for items in items.chunks(LANES) {
-                    machine.run(
-                        &stage.program,
-                        &Batch::new(items, cells, neighbours.of(items)),
-                    );
-                }
-            };
-            let Some(body) = &stage.body else {
-                run(machine, &all);
-                continue;
-            };
-            for &(store, origin) in &body.initial {
-                machine.stores[store] = machine.column(origin, count + 1);
+        let mut places = [0; LANES];
+        for (block, items) in items.chunks(LANES).enumerate() {
+            for (place, &item) in places.iter_mut().zip(items).filter(|_| !cells.is_empty()) {
+                *place = cells[item as usize].place;
             }
-            let mut active = all.clone();
-            let mut ended = body.skip;
-            loop {
-                active.retain(|&item| machine.value(ended, item) == 0);
-                if active.is_empty() {
-                    break;
-                }
-                run(machine, &active);
-                ended = Origin::Store(body.done);
-            }
+            let run = Run {
+                program: &stage.program,
+                memory: &mut self.memory,
+                contents: self.contents,
+                block,
+                places: &places,
+                neighbours: neighbours.of(items),
+            };
+            run.on(self.model.arch);
         }
-        self.compiled
-            .results
-            .iter()
-            .map(|&origin| machine.column(origin, count))
-            .collect()
+    }
+
+    /// `active` names the item at each position of the loop's stores.
+    fn iterate(&mut self, stage: &Stage, body: &Body, mut active: Vec<u32>) {
+        for &(store, from) in &body.initial {
+            self.memory.copy(from, store);
+        }
+        let mut ended = body.skip;
+        loop {
+            let has_ended = |&position: &u32| self.memory.value(ended, position as usize) != 0;
+            let (gone, staying): (Vec<_>, Vec<_>) = (0..active.len() as u32).partition(has_ended);
+            let homecomings: Vec<_> = gone
+                .iter()
+                .map(|&position| (position, active[position as usize]))
+                .collect();
+            // The last items fill the gaps, so that few move.
+            let moves: Vec<_> = staying
+                .iter()
+                .rev()
+                .copied()
+                .zip(gone)
+                .take_while(|(from, to)| to < from)
+                .collect();
+            for &(current, last) in &body.state {
+                self.memory.move_items(current, last, &homecomings);
+            }
+            for &store in &body.moving {
+                self.memory.move_items(store, store, &moves);
+            }
+            moves
+                .iter()
+                .for_each(|&(from, to)| active[to as usize] = active[from as usize]);
+            active.truncate(staying.len());
+            if active.is_empty() {
+                return;
+            }
+            self.visit(stage, &active, &[]);
+            ended = Place::Store(body.done);
+        }
     }
 }

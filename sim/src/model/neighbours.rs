@@ -2,36 +2,36 @@
 
 use pulsegate_hdl::{Cell, Contents, Offset};
 
-use super::execute::LANES;
+use super::vector::LANES;
+
+const NONE: u32 = u32::MAX;
+/// Lines enter the grid this many at a time, since sparse ones cost more to start than to fill.
+const STRIDE: u32 = 16;
 
 /// A few dense lines that slide over the image. Cells must be asked for in rising order.
 pub(super) struct Neighbours<'a> {
     cells: &'a [Cell],
-    offsets: &'a [Offset],
-    /// Each place's column in `grid`, where rows lie too far apart to see one another.
+    /// Each place's column in a line, where rows lie too far apart to see one another.
     columns: Vec<usize>,
-    /// Cell numbers by line and column, and `cells.len()` where there is none.
-    grid: Vec<u32>,
     width: usize,
-    line_mask: u32,
+    /// A ring of lines, whose size is a power of two. It holds cell numbers, or `NONE`.
+    grid: Vec<u32>,
+    /// For each offset, its distance in the grid.
+    distances: Vec<usize>,
     lines_ahead: u32,
     lines_back: u32,
-    /// The cells that are in the grid.
+    /// The cells that are in the grid. They serve the lines before `served`.
     held: std::ops::Range<usize>,
+    served: u64,
     found: Vec<[u32; LANES]>,
 }
 
 impl<'a> Neighbours<'a> {
-    pub fn new(
-        cells: &'a [Cell],
-        offsets: &'a [Offset],
-        contents: &Contents,
-        lanes: usize,
-    ) -> Self {
+    pub fn new(cells: &'a [Cell], offsets: &[Offset], contents: &Contents, lanes: usize) -> Self {
         let most = |reach: fn(&Offset) -> i32| offsets.iter().map(reach).fold(0, i32::max) as u32;
         let (lines_ahead, lines_back) = (most(|offset| offset.lines), most(|offset| -offset.lines));
         let gap = most(|offset| offset.cells.abs()) as usize;
-        let (mut columns, mut width) = (Vec::new(), 0);
+        let (mut columns, mut width) = (Vec::new(), gap);
         if !offsets.is_empty() {
             for starts_row in contents.row_starts() {
                 width += if starts_row { gap } else { 0 };
@@ -39,61 +39,70 @@ impl<'a> Neighbours<'a> {
                 width += lanes;
             }
         }
-        width += gap;
-        let lines = (lines_ahead + lines_back + 1).next_power_of_two();
-        let grid = vec![cells.len() as u32; width * lines as usize];
-        let found = vec![[0; LANES]; offsets.len()];
+        let distance = |offset: &Offset| {
+            (offset.lines as isize * width as isize + offset.cells as isize) as usize
+        };
+        let size = width * (lines_ahead + lines_back + STRIDE + 1) as usize;
         Self {
             cells,
-            offsets,
             columns,
-            grid,
             width,
-            line_mask: lines - 1,
+            grid: vec![NONE; size.next_power_of_two()],
+            distances: offsets.iter().map(distance).collect(),
             lines_ahead,
             lines_back,
             held: 0..0,
-            found,
+            served: 0,
+            found: vec![[NONE; LANES]; offsets.len()],
         }
     }
 
-    /// For each offset, the number of each item's neighbour. Spare lanes repeat the last item.
+    /// For each offset, the number of each item's neighbour. Spare lanes hold anything.
     pub fn of(&mut self, items: &[u32]) -> &[[u32; LANES]] {
-        for lane in (0..LANES).take_while(|_| !self.offsets.is_empty()) {
-            let cell = self.cells[items[lane.min(items.len() - 1)] as usize];
-            self.slide_to(cell.line);
-            for (index, &offset) in self.offsets.iter().enumerate() {
-                self.found[index][lane] = self.grid[self.position(cell, offset)];
+        if self.distances.is_empty() {
+            return &[];
+        }
+        for (lane, &item) in (0..LANES).zip(items) {
+            let cell = self.cells[item as usize];
+            if u64::from(cell.line) >= self.served {
+                self.slide_to(cell.line);
+            }
+            let (here, mask) = (self.position(cell), self.grid.len() - 1);
+            for (found, distance) in self.found.iter_mut().zip(&self.distances) {
+                found[lane] = self.grid[here.wrapping_add(*distance) & mask];
             }
         }
         &self.found
     }
 
-    fn position(&self, cell: Cell, offset: Offset) -> usize {
-        let line = cell.line.wrapping_add_signed(offset.lines) & self.line_mask;
-        line as usize * self.width
-            + self.columns[cell.place as usize].wrapping_add_signed(offset.cells as isize)
+    fn position(&self, cell: Cell) -> usize {
+        let line_start = (cell.line as usize).wrapping_mul(self.width);
+        line_start.wrapping_add(self.columns[cell.place as usize]) & (self.grid.len() - 1)
     }
 
     fn slide_to(&mut self, line: u32) {
-        const HERE: Offset = Offset { cells: 0, lines: 0 };
-        let (first, last) = (
-            line.saturating_sub(self.lines_back),
-            line.saturating_add(self.lines_ahead),
-        );
-        while !self.held.is_empty() && self.cells[self.held.start].line < first {
-            let position = self.position(self.cells[self.held.start], HERE);
-            self.grid[position] = self.cells.len() as u32;
-            self.held.start += 1;
-        }
-        while let Some(&cell) = self
-            .cells
-            .get(self.held.end)
-            .filter(|cell| cell.line <= last)
+        let first = line.saturating_sub(self.lines_back);
+        let last = line.saturating_add(STRIDE - 1 + self.lines_ahead);
+        let (mut start, mut end) = (self.held.start, self.held.end);
+        for &cell in self.cells[start..]
+            .iter()
+            .take_while(|cell| cell.line < first)
         {
-            let position = self.position(cell, HERE);
-            self.grid[position] = self.held.end as u32;
-            self.held.end += 1;
+            let position = self.position(cell);
+            if start < end {
+                self.grid[position] = NONE;
+            }
+            start += 1;
         }
+        end = end.max(start);
+        for &cell in self.cells[end..]
+            .iter()
+            .take_while(|cell| cell.line <= last)
+        {
+            let position = self.position(cell);
+            self.grid[position] = end as u32;
+            end += 1;
+        }
+        (self.held, self.served) = (start..end, u64::from(line) + u64::from(STRIDE));
     }
 }

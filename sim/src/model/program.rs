@@ -1,104 +1,78 @@
-//! Compiles each stage to instructions over a few reused columns.
+//! Compiles a design: gives each value that outlives its stage a store, and the others registers.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use pulsegate_hdl::{Design, NodeId, Offset, Op, Source, StageKind, TableKind};
+use pulsegate_hdl::{Design, Loop, NodeId, Offset, Source, StageKind};
 
-/// A scratch column, with one value for each lane.
-pub(super) type Register = u32;
+use super::instruction::{Action, Instruction, Place};
+use super::select::select;
 
-#[derive(Clone, Copy, Debug)]
-pub(super) enum Action {
-    Apply(Op, [Register; 3]),
-    /// From a store, which has one value for each item and outlives the stage.
-    Load(usize),
-    /// The only action that reads its instruction's register, and does not write it.
-    Store(usize),
-    /// From a store, at the stage's offset of this number.
-    Neighbour(usize, usize),
-    Read {
-        table: usize,
-        word: usize,
-        row: Row,
-    },
-}
+pub(super) type Program = Vec<Instruction<Place>>;
 
-#[derive(Clone, Copy, Debug)]
-pub(super) enum Row {
-    First,
-    OfCell,
-    In(Register),
-}
-
-pub(super) type Program = Vec<(Register, Action)>;
-
-#[derive(Clone, Copy, Debug)]
-pub(super) enum Origin {
-    Constant(i64),
-    Store(usize),
-}
-
+/// A loop keeps its unfinished items at the front of the stores that it uses.
 pub(super) struct Body {
-    /// Each state variable's store, and its first value.
-    pub initial: Vec<(usize, Origin)>,
-    pub skip: Origin,
-    pub done: usize,
+    /// The stores that are filled on entry, and from where.
+    pub initial: Vec<(u32, Place)>,
+    /// The stores that follow an item when it moves.
+    pub moving: Vec<u32>,
+    /// Each state variable's store, and the store in which a finished item leaves it.
+    pub state: Vec<(u32, u32)>,
+    pub skip: Place,
+    pub done: u32,
+}
+
+pub(super) enum Visit {
+    Every,
+    /// Only the items with a 1 in `guard`. The others get 0 in `results`.
+    Guarded {
+        guard: u32,
+        results: Vec<u32>,
+    },
+    UntilDone(Body),
 }
 
 pub(super) struct Stage {
     pub program: Program,
     pub offsets: Vec<Offset>,
-    pub body: Option<Body>,
+    pub visit: Visit,
 }
 
 /// The first stores are the inputs, and the first registers the constants.
+#[derive(Default)]
 pub(super) struct Compiled {
     pub stages: Vec<Stage>,
-    pub results: Vec<Origin>,
+    pub results: Vec<Place>,
     pub constants: Vec<i64>,
-    pub registers: usize,
-    pub stores: usize,
+    pub registers: u32,
+    pub flag_registers: u32,
+    pub stores: u32,
 }
 
 struct Compiler<'d> {
     design: &'d Design,
     compiled: Compiled,
-    constant_registers: HashMap<NodeId, Register>,
-    stored: HashMap<NodeId, usize>,
-    /// The stores of the latest loop's state.
-    state: Vec<usize>,
-}
-
-/// An instruction whose values have no registers yet.
-struct Step {
-    node: NodeId,
-    action: Action,
-    operands: Vec<NodeId>,
+    constants: HashMap<NodeId, u32>,
+    stores: HashMap<NodeId, u32>,
+    /// Where the latest loop left its state.
+    state: Vec<u32>,
 }
 
 impl Compiled {
     pub fn new(design: &Design) -> Self {
-        let (stages, results, constants) = Default::default();
-        let compiled = Self {
-            stages,
-            results,
-            constants,
-            registers: 0,
-            stores: design.inputs().len(),
-        };
-        let (constant_registers, stored, state) = Default::default();
+        let (compiled, constants, stores, state) = Default::default();
         let mut compiler = Compiler {
             design,
             compiled,
-            constant_registers,
-            stored,
+            constants,
+            stores,
             state,
         };
+        compiler.compiled.stores = design.inputs().len() as u32;
         for (id, node) in design.node_ids().zip(design.nodes()) {
             if let Source::Constant(value) = node.source {
                 compiler
-                    .constant_registers
-                    .insert(id, compiler.compiled.constants.len() as Register);
+                    .constants
+                    .insert(id, compiler.compiled.constants.len() as u32);
                 compiler.compiled.constants.push(value);
             }
         }
@@ -113,154 +87,209 @@ impl Compiled {
         compiler.compiled.results = design
             .results()
             .iter()
-            .map(|&id| compiler.origin(id))
+            .map(|&id| compiler.place(id))
             .collect();
         compiler.compiled
     }
 }
 
 impl Compiler<'_> {
-    fn origin(&self, id: NodeId) -> Origin {
-        match self.design.node(id).source {
-            Source::Constant(value) => Origin::Constant(value),
-            _ => Origin::Store(self.stored[&id]),
-        }
+    fn known_place(&self, id: NodeId) -> Option<Place> {
+        let constant = self.constants.get(&id).copied().map(Place::Register);
+        constant.or(self.stores.get(&id).copied().map(Place::Store))
     }
 
-    fn new_store(&mut self) -> usize {
+    fn place(&self, id: NodeId) -> Place {
+        self.known_place(id)
+            .expect("a value that outlives its stage has a store")
+    }
+
+    fn new_store(&mut self) -> u32 {
         self.compiled.stores += 1;
         self.compiled.stores - 1
     }
 
     fn add_stage(&mut self, stage: usize, outlives: &[bool]) {
         let design = self.design;
-        let store = |node, store| Step {
-            node,
-            action: Action::Store(store),
-            operands: vec![node],
-        };
-        let mut last_steps = Vec::new();
-        let mut body = None;
         if let StageKind::Iterate(iteration) = &design.stages()[stage].kind {
-            self.state = iteration.initial.iter().map(|_| self.new_store()).collect();
-            let initial = self
-                .state
-                .iter()
-                .zip(&iteration.initial)
-                .map(|(&to, &id)| (to, self.origin(id)))
-                .collect();
-            let done = self.new_store();
-            // The state is overwritten only when the whole pass has read it.
-            last_steps.extend(
-                iteration
-                    .next
-                    .iter()
-                    .zip(&self.state)
-                    .map(|(&id, &to)| store(id, to)),
-            );
-            last_steps.push(store(iteration.done, done));
-            body = Some(Body {
-                initial,
-                skip: self.origin(iteration.skip),
-                done,
-            });
+            return self.add_loop(stage, iteration);
         }
-
-        let (mut steps, mut offsets) = (Vec::new(), Vec::new());
+        let mut wanted = Vec::new();
         for (id, node) in design.stage_nodes(stage) {
-            let mut operands = node.operands.clone();
-            let action = match node.source {
-                Source::Apply(op) => Action::Apply(op, [0; 3]),
-                Source::Input(port) => Action::Load(port),
-                Source::State(index) => Action::Load(self.state[index]),
-                Source::Read { table, word } => {
-                    let row = match design.tables()[table].kind {
-                        TableKind::Settings => Row::First,
-                        TableKind::PerCell => Row::OfCell,
-                        TableKind::Indexed | TableKind::Constant => Row::In(0),
-                    };
-                    Action::Read { table, word, row }
-                }
-                Source::Neighbour(offset) => {
-                    if !offsets.contains(&offset) {
-                        offsets.push(offset);
-                    }
-                    let number = offsets.iter().take_while(|&&known| known != offset).count();
-                    Action::Neighbour(self.stored[&operands.remove(0)], number)
-                }
-                Source::Constant(_) => continue,
+            let store = match node.source {
+                Source::Input(port) => port as u32,
+                Source::State(index) => self.state[index],
+                _ if outlives[id.index()] => self.new_store(),
+                _ => continue,
             };
-            steps.push(Step {
-                node: id,
-                action,
-                operands,
-            });
-            if outlives[id.index()] {
-                let to = self.new_store();
-                self.stored.insert(id, to);
-                steps.push(store(id, to));
-            }
+            self.stores.insert(id, store);
+            wanted.push(id);
         }
-        steps.extend(last_steps);
-        let program = self.allocate(&steps);
-        self.compiled.stages.push(Stage {
-            program,
-            offsets,
-            body,
-        });
+        let visit = design
+            .guard(stage)
+            .map_or(Visit::Every, |guard| Visit::Guarded {
+                guard: self.stores[&guard],
+                results: wanted.iter().map(|id| self.stores[id]).collect(),
+            });
+        self.push_stage(stage, &wanted, &[], visit);
     }
 
-    /// Gives each value a register until its last use, and loads earlier stages' at their first.
-    fn allocate(&mut self, steps: &[Step]) -> Program {
-        let mut last_use = HashMap::new();
-        for (index, step) in steps.iter().enumerate() {
-            last_use.extend(step.operands.iter().map(|&operand| (operand, index)));
+    fn add_loop(&mut self, stage: usize, iteration: &Loop) {
+        let design = self.design;
+        let at_home = self.stores.clone();
+        let (skip, done) = (self.place(iteration.skip), self.new_store());
+        let (mut initial, mut state) = (Vec::new(), Vec::new());
+        for &first in &iteration.initial {
+            let current = self.new_store();
+            initial.push((current, self.place(first)));
+            state.push((current, self.new_store()));
         }
-        let mut count = self.compiled.constants.len() as Register;
-        let mut free = Vec::new();
-        let mut take = |free: &mut Vec<Register>| {
+        let mut moving: Vec<_> = state.iter().map(|&(current, _)| current).collect();
+
+        // Moving items spoils a store, so one that is needed afterwards is copied first.
+        let later_nodes = design.nodes().iter().filter(|node| node.stage > stage);
+        let mut needed_later: HashSet<_> = later_nodes
+            .flat_map(|node| &node.operands)
+            .chain(design.results())
+            .collect();
+        for later in &design.stages()[stage + 1..] {
+            if let StageKind::Iterate(other) = &later.kind {
+                needed_later.extend(
+                    other
+                        .initial
+                        .iter()
+                        .chain(&other.next)
+                        .chain([&other.skip, &other.done]),
+                );
+            }
+        }
+        let operands = design
+            .stage_nodes(stage)
+            .flat_map(|(_, node)| &node.operands);
+        let mut read: Vec<_> = operands
+            .chain(&iteration.next)
+            .chain([&iteration.done])
+            .filter(|id| at_home.contains_key(id))
+            .collect();
+        read.sort_unstable();
+        read.dedup();
+        for id in read {
+            if needed_later.contains(id) {
+                let copy = self.new_store();
+                initial.push((copy, self.place(*id)));
+                self.stores.insert(*id, copy);
+            }
+            moving.push(self.stores[id]);
+        }
+        for (id, node) in design.stage_nodes(stage) {
+            if let Source::State(index) = node.source {
+                self.stores.insert(id, state[index].0);
+            }
+        }
+
+        let updates: Vec<_> = iteration
+            .next
+            .iter()
+            .copied()
+            .zip(state.iter().map(|pair| pair.0))
+            .chain([(iteration.done, done)])
+            .collect();
+        let wanted: Vec<_> = updates.iter().map(|update| update.0).collect();
+        self.state = state.iter().map(|&(_, last)| last).collect();
+        self.push_stage(
+            stage,
+            &wanted,
+            &updates,
+            Visit::UntilDone(Body {
+                initial,
+                moving,
+                state,
+                skip,
+                done,
+            }),
+        );
+        self.stores = at_home;
+    }
+
+    /// Gives each value a register until its last use. `updates` are copied to their stores when
+    /// everything else is done.
+    fn push_stage(
+        &mut self,
+        stage: usize,
+        wanted: &[NodeId],
+        updates: &[(NodeId, u32)],
+        visit: Visit,
+    ) {
+        let selection = select(self.design, stage, wanted, &self.stores);
+        let mut last_use = HashMap::new();
+        for (index, instruction) in selection.instructions.iter().enumerate() {
+            last_use.extend(
+                instruction
+                    .save
+                    .iter()
+                    .chain(&instruction.load)
+                    .map(|&id| (id, index)),
+            );
+            instruction.action.map(|id| last_use.insert(id, index));
+        }
+        last_use.extend(updates.iter().map(|&(id, _)| (id, usize::MAX)));
+
+        let mut count = self.compiled.constants.len() as u32;
+        let mut take = |free: &mut Vec<u32>| {
             free.pop().unwrap_or_else(|| {
                 count += 1;
                 count - 1
             })
         };
-        let mut live: HashMap<NodeId, Register> = HashMap::new();
-        let mut program = Program::new();
-        for (index, step) in steps.iter().enumerate() {
-            let mut operands = [0; 3];
-            for (register, id) in operands.iter_mut().zip(&step.operands) {
-                *register = self.constant_registers.get(id).copied().unwrap_or_else(|| {
-                    *live.entry(*id).or_insert_with(|| {
-                        let register = take(&mut free);
-                        program.push((register, Action::Load(self.stored[id])));
-                        register
-                    })
-                });
-            }
-            let dying = step.operands.iter().filter(|id| last_use[id] == index);
-            free.extend(dying.filter_map(|id| live.remove(id)));
-            let action = match step.action {
-                Action::Store(_) => {
-                    program.push((operands[0], step.action));
-                    continue;
-                }
-                Action::Apply(op, _) => Action::Apply(op, operands),
-                Action::Read {
-                    table,
-                    word,
-                    row: Row::In(_),
-                } => Action::Read {
-                    table,
-                    word,
-                    row: Row::In(operands[0]),
-                },
-                action => action,
+        let (mut live, mut free, mut program) = (HashMap::new(), Vec::new(), Program::new());
+        for (index, instruction) in selection.instructions.into_iter().enumerate() {
+            let mut dying = Vec::new();
+            let mut read = |id: NodeId| {
+                dying.extend((last_use[&id] == index).then_some(id));
+                self.known_place(id)
+                    .unwrap_or_else(|| Place::Register(live[&id]))
             };
-            let register = take(&mut free);
-            live.insert(step.node, register);
-            program.push((register, action));
+            let (load, action) = (
+                instruction.load.map(&mut read),
+                instruction.action.map(&mut read),
+            );
+            free.extend(dying.iter().filter_map(|id| live.remove(id)));
+            // A value that only the next instruction uses never leaves the accumulator.
+            let save = instruction.save.and_then(|id| {
+                let fresh = || {
+                    (last_use[&id] > index).then(|| {
+                        Place::Register(*live.entry(id).insert_entry(take(&mut free)).get())
+                    })
+                };
+                self.known_place(id).or_else(fresh)
+            });
+            program.push(Instruction { load, action, save });
         }
-        self.compiled.registers = self.compiled.registers.max(count as usize);
-        program
+
+        // One state variable may become another, so all are read before any is written.
+        let copy = |from, to| Instruction {
+            load: Some(from),
+            action: Action::Keep,
+            save: Some(to),
+        };
+        let mut last_steps = Vec::new();
+        for &(id, store) in updates {
+            let mut from = self
+                .known_place(id)
+                .unwrap_or_else(|| Place::Register(live[&id]));
+            if matches!(from, Place::Store(_)) {
+                let held = Place::Register(take(&mut free));
+                program.push(copy(std::mem::replace(&mut from, held), held));
+            }
+            last_steps.push(copy(from, Place::Store(store)));
+        }
+        program.extend(last_steps);
+        self.compiled.registers = self.compiled.registers.max(count);
+        self.compiled.flag_registers = self.compiled.flag_registers.max(selection.flag_registers);
+        self.compiled.stages.push(Stage {
+            program,
+            offsets: selection.offsets,
+            visit,
+        });
     }
 }

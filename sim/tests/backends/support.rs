@@ -54,6 +54,10 @@ pub fn on_every_backend(
         .iter()
         .map(|stream| model.run(contents, stream).unwrap())
         .collect();
+    let portable = Model::on(design.clone(), pulp::Arch::Scalar);
+    for (stream, results) in streams.iter().zip(&results) {
+        assert!(portable.run(contents, stream).unwrap() == *results);
+    }
     let hardware = Hardware::new(design.clone()).unwrap();
     assert_lint_is_silent(&hardware);
     for &simulator in Simulator::ALL {

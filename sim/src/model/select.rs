@@ -1,0 +1,478 @@
+//! Covers a stage's graph with instructions. A value with one user stays in the accumulator.
+
+use std::collections::HashMap;
+
+use pulsegate_hdl::{Design, NodeId, Offset, Op, Source, TableKind, Width};
+
+use super::instruction::{Action, Factors, Instruction, Narrowing, Row, TableWord};
+
+const WHOLE: Width = Width::signed(64);
+
+/// A stage's instructions, with the nodes themselves for places.
+pub(super) struct Selection {
+    pub instructions: Vec<Instruction<NodeId>>,
+    pub offsets: Vec<Offset>,
+    pub flag_registers: u32,
+}
+
+/// An `or` of many conditions. Saturations set its register as they happen, and keep nothing alive.
+struct Gathering {
+    register: u32,
+    saturations: Vec<NodeId>,
+    others: Vec<NodeId>,
+}
+
+struct Selector<'d> {
+    design: &'d Design,
+    stage: usize,
+    stores: &'d HashMap<NodeId, u32>,
+    users: Vec<u32>,
+    /// The node's instructions were emitted, or it needs none.
+    is_done: Vec<bool>,
+    gatherings: HashMap<NodeId, Gathering>,
+    flag_of: HashMap<NodeId, u32>,
+    /// What the accumulator holds, or is about to be loaded with.
+    held: Option<NodeId>,
+    load: Option<NodeId>,
+    selection: Selection,
+}
+
+/// `wanted` are saved whatever uses them. `stores` has the earlier values that neighbours see.
+pub(super) fn select(
+    design: &Design,
+    stage: usize,
+    wanted: &[NodeId],
+    stores: &HashMap<NodeId, u32>,
+) -> Selection {
+    let mut users = vec![0; design.nodes().len()];
+    let mut is_done = vec![true; users.len()];
+    for (id, node) in design.stage_nodes(stage) {
+        node.operands
+            .iter()
+            .for_each(|operand| users[operand.index()] += 1);
+        is_done[id.index()] = matches!(node.source, Source::Input(_) | Source::State(_));
+    }
+    wanted.iter().for_each(|id| users[id.index()] += 2);
+    let selection = Selection {
+        instructions: Vec::new(),
+        offsets: Vec::new(),
+        flag_registers: 0,
+    };
+    let (gatherings, flag_of, held, load) = Default::default();
+    let mut selector = Selector {
+        design,
+        stage,
+        stores,
+        users,
+        is_done,
+        gatherings,
+        flag_of,
+        held,
+        load,
+        selection,
+    };
+    selector.gather_flags();
+    for (id, _) in design.stage_nodes(stage) {
+        if selector.users[id.index()] > 1 {
+            selector.save(id);
+        }
+    }
+    selector.selection
+}
+
+impl Selector<'_> {
+    fn constant(&self, id: NodeId) -> Option<i64> {
+        match self.design.node(id).source {
+            Source::Constant(value) => Some(value),
+            _ => None,
+        }
+    }
+
+    fn is_inner(&self, id: NodeId) -> bool {
+        self.users[id.index()] == 1 && !self.is_done[id.index()]
+    }
+
+    /// The operation and operands of a node that only its user needs.
+    fn inner(&self, id: NodeId) -> Option<(Op, &[NodeId])> {
+        match self.design.node(id).source {
+            Source::Apply(op) if self.is_inner(id) => Some((op, &self.design.node(id).operands)),
+            _ => None,
+        }
+    }
+
+    /// The value and the amount of an inner shift left by a constant that loses nothing.
+    fn shifted(&self, id: NodeId) -> Option<(NodeId, u8)> {
+        let (Op::ShiftLeft(width), &[value, amount]) = self.inner(id)? else {
+            return None;
+        };
+        let amount = self.constant(amount)?;
+        self.fits_shifted(value, amount, width)
+            .then_some((value, amount as u8))
+    }
+
+    fn fits_shifted(&self, value: NodeId, amount: i64, width: Width) -> bool {
+        let own = self.design.node(value).format().width;
+        [own.min(), own.max()].iter().all(|&end| {
+            (i128::from(width.min())..=width.max().into()).contains(&(i128::from(end) << amount))
+        })
+    }
+
+    fn factors(&self, operands: &[NodeId]) -> Factors {
+        let is_short =
+            |&id: &NodeId| self.design.node(id).format().width.max() <= i64::from(i32::MAX);
+        Factors {
+            short: operands.iter().all(is_short),
+        }
+    }
+
+    fn gather_flags(&mut self) {
+        let nodes: Vec<_> = self.design.stage_nodes(self.stage).collect();
+        let saturation_of: HashMap<_, _> = nodes
+            .iter()
+            .filter_map(|&(id, node)| match node.source {
+                Source::Apply(Op::Saturate(width)) => Some(((width, node.operands[0]), id)),
+                _ => None,
+            })
+            .collect();
+        for &(root, node) in nodes.iter().rev() {
+            if node.source != Source::Apply(Op::Or) || self.is_done[root.index()] {
+                continue;
+            }
+            let register = self.selection.flag_registers;
+            let mut gathering = Gathering {
+                register,
+                saturations: Vec::new(),
+                others: Vec::new(),
+            };
+            let mut open = node.operands.clone();
+            while let Some(id) = open.pop() {
+                match self.inner(id) {
+                    Some((Op::Or, operands)) => open.extend(operands),
+                    Some((Op::Overflows(width), &[value]))
+                        if let Some(&saturation) = saturation_of.get(&(width, value)) =>
+                    {
+                        self.users[value.index()] -= 1;
+                        self.flag_of.insert(saturation, register);
+                        gathering.saturations.push(saturation);
+                    }
+                    _ => {
+                        gathering.others.push(id);
+                        continue;
+                    }
+                }
+                self.is_done[id.index()] = true;
+            }
+            self.selection.flag_registers += u32::from(!gathering.saturations.is_empty());
+            self.gatherings.insert(root, gathering);
+        }
+    }
+
+    fn emit(&mut self, action: Action<NodeId>) {
+        self.held = None;
+        let load = self.load.take();
+        self.selection.instructions.push(Instruction {
+            load,
+            action,
+            save: None,
+        });
+    }
+
+    /// Makes the node readable as an operand.
+    fn save(&mut self, id: NodeId) {
+        if self.is_done[id.index()] {
+            return;
+        }
+        self.compute(id);
+        if self.load.is_some()
+            || self
+                .selection
+                .instructions
+                .last()
+                .is_none_or(|last| last.save.is_some())
+        {
+            self.emit(Action::Keep);
+        }
+        self.selection
+            .instructions
+            .last_mut()
+            .expect("one was just emitted")
+            .save = Some(id);
+        self.held = Some(id);
+    }
+
+    /// Saves `others`, then brings `first` into the accumulator.
+    fn arrange(&mut self, first: NodeId, others: &[NodeId]) {
+        others.iter().for_each(|&other| self.save(other));
+        if !self.is_inner(first) {
+            self.save(first);
+            self.load = Some(first).filter(|_| self.held != Some(first));
+        } else {
+            self.compute(first);
+        }
+    }
+
+    /// Whether the node is the better one to have in the accumulator.
+    fn is_at_hand(&self, id: NodeId) -> bool {
+        self.is_inner(id) || self.held == Some(id)
+    }
+
+    /// Emits `direct` on `a`, or `swapped` on `b` if that is at hand.
+    fn either_way(
+        &mut self,
+        a: NodeId,
+        b: NodeId,
+        direct: Action<NodeId>,
+        swapped: Action<NodeId>,
+    ) {
+        let (first, other, action) = if self.is_at_hand(b) && !self.is_inner(a) {
+            (b, a, swapped)
+        } else {
+            (a, b, direct)
+        };
+        self.arrange(first, &[other]);
+        self.emit(action);
+    }
+
+    fn compute(&mut self, id: NodeId) {
+        self.is_done[id.index()] = true;
+        let node = self.design.node(id);
+        match node.source {
+            Source::Apply(op) => self.apply(id, op, &node.operands),
+            Source::Read { table, word } => {
+                let row = match self.design.tables()[table].kind {
+                    TableKind::Settings => Row::First,
+                    TableKind::PerCell => Row::OfCell,
+                    TableKind::Indexed | TableKind::Constant => {
+                        self.arrange(node.operands[0], &[]);
+                        Row::InAccumulator
+                    }
+                };
+                self.emit(Action::Read(
+                    TableWord {
+                        table: table as u32,
+                        word: word as u32,
+                    },
+                    row,
+                ));
+            }
+            Source::Neighbour(offset) => {
+                let offsets = &mut self.selection.offsets;
+                let number = offsets
+                    .iter()
+                    .position(|&known| known == offset)
+                    .unwrap_or_else(|| {
+                        offsets.push(offset);
+                        offsets.len() - 1
+                    });
+                self.emit(Action::Neighbour(
+                    self.stores[&node.operands[0]],
+                    number as u32,
+                ));
+            }
+            Source::Input(_) | Source::State(_) | Source::Constant(_) => {
+                unreachable!("these have a place from the start")
+            }
+        }
+    }
+
+    fn apply(&mut self, id: NodeId, op: Op, operands: &[NodeId]) {
+        let operand = |index: usize| operands[index.min(operands.len() - 1)];
+        let (a, b, c) = (operand(0), operand(1), operand(2));
+        let factors = self.factors(operands);
+        match op {
+            Op::Add | Op::Subtract => self.narrow(id, 0, WHOLE, None),
+            Op::ShiftRight if let Some(right) = self.constant(b) => {
+                self.narrow_inner(a, right as u8, WHOLE, None)
+            }
+            Op::Saturate(width) => {
+                let flag = self.flag_of.get(&id).copied();
+                match self.inner(a) {
+                    Some((Op::ShiftRight, &[value, amount]))
+                        if let Some(right) = self.constant(amount) =>
+                    {
+                        self.narrow_inner(value, right as u8, width, flag)
+                    }
+                    _ => self.narrow_inner(a, 0, width, flag),
+                }
+            }
+            Op::ShiftRight => {
+                let (value, left) = self.shifted(a).unwrap_or((a, 0));
+                if self.is_inner(value) && left == 0 {
+                    self.arrange(a, &[b]);
+                    self.emit(Action::ShiftRightBy(b));
+                } else {
+                    self.arrange(b, &[value]);
+                    self.emit(Action::ShiftRightOf(value, left));
+                }
+            }
+            Op::ShiftLeft(width) => {
+                let amount = self.constant(b);
+                self.arrange(a, &[b]);
+                self.emit(amount.map_or(Action::ShiftLeftBy(b), |amount| {
+                    Action::ShiftLeft(amount as u8)
+                }));
+                if !amount.is_some_and(|amount| self.fits_shifted(a, amount, width)) {
+                    self.emit(Action::Wrap(width));
+                }
+            }
+            Op::Or => self.any(id),
+            Op::Multiply => self.either_way(
+                a,
+                b,
+                Action::Multiply(b, factors),
+                Action::Multiply(a, factors),
+            ),
+            Op::And => self.either_way(a, b, Action::And(b), Action::And(a)),
+            Op::Xor => self.either_way(a, b, Action::Xor(b), Action::Xor(a)),
+            Op::Less => self.either_way(a, b, Action::Less(b), Action::Greater(a)),
+            Op::Equal => self.either_way(a, b, Action::Equal(b), Action::Equal(a)),
+            Op::Select if self.is_at_hand(b) => {
+                self.arrange(b, &[a, c]);
+                self.emit(Action::KeepIf(a, c));
+            }
+            Op::Select => {
+                self.arrange(a, &[b, c]);
+                self.emit(Action::Choose(b, c));
+            }
+            Op::BitLength => self.unary(a, Action::BitLength),
+            Op::Wrap(width) => self.unary(a, Action::Wrap(width)),
+            Op::Overflows(width) => self.unary(a, Action::Overflows(width)),
+        }
+    }
+
+    fn unary(&mut self, operand: NodeId, action: Action<NodeId>) {
+        self.arrange(operand, &[]);
+        self.emit(action);
+    }
+
+    fn any(&mut self, root: NodeId) {
+        let Gathering {
+            register,
+            saturations,
+            mut others,
+        } = self
+            .gatherings
+            .remove(&root)
+            .expect("every outer `or` has one");
+        if saturations.is_empty() {
+            others.sort_by_key(|&id| self.is_at_hand(id));
+            let first = others.pop().expect("an `or` has operands");
+            self.arrange(first, &others);
+        } else {
+            saturations
+                .iter()
+                .chain(&others)
+                .for_each(|&id| self.save(id));
+            self.emit(Action::TakeFlags(register));
+        }
+        others.into_iter().for_each(|id| self.emit(Action::Or(id)));
+    }
+
+    fn narrow_inner(&mut self, value: NodeId, right: u8, width: Width, flag: Option<u32>) {
+        if matches!(self.inner(value), Some((Op::Add | Op::Subtract, _))) {
+            return self.narrow(value, right, width, flag);
+        }
+        self.arrange(value, &[]);
+        self.finish(
+            Narrowing {
+                offset: 0,
+                right,
+                width,
+            },
+            flag,
+        );
+    }
+
+    /// A tree of sums, in any order: the total is exact, so wrapping on the way does no harm.
+    fn narrow(&mut self, sum: NodeId, right: u8, width: Width, flag: Option<u32>) {
+        let (mut terms, mut offset, mut open) = (Vec::new(), 0i64, vec![(sum, false)]);
+        while let Some((id, minus)) = open.pop() {
+            let node = self.design.node(id);
+            match node.source {
+                Source::Apply(op @ (Op::Add | Op::Subtract)) if id == sum || self.is_inner(id) => {
+                    open.extend([
+                        (node.operands[0], minus),
+                        (node.operands[1], minus ^ (op == Op::Subtract)),
+                    ]);
+                }
+                Source::Constant(value) => {
+                    offset = if minus {
+                        offset.wrapping_sub(value)
+                    } else {
+                        offset.wrapping_add(value)
+                    };
+                    // A sum of nothing but subtractions starts from a constant.
+                    terms.push((id, minus));
+                }
+                _ => terms.push((id, minus)),
+            }
+        }
+        let is_product =
+            |selector: &Self, id| matches!(selector.inner(id), Some((Op::Multiply, _)));
+        let rank = |&(id, minus): &(NodeId, bool)| {
+            let is_folded = is_product(self, id) || self.shifted(id).is_some();
+            (
+                !minus,
+                self.constant(id).is_none(),
+                self.is_inner(id) && !is_folded,
+                self.is_at_hand(id),
+            )
+        };
+        terms.sort_by_key(rank);
+        let (first, _) = terms.pop().expect("the leftmost term is added");
+        offset = offset.wrapping_sub(self.constant(first).unwrap_or(0));
+        terms.retain(|&(id, _)| self.constant(id).is_none());
+
+        let (mut actions, mut operands) = (Vec::new(), Vec::new());
+        for (id, minus) in terms {
+            let action = match (self.inner(id), self.shifted(id), minus) {
+                (Some((Op::Multiply, factors @ &[a, b])), _, false) => {
+                    Action::AddProduct(a, b, self.factors(factors))
+                }
+                (Some((Op::Multiply, factors @ &[a, b])), _, true) => {
+                    Action::SubtractProduct(a, b, self.factors(factors))
+                }
+                (_, Some((value, left)), false) => Action::AddShifted(value, left),
+                (_, _, false) => Action::Add(id),
+                (_, _, true) => Action::Subtract(id),
+            };
+            actions.push(action.map(|operand| {
+                operands.push(operand);
+                operand
+            }));
+        }
+        self.arrange(first, &operands);
+        actions.into_iter().for_each(|action| self.emit(action));
+        self.finish(
+            Narrowing {
+                offset,
+                right,
+                width,
+            },
+            flag,
+        );
+    }
+
+    fn finish(&mut self, narrowing: Narrowing, flag: Option<u32>) {
+        match (narrowing, flag) {
+            (_, Some(flag)) => self.emit(Action::NarrowFlagging(narrowing, flag)),
+            (
+                Narrowing {
+                    offset: 0,
+                    right: 0,
+                    width: WHOLE,
+                },
+                _,
+            ) => {}
+            (
+                Narrowing {
+                    offset: 0,
+                    right,
+                    width: WHOLE,
+                },
+                _,
+            ) => self.emit(Action::ShiftRight(right)),
+            _ => self.emit(Action::Narrow(narrowing)),
+        }
+    }
+}
