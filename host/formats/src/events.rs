@@ -16,8 +16,8 @@ pub struct Contents {
     pub runs: bool,
     /// ADC samples, as opposed to ECAL's uncalibrated hits.
     pub digis: bool,
-    /// Detector bytes, as opposed to a table.
-    pub raw: bool,
+    /// More than one time frame, perhaps.
+    pub frames: bool,
 }
 
 /// A stream of events, of digis, hits or one time frame each.
@@ -99,7 +99,7 @@ impl<T, F: Fn(&Table) -> Result<T> + Send> EventReader<T> for TableEvents<F> {
         Contents {
             runs: self.columns.run.is_some(),
             digis: self.digis,
-            raw: false,
+            frames: false,
         }
     }
 

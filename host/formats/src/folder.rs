@@ -6,7 +6,7 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use crate::text::{Table, folded};
-use crate::{Error, Log, Result, Source};
+use crate::{Error, Log, Result, Source, intervals};
 
 /// A folder of tables, perhaps under another whose tables override its own.
 #[derive(Clone, Debug, Default)]
@@ -73,6 +73,11 @@ impl Folder {
         })
     }
 
+    /// Whether it lists intervals of validity.
+    pub fn has_intervals(&self) -> Result<bool> {
+        Ok(self.find(intervals::FILE)?.is_some())
+    }
+
     pub(crate) fn under(&self, overrides: Layer) -> Self {
         let mut folder = self.clone();
         folder.layers.push(overrides);
@@ -124,6 +129,16 @@ impl Folder {
 
     pub(crate) fn require(&self, name: &str) -> Result<Source> {
         self.find(name)?.ok_or_else(|| self.lacks(name))
+    }
+
+    /// The one file with `word` in its name, which stands in for the table `name`.
+    pub(crate) fn require_containing(&self, word: &str, name: &str) -> Result<Source> {
+        for layer in self.layers.iter().rev() {
+            if let Some(path) = only(layer.files.iter().filter(|(file, _)| file.contains(word)))? {
+                return Source::open(path);
+            }
+        }
+        Err(self.lacks(name))
     }
 
     pub(crate) fn lacks(&self, what: impl Display) -> Error {

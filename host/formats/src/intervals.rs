@@ -13,7 +13,7 @@ use crate::folder::Layer;
 use crate::text::TomlFile;
 use crate::{Folder, Result};
 
-const FILE: &str = "intervals.toml";
+pub(crate) const FILE: &str = "intervals.toml";
 const VERSION: u32 = 1;
 /// Events of neighbouring intervals may alternate, so a few sets stay loaded.
 const KEPT: usize = 4;
@@ -62,8 +62,47 @@ impl<T> Clone for Set<T> {
     }
 }
 
+type Lookup<T> = Box<dyn Fn(&Event) -> Result<Option<Set<T>>> + Send + Sync>;
+
+/// Which conditions hold for which event.
+pub struct Calendar<T> {
+    pub(crate) varies: bool,
+    pub(crate) lookup: Lookup<T>,
+}
+
+impl<T: Send + Sync + 'static> Calendar<T> {
+    /// The same conditions for every event.
+    pub fn constant(tables: Arc<T>) -> Self {
+        let name = Arc::default();
+        let set = Set { name, tables };
+        Self {
+            varies: false,
+            lookup: Box::new(move |_| Ok(Some(set.clone()))),
+        }
+    }
+
+    pub(crate) fn by_run(folder: &Folder, read: fn(&Folder) -> Result<T>) -> Result<Self> {
+        let catalogue = Catalogue::open(folder, read)?;
+        catalogue.first()?;
+        Ok(Self {
+            varies: catalogue.has_intervals(),
+            lookup: Box::new(move |event| catalogue.covering(event)),
+        })
+    }
+
+    /// Whether events may differ in their conditions.
+    pub fn varies(&self) -> bool {
+        self.varies
+    }
+
+    /// `None` if no interval covers the event.
+    pub fn covering(&self, event: &Event) -> Result<Option<Set<T>>> {
+        (self.lookup)(event)
+    }
+}
+
 /// What a conditions folder holds for each event. A set is read when it is first needed.
-pub struct Catalogue<T> {
+pub(crate) struct Catalogue<T> {
     base: Folder,
     /// In order and disjoint. `None` if the base serves every event.
     intervals: Option<Vec<Interval>>,
@@ -88,7 +127,11 @@ impl<T> Catalogue<T> {
         self.intervals.is_some()
     }
 
-    /// `None` if no interval covers the event.
+    /// Reads one set before any event asks, so that bad tables are refused whatever the input.
+    pub fn first(&self) -> Result<Set<T>> {
+        self.load(self.intervals.as_ref().map(|_| 0))
+    }
+
     pub fn covering(&self, event: &Event) -> Result<Option<Set<T>>> {
         let Some(intervals) = &self.intervals else {
             return self.load(None).map(Some);
@@ -105,7 +148,7 @@ impl<T> Catalogue<T> {
     }
 
     /// For electronics maps, since the rows of an event without conditions still need their ids.
-    pub(crate) fn covering_or_base(&self, event: &Event) -> Result<Arc<T>> {
+    pub fn covering_or_base(&self, event: &Event) -> Result<Arc<T>> {
         let set = self.covering(event)?.map_or_else(|| self.load(None), Ok)?;
         Ok(set.tables)
     }

@@ -1,34 +1,42 @@
 //! Raw data, conditions and result files of CMS HCAL, CMS ECAL and the ALICE TPC.
 //!
-//! Each detector's module has `read_conditions`, `Inputs` to open raw files and tables alike, a `Packer`
-//! for raw bytes, and the rows of its CSV files. Bad text is refused with an [`Error`]; damaged raw data
-//! is stepped over and counted in a [`Log`].
-
-#![allow(dead_code, unused_imports)]
+//! Each detector's module has a [`Detector`], which opens raw files and tables alike, packs raw bytes and
+//! writes rows. Bad text is refused with an [`Error`]; damaged raw data is stepped over and counted in a
+//! [`Log`].
 
 pub mod ecal;
 pub mod hcal;
 pub mod limits;
 pub mod tpc;
 
+mod bits;
 mod case;
+mod cms;
+mod csv;
+mod detector;
 mod error;
 mod events;
 mod folder;
 mod intervals;
 mod log;
+mod output;
+mod results;
 mod settings;
 mod source;
 mod spool;
 mod text;
 
 pub use case::{Case, read_column};
+pub use csv::{Csv, Layout};
+pub use detector::{Detector, InputOptions, Opener, Packer};
 pub use error::{Error, Result};
 pub use events::{Contents, EventReader};
 pub use folder::Folder;
-pub use intervals::{Catalogue, Set};
+pub use intervals::{Calendar, Set};
 pub use log::{Counts, Log};
-pub use settings::read_settings;
+pub use output::{Output, write_file};
+pub use results::{ResultReader, ResultRow};
+pub use settings::{read_settings, write_settings};
 pub use source::Source;
 pub use spool::Spool;
 pub use text::read_toml;

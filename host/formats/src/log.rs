@@ -11,7 +11,7 @@ const WARNINGS: usize = 100;
 /// Counts by cause.
 pub type Counts = BTreeMap<&'static str, u64>;
 
-type Listener = Box<dyn FnMut(&str) + Send>;
+type Listener = Arc<dyn Fn(&str) + Send + Sync>;
 
 /// A shared handle: clones add to the same counts. By default nobody hears the messages.
 #[derive(Clone, Default)]
@@ -28,9 +28,16 @@ struct State {
 
 impl Log {
     /// `listener` hears each warning once, and the first few losses.
-    pub fn new(listener: impl FnMut(&str) + Send + 'static) -> Self {
+    pub fn new(listener: impl Fn(&str) + Send + Sync + 'static) -> Self {
         let log = Self::default();
-        log.state().listener = Some(Box::new(listener));
+        log.state().listener = Some(Arc::new(listener));
+        log
+    }
+
+    /// A log with the same listener, and counts of its own.
+    pub fn fresh(&self) -> Self {
+        let log = Self::default();
+        log.state().listener = self.state().listener.clone();
         log
     }
 
@@ -78,8 +85,8 @@ impl Log {
 }
 
 impl State {
-    fn tell(&mut self, message: &str) {
-        if let Some(listener) = &mut self.listener {
+    fn tell(&self, message: &str) {
+        if let Some(listener) = &self.listener {
             listener(message);
         }
     }

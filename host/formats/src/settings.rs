@@ -9,11 +9,17 @@ use serde_json::{Map, Value};
 use toml::Spanned;
 
 use crate::text::{TomlFile, folded};
-use crate::{Error, Result, Source};
+use crate::{Error, Result, Source, write_file};
 
 /// Missing keys take their defaults. Keys may be spelt as the experiment's software spells them.
 pub fn read_settings<S: KernelSettings>(file: Option<&Path>, overrides: &[String]) -> Result<S> {
     parse(file.map(Source::open).transpose()?, overrides)
+}
+
+/// Writes every key.
+pub fn write_settings(settings: &impl KernelSettings, path: &Path) -> Result<()> {
+    let text = toml::to_string(settings).expect("settings are a struct of plain values");
+    write_file(path, text.as_bytes())
 }
 
 fn parse<S: KernelSettings>(source: Option<Source>, overrides: &[String]) -> Result<S> {

@@ -6,7 +6,7 @@ use crate::events::{EventColumns, TableEvents};
 use crate::text::Table;
 use crate::{EventReader, Result, Source};
 
-const HIT: [&str; 6] = [
+pub(super) const HIT: [&str; 6] = [
     "amplitude",
     "amplitude_error",
     "jitter",

@@ -10,7 +10,7 @@ use crate::text::Table;
 use crate::{Contents, EventReader, Result, Source};
 
 /// Times by event number, and by run where the table has that column.
-pub struct EventTimes(Keyed<(Option<u32>, u64), Option<u64>>);
+pub(super) struct EventTimes(Keyed<(Option<u32>, u64), Option<u64>>);
 
 impl EventTimes {
     pub fn read(source: Source) -> Result<Self> {

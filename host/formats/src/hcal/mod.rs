@@ -1,13 +1,27 @@
 //! CMS HCAL's files.
 
+mod amc13;
 mod conditions;
 mod digis;
+mod dumps;
+mod electronics;
+mod pack;
+mod unpack;
 
 use std::path::Path;
+use std::sync::Arc;
 
-use pulsegate_kernels::hcal::{Conditions, Digi, Settings};
+use pulsegate_kernels::hcal::{Conditions, Digi, Hit, SAMPLES, Settings};
+use pulsegate_kernels::{Event, Real};
 
-use crate::{Case, EventReader, Result};
+use crate::cms::RawEvents;
+use crate::intervals::Catalogue;
+use crate::{
+    Calendar, Case, Contents, Csv, Detector, EventReader, Folder, InputOptions, Layout, Opener,
+    Packer, Result,
+};
+use electronics::ElectronicsMap;
+use unpack::Unpacker;
 
 pub use conditions::read_conditions;
 
@@ -16,4 +30,87 @@ pub fn read_case(path: &Path) -> Result<Case<Settings, Conditions, Digi>> {
     Case::read(path, read_conditions, |folder, _| {
         digis::open(folder.require("digis.csv")?)?.read_all()
     })
+}
+
+/// The barrel and endcaps of the CMS hadron calorimeter.
+#[derive(Clone, Copy, Debug)]
+pub struct Hcal;
+
+impl Detector for Hcal {
+    const NAME: &str = "hcal";
+    const RESULT_KEY: (&str, &[&str]) = ("event", &["detid"]);
+
+    type Settings = Settings;
+    type Conditions = Conditions;
+    type Item = Digi;
+    type Outcome = Hit;
+
+    fn opener(folder: &Folder, _: &Settings, options: &InputOptions) -> Result<Opener<Digi>> {
+        let maps = Arc::new(Catalogue::open(folder, ElectronicsMap::read)?);
+        let (all_channels, log) = (options.all_channels, folder.log().clone());
+        Ok(Box::new(move |mut source| {
+            if source.is_text()? {
+                return Ok(Box::new(digis::open(source)?));
+            }
+            let unpacker = Unpacker::new(maps.clone(), all_channels, &log);
+            Ok(Box::new(RawEvents::open(source, unpacker, &log)?))
+        }))
+    }
+
+    fn calendar(folder: &Folder, _: &Settings, _: Contents) -> Result<Calendar<Conditions>> {
+        Calendar::by_run(folder, read_conditions)
+    }
+
+    fn item_columns(_: Layout) -> Vec<&'static str> {
+        vec!["event", "detid", "flavor", "presamples", "words"]
+    }
+
+    fn write_item(csv: &mut Csv, event: &Event, digi: &Digi) -> Result<()> {
+        csv.integer(event.number).integer(digi.detid.0);
+        csv.optional(digi.flavor()).optional(digi.presamples);
+        csv.words(&digi.words).end_row()
+    }
+
+    fn outcome_columns(layout: Layout) -> Vec<&'static str> {
+        let mut columns = vec![
+            "event",
+            "detid",
+            "energy",
+            "chi2",
+            "energy_m0",
+            "time_m0",
+            "status",
+        ];
+        if layout.amplitudes {
+            columns.extend([
+                "amp0", "amp1", "amp2", "amp3", "amp4", "amp5", "amp6", "amp7",
+            ]);
+            columns.push("iterations");
+        }
+        columns
+    }
+
+    fn write_outcome(csv: &mut Csv, event: &Event, digi: &Digi, hit: &Hit) -> Result<()> {
+        csv.integer(event.number).integer(digi.detid.0);
+        csv.real(hit.energy)
+            .real(hit.chi2)
+            .real(hit.energy_m0)
+            .real(hit.time_m0);
+        csv.status(hit.status);
+        if csv.layout().amplitudes {
+            for amplitude in hit.fit.map_or([Real::ZERO; SAMPLES], |fit| fit.amplitudes) {
+                csv.real(amplitude);
+            }
+            csv.integer(hit.fit.map_or(0, |fit| fit.iterations));
+        }
+        csv.end_row()
+    }
+
+    fn write_conditions(conditions: &Conditions, folder: &Path) -> Result<()> {
+        dumps::write(conditions, folder)
+    }
+
+    fn packer(_: &Settings, conditions: &Conditions) -> Result<Box<dyn Packer<Digi>>> {
+        Ok(Box::new(pack::HcalPacker::new(conditions)))
+    }
 }

@@ -1,10 +1,12 @@
 //! `pad_gain.csv` and `noisy_pads.csv`.
 
-use pulsegate_kernels::tpc::{Conditions, GainCode, Pad, PadMask};
+use std::path::Path;
+
+use pulsegate_kernels::tpc::{Conditions, GainCode, Pad, PadMask, SECTORS};
 
 use crate::folder::about;
 use crate::text::{Table, each};
-use crate::{Folder, Result, Source};
+use crate::{Csv, Folder, Result, Source};
 
 /// Both tables are optional. Their names may go on, as in `pad_gain_krypton2021.csv.gz`.
 pub fn read_conditions(folder: &Folder) -> Result<Conditions> {
@@ -44,4 +46,27 @@ pub(super) fn read_pad(table: &Table, columns: [usize; 3]) -> Result<Pad> {
     let [sector, row, pad] = each(|i| table.integer(columns[i]))?;
     Pad::new(sector, row, pad)
         .ok_or_else(|| table.error(format!("there is no sector {sector}, row {row}, pad {pad}")))
+}
+
+pub(super) fn write(conditions: &Conditions, folder: &Path) -> Result<()> {
+    fn place(csv: &mut Csv, pad: Pad) -> &mut Csv {
+        csv.integer(pad.sector())
+            .integer(pad.row())
+            .integer(pad.pad())
+    }
+    let mut gains = Csv::plain(
+        &folder.join("pad_gain.csv"),
+        &["sector", "row", "pad", "gain"],
+    )?;
+    let pads = (0..SECTORS).flat_map(Pad::in_sector);
+    for pad in pads.filter(|&pad| conditions.gain(pad) != GainCode::UNIT) {
+        place(&mut gains, pad)
+            .real(conditions.gain(pad).factor())
+            .end_row()?;
+    }
+    let mut noisy = Csv::plain(&folder.join("noisy_pads.csv"), &["sector", "row", "pad"])?;
+    for pad in conditions.noisy().iter() {
+        place(&mut noisy, pad).end_row()?;
+    }
+    gains.finish().and(noisy.finish())
 }

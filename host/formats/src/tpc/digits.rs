@@ -99,6 +99,7 @@ impl EventReader<TimeFrame> for Digits {
     fn contents(&self) -> Contents {
         Contents {
             digis: true,
+            frames: self.frame.is_some() || self.orbits_per_frame.is_some(),
             ..Contents::default()
         }
     }

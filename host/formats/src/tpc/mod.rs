@@ -1,13 +1,29 @@
 //! The ALICE TPC's files.
 
+mod cabling;
 mod conditions;
+mod decode;
 mod digits;
+mod pack;
+mod page;
+mod pages;
+mod unpack;
 
 use std::path::Path;
+use std::sync::Arc;
 
-use pulsegate_kernels::tpc::{Conditions, Settings, TimeFrame};
+use pulsegate_kernels::Event;
+use pulsegate_kernels::tpc::{Cell, Conditions, Peak, Settings, TimeFrame};
 
-use crate::{Case, EventReader, Result};
+use crate::intervals::Catalogue;
+use crate::{
+    Calendar, Case, Contents, Csv, Detector, EventReader, Folder, InputOptions, Layout, Opener,
+    Packer, Result,
+};
+use cabling::Cabling;
+use digits::Digits;
+use pages::Pages;
+use unpack::RawFrames;
 
 pub use conditions::read_conditions;
 
@@ -18,6 +34,91 @@ const BC_PER_BIN: u64 = 8;
 /// Reads a folder with `digits.csv`. Each event has one item, its time frame.
 pub fn read_case(path: &Path) -> Result<Case<Settings, Conditions, TimeFrame>> {
     Case::read(path, read_conditions, |folder, settings| {
-        digits::Digits::open(folder.require("digits.csv")?, settings)?.read_all()
+        Digits::open(folder.require("digits.csv")?, settings)?.read_all()
     })
+}
+
+/// The ALICE time projection chamber. An event is a time frame, and has that frame as its one item.
+#[derive(Clone, Copy, Debug)]
+pub struct Tpc;
+
+fn write_cell(csv: &mut Csv, Cell { pad, time }: Cell) -> &mut Csv {
+    csv.integer(pad.sector())
+        .integer(pad.row())
+        .integer(pad.pad())
+        .integer(time)
+}
+
+impl Detector for Tpc {
+    const NAME: &str = "tpc";
+    const RESULT_KEY: (&str, &[&str]) = ("time_frame", &["sector", "row", "pad", "time"]);
+
+    type Settings = Settings;
+    type Conditions = Conditions;
+    type Item = TimeFrame;
+    type Outcome = Vec<Peak>;
+
+    fn opener(folder: &Folder, settings: &Settings, _: &InputOptions) -> Result<Opener<TimeFrame>> {
+        let cabling = Arc::new(Catalogue::open(folder, Cabling::read)?);
+        let (settings, log) = (settings.clone(), folder.log().clone());
+        Ok(Box::new(move |mut source| {
+            if source.is_text()? {
+                return Ok(Box::new(Digits::open(source, &settings)?));
+            }
+            let pages = Pages::open(source, &log)?;
+            Ok(Box::new(RawFrames::new(
+                pages,
+                cabling.clone(),
+                &settings,
+                &log,
+            )))
+        }))
+    }
+
+    fn calendar(folder: &Folder, _: &Settings, _: Contents) -> Result<Calendar<Conditions>> {
+        Calendar::by_run(folder, read_conditions)
+    }
+
+    fn item_columns(layout: Layout) -> Vec<&'static str> {
+        let columns = ["time_frame", "sector", "row", "pad", "time", "charge"];
+        columns[usize::from(!layout.frames)..].to_vec()
+    }
+
+    fn write_item(csv: &mut Csv, event: &Event, frame: &TimeFrame) -> Result<()> {
+        frame.digits().iter().try_for_each(|digit| {
+            if csv.layout().frames {
+                csv.integer(event.number);
+            }
+            write_cell(csv, digit.cell)
+                .real(f32::from(digit.adc) / 4.0)
+                .end_row()
+        })
+    }
+
+    fn outcome_columns(_: Layout) -> Vec<&'static str> {
+        vec![
+            "time_frame",
+            "sector",
+            "row",
+            "pad",
+            "time",
+            "charge",
+            "kept",
+        ]
+    }
+
+    fn write_outcome(csv: &mut Csv, event: &Event, _: &TimeFrame, peaks: &Vec<Peak>) -> Result<()> {
+        peaks.iter().try_for_each(|peak| {
+            write_cell(csv.integer(event.number), peak.cell).real(f64::from(peak.charge) / 16.0);
+            csv.integer(u8::from(peak.kept)).end_row()
+        })
+    }
+
+    fn write_conditions(conditions: &Conditions, folder: &Path) -> Result<()> {
+        conditions::write(conditions, folder)
+    }
+
+    fn packer(settings: &Settings, _: &Conditions) -> Result<Box<dyn Packer<TimeFrame>>> {
+        Ok(Box::new(pack::TpcPacker::new(settings)))
+    }
 }

@@ -29,7 +29,7 @@ pub(super) enum Quantity {
 
 use Quantity::*;
 
-const FILES: [(&str, &[Quantity]); 2] = [
+pub(super) const FILES: [(&str, &[Quantity]); 2] = [
     (
         "crystals.csv",
         &[

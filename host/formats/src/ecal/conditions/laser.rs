@@ -9,7 +9,7 @@ use crate::folder::{Keyed, about};
 use crate::text::{Table, each};
 use crate::{Error, Folder, Result, Source};
 
-pub(in crate::ecal) const REGION_COLUMNS: [&str; 7] = [
+pub(super) const REGION_COLUMNS: [&str; 7] = [
     "region",
     "laser_t1",
     "laser_t2",

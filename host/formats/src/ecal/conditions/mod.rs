@@ -5,6 +5,7 @@ mod exports;
 mod laser;
 mod parts;
 mod weights;
+mod write;
 
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -13,16 +14,18 @@ use pulsegate_kernels::ecal::{
     Conditions, Crystal, FrontEnd, LASER_REGIONS, PartConstants, Position, RegionTimes, WeightGroup,
 };
 
-use crate::{Folder, Result, Set};
+use crate::intervals::Catalogue;
+use crate::{Calendar, Folder, Result, Set};
 use crystals::{Column, CrystalTables, Quantity};
 use laser::LaserInterval;
 
 pub(super) use crystals::read_position;
+pub(super) use write::write;
 
 type Regions = [Option<RegionTimes>; LASER_REGIONS];
 
 /// One folder's tables. With a laser dump, they give other conditions in each of the dump's intervals.
-pub struct Tables {
+struct Tables {
     folder: Folder,
     crystals: CrystalTables,
     regions: Option<Regions>,
@@ -38,8 +41,23 @@ pub fn read_conditions(folder: &Folder) -> Result<Conditions> {
     Tables::read(folder)?.assemble(0)
 }
 
+pub(super) fn calendar(folder: &Folder, needs_front_ends: bool) -> Result<Calendar<Conditions>> {
+    let read = match needs_front_ends {
+        true => |folder: &Folder| Tables::read(folder)?.with_front_ends(),
+        false => Tables::read,
+    };
+    let catalogue = Catalogue::open(folder, read)?;
+    Ok(Calendar {
+        varies: !catalogue.first()?.tables.laser.is_empty() || catalogue.has_intervals(),
+        lookup: Box::new(move |event| match catalogue.covering(event)? {
+            Some(set) => Tables::covering(&set, event),
+            None => Ok(None),
+        }),
+    })
+}
+
 impl Tables {
-    pub fn read(folder: &Folder) -> Result<Self> {
+    fn read(folder: &Folder) -> Result<Self> {
         let laser = laser::read_dump(folder)?;
         let regions = folder.find("regions.csv")?.map(laser::read_regions);
         if regions.is_none() && laser.is_empty() {
@@ -57,24 +75,19 @@ impl Tables {
         })
     }
 
-    /// Whether the conditions depend on the event's time.
-    pub fn has_intervals(&self) -> bool {
-        !self.laser.is_empty()
-    }
-
     /// Refuses tables that can serve no Phase 1 digi.
-    pub fn require_front_ends(&self) -> Result<()> {
+    fn with_front_ends(self) -> Result<Self> {
         if self.crystals.column(Quantity::Pedestals).is_none() {
             return Err(self.folder.lacks("frontend.csv, which digis need,"));
         }
         match self.weights.is_empty() {
             true => Err(self.folder.lacks("weights.csv, which digis need,")),
-            false => Ok(()),
+            false => Ok(self),
         }
     }
 
     /// The conditions for an event, named after `set`. `None` if no laser interval covers it.
-    pub fn covering(set: &Set<Self>, event: &Event) -> Result<Option<Set<Conditions>>> {
+    fn covering(set: &Set<Self>, event: &Event) -> Result<Option<Set<Conditions>>> {
         let tables = &set.tables;
         let index = match event.time {
             _ if tables.laser.is_empty() => Some(0),

@@ -8,7 +8,7 @@ use crate::folder::Keyed;
 use crate::text::{Table, each};
 use crate::{Error, Folder, Result, Source};
 
-const PARTS: [&str; 2] = ["EB", "EE"];
+pub(super) const PARTS: [&str; 2] = ["EB", "EE"];
 
 /// One constant of the two parts.
 type Pair = [Option<f32>; 2];

@@ -7,7 +7,7 @@ use crate::folder::{Keyed, Layer};
 use crate::text::{Table, each};
 use crate::{Error, Folder, Result, Source};
 
-pub(in crate::ecal) const WEIGHT_COLUMNS: [&str; 13] = [
+pub(super) const WEIGHT_COLUMNS: [&str; 13] = [
     "weight_group",
     "gain_switch",
     "quantity",
@@ -22,7 +22,7 @@ pub(in crate::ecal) const WEIGHT_COLUMNS: [&str; 13] = [
     "w8",
     "w9",
 ];
-pub(in crate::ecal) const QUANTITIES: [&str; 3] = ["amplitude", "pedestal", "time"];
+pub(super) const QUANTITIES: [&str; 3] = ["amplitude", "pedestal", "time"];
 
 /// By group, gain switch and quantity.
 type Rows = Keyed<(u32, usize, usize), [f64; PHASE1_SAMPLES]>;

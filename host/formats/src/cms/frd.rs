@@ -1,0 +1,299 @@
+//! FRD files: an optional header, then events back to back.
+
+use nom::bytes::complete::tag;
+use nom::combinator::verify;
+use nom::number::complete::{le_u16, le_u32, le_u64};
+use nom::{IResult, Parser};
+use pulsegate_kernels::Event;
+
+use super::checksum::crc32c;
+use super::slink;
+use crate::limits::EVENT_BYTES;
+use crate::log::Place;
+use crate::{Error, Log, Result, Source};
+
+const HEADER: usize = 24;
+const FILE_MARK: &[u8] = b"RAW_000";
+
+#[derive(Clone, Copy)]
+struct EventHeader {
+    event: Event,
+    size: usize,
+    checksum: u32,
+}
+
+impl EventHeader {
+    fn has_possible_size(&self) -> bool {
+        self.size <= EVENT_BYTES && self.size.is_multiple_of(8)
+    }
+}
+
+fn event_header(input: &[u8]) -> IResult<&[u8], EventHeader> {
+    let version = verify((le_u16, le_u16), |&pair| matches!(pair, (5, 0) | (6, _)));
+    (version, le_u32, le_u32, le_u32, le_u32, le_u32)
+        .map(|(_, run, lumi, number, size, checksum)| EventHeader {
+            event: Event {
+                run: Some(run),
+                lumi: Some(lumi),
+                ..Event::numbered(number.into())
+            },
+            size: size as usize,
+            checksum,
+        })
+        .parse(input)
+}
+
+/// The sizes of the header and of the whole file.
+fn file_header(input: &[u8]) -> IResult<&[u8], (u16, u64)> {
+    let size = |least| verify(le_u16, move |&size| (least..=256).contains(&size));
+    let first = (tag("1"), size(24), le_u16, le_u32, le_u64).map(|h| (h.1, h.4));
+    let second = (tag("2"), size(32), le_u16, le_u32, le_u64, le_u64).map(|h| (h.1, h.5));
+    (tag(FILE_MARK), first.or(second)).map(|h| h.1).parse(input)
+}
+
+/// How far an event's payload can be believed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Integrity {
+    Verified,
+    /// Not yet counted, since a smaller unit may be to blame.
+    ChecksumFailed,
+    /// Cut short or of unknown length, and counted.
+    Partial,
+}
+
+pub(super) struct FrdEvent<'a> {
+    pub event: Event,
+    pub payload: &'a [u8],
+    /// Of the payload.
+    pub place: Place<'a>,
+    pub integrity: Integrity,
+}
+
+pub(super) struct FrdReader {
+    source: Source,
+    log: Log,
+    /// Bytes of the event last handed out.
+    lent: usize,
+    /// Where the latest file header says that the data ends.
+    promised_end: u64,
+    has_events: bool,
+    /// The early end has been counted.
+    is_cut: bool,
+    /// Bytes that were checksummed in vain.
+    wasted: u64,
+}
+
+impl FrdReader {
+    /// Refuses a file in which nothing looks like an event.
+    pub fn open(source: Source, log: &Log) -> Result<Self> {
+        let mut reader = Self {
+            source,
+            log: log.clone(),
+            lent: 0,
+            promised_end: 0,
+            has_events: false,
+            is_cut: false,
+            wasted: 0,
+        };
+        reader.find_header()?;
+        Ok(reader)
+    }
+
+    pub fn next(&mut self) -> Result<Option<FrdEvent<'_>>> {
+        self.source.consume(std::mem::take(&mut self.lent));
+        let Some(header) = self.find_header()? else {
+            let size = self.source.offset();
+            if self.promised_end > size {
+                let detail = format!("the file header gives {} bytes", self.promised_end);
+                self.ends_early(&detail);
+            } else if let Some(flaw) = self.source.flaw() {
+                self.ends_early(&String::from(flaw));
+            }
+            return Ok(None);
+        };
+        let is_verified = header.has_possible_size() && {
+            let ahead = self.source.peek(HEADER + header.size)?;
+            let payload = ahead.get(HEADER..HEADER + header.size);
+            payload.is_some_and(|payload| crc32c(payload) == header.checksum)
+        };
+        let (size, integrity) = match is_verified {
+            true => (header.size, Integrity::Verified),
+            false => self.salvage(header)?,
+        };
+        self.lent = HEADER + size;
+        Ok(Some(FrdEvent {
+            event: header.event,
+            payload: &self.source.ahead()[HEADER..HEADER + size],
+            place: self.place(Some(header.event)).after(HEADER),
+            integrity,
+        }))
+    }
+
+    fn place(&self, event: Option<Event>) -> Place<'_> {
+        Place {
+            event: event.map(|event| event.number),
+            ..Place::new(self.source.name(), self.source.offset())
+        }
+    }
+
+    fn ends_early(&mut self, detail: &str) {
+        if !std::mem::replace(&mut self.is_cut, true) {
+            let detail = format!("the data ends early: {detail}");
+            self.log.damage("truncated", self.place(None), detail);
+        }
+    }
+
+    /// Steps over file headers and whatever is broken.
+    fn find_header(&mut self) -> Result<Option<EventHeader>> {
+        loop {
+            let ahead = self.source.peek(256)?;
+            let available = ahead.len();
+            if let Ok((_, header)) = event_header(ahead) {
+                self.has_events = true;
+                return Ok(Some(header));
+            }
+            let starts_like = |start: &[u8]| start.iter().zip(ahead).all(|(a, b)| a == b);
+            let is_cut = (available < HEADER && (starts_like(&[5, 0]) || starts_like(&[6, 0])))
+                || (available < 32 && starts_like(FILE_MARK));
+            match file_header(ahead) {
+                _ if available == 0 => return Ok(None),
+                Ok((_, (size, total))) if usize::from(size) <= available => {
+                    if self.promised_end > self.source.offset() {
+                        self.ends_early("another file begins");
+                    }
+                    self.promised_end = self.source.offset().saturating_add(total);
+                    self.is_cut = false;
+                    self.source.consume(size.into());
+                }
+                _ if is_cut => {
+                    self.ends_early("a header is cut");
+                    self.source.consume(available);
+                }
+                _ => self.step_over_rubbish()?,
+            }
+        }
+    }
+
+    fn step_over_rubbish(&mut self) -> Result<()> {
+        let start = self.source.offset();
+        let version = le_u32::<_, ()>(self.source.ahead()).map_or(0, |(_, version)| version);
+        self.source.consume(1);
+        while !self.source.peek(1)?.is_empty() && !self.is_framed(0)? {
+            self.source.consume(1);
+        }
+        if !self.has_events && self.source.ahead().is_empty() {
+            let cause = match version {
+                1..=4 | 7..=16 => format!("FRD version {version} is not supported, only 5 and 6"),
+                _ => "is neither a table nor CMS raw data: it holds no FRD event".to_owned(),
+            };
+            if start == 0 || (1..=16).contains(&version) {
+                return Err(Error::in_file(self.source.name(), cause));
+            }
+        }
+        let lost = self.source.offset() - start;
+        let place = Place::new(self.source.name(), start);
+        let detail = format!("no event header; {lost} bytes are skipped");
+        self.log.damage("event_header", place, detail);
+        Ok(())
+    }
+
+    /// Whether an event header lies this far ahead, with a payload that begins and ends like one.
+    fn is_framed(&mut self, at: usize) -> Result<bool> {
+        let Some(header) = self.header_at(at)?.filter(EventHeader::has_possible_size) else {
+            return Ok(false);
+        };
+        let (start, end) = (at + HEADER, at + HEADER + header.size);
+        if header.size == 0 {
+            // Zeros are common in payloads, so an empty event needs a witness.
+            return Ok(header.checksum == 0
+                && header.event.run != Some(0)
+                && self.is_boundary(end)?);
+        }
+        let begins = self.source.peek(start + 8)?.get(start + 7);
+        Ok(begins.is_some_and(|&top| slink::begins_fragment(top))
+            && (self.source.peek(end)?.get(end - 1)).is_none_or(|&top| slink::ends_fragment(top)))
+    }
+
+    fn header_at(&mut self, at: usize) -> Result<Option<EventHeader>> {
+        let ahead = self.source.peek(at + HEADER)?.get(at..).unwrap_or_default();
+        Ok(event_header(ahead).ok().map(|(_, header)| header))
+    }
+
+    /// Whether the data ends exactly this far ahead, or a header follows.
+    fn is_boundary(&mut self, at: usize) -> Result<bool> {
+        let rest = self.source.peek(at + HEADER)?.get(at..);
+        let is_end = rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(FILE_MARK));
+        Ok(is_end || self.header_at(at)?.is_some())
+    }
+
+    /// Finds the extent of an event whose checksum fails, or whose length cannot be right.
+    fn salvage(&mut self, header: EventHeader) -> Result<(usize, Integrity)> {
+        let stated = Some(header.size).filter(|_| header.has_possible_size());
+        let is_whole = match stated {
+            Some(size) => self.is_boundary(HEADER + size)?,
+            None => false,
+        };
+        // Headers nested in each other's payloads must not have the same bytes checked again and again.
+        self.wasted += stated.unwrap_or(0).min(self.source.ahead().len()) as u64;
+        let may_search = self.wasted <= 4 * (self.source.offset() + EVENT_BYTES as u64);
+        let reach = stated.filter(|_| is_whole).unwrap_or(EVENT_BYTES);
+        let mut gap = if may_search { 0 } else { stated.unwrap_or(0) };
+        gap = gap.min(self.source.ahead().len() - HEADER);
+        let mut is_at_end = false;
+        while gap < reach && !self.is_framed(HEADER + gap)? {
+            is_at_end = self.source.ahead().len() == HEADER + gap;
+            if is_at_end {
+                break;
+            }
+            gap += 1;
+        }
+        let bytes = &self.source.ahead()[HEADER..HEADER + gap];
+        let located = slink::leading_fragments(bytes);
+        let (size, integrity) = match stated {
+            _ if crc32c(&bytes[..located]) == header.checksum => (located, Integrity::Verified),
+            Some(size) if size == gap => return Ok((size, Integrity::ChecksumFailed)),
+            Some(size) if size > gap && is_at_end => {
+                self.ends_early(&format!("event {} is cut", header.event.number));
+                return Ok((gap, Integrity::Partial));
+            }
+            // The next event's header is broken too, and its fragments must not pass for this one's.
+            Some(size) if located <= size && size < gap => {
+                return Ok((size, Integrity::ChecksumFailed));
+            }
+            _ if located + HEADER > gap => (gap, Integrity::Partial),
+            _ => (located, Integrity::Partial),
+        };
+        let detail = format!(
+            "the header gives {} bytes, but {size} were found",
+            header.size
+        );
+        self.log
+            .damage("event_length", self.place(Some(header.event)), detail);
+        Ok((size, integrity))
+    }
+}
+
+/// Appends an event of version 6, marked as simulated, around what `fragments` appends.
+pub(crate) fn pack_event(
+    event: &Event,
+    bytes: &mut Vec<u8>,
+    fragments: impl FnOnce(&mut Vec<u8>),
+) -> Result<()> {
+    let number = u32::try_from(event.number)
+        .map_err(|_| Error::refused("raw data has event numbers of 32 bits"))?;
+    let start = bytes.len();
+    bytes.resize(start + HEADER, 0);
+    fragments(bytes);
+    let (header, payload) = bytes[start..].split_at_mut(HEADER);
+    let (run, lumi) = (event.run.unwrap_or(1), event.lumi.unwrap_or(1));
+    let fields = [
+        1 << 16 | 6,
+        run,
+        lumi,
+        number,
+        payload.len() as u32,
+        crc32c(payload),
+    ];
+    header.copy_from_slice(fields.map(u32::to_le_bytes).as_flattened());
+    Ok(())
+}

@@ -1,0 +1,25 @@
+//! What every CMS subdetector's raw data shares: FRD files and events, and S-Link fragments.
+
+mod checksum;
+mod frd;
+mod reader;
+mod slink;
+
+pub(crate) use checksum::crc32;
+pub(crate) use frd::pack_event;
+pub(crate) use reader::{Decoder, RawEvents};
+pub(crate) use slink::{Fragment, Trigger, pack_fragment};
+
+/// The unit of a fragment: 64 bits, little-endian.
+pub(crate) type Word = [u8; 8];
+
+/// `width` bits of a word, from bit `low` up.
+#[inline]
+pub(crate) fn bits(word: u64, low: u32, width: u32) -> u32 {
+    (word >> low & ((1 << width) - 1)) as u32
+}
+
+/// Parses one word.
+pub(crate) fn word(input: &[u8]) -> nom::IResult<&[u8], u64> {
+    nom::number::complete::le_u64(input)
+}

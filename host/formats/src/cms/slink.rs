@@ -1,0 +1,206 @@
+//! FED fragments, each between an S-Link header and a trailer that holds its length.
+
+use std::ops::Range;
+
+use nom::Parser;
+use nom::combinator::verify;
+
+use super::checksum::crc16;
+use super::{Word, bits, word};
+
+/// The trailer's flags for a wrong FED id, a link error and a rewritten checksum.
+const ERROR_FLAGS: u64 = 1 << 15 | 1 << 14 | 1 << 2;
+
+/// From the top byte of a word.
+pub(super) fn begins_fragment(top: u8) -> bool {
+    top >> 4 == 0x5
+}
+
+pub(super) fn ends_fragment(top: u8) -> bool {
+    top >> 4 == 0xa
+}
+
+/// What a header says of the event.
+#[derive(Clone, Copy)]
+pub(crate) struct Trigger {
+    pub kind: u32,
+    pub counter: u32,
+    pub crossing: u32,
+}
+
+impl Trigger {
+    pub const PHYSICS: u32 = 1;
+    pub const CALIBRATION: u32 = 2;
+
+    /// A made-up physics trigger.
+    pub fn of_event(number: u64) -> Self {
+        Self {
+            kind: Self::PHYSICS,
+            counter: bits(number, 0, 24),
+            crossing: (number % 3564) as u32 + 1,
+        }
+    }
+}
+
+/// The FED id and the trigger.
+fn header(input: &Word) -> Option<(u16, Trigger)> {
+    let (_, word) = verify(word, |word| word >> 60 == 0x5).parse(input).ok()?;
+    let trigger = Trigger {
+        kind: bits(word, 56, 4),
+        counter: bits(word, 32, 24),
+        crossing: bits(word, 20, 12),
+    };
+    Some((bits(word, 8, 12) as u16, trigger))
+}
+
+struct Trailer {
+    words: usize,
+    checksum: u16,
+    has_error: bool,
+}
+
+fn trailer(input: &Word) -> Option<Trailer> {
+    let (_, word) = verify(word, |word| word >> 60 == 0xa).parse(input).ok()?;
+    Some(Trailer {
+        words: bits(word, 32, 24) as usize,
+        checksum: bits(word, 16, 16) as u16,
+        has_error: word & ERROR_FLAGS != 0,
+    })
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Fragment<'a> {
+    pub fed: u16,
+    pub trigger: Trigger,
+    /// Header and trailer included.
+    pub words: &'a [Word],
+    /// Its checksum holds, and its trailer reports no error.
+    pub is_verified: bool,
+    pub has_right_length: bool,
+}
+
+/// A stretch of a payload, in words.
+pub(super) struct Piece {
+    span: Range<usize>,
+    is_verified: bool,
+}
+
+impl Piece {
+    pub fn is_verified(&self) -> bool {
+        self.is_verified
+    }
+
+    /// In bytes.
+    pub fn offset(&self) -> usize {
+        8 * self.span.start
+    }
+
+    /// `None` for a stretch that does not even begin like a fragment.
+    pub fn fragment<'a>(&self, payload: &'a [Word]) -> Option<Fragment<'a>> {
+        let words = &payload[self.span.clone()];
+        let (fed, trigger) = header(words.first()?)?;
+        Some(Fragment {
+            fed,
+            trigger,
+            words,
+            is_verified: self.is_verified,
+            has_right_length: last_fragment(words) == Some(0),
+        })
+    }
+}
+
+/// Where the fragment that ends these words begins.
+fn last_fragment(words: &[Word]) -> Option<usize> {
+    let length = Some(trailer(words.last()?)?.words).filter(|&length| length >= 2)?;
+    let start = words.len().checked_sub(length)?;
+    header(&words[start]).map(|_| start)
+}
+
+/// The bytes of the whole fragments with which `bytes` begins.
+pub(super) fn leading_fragments(bytes: &[u8]) -> usize {
+    let (words, mut start) = (bytes.as_chunks().0, 0);
+    for end in 1..=words.len() {
+        if last_fragment(&words[..end]) == Some(start) {
+            start = end;
+        }
+    }
+    8 * start
+}
+
+/// Cuts payloads into fragments.
+#[derive(Default)]
+pub(super) struct Splitter {
+    scratch: Vec<Word>,
+}
+
+impl Splitter {
+    /// Pieces that cover the payload, in order.
+    pub fn split(&mut self, payload: &[Word]) -> Vec<Piece> {
+        let mut pieces = Vec::new();
+        self.split_from_end(payload, 0..payload.len(), &mut pieces);
+        if pieces.iter().all(Piece::is_verified) {
+            return pieces;
+        }
+        // A length may be wrong, so look for good fragments anywhere, with bounded effort.
+        pieces.clear();
+        let (mut covered, mut effort) = (0, 8 * payload.len());
+        for end in 1..=payload.len() {
+            let start = last_fragment(&payload[..end]);
+            let Some(start) = start.filter(|&start| start >= covered && end - start <= effort)
+            else {
+                continue;
+            };
+            effort -= end - start;
+            if self.verifies(&payload[start..end]) {
+                self.split_from_end(payload, covered..start, &mut pieces);
+                let (span, is_verified) = (start..end, true);
+                pieces.push(Piece { span, is_verified });
+                covered = end;
+            }
+        }
+        self.split_from_end(payload, covered..payload.len(), &mut pieces);
+        pieces
+    }
+
+    /// What is left at a length that leads nowhere is one piece.
+    fn split_from_end(
+        &mut self,
+        payload: &[Word],
+        mut rest: Range<usize>,
+        pieces: &mut Vec<Piece>,
+    ) {
+        let first = pieces.len();
+        while !rest.is_empty() {
+            let span = rest.start + last_fragment(&payload[rest.clone()]).unwrap_or(0)..rest.end;
+            rest.end = span.start;
+            let is_verified = self.verifies(&payload[span.clone()]);
+            pieces.push(Piece { span, is_verified });
+        }
+        pieces[first..].reverse();
+    }
+
+    fn verifies(&mut self, words: &[Word]) -> bool {
+        let trailer = words.last().and_then(trailer);
+        trailer.is_some_and(|t| !t.has_error && t.checksum == crc16(words, &mut self.scratch))
+    }
+}
+
+/// Appends a fragment. `body` gets the header word and appends all up to the trailer.
+pub(crate) fn pack_fragment(
+    fed: u16,
+    trigger: Trigger,
+    bytes: &mut Vec<u8>,
+    body: impl FnOnce(&mut Vec<Word>),
+) {
+    let event = u64::from(trigger.kind) << 56
+        | u64::from(trigger.counter) << 32
+        | u64::from(trigger.crossing) << 20;
+    let mut words = vec![(0x5 << 60 | event | u64::from(fed) << 8).to_le_bytes()];
+    body(&mut words);
+    let trailer = 0xa << 60 | (words.len() as u64 + 1) << 32;
+    words.push(trailer.to_le_bytes());
+    let checksum = crc16(&words, &mut Vec::new());
+    words.pop();
+    words.push((trailer | u64::from(checksum) << 16).to_le_bytes());
+    bytes.extend(words.as_flattened());
+}

@@ -1,0 +1,132 @@
+//! The layout of a DCC's fragment.
+
+use nom::number::complete::le_u16;
+use nom::{IResult, Parser};
+use pulsegate_kernels::ecal::PHASE1_SAMPLES;
+
+use super::electronics::BARREL_DCCS;
+use crate::cms::{Trigger, bits, word};
+
+pub(super) const FED_OF_DCC_0: u16 = 600;
+/// Towers, and the laser monitor's two boxes.
+pub(super) const CHANNELS: u8 = 70;
+pub(super) const STATUSES_PER_WORD: usize = 14;
+pub(super) const CRYSTAL_WORDS: usize = 3;
+
+/// The word at which the tower blocks begin, behind the trigger primitives and readout flags.
+pub(super) fn first_tower_word(dcc: u8) -> usize {
+    if BARREL_DCCS.contains(&dcc) { 33 } else { 51 }
+}
+
+pub(super) struct DccHeader {
+    /// 0 in simulation, whose tower headers carry no usable trigger.
+    pub format: u32,
+    statuses: [u64; 5],
+}
+
+impl DccHeader {
+    pub fn parse(fragment: &[u8]) -> IResult<&[u8], Self> {
+        ((word, word, word, word), (word, word, word, word, word))
+            .map(|((_, _, kinds, _), statuses)| Self {
+                format: bits(kinds, 48, 4),
+                statuses: statuses.into(),
+            })
+            .parse(fragment)
+    }
+
+    /// Channels count from 1.
+    pub fn status(&self, channel: u8) -> ChannelStatus {
+        let index = usize::from(channel) - 1;
+        let low = 4 * (index % STATUSES_PER_WORD) as u32;
+        match bits(self.statuses[index / STATUSES_PER_WORD], low, 4) {
+            1 | 7 => ChannelStatus::Silent,
+            code @ (2 | 3 | 5 | 6 | 8 | 12) => ChannelStatus::InError(code),
+            _ => ChannelStatus::Announced,
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum ChannelStatus {
+    Announced,
+    /// Disabled, or suppressed by the selective readout.
+    Silent,
+    InError(u32),
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct TowerHeader(pub u64);
+
+impl TowerHeader {
+    const MARKS: u64 = 3 << 62 | 3 << 30;
+    const MARK_BITS: u64 = Self::MARKS | 1 << 44 | 1 << 28;
+    const TRIGGER_BITS: u64 = 0xfff << 32 | 0xfff << 16;
+
+    pub fn new(tower: u8, words: usize, trigger: Trigger) -> Self {
+        let sizes = (words as u64) << 48 | (PHASE1_SAMPLES as u64) << 8;
+        Self(Self::MARKS | Self::stamp(trigger) | sizes | u64::from(tower))
+    }
+
+    fn stamp(trigger: Trigger) -> u64 {
+        let crossing = if trigger.crossing == 3564 {
+            0
+        } else {
+            trigger.crossing
+        };
+        u64::from(trigger.counter.wrapping_sub(1) & 0xfff) << 32 | u64::from(crossing) << 16
+    }
+
+    pub fn tower(self) -> u8 {
+        bits(self.0, 0, 7) as u8
+    }
+
+    /// With this header.
+    pub fn words(self) -> usize {
+        bits(self.0, 48, 9) as usize
+    }
+
+    pub fn belongs_to(self, trigger: Trigger) -> bool {
+        self.0 & Self::TRIGGER_BITS == Self::stamp(trigger)
+    }
+
+    pub fn is_marked(self) -> bool {
+        self.0 & Self::MARK_BITS == Self::MARKS
+    }
+}
+
+pub(super) struct CrystalBlock {
+    pub strip: u8,
+    pub xtal: u8,
+    pub samples: [u16; PHASE1_SAMPLES],
+}
+
+impl CrystalBlock {
+    #[inline]
+    pub fn parse(input: &[u8]) -> IResult<&[u8], Self> {
+        let mut halves = [0; 4 * CRYSTAL_WORDS];
+        let (rest, ()) = nom::multi::fill(le_u16, &mut halves).parse(input)?;
+        let [id, samples @ .., _] = halves;
+        let block = Self {
+            strip: id as u8 & 7,
+            xtal: (id >> 4) as u8 & 7,
+            // The top two bits mark frames.
+            samples: samples.map(|sample| sample & 0x3fff),
+        };
+        Ok((rest, block))
+    }
+
+    /// The amplifier stays saturated, or at a lower gain, for five samples.
+    #[inline]
+    pub fn has_plausible_gains(&self) -> bool {
+        let gains = self.samples.map(|sample| sample >> 12);
+        if gains == [1; PHASE1_SAMPLES] {
+            return true;
+        }
+        if let Some(first) = gains.iter().position(|&gain| gain == 0) {
+            let mut held = self.samples[first..].iter().take(5);
+            return first >= 3 && held.all(|&sample| sample == self.samples[first]);
+        }
+        let mut falls = (1..PHASE1_SAMPLES).filter(|&i| gains[i] < gains[i - 1]);
+        falls.all(|i| i >= 5 && gains[i - 5..i] == [gains[i - 1]; 5])
+    }
+}

@@ -1,0 +1,205 @@
+//! From DCC fragments to digis. It loses exactly what CMSSW's portable unpacker loses, but counts it.
+
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use pulsegate_kernels::Event;
+use pulsegate_kernels::ecal::{Input, PHASE1_SAMPLES, Position, Samples, Signal};
+
+use super::dcc::{
+    CHANNELS, CRYSTAL_WORDS, ChannelStatus, CrystalBlock, DccHeader, FED_OF_DCC_0, TowerHeader,
+    first_tower_word,
+};
+use super::electronics::{ElectronicsMap, TOWERS};
+use crate::bits::set_bits;
+use crate::cms::{Decoder, Fragment, Trigger, Word};
+use crate::intervals::Catalogue;
+use crate::log::Place;
+use crate::{Log, Result};
+
+pub(super) struct Unpacker {
+    maps: Arc<Catalogue<ElectronicsMap>>,
+    map: Option<Arc<ElectronicsMap>>,
+    log: Log,
+}
+
+impl Unpacker {
+    pub fn new(maps: Arc<Catalogue<ElectronicsMap>>, log: &Log) -> Self {
+        let (map, log) = (None, log.clone());
+        Self { maps, map, log }
+    }
+
+    /// Walks the tower blocks. Gives the towers met, as bits, and whether any word was passed over.
+    fn read_towers(
+        &self,
+        fragment: Fragment,
+        (format, announced): (u32, &[u8]),
+        place: Place,
+        inputs: &mut Vec<Input>,
+    ) -> Result<(u128, bool)> {
+        let (trigger, dcc) = (fragment.trigger, (fragment.fed - FED_OF_DCC_0) as u8);
+        let words = &fragment.words[..fragment.words.len() - 1];
+        let header_at = |position: usize| TowerHeader(u64::from_le_bytes(words[position]));
+        let entry = |index: usize| announced.get(index).copied().unwrap_or(u8::MAX);
+        let limit = if trigger.kind == Trigger::PHYSICS {
+            TOWERS
+        } else {
+            CHANNELS
+        };
+        let (mut position, mut index, mut wanted) = (first_tower_word(dcc), 0, entry(0));
+        let (mut met, mut has_strays) = (0, false);
+        while position < words.len() && index < usize::from(limit) {
+            while entry(index) < wanted {
+                index += 1;
+            }
+            index += 1;
+            let (header, place) = (header_at(position), place.after(8 * position));
+            let (tower, length) = (header.tower(), header.words());
+            if tower != wanted {
+                has_strays = true;
+                let mut later = (position + 1..words.len()).map(|at| (at, header_at(at)));
+                match later.find(|(_, header)| header.is_marked() && header.belongs_to(trigger)) {
+                    Some((at, header)) if header.tower() != 127 => {
+                        (position, wanted) = (at, header.tower());
+                        continue;
+                    }
+                    _ => break,
+                }
+            }
+            wanted = entry(index);
+            met |= 1 << tower;
+            let lose = |cause, what| {
+                self.log
+                    .damage(cause, place, format_args!("tower {tower} {what}"))
+            };
+            let Some(block) = words.get(position..position + length) else {
+                lose("tower_length", "runs past the trailer, and is dropped");
+                break;
+            };
+            if length % CRYSTAL_WORDS != 1 && tower <= TOWERS {
+                lose(
+                    "tower_length",
+                    "has a length that holds no whole number of crystals",
+                );
+            }
+            if tower > TOWERS {
+                self.log.skip("laser_monitor", 1);
+            } else if format != 0 && !header.belongs_to(trigger) {
+                lose(
+                    "tower_trigger",
+                    "has another crossing or trigger number, and is dropped",
+                );
+            } else if let [_, crystals @ ..] = block
+                && crystals.len() >= CRYSTAL_WORDS
+            {
+                let map = self.map.as_ref().expect("an event has begun").towers(dcc)?;
+                let map = map
+                    .get(usize::from(tower).wrapping_sub(1))
+                    .unwrap_or(&[None; 25]);
+                self.read_crystals(crystals, tower, map, place, inputs);
+            }
+            position += length;
+        }
+        Ok((met, has_strays))
+    }
+
+    fn read_crystals(
+        &self,
+        words: &[Word],
+        tower: u8,
+        map: &[Option<Position>; 25],
+        place: Place,
+        inputs: &mut Vec<Input>,
+    ) {
+        let (mut rest, mut previous, mut unmapped) = (words.as_flattened(), (0, 0), 0);
+        while let Ok((after, block)) = CrystalBlock::parse(rest) {
+            rest = after;
+            let id @ (strip, xtal) = (block.strip, block.xtal);
+            let lose = |cause, what| {
+                let detail = format_args!("tower {tower}, strip {strip}, xtal {xtal} {what}");
+                self.log.damage(cause, place, detail);
+            };
+            if !matches!(id, (1..=5, 1..=5)) || id <= previous {
+                lose(
+                    "crystal_id",
+                    "cannot come here; the rest of the tower is dropped",
+                );
+                break;
+            }
+            previous = id;
+            match map[usize::from(5 * (strip - 1) + xtal - 1)] {
+                None => unmapped += 1,
+                Some(_) if !block.has_plausible_gains() => {
+                    lose("crystal_gains", "has impossible gain ids, and is dropped");
+                }
+                Some(position) => {
+                    let inline =
+                        std::array::from_fn(|i| block.samples.get(i).copied().unwrap_or(0));
+                    inputs.push(Input {
+                        detid: position.detid(),
+                        signal: Signal::Digi(Samples::from_buf_and_len(inline, PHASE1_SAMPLES)),
+                    });
+                }
+            }
+        }
+        self.log.skip("unmapped_channel", unmapped);
+    }
+}
+
+impl Decoder for Unpacker {
+    type Item = Input;
+    const FEDS: RangeInclusive<u16> = FED_OF_DCC_0 + 1..=FED_OF_DCC_0 + 54;
+
+    fn begin_event(&mut self, event: &Event) -> Result<()> {
+        self.map = Some(self.maps.covering_or_base(event)?);
+        Ok(())
+    }
+
+    fn decode(&mut self, fragment: Fragment, place: Place, inputs: &mut Vec<Input>) -> Result<()> {
+        if !fragment.is_verified {
+            let detail = "its checksum fails, or the link reports an error; it is dropped";
+            self.log.damage("fragment_checksum", place, detail);
+            return Ok(());
+        }
+        if !matches!(
+            fragment.trigger.kind,
+            Trigger::PHYSICS | Trigger::CALIBRATION
+        ) {
+            self.log.skip("other_trigger_type", 1);
+            return Ok(());
+        }
+        let before_trailer = fragment.words[..fragment.words.len() - 1].as_flattened();
+        // A DCC with nothing to send leaves most of its header out.
+        let Ok((_, header)) = DccHeader::parse(before_trailer) else {
+            return Ok(());
+        };
+        let (mut announced, mut expected) = (Vec::with_capacity(CHANNELS.into()), 0_u128);
+        for channel in 1..=CHANNELS {
+            match header.status(channel) {
+                ChannelStatus::Announced => {
+                    announced.push(channel);
+                    expected |= u128::from(channel <= TOWERS) << channel;
+                }
+                ChannelStatus::InError(code) if channel <= TOWERS => {
+                    let detail = format_args!("tower {channel} has the error status {code}");
+                    self.log.damage("tower_error", place, detail);
+                }
+                _ => {}
+            }
+        }
+        let (met, has_strays) =
+            self.read_towers(fragment, (header.format, &announced), place, inputs)?;
+        for tower in set_bits(expected & !met) {
+            let detail = format_args!("tower {tower} is announced, but its block is not found");
+            self.log.damage("tower_missing", place, detail);
+        }
+        if has_strays && expected & !met == 0 {
+            self.log.damage(
+                "stray_block",
+                place,
+                "words that no tower announced are dropped",
+            );
+        }
+        Ok(())
+    }
+}

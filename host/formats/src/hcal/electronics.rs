@@ -1,0 +1,89 @@
+//! `ElectronicsMap.txt`: which channel each µTCA fibre carries.
+
+use pulsegate_kernels::hcal::DetId;
+
+use super::conditions::other_detector;
+use crate::folder::Keyed;
+use crate::text::{Table, each, folded};
+use crate::{Folder, Result};
+
+/// A readout card.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Card {
+    pub crate_id: u8,
+    pub slot: u8,
+}
+
+impl Card {
+    fn index(self) -> usize {
+        usize::from(self.crate_id) << 4 | usize::from(self.slot)
+    }
+}
+
+/// A channel's position among the map's ids, in ascending order.
+pub(super) type Rank = u32;
+
+/// One card's channels, by `8 * fibre + fibre channel`.
+pub(super) type Inputs = [Option<Rank>; 256];
+
+pub(super) struct ElectronicsMap {
+    cards: Vec<Option<Box<Inputs>>>,
+    detids: Vec<DetId>,
+}
+
+impl ElectronicsMap {
+    /// Keeps the µTCA rows of HB, HE, HO and HF.
+    pub fn read(folder: &Folder) -> Result<Self> {
+        let source = match folder.find("ElectronicsMap.txt")? {
+            Some(source) => source,
+            None => folder.require_containing("emap", "ElectronicsMap.txt")?,
+        };
+        let (mut table, mut rows) = (Table::dump(source), Keyed::default());
+        while table.advance()? {
+            match table.text(3).chars().next().map(|c| c.to_ascii_lowercase()) {
+                Some('u') => {}
+                Some('t' | 'b') => continue,
+                _ => return Err(table.field_error(3, "is not u, t or b")),
+            }
+            let name = folded(table.text(8));
+            let Some(index) = ["hb", "he", "ho", "hf"]
+                .iter()
+                .position(|known| *known == name)
+            else {
+                other_detector(&table, 8)?;
+                continue;
+            };
+            let [crate_id, slot, fibre, channel] =
+                each::<u8, 4>(|i| table.integer([1, 2, 6, 7][i]))?;
+            if slot > 15 || fibre > 31 || channel > 7 {
+                return Err(table.error("slots go up to 15, fibres to 31 and fibre channels to 7"));
+            }
+            let [ieta, iphi, depth] = each(|i| table.integer(9 + i))?;
+            let detid = DetId::pack(index as u32 + 1, ieta, iphi, depth)
+                .ok_or_else(|| table.error("ieta, iphi or depth is out of range"))?;
+            rows.insert(
+                &table,
+                (Card { crate_id, slot }, fibre << 3 | channel),
+                detid,
+            )?;
+        }
+        let mut detids: Vec<DetId> = rows.iter().map(|(_, &detid)| detid).collect();
+        detids.sort_unstable();
+        detids.dedup();
+        let mut cards = vec![None; 1 << 12];
+        for (&(card, input), detid) in rows.iter() {
+            let inputs = cards[card.index()].get_or_insert_with(|| Box::new([None; 256]));
+            inputs[usize::from(input)] = detids.binary_search(detid).ok().map(|rank| rank as Rank);
+        }
+        Ok(Self { cards, detids })
+    }
+
+    pub fn inputs(&self, card: Card) -> &Inputs {
+        self.cards[card.index()].as_deref().unwrap_or(&[None; 256])
+    }
+
+    /// By rank.
+    pub fn detids(&self) -> &[DetId] {
+        &self.detids
+    }
+}

@@ -1,0 +1,320 @@
+//! From a file of pages to time frames.
+//!
+//! Streams may follow each other or be interleaved, so no frame is known to be complete before the file
+//! ends. The pages are first spooled by orbit, and then decoded one frame at a time.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use nom::Parser;
+use nom::combinator::cond;
+use nom::multi::length_data;
+use nom::number::complete::{le_u8, le_u16, le_u64};
+use pulsegate_kernels::Event;
+use pulsegate_kernels::tpc::{
+    Digit, MAX_TIME_BIN, Pad, REGIONS, Settings, TimeFrame, region_of_row,
+};
+
+use super::cabling::Cabling;
+use super::decode::PageDecoder;
+use super::page::{FeeId, Flaw, RDH_BYTES, Rdh, ZsHeader};
+use super::pages::Pages;
+use super::{BC_PER_BIN, BC_PER_ORBIT};
+use crate::intervals::Catalogue;
+use crate::limits::FRAME_DIGITS;
+use crate::log::Place;
+use crate::{Contents, Error, EventReader, Log, Result, Spool};
+
+/// Orbits in the longest time frame.
+const LONGEST_FRAME: u32 = (MAX_TIME_BIN as u64 * BC_PER_BIN / BC_PER_ORBIT) as u32;
+
+/// What the pass over the file leaves behind.
+#[derive(Default)]
+struct Survey {
+    spool: Spool,
+    orbits: BTreeSet<u32>,
+    first_orbits: BTreeMap<FeeId, u32>,
+    /// Pages of each ZS version, with the unsupported ones at 0.
+    versions: [u64; 5],
+}
+
+impl Survey {
+    fn keep(&mut self, orbit: u32, offset: u64, page: &[u8], tail: Option<&[u8]>) -> Result<()> {
+        self.orbits.insert(orbit);
+        let mut append = |bytes: &[u8]| self.spool.append(orbit.into(), bytes);
+        append(&offset.to_le_bytes())?;
+        append(&[tail.is_some().into()])?;
+        for part in [page].into_iter().chain(tail) {
+            append(&(part.len() as u16).to_le_bytes())?;
+            append(part)?;
+        }
+        Ok(())
+    }
+
+    /// The earliest orbit at which a stream begins, but for any too far from the others to be believed.
+    fn first_orbit(&self) -> u32 {
+        let mut orbits = Vec::from_iter(self.first_orbits.values().copied());
+        orbits.sort_unstable();
+        let middle = orbits.get(orbits.len() / 2).copied().unwrap_or(0);
+        let leads = orbits.iter().map(|&orbit| middle.wrapping_sub(orbit));
+        middle.wrapping_sub(
+            leads
+                .filter(|&lead| lead <= LONGEST_FRAME)
+                .max()
+                .unwrap_or(0),
+        )
+    }
+}
+
+/// A page's offset in the file, its bytes, and the rest of its last block if that was found.
+type Kept<'a> = (u64, &'a [u8], Option<&'a [u8]>);
+
+fn kept_page(input: &[u8]) -> nom::IResult<&[u8], Kept<'_>> {
+    let (input, (offset, has_tail, page)) = (le_u64, le_u8, length_data(le_u16)).parse(input)?;
+    let (input, tail) = cond(has_tail == 1, length_data(le_u16)).parse(input)?;
+    Ok((input, (offset, page, tail)))
+}
+
+/// The frames that are left to decode.
+struct Plan {
+    spool: Spool,
+    version: u8,
+    first_orbit: u32,
+    /// Each frame's orbits, counted from the first.
+    frames: BTreeMap<u32, Vec<u32>>,
+}
+
+pub(super) struct RawFrames {
+    pages: Pages,
+    cabling: Arc<Catalogue<Cabling>>,
+    settings: Settings,
+    log: Log,
+    plan: Option<Plan>,
+}
+
+impl RawFrames {
+    pub fn new(
+        pages: Pages,
+        cabling: Arc<Catalogue<Cabling>>,
+        settings: &Settings,
+        log: &Log,
+    ) -> Self {
+        Self {
+            pages,
+            cabling,
+            settings: settings.clone(),
+            log: log.clone(),
+            plan: None,
+        }
+    }
+
+    fn survey(&mut self) -> Result<Survey> {
+        let (file, mut survey) = (self.pages.file().to_owned(), Survey::default());
+        // Pages whose last block goes on in their stream's next page.
+        let mut cut = BTreeMap::<FeeId, (Rdh, u64, Vec<u8>)>::new();
+        while let Some((rdh, offset, page)) = self.pages.next()? {
+            if !rdh.is_zero_suppressed() {
+                self.log.skip("other_page", 1);
+                continue;
+            }
+            survey.first_orbits.entry(rdh.fee).or_insert(rdh.orbit);
+            if rdh.size == RDH_BYTES {
+                continue;
+            }
+            let place = Place::new(&file, offset).of("CRU", rdh.fee.cru());
+            let parsed = ZsHeader::of_page(&rdh, page).and_then(|header| match header.version {
+                4 => Ok((header, header.dense_parts(page)?.0)),
+                _ => Ok((header, &[][..])),
+            });
+            let mut tail = parsed
+                .ok()
+                .map(|(_, tail)| tail)
+                .filter(|tail| !tail.is_empty());
+            if let Some((earlier, offset, page)) = cut.remove(&rdh.fee) {
+                let tail = tail.take_if(|_| earlier.counter.wrapping_add(1) == rdh.counter);
+                survey.keep(earlier.orbit, offset, &page, tail)?;
+            }
+            if tail.is_some() {
+                self.log.damage(
+                    "continuation",
+                    place,
+                    "it ends a block whose start is missing",
+                );
+            }
+            match parsed {
+                Ok((header, _)) => {
+                    survey.versions[usize::from(header.version)] += 1;
+                    match header.version == 4 && header.flags & ZsHeader::CONTINUES != 0 {
+                        true => _ = cut.insert(rdh.fee, (rdh, offset, page.to_vec())),
+                        false => survey.keep(rdh.orbit, offset, page, None)?,
+                    }
+                }
+                Err(flaw) => {
+                    survey.versions[0] += u64::from(flaw.1 == ZsHeader::UNSUPPORTED.1);
+                    drop_page(&self.log, place, flaw);
+                }
+            }
+        }
+        self.pages.close();
+        for (rdh, offset, page) in cut.into_values() {
+            survey.keep(rdh.orbit, offset, &page, None)?;
+        }
+        Ok(survey)
+    }
+
+    fn plan(&mut self) -> Result<Plan> {
+        let survey = self.survey()?;
+        let pages = |version: &u8| survey.versions[usize::from(*version)];
+        let commonest = (1..=4)
+            .max_by_key(pages)
+            .filter(|version| pages(version) > 0);
+        let version = self.settings.zs_version.or(commonest).unwrap_or(4);
+        if pages(&version) == 0 && survey.versions != [0; 5] {
+            let cause = match commonest {
+                Some(found) => {
+                    format!("its pages have ZS version {found}, but zs_version is {version}")
+                }
+                None => "its ZS version is not supported, only 1 to 4".to_owned(),
+            };
+            return Err(Error::in_file(self.pages.file(), cause));
+        }
+        let first_orbit = self
+            .settings
+            .first_orbit
+            .unwrap_or_else(|| survey.first_orbit());
+        let mut frames = BTreeMap::from([(0, Vec::new())]);
+        for orbit in survey
+            .orbits
+            .iter()
+            .map(|orbit| orbit.wrapping_sub(first_orbit))
+        {
+            // Pages from before the first orbit go with frame 0, where they are counted.
+            let length = self
+                .settings
+                .orbits_per_frame
+                .filter(|_| orbit.cast_signed() >= 0);
+            frames
+                .entry(length.map_or(0, |length| orbit / length))
+                .or_default()
+                .push(orbit);
+        }
+        Ok(Plan {
+            spool: survey.spool,
+            version,
+            first_orbit,
+            frames,
+        })
+    }
+
+    /// `orbit` counts from the start of the frame.
+    fn decode(&self, kept: Kept, version: u8, orbit: u32, digits: &mut Vec<Digit>) -> Result<()> {
+        let (offset, page, tail) = kept;
+        let (_, rdh) = Rdh::parse(page).expect("the page was checked before it was kept");
+        let header =
+            ZsHeader::of_page(&rdh, page).expect("the page was checked before it was kept");
+        let cabling = (version > 2).then(|| self.cabling.covering_or_base(&Event::default()));
+        let (fee, first) = (rdh.fee, digits.len());
+        let mut decoder = PageDecoder {
+            fee,
+            header,
+            orbit,
+            digits,
+        };
+        let is_complete = match cabling.transpose()? {
+            _ if header.version != version => {
+                Err(Flaw("zs_version", "the others have another ZS version"))
+            }
+            _ if orbit.cast_signed() < 0 => Err(Flaw("orbit", "its orbit is before first_orbit")),
+            None => decoder.by_row(page).map(|()| true),
+            Some(cabling) if version == 3 => decoder.by_link(page, &cabling).map(|()| true),
+            Some(cabling) => decoder.dense(page, tail, &cabling),
+        };
+        let place = Place::new(self.pages.file(), offset).of("CRU", fee.cru());
+        let (found, stated) = (digits.len() - first, usize::from(header.samples));
+        let flaw = match is_complete {
+            Ok(true) if found == stated => return Ok(()),
+            Ok(false) if found <= stated => {
+                let detail = "the rest of its last block is missing; that block is dropped";
+                self.log.damage("continuation", place, detail);
+                return Ok(());
+            }
+            Ok(_) => Flaw("sample_count", "its header gives another number of samples"),
+            Err(flaw) => flaw,
+        };
+        digits.truncate(first);
+        drop_page(&self.log, place, flaw);
+        Ok(())
+    }
+
+    fn next_frame(&self, plan: &mut Plan) -> Result<Option<(u32, TimeFrame)>> {
+        let Some((number, orbits)) = plan.frames.pop_first() else {
+            return Ok(None);
+        };
+        let start = number * self.settings.orbits_per_frame.unwrap_or(0);
+        let (file, mut digits) = (self.pages.file(), Vec::new());
+        // Pages by their CRU and first time bin, to say where a doubled sample lies.
+        let mut offsets = BTreeMap::new();
+        for orbit in orbits {
+            let bytes = plan
+                .spool
+                .take(plan.first_orbit.wrapping_add(orbit).into())?;
+            let mut rest = &bytes[..];
+            while let Ok((after, kept)) = kept_page(rest) {
+                let first = digits.len();
+                self.decode(kept, plan.version, orbit - start, &mut digits)?;
+                if let Some(digit) = digits.get(first) {
+                    offsets.insert((cru(digit.cell.pad), digit.cell.time), kept.0);
+                }
+                if digits.len() > FRAME_DIGITS {
+                    let cause = format!(
+                        "a time frame has at most {FRAME_DIGITS} digits; set orbits_per_frame"
+                    );
+                    return Err(Error::in_file(file, cause));
+                }
+                rest = after;
+            }
+        }
+        let frame = TimeFrame::keeping_first(digits, |cell| {
+            let page = offsets
+                .range((cru(cell.pad), 0)..=(cru(cell.pad), cell.time))
+                .next_back();
+            let place = Place::new(file, page.map_or(0, |(_, &offset)| offset));
+            let detail =
+                format_args!("here or nearby is a second sample for {cell}; it is dropped");
+            self.log
+                .damage("sample_twice", place.of("CRU", cru(cell.pad)), detail);
+        });
+        Ok(Some((
+            number,
+            frame.map_err(|error| Error::in_file(file, error))?,
+        )))
+    }
+}
+
+fn cru(pad: Pad) -> u16 {
+    (pad.sector() * REGIONS + region_of_row(pad.row())) as u16
+}
+
+fn drop_page(log: &Log, place: Place, Flaw(cause, detail): Flaw) {
+    log.damage(cause, place, format_args!("the page is dropped: {detail}"));
+}
+
+impl EventReader<TimeFrame> for RawFrames {
+    fn contents(&self) -> Contents {
+        Contents {
+            runs: false,
+            digis: true,
+            frames: self.settings.orbits_per_frame.is_some(),
+        }
+    }
+
+    fn read_event(&mut self, items: &mut Vec<TimeFrame>) -> Result<Option<Event>> {
+        let mut plan = self.plan.take().map_or_else(|| self.plan(), Ok)?;
+        let next = self.next_frame(&mut plan);
+        self.plan = Some(plan);
+        Ok(next?.map(|(number, frame)| {
+            items.push(frame);
+            Event::numbered(number.into())
+        }))
+    }
+}
