@@ -1,5 +1,7 @@
 //! Runs and judges pulsegate designs: CPU model, cycle simulation, comparison and synthetic events.
 
+pub mod compare;
+
 mod model;
 mod rtl;
 

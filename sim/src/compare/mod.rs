@@ -1,0 +1,18 @@
+//! Compares two backends' results, event by event.
+//!
+//! A [`Comparison`] holds only counts, integer sums and the extremes of a total order. So its memory does
+//! not grow with the input, and parts merge into exactly the result of one pass over all of them.
+
+mod comparison;
+mod residuals;
+mod row;
+mod rules;
+mod tolerance;
+
+pub use comparison::{Comparison, Finding, Offender};
+pub use residuals::{Crossings, Histogram, Moments, Residuals};
+pub use row::{Row, Subject, VALUES};
+pub use tolerance::{Check, Limit, Preset, Tolerance, ToleranceFile};
+
+#[cfg(test)]
+mod tests;
