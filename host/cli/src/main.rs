@@ -1,3 +1,21 @@
-//! LHC reconstruction kernels as fixed-point hardware: generate, simulate and cross-check.
+//! The `pulsegate` command.
 
-fn main() {}
+mod args;
+mod commands;
+mod outcome;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// LHC reconstruction kernels as fixed-point hardware: generate, simulate and cross-check.
+#[derive(Parser)]
+#[command(name = "pulsegate", version, after_help = outcome::STATUSES)]
+struct Cli {
+    #[command(subcommand)]
+    command: commands::Command,
+}
+
+fn main() -> ExitCode {
+    outcome::exit_code(Cli::parse().command.execute())
+}

@@ -1,1 +1,33 @@
 //! The pulsegate library: input to backend to results, streaming.
+//!
+//! ```no_run
+//! use pulsegate_engine::{BackendName, Hcal, Job, RunOutput, Session};
+//!
+//! let mut job = Job::new(["events.raw"]);
+//! job.conditions = Some("conditions".into());
+//! let summary = Session::<Hcal>::open(&job)?.run(BackendName::Reference, &RunOutput::default())?;
+//! println!("{} digis", summary.items);
+//! # Ok::<(), pulsegate_engine::Error>(())
+//! ```
+
+mod backends;
+mod crosscheck;
+mod inputs;
+mod job;
+mod kernel;
+mod pipeline;
+mod session;
+mod summary;
+
+pub use backends::{Backend, BackendName, BackendOptions};
+pub use crosscheck::{Against, Crosscheck, tolerance};
+pub use job::Job;
+pub use kernel::Kernel;
+pub use pipeline::Reconstructed;
+pub use pulsegate_formats::ecal::Ecal;
+pub use pulsegate_formats::hcal::Hcal;
+pub use pulsegate_formats::tpc::Tpc;
+pub use pulsegate_formats::{Error, Log, Output, Result};
+pub use pulsegate_sim::compare;
+pub use session::{RunOutput, Session};
+pub use summary::Summary;

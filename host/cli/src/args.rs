@@ -1,0 +1,95 @@
+//! Options that mean the same in every command.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+use pulsegate_engine::{Job, Log};
+
+use crate::outcome::say;
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum KernelName {
+    /// CMS HCAL: the Mahi fit
+    Hcal,
+    /// CMS ECAL: amplitude and energy
+    Ecal,
+    /// ALICE TPC: peaks and noise suppression
+    Tpc,
+}
+
+/// Calls a generic method with the kernel's type.
+macro_rules! with_kernel {
+    ($name:expr, $receiver:ident.$method:ident($($argument:expr),*)) => {
+        match $name {
+            $crate::args::KernelName::Hcal => $receiver.$method::<pulsegate_engine::Hcal>($($argument),*),
+            $crate::args::KernelName::Ecal => $receiver.$method::<pulsegate_engine::Ecal>($($argument),*),
+            $crate::args::KernelName::Tpc => $receiver.$method::<pulsegate_engine::Tpc>($($argument),*),
+        }
+    };
+}
+pub(crate) use with_kernel;
+
+/// What is read.
+#[derive(Args)]
+pub struct InputArgs {
+    #[arg(ignore_case = true)]
+    pub kernel: KernelName,
+    /// Raw files, or tables of digis, hits or digits, plain or gzipped; - is standard input
+    #[arg(required = true, value_name = "INPUT")]
+    inputs: Vec<PathBuf>,
+    /// Calibration tables and electronics maps
+    #[arg(long, value_name = "DIR")]
+    conditions: Option<PathBuf>,
+    #[command(flatten)]
+    settings: SettingsArgs,
+    /// ECAL: a table of event,time for raw data, which carries no time
+    #[arg(long, value_name = "FILE")]
+    event_times: Option<PathBuf>,
+    /// The run of input that carries none, for intervals of validity
+    #[arg(long, value_name = "N")]
+    run: Option<u32>,
+    /// The luminosity section of input that carries none
+    #[arg(long, value_name = "N")]
+    lumi: Option<u32>,
+    /// Threads to use; results never depend on it [default: all cores]
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZeroUsize>,
+    /// Write the run's counts and times as JSON
+    #[arg(long, value_name = "FILE")]
+    pub summary: Option<PathBuf>,
+}
+
+/// The algorithm's settings.
+#[derive(Args)]
+pub struct SettingsArgs {
+    /// The algorithm's settings, as TOML; missing keys take their defaults
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// Change one setting; may be repeated
+    #[arg(long = "set", value_name = "KEY=VALUE")]
+    pub overrides: Vec<String>,
+}
+
+/// What only some backends take.
+#[derive(Args)]
+pub struct BackendArgs {}
+
+impl InputArgs {
+    pub fn job(&self) -> Job {
+        let mut job = Job::new(&self.inputs);
+        job.conditions.clone_from(&self.conditions);
+        job.config.clone_from(&self.settings.config);
+        job.overrides.clone_from(&self.settings.overrides);
+        job.input_options.event_times.clone_from(&self.event_times);
+        (job.run, job.lumi, job.threads) = (self.run, self.lumi, self.threads);
+        job.log = Log::new(|message| say(format_args!("warning: {message}")));
+        job
+    }
+}
+
+impl BackendArgs {
+    pub fn apply(&self, job: Job) -> Job {
+        job
+    }
+}

@@ -1,0 +1,110 @@
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use pulsegate_engine::{Against, BackendName, Error, Job, Kernel, Result, Session, tolerance};
+
+use crate::args::{BackendArgs, InputArgs, with_kernel};
+use crate::outcome::{Outcome, SideFile, account_for, print, say};
+
+/// Compare a backend with another, or with a results file
+#[derive(Args)]
+#[command(
+    after_help = "Example:\n  pulsegate crosscheck hcal events.raw --conditions conditions --json check.json"
+)]
+pub struct Crosscheck {
+    #[command(flatten)]
+    input: InputArgs,
+    /// The backend that is checked
+    #[arg(long, value_name = "NAME", default_value = "fixed")]
+    backend: BackendName,
+    /// A backend, or a results file in any row order
+    #[arg(long, value_name = "NAME|FILE", default_value = "reference")]
+    against: PathBuf,
+    #[command(flatten)]
+    backend_args: BackendArgs,
+    /// default, exact, edge or a TOML file
+    #[arg(long, value_name = "NAME|FILE", default_value = "default")]
+    tolerance: PathBuf,
+    /// Accept a results file without the unfitted, dropped and negative hits that CMSSW discards
+    #[arg(long)]
+    absent_ok: bool,
+    /// Count the hits that cross these energies either way [default: 0.5,1,5,20]
+    #[arg(long, value_name = "GEV", value_delimiter = ',', alias = "threshold")]
+    thresholds: Vec<f64>,
+    #[command(flatten)]
+    outputs: VerdictArgs,
+}
+
+impl Crosscheck {
+    pub fn execute(self) -> Result<Outcome> {
+        with_kernel!(self.input.kernel, self.check())
+    }
+
+    fn check<K: Kernel>(self) -> Result<Outcome> {
+        let job = self.backend_args.apply(self.input.job());
+        let against = Against::new(&self.against)?;
+        let mut tolerance = tolerance(K::SUBJECT, &self.tolerance)?;
+        tolerance.absent_ok = self.absent_ok;
+        if !self
+            .thresholds
+            .iter()
+            .all(|threshold| threshold.is_finite())
+        {
+            return Err(Error::refused("--thresholds must be finite"));
+        } else if !self.thresholds.is_empty() {
+            tolerance.thresholds = self.thresholds;
+        }
+        let mut read = job.clone();
+        read.inputs.extend([self.against, self.tolerance]);
+        let summary_file = SideFile::create(self.input.summary.as_deref(), &read)?;
+        let outputs = self.outputs.create(&read)?;
+        let result = Session::<K>::open(&job)?.crosscheck(self.backend, &against, tolerance)?;
+        summary_file.write_json(&result.summary())?;
+        result.summary().map(account_for);
+        outputs.publish(&result)
+    }
+}
+
+/// Where a cross-check's result goes, besides the terminal.
+#[derive(Args)]
+pub struct VerdictArgs {
+    /// Write the result as JSON
+    #[arg(long, value_name = "FILE")]
+    json: Option<PathBuf>,
+}
+
+pub struct VerdictFiles {
+    json: SideFile,
+    takes_standard_output: bool,
+}
+
+impl VerdictArgs {
+    pub fn create(&self, job: &Job) -> Result<VerdictFiles> {
+        Ok(VerdictFiles {
+            json: SideFile::create(self.json.as_deref(), job)?,
+            takes_standard_output: self.json.as_deref() == Some(Path::new("-")),
+        })
+    }
+}
+
+impl VerdictFiles {
+    pub fn publish(self, result: &pulsegate_engine::Crosscheck) -> Result<Outcome> {
+        let shown = self
+            .json
+            .write_json(result)
+            .and_then(|()| match self.takes_standard_output {
+                true => {
+                    say(result);
+                    Ok(())
+                }
+                false => print(result),
+            });
+        match shown {
+            // The verdict stands though nobody reads it.
+            Err(error) if error != Error::ClosedPipe => Err(error),
+            _ if !result.passed() => Ok(Outcome::OutOfTolerance),
+            _ if !result.is_clean() => Ok(Outcome::Damaged),
+            _ => Ok(Outcome::Done),
+        }
+    }
+}

@@ -1,0 +1,30 @@
+//! One file for each command.
+
+mod crosscheck;
+mod merge;
+mod run;
+mod unpack;
+
+use clap::Subcommand;
+use pulsegate_engine::Result;
+
+use crate::outcome::Outcome;
+
+#[derive(Subcommand)]
+pub enum Command {
+    Run(run::Run),
+    Unpack(unpack::Unpack),
+    Crosscheck(crosscheck::Crosscheck),
+    Merge(merge::Merge),
+}
+
+impl Command {
+    pub fn execute(self) -> Result<Outcome> {
+        match self {
+            Self::Run(command) => command.execute(),
+            Self::Unpack(command) => command.execute(),
+            Self::Crosscheck(command) => command.execute(),
+            Self::Merge(command) => command.execute(),
+        }
+    }
+}

@@ -1,0 +1,47 @@
+use std::path::PathBuf;
+
+use clap::Args;
+use pulsegate_engine::{BackendName, Error, Kernel, Result, RunOutput, Session};
+
+use crate::args::{BackendArgs, InputArgs, KernelName, with_kernel};
+use crate::outcome::{Outcome, SideFile, account_for};
+
+/// Reconstruct, and write the results as CSV
+#[derive(Args)]
+#[command(
+    after_help = "Example:\n  pulsegate run hcal events.raw --conditions conditions -o hits.csv"
+)]
+pub struct Run {
+    #[command(flatten)]
+    input: InputArgs,
+    /// A .csv or .tsv file, with .gz to compress it [default: standard output]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// reference, float, fixed, rtl, opencl-fixed or opencl-float
+    #[arg(long, value_name = "NAME", default_value = "reference")]
+    backend: BackendName,
+    #[command(flatten)]
+    backend_args: BackendArgs,
+    /// HCAL: also write amp0 to amp7 and iterations
+    #[arg(long)]
+    amplitudes: bool,
+}
+
+impl Run {
+    pub fn execute(self) -> Result<Outcome> {
+        if self.amplitudes && self.input.kernel != KernelName::Hcal {
+            return Err(Error::refused("--amplitudes is for hcal"));
+        }
+        with_kernel!(self.input.kernel, self.run())
+    }
+
+    fn run<K: Kernel>(self) -> Result<Outcome> {
+        let job = self.backend_args.apply(self.input.job());
+        let summary_file = SideFile::create(self.input.summary.as_deref(), &job)?;
+        let mut output = RunOutput::default();
+        (output.path, output.amplitudes) = (self.output, self.amplitudes);
+        let summary = Session::<K>::open(&job)?.run(self.backend, &output)?;
+        summary_file.write_json(&summary)?;
+        Ok(account_for(&summary))
+    }
+}

@@ -1,0 +1,38 @@
+use std::path::PathBuf;
+
+use clap::Args;
+use pulsegate_engine::{Kernel, Result, Session};
+
+use crate::args::{InputArgs, with_kernel};
+use crate::outcome::{Outcome, SideFile, account_for};
+
+/// Turn raw bytes into a table of digis or digits
+#[derive(Args)]
+#[command(
+    after_help = "Example:\n  pulsegate unpack hcal events.raw --conditions conditions -o digis.csv"
+)]
+pub struct Unpack {
+    #[command(flatten)]
+    input: InputArgs,
+    /// A .csv or .tsv file, with .gz to compress it [default: standard output]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// HCAL: also keep the channels that Mahi does not fit, such as HF's
+    #[arg(long)]
+    all_channels: bool,
+}
+
+impl Unpack {
+    pub fn execute(self) -> Result<Outcome> {
+        with_kernel!(self.input.kernel, self.unpack())
+    }
+
+    fn unpack<K: Kernel>(self) -> Result<Outcome> {
+        let mut job = self.input.job();
+        job.input_options.all_channels = self.all_channels;
+        let summary_file = SideFile::create(self.input.summary.as_deref(), &job)?;
+        let summary = Session::<K>::open(&job)?.unpack(self.output.as_deref())?;
+        summary_file.write_json(&summary)?;
+        Ok(account_for(&summary))
+    }
+}

@@ -1,0 +1,98 @@
+//! What a command says at its end, and its exit status.
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::path::Path;
+use std::process::ExitCode;
+
+use pulsegate_engine::{Error, Job, Output, Result, Summary};
+use serde::Serialize;
+
+pub const STATUSES: &str = "Exit status:
+  0  done
+  1  a cross-check is outside its tolerance
+  2  refused: bad usage, settings, conditions or text input, or a missing tool or device
+  3  done, but raw data was damaged, or a row is invalid or has no conditions
+  4  stopped by an I/O failure or a lost device";
+
+/// How a command that ran to its end came out.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Outcome {
+    Done = 0,
+    OutOfTolerance = 1,
+    Damaged = 3,
+}
+
+pub fn exit_code(result: Result<Outcome>) -> ExitCode {
+    ExitCode::from(match result {
+        Ok(outcome) => outcome as u8,
+        Err(Error::ClosedPipe) => 0,
+        Err(error) => {
+            say(format_args!("error: {error}"));
+            if matches!(error, Error::Refused(_)) {
+                2
+            } else {
+                4
+            }
+        }
+    })
+}
+
+/// A line on standard error. If that is closed, there is nobody to tell.
+pub fn say(message: impl Display) {
+    _ = writeln!(io::stderr(), "{message}");
+}
+
+/// A line on standard output.
+pub fn print(text: impl Display) -> Result<()> {
+    writeln!(io::stdout(), "{text}").map_err(|error| Error::io("standard output", error))
+}
+
+/// Counts on standard error whatever got no ordinary result.
+pub fn account_for(summary: &Summary) -> Outcome {
+    let mut rows = summary.status.clone();
+    rows.retain(|name, _| ["bad_soi", "invalid", "no_conditions"].contains(&name.as_str()));
+    say_counts("skipped", &summary.skipped);
+    say_counts("damaged", &summary.damaged);
+    say_counts("rows without a result", &rows);
+    if summary.is_clean() {
+        Outcome::Done
+    } else {
+        Outcome::Damaged
+    }
+}
+
+fn say_counts(title: &str, counts: &BTreeMap<String, u64>) {
+    let counts = counts.iter().filter(|&(_, &count)| count > 0);
+    let counts: Vec<String> = counts
+        .map(|(name, count)| format!("{name} {count}"))
+        .collect();
+    if !counts.is_empty() {
+        say(format_args!("{title}: {}", counts.join(", ")));
+    }
+}
+
+/// An output that may not have been asked for. It is opened before the work, so a bad path costs none.
+pub struct SideFile(Option<Output>);
+
+impl SideFile {
+    pub fn create(path: Option<&Path>, job: &Job) -> Result<Self> {
+        let create = |path| {
+            job.check_output(path)
+                .and_then(|()| Output::create(Some(path)))
+        };
+        path.map(create).transpose().map(Self)
+    }
+
+    pub fn write(self, text: impl FnOnce() -> String) -> Result<()> {
+        self.0.map_or(Ok(()), |mut output| {
+            output.write(text().as_bytes())?;
+            output.finish()
+        })
+    }
+
+    pub fn write_json(self, value: &impl Serialize) -> Result<()> {
+        self.write(|| serde_json::to_string_pretty(value).expect("results are plain values") + "\n")
+    }
+}

@@ -1,0 +1,115 @@
+//! The one place that chooses a backend.
+//!
+//! A backend is one file with a [`Provider`] for each kernel, and one bound and one arm in [`choose`].
+
+mod reference;
+
+use std::fmt;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use pulsegate_kernels::{Batch, find_name};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::{Error, Kernel, Log, Result};
+
+/// Digis, hits or digits in a batch, unless a backend asks for another number.
+pub(crate) const BATCH_ITEMS: usize = 20_000;
+
+/// Reconstructs batches. It is made and used on one thread, inside the job's `rayon` pool.
+pub trait Backend<K: Kernel> {
+    /// Called before the first batch, and again whenever the conditions change.
+    fn load(&mut self, conditions: &Arc<K::Conditions>) -> Result<()>;
+
+    /// One outcome for each item, in order. A batch has whole events and at least one item.
+    fn reconstruct(&mut self, batch: &Batch<K::Item>) -> Result<Vec<K::Outcome>>;
+
+    /// A batch ends with the event that brings it to this many digis, hits or digits.
+    fn batch_items(&self) -> usize {
+        BATCH_ITEMS
+    }
+
+    /// Further fields of the run's summary, such as `cycles` or `device`.
+    fn summary(&self) -> Map<String, Value> {
+        Map::new()
+    }
+}
+
+/// What only some backends take.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct BackendOptions {}
+
+/// What a backend is made from.
+#[non_exhaustive]
+pub struct Setup<'a, K: Kernel> {
+    pub settings: &'a K::Settings,
+    pub options: &'a BackendOptions,
+    /// For [`Log::warn_once`].
+    pub log: &'a Log,
+}
+
+/// Makes one kind of backend for one kernel.
+pub(crate) trait Provider<K: Kernel> {
+    fn create(setup: &Setup<K>) -> Result<Box<dyn Backend<K>>>;
+}
+
+pub(crate) fn choose<K: Kernel>(name: BackendName, setup: &Setup<K>) -> Result<Box<dyn Backend<K>>>
+where
+    reference::Reference: Provider<K>,
+{
+    match name {
+        BackendName::Reference => reference::Reference::create(setup),
+        _ => Err(Error::refused(format!(
+            "the {name} backend is not built yet"
+        ))),
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum BackendName {
+    /// Plain scalar floats, operation for operation as the experiments' code.
+    Reference,
+    /// The tuned CPU path.
+    Float,
+    /// The bit-exact CPU model of the hardware.
+    Fixed,
+    /// The generated design, clock by clock.
+    Rtl,
+    OpenclFixed,
+    OpenclFloat,
+}
+
+impl BackendName {
+    const NAMES: [(Self, &str); 6] = [
+        (Self::Reference, "reference"),
+        (Self::Float, "float"),
+        (Self::Fixed, "fixed"),
+        (Self::Rtl, "rtl"),
+        (Self::OpenclFixed, "opencl-fixed"),
+        (Self::OpenclFloat, "opencl-float"),
+    ];
+
+    /// All such backends must agree bit for bit.
+    pub fn is_fixed_point(self) -> bool {
+        matches!(self, Self::Fixed | Self::Rtl | Self::OpenclFixed)
+    }
+}
+
+impl fmt::Display for BackendName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(Self::NAMES[*self as usize].1)
+    }
+}
+
+impl FromStr for BackendName {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        let position = find_name("backend", name, &Self::NAMES.map(|(_, name)| name));
+        Ok(Self::NAMES[position.map_err(Error::Refused)?].0)
+    }
+}

@@ -1,0 +1,115 @@
+//! Compares a backend with another, or with a results file.
+
+mod join;
+mod record;
+mod table;
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use pulsegate_formats::{EventReader, read_toml};
+use pulsegate_kernels::name_hint;
+use pulsegate_sim::compare::{Comparison, Preset, Row, Subject, Tolerance, ToleranceFile, VALUES};
+
+use crate::{BackendName, Error, Kernel, Reconstructed, Result, Session};
+use join::Join;
+
+pub use record::Crosscheck;
+
+/// The other side of a cross-check.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Against {
+    Backend(BackendName),
+    File(PathBuf),
+}
+
+impl Against {
+    /// A backend's name, or else a file's.
+    pub fn new(name: &Path) -> Result<Self> {
+        match name.to_string_lossy().parse() {
+            Ok(backend) => Ok(Self::Backend(backend)),
+            Err(error) if !name.exists() && name.extension().is_none() && name != "-" => {
+                Err(Error::refused(format!("no such file, and {error}")))
+            }
+            Err(_) => Ok(Self::File(name.to_owned())),
+        }
+    }
+}
+
+impl fmt::Display for Against {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Backend(name) => name.fmt(f),
+            Self::File(path) => path.display().fmt(f),
+        }
+    }
+}
+
+/// `default`, `exact`, `edge`, or else the path of a tolerance file.
+pub fn tolerance(subject: Subject, name: &Path) -> Result<Tolerance> {
+    const NAMES: [&str; 3] = ["default", "exact", "edge"];
+    let text = name.to_string_lossy();
+    match NAMES
+        .iter()
+        .position(|known| known.eq_ignore_ascii_case(&text))
+    {
+        Some(i) => Ok(Tolerance::new(
+            subject,
+            [Preset::Default, Preset::Exact, Preset::Edge][i],
+        )),
+        None if !name.exists() && name.extension().is_none() => {
+            let hint = name_hint(&text, &NAMES);
+            Err(Error::refused(format!(
+                "`{text}` is neither a tolerance nor a file; {hint}"
+            )))
+        }
+        None => (read_toml::<ToleranceFile>(name)?.tolerance(subject))
+            .map_err(|cause| Error::refused(format!("{text}: {cause}"))),
+    }
+}
+
+/// Each event's rows from one backend.
+fn rows<K: Kernel>(part: &Reconstructed<K>, backend: usize) -> impl Iterator<Item = Vec<Row>> {
+    part.events(backend).map(|(event, items, outcomes)| {
+        let mut rows = Vec::with_capacity(items.len());
+        for (item, outcome) in items.iter().zip(outcomes) {
+            K::rows(event, item, outcome, &mut rows);
+        }
+        rows
+    })
+}
+
+impl<K: Kernel> Session<K> {
+    /// Two fixed-point backends must also agree bit for bit, whatever the tolerance.
+    pub fn crosscheck(
+        self,
+        backend: BackendName,
+        against: &Against,
+        mut tolerance: Tolerance,
+    ) -> Result<Crosscheck> {
+        if matches!(against, Against::Backend(other) if other.is_fixed_point() && backend.is_fixed_point())
+        {
+            tolerance.demand_identity();
+        }
+        let mut comparison = Comparison::new(K::SUBJECT, tolerance);
+        let settings = serde_json::to_value(self.settings()).expect("settings are plain values");
+        let inputs = self.job.inputs.clone();
+        let summary = match against {
+            Against::Backend(other) => self.reconstruct(&[backend, *other], |part| {
+                for (mut ours, mut theirs) in rows(part, 0).zip(rows(part, 1)) {
+                    comparison.add_event(&mut ours, &mut theirs, [true; VALUES]);
+                }
+                Ok(())
+            })?,
+            Against::File(path) => {
+                let mut join = Join::open::<K>(path, self.inputs.contents().runs, &self.job.log)?;
+                let sink = |part: &_| rows(part, 0).flatten().try_for_each(|row| join.add(row));
+                let summary = self.reconstruct(&[backend], sink)?;
+                join.finish(&mut comparison)?;
+                summary
+            }
+        };
+        Crosscheck::new(&inputs, against, settings, summary, comparison)
+    }
+}

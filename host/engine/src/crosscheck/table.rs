@@ -1,0 +1,115 @@
+//! A cross-check's result in words.
+
+use std::fmt;
+
+use pulsegate_sim::compare::{Finding, Offender, Subject};
+
+use super::Crosscheck;
+
+/// The rows named below a failed table.
+const NAMED: usize = 5;
+
+impl Crosscheck {
+    /// One sentence.
+    pub(super) fn verdict(&self) -> String {
+        let against = match &self.results_files[..] {
+            [] => self.against.clone(),
+            [file] => file.name.clone(),
+            files => format!("{} files", files.len()),
+        };
+        let findings = self.comparison().findings();
+        let failed = findings.iter().filter(|finding| !finding.passed);
+        let failed: Vec<String> = failed.map(|finding| finding.check.to_string()).collect();
+        let (kernel, backend, rows) = (&self.kernel, self.backend, self.comparison().rows());
+        let sides = format!("{kernel} {backend} against {against}");
+        match rows {
+            0 => format!("FAIL: {sides}: nothing was compared"),
+            _ if self.passed() => format!("PASS: {sides}, {rows} rows"),
+            _ => format!("FAIL: {sides}, {rows} rows: {}", failed.join(", ")),
+        }
+    }
+}
+
+pub(super) const HEADINGS: [&str; 6] = ["check", "within", "rows", "missed", "allowed", "result"];
+
+pub(super) fn cells(finding: &Finding) -> [String; 6] {
+    let percent = |share: f64| format!("{}%", (share * 1e10).round() / 1e8);
+    let ppm = |share: f64| format!("{:.2} ppm", share * 1e6);
+    let (absolute, relative) = (finding.limit.absolute, finding.limit.relative);
+    let within = match (absolute > 0.0, relative > 0.0) {
+        _ if finding.mean.is_some() => String::new(),
+        (true, true) => format!("max({absolute}, {})", percent(relative)),
+        (true, false) => absolute.to_string(),
+        (false, true) => percent(relative),
+        (false, false) => String::new(),
+    };
+    [
+        finding.check.to_string(),
+        within,
+        finding.tested.to_string(),
+        finding.mean.map_or(finding.missed.to_string(), ppm),
+        finding
+            .mean
+            .map_or(finding.allowed.to_string(), |_| ppm(relative)),
+        if finding.passed { "ok" } else { "FAIL" }.to_owned(),
+    ]
+}
+
+pub(super) fn place(subject: Subject, row: &Offender) -> String {
+    let run = row
+        .run
+        .map(|run| format!("run {run}, "))
+        .unwrap_or_default();
+    let unit = if subject == Subject::Tpc {
+        "time frame"
+    } else {
+        "event"
+    };
+    format!("{run}{unit} {}, {}", row.event, subject.describe(row.place))
+}
+
+/// The values that differ.
+pub(super) fn differences(subject: Subject, row: &Offender) -> String {
+    if row.found.is_empty() {
+        return "only the other side has it".to_owned();
+    } else if row.expected.is_empty() {
+        return "only the backend has it".to_owned();
+    }
+    let names = subject.columns().iter().chain(&["status"]);
+    let values = names.zip(row.found.iter().zip(&row.expected));
+    let differing =
+        values.filter(|(_, (found, expected))| found != expected && !expected.is_empty());
+    let texts = differing.map(|(name, (found, expected))| format!("{name} {found} for {expected}"));
+    Vec::from_iter(texts).join(", ")
+}
+
+impl fmt::Display for Crosscheck {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (comparison, subject) = (self.comparison(), self.comparison().subject());
+        let findings = comparison.findings();
+        let lines = [HEADINGS.map(str::to_owned)]
+            .into_iter()
+            .chain(findings.iter().map(cells));
+        for [check, within, rows, missed, allowed, result] in lines.filter(|_| !findings.is_empty())
+        {
+            writeln!(
+                f,
+                "{check:<13} {within:<22} {rows:>10} {missed:>10} {allowed:>10}  {result}"
+            )?;
+        }
+        let has_failed = |check| findings.iter().any(|f| f.check == check && !f.passed);
+        let blamed = comparison.worst().iter();
+        for row in blamed
+            .filter(|row| row.missed.iter().copied().any(has_failed))
+            .take(NAMED)
+        {
+            writeln!(
+                f,
+                "  {}: {}",
+                place(subject, row),
+                differences(subject, row)
+            )?;
+        }
+        f.write_str(&self.verdict())
+    }
+}

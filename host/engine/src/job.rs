@@ -1,0 +1,56 @@
+//! What to read, and with what.
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use pulsegate_formats::InputOptions;
+
+use crate::{BackendOptions, Error, Log, Result};
+
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Job {
+    /// Raw files or tables, plain or gzipped. `-` is standard input.
+    pub inputs: Vec<PathBuf>,
+    pub input_options: InputOptions,
+    /// The run of events that carry none.
+    pub run: Option<u32>,
+    /// Their luminosity section.
+    pub lumi: Option<u32>,
+    pub conditions: Option<PathBuf>,
+    /// A `config.toml`.
+    pub config: Option<PathBuf>,
+    /// `KEY=VALUE`, applied after `config`.
+    pub overrides: Vec<String>,
+    /// By default all cores. Results never depend on it.
+    pub threads: Option<NonZeroUsize>,
+    pub backend_options: BackendOptions,
+    /// Hears warnings and damage as they are met.
+    pub log: Log,
+}
+
+impl Job {
+    pub fn new(inputs: impl IntoIterator<Item: Into<PathBuf>>) -> Self {
+        Self {
+            inputs: inputs.into_iter().map(Into::into).collect(),
+            ..Self::default()
+        }
+    }
+
+    /// Refuses an output that would replace one of the files that the job reads.
+    pub fn check_output(&self, path: &Path) -> Result<()> {
+        let mut read = self
+            .inputs
+            .iter()
+            .chain(&self.config)
+            .chain(&self.input_options.event_times);
+        let target = path.canonicalize().ok().filter(|target| target.is_file());
+        match target.is_some() && read.any(|input| input.canonicalize().ok() == target) {
+            true => Err(Error::refused(format!(
+                "{} is both input and output",
+                path.display()
+            ))),
+            false => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! What the engine needs to know of each kernel, beyond its files.
+
+use pulsegate_formats::Detector;
+use pulsegate_kernels::{Event, Status, ecal, hcal, tpc};
+use pulsegate_sim::compare::{Row, Subject};
+
+use crate::backends::{Setup, choose};
+use crate::{Backend, BackendName, Ecal, Hcal, Result, Tpc};
+
+/// [`Hcal`], [`Ecal`] or [`Tpc`].
+pub trait Kernel: Detector {
+    const SUBJECT: Subject;
+
+    #[doc(hidden)]
+    fn backend(name: BackendName, setup: &Setup<Self>) -> Result<Box<dyn Backend<Self>>>;
+
+    /// The digis, hits or digits in an item.
+    fn size(_item: &Self::Item) -> usize {
+        1
+    }
+
+    /// The outcome of an item whose event no interval of validity covers.
+    fn without_conditions() -> Self::Outcome;
+
+    /// The status of an outcome's rows, and their number.
+    fn status(outcome: &Self::Outcome) -> (Status, usize);
+
+    /// Appends an outcome's rows.
+    fn rows(event: &Event, item: &Self::Item, outcome: &Self::Outcome, rows: &mut Vec<Row>);
+}
+
+impl Kernel for Hcal {
+    const SUBJECT: Subject = Subject::Hcal;
+
+    fn backend(name: BackendName, setup: &Setup<Self>) -> Result<Box<dyn Backend<Self>>> {
+        choose(name, setup)
+    }
+
+    fn without_conditions() -> hcal::Hit {
+        hcal::Hit::unfitted(Status::NO_CONDITIONS)
+    }
+
+    fn status(hit: &hcal::Hit) -> (Status, usize) {
+        (hit.status, 1)
+    }
+
+    fn rows(event: &Event, digi: &hcal::Digi, hit: &hcal::Hit, rows: &mut Vec<Row>) {
+        rows.push(Row::hcal(event, digi, hit));
+    }
+}
+
+impl Kernel for Ecal {
+    const SUBJECT: Subject = Subject::Ecal;
+
+    fn backend(name: BackendName, setup: &Setup<Self>) -> Result<Box<dyn Backend<Self>>> {
+        choose(name, setup)
+    }
+
+    fn without_conditions() -> ecal::Hit {
+        ecal::Hit::dropped(Status::NO_CONDITIONS)
+    }
+
+    fn status(hit: &ecal::Hit) -> (Status, usize) {
+        (hit.status, 1)
+    }
+
+    fn rows(event: &Event, input: &ecal::Input, hit: &ecal::Hit, rows: &mut Vec<Row>) {
+        rows.push(Row::ecal(event, input, hit));
+    }
+}
+
+impl Kernel for Tpc {
+    const SUBJECT: Subject = Subject::Tpc;
+
+    fn backend(name: BackendName, setup: &Setup<Self>) -> Result<Box<dyn Backend<Self>>> {
+        choose(name, setup)
+    }
+
+    fn size(frame: &tpc::TimeFrame) -> usize {
+        frame.digits().len()
+    }
+
+    fn without_conditions() -> Vec<tpc::Peak> {
+        Vec::new()
+    }
+
+    fn status(peaks: &Vec<tpc::Peak>) -> (Status, usize) {
+        (Status::OK, peaks.len())
+    }
+
+    fn rows(event: &Event, _: &tpc::TimeFrame, peaks: &Vec<tpc::Peak>, rows: &mut Vec<Row>) {
+        rows.extend(peaks.iter().map(|peak| Row::tpc(event, peak)));
+    }
+}

@@ -1,0 +1,128 @@
+//! The counts and times of a run.
+
+use std::collections::BTreeMap;
+
+use pulsegate_kernels::Status;
+use pulsegate_sim::compare::Subject;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::{BackendName, Kernel, Log, Reconstructed};
+
+/// Rows without a result that are named one by one.
+const NAMED: u64 = 3;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Summary {
+    /// Of this format.
+    pub version: u32,
+    pub kernel: String,
+    /// `None` if the input was only unpacked.
+    pub backend: Option<BackendName>,
+    /// Events or time frames.
+    pub events: u64,
+    /// Digis, hits or digits read.
+    pub items: u64,
+    /// Losses of raw data, by cause.
+    pub damaged: BTreeMap<String, u64>,
+    /// What was passed over by right, by kind.
+    pub skipped: BTreeMap<String, u64>,
+    /// Rows by status name. The digits of a time frame without conditions count as `no_conditions`.
+    pub status: BTreeMap<String, u64>,
+    /// Events by the set of conditions that they used, where there are intervals of validity.
+    pub conditions: BTreeMap<String, u64>,
+    /// From the first batch to the last.
+    pub seconds: f64,
+    /// The part of that spent in the backends.
+    pub backend_seconds: f64,
+    /// What the backend adds, such as `cycles` or `device`.
+    #[serde(flatten)]
+    pub details: Map<String, Value>,
+}
+
+impl Summary {
+    pub(crate) fn new<K: Kernel>(backend: Option<BackendName>) -> Self {
+        Self {
+            version: 1,
+            kernel: K::NAME.to_owned(),
+            backend,
+            events: 0,
+            items: 0,
+            damaged: BTreeMap::new(),
+            skipped: BTreeMap::new(),
+            status: Status::NAMES
+                .iter()
+                .map(|(_, name)| (name.to_string(), 0))
+                .collect(),
+            conditions: BTreeMap::new(),
+            seconds: 0.0,
+            backend_seconds: 0.0,
+            details: Map::new(),
+        }
+    }
+
+    /// Whether nothing was damaged, and no row is `invalid` or `no_conditions`.
+    pub fn is_clean(&self) -> bool {
+        is_clean(&self.damaged, &self.status)
+    }
+
+    /// Counts the first backend's outcomes.
+    pub(crate) fn count<K: Kernel>(&mut self, part: &Reconstructed<K>, log: &Log) {
+        let mut counts = [0_u64; 256];
+        for (event, items, outcomes) in part.events(0) {
+            for (item, outcome) in items.iter().zip(outcomes) {
+                let (status, rows) = match part.conditions {
+                    Some(_) => K::status(outcome),
+                    None => (Status::NO_CONDITIONS, K::size(item)),
+                };
+                let count = &mut counts[usize::from(status.bits())];
+                *count += rows as u64;
+                self.items += K::size(item) as u64;
+                let is_lost = status.intersects(Status::INVALID | Status::NO_CONDITIONS);
+                let earlier = || status.names().map(|name| self.status[name]).sum::<u64>();
+                if is_lost
+                    && part.conditions.is_some()
+                    && *count <= NAMED
+                    && *count + earlier() <= NAMED
+                {
+                    let mut rows = Vec::new();
+                    K::rows(event, item, outcome, &mut rows);
+                    let place = K::SUBJECT.describe(rows[0].place);
+                    let hint = match K::SUBJECT == Subject::Ecal && event.time.is_none() {
+                        true => "; the event has no time, which --event-times can give",
+                        false => "",
+                    };
+                    log.warn_once(format_args!(
+                        "event {}, {place}: {status}{hint}",
+                        event.number
+                    ));
+                }
+            }
+        }
+        for (bits, &count) in counts.iter().enumerate().filter(|&(_, &count)| count > 0) {
+            for name in Status::from_bits_truncate(bits as u8).names() {
+                *self.status.entry(name.to_owned()).or_default() += count;
+            }
+        }
+        let events = part.batch.spans().len() as u64;
+        self.events += events;
+        if !part.set_name().is_empty() {
+            *self
+                .conditions
+                .entry(part.set_name().to_owned())
+                .or_default() += events;
+        }
+    }
+
+    pub(crate) fn close(&mut self, log: &Log) {
+        let owned = |(cause, count): (&str, u64)| (cause.to_owned(), count);
+        self.damaged = log.damaged().into_iter().map(owned).collect();
+        self.skipped = log.skipped().into_iter().map(owned).collect();
+    }
+}
+
+pub(crate) fn is_clean(damaged: &BTreeMap<String, u64>, status: &BTreeMap<String, u64>) -> bool {
+    let count = |name| status.get(name).copied().unwrap_or(0);
+    damaged.is_empty() && count("invalid") + count("no_conditions") == 0
+}
