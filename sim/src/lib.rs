@@ -1,6 +1,7 @@
 //! Runs and judges pulsegate designs: CPU model, cycle simulation, comparison and synthetic events.
 
 pub mod compare;
+pub mod synthetic;
 
 mod model;
 mod rtl;

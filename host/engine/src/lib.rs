@@ -12,6 +12,7 @@
 
 mod backends;
 mod crosscheck;
+mod events;
 mod inputs;
 mod job;
 mod kernel;
@@ -21,6 +22,7 @@ mod summary;
 
 pub use backends::{Backend, BackendName, BackendOptions};
 pub use crosscheck::{Against, Crosscheck, tolerance};
+pub use events::{Synthesis, Synthetic};
 pub use job::Job;
 pub use kernel::Kernel;
 pub use pipeline::Reconstructed;

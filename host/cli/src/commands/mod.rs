@@ -1,6 +1,7 @@
 //! One file for each command.
 
 mod crosscheck;
+mod events;
 mod merge;
 mod run;
 mod unpack;
@@ -15,6 +16,7 @@ pub enum Command {
     Run(run::Run),
     Unpack(unpack::Unpack),
     Crosscheck(crosscheck::Crosscheck),
+    Events(events::Events),
     Merge(merge::Merge),
 }
 
@@ -24,6 +26,7 @@ impl Command {
             Self::Run(command) => command.execute(),
             Self::Unpack(command) => command.execute(),
             Self::Crosscheck(command) => command.execute(),
+            Self::Events(command) => command.execute(),
             Self::Merge(command) => command.execute(),
         }
     }

@@ -1,0 +1,97 @@
+//! Invented conditions and events, with noise, pile-up and the full energy range.
+//!
+//! They exercise the kernels and are not tuned to data: draw no physics from them.
+
+mod dice;
+mod ecal;
+mod hcal;
+mod tpc;
+
+use std::sync::Arc;
+
+use pulsegate_kernels::{Batch, Event};
+
+pub use ecal::ecal;
+pub use hcal::hcal;
+pub use tpc::tpc;
+
+/// The same recipe always gives the same conditions and events.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Recipe {
+    pub seed: u64,
+    /// Channels, crystals or pads. By default a few thousand; any more than there are gives them all.
+    pub channels: Option<usize>,
+    /// The share of the channels, or of the TPC's cells, that an event has.
+    pub occupancy: Option<f64>,
+    /// ECAL: uncalibrated hits in place of digis.
+    pub hits: bool,
+}
+
+impl Recipe {
+    pub fn new(seed: u64) -> Self {
+        Self {
+            seed,
+            ..Self::default()
+        }
+    }
+
+    fn occupancy_or(&self, usual: f64) -> f64 {
+        self.occupancy
+            .filter(|share| !share.is_nan())
+            .unwrap_or(usual)
+            .clamp(0.0, 1.0)
+    }
+}
+
+/// Conditions, and an endless stream of events that use them.
+pub struct Events<C, T> {
+    conditions: Arc<C>,
+    next: Box<dyn FnMut(u64) -> (Event, Vec<T>) + Send>,
+    count: u64,
+}
+
+impl<C: Send + Sync + 'static, T> Events<C, T> {
+    /// `next` gets the number of events made so far.
+    fn new(
+        conditions: C,
+        mut next: impl FnMut(&C, u64) -> (Event, Vec<T>) + Send + 'static,
+    ) -> Self {
+        let conditions = Arc::new(conditions);
+        Self {
+            conditions: conditions.clone(),
+            next: Box::new(move |count| next(&conditions, count)),
+            count: 0,
+        }
+    }
+
+    pub fn conditions(&self) -> &Arc<C> {
+        &self.conditions
+    }
+
+    /// The next events.
+    pub fn batch(&mut self, events: usize) -> Batch<T> {
+        let mut batch = Batch::default();
+        self.take(events)
+            .for_each(|(event, items)| batch.push_event(event, items));
+        batch
+    }
+}
+
+impl<C, T> Iterator for Events<C, T> {
+    type Item = (Event, Vec<T>);
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.count += 1;
+        Some((self.next)(self.count - 1))
+    }
+}
+
+/// Events count from 1, with a hundred to a luminosity section.
+fn cms_event(count: u64) -> Event {
+    Event {
+        run: Some(1),
+        lumi: Some((1 + count / 100) as u32),
+        ..Event::numbered(count + 1)
+    }
+}

@@ -1,0 +1,102 @@
+//! TPC time frames: overlapping clusters with a long tail in charge, and noise hits.
+
+use pulsegate_kernels::Event;
+use pulsegate_kernels::tpc::{
+    Cell, Conditions, Digit, GainCode, MAX_ADC, Pad, SECTORS, Settings, TimeFrame,
+};
+
+use super::dice::Dice;
+use super::{Events, Recipe};
+
+/// ADC counts from which a sample is read out.
+const THRESHOLD: f32 = 2.0;
+
+/// The detector's first pads, for `orbits_per_frame` orbits or else one. Each event has one time frame.
+pub fn tpc(settings: &Settings, recipe: &Recipe) -> Events<Conditions, TimeFrame> {
+    let mut dice = Dice::new(recipe.seed);
+    let pads = (0..SECTORS).flat_map(Pad::in_sector);
+    let pads: Vec<Pad> = pads.take(recipe.channels.unwrap_or(2400)).collect();
+    let mut conditions = Conditions::default();
+    for &pad in &pads {
+        conditions.set_gain(
+            pad,
+            GainCode::new(dice.near(1.0, 0.2)).expect("the gain is finite"),
+        );
+        if dice.chance(0.002) {
+            conditions.set_noisy(pad);
+        }
+    }
+    // An orbit has 445.5 bins.
+    let bins = settings.orbits_per_frame.unwrap_or(1) as usize * 891 / 2;
+    let occupancy = recipe.occupancy_or(0.02);
+    Events::new(conditions, move |_, count| {
+        let (mut digits, mut charges) = (Vec::new(), Vec::new());
+        for row in pads.chunk_by(|a, b| a.row() == b.row()) {
+            charges.clear();
+            charges.resize(row.len() * bins, 0.0);
+            let mut image = Image {
+                charges: &mut charges,
+                pads: row.len(),
+                filled: Vec::new(),
+            };
+            // Rounding at random keeps the mean right however few cells a row gets.
+            let wanted = occupancy * image.charges.len() as f64;
+            let wanted = wanted as usize + usize::from(dice.chance(wanted.fract()));
+            while image.filled.len() < wanted {
+                image.add_signal(&mut dice);
+            }
+            digits.extend(image.filled[..wanted].iter().map(|&index| Digit {
+                cell: Cell {
+                    pad: row[index % row.len()],
+                    time: (index / row.len()) as u32,
+                },
+                adc: ((4.0 * image.charges[index]) as u16).min(MAX_ADC),
+            }));
+        }
+        let frame = TimeFrame::new(digits).expect("each cell is listed once");
+        (Event::numbered(count), vec![frame])
+    })
+}
+
+/// One pad row over time.
+struct Image<'a> {
+    charges: &'a mut [f32],
+    pads: usize,
+    /// The cells at or above the threshold.
+    filled: Vec<usize>,
+}
+
+impl Image<'_> {
+    fn add(&mut self, index: usize, charge: f32) {
+        let before = self.charges[index];
+        self.charges[index] += charge.max(0.0);
+        if before < THRESHOLD && self.charges[index] >= THRESHOLD {
+            self.filled.push(index);
+        }
+    }
+
+    fn add_signal(&mut self, dice: &mut Dice) {
+        let centre = dice.below(self.charges.len());
+        if dice.chance(0.3) {
+            return self.add(centre, dice.uniform(THRESHOLD, 5.0));
+        }
+        let height = if dice.chance(0.05) {
+            dice.log_uniform(60.0, 1500.0)
+        } else {
+            dice.log_uniform(5.0, 60.0)
+        };
+        let (pad, time) = (centre % self.pads, centre / self.pads);
+        let [pad_shift, time_shift] = [0; 2].map(|_| dice.uniform(-0.5, 0.5));
+        let [pad_width, time_width] = [0; 2].map(|_| dice.uniform(0.45, 0.9));
+        for t in time.saturating_sub(3)..(time + 4).min(self.charges.len() / self.pads) {
+            for p in pad.saturating_sub(3)..(pad + 4).min(self.pads) {
+                let across = (p as f32 - pad as f32 - pad_shift) / pad_width;
+                let along = (t as f32 - time as f32 - time_shift) / time_width;
+                let charge = height * (-0.5 * (across * across + along * along)).exp();
+                if charge > 0.5 {
+                    self.add(t * self.pads + p, dice.normal(charge, 1.0));
+                }
+            }
+        }
+    }
+}
