@@ -111,6 +111,15 @@ pub struct Port {
     pub description: String,
 }
 
+/// Hardware counts the results in which an output port has any bit of `mask`.
+#[derive(Clone, Debug)]
+pub(crate) struct Counter {
+    pub name: String,
+    pub description: String,
+    pub port: usize,
+    pub mask: i64,
+}
+
 /// What a design's stream carries.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Layout {
@@ -138,6 +147,7 @@ pub struct Design {
     pub(crate) inputs: Vec<Port>,
     pub(crate) outputs: Vec<Port>,
     pub(crate) results: Vec<NodeId>,
+    pub(crate) counters: Vec<Counter>,
     pub(crate) tables: Vec<Table>,
     pub(crate) stages: Vec<Stage>,
     pub(crate) nodes: Vec<Node>,
@@ -280,6 +290,9 @@ impl Design {
             .collect();
         digest.update(format!("{:?}{formats:?}{:?}", self.layout, self.results));
         digest.update(format!("{:?}", self.stages));
+        for counter in &self.counters {
+            digest.update(format!("{},{}", counter.port, counter.mask));
+        }
         for table in &self.tables {
             digest.update(format!("{:?}{}", table.kind, table.rows));
             for word in &table.words {

@@ -26,6 +26,7 @@ impl Arena {
             inputs: Vec::new(),
             outputs: Vec::new(),
             results: Vec::new(),
+            counters: Vec::new(),
             tables: Vec::new(),
             stages: Vec::new(),
             nodes: Vec::new(),

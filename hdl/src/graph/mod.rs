@@ -13,7 +13,7 @@ use arena::Arena;
 pub use stages::{Finished, Iteration, Pass};
 pub use value::{Operand, Value};
 
-use crate::design::{Layout, Port, Source};
+use crate::design::{Counter, Layout, Port, Source};
 use crate::range::Range;
 use crate::table::TableKind;
 use crate::{Format, Width};
@@ -90,6 +90,33 @@ impl Builder {
         let design = &mut self.arena.borrow_mut().design;
         design.outputs.push(port(name, format, description));
         design.results.push(value);
+    }
+
+    /// Has the hardware count the items in which the latest output has any bit of `mask`.
+    #[track_caller]
+    pub fn count(&self, name: &str, description: &str, mask: i64) {
+        let (outputs, counters, lanes) = {
+            let design = &self.arena.borrow().design;
+            (
+                design.outputs.len(),
+                design.counters.len(),
+                design.layout.lanes(),
+            )
+        };
+        self.require(
+            outputs > 0 && lanes == 1 && counters + 2 < crate::hardware::MAX_COUNTERS,
+            || {
+                format!(
+                    "counter `{name}` needs an output of one lane, and room in the register map"
+                )
+            },
+        );
+        self.arena.borrow_mut().design.counters.push(Counter {
+            name: name.into(),
+            description: description.into(),
+            port: outputs.saturating_sub(1),
+            mask,
+        });
     }
 
     #[track_caller]

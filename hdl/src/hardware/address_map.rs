@@ -14,6 +14,34 @@ pub(crate) fn identity(design: &Design) -> [u32; 4] {
     ]
 }
 
+/// Writing 1 swaps the banks at the end of the event. It reads as 1 until then.
+pub(crate) const SWAP: u32 = 0x10;
+/// Writing 1 copies every counter to where it can be read.
+pub(crate) const SNAPSHOT: u32 = 0x14;
+/// Bit 0: a bank was ever swapped in. Bit 1: which one is in use.
+pub(crate) const STATE: u32 = 0x18;
+pub(crate) const COUNTER_BITS: u32 = 48;
+pub(crate) const MAX_COUNTERS: usize = 24;
+
+/// The low word of a counter. The beats and the events come before the design's own.
+pub(crate) fn counter_address(index: usize) -> u32 {
+    0x40 + 8 * index as u32
+}
+
+/// Each counter's name and meaning.
+pub(crate) fn counters(design: &Design) -> impl Iterator<Item = (&str, &str)> {
+    let own = design
+        .counters
+        .iter()
+        .map(|counter| (&*counter.name, &*counter.description));
+    [
+        ("beats", "Beats that have left the datapath"),
+        ("events", "Those with `tlast`"),
+    ]
+    .into_iter()
+    .chain(own)
+}
+
 /// The shell keeps this many bytes for itself, from address 0.
 const RESERVED_BYTES: u64 = 0x100;
 

@@ -15,6 +15,7 @@ mod verilog;
 
 use std::sync::Arc;
 
+pub(crate) use address_map::MAX_COUNTERS;
 pub use beat::BeatLayout;
 use lower::Datapath;
 pub use pins::{InputPins, OutputPins};
@@ -87,7 +88,19 @@ impl Hardware {
         address_map::identity(&self.design)
     }
 
-    /// The control port's (address, data) writes that load `contents`.
+    /// Writing 1 to this address puts the loaded tables to use. It reads as 1 until they are.
+    pub const SWAP: u32 = address_map::SWAP;
+
+    /// Writing 1 to this address makes the counters' present values readable.
+    pub const SNAPSHOT: u32 = address_map::SNAPSHOT;
+
+    /// Each counter's name, and the address of its low word. The high word follows.
+    pub fn counters(&self) -> impl Iterator<Item = (&str, u32)> {
+        let names = address_map::counters(&self.design).map(|(name, _)| name);
+        names.zip((0..).map(address_map::counter_address))
+    }
+
+    /// The control port's (address, data) writes that load `contents` into the spare bank.
     pub fn writes(&self, contents: &Contents) -> Vec<(u32, u32)> {
         self.datapath.addresses.writes(&self.design, contents)
     }

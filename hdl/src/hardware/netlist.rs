@@ -97,6 +97,8 @@ pub(crate) struct Memory {
     pub rows: usize,
     pub constants: Vec<i64>,
     pub write: Option<Write>,
+    /// If it has two banks, the lowest address bit of every read.
+    pub bank: Option<NetId>,
 }
 
 /// `bits` bits of an output pin from `offset`, which hold `net` extended.
@@ -113,11 +115,14 @@ pub(crate) struct Netlist {
     pub nets: Vec<Net>,
     pub memories: Vec<Memory>,
     pub outputs: Vec<Output>,
+    /// Registers that outlast a reset, and are 0 when the device is configured.
+    pub lasting: Vec<NetId>,
     /// The first net of each part, with the heading that it is printed under.
     pub sections: Vec<(NetId, String)>,
     prefix: String,
     uses_of_name: HashMap<String, usize>,
     constants: HashMap<i64, NetId>,
+    banked_rows: HashMap<(NetId, NetId), NetId>,
 }
 
 impl Netlist {
@@ -222,6 +227,18 @@ impl Netlist {
         self.logic_as(name, Op::ShiftRight, &[net, low], Width::unsigned(bits))
     }
 
+    /// `high`, followed by the lowest `bits` bits of `low`.
+    pub fn concatenate(&mut self, name: &str, high: NetId, low: NetId, bits: u32) -> NetId {
+        let width = Width::unsigned(self.width(high).bits + bits);
+        let raised = self.logic_with(
+            &format!("{name}_high"),
+            Op::ShiftLeft(width),
+            high,
+            bits.into(),
+        );
+        self.logic(name, Op::Or, &[raised, low])
+    }
+
     pub fn not(&mut self, name: &str, condition: NetId) -> NetId {
         self.logic_with(name, Op::Xor, condition, 1)
     }
@@ -280,7 +297,12 @@ impl Netlist {
     }
 
     /// Sets the input of a register, or the address of a read, and when it is taken.
-    pub fn connect(&mut self, net: NetId, source: NetId, when: Option<NetId>) {
+    pub fn connect(&mut self, net: NetId, mut source: NetId, when: Option<NetId>) {
+        if let Driver::Read { memory, .. } = self.nets[net.0].driver
+            && let Some(bank) = self.memories[memory.0].bank
+        {
+            source = self.banked(source, bank);
+        }
         let when = when.filter(|&when| self.value(when) != Some(1));
         match &mut self.nets[net.0].driver {
             Driver::Register { input, enable, .. }
@@ -340,6 +362,7 @@ impl Netlist {
             rows,
             constants: Vec::new(),
             write: None,
+            bank: None,
         });
         MemoryId(self.memories.len() - 1)
     }
@@ -371,6 +394,16 @@ impl Netlist {
         );
         self.connect(read, address, enable);
         read
+    }
+
+    /// A row's address in one of two banks.
+    pub fn banked(&mut self, row: NetId, bank: NetId) -> NetId {
+        if let Some(&address) = self.banked_rows.get(&(row, bank)) {
+            return address;
+        }
+        let address = self.concatenate(&format!("{}_in_bank", self.local_name(row)), row, bank, 1);
+        self.banked_rows.insert((row, bank), address);
+        address
     }
 
     /// For each net and for each memory, whether an output depends on it.

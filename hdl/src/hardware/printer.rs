@@ -73,7 +73,9 @@ pub(crate) fn print(netlist: &Netlist, data_bits: u32) -> String {
                 enable,
                 reset,
             } => {
-                printer.line(&format!("{};", kind("reg ")));
+                let is_lasting = netlist.lasting.contains(&NetId(id));
+                let initial = is_lasting.then(|| format!(" = {}", literal(0, bits)));
+                printer.line(&format!("{}{};", kind("reg "), initial.unwrap_or_default()));
                 let clear = reset
                     .map(|value| format!("if (reset) {name} <= {}; else ", literal(value, bits)));
                 let load = format!(

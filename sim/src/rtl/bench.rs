@@ -95,8 +95,10 @@ impl Bench {
         (0..self.hardware.slots() + 2).try_for_each(|_| self.tick())
     }
 
+    /// Fills the spare bank, and swaps it in.
     pub fn load(&mut self, contents: &Contents) -> Result<(), RtlError> {
-        let writes = self.hardware.writes(contents);
+        let mut writes = self.hardware.writes(contents);
+        writes.push((Hardware::SWAP, 1));
         if let Some(refused) = self
             .write(&writes, 0b1111)?
             .iter()
@@ -108,7 +110,25 @@ impl Bench {
             )));
         }
         self.contents = contents.clone();
-        Ok(())
+        for _ in 0..PATIENCE {
+            if self.read(Hardware::SWAP)? == Some(0) {
+                return Ok(());
+            }
+        }
+        Err(RtlError::Protocol("did not swap its banks".into()))
+    }
+
+    /// Each of the hardware's counters, by name.
+    pub fn counters(&mut self) -> Result<Vec<(String, u64)>, RtlError> {
+        self.write(&[(Hardware::SNAPSHOT, 1)], 0b1111)?;
+        let mut counters = Vec::new();
+        for (name, address) in self.hardware.clone().counters() {
+            let (Some(low), Some(high)) = (self.read(address)?, self.read(address + 4)?) else {
+                return Err(RtlError::Protocol(format!("has no counter `{name}`")));
+            };
+            counters.push((name.into(), u64::from(high) << 32 | u64::from(low)));
+        }
+        Ok(counters)
     }
 
     /// Writes (address, data) pairs with these byte strobes, and says of each whether it was stored.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use pulsegate_hdl::{Builder, Contents, Design, Format, Hardware};
+use pulsegate_hdl::{Builder, Contents, Design, Format, Framing, Hardware, Stream};
 use pulsegate_sim::{Bench, Model, Simulator};
 
 use crate::support::{finish, random_items};
@@ -26,7 +26,54 @@ fn design(interval: u32) -> Arc<Design> {
         "",
         graph.sum(terms) + graph.get(offset),
     );
+    graph.count("odd", "", 1);
     finish(graph)
+}
+
+#[test]
+fn a_swap_waits_for_the_end_of_the_event_and_counters_count() {
+    let design = design(2);
+    let items = |x: Vec<i64>, ends| Stream {
+        columns: vec![x],
+        framing: Framing::Items(ends),
+    };
+    for &simulator in Simulator::ALL {
+        let mut bench = Bench::new(Hardware::new(design.clone()).unwrap(), simulator).unwrap();
+        bench.load(&Contents::new(&design)).unwrap();
+        let zeros = bench.run(&items(vec![2, 4], vec![true, false])).unwrap();
+        // The gains of row 0 become 1, 0 and 0, and the offset 7. After the swap nothing may change.
+        let writes = [
+            (0x100, 7),
+            (0x140, 1),
+            (0x144, 0),
+            (0x148, 0),
+            (Hardware::SWAP, 1),
+            (0x100, 9),
+        ];
+        let stored = bench.write(&writes, 0b1111).unwrap();
+        assert_eq!(stored, [true, true, true, true, true, false], "{simulator}");
+        assert_eq!(bench.read(Hardware::SWAP).unwrap(), Some(1), "{simulator}");
+        let across = bench
+            .run(&items(vec![2, 4, 6, 8], vec![false, true, false, true]))
+            .unwrap();
+        assert_eq!(
+            [zeros, across],
+            [[vec![0, 0]], [vec![0, 0, 13, 15]]],
+            "{simulator}"
+        );
+        assert_eq!(bench.read(Hardware::SWAP).unwrap(), Some(0), "{simulator}");
+        let counts = [("beats", 6), ("events", 3), ("odd", 2)]
+            .map(|(name, count)| (name.to_string(), count));
+        assert_eq!(bench.counters().unwrap(), counts, "{simulator}");
+
+        bench.reset().unwrap();
+        assert_eq!(
+            bench.run(&items(vec![2], vec![true])).unwrap(),
+            [[9]],
+            "{simulator}"
+        );
+        assert_eq!(bench.counters().unwrap()[0].1, 1, "{simulator}");
+    }
 }
 
 #[test]
@@ -70,6 +117,7 @@ fn sharing_trades_rate_for_multipliers() {
         let hardware = Hardware::new(design.clone()).unwrap();
         assert_eq!(hardware.stages()[0].multipliers, multipliers);
         let mut bench = Bench::new(hardware, Simulator::Builtin).unwrap();
+        bench.load(&Contents::new(&design)).unwrap();
         bench.run(&random_items(&design, 1000, 1)).unwrap();
         let beyond_latency = bench.cycles().total - bench.cycles().latency_max;
         assert!(

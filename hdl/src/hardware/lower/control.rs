@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::hardware::address_map::{AddressMap, Region, identity};
+use crate::hardware::address_map::{AddressMap, Region, SNAPSHOT, SWAP, identity};
 use crate::hardware::netlist::{InputPin, MemoryId, NetId, Netlist, OutputPin};
 use crate::table::WORD_BITS;
 use crate::{Design, Op, Table, TableKind, Width};
@@ -10,11 +10,45 @@ use crate::{Design, Op, Table, TableKind, Width};
 const WORD: Width = Width::unsigned(WORD_BITS);
 
 /// Where each word of each table is held.
-#[derive(Default)]
 pub(super) struct Storage {
-    registers: HashMap<(usize, usize), NetId>,
+    pub banks: Banks,
+    /// High for one cycle when the counters are to be copied.
+    pub snapshot: NetId,
+    /// A setting as it was written, and as it is in use.
+    registers: HashMap<(usize, usize), [NetId; 2]>,
     /// A per-cell table has a memory for each lane. Lanes share any other.
     memories: HashMap<(usize, usize), Vec<MemoryId>>,
+}
+
+/// Writes go to one bank while the datapath reads the other.
+pub(super) struct Banks {
+    pub active: NetId,
+    spare: NetId,
+    pub is_loaded: NetId,
+    pub is_pending: NetId,
+    /// High for the one cycle of a swap. The supervisor connects it.
+    pub swaps: NetId,
+}
+
+impl Banks {
+    fn build(netlist: &mut Netlist, asked: NetId) -> Self {
+        let swaps = netlist.state("swaps", Width::BIT, Some(0));
+        let [active, is_loaded] =
+            ["bank", "is_loaded"].map(|name| netlist.state(name, Width::BIT, None));
+        netlist.lasting.extend([active, is_loaded, swaps]);
+        let (spare, yes) = (netlist.not("spare_bank", active), netlist.constant(1));
+        netlist.connect(active, spare, Some(swaps));
+        netlist.connect(is_loaded, yes, Some(swaps));
+        let changes = netlist.any("swap_changes", &[asked, swaps]);
+        let is_pending = netlist.control("swap_is_pending", asked, Some(changes));
+        Self {
+            active,
+            spare,
+            is_loaded,
+            is_pending,
+            swaps,
+        }
+    }
 }
 
 /// A write as it is checked, and one cycle later, when it is carried out.
@@ -36,8 +70,27 @@ impl Storage {
         let data = netlist.pin("data", InputPin::WriteData, 0, WORD);
         let byte = netlist.slice("byte", address, 0, 2);
         let is_aligned = netlist.logic_with("is_aligned", Op::Equal, byte, 0);
+        let is_well_formed = netlist.all("is_well_formed", &[asked, is_whole, is_aligned]);
+        let [swap, snapshot] =
+            ["swap_write", "snapshot_write"].map(|name| netlist.state(name, Width::BIT, Some(0)));
+        let banks = Banks::build(netlist, swap);
+        // A bank that waits to be swapped in must not change.
+        let is_locked = netlist.any("is_locked", &[swap, banks.is_pending]);
+        let is_unlocked = netlist.not("is_unlocked", is_locked);
+        let may_store = netlist.all("may_store", &[is_well_formed, is_unlocked]);
+        let is_one = netlist.logic_with("is_one", Op::Equal, data, 1);
+        for (command, at, allowed) in [
+            (swap, SWAP, may_store),
+            (snapshot, SNAPSHOT, is_well_formed),
+        ] {
+            let is_addressed =
+                netlist.logic_with(&format!("writes_{at:x}"), Op::Equal, address, at.into());
+            let accepted =
+                netlist.all(&format!("accepts_{at:x}"), &[allowed, is_addressed, is_one]);
+            netlist.connect(command, accepted, None);
+        }
         let bus = WriteBus {
-            valid: netlist.all("is_well_formed", &[asked, is_whole, is_aligned]),
+            valid: may_store,
             address,
             data,
             late_address: netlist.register("address_d1", address, None),
@@ -45,8 +98,15 @@ impl Storage {
         };
         let asked = netlist.control("write_d1", asked, None);
 
-        let mut storage = Self::default();
-        let mut stored = Vec::new();
+        let (registers, memories) = Default::default();
+        let mut storage = Self {
+            banks,
+            snapshot,
+            registers,
+            memories,
+        };
+        let commanded = netlist.any("commanding", &[swap, snapshot]);
+        let mut stored = vec![netlist.register("commanded", commanded, None)];
         for (index, (table, region)) in design.tables.iter().zip(&map.regions).enumerate() {
             netlist.section(
                 &format!("table_{}", table.name),
@@ -70,12 +130,13 @@ impl Storage {
         let failed = netlist.not("write_failed", stored);
         netlist.output(OutputPin::Written, 0, 1, written);
         netlist.output(OutputPin::WriteFailed, 0, 1, failed);
-        storage.answer_reads(netlist, design, map);
         storage
     }
 
     pub fn setting(&self, table: usize, word: usize) -> Option<NetId> {
-        self.registers.get(&(table, word)).copied()
+        self.registers
+            .get(&(table, word))
+            .map(|&[_, in_use]| in_use)
     }
 
     pub fn memory(&self, table: usize, word: usize, lane: usize) -> MemoryId {
@@ -122,6 +183,7 @@ impl Storage {
             region.row_shift(),
             region.row_bits,
         );
+        let late_row = netlist.banked(late_row, self.banks.spare);
         let late_lane = netlist.slice("lane_d1", bus.late_address, lane_shift, region.lane_bits);
 
         let mut enables = Vec::new();
@@ -154,9 +216,11 @@ impl Storage {
             let enable = netlist.control(&format!("{name}_write"), accepted, None);
             enables.push(enable);
             if table.kind == TableKind::Settings {
-                let register = netlist.state(name, width, None);
-                netlist.connect(register, bus.late_data, Some(enable));
-                self.registers.insert((index, word_index), register);
+                let written = netlist.state(&format!("{name}_written"), width, None);
+                netlist.connect(written, bus.late_data, Some(enable));
+                let in_use = netlist.register(name, written, Some(self.banks.swaps));
+                self.registers
+                    .insert((index, word_index), [written, in_use]);
                 continue;
             }
             let bank = |lane: usize| {
@@ -172,7 +236,8 @@ impl Storage {
                     lane as i64,
                 );
                 let enable = netlist.all(&format!("{name}_write"), &[enable, in_lane]);
-                let memory = netlist.memory(&name, width, rows);
+                let memory = netlist.memory(&name, width, 2 * rows);
+                netlist.memories[memory.0].bank = Some(self.banks.active);
                 netlist.write(memory, enable, late_row, bus.late_data);
                 memory
             };
@@ -183,13 +248,21 @@ impl Storage {
         netlist.register("stored", stored, None)
     }
 
-    /// The identity and the settings read back, two cycles after their address.
-    fn answer_reads(&self, netlist: &mut Netlist, design: &Design, map: &AddressMap) {
+    /// The identity, the settings and `others` read back, two cycles after their address.
+    pub fn answer_reads(
+        &self,
+        netlist: &mut Netlist,
+        design: &Design,
+        map: &AddressMap,
+        others: Vec<(u32, NetId)>,
+    ) {
+        netlist.section("control", "Control bus: reads".into());
         let mut readable: Vec<_> = (0..)
             .step_by(4)
             .zip(identity(design).map(|word| netlist.constant(word.into())))
+            .chain(others)
             .collect();
-        for (&(table, word), &register) in &self.registers {
+        for (&(table, word), &[register, _]) in &self.registers {
             readable.extend(map.regions[table].map(|region| (region.address(0, word), register)));
         }
         readable.sort();

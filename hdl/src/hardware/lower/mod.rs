@@ -4,6 +4,7 @@ mod control;
 mod image;
 mod items;
 mod ring;
+mod supervisor;
 mod window;
 
 use std::collections::HashMap;
@@ -86,13 +87,14 @@ impl Datapath {
             stages,
             kept,
         };
-        let exit = match design.layout {
+        let mut exit = match design.layout {
             Layout::Items { slots } => lowering.items(&entry, slots),
             Layout::Image { beats, .. } => lowering.image(&entry, beats),
         };
         let Lowering {
             mut netlist,
             stages,
+            storage,
             ..
         } = lowering;
         let in_pipelines: u32 = stages
@@ -107,6 +109,9 @@ impl Datapath {
             }
         };
         let slots = slots.next_power_of_two();
+        let readable =
+            supervisor::supervise(&mut netlist, design, &storage, (&entry, &mut exit), slots);
+        storage.answer_reads(&mut netlist, design, &addresses, readable);
         exit.build(&mut netlist, &output, slots);
         Self {
             netlist,

@@ -125,6 +125,11 @@ pub(super) fn ecal(graph: &Builder, parameters: &Parameters, all: &AllTables) {
         "Bit 3 dropped, 4 no_conditions, 5 invalid, 6 imprecise",
         status,
     );
+    graph.count(
+        "imprecise",
+        "Results that saturated or lost their precision",
+        Status::IMPRECISE.bits().into(),
+    );
     graph.output(
         "flags",
         byte,

@@ -27,6 +27,7 @@ pub(super) struct Fitted<'g> {
     pub chi2: Value<'g>,
     pub iterations: Value<'g>,
     pub passes: Value<'g>,
+    pub capped: Value<'g>,
     pub imprecise: Value<'g>,
 }
 
@@ -151,6 +152,7 @@ pub(super) fn fit<'g>(
         chi2: last.chi2,
         iterations: last.iterations,
         passes: finished.passes,
+        capped: finished.capped,
         imprecise: graph.any(doubts),
     }
 }

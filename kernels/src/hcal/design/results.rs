@@ -63,6 +63,11 @@ pub(super) fn output<'g>(graph: &'g Builder, unfitted: &Unfitted<'g>, fitted: &F
         text,
         unfitted.status | status_bit(imprecise, Status::IMPRECISE),
     );
+    graph.count(
+        "imprecise",
+        "Results that saturated or lost their precision",
+        Status::IMPRECISE.bits().into(),
+    );
     graph.output(
         "iterations",
         byte,
@@ -70,6 +75,13 @@ pub(super) fn output<'g>(graph: &'g Builder, unfitted: &Unfitted<'g>, fitted: &F
         fitted.iterations,
     );
     graph.output("passes", byte, "Passes through the ring", fitted.passes);
+    graph.output(
+        "capped",
+        Format::BIT,
+        "The pass cap stopped the fit",
+        fitted.capped,
+    );
+    graph.count("capped", "Fits that the pass cap stopped", 1);
     graph.output(
         "amplitude_exponent",
         Format::of::<I8F0>(),
@@ -83,7 +95,7 @@ pub(super) fn output<'g>(graph: &'g Builder, unfitted: &Unfitted<'g>, fitted: &F
 }
 
 pub(super) fn decode(design: &Design, columns: &Columns) -> Vec<Hit> {
-    const FIRST_AMPLITUDE: usize = 8;
+    const FIRST_AMPLITUDE: usize = 9;
     let units: Vec<_> = design
         .outputs()
         .iter()
@@ -98,6 +110,7 @@ pub(super) fn decode(design: &Design, columns: &Columns) -> Vec<Hit> {
             time_m0,
             status,
             iterations,
+            _,
             _,
             exponent,
         ] = from_fn(number);
