@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-use pulsegate_engine::{Job, Log};
+use pulsegate_engine::{DesignOptions, Job, Log, Simulator};
 
 use crate::outcome::say;
 
@@ -73,7 +73,43 @@ pub struct SettingsArgs {
 
 /// What only some backends take.
 #[derive(Args)]
-pub struct BackendArgs {}
+pub struct BackendArgs {
+    #[command(flatten)]
+    design: DesignArgs,
+    /// What executes the rtl backend: builtin, or verilator or icarus on the emitted Verilog
+    #[arg(long, value_name = "NAME", default_value_t, value_parser = simulator)]
+    simulator: Simulator,
+    /// Have the rtl backend's source idle and its sink push back at random, from this seed
+    #[arg(long, value_name = "SEED")]
+    stalls: Option<u64>,
+}
+
+/// The hardware's parameters.
+#[derive(Args)]
+pub struct DesignArgs {
+    /// The hardware's parameters, as TOML: widths, lanes, pass cap, capacity
+    #[arg(long, value_name = "FILE")]
+    design: Option<PathBuf>,
+    /// Channels that the hardware's tables hold [default: enough for the conditions]
+    #[arg(long, value_name = "N")]
+    capacity: Option<usize>,
+}
+
+fn simulator(name: &str) -> Result<Simulator, String> {
+    let names: Vec<_> = Simulator::ALL
+        .iter()
+        .map(|simulator| simulator.name())
+        .collect();
+    pulsegate_kernels::find_name("simulator", name, &names).map(|position| Simulator::ALL[position])
+}
+
+impl DesignArgs {
+    pub fn options(&self) -> DesignOptions {
+        let mut options = DesignOptions::default();
+        (options.file, options.capacity) = (self.design.clone(), self.capacity);
+        options
+    }
+}
 
 impl InputArgs {
     pub fn job(&self) -> Job {
@@ -89,7 +125,10 @@ impl InputArgs {
 }
 
 impl BackendArgs {
-    pub fn apply(&self, job: Job) -> Job {
+    pub fn apply(&self, mut job: Job) -> Job {
+        job.backend_options.design = self.design.options();
+        job.backend_options.simulator = self.simulator;
+        job.backend_options.stall_seed = self.stalls;
         job
     }
 }

@@ -1,6 +1,7 @@
 //! What the engine needs to know of each kernel, beyond its files.
 
 use pulsegate_formats::Detector;
+use pulsegate_kernels::design::FixedPointKernel;
 use pulsegate_kernels::{Event, Status, ecal, hcal, tpc};
 use pulsegate_sim::compare::{Row, Subject};
 
@@ -10,6 +11,13 @@ use crate::{Backend, BackendName, Ecal, Hcal, Result, Tpc};
 /// [`Hcal`], [`Ecal`] or [`Tpc`].
 pub trait Kernel: Detector {
     const SUBJECT: Subject;
+
+    type FixedPoint: FixedPointKernel<
+            Settings = Self::Settings,
+            Conditions = Self::Conditions,
+            Item = Self::Item,
+            Outcome = Self::Outcome,
+        >;
 
     #[doc(hidden)]
     fn backend(name: BackendName, setup: &Setup<Self>) -> Result<Box<dyn Backend<Self>>>;
@@ -32,6 +40,8 @@ pub trait Kernel: Detector {
 impl Kernel for Hcal {
     const SUBJECT: Subject = Subject::Hcal;
 
+    type FixedPoint = hcal::FixedPoint;
+
     fn backend(name: BackendName, setup: &Setup<Self>) -> Result<Box<dyn Backend<Self>>> {
         choose(name, setup)
     }
@@ -52,6 +62,8 @@ impl Kernel for Hcal {
 impl Kernel for Ecal {
     const SUBJECT: Subject = Subject::Ecal;
 
+    type FixedPoint = ecal::FixedPoint;
+
     fn backend(name: BackendName, setup: &Setup<Self>) -> Result<Box<dyn Backend<Self>>> {
         choose(name, setup)
     }
@@ -71,6 +83,8 @@ impl Kernel for Ecal {
 
 impl Kernel for Tpc {
     const SUBJECT: Subject = Subject::Tpc;
+
+    type FixedPoint = tpc::FixedPoint;
 
     fn backend(name: BackendName, setup: &Setup<Self>) -> Result<Box<dyn Backend<Self>>> {
         choose(name, setup)

@@ -12,6 +12,7 @@
 
 mod backends;
 mod crosscheck;
+mod design;
 mod events;
 mod inputs;
 mod job;
@@ -22,6 +23,7 @@ mod summary;
 
 pub use backends::{Backend, BackendName, BackendOptions};
 pub use crosscheck::{Against, Crosscheck, tolerance};
+pub use design::DesignOptions;
 pub use events::{Synthesis, Synthetic};
 pub use job::Job;
 pub use kernel::Kernel;
@@ -30,6 +32,6 @@ pub use pulsegate_formats::ecal::Ecal;
 pub use pulsegate_formats::hcal::Hcal;
 pub use pulsegate_formats::tpc::Tpc;
 pub use pulsegate_formats::{Error, Log, Output, Result};
-pub use pulsegate_sim::compare;
+pub use pulsegate_sim::{Simulator, compare};
 pub use session::{RunOutput, Session};
 pub use summary::Summary;

@@ -13,21 +13,22 @@ use pulsegate_hdl::{Columns, Contents, Design, Format, Stream, Width};
 pub(crate) use scaled::{ScaledColumns, shared_exponent};
 
 use crate::settings::require;
-use crate::{KernelSettings, SettingsError};
+use crate::{Batch, KernelSettings, SettingsError};
 
 /// The version of the design files that this release writes.
 pub const DESIGN_FILE_VERSION: u32 = 1;
 
 /// A kernel's fixed-point design, and the host's side of its ports.
-pub trait FixedPointKernel: Sized + Send + Sync {
+pub trait FixedPointKernel: Sized + Send + Sync + 'static {
     /// What a design file holds.
     type Parameters: DesignParameters;
     type Settings;
     type Conditions;
     /// Settings and conditions as table contents.
     type Loaded: Send + Sync;
-    type Input: ?Sized;
-    type Output;
+    /// A digi, a hit or a time frame, and what it becomes.
+    type Item;
+    type Outcome;
 
     fn new(parameters: &Self::Parameters) -> Result<Self, DesignError>;
 
@@ -47,13 +48,22 @@ pub trait FixedPointKernel: Sized + Send + Sync {
     fn reconstruct<E>(
         &self,
         loaded: &Self::Loaded,
-        input: &Self::Input,
+        batch: &Batch<Self::Item>,
         execute: impl FnOnce(&[Job]) -> Result<Vec<Columns>, E>,
-    ) -> Result<Self::Output, E>;
+    ) -> Result<Vec<Self::Outcome>, E>;
+
+    /// Each set of table contents that a board may need, by name.
+    fn tables(&self, loaded: &Self::Loaded) -> Vec<(String, Arc<Contents>)>;
+
+    /// Where each channel sits in the tables or in a beat.
+    fn channel_map(&self, loaded: &Self::Loaded) -> ChannelMap;
 }
 
 /// The keys of a design file. They are fixed when the hardware is generated.
 pub trait DesignParameters: KernelSettings {
+    /// The capacity of a design that names none.
+    const DEFAULT_CAPACITY: usize;
+
     /// How many channels the tables hold. Without one, a backend sizes them to the conditions.
     fn capacity(&self) -> Option<usize>;
 
@@ -67,6 +77,25 @@ pub struct Job {
     /// Jobs that share their contents share this pointer, so that it need be loaded only once.
     pub contents: Arc<Contents>,
     pub stream: Stream,
+}
+
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ChannelMap {
+    pub columns: &'static [&'static str],
+    pub rows: Vec<Vec<u32>>,
+}
+
+impl ChannelMap {
+    pub(crate) fn of_slots(detids: impl Iterator<Item = u32>) -> Self {
+        Self {
+            columns: &["detid", "slot"],
+            rows: detids
+                .zip(0..)
+                .map(|(detid, slot)| vec![detid, slot])
+                .collect(),
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -2,17 +2,21 @@
 //!
 //! A backend is one file with a [`Provider`] for each kernel, and one bound and one arm in [`choose`].
 
+mod fixed_point;
+mod model;
 mod reference;
+mod rtl;
 
 use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
 use pulsegate_kernels::{Batch, find_name};
+use pulsegate_sim::Simulator;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{Error, Kernel, Log, Result};
+use crate::{DesignOptions, Error, Kernel, Log, Result};
 
 /// Digis, hits or digits in a batch, unless a backend asks for another number.
 pub(crate) const BATCH_ITEMS: usize = 20_000;
@@ -39,7 +43,14 @@ pub trait Backend<K: Kernel> {
 /// What only some backends take.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
-pub struct BackendOptions {}
+pub struct BackendOptions {
+    /// For the fixed-point backends.
+    pub design: DesignOptions,
+    /// What executes `rtl`.
+    pub simulator: Simulator,
+    /// `rtl` idles its source and pushes back at random, from this seed.
+    pub stall_seed: Option<u64>,
+}
 
 /// What a backend is made from.
 #[non_exhaustive]
@@ -61,6 +72,8 @@ where
 {
     match name {
         BackendName::Reference => reference::Reference::create(setup),
+        BackendName::Fixed => fixed_point::backend(setup, model::Interpreter::default()),
+        BackendName::Rtl => fixed_point::backend(setup, rtl::Simulation::new(setup.options)),
         _ => Err(Error::refused(format!(
             "the {name} backend is not built yet"
         ))),

@@ -17,7 +17,9 @@ pub use parameters::Parameters;
 use pulsegate_hdl::{Builder, Columns, Contents, Design, Format};
 
 use super::{Conditions, Hit, Input, Settings};
-use crate::design::{DesignError, FixedPointKernel, Job, Loader, item_stream, require_capacity};
+use crate::design::{
+    ChannelMap, DesignError, FixedPointKernel, Job, Loader, item_stream, require_capacity,
+};
 use crate::{Batch, KernelSettings};
 
 /// A mantissa has as many bits as a float32's.
@@ -51,8 +53,8 @@ impl FixedPointKernel for FixedPoint {
     type Settings = Settings;
     type Conditions = Conditions;
     type Loaded = Loaded;
-    type Input = Batch<Input>;
-    type Output = Vec<Hit>;
+    type Item = Input;
+    type Outcome = Hit;
 
     fn new(parameters: &Parameters) -> Result<Self, DesignError> {
         parameters.validate()?;
@@ -111,6 +113,20 @@ impl FixedPointKernel for FixedPoint {
             },
             warnings,
         ))
+    }
+
+    fn tables(&self, loaded: &Loaded) -> Vec<(String, Arc<Contents>)> {
+        vec![("conditions".into(), loaded.contents.clone())]
+    }
+
+    fn channel_map(&self, loaded: &Loaded) -> ChannelMap {
+        ChannelMap::of_slots(
+            loaded
+                .conditions
+                .crystals()
+                .iter()
+                .map(|crystal| crystal.position.detid().0),
+        )
     }
 
     fn reconstruct<E>(

@@ -5,8 +5,6 @@ use serde::{Deserialize, Serialize};
 use crate::design::{DESIGN_FILE_VERSION, DesignParameters, require_version, require_within};
 use crate::{KernelSettings, SettingsError};
 
-const DEFAULT_CAPACITY: usize = 4096;
-
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
@@ -39,7 +37,7 @@ impl Default for Parameters {
 
 impl Parameters {
     pub(super) fn rows(&self) -> usize {
-        self.capacity.unwrap_or(DEFAULT_CAPACITY)
+        self.capacity.unwrap_or(Self::DEFAULT_CAPACITY)
     }
 
     pub(super) fn fraction(&self) -> i32 {
@@ -61,6 +59,8 @@ impl KernelSettings for Parameters {
 }
 
 impl DesignParameters for Parameters {
+    const DEFAULT_CAPACITY: usize = 2048;
+
     fn capacity(&self) -> Option<usize> {
         self.capacity
     }

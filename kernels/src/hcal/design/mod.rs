@@ -26,7 +26,8 @@ use templates::TemplateTables;
 
 use super::{Conditions, Digi, Hit, SAMPLES, Settings};
 use crate::design::{
-    DesignError, FixedPointKernel, Identity, Job, Loader, item_stream, require_capacity, status_bit,
+    ChannelMap, DesignError, FixedPointKernel, Identity, Job, Loader, item_stream,
+    require_capacity, status_bit,
 };
 use crate::{Batch, KernelSettings, Status};
 
@@ -61,8 +62,8 @@ impl FixedPointKernel for FixedPoint {
     type Settings = Settings;
     type Conditions = Conditions;
     type Loaded = Loaded;
-    type Input = Batch<Digi>;
-    type Output = Vec<Hit>;
+    type Item = Digi;
+    type Outcome = Hit;
 
     fn new(parameters: &Parameters) -> Result<Self, DesignError> {
         parameters.validate()?;
@@ -111,6 +112,20 @@ impl FixedPointKernel for FixedPoint {
             },
             warnings,
         ))
+    }
+
+    fn tables(&self, loaded: &Loaded) -> Vec<(String, Arc<Contents>)> {
+        vec![("conditions".into(), loaded.contents.clone())]
+    }
+
+    fn channel_map(&self, loaded: &Loaded) -> ChannelMap {
+        ChannelMap::of_slots(
+            loaded
+                .conditions
+                .channels()
+                .iter()
+                .map(|channel| channel.cell.detid().0),
+        )
     }
 
     fn reconstruct<E>(

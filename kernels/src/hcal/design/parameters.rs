@@ -7,8 +7,6 @@ use crate::design::{DESIGN_FILE_VERSION, DesignParameters, require_version, requ
 use crate::settings::require;
 use crate::{KernelSettings, SettingsError};
 
-const DEFAULT_CAPACITY: usize = 1024;
-
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
@@ -49,7 +47,7 @@ impl Default for Parameters {
 
 impl Parameters {
     pub(super) fn rows(&self) -> usize {
-        self.capacity.unwrap_or(DEFAULT_CAPACITY)
+        self.capacity.unwrap_or(Self::DEFAULT_CAPACITY)
     }
 
     /// A multiplier's wide operand, spanning ±2^`exponent`.
@@ -90,6 +88,8 @@ impl KernelSettings for Parameters {
 }
 
 impl DesignParameters for Parameters {
+    const DEFAULT_CAPACITY: usize = 1024;
+
     fn capacity(&self) -> Option<usize> {
         self.capacity
     }

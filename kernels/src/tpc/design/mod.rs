@@ -10,10 +10,10 @@ use pulsegate_hdl::{Builder, Columns, Contents, Design, Framing, Stream};
 
 use super::{
     Conditions, Digit, Pad, PadMask, Peak, REGIONS, ROWS, SECTORS, Settings, TimeFrame, noisy_pads,
-    pads_in_row, region_of_row, rows_of_region,
+    pads_in_row, rows_of_region,
 };
-use crate::KernelSettings;
-use crate::design::{DesignError, FixedPointKernel, Job, Loader};
+use crate::design::{ChannelMap, DesignError, FixedPointKernel, Job, Loader};
+use crate::{Batch, KernelSettings};
 
 /// The fixed-point design.
 pub struct FixedPoint {
@@ -37,8 +37,8 @@ impl FixedPointKernel for FixedPoint {
     type Settings = Settings;
     type Conditions = Conditions;
     type Loaded = Loaded;
-    type Input = TimeFrame;
-    type Output = Vec<Peak>;
+    type Item = TimeFrame;
+    type Outcome = Vec<Peak>;
 
     fn new(parameters: &Parameters) -> Result<Self, DesignError> {
         parameters.validate()?;
@@ -97,28 +97,66 @@ impl FixedPointKernel for FixedPoint {
         ))
     }
 
-    /// One job for each region that has digits.
+    /// One for each region with unit gains and no noisy pad, and one for each that differs.
+    fn tables(&self, loaded: &Loaded) -> Vec<(String, Arc<Contents>)> {
+        let (plain, mut tables) = (Conditions::default(), Vec::new());
+        for region in 0..REGIONS {
+            let usual = self.contents(&loaded.settings, &plain, plain.noisy(), 0, region);
+            tables.push((format!("region{region}"), usual.clone()));
+            for sector in 0..SECTORS {
+                let own = self.known_contents(loaded, sector, region);
+                tables.extend(
+                    (own != usual).then(|| (format!("region{region}_sector{sector}"), own)),
+                );
+            }
+        }
+        tables
+    }
+
+    fn channel_map(&self, _: &Loaded) -> ChannelMap {
+        let lanes = self.design.layout().lanes();
+        let row = |pad: Pad| {
+            [
+                pad.row(),
+                pad.pad(),
+                self.rows[pad.row()].0,
+                self.place(pad) / lanes,
+                self.place(pad) % lanes,
+            ]
+        };
+        ChannelMap {
+            columns: &["row", "pad", "region", "beat", "lane"],
+            rows: Pad::in_sector(0)
+                .map(|pad| row(pad).map(|number| number as u32).into())
+                .collect(),
+        }
+    }
+
+    /// One job for each region of each frame that has digits.
     fn reconstruct<E>(
         &self,
         loaded: &Loaded,
-        frame: &TimeFrame,
+        frames: &Batch<TimeFrame>,
         execute: impl FnOnce(&[Job]) -> Result<Vec<Columns>, E>,
-    ) -> Result<Vec<Peak>, E> {
-        let noisy = noisy_pads(frame, &loaded.conditions, &loaded.settings);
-        let mut regions = vec![Vec::new(); SECTORS * REGIONS];
-        for digit in frame.digits() {
-            regions[digit.cell.pad.sector() * REGIONS + self.rows[digit.cell.pad.row()].0]
-                .push(*digit);
+    ) -> Result<Vec<Vec<Peak>>, E> {
+        let (mut jobs, mut origins) = (Vec::new(), Vec::new());
+        for (index, frame) in frames.items().iter().enumerate() {
+            let noisy = noisy_pads(frame, &loaded.conditions, &loaded.settings);
+            for digits in frame.sectors() {
+                let mut regions = [const { Vec::new() }; REGIONS];
+                for digit in digits {
+                    regions[self.rows[digit.cell.pad.row()].0].push(*digit);
+                }
+                for digits in regions.into_iter().filter(|digits| !digits.is_empty()) {
+                    jobs.push(self.job(loaded, &noisy, &digits));
+                    origins.push((index, digits));
+                }
+            }
         }
-        regions.retain(|digits| !digits.is_empty());
-        let jobs: Vec<_> = regions
-            .iter()
-            .map(|digits| self.job(loaded, &noisy, digits))
-            .collect();
-        let mut peaks = Vec::new();
-        for (digits, columns) in regions.iter().zip(execute(&jobs)?) {
+        let mut peaks = vec![Vec::new(); frames.items().len()];
+        for ((index, digits), columns) in origins.iter().zip(execute(&jobs)?) {
             let results = digits.iter().zip(&columns[0]).zip(&columns[1]);
-            peaks.extend(results.filter(|&((_, &charge), _)| charge > 0).map(
+            peaks[*index].extend(results.filter(|&((_, &charge), _)| charge > 0).map(
                 |((digit, &charge), &kept)| Peak {
                     cell: digit.cell,
                     charge: charge as u16,
@@ -126,7 +164,10 @@ impl FixedPointKernel for FixedPoint {
                 },
             ));
         }
-        peaks.sort_by_key(|peak| peak.cell);
+        for peaks in &mut peaks {
+            // Regions came in the order of their rows, and the sort is stable.
+            peaks.sort_by_key(|peak| (peak.cell.pad.sector() as u32) << 24 | peak.cell.time);
+        }
         Ok(peaks)
     }
 }
@@ -136,42 +177,54 @@ impl FixedPoint {
         self.rows[pad.row()].1 + pad.pad()
     }
 
-    /// `digits` are those of one region.
-    fn job(&self, loaded: &Loaded, noisy: &PadMask, digits: &[Digit]) -> Job {
-        let (sector, region) = (
-            digits[0].cell.pad.sector(),
-            region_of_row(digits[0].cell.pad.row()),
-        );
-        let contents = |noisy: &PadMask| {
-            let mut loader = Loader::resume(&self.design, self.layouts[region].clone());
-            self.tables.load_settings(&mut loader, &loaded.settings);
-            let pads = rows_of_region(region).flat_map(|row| {
-                (0..pads_in_row(row)).filter_map(move |pad| Pad::new(sector, row, pad))
-            });
-            for pad in pads {
+    fn contents(
+        &self,
+        settings: &Settings,
+        conditions: &Conditions,
+        noisy: &PadMask,
+        sector: usize,
+        region: usize,
+    ) -> Arc<Contents> {
+        let mut loader = Loader::resume(&self.design, self.layouts[region].clone());
+        self.tables.load_settings(&mut loader, settings);
+        for row in rows_of_region(region) {
+            for pad in (0..pads_in_row(row)).filter_map(|pad| Pad::new(sector, row, pad)) {
                 self.tables.load_pad(
                     &mut loader,
                     self.place(pad),
-                    loaded.conditions.gain(pad),
+                    conditions.gain(pad),
                     noisy.contains(pad),
                 );
             }
-            Arc::new(loader.finish().0)
-        };
-        let known = loaded.conditions.noisy();
-        let has_new_noise = digits
-            .iter()
-            .any(|digit| noisy.contains(digit.cell.pad) && !known.contains(digit.cell.pad));
+        }
+        Arc::new(loader.finish().0)
+    }
+
+    fn known_contents(&self, loaded: &Loaded, sector: usize, region: usize) -> Arc<Contents> {
+        let Loaded {
+            settings,
+            conditions,
+            regions,
+        } = loaded;
+        let build = || self.contents(settings, conditions, conditions.noisy(), sector, region);
+        regions[sector * REGIONS + region]
+            .get_or_init(build)
+            .clone()
+    }
+
+    /// `digits` are those of one region.
+    fn job(&self, loaded: &Loaded, noisy: &PadMask, digits: &[Digit]) -> Job {
+        let first = digits[0].cell.pad;
+        let (sector, region) = (first.sector(), self.rows[first.row()].0);
+        let is_new = |pad| noisy.contains(pad) && !loaded.conditions.noisy().contains(pad);
         let cell = |digit: &Digit| pulsegate_hdl::Cell {
             line: digit.cell.time,
             place: self.place(digit.cell.pad) as u32,
         };
         Job {
-            contents: match has_new_noise {
-                true => contents(noisy),
-                false => loaded.regions[sector * REGIONS + region]
-                    .get_or_init(|| contents(known))
-                    .clone(),
+            contents: match digits.iter().any(|digit| is_new(digit.cell.pad)) {
+                true => self.contents(&loaded.settings, &loaded.conditions, noisy, sector, region),
+                false => self.known_contents(loaded, sector, region),
             },
             stream: Stream {
                 columns: vec![digits.iter().map(|digit| digit.adc.into()).collect()],

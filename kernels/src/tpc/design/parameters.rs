@@ -35,6 +35,8 @@ impl KernelSettings for Parameters {
 }
 
 impl DesignParameters for Parameters {
+    const DEFAULT_CAPACITY: usize = 0;
+
     fn capacity(&self) -> Option<usize> {
         Some(0)
     }

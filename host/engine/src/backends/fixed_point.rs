@@ -1,0 +1,101 @@
+//! What the fixed-point backends share: the design and its tables. Only the executor differs.
+
+use std::sync::Arc;
+
+use pulsegate_hdl::{Columns, Design};
+use pulsegate_kernels::Batch;
+use pulsegate_kernels::design::{DesignParameters, FixedPointKernel, Job};
+use serde_json::{Map, Value};
+
+use super::{BATCH_ITEMS, Backend, Setup};
+use crate::design::{Parameters, with_room};
+use crate::{Error, Kernel, Log, Result};
+
+/// Runs any design on raw integers.
+pub(crate) trait Executor: 'static {
+    /// Called before the first job, and again if the conditions outgrow the design.
+    fn prepare(&mut self, design: &Arc<Design>) -> Result<()>;
+
+    /// The output columns of each job.
+    fn execute(&mut self, jobs: &[Job]) -> Result<Vec<Columns>>;
+
+    fn batch_items(&self) -> usize {
+        BATCH_ITEMS
+    }
+
+    fn summary(&self) -> Map<String, Value> {
+        Map::new()
+    }
+}
+
+struct FixedPoint<K: Kernel, E> {
+    settings: K::Settings,
+    parameters: Parameters<K>,
+    log: Log,
+    executor: E,
+    /// The design, with its capacity.
+    built: Option<(Option<usize>, K::FixedPoint)>,
+    loaded: Option<<K::FixedPoint as FixedPointKernel>::Loaded>,
+}
+
+pub(crate) fn backend<K: Kernel>(
+    setup: &Setup<K>,
+    executor: impl Executor,
+) -> Result<Box<dyn Backend<K>>> {
+    Ok(Box::new(FixedPoint::<K, _> {
+        settings: setup.settings.clone(),
+        parameters: setup.options.design.parameters::<K>()?,
+        log: setup.log.clone(),
+        executor,
+        built: None,
+        loaded: None,
+    }))
+}
+
+impl<K: Kernel, E: Executor> Backend<K> for FixedPoint<K, E> {
+    fn load(&mut self, conditions: &Arc<K::Conditions>) -> Result<()> {
+        let parameters = with_room(&self.parameters, K::FixedPoint::channels(conditions))?;
+        // Refused conditions leave the backend as it was, and cost no compiling.
+        let larger = match &self.built {
+            Some((capacity, _)) if *capacity >= parameters.capacity() => None,
+            _ => Some(K::FixedPoint::new(&parameters).map_err(Error::refused)?),
+        };
+        let kernel = larger
+            .as_ref()
+            .or(self.built.as_ref().map(|(_, kernel)| kernel));
+        let loaded = kernel
+            .expect("one of the two exists")
+            .load(&self.settings, conditions.clone());
+        let (loaded, warnings) = loaded.map_err(Error::refused)?;
+        if let Some(kernel) = larger {
+            self.executor.prepare(kernel.design())?;
+            self.built = Some((parameters.capacity(), kernel));
+        }
+        warnings
+            .iter()
+            .for_each(|warning| self.log.warn_once(warning));
+        self.loaded = Some(loaded);
+        Ok(())
+    }
+
+    fn reconstruct(&mut self, batch: &Batch<K::Item>) -> Result<Vec<K::Outcome>> {
+        let (Some((_, kernel)), Some(loaded)) = (&self.built, &self.loaded) else {
+            return Err(Error::refused("no conditions are loaded"));
+        };
+        kernel.reconstruct(loaded, batch, |jobs| self.executor.execute(jobs))
+    }
+
+    fn batch_items(&self) -> usize {
+        self.executor.batch_items()
+    }
+
+    fn summary(&self) -> Map<String, Value> {
+        let mut summary = self.executor.summary();
+        let hash = self
+            .built
+            .as_ref()
+            .map(|(_, kernel)| format!("{:016x}", kernel.design().hash()));
+        summary.extend(hash.map(|hash| ("design".into(), hash.into())));
+        summary
+    }
+}

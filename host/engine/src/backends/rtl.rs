@@ -1,0 +1,104 @@
+//! The `rtl` backend: the generated hardware, clock by clock, through its ports.
+
+use std::sync::Arc;
+
+use pulsegate_hdl::{Columns, Contents, Design, Hardware, Layout};
+use pulsegate_kernels::design::Job;
+use pulsegate_sim::{Bench, Cycles, RtlError, Simulator};
+use serde_json::{Map, Value};
+
+use super::BackendOptions;
+use super::fixed_point::Executor;
+use crate::{Error, Result};
+
+/// The pipeline drains after each batch, so batches are long.
+const BATCH_ITEMS: usize = 200_000;
+
+pub(crate) struct Simulation {
+    simulator: Simulator,
+    stall_seed: Option<u64>,
+    bench: Option<Bench>,
+    contents: Option<Arc<Contents>>,
+    is_image: bool,
+    /// Of the designs that the conditions have outgrown.
+    earlier: Vec<Cycles>,
+}
+
+impl Simulation {
+    pub fn new(options: &BackendOptions) -> Self {
+        Self {
+            simulator: options.simulator,
+            stall_seed: options.stall_seed,
+            bench: None,
+            contents: None,
+            is_image: false,
+            earlier: Vec::new(),
+        }
+    }
+}
+
+impl Executor for Simulation {
+    fn prepare(&mut self, design: &Arc<Design>) -> Result<()> {
+        let hardware = Hardware::new(design.clone()).map_err(Error::refused)?;
+        let mut bench = Bench::new(hardware, self.simulator).map_err(|error| match error {
+            RtlError::Io { .. } | RtlError::Protocol(_) => Error::stopped(error),
+            _ => Error::refused(error),
+        })?;
+        if let Some(seed) = self.stall_seed {
+            bench.stall_at_random(seed);
+        }
+        self.earlier
+            .extend(self.bench.replace(bench).map(|bench| bench.cycles()));
+        (self.contents, self.is_image) = (None, matches!(design.layout(), Layout::Image { .. }));
+        Ok(())
+    }
+
+    fn execute(&mut self, jobs: &[Job]) -> Result<Vec<Columns>> {
+        let bench = self.bench.as_mut().expect("it is prepared first");
+        let run = |job: &Job| {
+            if !self
+                .contents
+                .as_ref()
+                .is_some_and(|loaded| *loaded == job.contents)
+            {
+                bench.load(&job.contents)?;
+                self.contents = Some(job.contents.clone());
+            }
+            bench.run(&job.stream)
+        };
+        jobs.iter()
+            .map(run)
+            .collect::<Result<_, _>>()
+            .map_err(Error::stopped)
+    }
+
+    fn batch_items(&self) -> usize {
+        BATCH_ITEMS
+    }
+
+    fn summary(&self) -> Map<String, Value> {
+        let mut summary = Map::from_iter([("simulator".into(), self.simulator.name().into())]);
+        let runs = || {
+            self.earlier
+                .iter()
+                .copied()
+                .chain(self.bench.as_ref().map(Bench::cycles))
+        };
+        let total = |count: fn(Cycles) -> u64| Value::from(runs().map(count).sum::<u64>());
+        if self.is_image {
+            summary.insert("region_bins".into(), total(|cycles| cycles.lines));
+        }
+        // Under stalls, times say nothing about the design.
+        if self.stall_seed.is_none() {
+            summary.insert("cycles".into(), total(|cycles| cycles.total));
+            summary.insert(
+                "latency_max".into(),
+                runs()
+                    .map(|cycles| cycles.latency_max)
+                    .fold(0, u64::max)
+                    .into(),
+            );
+        }
+        summary
+    }
+}

@@ -1,0 +1,40 @@
+//! Which hardware a job means: a design file, and a capacity.
+
+use std::path::PathBuf;
+
+use pulsegate_formats::read_settings;
+use pulsegate_kernels::design::{DesignParameters, FixedPointKernel};
+
+use crate::{Error, Kernel, Result};
+
+pub(crate) type Parameters<K> = <<K as Kernel>::FixedPoint as FixedPointKernel>::Parameters;
+
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct DesignOptions {
+    /// A design file. Missing keys take their defaults.
+    pub file: Option<PathBuf>,
+    /// Channels in the tables. It overrides the file's; without either, the conditions decide.
+    pub capacity: Option<usize>,
+}
+
+impl DesignOptions {
+    pub(crate) fn parameters<K: Kernel>(&self) -> Result<Parameters<K>> {
+        let mut parameters: Parameters<K> = read_settings(self.file.as_deref(), &[])?;
+        if let Some(capacity) = self.capacity {
+            parameters.set_capacity(capacity).map_err(Error::refused)?;
+        }
+        Ok(parameters)
+    }
+}
+
+/// These parameters, with room for `channels` unless they fix the capacity. Capacities are powers
+/// of two, so that one compiled simulator serves many sets of conditions.
+pub(crate) fn with_room<P: DesignParameters>(parameters: &P, channels: usize) -> Result<P> {
+    let mut sized = parameters.clone();
+    if parameters.capacity().is_none() {
+        let capacity = channels.next_power_of_two().max(P::DEFAULT_CAPACITY);
+        sized.set_capacity(capacity).map_err(Error::refused)?;
+    }
+    Ok(sized)
+}
