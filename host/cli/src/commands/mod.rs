@@ -1,7 +1,9 @@
 //! One file for each command.
 
 mod crosscheck;
+mod demo;
 mod events;
+mod generate;
 mod merge;
 mod run;
 mod unpack;
@@ -13,9 +15,11 @@ use crate::outcome::Outcome;
 
 #[derive(Subcommand)]
 pub enum Command {
+    Demo(demo::Demo),
     Run(run::Run),
     Unpack(unpack::Unpack),
     Crosscheck(crosscheck::Crosscheck),
+    Generate(generate::Generate),
     Events(events::Events),
     Merge(merge::Merge),
 }
@@ -23,6 +27,8 @@ pub enum Command {
 impl Command {
     pub fn execute(self) -> Result<Outcome> {
         match self {
+            Self::Demo(command) => command.execute(),
+            Self::Generate(command) => command.execute(),
             Self::Run(command) => command.execute(),
             Self::Unpack(command) => command.execute(),
             Self::Crosscheck(command) => command.execute(),

@@ -1,0 +1,83 @@
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use pulsegate_engine::{
+    Against, BackendName, Ecal, Generation, Hcal, Job, Result, Session, Synthesis, Synthetic, Tpc,
+    tolerance,
+};
+
+use crate::outcome::{Outcome, SideFile, print};
+
+const SEED: u64 = 1;
+
+/// The whole job for all three kernels on synthetic events: generate, simulate, cross-check
+#[derive(Args)]
+#[command(after_help = "Example:\n  pulsegate demo -o demo")]
+pub struct Demo {
+    /// Where the raw data, the Verilog and the cross-checks go
+    #[arg(short, long, value_name = "DIR", default_value = "pulsegate-demo")]
+    output: PathBuf,
+}
+
+impl Demo {
+    pub fn execute(self) -> Result<Outcome> {
+        let passed = [
+            self.show::<Hcal>("CMS HCAL Mahi", 20, 400, "events.raw")?,
+            self.show::<Ecal>("CMS ECAL energy", 20, 1000, "events.raw")?,
+            self.show::<Tpc>("ALICE TPC peaks", 1, 1200, "pages.raw")?,
+        ];
+        print(format_args!(
+            "All input was simulated. The files are in {}.",
+            self.output.display()
+        ))?;
+        Ok(if passed.contains(&false) {
+            Outcome::OutOfTolerance
+        } else {
+            Outcome::Done
+        })
+    }
+
+    fn show<K: Synthetic>(
+        &self,
+        title: &str,
+        events: usize,
+        channels: usize,
+        raw: &str,
+    ) -> Result<bool> {
+        print(format_args!("== {title}"))?;
+        let folder = self.output.join(K::NAME);
+        let (input, mut synthesis) = (folder.join("input"), Synthesis::new(events, SEED));
+        (synthesis.raw, synthesis.recipe.channels) = (true, Some(channels));
+        synthesis.write::<K>(&Job::default(), &input)?;
+        print(Generation::default().write::<K>(&Job::default(), &folder.join("verilog"))?)?;
+
+        let mut job = Job::new([input.join(raw)]);
+        (job.conditions, job.config) = (
+            Some(input.join("conditions")),
+            Some(input.join("config.toml")),
+        );
+        job.input_options.event_times =
+            Some(input.join("events.csv")).filter(|times| times.exists());
+        let (against, tolerance) = (
+            Against::Backend(BackendName::Reference),
+            tolerance(K::SUBJECT, Path::new("default"))?,
+        );
+        let result = Session::<K>::open(&job)?.crosscheck(BackendName::Rtl, &against, tolerance)?;
+        SideFile::create(Some(&folder.join("crosscheck.json")), &job)?.write_json(&result)?;
+        if let Some(summary) = result.summary() {
+            let count = |name: &str| summary.details.get(name).and_then(|count| count.as_u64());
+            let (units, unit) =
+                count("region_bins").map_or((summary.items, "channel"), |bins| (bins, "time bin"));
+            let (cycles, latency) = (
+                count("cycles").unwrap_or(0),
+                count("latency_max").unwrap_or(0),
+            );
+            let rate = cycles as f64 / units as f64;
+            print(format_args!(
+                "simulated {cycles} clock cycles: {rate:.2} a {unit}, latency at most {latency}"
+            ))?;
+        }
+        print(format_args!("{result}\n"))?;
+        Ok(result.passed() && result.is_clean())
+    }
+}
