@@ -122,7 +122,9 @@ impl Source {
         {
             return Ok(true);
         }
-        let controls = sample.iter().filter(|byte| matches!(byte, 0..9 | 14..26));
+        let controls = sample
+            .iter()
+            .filter(|byte| matches!(byte, 0..9 | 14..26 | 0xff));
         let is_frd = b"RAW_000".iter().zip(sample).all(|(a, b)| a == b);
         Ok(!is_frd && controls.count() * 50 < sample.len())
     }

@@ -45,6 +45,11 @@ impl<K: Kernel> Backend<K> for Plain<K> {
         let items = Vec::from_iter(batch.iter()).into_par_iter();
         Ok(items.map(|(event, item)| algorithm(event, item)).collect())
     }
+
+    /// It gains nothing from long batches, and short ones keep memory low.
+    fn batch_items(&self) -> usize {
+        4096
+    }
 }
 
 impl Provider<Hcal> for Reference {

@@ -1,0 +1,18 @@
+//! End-to-end tests of the `pulsegate` command.
+
+mod conditions;
+mod crosscheck;
+mod damage;
+mod events;
+mod exports;
+mod faults;
+mod intervals;
+mod limits;
+mod ordinary;
+mod outputs;
+mod real;
+mod support;
+mod vectors;
+
+/// Every test of results runs on each of these: the arguments that choose a backend.
+const BACKENDS: &[&[&str]] = &[&["--backend", "reference"]];

@@ -1,0 +1,173 @@
+//! Every case of the test vectors, against the experiments' own results.
+
+use std::path::PathBuf;
+
+use crate::BACKENDS;
+use crate::support::{KERNELS, Pulsegate, Table, pulsegate, read_text, shared, subfolders};
+
+/// A folder laid out as the vectors are.
+pub struct Case {
+    pub kernel: &'static str,
+    pub folder: PathBuf,
+}
+
+impl Case {
+    /// None where the vectors are absent.
+    pub fn all(kernel: &'static str) -> Vec<Self> {
+        let folders = shared("vectors").map(|vectors| subfolders(&vectors.join(kernel)));
+        let real = shared("real/tpc/krypton_gain_sector5").filter(|_| kernel == "tpc");
+        let folders = folders.into_iter().flatten().chain(real);
+        folders.map(|folder| Self { kernel, folder }).collect()
+    }
+
+    fn find(&self, names: &[&'static str]) -> Option<&'static str> {
+        names
+            .iter()
+            .copied()
+            .find(|name| self.folder.join(name).exists())
+    }
+
+    fn raw(&self) -> Option<&'static str> {
+        self.find(&["events.raw", "pages.raw"])
+    }
+
+    fn table(&self) -> &'static str {
+        self.find(&["hits.csv", "digis.csv", "digits.csv"]).unwrap()
+    }
+
+    /// A command on the case's raw data, or else on its table.
+    pub fn command(&self, command: &str) -> Pulsegate {
+        let input = self.raw().unwrap_or(self.table());
+        let times = self
+            .find(&["events.csv"])
+            .map_or("", |_| "--event-times events.csv");
+        // Without a folder of its own, a TPC case takes the cabling beside it.
+        let conditions = self.find(&["conditions"]).unwrap_or("..");
+        let arguments = format!("{input} --config config.toml --conditions {conditions} {times}");
+        pulsegate(&format!("{command} {} {arguments}", self.kernel)).inside(&self.folder)
+    }
+
+    /// The exit status of a command that succeeds.
+    pub fn status(&self) -> i32 {
+        if self.folder.ends_with("raw_faults") {
+            3
+        } else {
+            0
+        }
+    }
+
+    fn tolerance(&self, backend: &[&str]) -> &'static str {
+        let name = self.folder.file_name().unwrap().to_string_lossy();
+        match backend.contains(&"reference") {
+            true => "exact",
+            false if name.starts_with("edge") => "edge",
+            false => "default",
+        }
+    }
+}
+
+fn meets_its_tolerances(kernel: &'static str) {
+    for case in Case::all(kernel) {
+        let corrected = case
+            .find(&["expected_corrected.csv"])
+            .unwrap_or("expected.csv");
+        let modes = [
+            vec!["expected.csv"],
+            vec![corrected, "--set", "mode=corrected"],
+        ];
+        for against in &modes[..if kernel == "ecal" { 2 } else { 1 }] {
+            for &backend in BACKENDS {
+                let command = case.command("crosscheck").args(backend);
+                let command = command.option("--tolerance", case.tolerance(backend));
+                let finished = command
+                    .args(["--against"])
+                    .args(against)
+                    .exits(case.status());
+                let rows = Table::read(&case.folder.join(against[0])).rows.len();
+                assert!(
+                    finished.stdout.contains(&format!(", {rows} rows")),
+                    "{}",
+                    finished.stdout
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn hcal_meets_its_tolerances() {
+    meets_its_tolerances("hcal");
+}
+
+#[test]
+fn ecal_meets_its_tolerances() {
+    meets_its_tolerances("ecal");
+}
+
+#[test]
+fn tpc_meets_its_tolerances() {
+    meets_its_tolerances("tpc");
+}
+
+/// This judges the written rows and their order without `crosscheck`.
+#[test]
+fn the_reference_writes_the_expected_rows_in_order() {
+    for case in KERNELS.into_iter().flat_map(Case::all) {
+        let amplitudes = Some("--amplitudes").filter(|_| case.kernel == "hcal");
+        let command = case
+            .command("run")
+            .option("--backend", "reference")
+            .args(amplitudes);
+        let (found, expected) = (
+            command.exits(case.status()).table(),
+            Table::read(&case.folder.join("expected.csv")),
+        );
+        assert_eq!(found.rows.len(), expected.rows.len());
+        let is_ours = |name: &&String| !name.ends_with("_f64") && *name != "true_energy";
+        for name in expected.header.iter().filter(is_ours) {
+            let pairs = found.column(name).into_iter().zip(expected.column(name));
+            let differing = pairs.filter(|&(found, expected)| {
+                let [x, y] = [found, expected].map(|text| text.parse().unwrap_or(f64::NAN));
+                // Another platform's logarithm and power may differ in the last bits.
+                let is_close = expected.contains('.') && (x - y).abs() <= 1e-3 * y.abs().max(1.0);
+                !(found == expected || x == y || is_close)
+            });
+            let allowed = if case.kernel == "hcal" {
+                found.rows.len() / 1000
+            } else {
+                0
+            };
+            assert!(
+                differing.count() <= allowed,
+                "{}: {name}",
+                case.folder.display()
+            );
+        }
+    }
+}
+
+#[test]
+fn unpack_gives_each_raw_cases_table_exactly() {
+    for case in KERNELS
+        .into_iter()
+        .flat_map(Case::all)
+        .filter(|case| case.raw().is_some())
+    {
+        let unpacked = case.command("unpack").exits(case.status()).stdout;
+        assert!(
+            unpacked == read_text(&case.folder.join(case.table())),
+            "{}",
+            case.folder.display()
+        );
+    }
+}
+
+#[test]
+fn the_older_frd_headers_are_read() {
+    let Some(folder) = shared("vectors/hcal/raw_run3") else {
+        return;
+    };
+    let command = pulsegate("unpack hcal events_v1_v5.raw --conditions conditions");
+    let rows = command.inside(&folder).exits(0).table().rows;
+    assert_eq!(rows, Table::read(&folder.join("digis.csv")).rows[..419]);
+}
