@@ -4,6 +4,7 @@ mod conditions;
 mod design;
 mod geometry;
 mod noisy;
+mod order;
 mod reference;
 mod settings;
 mod types;

@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 use std::fmt;
 
 use super::Pad;
+use super::order::sort_by_cell;
 
 /// The largest sample: 1023.75 ADC counts.
 pub const MAX_ADC: u16 = 4095;
@@ -95,7 +96,7 @@ impl TimeFrame {
         {
             return Err(FrameError::OutOfRange(digit.cell));
         }
-        digits.sort_by_key(|digit| digit.cell);
+        sort_by_cell(&mut digits);
         digits.dedup_by(|later, first| {
             let same = later.cell == first.cell;
             if same {
