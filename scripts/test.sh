@@ -22,4 +22,7 @@ cargo clippy --version >/dev/null 2>&1 || rustup component add clippy
 
 cargo fmt --check
 cargo clippy --locked --all-targets -- -D warnings
+cargo fmt --check --manifest-path fuzz/Cargo.toml
+cp Cargo.lock fuzz/
+cargo check --manifest-path fuzz/Cargo.toml --target-dir target
 cargo test --locked

@@ -1,0 +1,10 @@
+#![no_main]
+
+use std::sync::LazyLock;
+
+use pulsegate_engine::Ecal;
+use pulsegate_fuzz::Case;
+
+static CASE: LazyLock<Case<Ecal>> = LazyLock::new(|| Case::new(&Default::default()));
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| CASE.read_frd(bytes));

@@ -1,0 +1,49 @@
+//! What the fuzz targets share. Any input may be refused or counted as damage; none may panic or hang.
+
+use std::io::Cursor;
+
+use crc_fast::{CrcAlgorithm, checksum};
+use pulsegate_engine::{Job, Log, Synthesis, Synthetic};
+use pulsegate_formats::{Folder, InputOptions, Opener, Source};
+use tempfile::TempDir;
+
+/// A small synthetic case, whose maps the parsers use.
+pub struct Case<K: Synthetic> {
+    pub folder: TempDir,
+    opener: Opener<K::Item>,
+}
+
+impl<K: Synthetic> Case<K> {
+    pub fn new(settings: &K::Settings) -> Self {
+        let (folder, mut synthesis) = (TempDir::new().unwrap(), Synthesis::new(2, 1));
+        (synthesis.raw, synthesis.recipe.channels) = (true, Some(12));
+        synthesis
+            .write::<K>(&Job::default(), folder.path())
+            .unwrap();
+        let tables = Folder::open(Some(&folder.path().join("conditions")), &Log::default());
+        let opener = K::opener(&tables.unwrap(), settings, &InputOptions::default()).unwrap();
+        Self { folder, opener }
+    }
+
+    pub fn read(&self, bytes: &[u8]) {
+        let source = Source::new("input", Cursor::new(bytes.to_vec()));
+        _ = source.and_then(|source| (self.opener)(source)?.read_all());
+    }
+
+    /// Reads the bytes as they are, and again with valid checksums, so that the inner parsers see them.
+    pub fn read_frd(&self, bytes: &[u8]) {
+        self.read(bytes);
+        let (mut words, _) = bytes.as_chunks::<8>();
+        let Some(header) = words.split_off(..3).filter(|_| words.len() >= 2) else {
+            return;
+        };
+        let mut words: Vec<u64> = words.iter().map(|&word| u64::from_le_bytes(word)).collect();
+        let last = words.len() - 1;
+        words[last] = 0xa << 60 | (words.len() as u64) << 32;
+        let reversed: Vec<u8> = words.iter().flat_map(|word| word.to_be_bytes()).collect();
+        words[last] |= checksum(CrcAlgorithm::Crc16Cms, &reversed) << 16;
+        let payload: Vec<u8> = words.iter().flat_map(|word| word.to_le_bytes()).collect();
+        let seal = checksum(CrcAlgorithm::Crc32Iscsi, &payload) << 32 | payload.len() as u64;
+        self.read(&[header[..2].as_flattened(), &seal.to_le_bytes(), &payload].concat());
+    }
+}
