@@ -217,3 +217,15 @@ fn ecal_raw_data_without_times_has_no_conditions() {
     let digis = sample.command("unpack", "events.raw").exits(0).table();
     assert_eq!(digis.column("time").concat(), "");
 }
+
+#[test]
+fn an_empty_file_needs_no_more_conditions_than_hits_do() {
+    let sample = Sample::new("ecal", "--hits --count 1");
+    sample.remove("conditions/frontend.csv");
+    sample.write("empty", "");
+    assert!(sample.run("empty hits.csv").exits(0).stdout == sample.run("hits.csv").exits(0).stdout);
+    assert_eq!(
+        sample.command("unpack", "empty").exits(0).stdout,
+        "event,time,detid,samples\n"
+    );
+}

@@ -52,6 +52,7 @@ impl<K: Kernel> Inputs<K> {
             let own = reader.contents();
             contents.runs |= own.runs || job.run.is_some();
             contents.digis |= own.digis;
+            contents.hits |= own.hits;
             contents.frames |= own.frames || !waiting.is_empty();
             waiting.push_back(Input {
                 path: path.clone(),

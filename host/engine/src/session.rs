@@ -190,7 +190,7 @@ impl<K: Kernel> Session<K> {
 
     fn layout(&self) -> Layout {
         let (contents, mut layout) = (self.inputs.contents(), Layout::default());
-        (layout.amplitudes, layout.frames) = (contents.digis, contents.frames);
+        (layout.amplitudes, layout.frames) = (contents.digis || !contents.hits, contents.frames);
         layout.runs = contents.runs;
         layout
     }

@@ -14,8 +14,10 @@ const PIECE: usize = 1 << 17;
 pub struct Contents {
     /// Runs and luminosity sections.
     pub runs: bool,
-    /// ADC samples, as opposed to ECAL's uncalibrated hits.
+    /// ADC samples.
     pub digis: bool,
+    /// ECAL's uncalibrated hits. An empty file has neither.
+    pub hits: bool,
     /// More than one time frame, perhaps.
     pub frames: bool,
 }
@@ -99,6 +101,7 @@ impl<T, F: Fn(&Table) -> Result<T> + Send> EventReader<T> for TableEvents<F> {
         Contents {
             runs: self.columns.run.is_some(),
             digis: self.digis,
+            hits: !self.digis && !self.table.is_blank(),
             frames: false,
         }
     }

@@ -95,7 +95,7 @@ impl Folder {
     pub(crate) fn find(&self, name: &str) -> Result<Option<Source>> {
         for layer in self.layers.iter().rev() {
             if let Some(path) = layer.find(name)? {
-                return Source::open(path).map(Some);
+                return Source::open_table(path).map(Some);
             }
         }
         Ok(None)
@@ -103,10 +103,10 @@ impl Folder {
 
     /// An optional CSV table, by its name or else by the start of its name. A slip in that name would
     /// pass for a table left out, so a file named nearly so is refused.
-    pub(crate) fn find_starting(&self, stem: &str) -> Result<Option<Source>> {
+    pub(crate) fn find_starting(&self, stem: &str) -> Result<Option<&Path>> {
         for layer in self.layers.iter().rev() {
             if let Some(path) = layer.find(stem)? {
-                return Source::open(path).map(Some);
+                return Ok(Some(path));
             }
             let tables = || {
                 layer
@@ -116,7 +116,7 @@ impl Folder {
             };
             let starts = |(name, _): &&(String, _)| folded(name).starts_with(&folded(stem));
             if let Some(path) = only(tables().filter(starts))? {
-                return Source::open(path).map(Some);
+                return Ok(Some(path));
             }
             let is_slip = |name: &str| strsim::osa_distance(name, &format!("{stem}.csv")) <= 2;
             if let Some((_, path)) = tables().find(|(name, _)| is_slip(name)) {
@@ -135,7 +135,7 @@ impl Folder {
     pub(crate) fn require_containing(&self, word: &str, name: &str) -> Result<Source> {
         for layer in self.layers.iter().rev() {
             if let Some(path) = only(layer.files.iter().filter(|(file, _)| file.contains(word)))? {
-                return Source::open(path);
+                return Source::open_table(path);
             }
         }
         Err(self.lacks(name))

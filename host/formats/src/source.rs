@@ -38,6 +38,15 @@ impl Source {
         Self::new(path.display().to_string(), file)
     }
 
+    /// For a conditions table. One of no bytes is a failed export, and not a table without rows.
+    pub(crate) fn open_table(path: &Path) -> Result<Self> {
+        let mut source = Self::open(path)?;
+        match source.peek(1)? {
+            [] => Err(Error::in_file(path.display(), "is empty")),
+            _ => Ok(source),
+        }
+    }
+
     /// `name` is for messages.
     pub fn new(name: impl Into<String>, reader: impl Read + Send + 'static) -> Result<Self> {
         let mut source = Self::plain(name.into(), Box::new(reader));
@@ -117,6 +126,9 @@ impl Source {
         const SAMPLE: usize = 4096;
         let ahead = self.peek(SAMPLE)?;
         let sample = &ahead[..ahead.len().min(SAMPLE)];
+        if sample.is_empty() {
+            return Ok(self.flaw.is_none());
+        }
         if let [0xff, 0xfe, 1..=255, 0, 1..=255, 0, ..] | [0xfe, 0xff, 0, 1..=255, 0, 1..=255, ..] =
             sample
         {

@@ -53,7 +53,7 @@ impl<D: Decoder> EventReader<D::Item> for RawEvents<D> {
         Contents {
             runs: true,
             digis: true,
-            frames: false,
+            ..Contents::default()
         }
     }
 

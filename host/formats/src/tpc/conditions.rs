@@ -11,12 +11,12 @@ use crate::{Csv, Folder, Result, Source};
 /// Both tables are optional. Their names may go on, as in `pad_gain_krypton2021.csv.gz`.
 pub fn read_conditions(folder: &Folder) -> Result<Conditions> {
     let mut conditions = Conditions::default();
-    if let Some(source) = folder.find_starting("pad_gain")? {
-        read_gains(source, &mut conditions)?;
+    if let Some(path) = folder.find_starting("pad_gain")? {
+        read_gains(Source::open_table(path)?, &mut conditions)?;
     }
-    if let Some(source) = folder.find_starting("noisy_pads")? {
+    if let Some(path) = folder.find_starting("noisy_pads")? {
         let names = ["sector", "row", "pad"];
-        let mut table = Table::with_header(source, &names)?;
+        let mut table = Table::with_header(Source::open(path)?, &names)?;
         let columns = table.columns(names)?;
         while table.advance()? {
             conditions.set_noisy(read_pad(&table, columns)?);

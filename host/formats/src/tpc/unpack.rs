@@ -302,9 +302,9 @@ fn drop_page(log: &Log, place: Place, Flaw(cause, detail): Flaw) {
 impl EventReader<TimeFrame> for RawFrames {
     fn contents(&self) -> Contents {
         Contents {
-            runs: false,
             digis: true,
             frames: self.settings.orbits_per_frame.is_some(),
+            ..Contents::default()
         }
     }
 

@@ -142,7 +142,7 @@ impl CrystalTables {
         };
         let names = quantities.iter().flat_map(|quantity| quantity.columns());
         let names: Vec<&str> = ["detid"].iter().chain(names).copied().collect();
-        let mut table = Table::with_header(Source::open(path)?, &names)?;
+        let mut table = Table::with_header(Source::open_table(path)?, &names)?;
         let [detid] = table.columns(["detid"])?;
         let mut present = Vec::new();
         for &quantity in quantities {

@@ -65,7 +65,7 @@ pub(super) fn read_crystals(layer: &Layer) -> Result<BTreeMap<Quantity, Keyed<Po
         let width = step * quantity.columns().len();
         let (rows, mut table) = (
             tables.entry(quantity).or_default(),
-            Table::dump(Source::open(path)?),
+            Table::dump(Source::open_table(path)?),
         );
         // `1 50 1` is a crystal with z first and with z last, so only the file's name can tell.
         let name = path.file_name().unwrap_or_default().to_string_lossy();

@@ -66,7 +66,7 @@ pub(super) fn read_dump(folder: &Folder) -> Result<Vec<LaserInterval>> {
     let mut intervals = Vec::new();
     for layer in folder.layers().iter().rev() {
         for (_, path) in exports::files(layer).filter(|(export, _)| *export == Export::LaserDump) {
-            read_intervals(Table::dump(Source::open(path)?), &mut intervals)?;
+            read_intervals(Table::dump(Source::open_table(path)?), &mut intervals)?;
         }
         if !intervals.is_empty() {
             break;

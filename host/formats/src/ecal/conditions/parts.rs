@@ -17,7 +17,7 @@ pub(super) fn read(folder: &Folder) -> Result<[Option<PartConstants>; 2]> {
     let (mut scales, mut offsets) = (None, None);
     for layer in folder.layers() {
         if let Some(path) = layer.find("global.csv")? {
-            [scales, offsets] = read_csv(Source::open(path)?)?.map(Some);
+            [scales, offsets] = read_csv(Source::open_table(path)?)?.map(Some);
         }
         for (export, pair) in [
             (Export::AdcToGev, &mut scales),
@@ -25,7 +25,7 @@ pub(super) fn read(folder: &Folder) -> Result<[Option<PartConstants>; 2]> {
         ] {
             let mut paths = exports::files(layer).filter(|(kind, _)| *kind == export);
             if let Some((_, path)) = paths.next() {
-                *pair = Some(read_export(Source::open(path)?)?);
+                *pair = Some(read_export(Source::open_table(path)?)?);
             }
             if let Some((_, path)) = paths.next() {
                 return Err(Error::in_file(

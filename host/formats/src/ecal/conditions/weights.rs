@@ -31,7 +31,10 @@ type Rows = Keyed<(u32, usize, usize), [f64; PHASE1_SAMPLES]>;
 pub(super) fn read(folder: &Folder) -> Result<Vec<WeightGroup>> {
     for layer in folder.layers().iter().rev() {
         if let Some(path) = layer.find("weights.csv")? {
-            return groups(&read_csv(Source::open(path)?)?, &path.display().to_string());
+            return groups(
+                &read_csv(Source::open_table(path)?)?,
+                &path.display().to_string(),
+            );
         }
         let below = layer.path.join("weights");
         let below = below.is_dir().then(|| Layer::open(&below)).transpose()?;
@@ -69,7 +72,8 @@ fn read_texts(layer: &Layer, set: &str) -> Result<Rows> {
         for (quantity, prefix) in ["amp", "ped", "time"].iter().enumerate() {
             let name = format!("{prefix}Weights{infix}_{set}.txt");
             let missing = || Error::in_file(layer.path.display(), format!("{name} is missing"));
-            let mut table = Table::dump(Source::open(layer.find(&name)?.ok_or_else(missing)?)?);
+            let mut table =
+                Table::dump(Source::open_table(layer.find(&name)?.ok_or_else(missing)?)?);
             let mut group = 0;
             while table.advance()? {
                 group += 1;

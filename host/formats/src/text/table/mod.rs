@@ -29,6 +29,8 @@ pub(crate) struct Table {
     /// The titles and comments above a dump's first row.
     preamble: Vec<String>,
     equals_are_blanks: bool,
+    /// The tabs and the fields in a dump's last row.
+    shape: (usize, usize),
     rows: u64,
     row_limit: u64,
     line: u64,
@@ -48,6 +50,7 @@ impl Table {
             decimal_mark: Cell::new(None),
             preamble: Vec::new(),
             equals_are_blanks: false,
+            shape: (0, 0),
             rows: 0,
             row_limit: TABLE_ROWS,
             line: 0,
@@ -167,7 +170,7 @@ impl Table {
             self.line = line;
             let is_row = match self.header {
                 Some(_) => self.split_under_header()?,
-                None => self.split_dump(),
+                None => self.split_dump()?,
             };
             if is_row {
                 self.rows += 1;
@@ -232,11 +235,12 @@ impl Table {
         first(&self.text).is_some_and(|c| c.is_ascii_alphabetic())
     }
 
-    fn split_dump(&mut self) -> bool {
+    fn split_dump(&mut self) -> Result<bool> {
         if self.equals_are_blanks {
             self.text = self.text.replace('=', " ");
         }
         let data = self.text.split('#').next().unwrap_or_default();
+        let tabs = data.trim().matches('\t').count();
         self.separator = Separator::after_first_field(data);
         self.separator.split(data, &mut self.spans);
         let text = &self.text;
@@ -245,11 +249,34 @@ impl Table {
             .pop_if(|span| bare(&text[span.clone()]).is_empty()))
         .is_some()
         {}
-        let is_title = self.rows == 0 && !self.is_mostly_numbers();
+        let is_title = self.rows == 0 && !self.may_be_first_row();
         if is_title && self.preamble.len() < HEADER_REACH && !self.text.trim().is_empty() {
             self.preamble.push(self.text.clone());
         }
-        !is_title && self.len() > 0 && !self.text.starts_with("```")
+        if is_title || self.len() == 0 || self.text.starts_with("```") {
+            return Ok(false);
+        }
+        // Tabs may just align the fields, so an empty cell shows only against the row before.
+        let (tabs_before, fields_before) =
+            std::mem::replace(&mut self.shape, (tabs, self.spans.len()));
+        if tabs > 0
+            && tabs == tabs_before
+            && tabs + 1 == self.len().max(fields_before)
+            && self.len() != fields_before
+        {
+            return Err(self.error("this row or the one before has an empty cell"));
+        }
+        Ok(true)
+    }
+
+    /// A title such as `Run 284928` has numbers too, and a row may be mostly words.
+    fn may_be_first_row(&self) -> bool {
+        let first = self.text(0);
+        let starts_with_word = first.len() > 2 && first.chars().all(char::is_alphabetic);
+        let numbers = (0..self.len()).filter(|&column| self.is_number(column));
+        (self.is_number(0) && self.is_number(1))
+            || numbers.count() > 4
+            || (self.is_mostly_numbers() && !starts_with_word)
     }
 
     fn is_mostly_numbers(&self) -> bool {

@@ -98,3 +98,31 @@ fn an_endless_line_is_refused_at_the_limit() {
         "endless, line 1: the line is longer than 65536 bytes"
     );
 }
+
+fn first_fields(text: &str) -> Result<Vec<String>> {
+    let (mut table, mut fields) = (Table::dump(Source::of(text)), Vec::new());
+    while table.advance()? {
+        fields.push(table.text(0).to_owned());
+    }
+    Ok(fields)
+}
+
+#[test]
+fn a_dumps_titles_are_told_from_its_rows() {
+    let text = "Run 284928\neta phi dep det\n-11 1 3 HB (hex) 8000a 43302C01\n4;1;3;HB;0,5 # new\n";
+    assert_eq!(first_fields(text).unwrap(), ["-11", "4"]);
+    assert_eq!(first_fields("first 20 1 u 0 0 0 0 NA").unwrap(), ["first"]);
+}
+
+#[test]
+fn an_empty_cell_between_tabs_does_not_shift_a_dumps_row() {
+    assert!(first_fields("1\t\t2\t3\n4\t\t5\t6\n").is_ok());
+    for text in ["1\t2\t3\n4\t\t6\n", "1\t\t3\n4\t5\t6\n"] {
+        assert!(
+            first_fields(text)
+                .unwrap_err()
+                .to_string()
+                .contains("line 2: this row")
+        );
+    }
+}
