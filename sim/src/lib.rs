@@ -7,4 +7,4 @@ mod model;
 mod rtl;
 
 pub use model::Model;
-pub use rtl::{Bench, Cycles, RtlError, Simulator};
+pub use rtl::{Bench, Cycles, RtlError, Simulator, Vectors};

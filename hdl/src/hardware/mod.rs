@@ -2,10 +2,10 @@
 
 mod address_map;
 mod beat;
-mod data_sheet;
 mod depth;
 mod lower;
 mod netlist;
+mod package;
 mod pins;
 mod pipeline;
 mod printer;
@@ -108,15 +108,6 @@ impl Hardware {
     /// One file for each module. The top module is `top`, and the others' names start with it.
     pub fn verilog(&self, top: &str) -> Result<Vec<SourceFile>, Error> {
         verilog::files(self, top)
-    }
-
-    /// Ports, bit layouts, register map and timing of the module `top`, in Markdown.
-    pub fn data_sheet(&self, top: &str) -> String {
-        data_sheet::DataSheet {
-            hardware: self,
-            top,
-        }
-        .to_string()
     }
 
     /// All pins low, with beats of the right size.

@@ -5,12 +5,14 @@ mod bench;
 mod icarus;
 mod pins;
 mod tool;
+mod vectors;
 mod verilator;
 
 use std::fmt;
 
 pub use bench::{Bench, Cycles};
 use pulsegate_hdl::{Circuit, Hardware, InputPins, OutputPins};
+pub use vectors::Vectors;
 
 /// What executes the hardware.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -1,10 +1,11 @@
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-use pulsegate_engine::{Generation, Job, Kernel, Result, Target};
+use pulsegate_engine::{Generation, Job, Log, Result, Synthetic, Target};
 
-use crate::args::{DesignArgs, KernelName, with_kernel};
-use crate::outcome::{Outcome, print};
+use crate::args::{DesignArgs, KernelName, SettingsArgs, with_kernel};
+use crate::outcome::{Outcome, print, say};
 
 /// Write a design as a folder that is ready to use
 #[derive(Args)]
@@ -23,6 +24,26 @@ pub struct Generate {
     name: Option<String>,
     #[command(flatten)]
     design: DesignArgs,
+    /// Also write these conditions as table images, with the map of their channels
+    #[arg(long, value_name = "DIR")]
+    conditions: Option<PathBuf>,
+    #[command(flatten)]
+    settings: SettingsArgs,
+    /// Data for the test bench; may be repeated [default: a few synthetic events]
+    #[arg(long, value_name = "FILE")]
+    input: Vec<PathBuf>,
+    /// The most beats that the test bench takes [default: 10000 of --input]
+    #[arg(long, value_name = "N")]
+    bench_beats: Option<NonZeroUsize>,
+    /// ECAL: a table of event,time for raw data, which carries no time
+    #[arg(long, value_name = "FILE", requires = "input")]
+    event_times: Option<PathBuf>,
+    /// The run whose conditions are meant, if they have intervals of validity
+    #[arg(long, value_name = "N")]
+    run: Option<u32>,
+    /// Its luminosity section
+    #[arg(long, value_name = "N")]
+    lumi: Option<u32>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -36,11 +57,15 @@ impl Generate {
         with_kernel!(self.kernel, self.write())
     }
 
-    fn write<K: Kernel>(self) -> Result<Outcome> {
-        let mut job = Job::default();
+    fn write<K: Synthetic>(self) -> Result<Outcome> {
+        let mut job = Job::new(self.input);
+        (job.conditions, job.run, job.lumi) = (self.conditions, self.run, self.lumi);
+        (job.config, job.overrides) = (self.settings.config, self.settings.overrides);
+        job.input_options.event_times = self.event_times;
+        job.log = Log::new(|message| say(format_args!("warning: {message}")));
         job.backend_options.design = self.design.options();
         let mut generation = Generation::default();
-        generation.name = self.name;
+        (generation.name, generation.bench_beats) = (self.name, self.bench_beats);
         generation.target = match self.target {
             TargetName::Verilog => Target::Verilog,
         };

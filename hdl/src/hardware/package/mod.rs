@@ -1,0 +1,121 @@
+//! The hardware as a folder of IP: its Verilog, with all that a firmware project needs around it.
+
+mod data_sheet;
+mod header;
+mod template;
+
+use std::fmt::Write;
+
+use data_sheet::data_sheet;
+use header::Header;
+use template::{Blanks, banner, lines};
+
+use super::address_map::{Region, SNAPSHOT, STATE, SWAP, counter_address};
+use super::{Hardware, SourceFile};
+use crate::{Contents, Error, Layout, StageKind, Table};
+
+/// The clock that the constraints ask for.
+const CLOCK_MHZ: f64 = 250.0;
+
+/// Far more cycles than the shell or a run of random stalls takes.
+const PATIENCE: u64 = 10_000;
+
+/// Each file's path in the folder, and its text.
+const TEMPLATES: [(&str, &str); 10] = [
+    ("Makefile", include_str!("templates/Makefile")),
+    ("@TOP@.core", include_str!("templates/fusesoc.core")),
+    ("constraints/@TOP@.sdc", include_str!("templates/clock.sdc")),
+    ("constraints/@TOP@.xdc", include_str!("templates/clock.xdc")),
+    ("quartus/@TOP@.qip", include_str!("templates/quartus.qip")),
+    ("quartus/build.tcl", include_str!("templates/quartus.tcl")),
+    ("tb/@TOP@_tb.v", include_str!("templates/bench.v")),
+    ("vivado/build.tcl", include_str!("templates/vivado.tcl")),
+    ("vivado/package.tcl", include_str!("templates/catalog.tcl")),
+    ("vivado/sources.tcl", include_str!("templates/sources.tcl")),
+];
+
+impl Hardware {
+    /// The Verilog of the module `top`, with its data sheet, C header, vendor scripts and test bench.
+    /// Names are paths within one folder. The bench's vectors are the caller's to add.
+    pub fn package(&self, top: &str) -> Result<Vec<SourceFile>, Error> {
+        let mut files = self.verilog(top)?;
+        for file in &mut files {
+            file.name.insert_str(0, "rtl/");
+        }
+        let sources = |line: fn(&str) -> String| lines(&files, |file| line(&file.name));
+        let blanks = self
+            .blanks(top)
+            .with("MAKE_SOURCES", sources(|path| format!("RTL += {path}")))
+            .with("CORE_SOURCES", sources(|path| format!("      - {path}")))
+            .with("QIP_SOURCES", sources(qip_line))
+            .with("TCL_SOURCES", sources(|path| format!("    {path}")));
+        files.extend(TEMPLATES.map(|template| blanks.file(template)));
+        files.push(SourceFile {
+            name: "README.md".into(),
+            text: data_sheet(self, &blanks),
+        });
+        files.push(SourceFile {
+            name: format!("include/{top}.h"),
+            text: Header(self, top).to_string(),
+        });
+        Ok(files)
+    }
+
+    /// [`Self::writes`] as text that `$readmemh` takes: an address and its data on each line.
+    pub fn table_image(&self, contents: &Contents) -> String {
+        let mut text = format!("// {}\n", banner(self.design()));
+        for (address, data) in self.writes(contents) {
+            _ = writeln!(text, "{address:08x} {data:08x}");
+        }
+        text
+    }
+
+    fn blanks(&self, top: &str) -> Blanks {
+        let address = |address: u32| format!("{address:x}");
+        let [magic, version, ..] = self.identity();
+        let drain = match self.design().layout() {
+            Layout::Image { beats, .. } => beats * self.design().lookahead_lines(),
+            Layout::Items { .. } => 0,
+        };
+        let silence = self.stage_cycles().1 + (drain + self.slots()) as u64;
+        Blanks::new(self.design(), top)
+            .with("MEGAHERTZ", CLOCK_MHZ)
+            .with("PERIOD", format!("{:.3}", 1000.0 / CLOCK_MHZ))
+            .with("INPUT_BITS", self.input().bits())
+            .with("OUTPUT_BITS", self.output().bits())
+            .with("ADDRESS_BITS", self.address_bits())
+            .with("SLOTS", self.slots())
+            .with("MAGIC", format!("{magic:08x}"))
+            .with("VERSION", version)
+            .with("SWAP", address(SWAP))
+            .with("SNAPSHOT", address(SNAPSHOT))
+            .with("STATE", address(STATE))
+            .with("BEATS", address(counter_address(0)))
+            .with("EVENTS", address(counter_address(1)))
+            .with("PATIENCE", PATIENCE + 2 * silence)
+    }
+
+    /// The tables that the control port loads.
+    fn mapped_tables(&self) -> impl Iterator<Item = (&Table, Region)> {
+        let tables = self.design().tables().iter();
+        let regions = tables.zip(&self.datapath.addresses.regions);
+        regions.filter_map(|(table, region)| Some((table, (*region)?)))
+    }
+
+    /// The cycles through all stages, with one pass of each loop and with the most passes.
+    fn stage_cycles(&self) -> (u64, u64) {
+        let stages = self.design().stages().iter().zip(self.stages());
+        stages.fold((0, 0), |(least, most), (stage, timing)| {
+            let passes = match &stage.kind {
+                StageKind::Iterate(body) => body.cap,
+                _ => 1,
+            };
+            let latency = u64::from(timing.latency);
+            (least + latency, most + latency * u64::from(passes))
+        })
+    }
+}
+
+fn qip_line(path: &str) -> String {
+    format!("set_global_assignment -name VERILOG_FILE [file join $::quartus(qip_path) ../{path}]")
+}

@@ -1,0 +1,54 @@
+# @BANNER@ README.md lists the targets.
+
+SIM ?= verilator
+STALLS ?= 1
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+
+TOP := @TOP@
+BENCH := tb/$(TOP)_tb.v
+RTL :=
+@MAKE_SOURCES@
+
+RUN_verilator := build/verilator/bench +verilator+rand+reset+2 +verilator+seed+1
+RUN_icarus := vvp -n build/bench.vvp
+BUILT_verilator := build/verilator/bench
+BUILT_icarus := build/bench.vvp
+
+.PHONY: test lint vivado vivado-ip quartus clean
+.DELETE_ON_ERROR:
+
+# A simulator that stops for any other reason must not pass, so the verdict is read from the log.
+test: $(BUILT_$(SIM))
+	$(if $(RUN_$(SIM)),,$(error SIM is verilator or icarus, not '$(SIM)'))
+	ulimit -c 0; $(RUN_$(SIM)) +vectors=tb +stalls=$(STALLS) 2>&1 | tee build/$(SIM).log
+	@grep -q '^PASS' build/$(SIM).log
+
+# Registers and memories start with random bits, so a missing reset shows.
+build/verilator/bench: $(RTL) $(BENCH)
+	@mkdir -p build
+	verilator --binary -j $(JOBS) --Mdir build/verilator -o bench --top-module $(TOP)_tb \
+	    --x-assign unique --x-initial unique --output-split 60000 --output-split-cfuncs 500 \
+	    -MAKEFLAGS "OPT_FAST=$(or $(OPT),-O0) OPT_GLOBAL=-O0" $^ > build/verilator-build.log
+	@touch $@
+
+build/bench.vvp: $(RTL) $(BENCH)
+	@mkdir -p build
+	iverilog -g2005 -s $(TOP)_tb -o $@ $^
+
+lint:
+	@verilator --lint-only -Wall --top-module $(TOP) $(RTL)
+
+vivado:
+	@mkdir -p build/vivado
+	cd build/vivado && vivado -mode batch -source ../../vivado/build.tcl -tclargs $(PART)
+
+vivado-ip:
+	@mkdir -p build/ip
+	cd build/ip && vivado -mode batch -source ../../vivado/package.tcl -tclargs $(PART)
+
+quartus:
+	@mkdir -p build/quartus
+	cd build/quartus && quartus_sh -t ../../quartus/build.tcl $(DEVICE)
+
+clean:
+	rm -rf build

@@ -1,0 +1,121 @@
+//! What a generated folder holds besides its sources: the design file, table images and test vectors.
+
+use std::num::NonZeroUsize;
+use std::path::Path;
+use std::sync::Arc;
+
+use pulsegate_formats::{read_settings, write_settings};
+use pulsegate_hdl::{Hardware, SourceFile};
+use pulsegate_kernels::design::{self, ChannelMap, FixedPointKernel};
+use pulsegate_sim::Vectors;
+
+use super::events::{self, Period};
+use super::files;
+use crate::design::{Parameters, with_room};
+use crate::{Error, Job, Kernel, Result, Synthetic};
+
+const INPUT_BEATS: usize = 10_000;
+const SYNTHETIC_BEATS: usize = 1_000;
+
+pub(super) struct Material<K: Kernel> {
+    pub hardware: Hardware,
+    /// What the bench's data is.
+    pub origin: String,
+    parameters: Parameters<K>,
+    files: Vec<(String, String)>,
+}
+
+impl<K: Synthetic> Material<K> {
+    pub fn gather(job: &Job, bench_beats: Option<NonZeroUsize>) -> Result<Self> {
+        let settings = read_settings(job.config.as_deref(), &job.overrides)?;
+        let parameters = job.backend_options.design.parameters::<K>()?;
+        let has_input = !job.inputs.is_empty();
+        let usual_beats = if has_input {
+            INPUT_BEATS
+        } else {
+            SYNTHETIC_BEATS
+        };
+        let most = bench_beats.map_or(usual_beats, usize::from);
+        let (mut periods, has_more) = match has_input {
+            true => events::from_inputs::<K>(job, &settings, most)?,
+            false => (Vec::new(), false),
+        };
+        let conditions = match (periods.first(), &job.conditions) {
+            (Some(first), _) => Some(first.conditions.clone()),
+            (None, Some(_)) => Some(events::conditions::<K>(job, &settings)?),
+            (None, None) => None,
+        };
+        let in_use = periods
+            .iter()
+            .map(|period| &period.conditions)
+            .chain(&conditions);
+        let channels = in_use.map(|set| K::FixedPoint::channels(set)).max();
+        let parameters = with_room(&parameters, channels.unwrap_or(0))?;
+        let kernel = K::FixedPoint::new(&parameters).map_err(Error::refused)?;
+        let hardware = Hardware::new(kernel.design().clone()).map_err(Error::refused)?;
+        let load = |conditions: &Arc<K::Conditions>| {
+            kernel
+                .load(&settings, conditions.clone())
+                .map_err(Error::refused)
+        };
+
+        let mut files = Vec::new();
+        if let Some(conditions) = &conditions {
+            let (loaded, warnings) = load(conditions)?;
+            warnings
+                .iter()
+                .for_each(|warning| job.log.warn_once(warning));
+            for (name, contents) in kernel.tables(&loaded) {
+                files.push((
+                    format!("tables/{name}.hex"),
+                    hardware.table_image(&contents),
+                ));
+            }
+            files.push((files::CHANNEL_MAP.into(), csv(&kernel.channel_map(&loaded))));
+        }
+
+        if !has_input {
+            periods = events::synthetic::<K>(&kernel, &settings)?;
+        }
+        let mut jobs = Vec::new();
+        for Period { conditions, events } in &periods {
+            // Only the jobs are wanted, so the executor hands them back in place of results.
+            let taken = kernel.reconstruct(&load(conditions)?.0, events, |jobs| Err(jobs.to_vec()));
+            jobs.extend::<Vec<design::Job>>(taken.err().unwrap_or_default());
+        }
+        let vectors = Vectors::new(&hardware, &jobs, most).map_err(Error::refused)?;
+        let beats = vectors.beats;
+        let origin = match (has_input, has_more || vectors.is_shortened) {
+            (false, _) => format!("{beats} beats of synthetic events, under invented conditions"),
+            (true, false) => format!("all {beats} beats of {}", events::names(job)),
+            (true, true) => format!(
+                "{beats} beats from the start of {}; --bench-beats takes more",
+                events::names(job)
+            ),
+        };
+        files.extend([
+            ("tb/control.hex".into(), vectors.control),
+            ("tb/input.hex".into(), vectors.input),
+            ("tb/expected.hex".into(), vectors.expected),
+            ("tb/origin.txt".into(), format!("{origin}\n")),
+        ]);
+        Ok(Self {
+            hardware,
+            origin,
+            parameters,
+            files,
+        })
+    }
+
+    pub fn write(&self, sources: Vec<SourceFile>, folder: &Path) -> Result<()> {
+        let sources = sources.into_iter().map(|file| (file.name, file.text));
+        let all: Vec<_> = sources.chain(self.files.iter().cloned()).collect();
+        files::replace(folder, &all)?;
+        write_settings(&self.parameters, &folder.join("design.toml"))
+    }
+}
+
+fn csv(map: &ChannelMap) -> String {
+    let row = |row: &Vec<u32>| row.iter().map(u32::to_string).collect::<Vec<_>>().join(",") + "\n";
+    map.columns.join(",") + "\n" + &map.rows.iter().map(row).collect::<String>()
+}
