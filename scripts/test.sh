@@ -4,9 +4,10 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 missing=()
-for pair in verilator:verilator iverilog:iverilog g++:g++ make:make; do
+for pair in verilator:verilator iverilog:iverilog g++:g++ make:make yosys:yosys tclsh:tcl; do
     command -v "${pair%%:*}" >/dev/null || missing+=("${pair##*:}")
 done
+python3 -c 'import ensurepip' 2>/dev/null || missing+=(python3-venv python3-dev)
 if ((${#missing[@]})); then
     if ! command -v apt-get >/dev/null; then
         echo "Install these with your package manager, then run this again: ${missing[*]}" >&2
@@ -26,3 +27,4 @@ cargo fmt --check --manifest-path fuzz/Cargo.toml
 cp Cargo.lock fuzz/
 cargo check --manifest-path fuzz/Cargo.toml --target-dir target
 cargo test --locked
+scripts/test-ip.sh

@@ -1,0 +1,18 @@
+#!/usr/bin/env bash
+# Tests the folders that `pulsegate generate` writes. Arguments go to pytest.
+# It needs the tools that test.sh installs, and keeps its Python packages in target/venv.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+venv=$PWD/target/venv
+if ! cmp -s tests/ip/requirements.txt "$venv/requirements.txt"; then
+    python3 -m venv "$venv"
+    "$venv/bin/pip" install --quiet --disable-pip-version-check -r tests/ip/requirements.txt
+    cp tests/ip/requirements.txt "$venv/"
+fi
+export PATH=$venv/bin:$PATH PYTHONDONTWRITEBYTECODE=1 RUFF_NO_CACHE=true
+
+ruff format --check
+ruff check
+cargo build --locked -p pulsegate
+pytest -p no:cacheprovider --numprocesses auto --maxprocesses 4 --dist worksteal tests/ip "$@"

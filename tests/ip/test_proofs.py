@@ -1,0 +1,58 @@
+"""Unbounded proofs of the shell's buffers, on the Verilog that ships, from any power-up state."""
+
+import re
+
+import pytest
+from support import HERE, SMALL, generate, run
+
+# The module, its harness, and whether its slots are filled in order.
+BUFFERS = {
+    "skid": ("ip_intake", "skid.v", 0),
+    "reorder": ("ip_results", "reorder.v", 0),
+    "fifo": ("ip_writes_answers", "reorder.v", 1),
+}
+
+FAULTS = [
+    ("skid", "spare_load = is_open_q;", "spare_load = in_valid;"),
+    ("skid", "advance = out_ready | ~has_front_q;", "advance = out_ready;"),
+    ("reorder", "laps_d = 1'b1;", "laps_d = 1'b0;"),
+    ("reorder", "data_read_slot = head_next_slot;", "data_read_slot = head_slot;"),
+    ("fifo", "~(pointers_meet & laps_differ)", "1'b1"),
+]
+
+
+@pytest.fixture(scope="module")
+def rtl(tmp_path_factory):
+    design = SMALL["hcal"].replace("slots = 16", "slots = 4")
+    folder = tmp_path_factory.mktemp("proofs") / "ip"
+    return generate("hcal", folder, "--name", "ip", design=design) / "rtl"
+
+
+def prove(buffer, rtl, folder, fault=None):
+    module, harness, in_order = BUFFERS[buffer]
+    text = "".join(source.read_text() for source in sorted(rtl.glob(f"{module}*.v")))
+    if fault:
+        assert fault[0] in text
+        text = text.replace(*fault)
+    (folder / "dut.v").write_text(text)
+
+    def bits(port):
+        return 1 + int((re.search(rf"\[(\d+):0\] {port};", text) or [0, 0])[1])
+
+    macros = f"-DDUT={module} -DIN_ORDER={in_order}"
+    macros += f" -DDATA_BITS={bits('in_data')} -DSLOT_BITS={bits('in_slot')}"
+    script = f"""read_verilog {macros} dut.v {HERE / "proofs" / harness}
+        prep -flatten -top proof; memory_map; opt -keepdc -fine; techmap; opt_clean
+        setundef -anyseq; dffunmap; aigmap; opt_clean; write_aiger -zinit proof.aig"""
+    run("yosys", "-q", "-p", script.replace("\n", ";"), cwd=folder)
+    return run("yosys-abc", "-c", "read proof.aig; strash; pdr -T 300", cwd=folder)
+
+
+@pytest.mark.parametrize("buffer", BUFFERS)
+def test_buffer_is_proved(buffer, rtl, tmp_path):
+    assert "Property proved" in prove(buffer, rtl, tmp_path)
+
+
+@pytest.mark.parametrize("buffer, good, bad", FAULTS)
+def test_planted_fault_is_found(buffer, good, bad, rtl, tmp_path):
+    assert "was asserted in frame" in prove(buffer, rtl, tmp_path, (good, bad))
