@@ -16,6 +16,8 @@
 //! # Ok::<(), pulsegate_hdl::Error>(())
 //! ```
 
+pub mod opencl;
+
 mod design;
 mod error;
 mod format;

@@ -10,12 +10,16 @@ pub mod tpc;
 
 mod batch;
 mod conditions;
+mod float;
+mod lanes;
 mod real;
 mod settings;
 mod status;
 
 pub use batch::{Batch, Event};
 pub use conditions::{ConditionsError, Slot};
+pub use float::FloatKernel;
+pub use lanes::{Simd, SimdError};
 pub use real::Real;
 pub use settings::{KernelSettings, SettingsError, find_name, name_hint};
 pub use status::Status;

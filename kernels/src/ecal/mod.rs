@@ -4,6 +4,7 @@ mod codes;
 mod conditions;
 mod design;
 mod detid;
+mod float;
 mod prepare;
 mod reference;
 mod settings;
@@ -15,6 +16,7 @@ pub use conditions::{
 };
 pub use design::{FixedPoint, Parameters};
 pub use detid::{CRYSTALS, DetId, LASER_REGIONS, Part, Position};
+pub use float::Float;
 pub use prepare::{Prepared, prepare};
 pub use reference::Reference;
 pub use settings::{Mode, Settings, StatusRule};

@@ -3,6 +3,7 @@
 mod conditions;
 mod design;
 mod detid;
+mod float;
 mod prepare;
 mod qie;
 mod reference;
@@ -13,6 +14,7 @@ mod types;
 pub use conditions::{Channel, Conditions, Pedestals, Saturation};
 pub use design::{FixedPoint, Parameters};
 pub use detid::{Cell, DetId, Subdetector};
+pub use float::Float;
 pub use prepare::{Prepared, prepare};
 pub use qie::{QieBins, QieCoder};
 pub use reference::Reference;

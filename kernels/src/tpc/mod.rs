@@ -1,16 +1,21 @@
 //! ALICE TPC: from digits to peaks, and which of them survive noise suppression.
 
+mod cluster;
 mod conditions;
 mod design;
+mod float;
 mod geometry;
 mod noisy;
 mod order;
 mod reference;
+mod reference_clusters;
 mod settings;
 mod types;
 
+pub use cluster::{Cluster, ClusterFlags};
 pub use conditions::{Conditions, GainCode, PadMask};
 pub use design::{FixedPoint, Parameters};
+pub use float::Float;
 pub use geometry::{
     MAX_PADS_IN_ROW, PADS_PER_SECTOR, Pad, REGIONS, ROWS, SECTORS, pads_in_row, region_of_row,
     rows_of_region,

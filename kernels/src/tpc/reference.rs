@@ -75,6 +75,16 @@ impl Reference {
         peaks
     }
 
+    /// The clusters of the kept ones among the frame's `peaks`, in their order.
+    pub fn find_clusters(
+        &self,
+        frame: &TimeFrame,
+        noisy: &PadMask,
+        peaks: &[Peak],
+    ) -> Vec<super::Cluster> {
+        super::reference_clusters::find(frame, noisy, peaks, &self.conditions, &self.settings)
+    }
+
     /// Of two equal neighbours the higher pad wins, and on one pad the later time.
     fn is_peak(&self, around: Around) -> bool {
         let (charge, cutoff) = (around.charge(0, 0), u16::from(self.settings.cf_qmax_cutoff));

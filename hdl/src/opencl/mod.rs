@@ -1,0 +1,13 @@
+//! OpenCL C programs, and what a host must do to run them.
+//!
+//! Data is 32-bit words in columns, so that neighbouring work-items touch neighbouring words.
+
+mod executor;
+mod image;
+mod program;
+mod vendor;
+
+pub use executor::{Executor, Piece};
+pub use image::Neighbourhood;
+pub use program::{IDENTITY_KERNEL, Identity, Program, Routine, Step};
+pub use vendor::Vendor;

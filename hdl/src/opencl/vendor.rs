@@ -1,0 +1,72 @@
+//! What the FPGA vendors' offline compilers need.
+
+use super::{IDENTITY_KERNEL, Program};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Vendor {
+    /// Vitis `v++`, for an `.xclbin`.
+    Amd,
+    /// The FPGA SDK's `aoc`, for an `.aocx`.
+    Intel,
+}
+
+impl Vendor {
+    /// They mark a kernel as a single work-item.
+    pub(super) fn kernel_attributes(self) -> &'static str {
+        match self {
+            Self::Amd => "__attribute__((reqd_work_group_size(1, 1, 1)))\n",
+            Self::Intel => "__attribute__((max_global_work_dim(0)))\n",
+        }
+    }
+
+    /// Stands before the loop over items. Intel pipelines every loop that it knows to be independent.
+    pub(super) fn pipelining(self) -> &'static str {
+        match self {
+            Self::Amd => "__attribute__((xcl_pipeline_loop(1)))",
+            Self::Intel => "#pragma ivdep",
+        }
+    }
+}
+
+pub(super) fn build_script(vendor: Vendor, program: &Program) -> String {
+    let name = program.name();
+    let steps = program.steps().map(|step| step.name.as_str());
+    let kernels = [IDENTITY_KERNEL]
+        .into_iter()
+        .chain(steps)
+        .collect::<Vec<_>>()
+        .join(" ");
+    let (binary, usage, commands) = match vendor {
+        Vendor::Amd => (
+            "xclbin",
+            "PLATFORM [hw|hw_emu]",
+            format!(
+                r#"options=(--platform "$1" --target "${{2:-hw}}")
+objects=()
+for kernel in {kernels}; do
+    v++ --compile "${{options[@]}}" --kernel "$kernel" --output "$kernel.xo" {name}.cl
+    objects+=("$kernel.xo")
+done
+v++ --link "${{options[@]}}" --output {name}.xclbin "${{objects[@]}}""#
+            ),
+        ),
+        Vendor::Intel => (
+            "aocx",
+            "BOARD [AOC_OPTION...]",
+            format!(r#"aoc -board="$1" "${{@:2}}" -report -o {name}.aocx {name}.cl"#),
+        ),
+    };
+    format!(
+        r#"#!/usr/bin/env bash
+# Builds {name}.{binary}, which `pulsegate run --binary` loads.
+set -euo pipefail
+if (($# == 0)); then
+    echo "usage: $0 {usage}" >&2
+    exit 2
+fi
+cd "$(dirname "$0")"
+{commands}
+"#
+    )
+}

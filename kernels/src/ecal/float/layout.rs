@@ -1,0 +1,29 @@
+//! What the lane code and the host must agree on. Both compile this file.
+
+pub const PHASE1_SAMPLES: usize = 10;
+pub const PHASE2_SAMPLES: usize = 16;
+/// The bits of these two statuses.
+pub const DROPPED_STATUS: u32 = 1 << 3;
+pub const IMPRECISE_STATUS: u32 = 1 << 6;
+
+/// An input starts with its record, then the low and the high word of the event's time.
+pub const HEADER_WORDS: usize = 3;
+/// A rejected input has its status above its record, and a result has it above its flag bits.
+pub const STATUS_SHIFT: u32 = 24;
+pub const BELOW_STATUS: u32 = (1 << STATUS_SHIFT) - 1;
+
+/// The first quad of: the sample period; the flags `kGood` and `kPoorCalib`; those for each input flag.
+pub const SETTINGS: u32 = 0;
+pub const INPUT_FLAGS: usize = 6;
+/// The first quad of the Phase 2 amplitude weights, which the time weights follow.
+pub const PHASE2_WEIGHTS: u32 = 3;
+
+pub const RECORD_WORDS: usize = 16;
+/// These follow a record.
+pub const FRONT_END_WORDS: usize = 8;
+/// A matrix: each row's weights, and then their sum.
+pub const MATRIX_WORDS: usize = (3 * (PHASE1_SAMPLES + 1)).next_multiple_of(4);
+
+/// In a record's rule, above the flags that a hit starts with.
+pub const DROPPED: u32 = 1 << 31;
+pub const ZEROED: u32 = 1 << 30;

@@ -1,0 +1,129 @@
+//! Finds an input's record in one step, with what `prepare` says of each crystal noted in advance.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use super::kinds::{Hits, Kind};
+use super::layout::{HEADER_WORDS, STATUS_SHIFT};
+use super::tables::BLANK_RECORD;
+use crate::ecal::{
+    Conditions, DetId, Input, PHASE1_SAMPLES, PHASE2_SAMPLES, Settings, Signal, UncalibratedHit,
+    prepare,
+};
+use crate::{Batch, Status};
+
+/// The bits that tell crystals apart, with the one that marks an endcap moved down to the others.
+#[inline(always)]
+fn key(DetId(id): DetId) -> usize {
+    (id & 0x1_ffff | id >> 9 & 0x2_0000) as usize
+}
+const KEYS: usize = 1 << 18;
+
+/// In an entry's record: the crystal lacks what its digis need.
+const HITS_ONLY: u32 = 1 << 31;
+
+#[derive(Clone, Debug)]
+pub struct Lookup {
+    settings: Settings,
+    conditions: Arc<Conditions>,
+    /// By key: a detid and its record, or zeros.
+    entries: Box<[[u32; 2]; KEYS]>,
+}
+
+impl Lookup {
+    pub fn new(settings: &Settings, conditions: Arc<Conditions>, records: &[u32]) -> Self {
+        let samples = if settings.is_phase2 {
+            PHASE2_SAMPLES
+        } else {
+            PHASE1_SAMPLES
+        };
+        let mut entries: Box<[[u32; 2]; KEYS]> = bytemuck::zeroed_box();
+        // No crystal has the key 0, so this keeps the id 0 from matching an empty entry.
+        entries[0][0] = u32::MAX;
+        for (crystal, &record) in conditions.crystals().iter().zip(records) {
+            let detid = crystal.position.detid();
+            let takes =
+                |signal| prepare(&Input { detid, signal }, Some(0), &conditions, settings).is_ok();
+            if takes(Signal::Hit(UncalibratedHit::default())) {
+                let takes_digis = takes(Signal::Digi(smallvec::smallvec![0; samples]));
+                entries[key(detid)] = [detid.0, record | (u32::from(!takes_digis) * HITS_ONLY)];
+            }
+        }
+        Self {
+            settings: settings.clone(),
+            conditions,
+            entries,
+        }
+    }
+
+    pub fn is_phase2(&self) -> bool {
+        self.settings.is_phase2
+    }
+
+    pub fn packer<'a>(&'a self, batch: &'a Batch<Input>) -> Packer<'a> {
+        Packer {
+            lookup: self,
+            batch,
+            has_met_other_kind: AtomicBool::new(false),
+        }
+    }
+}
+
+pub struct Packer<'a> {
+    lookup: &'a Lookup,
+    batch: &'a Batch<Input>,
+    has_met_other_kind: AtomicBool,
+}
+
+impl Packer<'_> {
+    pub fn count(&self) -> usize {
+        self.batch.items().len()
+    }
+
+    pub fn has_met_other_kind(&self) -> bool {
+        self.has_met_other_kind.load(Relaxed)
+    }
+
+    /// Packs as many inputs as the columns hold, from `first` on.
+    #[inline(always)]
+    pub fn fill<K: Kind<IN, OUT>, const IN: usize, const OUT: usize>(
+        &self,
+        first: usize,
+        mut columns: [&mut [u32]; IN],
+    ) {
+        let (events, end) = (self.batch.spans(), first + columns[0].len());
+        let events = &events[events.partition_point(|(_, span)| span.end <= first)..];
+        for (event, span) in events.iter().take_while(|(_, span)| span.start < end) {
+            let (from, to) = (span.start.max(first), span.end.min(end));
+            let columns = columns
+                .each_mut()
+                .map(|column| &mut column[from - first..][..to - from]);
+            let time = event.time.unwrap_or(0);
+            columns[1].fill(time as u32);
+            columns[2].fill((time >> 32) as u32);
+            for (row, input) in self.batch.items()[from..][..to - from].iter().enumerate() {
+                let mut words = [0; IN];
+                let is_defined = K::pack(&input.signal, &mut words[HEADER_WORDS..]);
+                for column in HEADER_WORDS..IN {
+                    columns[column][row] = words[column];
+                }
+                let [detid, record] = self.lookup.entries[key(input.detid)];
+                let is_calibrated = K::ROUTINE == Hits::ROUTINE || record & HITS_ONLY == 0;
+                columns[0][row] =
+                    if is_defined & is_calibrated & (detid == input.detid.0) & event.time.is_some()
+                    {
+                        record & !HITS_ONLY
+                    } else {
+                        self.rejected(input, event.time)
+                    };
+            }
+        }
+    }
+
+    #[cold]
+    fn rejected(&self, input: &Input, time: Option<u64>) -> u32 {
+        let status = prepare(input, time, &self.lookup.conditions, &self.lookup.settings).err();
+        self.has_met_other_kind.fetch_or(status.is_none(), Relaxed);
+        BLANK_RECORD | u32::from(status.unwrap_or(Status::INVALID).bits()) << STATUS_SHIFT
+    }
+}

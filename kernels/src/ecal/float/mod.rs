@@ -1,0 +1,128 @@
+//! ECAL with one crystal in each lane, for the CPU's vectors and for OpenCL.
+
+mod kinds;
+#[allow(dead_code)]
+mod layout;
+mod lookup;
+mod processors;
+mod tables;
+
+use std::sync::Arc;
+
+use pulsegate_hdl::opencl::{Executor, Program, Routine, Step};
+
+use super::{Conditions, Hit, Input, Settings, Signal};
+use crate::lanes::{Tables, columns, generated};
+use crate::{Batch, FloatKernel, KernelSettings, SettingsError, Simd, Status};
+use kinds::{Hits, Kind, Phase1Digis, Phase2Digis};
+use lookup::Lookup;
+use processors::{Cpu, Device, Processor};
+
+generated!("ecal");
+
+const _: () = assert!(
+    layout::PHASE1_SAMPLES == super::PHASE1_SAMPLES
+        && layout::PHASE2_SAMPLES == super::PHASE2_SAMPLES
+        && layout::INPUT_FLAGS == super::RecoFlag::FROM_INPUT.len()
+        && layout::DROPPED_STATUS == Status::DROPPED.bits() as u32
+        && layout::IMPRECISE_STATUS == Status::IMPRECISE.bits() as u32
+);
+
+/// The tuned float algorithm.
+#[derive(Clone, Debug)]
+pub struct Float {
+    simd: Simd,
+    tables: Tables,
+    lookup: Lookup,
+}
+
+impl FloatKernel for Float {
+    type Settings = Settings;
+    type Conditions = Conditions;
+    type Item = Input;
+    type Outcome = Hit;
+
+    fn new(
+        settings: &Settings,
+        conditions: Arc<Conditions>,
+        simd: Simd,
+    ) -> Result<Self, SettingsError> {
+        settings.validate()?;
+        let (tables, records) = tables::build(settings, &conditions);
+        Ok(Self {
+            simd,
+            tables,
+            lookup: Lookup::new(settings, conditions, &records),
+        })
+    }
+
+    fn reconstruct(&self, batch: &Batch<Input>) -> Vec<Hit> {
+        let Ok(hits) = self.run_on(Cpu(self), batch);
+        hits
+    }
+
+    fn offload<E: Executor>(
+        &self,
+        executor: &mut E,
+        batch: &Batch<Input>,
+    ) -> Result<Vec<Hit>, E::Error> {
+        self.run_on(Device(executor), batch)
+    }
+
+    fn tables(&self) -> &[u32] {
+        self.tables.quads().as_flattened()
+    }
+
+    fn program() -> Program {
+        fn routine<K: Kind<IN, OUT>, const IN: usize, const OUT: usize>() -> Routine {
+            let step = Step {
+                name: K::NAME.into(),
+                body: K::DEVICE.call(columns("input", 0), columns("output", 0)),
+            };
+            Routine {
+                inputs: IN,
+                scratch: 0,
+                outputs: OUT,
+                steps: vec![step],
+            }
+        }
+        let routines = vec![
+            routine::<Hits, _, _>(),
+            routine::<Phase1Digis, _, _>(),
+            routine::<Phase2Digis, _, _>(),
+        ];
+        Program::new("ecal_float", routines)
+    }
+}
+
+impl Float {
+    /// A batch is rarely of hits and digis both. One that is goes through the code for each, and
+    /// each input takes the result for its own kind.
+    fn run_on<P: Processor>(
+        &self,
+        mut processor: P,
+        batch: &Batch<Input>,
+    ) -> Result<Vec<Hit>, P::Error> {
+        let is_hit = |input: &Input| matches!(input.signal, Signal::Hit(_));
+        let (starts_with_hit, packer) = (
+            batch.items().first().is_none_or(is_hit),
+            self.lookup.packer(batch),
+        );
+        let mut run = |hits| match (hits, self.lookup.is_phase2()) {
+            (true, _) => processor.run::<Hits, _, _>(&packer),
+            (false, false) => processor.run::<Phase1Digis, _, _>(&packer),
+            (false, true) => processor.run::<Phase2Digis, _, _>(&packer),
+        };
+        let mut hits = run(starts_with_hit)?;
+        if packer.has_met_other_kind() {
+            let others = hits
+                .iter_mut()
+                .zip(run(!starts_with_hit)?)
+                .zip(batch.items());
+            others
+                .filter(|(_, input)| is_hit(input) != starts_with_hit)
+                .for_each(|((hit, other), _)| *hit = other);
+        }
+        Ok(hits)
+    }
+}

@@ -1,0 +1,59 @@
+//! Reads the rows of conditions that the host has laid out.
+
+use super::layout::{FRONT_END_WORDS, RECORD_WORDS};
+use crate::lanes::{F32, U32, gather};
+
+pub struct Record {
+    pub laser: [F32; 3],
+    pub linear: [F32; 3],
+    pub reference: F32,
+    /// The first quad of the region's time stamps.
+    pub region: U32,
+    pub alpha: F32,
+    pub limits: [F32; 2],
+    pub rule: U32,
+    pub adc_to_gev: F32,
+    pub intercalib: F32,
+    pub time_calib: F32,
+    pub time_offset: F32,
+}
+
+impl Record {
+    pub fn read(start: U32) -> Self {
+        let words: [_; RECORD_WORDS] = gather(start);
+        Self {
+            laser: [words[0].float(), words[1].float(), words[2].float()],
+            reference: words[3].float(),
+            linear: [words[4].float(), words[5].float(), words[6].float()],
+            region: words[7],
+            alpha: words[8].float(),
+            limits: [words[9].float(), words[10].float()],
+            rule: words[11],
+            adc_to_gev: words[12].float(),
+            intercalib: words[13].float(),
+            time_calib: words[14].float(),
+            time_offset: words[15].float(),
+        }
+    }
+}
+
+pub struct Amplifiers {
+    /// The pedestal and the gain ratio, for each of the gains 12, 6 and 1.
+    pub gains: [[F32; 2]; 3],
+    /// The first quad of the weight group.
+    pub matrices: U32,
+}
+
+impl Amplifiers {
+    pub fn read(record: U32) -> Self {
+        let words: [_; FRONT_END_WORDS] = gather(record + RECORD_WORDS as u32 / 4);
+        Self {
+            gains: [
+                [words[0].float(), F32::from(1.0)],
+                [words[1].float(), words[3].float()],
+                [words[2].float(), words[4].float()],
+            ],
+            matrices: words[5],
+        }
+    }
+}

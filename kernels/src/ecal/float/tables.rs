@@ -1,0 +1,116 @@
+//! Lays out conditions and settings as rows, in the order in which `source/tables.rs` reads them.
+
+use super::layout::{DROPPED, FRONT_END_WORDS, MATRIX_WORDS, PHASE2_WEIGHTS, RECORD_WORDS, ZEROED};
+use crate::ecal::{
+    Conditions, FrontEnd, LASER_REGIONS, PHASE2_SAMPLES, Part, RecoFlag, Settings, Weights,
+};
+use crate::lanes::Tables;
+
+/// The first quad of the row of zeros that a rejected input is given.
+pub const BLANK_RECORD: u32 = PHASE2_WEIGHTS + 2 * PHASE2_SAMPLES as u32 / 4;
+
+/// The tables, and the first quad of each slot's record.
+pub fn build(settings: &Settings, conditions: &Conditions) -> (Tables, Vec<u32>) {
+    let mut tables = Tables::default();
+    let flags = [RecoFlag::GOOD, RecoFlag::POOR_CALIB]
+        .into_iter()
+        .chain(RecoFlag::FROM_INPUT);
+    let shared = [settings.sample_period() as f32]
+        .into_iter()
+        .chain(flags.map(|flag| f32::from_bits(flag.mask())));
+    tables.push(&shared.collect::<Vec<_>>());
+    tables.push(settings.phase2_weights().as_flattened());
+    assert_eq!(
+        tables.push(&[0.0; RECORD_WORDS + FRONT_END_WORDS]),
+        BLANK_RECORD
+    );
+
+    // `prepare` lets no input through that would use a row which is missing.
+    let mut regions = [BLANK_RECORD; LASER_REGIONS + 1];
+    for (region, start) in regions.iter_mut().enumerate() {
+        if let Some(times) = conditions.region(region) {
+            *start = tables.push([times.laser, times.linear].map(stamps).as_flattened());
+        }
+    }
+    let groups = conditions.weight_groups().iter();
+    let groups: Vec<_> = groups
+        .map(|group| tables.push(group.matrices.each_ref().map(matrix).as_flattened()))
+        .collect();
+    let rules = [Part::Barrel, Part::Endcap].map(|part| settings.status_table(part));
+
+    let records = conditions.crystals().iter().map(|crystal| {
+        let part = crystal.position.part();
+        let (Some(constants), Some(code)) = (conditions.part(part), crystal.status_code()) else {
+            return BLANK_RECORD;
+        };
+        let rule = rules[part as usize][code.index()];
+        let (lowest, highest) = settings.laser_limits(part);
+        let start = tables.push(&[
+            crystal.laser[0],
+            crystal.laser[1],
+            crystal.laser[2],
+            crystal.laser_ref,
+            crystal.linear[0],
+            crystal.linear[1],
+            crystal.linear[2],
+            f32::from_bits(regions[crystal.position.laser_region(settings.mode)]),
+            crystal.laser_alpha,
+            lowest,
+            highest,
+            f32::from_bits(
+                rule.flag_bits
+                    | (u32::from(rule.dropped) * DROPPED)
+                    | (u32::from(rule.zeroed) * ZEROED),
+            ),
+            constants.adc_to_gev,
+            crystal.intercalib,
+            crystal.time_calib,
+            constants.time_offset,
+        ]);
+        if let Some(front_end) = &crystal.front_end {
+            let group = conditions.weight_group_index(front_end);
+            tables.push(&amplifiers(
+                front_end,
+                group.map_or(0, |group| groups[group]),
+            ));
+        }
+        start
+    });
+    let records = records.collect();
+    (tables, records)
+}
+
+/// Three times as their low and high words, and the lengths of the two segments between them.
+fn stamps(times: [u64; 3]) -> [f32; 8] {
+    let word = |i: usize, shift: u32| f32::from_bits((times[i] >> shift) as u32);
+    let length = |i: usize| times[i + 1].wrapping_sub(times[i]) as i64 as f32;
+    [
+        word(0, 0),
+        word(0, 32),
+        word(1, 0),
+        word(1, 32),
+        word(2, 0),
+        word(2, 32),
+        length(0),
+        length(1),
+    ]
+}
+
+fn matrix(weights: &Weights) -> [f32; MATRIX_WORDS] {
+    let rows = [weights.amplitude, weights.pedestal, weights.time];
+    let mut words = rows
+        .into_iter()
+        .flat_map(|row| row.into_iter().chain([row.iter().sum()]));
+    std::array::from_fn(|_| words.next().unwrap_or(0.0) as f32)
+}
+
+fn amplifiers(front_end: &FrontEnd, matrices: u32) -> [f32; 6] {
+    [
+        front_end.mean_x12,
+        front_end.mean_x6,
+        front_end.mean_x1,
+        front_end.gain12_over6,
+        front_end.gain6_over1 * front_end.gain12_over6,
+        f32::from_bits(matrices),
+    ]
+}

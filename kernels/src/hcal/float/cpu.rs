@@ -1,0 +1,120 @@
+//! Takes digis through the vectors a chunk at a time, regrouping them so that few lanes idle.
+
+use std::cell::RefCell;
+
+use rayon::prelude::*;
+
+use super::layout::{
+    FIT_ROW, GROUP_WORD, GROUPS, INPUT_WORDS, ITERATIONS_WORD, MEASURED_WORDS, VERDICT_WORDS,
+};
+use super::{Float, generated, words};
+use crate::hcal::{Digi, Hit};
+
+/// Enough digis to sort into full vectors, and few enough to stay in the cache.
+const CHUNK: usize = 1024;
+
+struct Buffers {
+    inputs: [[u32; CHUNK]; INPUT_WORDS],
+    measured: [[u32; MEASURED_WORDS]; CHUNK],
+    order: [u32; CHUNK],
+    ranks: [u32; CHUNK],
+    /// By rank.
+    fits: [[u32; FIT_ROW]; CHUNK],
+}
+
+thread_local! {
+    static BUFFERS: RefCell<Box<Buffers>> = RefCell::new(Box::new(Buffers {
+        inputs: [[0; CHUNK]; INPUT_WORDS],
+        measured: [[0; MEASURED_WORDS]; CHUNK],
+        order: [0; CHUNK],
+        ranks: [0; CHUNK],
+        fits: [[0; FIT_ROW]; CHUNK],
+    }));
+}
+
+/// A verdict, and then a fit.
+type Row = [u32; VERDICT_WORDS + FIT_ROW];
+
+pub fn reconstruct(float: &Float, digis: &[Digi]) -> Vec<Hit> {
+    let mut rows = vec![[0; _]; digis.len()];
+    let chunks = digis
+        .par_chunks(CHUNK)
+        .zip(rows.par_chunks_mut(CHUNK))
+        .with_max_len(1);
+    chunks.for_each(|(digis, rows)| {
+        BUFFERS.with_borrow_mut(|buffers| fit_chunk(float, digis, buffers, rows))
+    });
+    let rows = rows.par_iter().with_min_len(CHUNK);
+    rows.map(|row| words::hit(row, &row[VERDICT_WORDS..]))
+        .collect()
+}
+
+fn fit_chunk(float: &Float, digis: &[Digi], buffers: &mut Buffers, rows: &mut [Row]) {
+    let (simd, tables, count) = (float.simd, float.tables.quads(), digis.len());
+    let Buffers {
+        inputs,
+        measured,
+        order,
+        ranks,
+        fits,
+    } = buffers;
+    float
+        .packer
+        .fill(digis, inputs.each_mut().map(|column| &mut column[..count]));
+    let measured = &mut measured[..count];
+    generated::measure(
+        simd,
+        tables,
+        &[],
+        inputs.each_ref().map(|column| &column[..count]),
+        measured,
+    );
+
+    let fitted = sort_by_group(measured, order, ranks);
+    let source = bytemuck::cast_slice(measured);
+    generated::dual(
+        simd,
+        tables,
+        source,
+        [&order[..fitted]],
+        &mut fits[..fitted],
+    );
+    let left = order
+        .iter()
+        .zip(&fits[..fitted])
+        .filter(|(_, fit)| fit[ITERATIONS_WORD] == 0);
+    let left: Vec<_> = left.map(|(&row, _)| row).collect();
+    let mut refits = vec![[0; FIT_ROW]; left.len()];
+    generated::direct(simd, tables, source, [&left], &mut refits);
+    for (row, fit) in left.into_iter().zip(refits) {
+        fits[ranks[row as usize] as usize] = fit;
+    }
+    for ((row, verdict), &rank) in rows.iter_mut().zip(&*measured).zip(&*ranks) {
+        row[..VERDICT_WORDS].copy_from_slice(&verdict[..VERDICT_WORDS]);
+        row[VERDICT_WORDS..].copy_from_slice(&fits[rank as usize]);
+    }
+}
+
+/// Lists the rows by group, notes each row's rank in that list, and counts those to be fitted.
+/// A vector runs until its slowest lane is done, so digis of like effort go together.
+fn sort_by_group(
+    measured: &[[u32; MEASURED_WORDS]],
+    order: &mut [u32],
+    ranks: &mut [u32],
+) -> usize {
+    let group = |words: &[u32; MEASURED_WORDS]| words[GROUP_WORD] as usize % GROUPS;
+    let mut starts = [0; GROUPS];
+    for (words, rank) in measured.iter().zip(&mut *ranks) {
+        *rank = starts[group(words)];
+        starts[group(words)] += 1;
+    }
+    let mut total = 0;
+    for start in &mut starts {
+        total += std::mem::replace(start, total);
+    }
+    for (row, (words, rank)) in measured.iter().zip(ranks).enumerate() {
+        *rank += starts[group(words)];
+        order[*rank as usize] = row as u32;
+    }
+    starts[GROUPS - 1] as usize
+}

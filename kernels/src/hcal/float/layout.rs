@@ -1,0 +1,47 @@
+//! What the lane code and the host must agree on. Both compile this file.
+
+pub const SAMPLES: usize = 8;
+pub const SOI: usize = 3;
+pub const CAPACITORS: usize = 4;
+/// The bits of these two statuses.
+pub const BELOW_THRESHOLD: u32 = 1;
+pub const BAD_CHANNEL: u32 = 2;
+
+/// Four words of samples, and the channel's record below the status of a rejected digi. Each sample
+/// is a half word as in flavour 3, with its code in the low byte.
+pub const INPUT_WORDS: usize = SAMPLES / 2 + 1;
+pub const STATUS_SHIFT: u32 = 24;
+pub const CAPACITOR_SHIFT: u32 = 10;
+
+/// Method 0's energy and time, the status, and a group of digis that take about as many passes.
+pub const VERDICT_WORDS: usize = 4;
+pub const STATUS_WORD: usize = 2;
+pub const GROUP_WORD: usize = 3;
+/// The last group is of the digis that are not fitted.
+pub const GROUPS: usize = 64;
+/// A verdict, and then what the fit needs.
+pub const MEASURED_WORDS: usize = VERDICT_WORDS + 3 * SAMPLES + 4;
+
+/// The amplitudes, energy, chi-square and iterations. With 0 iterations the fit is still to be made.
+pub const FIT_WORDS: usize = SAMPLES + 3;
+pub const ITERATIONS_WORD: usize = SAMPLES + 2;
+pub const FIT_ROW: usize = FIT_WORDS.next_multiple_of(4);
+
+/// Templates bend twice in a nanosecond.
+pub const STEPS_PER_NS: f32 = 2.0;
+/// The templates one uncertainty earlier and later bend elsewhere, which cuts a step in three.
+pub const PIECES_PER_STEP: u32 = 3;
+/// A value and a slope each for the template and for its odd and even change with time.
+pub const WORDS_PER_SAMPLE: usize = 6;
+/// From three samples before the pulse's own to four after it.
+pub const PIECE_WORDS: usize = SAMPLES * WORDS_PER_SAMPLE;
+pub const PIECE_QUADS: u32 = PIECE_WORDS as u32 / 4;
+
+/// The first quad of the settings.
+pub const SETTINGS: u32 = 0;
+/// The first quad of the piece that stands in for a pulse which cannot be fitted.
+pub const DEAD_PIECE: u32 = 2;
+
+/// A channel's record: its constants, then a quad for each capacitor, then one for each range of each.
+pub const CAPACITOR_QUADS: u32 = 4;
+pub const CODER_QUADS: u32 = CAPACITOR_QUADS + CAPACITORS as u32;

@@ -1,0 +1,196 @@
+//! The fit in its dual form. The template matrix `P` is inverted once, and each pass then takes one
+//! factorisation: of the covariance `Σ` of the unconstrained amplitudes `a = P⁻¹ y`, over the pulses
+//! held at zero. It follows CMSSW's sequence of iterates, and says where rounding may have led it off.
+
+use std::array::from_fn;
+
+use super::layout::SAMPLES;
+use super::linalg::{Column, Factors, Matrix, dot};
+use super::progress::Progress;
+use super::pulses::{Pulse, reach};
+use super::samples::Window;
+use super::tables::Shared;
+use crate::lanes::{F32, Mask, U32, carried, repeat};
+
+/// In this form a pulse reaches only one sample before its own.
+const LEAD: usize = 1;
+/// A pulse's time uncertainty is followed this many amplitudes back, where it fades geometrically.
+const REACH: usize = 2;
+
+/// The dual form is trusted only within these limits.
+const MAX_PASSES: u32 = 24;
+const MAX_CHI2: f32 = 256.0;
+const MIN_TEMPLATE_PIVOT: f32 = 0.25;
+const MIN_RELATIVE_PIVOT: f32 = 1.0 / 256.0;
+/// Of the variance that `REACH` leaves out, relative to the noise.
+const MAX_NEGLECTED: f32 = 1e-5;
+
+/// After this many rejected passes in a row only one pulse changes sides, which ends cycles.
+const MAX_BLOCK_MOVES: u32 = 3;
+
+/// `P = L R D`: `L` is unit lower, `R` unit upper bidiagonal and `D` diagonal. The fit works on
+/// `D x`, so that solving needs no scaling.
+struct Templates {
+    /// The row operations that apply `(L R)⁻¹`: from a row, subtract a factor times another.
+    steps: Vec<(usize, F32, usize)>,
+    /// `R`'s superdiagonal, by column.
+    upper: Column,
+    pivots: Column,
+}
+
+impl Templates {
+    fn new(mut columns: Matrix) -> Self {
+        let mut steps = Vec::new();
+        for j in 0..SAMPLES {
+            for row in j + 1..reach(j, LEAD).end {
+                let factor = columns[j][row] * columns[j][j].recip();
+                columns[j + 1][row] = columns[j + 1][row].less_product(factor, columns[j + 1][j]);
+                steps.push((row, factor, j));
+            }
+        }
+        let upper: Column = from_fn(|j| columns[j][j.saturating_sub(1)] * columns[j][j].recip());
+        steps.extend((1..SAMPLES).rev().map(|j| (j - 1, upper[j], j)));
+        Self {
+            steps,
+            upper,
+            pivots: from_fn(|j| columns[j][j]),
+        }
+    }
+
+    /// `(L R)⁻¹ v`, where `v` is zero above the row `first`.
+    fn solve(&self, mut v: Column, first: usize) -> Column {
+        for &(row, factor, from) in &self.steps {
+            if from >= first || from > row {
+                v[row] = v[row].less_product(factor, v[from]);
+            }
+        }
+        v
+    }
+
+    /// `(L R)⁻¹ M (L R)⁻ᵀ`.
+    fn transform(&self, mut m: Matrix) -> Matrix {
+        for &(row, factor, from) in &self.steps {
+            m[row][row] = m[row][row].less_product(factor, m[row][from]);
+            for k in (0..SAMPLES).filter(|&k| k != row) {
+                m[row][k] = m[row][k].less_product(factor, m[from][k]);
+                m[k][row] = m[row][k];
+            }
+            m[row][row] = m[row][row].less_product(factor, m[row][from]);
+        }
+        m
+    }
+}
+
+/// What no pass changes.
+struct Problem {
+    unconstrained: Column,
+    /// `D⁻¹`.
+    scales: Column,
+    noise: Matrix,
+    /// What each pulse's time uncertainty adds to `Σ`, for an amplitude of 1.
+    spreads: [Matrix; SAMPLES],
+    /// A bit for each pulse that may be fitted.
+    live: U32,
+    trusted: Mask,
+}
+
+impl Problem {
+    fn new(window: &Window) -> Self {
+        let y = window.amplitudes;
+        let pulses: [_; SAMPLES] = from_fn(|j| Pulse::new(window, j, LEAD));
+        let templates = Templates::new(from_fn(|j| pulses[j].template));
+        let scales = templates.pivots.map(F32::recip);
+        let noise = templates.transform(window.noise());
+        let mut trusted = Shared::read().banded.has(1);
+        let spreads = from_fn(|j| {
+            let solve = |change| templates.solve(change, reach(j, LEAD).start);
+            let solved = Pulse {
+                odd: solve(pulses[j].odd),
+                even: solve(pulses[j].even),
+                ..pulses[j]
+            };
+            trusted = trusted & templates.pivots[j].above(MIN_TEMPLATE_PIVOT);
+            if j > REACH {
+                let top = j - REACH;
+                let neglected = solved.odd[top] * templates.upper[top] * y[j] * scales[j];
+                trusted = trusted
+                    & (neglected * neglected).below(noise[top - 1][top - 1] * MAX_NEGLECTED);
+            }
+            from_fn(|row| from_fn(|k| solved.spread(row, k)))
+        });
+        Self {
+            unconstrained: templates.solve(y, 0),
+            scales,
+            noise,
+            spreads,
+            live: U32::from_masks(y.map(|y| y.above(0.0))),
+            trusted,
+        }
+    }
+
+    fn pass(&self, state: State) -> (State, Mask) {
+        let (x, mut covariance) = (state.progress.amplitudes, self.noise);
+        for k in 0..SAMPLES {
+            for row in k..SAMPLES {
+                for j in 0..SAMPLES.min(k + REACH + 1) {
+                    covariance[row][k] =
+                        (x[j] * x[j]).mul_add(self.spreads[j][row][k], covariance[row][k]);
+                }
+            }
+        }
+        let held = from_fn(|j| state.held.has(1 << j));
+        let factors = Factors::new(&covariance, held);
+        let (whitened, weighted) = factors.whiten(self.unconstrained);
+        let chi2 = dot(&whitened, &weighted);
+        // The amplitude of a free pulse, and the gradient of a held one.
+        let values = factors.substitute(whitened);
+
+        let positive = U32::from_masks(values.map(|value| value.above(0.0)));
+        let losses = (1..SAMPLES).map(|j| covariance[j][j] * factors.inverse_pivots[j].abs());
+        let cancellation = losses.fold(F32::zero(), |worst, loss| loss.max(worst));
+        let violators = (positive ^ state.held ^ u32::MAX) & self.live;
+        let accepted = violators.equals(0);
+        let lowest = violators & (U32::zero() - violators);
+        let moved = state
+            .rejections
+            .below(MAX_BLOCK_MOVES)
+            .select(violators, lowest);
+
+        let amplitudes = from_fn(|j| (values[j] * self.scales[j]).only(!held[j]));
+        let (progress, last) = state.progress.advance(amplitudes, chi2);
+        let sound = cancellation.below(1.0 / MIN_RELATIVE_PIVOT)
+            & (chi2.below(MAX_CHI2) | !accepted | !last)
+            & state.passes.below(MAX_PASSES - 1);
+        let mut next = State {
+            progress: accepted.select(progress, state.progress),
+            held: state.held ^ moved,
+            rejections: (state.rejections + 1).only(!accepted),
+            passes: state.passes + 1,
+        };
+        next.progress.iterations = next.progress.iterations.only(sound);
+        (next, (accepted & last) | !sound)
+    }
+}
+
+carried! {
+    struct State {
+        progress: Progress,
+        /// A bit for each pulse that is held at zero.
+        held: U32,
+        rejections: U32,
+        passes: U32,
+    }
+}
+
+/// A fit that cannot be trusted has 0 iterations.
+pub fn fit(window: &Window) -> Progress {
+    let problem = Problem::new(window);
+    let free = U32::from_masks(problem.unconstrained.map(|a| a.above(0.0))) & problem.live;
+    let start = State {
+        progress: Progress::start(),
+        held: free ^ ((1 << SAMPLES) - 1),
+        rejections: U32::zero(),
+        passes: U32::zero(),
+    };
+    repeat(problem.trusted, start, |state, _| problem.pass(state)).progress
+}

@@ -1,0 +1,95 @@
+//! Mahi over the lane type. Only the build script compiles this.
+
+// Indices are the clearest way to write linear algebra.
+#![allow(clippy::needless_range_loop)]
+
+mod direct;
+mod dual;
+#[allow(dead_code)]
+#[path = "../layout.rs"]
+mod layout;
+mod linalg;
+mod progress;
+mod pulses;
+mod samples;
+mod tables;
+
+use std::array::from_fn;
+
+use crate::lanes::{F32, Functions, U32, gather_source};
+use layout::{
+    FIT_ROW, FIT_WORDS, GROUPS, INPUT_WORDS, MEASURED_WORDS, SOI, STATUS_SHIFT, VERDICT_WORDS,
+};
+use progress::Progress;
+use samples::Window;
+
+pub fn functions() -> Functions {
+    let mut functions = Functions::default().for_both("measure", measure);
+    for (name, form) in [
+        ("dual", dual::fit as fn(&Window) -> Progress),
+        ("direct", direct::fit),
+    ] {
+        // The CPU regroups the digis, and names each one's row of `measure`'s output.
+        let from_row = |[row]: [U32; 1]| -> [U32; FIT_ROW] {
+            let start = row * (2 * MEASURED_WORDS) as u32 + 2 * VERDICT_WORDS as u32;
+            let words = fit(
+                form,
+                &gather_source::<{ MEASURED_WORDS - VERDICT_WORDS }>(start),
+            );
+            from_fn(|word| words.get(word).copied().unwrap_or(U32::zero()))
+        };
+        let from_words = |words: [U32; MEASURED_WORDS]| fit(form, &words[VERDICT_WORDS..]);
+        functions = functions
+            .for_cpu(name, from_row)
+            .for_device(name, from_words);
+    }
+    functions
+}
+
+fn measure([a, b, c, d, record]: [U32; INPUT_WORDS]) -> [U32; MEASURED_WORDS] {
+    let (window, method0) = samples::measure(record & ((1 << STATUS_SHIFT) - 1), [a, b, c, d]);
+    let rejection = record >> STATUS_SHIFT;
+    let accepted = rejection.equals(0);
+    let status = accepted.select(method0.status, rejection);
+    let unfitted = U32::from(GROUPS as u32 - 1);
+    let group = status
+        .equals(0)
+        .select(effort(&window).min(unfitted - 1), unfitted);
+    let verdict = [
+        method0.energy.only(accepted).bits(),
+        method0.time.only(accepted).bits(),
+        status,
+        group,
+    ];
+    let mut words = verdict.into_iter().chain(window.to_words());
+    from_fn(|_| words.next().expect("a verdict and a window fill the row"))
+}
+
+/// Larger pulses take more passes.
+fn effort(window: &Window) -> U32 {
+    let largest = window
+        .amplitudes
+        .into_iter()
+        .fold(F32::from(1.0), |largest, y| y.max(largest));
+    (largest.bits() - 1f32.to_bits()) >> 23
+}
+
+fn fit(form: fn(&Window) -> Progress, words: &[U32]) -> [U32; FIT_WORDS] {
+    let window = Window::from_words(words);
+    let fit = form(&window);
+    let [a, b, c, d, e, f, g, h] = fit.amplitudes.map(F32::bits);
+    let energy = fit.amplitudes[SOI] * window.gev_per_fc;
+    [
+        a,
+        b,
+        c,
+        d,
+        e,
+        f,
+        g,
+        h,
+        energy.bits(),
+        fit.chi2.bits(),
+        fit.iterations,
+    ]
+}

@@ -1,0 +1,73 @@
+//! The share of a pulse that falls in each sample, at the time that its amplitude gives it.
+
+use std::array::from_fn;
+use std::ops::Range;
+
+use super::layout::{
+    DEAD_PIECE, PIECE_QUADS, PIECE_WORDS, PIECES_PER_STEP, SAMPLES, SOI, STEPS_PER_NS,
+    WORDS_PER_SAMPLE,
+};
+use super::linalg::Column;
+use super::samples::Window;
+use super::tables::Shared;
+use crate::lanes::{F32, U32, gather};
+
+/// The samples from `lead` before a pulse's own to where it is cut off.
+pub fn reach(pulse: usize, lead: usize) -> Range<usize> {
+    pulse.saturating_sub(lead)..SAMPLES.min(pulse + SAMPLES - SOI)
+}
+
+/// A pulse whose own sample is not positive has a unit vector for its template, and no changes.
+#[derive(Clone, Copy)]
+pub struct Pulse {
+    pub template: Column,
+    /// Half the difference of the templates one time uncertainty later and earlier.
+    pub odd: Column,
+    /// Their mean, less the template.
+    pub even: Column,
+}
+
+impl Pulse {
+    pub fn new(window: &Window, pulse: usize, lead: usize) -> Self {
+        let (piece, phase) = locate(window, window.amplitudes[pulse]);
+        let samples = reach(pulse, lead);
+        let first_word = |sample: usize| (sample + SOI - pulse) * WORDS_PER_SAMPLE;
+        let skipped = first_word(samples.start) / 4;
+        let words: [_; PIECE_WORDS] = gather(piece + skipped as u32);
+        let [template, odd, even] = [0, 2, 4].map(|word| {
+            from_fn(|sample| {
+                if !samples.contains(&sample) {
+                    return F32::zero();
+                }
+                let line = &words[first_word(sample) + word - 4 * skipped..];
+                phase.mul_add(line[1].float(), line[0].float())
+            })
+        });
+        Self {
+            template,
+            odd,
+            even,
+        }
+    }
+
+    /// What the time uncertainty adds to an entry of the covariance, for an amplitude of 1.
+    pub fn spread(&self, row: usize, column: usize) -> F32 {
+        self.odd[row].mul_add(self.odd[column], self.even[row] * self.even[column])
+    }
+}
+
+/// The first quad of the piece for a pulse of this amplitude, and how far into its step it lies.
+fn locate(window: &Window, amplitude: F32) -> (U32, F32) {
+    let shared = Shared::read();
+    let slew = amplitude
+        .max(1.0)
+        .log2()
+        .mul_add(shared.slew_per_octave, shared.slew_at_one);
+    let time = shared.mean_time + slew.max(0.0).min(shared.longest_slew);
+    let position = (shared.latest - time) * STEPS_PER_NS;
+    let step = position.truncate();
+    let phase = position - step.convert();
+    let [second, third] = window.cuts.map(|cut| phase.at_least(cut).then(PIECE_QUADS));
+    let piece = window.templates + step * (PIECES_PER_STEP * PIECE_QUADS) + second + third;
+    (amplitude.above(0.0).select(piece, DEAD_PIECE.into()), phase)
+}

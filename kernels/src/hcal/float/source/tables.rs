@@ -1,0 +1,108 @@
+//! Reads the rows of conditions and settings that the host has laid out.
+
+use super::layout::{CAPACITOR_QUADS, CAPACITORS, CODER_QUADS, SETTINGS};
+use crate::lanes::{F32, U32, gather, uniform};
+
+pub struct Shared {
+    pub threshold: F32,
+    pub slew_at_one: F32,
+    pub slew_per_octave: F32,
+    pub longest_slew: F32,
+    pub mean_time: F32,
+    /// The time at which the templates' first step begins.
+    pub latest: F32,
+    /// 1 if no pulse reaches further back than one sample.
+    pub banded: U32,
+    pub saturation_span: U32,
+}
+
+impl Shared {
+    pub fn read() -> Self {
+        let words: [_; 8] = uniform(SETTINGS);
+        Self {
+            threshold: words[0].float(),
+            slew_at_one: words[1].float(),
+            slew_per_octave: words[2].float(),
+            longest_slew: words[3].float(),
+            mean_time: words[4].float(),
+            latest: words[5].float(),
+            banded: words[6],
+            saturation_span: words[7],
+        }
+    }
+}
+
+pub struct Record {
+    start: U32,
+    scale: U32,
+    mantissa_bits: U32,
+    /// A bit for each sample of the method 0 sum, and above them one for a bad channel.
+    pub span_and_bad: U32,
+    /// The sample from which the method 0 time counts.
+    pub time_origin: F32,
+    pub saturation: [F32; 3],
+    pub fc_per_pixel: F32,
+    pub fc_per_photoelectron: F32,
+    pub correlation: F32,
+    pub common_variance: F32,
+    pub response: F32,
+    pub first_gain: F32,
+    pub templates: U32,
+    pub cuts: [F32; 2],
+}
+
+/// What one sample's code and capacitor select.
+#[derive(Clone, Copy)]
+pub struct Calibration {
+    pub centre: F32,
+    pub bin_deviation: F32,
+    pub negated_offset: F32,
+    pub slope: F32,
+    pub inverse_slope: F32,
+    /// The pedestal about which the saturation factor scales.
+    pub pivot: F32,
+    pub pedestal: F32,
+    pub width: F32,
+    pub gain: F32,
+}
+
+impl Record {
+    pub fn read(start: U32) -> Self {
+        let words: [_; 16] = gather(start);
+        Self {
+            start,
+            scale: words[0],
+            mantissa_bits: words[1],
+            span_and_bad: words[2],
+            time_origin: words[3].float(),
+            saturation: [words[4].float(), words[5].float(), words[6].float()],
+            fc_per_pixel: words[7].float(),
+            fc_per_photoelectron: words[8].float(),
+            correlation: words[9].float(),
+            common_variance: words[10].float(),
+            response: words[11].float(),
+            first_gain: words[12].float(),
+            templates: words[13],
+            cuts: [words[14].float(), words[15].float()],
+        }
+    }
+
+    pub fn calibration(&self, code: U32, capacitor: U32) -> Calibration {
+        let own = self.start + capacitor;
+        let [centre, bin_deviation, _, _] = gather(self.scale + code).map(U32::float);
+        let [pivot, pedestal, width, gain] = gather(own + CAPACITOR_QUADS).map(U32::float);
+        let coder = own + CODER_QUADS + (code >> self.mantissa_bits) * CAPACITORS as u32;
+        let [negated_offset, slope, inverse_slope, _] = gather(coder).map(U32::float);
+        Calibration {
+            centre,
+            bin_deviation,
+            negated_offset,
+            slope,
+            inverse_slope,
+            pivot,
+            pedestal,
+            width,
+            gain,
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! A digi and its hit as the words that go into and come out of the lanes.
+
+use std::sync::Arc;
+
+use super::layout::{CAPACITOR_SHIFT, INPUT_WORDS, ITERATIONS_WORD, STATUS_SHIFT, STATUS_WORD};
+use super::tables::BLANK_RECORD;
+use crate::hcal::{Conditions, Digi, Fit, Hit, SAMPLES, SOI, Sensor, prepare};
+use crate::{Real, Status};
+
+const HEADER: u16 = 1 << 15;
+const SOI_FLAG: u16 = 1 << 14;
+
+/// Eight 16-bit words as one number, the first in its low bits.
+const fn joined(words: [u16; SAMPLES]) -> u128 {
+    let (mut number, mut s) = (0, 0);
+    while s < SAMPLES {
+        number |= (words[s] as u128) << (16 * s);
+        s += 1;
+    }
+    number
+}
+
+#[derive(Clone, Debug)]
+pub struct Packer {
+    conditions: Arc<Conditions>,
+    records: Vec<[u32; 2]>,
+    /// By slot, whether `prepare` accepts the channel's SiPM digis.
+    takes_sipm: Vec<bool>,
+}
+
+impl Packer {
+    pub fn new(conditions: Arc<Conditions>, records: Vec<[u32; 2]>) -> Self {
+        let takes_sipm = conditions.channels().iter().map(|channel| {
+            let probe = Digi {
+                detid: channel.cell.detid(),
+                presamples: None,
+                words: [HEADER].into_iter().chain([0; SAMPLES]).collect(),
+            };
+            prepare(&probe, &conditions).is_ok()
+        });
+        Self {
+            takes_sipm: takes_sipm.collect(),
+            conditions,
+            records,
+        }
+    }
+
+    /// Packs as many digis as the columns hold.
+    pub fn fill(&self, digis: &[Digi], columns: [&mut [u32]; INPUT_WORDS]) {
+        let digis = &digis[..columns[0].len()];
+        let [a, b, c, d, records] = columns.map(|column| &mut column[..digis.len()]);
+        for (row, digi) in digis.iter().enumerate() {
+            let (samples, record) = self.ordinary(digi).unwrap_or_else(|| self.unusual(digi));
+            [a[row], b[row], c[row], d[row]] =
+                [0, 32, 64, 96].map(|shift| (samples >> shift) as u32);
+            records[row] = record;
+        }
+    }
+
+    /// A good SiPM digi needs no decoding, apart from its capacitors if only the header has them.
+    #[inline(always)]
+    fn ordinary(&self, digi: &Digi) -> Option<(u128, u32)> {
+        const FLAGS: u128 = joined([HEADER | SOI_FLAG; SAMPLES]);
+        const CAPACITORS: u128 = joined([3 << CAPACITOR_SHIFT; SAMPLES]);
+        const ROTATION: u128 = joined([0, 1, 2, 3, 0, 1, 2, 3]) << CAPACITOR_SHIFT;
+        let (head, window) = digi.words.split_last_chunk()?;
+        let (header, skipped) = match *head {
+            [header] => (header, 0),
+            [header, first, second] if (first | second) & HEADER == 0 => (header, 2),
+            _ => return None,
+        };
+        let (window, flavor) = (joined(*window), (header ^ HEADER) >> 12);
+        let slot = self.conditions.slot(digi.detid.cell()?)?.index();
+        let is_good = window & FLAGS == u128::from(SOI_FLAG) << (16 * SOI);
+        if !(is_good && matches!(flavor, 0 | 1 | 3) && self.takes_sipm[slot]) {
+            return None;
+        }
+        let first = u32::from((header >> 8) + skipped) & 3;
+        let counted = window & !CAPACITORS | ROTATION.rotate_right(16 * first);
+        let samples = if flavor == 3 { window } else { counted };
+        Some((samples, self.records[slot][Sensor::Sipm as usize]))
+    }
+
+    #[inline(never)]
+    fn unusual(&self, digi: &Digi) -> (u128, u32) {
+        let rejected =
+            |status: Status| (0, BLANK_RECORD | u32::from(status.bits()) << STATUS_SHIFT);
+        match prepare(digi, &self.conditions) {
+            Err(status) => rejected(status),
+            Ok(window) if window.soi_missing => rejected(Status::BAD_SOI),
+            Ok(window) => {
+                let word = |s: usize| {
+                    u16::from(window.adc[s]) | u16::from(window.capacitors[s]) << CAPACITOR_SHIFT
+                };
+                let record = self.records[window.slot.index()][window.sensor as usize];
+                (joined(std::array::from_fn(word)), record)
+            }
+        }
+    }
+}
+
+#[inline(always)]
+pub fn hit(verdict: &[u32], fit: &[u32]) -> Hit {
+    let real = |word: u32| Real::Single(f32::from_bits(word));
+    let status = Status::from_bits_retain(verdict[STATUS_WORD] as u8);
+    let mut hit = Hit {
+        energy_m0: real(verdict[0]),
+        time_m0: real(verdict[1]),
+        ..Hit::unfitted(status)
+    };
+    if status == Status::OK {
+        (hit.energy, hit.chi2) = (real(fit[SAMPLES]), real(fit[SAMPLES + 1]));
+        hit.fit = Some(Fit {
+            amplitudes: std::array::from_fn(|j| real(fit[j])),
+            iterations: fit[ITERATIONS_WORD],
+        });
+    }
+    hit
+}

@@ -1,0 +1,17 @@
+//! The lane type: code for one item, which runs on many items at once. The build script runs it.
+//!
+//! Arithmetic on [`F32`], [`U32`] and [`Mask`] computes nothing; it records operations. Rust's loops
+//! and arrays are thus unrolled away, and [`repeat`] is the only loop that remains. Every operation
+//! is exact or correctly rounded, and no lane sees another, so a result depends on neither the
+//! instruction set nor an item's neighbours.
+
+mod graph;
+mod math;
+mod module;
+mod operations;
+mod printer;
+mod values;
+
+pub use module::Functions;
+pub(crate) use values::carried;
+pub use values::{Carried, F32, Join, Mask, U32, gather, gather_source, repeat, uniform};

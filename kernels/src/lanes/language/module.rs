@@ -1,0 +1,208 @@
+//! A kernel's functions, and the Rust module that is made of them.
+
+use std::array::from_fn;
+use std::fmt::Write;
+
+use super::U32;
+use super::graph::{self, Id, Kind, Node};
+use super::operations::Target;
+use super::printer::statements;
+
+/// An instruction set: its variant of `lanes::Set`, `pulp`'s proof that the processor has it, and
+/// the features that the proof covers.
+struct Set {
+    target: Target,
+    architecture: Option<&'static str>,
+    variant: &'static str,
+    proof: &'static str,
+    features: &'static str,
+    vector: &'static str,
+}
+
+const SETS: [Set; 4] = [
+    Set {
+        target: Target::Avx512,
+        architecture: Some("x86_64"),
+        variant: "Avx512",
+        proof: "pulp::x86::V4",
+        features: "avx2,fma,bmi1,bmi2,lzcnt,popcnt,avx512f,avx512bw,avx512cd,avx512dq,avx512vl",
+        vector: "__m512i",
+    },
+    Set {
+        target: Target::Avx2,
+        architecture: Some("x86_64"),
+        variant: "Avx2",
+        proof: "pulp::x86::V3",
+        features: "avx2,fma,bmi1,bmi2,lzcnt,popcnt",
+        vector: "__m256i",
+    },
+    Set {
+        target: Target::Neon,
+        architecture: Some("aarch64"),
+        variant: "Neon",
+        proof: "pulp::aarch64::Neon",
+        features: "neon",
+        vector: "uint32x4_t",
+    },
+    Set {
+        target: Target::Scalar,
+        architecture: None,
+        variant: "Scalar",
+        proof: "pulp::Scalar",
+        features: "",
+        vector: "u32",
+    },
+];
+
+struct Function {
+    name: &'static str,
+    inputs: usize,
+    outputs: usize,
+    nodes: Vec<(Id, Node)>,
+}
+
+#[derive(Default)]
+pub struct Functions {
+    cpu: Vec<Function>,
+    device: Vec<Function>,
+}
+
+impl Functions {
+    /// Becomes `name(simd, tables, source, input_columns, output_rows)`. `OUT` is 1 or a multiple of 4.
+    pub fn for_cpu<const IN: usize, const OUT: usize>(
+        mut self,
+        name: &'static str,
+        function: impl FnOnce([U32; IN]) -> [U32; OUT],
+    ) -> Self {
+        self.cpu.push(Function::record(name, function));
+        self
+    }
+
+    /// Becomes the `Snippet` `NAME`.
+    pub fn for_device<const IN: usize, const OUT: usize>(
+        mut self,
+        name: &'static str,
+        function: impl FnOnce([U32; IN]) -> [U32; OUT],
+    ) -> Self {
+        self.device.push(Function::record(name, function));
+        self
+    }
+
+    pub fn for_both<const IN: usize, const OUT: usize>(
+        self,
+        name: &'static str,
+        function: fn([U32; IN]) -> [U32; OUT],
+    ) -> Self {
+        self.for_cpu(name, function).for_device(name, function)
+    }
+
+    pub fn module(&self, architecture: &str) -> String {
+        let exists = |set: &&Set| set.architecture.is_none_or(|own| own == architecture);
+        let sets: Vec<_> = SETS.iter().filter(exists).collect();
+        let mut text =
+            String::from("use crate::lanes::{Quad, Set, Simd, Snippet, gather, load, store};\n");
+        for Function {
+            name,
+            inputs,
+            outputs,
+            nodes,
+        } in &self.device
+        {
+            let (name, body) = (name.to_uppercase(), statements(nodes, Target::OpenCl));
+            _ = writeln!(
+                text,
+                "pub const {name}: Snippet<{inputs}, {outputs}> = Snippet(\"\\\n{body}\");"
+            );
+        }
+        for function in &self.cpu {
+            text += &function.dispatcher(&sets);
+            // The compiler takes modules in parallel, and one that has not changed from its cache.
+            sets.iter().for_each(|set| text += &function.in_module(set));
+        }
+        text
+    }
+}
+
+impl Function {
+    fn record<const IN: usize, const OUT: usize>(
+        name: &'static str,
+        function: impl FnOnce([U32; IN]) -> [U32; OUT],
+    ) -> Self {
+        let nodes = graph::record(|| {
+            let outputs = function(from_fn(|index| U32(graph::value(Kind::Input(index), &[]))));
+            for (index, word) in outputs.into_iter().enumerate() {
+                graph::statement(Kind::Output(index), &[word.0]);
+            }
+        });
+        Self {
+            name,
+            inputs: IN,
+            outputs: OUT,
+            nodes,
+        }
+    }
+
+    fn parameters(&self) -> String {
+        let Self {
+            inputs, outputs, ..
+        } = self;
+        format!(
+            "tables: &[Quad], source: &[u16], columns: [&[u32]; {inputs}], rows: &mut [[u32; {outputs}]]"
+        )
+    }
+
+    fn dispatcher(&self, sets: &[&Set]) -> String {
+        let arms = sets.iter().map(|set| {
+            let module = format!("{}_{}", self.name, set.variant.to_lowercase());
+            format!("    Set::{}(set) => unsafe {{ {module}::run(set, tables, source, columns, rows) }},\n", set.variant)
+        });
+        format!(
+            "pub fn {}(simd: Simd, {}) {{\n\
+             // SAFETY: `set` exists only if the processor has the features that `run` enables.\n\
+             match simd.set() {{\n{}}}\n}}\n",
+            self.name,
+            self.parameters(),
+            arms.collect::<String>(),
+        )
+    }
+
+    fn in_module(&self, set: &Set) -> String {
+        let Set {
+            proof,
+            features,
+            vector,
+            ..
+        } = set;
+        let prelude = set.architecture.map_or(String::new(), |architecture| {
+            format!(
+                "use std::arch::{architecture}::*;\n#[target_feature(enable = \"{features}\")]\n"
+            )
+        });
+        let uniform = |(_, node): &(Id, Node)| {
+            if let Kind::Uniform(word) = node.kind {
+                word + 1
+            } else {
+                0
+            }
+        };
+        let shared = self.nodes.iter().map(uniform).max().unwrap_or(0);
+        let loads = (0..self.inputs)
+            .map(|i| format!("let in{i}: {vector} = load(&columns[{i}][first..]);\n"));
+        let outputs: Vec<_> = (0..self.outputs)
+            .map(|index| format!("out{index}"))
+            .collect();
+        format!(
+            "mod {}_{} {{\nuse super::*;\n{prelude}pub fn run(set: {proof}, {}) {{\n\
+             let shared = &tables.as_flattened()[..{shared}];\n\
+             // Clippy would take many minutes over this.\n#[cfg(not(clippy))]\n\
+             for first in (0..rows.len()).step_by(size_of::<{vector}>() / 4) {{\n\
+             {}{}store(set, [{}], &mut rows[first..]);\n}}\n}}\n}}\n",
+            self.name,
+            set.variant.to_lowercase(),
+            self.parameters(),
+            loads.collect::<String>(),
+            statements(&self.nodes, set.target),
+            outputs.join(", "),
+        )
+    }
+}

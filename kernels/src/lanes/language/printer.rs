@@ -1,0 +1,85 @@
+//! Prints a function's statements. They read `in0`, `in1`, ... and declare `out0`, `out1`, ...
+
+use std::fmt::Write;
+
+use super::graph::{Id, Kind, Memory, Node};
+use super::operations::{self as op, Target, Type};
+
+pub fn statements(nodes: &[(Id, Node)], target: Target) -> String {
+    let is_c = target == Target::OpenCl;
+    let (mut text, mut depth) = (String::new(), 0);
+    for (id, node) in nodes {
+        let operands: Vec<_> = node.operands.iter().map(|id| format!("v{id}")).collect();
+        let declare = |kind: Type, value: &str| match (is_c, node.kind) {
+            (true, _) => format!(
+                "{} v{id} = {value};",
+                ["float", "uint", "bool"][kind as usize]
+            ),
+            (false, Kind::Variable(_)) => format!("let mut v{id} = {value};"),
+            (false, _) => format!("let v{id} = {value};"),
+        };
+        let splat = |word: String| declare(Type::Integer, &op::SPLAT.spell(target, &[word]));
+        depth -= usize::from(node.kind == Kind::EndWhile);
+        let statement = match node.kind {
+            Kind::Input(index) => declare(Type::Integer, &format!("in{index}")),
+            Kind::Constant(bits) => splat(format!("{bits:#x}{}", if is_c { "u" } else { "u32" })),
+            Kind::Uniform(word) if is_c => splat(format!("tables[{word}]")),
+            Kind::Uniform(word) => splat(format!("shared[{word}]")),
+            Kind::Apply(operation, kind) => declare(kind, &operation.spell(target, &operands)),
+            Kind::Gather(memory) => {
+                gather(target, memory, *id, &operands[0], quads_used(nodes, *id))
+            }
+            Kind::Word(word) if is_c => declare(
+                Type::Integer,
+                &format!("{}_{}.s{}", operands[0], word / 4, word % 4),
+            ),
+            Kind::Word(word) => declare(Type::Integer, &format!("{}_{word}", operands[0])),
+            Kind::Variable(kind) => declare(kind, &operands[0]),
+            Kind::While if is_c => format!("while ({}) {{", operands[0]),
+            Kind::While => format!("while {} {{", op::ANY.spell(target, &operands)),
+            Kind::Assign => format!("{} = {};", operands[0], operands[1]),
+            Kind::EndWhile => "}".into(),
+            Kind::Output(index) => format!(
+                "{} out{index} = {};",
+                if is_c { "const uint" } else { "let" },
+                operands[0]
+            ),
+        };
+        _ = writeln!(text, "{}{statement}", "    ".repeat(depth));
+        depth += usize::from(node.kind == Kind::While);
+    }
+    text
+}
+
+fn quads_used(nodes: &[(Id, Node)], gather: Id) -> usize {
+    let quads = nodes.iter().filter_map(|(_, node)| match node.kind {
+        Kind::Word(word) if node.operands == [gather] => Some(word / 4 + 1),
+        _ => None,
+    });
+    quads
+        .max()
+        .expect("a gather that is not used has been removed")
+}
+
+fn gather(target: Target, memory: Memory, id: Id, address: &str, quads: usize) -> String {
+    if target == Target::OpenCl {
+        assert!(
+            memory == Memory::Tables,
+            "a device has no working data to gather from"
+        );
+        let quad =
+            |quad| format!("v{id}_{quad} = ((__global const uint4 *)tables)[{address} + {quad}]");
+        let quads: Vec<_> = (0..quads).map(quad).collect();
+        return format!("const uint4 {};", quads.join(", "));
+    }
+    let words: Vec<_> = (0..4 * quads).map(|word| format!("v{id}_{word}")).collect();
+    let memory = if memory == Memory::Tables {
+        "tables"
+    } else {
+        "source"
+    };
+    format!(
+        "let [{}] = gather(set, {memory}, {address});",
+        words.join(", ")
+    )
+}

@@ -1,0 +1,30 @@
+//! What the float kernels need at run time. They are written in `language`, which only the build
+//! script compiles; [`generated!`] brings in what it made of them.
+
+mod device;
+// Only generated code calls these two, and that is hidden from Clippy.
+#[cfg_attr(clippy, allow(dead_code))]
+mod memory;
+#[cfg_attr(clippy, allow(dead_code))]
+mod transpose;
+
+mod simd;
+mod tables;
+
+pub use simd::{Simd, SimdError};
+
+pub(crate) use device::{Snippet, columns, offload, pack_in_parallel};
+pub(crate) use memory::{gather, load, store};
+pub(crate) use simd::Set;
+pub(crate) use tables::{Quad, Tables};
+
+/// Declares the module `generated`, with a kernel's functions for the CPU and its snippets of OpenCL C.
+macro_rules! generated {
+    ($kernel:literal) => {
+        #[allow(unsafe_code, unused, clippy::all)]
+        mod generated {
+            include!(concat!(env!("OUT_DIR"), "/", $kernel, ".rs"));
+        }
+    };
+}
+pub(crate) use generated;

@@ -1,0 +1,233 @@
+//! The TPC chain with one digit in each lane, for the CPU's vectors and for OpenCL.
+
+mod device;
+#[allow(dead_code)]
+mod layout;
+mod passes;
+mod sweep;
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use pulsegate_hdl::opencl::{Executor, Piece, Program};
+use rayon::prelude::*;
+
+use super::{
+    Cluster, Conditions, CutoffRule, Digit, PADS_PER_SECTOR, Pad, PadMask, Peak, SECTORS, Settings,
+    TimeFrame, noisy_pads,
+};
+use crate::lanes::{Tables, generated};
+use crate::{Batch, FloatKernel, KernelSettings, SettingsError, Simd};
+use layout::{NOISE_REACH, PEAK_REACH, WIDTH};
+use passes::{ClusterPasses, PeakPasses};
+use sweep::{Passes, Sweep, place};
+
+generated!("tpc");
+
+/// A peak's verdict depends on charges this many time bins away.
+const REACH: u32 = (PEAK_REACH.1 + NOISE_REACH.1) as u32;
+/// The word of the tables at which the scales start: four times each pad's gain, negated if it is noisy.
+const SCALES: usize = 12;
+const SECTOR_SHIFT: u32 = 25;
+/// The digits that one thread takes at a time.
+const PIECE: usize = 1 << 19;
+
+/// Rises with a digit's sector and time, and leaves room for [`REACH`] around each sector.
+fn line(digit: &Digit) -> u32 {
+    (digit.cell.pad.sector() as u32) << SECTOR_SHIFT | (digit.cell.time + REACH)
+}
+
+/// The tuned algorithm.
+pub struct Float {
+    settings: Settings,
+    conditions: Arc<Conditions>,
+    simd: Simd,
+    tables: Tables,
+    idle_sweeps: Mutex<Vec<Sweep>>,
+}
+
+impl FloatKernel for Float {
+    type Settings = Settings;
+    type Conditions = Conditions;
+    type Item = TimeFrame;
+    type Outcome = Vec<Peak>;
+
+    fn new(
+        settings: &Settings,
+        conditions: Arc<Conditions>,
+        simd: Simd,
+    ) -> Result<Self, SettingsError> {
+        settings.validate()?;
+        let mut tables = Tables::default();
+        tables.push(&settings_rows(settings).map(f32::from_bits));
+        let mut scales = vec![0.0; WIDTH];
+        for sector in 0..SECTORS {
+            for pad in Pad::in_sector(sector) {
+                let sign = if conditions.noisy().contains(pad) {
+                    -1.0
+                } else {
+                    1.0
+                };
+                scales[place(pad)] = sign * 4.0 * conditions.gain(pad).factor();
+            }
+            tables.push(&scales);
+        }
+        Ok(Self {
+            settings: settings.clone(),
+            conditions,
+            simd,
+            tables,
+            idle_sweeps: Mutex::default(),
+        })
+    }
+
+    fn reconstruct(&self, frames: &Batch<TimeFrame>) -> Vec<Vec<Peak>> {
+        frames
+            .items()
+            .par_iter()
+            .map(|frame| self.find_peaks(frame))
+            .collect()
+    }
+
+    fn program() -> Program {
+        device::program()
+    }
+
+    fn tables(&self) -> &[u32] {
+        self.tables.quads().as_flattened()
+    }
+
+    fn offload<E: Executor>(
+        &self,
+        executor: &mut E,
+        frames: &Batch<TimeFrame>,
+    ) -> Result<Vec<Vec<Peak>>, E::Error> {
+        device::find_peaks(self, executor, frames.items())
+    }
+}
+
+impl Float {
+    /// The frame's noisy pads, if they are more than those of the conditions. The full check runs
+    /// only if some pad fires often enough to fail it.
+    fn noisy_pads(&self, frame: &TimeFrame) -> Option<PadMask> {
+        let window = self.settings.fragment_length.saturating_sub(8);
+        let per_thousand = u64::from(self.settings.max_time_bin_above_threshold_in_1000_bin);
+        let limits = [
+            per_thousand * u64::from(window) / 1000,
+            self.settings.max_consec_time_bin_above_threshold.into(),
+        ];
+        let fewest = limits
+            .into_iter()
+            .filter(|&limit| limit > 0)
+            .min()
+            .unwrap_or(u64::MAX);
+        let has_busy_pad = |digits: &[Digit]| {
+            let digits = &digits[..digits.partition_point(|digit| digit.cell.time < window)];
+            let bins = digits
+                .last()
+                .map_or(0, |last| last.cell.time - digits[0].cell.time + 1);
+            if u64::from(bins).min(digits.len() as u64) < fewest {
+                return false;
+            }
+            let mut counts = vec![0_u32; PADS_PER_SECTOR];
+            digits
+                .iter()
+                .for_each(|digit| counts[digit.cell.pad.index_in_sector()] += 1);
+            counts
+                .into_iter()
+                .max()
+                .is_some_and(|most| u64::from(most) >= fewest)
+        };
+        let mask = sectors(frame.digits())
+            .any(has_busy_pad)
+            .then(|| noisy_pads(frame, &self.conditions, &self.settings));
+        mask.filter(|mask| mask != self.conditions.noisy())
+    }
+
+    fn find_peaks(&self, frame: &TimeFrame) -> Vec<Peak> {
+        let (digits, found_noisy) = (frame.digits(), self.noisy_pads(frame));
+        let pieces = Piece::of_image(digits, line, REACH, PIECE).into_par_iter();
+        joined(pieces.map(|Piece { items, core }| {
+            let mut passes = PeakPasses::new(self, found_noisy.as_ref(), items.len());
+            sectors(&digits[items]).for_each(|digits| self.sweep(digits, &mut passes));
+            let mut peaks = passes.peaks;
+            peaks.truncate(peaks.partition_point(|peak| peak.cell <= digits[core.end - 1].cell));
+            peaks.drain(..peaks.partition_point(|peak| peak.cell < digits[core.start].cell));
+            peaks
+        }))
+    }
+
+    /// The clusters of the kept ones among the frame's `peaks`, in their order.
+    pub fn find_clusters(&self, frame: &TimeFrame, peaks: &[Peak]) -> Vec<Cluster> {
+        let found = self.noisy_pads(frame);
+        let noisy = found.as_ref().unwrap_or(self.conditions.noisy());
+        let sectors: Vec<_> = sectors(frame.digits()).collect();
+        joined(sectors.into_par_iter().map(|digits| {
+            let mut passes = ClusterPasses {
+                float: self,
+                noisy,
+                peaks: &peaks[peaks.partition_point(|peak| peak.cell < digits[0].cell)..],
+                clusters: Vec::new(),
+            };
+            self.sweep(digits, &mut passes);
+            passes.clusters
+        }))
+    }
+
+    /// Those of the sector that these digits are in.
+    fn scales(&self, digits: &[Digit]) -> &[u32; WIDTH] {
+        &self.tables()[SCALES..].as_chunks().0[digits[0].cell.pad.sector()]
+    }
+
+    fn sweep(&self, digits: &[Digit], passes: &mut impl Passes) {
+        let idle = || {
+            self.idle_sweeps
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+        };
+        let spare = idle().pop();
+        let mut sweep = spare.unwrap_or_default();
+        sweep.run(self, digits, passes);
+        idle().push(sweep);
+    }
+}
+
+/// The rows for peaks and for clusters, with charges in sixteenths of an ADC count.
+fn settings_rows(settings: &Settings) -> [u32; SCALES] {
+    let sixteenths = |counts: u8| 16 * u32::from(counts);
+    let fraction = if settings.qmax_cutoff_rule == CutoffRule::Integer {
+        15
+    } else {
+        0
+    };
+    [
+        sixteenths(settings.cf_qmax_cutoff) + fraction,
+        sixteenths(settings.cf_noise_suppression_epsilon),
+        255 - u32::from(settings.cf_noise_suppression_epsilon_relative),
+        0,
+        sixteenths(settings.cf_inner_threshold),
+        settings.cf_qtot_cutoff.into(),
+        sixteenths(settings.cf_qmax_cutoff_single_time),
+        sixteenths(settings.cf_qmax_cutoff_single_pad),
+        settings.cf_min_split_num.into(),
+        0,
+        0,
+        0,
+    ]
+}
+
+/// Splits digits in cell order by sector, without visiting each.
+fn sectors(mut digits: &[Digit]) -> impl Iterator<Item = &[Digit]> {
+    std::iter::from_fn(move || {
+        let sector = digits.first()?.cell.pad.sector();
+        digits.split_off(..digits.partition_point(|digit| digit.cell.pad.sector() == sector))
+    })
+}
+
+fn joined<T: Clone + Send>(parts: impl IndexedParallelIterator<Item = Vec<T>>) -> Vec<T> {
+    let mut parts: Vec<_> = parts.collect();
+    if parts.len() == 1 {
+        parts.swap_remove(0)
+    } else {
+        parts.concat()
+    }
+}
