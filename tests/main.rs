@@ -15,4 +15,4 @@ mod support;
 mod vectors;
 
 /// Every test of results runs on each of these: the arguments that choose a backend.
-const BACKENDS: &[&[&str]] = &[&["--backend", "reference"]];
+const BACKENDS: &[&[&str]] = &[&["--backend", "reference"], &["--backend", "float"]];

@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-use pulsegate_engine::{DesignOptions, Job, Log, Simulator};
+use pulsegate_engine::{DesignOptions, Job, Log, Simd, Simulator};
 
 use crate::outcome::say;
 
@@ -74,6 +74,10 @@ pub struct SettingsArgs {
 /// What only some backends take.
 #[derive(Args)]
 pub struct BackendArgs {
+    /// The float backend's instruction set: avx512, avx2, neon or scalar; results never depend on it
+    /// [default: the best]
+    #[arg(long, value_name = "NAME")]
+    simd: Option<Simd>,
     #[command(flatten)]
     design: DesignArgs,
     /// What executes the rtl backend: builtin, or verilator or icarus on the emitted Verilog
@@ -126,6 +130,7 @@ impl InputArgs {
 
 impl BackendArgs {
     pub fn apply(&self, mut job: Job) -> Job {
+        job.backend_options.simd = self.simd.unwrap_or_default();
         job.backend_options.design = self.design.options();
         job.backend_options.simulator = self.simulator;
         job.backend_options.stall_seed = self.stalls;

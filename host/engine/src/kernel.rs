@@ -2,7 +2,7 @@
 
 use pulsegate_formats::Detector;
 use pulsegate_kernels::design::FixedPointKernel;
-use pulsegate_kernels::{Event, Status, ecal, hcal, tpc};
+use pulsegate_kernels::{Event, FloatKernel, Status, ecal, hcal, tpc};
 use pulsegate_sim::compare::{Row, Subject};
 
 use crate::backends::{Setup, choose};
@@ -13,6 +13,13 @@ pub trait Kernel: Detector {
     const SUBJECT: Subject;
 
     type FixedPoint: FixedPointKernel<
+            Settings = Self::Settings,
+            Conditions = Self::Conditions,
+            Item = Self::Item,
+            Outcome = Self::Outcome,
+        >;
+
+    type Float: FloatKernel<
             Settings = Self::Settings,
             Conditions = Self::Conditions,
             Item = Self::Item,
@@ -41,6 +48,7 @@ impl Kernel for Hcal {
     const SUBJECT: Subject = Subject::Hcal;
 
     type FixedPoint = hcal::FixedPoint;
+    type Float = hcal::Float;
 
     fn backend(name: BackendName, setup: &Setup<Self>) -> Result<Box<dyn Backend<Self>>> {
         choose(name, setup)
@@ -63,6 +71,7 @@ impl Kernel for Ecal {
     const SUBJECT: Subject = Subject::Ecal;
 
     type FixedPoint = ecal::FixedPoint;
+    type Float = ecal::Float;
 
     fn backend(name: BackendName, setup: &Setup<Self>) -> Result<Box<dyn Backend<Self>>> {
         choose(name, setup)
@@ -85,6 +94,7 @@ impl Kernel for Tpc {
     const SUBJECT: Subject = Subject::Tpc;
 
     type FixedPoint = tpc::FixedPoint;
+    type Float = tpc::Float;
 
     fn backend(name: BackendName, setup: &Setup<Self>) -> Result<Box<dyn Backend<Self>>> {
         choose(name, setup)

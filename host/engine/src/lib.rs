@@ -11,6 +11,8 @@
 //! ```
 
 mod backends;
+mod bench;
+mod clusters;
 mod crosscheck;
 mod design;
 mod events;
@@ -23,6 +25,7 @@ mod session;
 mod summary;
 
 pub use backends::{Backend, BackendName, BackendOptions};
+pub use bench::{Benchmark, Timing};
 pub use crosscheck::{Against, Crosscheck, tolerance};
 pub use design::DesignOptions;
 pub use events::{Synthesis, Synthetic};
@@ -34,6 +37,7 @@ pub use pulsegate_formats::ecal::Ecal;
 pub use pulsegate_formats::hcal::Hcal;
 pub use pulsegate_formats::tpc::Tpc;
 pub use pulsegate_formats::{Error, Log, Output, Result};
+pub use pulsegate_kernels::Simd;
 pub use pulsegate_sim::{Simulator, compare};
 pub use session::{RunOutput, Session};
 pub use summary::Summary;

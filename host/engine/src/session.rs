@@ -87,7 +87,7 @@ impl<K: Kernel> Session<K> {
         )
     }
 
-    fn calendar(&mut self) -> Result<Calendar<K::Conditions>> {
+    pub(crate) fn calendar(&mut self) -> Result<Calendar<K::Conditions>> {
         let read = || K::calendar(&self.folder, &self.settings, self.inputs.contents());
         self.calendar.take().map_or_else(read, Ok)
     }

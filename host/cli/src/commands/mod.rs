@@ -1,5 +1,6 @@
 //! One file for each command.
 
+mod bench;
 mod crosscheck;
 mod demo;
 mod events;
@@ -21,6 +22,7 @@ pub enum Command {
     Crosscheck(crosscheck::Crosscheck),
     Generate(generate::Generate),
     Events(events::Events),
+    Bench(bench::Bench),
     Merge(merge::Merge),
 }
 
@@ -33,6 +35,7 @@ impl Command {
             Self::Unpack(command) => command.execute(),
             Self::Crosscheck(command) => command.execute(),
             Self::Events(command) => command.execute(),
+            Self::Bench(command) => command.execute(),
             Self::Merge(command) => command.execute(),
         }
     }

@@ -18,19 +18,25 @@ pub struct Run {
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     /// reference, float, fixed, rtl, opencl-fixed or opencl-float
-    #[arg(long, value_name = "NAME", default_value = "reference")]
+    #[arg(long, value_name = "NAME", default_value = "float")]
     backend: BackendName,
     #[command(flatten)]
     backend_args: BackendArgs,
     /// HCAL: also write amp0 to amp7 and iterations
     #[arg(long)]
     amplitudes: bool,
+    /// TPC: also write clusters
+    #[arg(long, value_name = "FILE")]
+    clusters: Option<PathBuf>,
 }
 
 impl Run {
     pub fn execute(self) -> Result<Outcome> {
         if self.amplitudes && self.input.kernel != KernelName::Hcal {
             return Err(Error::refused("--amplitudes is for hcal"));
+        }
+        if self.clusters.is_some() && self.input.kernel != KernelName::Tpc {
+            return Err(Error::refused("--clusters is for tpc"));
         }
         with_kernel!(self.input.kernel, self.run())
     }
@@ -40,7 +46,10 @@ impl Run {
         let summary_file = SideFile::create(self.input.summary.as_deref(), &job)?;
         let mut output = RunOutput::default();
         (output.path, output.amplitudes) = (self.output, self.amplitudes);
-        let summary = Session::<K>::open(&job)?.run(self.backend, &output)?;
+        let summary = match &self.clusters {
+            Some(path) => Session::open(&job)?.run_with_clusters(self.backend, &output, path)?,
+            None => Session::<K>::open(&job)?.run(self.backend, &output)?,
+        };
         summary_file.write_json(&summary)?;
         Ok(account_for(&summary))
     }

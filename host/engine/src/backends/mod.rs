@@ -3,6 +3,7 @@
 //! A backend is one file with a [`Provider`] for each kernel, and one bound and one arm in [`choose`].
 
 mod fixed_point;
+mod float;
 mod model;
 mod reference;
 mod rtl;
@@ -11,7 +12,7 @@ use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use pulsegate_kernels::{Batch, find_name};
+use pulsegate_kernels::{Batch, Simd, find_name};
 use pulsegate_sim::Simulator;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -44,6 +45,8 @@ pub trait Backend<K: Kernel> {
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct BackendOptions {
+    /// The instruction set of `float`.
+    pub simd: Simd,
     /// For the fixed-point backends.
     pub design: DesignOptions,
     /// What executes `rtl`.
@@ -72,6 +75,7 @@ where
 {
     match name {
         BackendName::Reference => reference::Reference::create(setup),
+        BackendName::Float => Ok(Box::new(float::Vectors::new(setup))),
         BackendName::Fixed => fixed_point::backend(setup, model::Interpreter::default()),
         BackendName::Rtl => fixed_point::backend(setup, rtl::Simulation::new(setup.options)),
         _ => Err(Error::refused(format!(

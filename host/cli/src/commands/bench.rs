@@ -1,0 +1,111 @@
+use std::fmt::Write;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::Args;
+use pulsegate_engine::{BackendName, Benchmark, Error, Result, Session, Synthesis, Synthetic};
+
+use crate::args::{BackendArgs, InputArgs, KernelName, with_kernel};
+use crate::outcome::{Outcome, SideFile, print};
+
+/// Time backends side by side, on input in memory; without INPUT, on synthetic events
+#[derive(Args)]
+#[command(
+    mut_arg("inputs", |inputs| inputs.required(false)),
+    mut_arg("summary", |summary| summary.hide(true).conflicts_with("json")),
+    after_help = "Example:\n  pulsegate bench hcal --backend float fixed --threads 1"
+)]
+pub struct Bench {
+    #[command(flatten)]
+    input: InputArgs,
+    /// One or more backends
+    #[arg(long, value_name = "NAME", num_args = 1.., value_delimiter = ',', default_value = "reference,float")]
+    backend: Vec<BackendName>,
+    #[command(flatten)]
+    backend_args: BackendArgs,
+    /// How long to time each backend
+    #[arg(long, value_name = "S", default_value = "1", value_parser = seconds)]
+    seconds: Duration,
+    /// Write the figures as JSON
+    #[arg(long, value_name = "FILE")]
+    json: Option<PathBuf>,
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text
+        .parse()
+        .ok()
+        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    seconds.ok_or("expected a number of seconds, 0 or more")
+}
+
+impl Bench {
+    pub fn execute(self) -> Result<Outcome> {
+        with_kernel!(self.input.kernel, self.time())
+    }
+
+    fn time<K: Synthetic>(self) -> Result<Outcome> {
+        let job = self.backend_args.apply(self.input.job());
+        let json = SideFile::create(self.json.as_deref().or(self.input.summary.as_deref()), &job)?;
+        let mut synthesis = Synthesis::new(
+            if self.input.kernel == KernelName::Tpc {
+                2
+            } else {
+                40
+            },
+            1,
+        );
+        synthesis.recipe.hits = self.input.kernel == KernelName::Ecal;
+        let (session, origin) = match (job.inputs.is_empty(), &job.conditions) {
+            (false, _) => (Session::<K>::open(&job)?, ""),
+            (true, None) => (synthesis.session(&job)?, " simulated"),
+            (true, Some(_)) => return Err(Error::refused("--conditions needs an INPUT")),
+        };
+        let benchmark = session.bench(&self.backend, self.seconds)?;
+        json.write_json(&benchmark)?;
+        let Benchmark {
+            kernel,
+            items,
+            threads,
+            baseline_ns_per_item: baseline,
+            ..
+        } = &benchmark;
+        print(format_args!(
+            "{kernel}: {items}{origin} items, {threads} thread(s); ratios are to `reference` on one, at {baseline:.1} ns{}",
+            table(&benchmark, &self.backend)
+        ))?;
+        Ok(Outcome::Done)
+    }
+}
+
+fn table(benchmark: &Benchmark, backends: &[BackendName]) -> String {
+    let mut text = format!(
+        "\n{:<13}{:>10}{:>11}{:>9}  notes",
+        "backend", "ns/item", "million/s", "ratio"
+    );
+    for name in backends {
+        let timing = &benchmark.backends[&name.to_string()];
+        let ns = timing.ns_per_item;
+        let mut notes: Vec<_> = ["simd", "device", "fallback"]
+            .iter()
+            .filter_map(|&key| Some(format!("{key} {}", timing.details.get(key)?.as_str()?)))
+            .collect();
+        let alone = timing
+            .one_thread_ns_per_item
+            .filter(|_| benchmark.threads > 1);
+        notes.extend(alone.map(|alone| format!("{:.2}x one thread", alone / ns)));
+        notes.extend(
+            timing
+                .kernel_ns_per_item
+                .map(|ns| format!("{:.2} million/s in the kernels", 1e3 / ns)),
+        );
+        _ = write!(
+            text,
+            "\n{name:<13}{ns:>10.1}{:>11.2}{:>8.2}x  {}",
+            1e3 / ns,
+            timing.ratio,
+            notes.join("; ")
+        );
+    }
+    text
+}

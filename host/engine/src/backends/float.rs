@@ -1,0 +1,56 @@
+//! The `float` backend: the kernels' tuned code, on the CPU's vectors and threads.
+
+use std::sync::Arc;
+
+use pulsegate_kernels::{Batch, FloatKernel, Simd};
+use pulsegate_sim::compare::Subject;
+use serde_json::{Map, Value};
+
+use super::{BATCH_ITEMS, Backend, Setup};
+use crate::{Error, Kernel, Result};
+
+pub(super) struct Vectors<K: Kernel> {
+    settings: K::Settings,
+    simd: Simd,
+    kernel: Option<K::Float>,
+}
+
+impl<K: Kernel> Vectors<K> {
+    pub fn new(setup: &Setup<K>) -> Self {
+        Self {
+            settings: setup.settings.clone(),
+            simd: setup.options.simd,
+            kernel: None,
+        }
+    }
+
+    pub fn kernel(&self) -> Result<&K::Float> {
+        self.kernel
+            .as_ref()
+            .ok_or_else(|| Error::refused("no conditions are loaded"))
+    }
+}
+
+impl<K: Kernel> Backend<K> for Vectors<K> {
+    fn load(&mut self, conditions: &Arc<K::Conditions>) -> Result<()> {
+        let kernel = K::Float::new(&self.settings, conditions.clone(), self.simd);
+        self.kernel = Some(kernel.map_err(Error::refused)?);
+        Ok(())
+    }
+
+    fn reconstruct(&mut self, batch: &Batch<K::Item>) -> Result<Vec<K::Outcome>> {
+        Ok(self.kernel()?.reconstruct(batch))
+    }
+
+    /// A digit takes so little time that threads need many of them to share.
+    fn batch_items(&self) -> usize {
+        match K::SUBJECT {
+            Subject::Tpc if rayon::current_num_threads() > 1 => 32 * BATCH_ITEMS,
+            _ => BATCH_ITEMS,
+        }
+    }
+
+    fn summary(&self) -> Map<String, Value> {
+        Map::from_iter([("simd".into(), self.simd.name().into())])
+    }
+}

@@ -1,0 +1,104 @@
+//! The end of the TPC's chain: clusters from the peaks, on the CPU.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use pulsegate_formats::{Csv, Layout};
+use pulsegate_kernels::FloatKernel;
+use pulsegate_kernels::tpc::{self, Cluster, Conditions, Peak, TimeFrame};
+
+use crate::{BackendName, Error, Result, RunOutput, Session, Summary, Tpc};
+
+const COLUMNS: [&str; 12] = [
+    "time_frame",
+    "sector",
+    "row",
+    "pad",
+    "time",
+    "pad_packed",
+    "time_packed",
+    "sigma_pad_packed",
+    "sigma_time_packed",
+    "qmax",
+    "qtot",
+    "flags",
+];
+
+type Finder = Box<dyn Fn(&TimeFrame, &[Peak]) -> Vec<Cluster> + Send + Sync>;
+
+impl Session<Tpc> {
+    /// Like [`Self::run`], and also writes the clusters of the backend's peaks to `path`. With
+    /// `reference` they come from the plain code, and with any other backend from the tuned code.
+    pub fn run_with_clusters(
+        self,
+        backend: BackendName,
+        output: &RunOutput,
+        path: &Path,
+    ) -> Result<Summary> {
+        self.job.check_output(path)?;
+        let absolute = |path: &Path| std::path::absolute(path).ok();
+        if absolute(output.path.as_deref().unwrap_or("-".as_ref())) == absolute(path) {
+            let cause = format!("peaks and clusters cannot both go to {}", path.display());
+            return Err(Error::Refused(cause));
+        }
+        let (settings, simd) = (self.settings().clone(), self.job.backend_options.simd);
+        let finder = |conditions: Arc<Conditions>| -> Result<Finder> {
+            if backend != BackendName::Reference {
+                let float = tpc::Float::new(&settings, conditions, simd).map_err(Error::refused)?;
+                return Ok(Box::new(move |frame, peaks| {
+                    float.find_clusters(frame, peaks)
+                }));
+            }
+            let reference =
+                tpc::Reference::new(&settings, conditions.clone()).map_err(Error::refused)?;
+            let settings = settings.clone();
+            Ok(Box::new(move |frame, peaks| {
+                reference.find_clusters(
+                    frame,
+                    &tpc::noisy_pads(frame, &conditions, &settings),
+                    peaks,
+                )
+            }))
+        };
+        // The writer's thread is outside the job's pool.
+        let pool =
+            rayon::ThreadPoolBuilder::new().num_threads(self.job.threads.map_or(0, Into::into));
+        let pool = pool.build().map_err(Error::refused)?;
+        let mut csv = Csv::create(Some(path), &COLUMNS, Layout::default())?;
+        let mut loaded: Option<(Arc<Conditions>, Finder)> = None;
+        let summary = self.run_with(backend, output, |part| {
+            let Some(set) = &part.conditions else {
+                return Ok(());
+            };
+            let (_, find) = match &mut loaded {
+                Some(loaded) if Arc::ptr_eq(&loaded.0, &set.tables) => loaded,
+                stale => stale.insert((set.tables.clone(), finder(set.tables.clone())?)),
+            };
+            for (event, frames, peaks) in part.events(0) {
+                for (frame, peaks) in frames.iter().zip(peaks) {
+                    let clusters = pool.install(|| find(frame, peaks));
+                    clusters
+                        .iter()
+                        .try_for_each(|cluster| write(csv.integer(event.number), cluster))?;
+                }
+            }
+            Ok(())
+        })?;
+        csv.finish().map(|()| summary)
+    }
+}
+
+fn write(csv: &mut Csv, cluster: &Cluster) -> Result<()> {
+    let pad = cluster.peak.pad;
+    csv.integer(pad.sector())
+        .integer(pad.row())
+        .integer(pad.pad())
+        .integer(cluster.peak.time);
+    csv.integer(cluster.pad_packed).integer(cluster.time_packed);
+    csv.integer(cluster.sigma_pad_packed)
+        .integer(cluster.sigma_time_packed);
+    csv.integer(cluster.qmax)
+        .integer(cluster.qtot)
+        .integer(cluster.flags.bits())
+        .end_row()
+}
