@@ -4,10 +4,11 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 missing=()
-for pair in verilator:verilator iverilog:iverilog g++:g++ make:make yosys:yosys tclsh:tcl; do
+for pair in verilator:verilator iverilog:iverilog g++:g++ make:make yosys:yosys tclsh:tcl oclgrind:oclgrind; do
     command -v "${pair%%:*}" >/dev/null || missing+=("${pair##*:}")
 done
 python3 -c 'import ensurepip' 2>/dev/null || missing+=(python3-venv python3-dev)
+[[ -e /etc/OpenCL/vendors/pocl.icd ]] || missing+=(pocl-opencl-icd)
 if ((${#missing[@]})); then
     if ! command -v apt-get >/dev/null; then
         echo "Install these with your package manager, then run this again: ${missing[*]}" >&2

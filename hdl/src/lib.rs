@@ -18,6 +18,7 @@
 
 pub mod opencl;
 
+mod c;
 mod design;
 mod error;
 mod format;

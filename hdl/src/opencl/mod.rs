@@ -4,10 +4,15 @@
 
 mod executor;
 mod image;
+mod kernels;
+mod layout;
+mod offload;
+mod packing;
 mod program;
 mod vendor;
 
 pub use executor::{Executor, Piece};
 pub use image::Neighbourhood;
+pub use offload::Offload;
 pub use program::{IDENTITY_KERNEL, Identity, Program, Routine, Step};
 pub use vendor::Vendor;

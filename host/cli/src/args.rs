@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use clap::{Args, ValueEnum};
 use pulsegate_engine::{DesignOptions, Job, Log, Simd, Simulator};
 
+use crate::device_args::DeviceArgs;
 use crate::outcome::say;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -86,6 +87,8 @@ pub struct BackendArgs {
     /// Have the rtl backend's source idle and its sink push back at random, from this seed
     #[arg(long, value_name = "SEED")]
     stalls: Option<u64>,
+    #[command(flatten)]
+    pub device: DeviceArgs,
 }
 
 /// The hardware's parameters.
@@ -131,6 +134,7 @@ impl InputArgs {
 impl BackendArgs {
     pub fn apply(&self, mut job: Job) -> Job {
         job.backend_options.simd = self.simd.unwrap_or_default();
+        job.backend_options.device = self.device.options();
         job.backend_options.design = self.design.options();
         job.backend_options.simulator = self.simulator;
         job.backend_options.stall_seed = self.stalls;

@@ -4,11 +4,13 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
+use pulsegate_device::{Device, Driver};
 use pulsegate_kernels::Batch;
+use pulsegate_sim::compare::Subject;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use crate::backends::Setup;
+use crate::backends::{Setup, device_failure};
 use crate::{Backend, BackendName, Error, Kernel, Result, Session};
 
 /// A backend's turn lasts at least this long, so that most of its passes find the caches warm.
@@ -40,6 +42,10 @@ pub struct Timing {
     pub one_thread_ns_per_item: Option<f64>,
     /// For a device: the time in its kernels alone.
     pub kernel_ns_per_item: Option<f64>,
+    /// For a device: the measured rate from pinned memory to it.
+    pub upload_bytes_per_second: Option<f64>,
+    /// The share of that rate that its items make, at 20 bytes a digi, 40 a hit and 8 a digit.
+    pub share_of_link: Option<f64>,
     /// An input that is smaller than the backend's batch is repeated to fill one.
     pub copies: usize,
     pub passes: usize,
@@ -85,12 +91,25 @@ impl<K: Kernel> Session<K> {
                 .map(|at| &timings[at])
         };
         let baseline = timings[0].ns_per_item;
+        let has_device = |timing: &Timing| {
+            timing.kernel_ns_per_item.is_some() && !timing.details.contains_key("fallback")
+        };
+        let measure = || Driver::upload_rate(Device::find(setup.options.device.device.as_deref())?);
+        let link = timings
+            .iter()
+            .any(has_device)
+            .then(measure)
+            .transpose()
+            .map_err(device_failure)?;
         let backends = backends.iter().filter_map(|&name| {
             let mut own = timing((name, threads))?.clone();
             own.ratio = baseline / own.ns_per_item;
             own.one_thread_ns_per_item = timing((name, 1))
                 .filter(|_| own.kernel_ns_per_item.is_none())
                 .map(|alone| alone.ns_per_item);
+            own.upload_bytes_per_second = link.filter(|_| has_device(&own));
+            let rate = 1e9 * nominal_bytes(K::SUBJECT) / own.ns_per_item;
+            own.share_of_link = own.upload_bytes_per_second.map(|link| rate / link);
             Some((name.to_string(), own))
         });
         Ok(Benchmark {
@@ -124,6 +143,14 @@ impl<K: Kernel> Session<K> {
         let conditions =
             conditions.ok_or_else(|| Error::refused("the input has no event with conditions"))?;
         Ok((conditions, input))
+    }
+}
+
+fn nominal_bytes(subject: Subject) -> f64 {
+    match subject {
+        Subject::Ecal => 40.0,
+        Subject::Tpc => 8.0,
+        _ => 20.0,
     }
 }
 
@@ -214,6 +241,8 @@ impl<K: Kernel> Contender<K> {
                 ratio: 1.0,
                 one_thread_ns_per_item: None,
                 kernel_ns_per_item: None,
+                upload_bytes_per_second: None,
+                share_of_link: None,
                 copies,
                 passes: 0,
                 details: Map::new(),

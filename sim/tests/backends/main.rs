@@ -2,6 +2,7 @@
 
 mod iterate;
 mod library;
+mod opencl;
 mod operations;
 mod ports;
 mod support;

@@ -58,6 +58,10 @@ pub fn on_every_backend(
     for (stream, results) in streams.iter().zip(&results) {
         assert!(portable.run(contents, stream).unwrap() == *results);
     }
+    assert!(
+        crate::opencl::run(design, contents, streams) == results,
+        "OpenCL differs"
+    );
     let hardware = Hardware::new(design.clone()).unwrap();
     assert_lint_is_silent(&hardware);
     for &simulator in Simulator::ALL {

@@ -99,6 +99,10 @@ fn table(benchmark: &Benchmark, backends: &[BackendName]) -> String {
                 .kernel_ns_per_item
                 .map(|ns| format!("{:.2} million/s in the kernels", 1e3 / ns)),
         );
+        let link = timing.share_of_link.zip(timing.upload_bytes_per_second);
+        notes.extend(link.map(|(share, rate)| {
+            format!("{:.1}% of a link of {:.1} GB/s", 100.0 * share, rate / 1e9)
+        }));
         _ = write!(
             text,
             "\n{name:<13}{ns:>10.1}{:>11.2}{:>8.2}x  {}",

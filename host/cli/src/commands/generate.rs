@@ -5,6 +5,7 @@ use clap::{Args, ValueEnum};
 use pulsegate_engine::{Generation, Job, Log, Result, Synthetic, Target};
 
 use crate::args::{DesignArgs, KernelName, SettingsArgs, with_kernel};
+use crate::device_args::ProgramArgs;
 use crate::outcome::{Outcome, print, say};
 
 /// Write a design as a folder that is ready to use
@@ -17,6 +18,8 @@ pub struct Generate {
     kernel: KernelName,
     #[arg(long, ignore_case = true, default_value = "verilog")]
     target: TargetName,
+    #[command(flatten)]
+    program: ProgramArgs,
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
     /// The top module, and the start of every other's name [default: pulsegate_KERNEL]
@@ -50,6 +53,8 @@ pub struct Generate {
 enum TargetName {
     /// AXI4-Stream IP for any FPGA
     Verilog,
+    /// OpenCL C, in fixed point and in float, for GPUs or FPGA boards
+    Opencl,
 }
 
 impl Generate {
@@ -67,6 +72,18 @@ impl Generate {
         let mut generation = Generation::default();
         (generation.name, generation.bench_beats) = (self.name, self.bench_beats);
         generation.target = match self.target {
+            TargetName::Opencl => {
+                if job.conditions.is_some() || !job.inputs.is_empty() || generation.name.is_some() {
+                    job.log.warn_once("an OpenCL program takes no name, conditions or input; --capacity sizes its tables");
+                }
+                let report = self.program.generation().write::<K>(&job, &self.output)?;
+                return print(report).map(|()| Outcome::Done);
+            }
+            _ if self.program != Default::default() => {
+                return Err(pulsegate_engine::Error::refused(
+                    "--vendor and --device are for --target opencl",
+                ));
+            }
             TargetName::Verilog => Target::Verilog,
         };
         print(generation.write::<K>(&job, &self.output)?)?;

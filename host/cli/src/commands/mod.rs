@@ -3,6 +3,7 @@
 mod bench;
 mod crosscheck;
 mod demo;
+mod devices;
 mod events;
 mod generate;
 mod merge;
@@ -23,6 +24,7 @@ pub enum Command {
     Generate(generate::Generate),
     Events(events::Events),
     Bench(bench::Bench),
+    Devices(devices::Devices),
     Merge(merge::Merge),
 }
 
@@ -36,6 +38,7 @@ impl Command {
             Self::Crosscheck(command) => command.execute(),
             Self::Events(command) => command.execute(),
             Self::Bench(command) => command.execute(),
+            Self::Devices(command) => command.execute(),
             Self::Merge(command) => command.execute(),
         }
     }

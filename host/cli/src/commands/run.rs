@@ -43,6 +43,16 @@ impl Run {
 
     fn run<K: Kernel>(self) -> Result<Outcome> {
         let job = self.backend_args.apply(self.input.job());
+        let is_opencl = matches!(
+            self.backend,
+            BackendName::OpenclFixed | BackendName::OpenclFloat
+        );
+        if !is_opencl && self.backend_args.device != Default::default() {
+            job.log.warn_once(format_args!(
+                "the {} backend uses no device; --backend opencl-float or opencl-fixed does",
+                self.backend
+            ));
+        }
         let summary_file = SideFile::create(self.input.summary.as_deref(), &job)?;
         let mut output = RunOutput::default();
         (output.path, output.amplitudes) = (self.output, self.amplitudes);

@@ -9,12 +9,21 @@ use serde_json::{Map, Value};
 
 use super::{BATCH_ITEMS, Backend, Setup};
 use crate::design::{Parameters, with_room};
-use crate::{Error, Kernel, Log, Result};
+use crate::{Error, Kernel, Log, Result, Synthetic};
 
 /// Runs any design on raw integers.
 pub(crate) trait Executor: 'static {
     /// Called before the first job, and again if the conditions outgrow the design.
     fn prepare(&mut self, design: &Arc<Design>) -> Result<()>;
+
+    /// Called after [`Self::prepare`], for an executor that must prove itself on known answers.
+    fn test<K: Synthetic>(
+        &mut self,
+        _kernel: &K::FixedPoint,
+        _capacity: Option<usize>,
+    ) -> Result<()> {
+        Ok(())
+    }
 
     /// The output columns of each job.
     fn execute(&mut self, jobs: &[Job]) -> Result<Vec<Columns>>;
@@ -38,7 +47,7 @@ struct FixedPoint<K: Kernel, E> {
     loaded: Option<<K::FixedPoint as FixedPointKernel>::Loaded>,
 }
 
-pub(crate) fn backend<K: Kernel>(
+pub(crate) fn backend<K: Synthetic>(
     setup: &Setup<K>,
     executor: impl Executor,
 ) -> Result<Box<dyn Backend<K>>> {
@@ -52,7 +61,7 @@ pub(crate) fn backend<K: Kernel>(
     }))
 }
 
-impl<K: Kernel, E: Executor> Backend<K> for FixedPoint<K, E> {
+impl<K: Synthetic, E: Executor> Backend<K> for FixedPoint<K, E> {
     fn load(&mut self, conditions: &Arc<K::Conditions>) -> Result<()> {
         let parameters = with_room(&self.parameters, K::FixedPoint::channels(conditions))?;
         // Refused conditions leave the backend as it was, and cost no compiling.
@@ -69,6 +78,7 @@ impl<K: Kernel, E: Executor> Backend<K> for FixedPoint<K, E> {
         let (loaded, warnings) = loaded.map_err(Error::refused)?;
         if let Some(kernel) = larger {
             self.executor.prepare(kernel.design())?;
+            self.executor.test::<K>(&kernel, parameters.capacity())?;
             self.built = Some((parameters.capacity(), kernel));
         }
         warnings

@@ -23,12 +23,6 @@ impl<K: Kernel> Vectors<K> {
             kernel: None,
         }
     }
-
-    pub fn kernel(&self) -> Result<&K::Float> {
-        self.kernel
-            .as_ref()
-            .ok_or_else(|| Error::refused("no conditions are loaded"))
-    }
 }
 
 impl<K: Kernel> Backend<K> for Vectors<K> {
@@ -39,7 +33,8 @@ impl<K: Kernel> Backend<K> for Vectors<K> {
     }
 
     fn reconstruct(&mut self, batch: &Batch<K::Item>) -> Result<Vec<K::Outcome>> {
-        Ok(self.kernel()?.reconstruct(batch))
+        let outcomes = self.kernel.as_ref().map(|kernel| kernel.reconstruct(batch));
+        outcomes.ok_or_else(|| Error::refused("no conditions are loaded"))
     }
 
     /// A digit takes so little time that threads need many of them to share.

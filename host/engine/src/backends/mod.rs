@@ -5,6 +5,7 @@
 mod fixed_point;
 mod float;
 mod model;
+mod opencl;
 mod reference;
 mod rtl;
 
@@ -17,7 +18,9 @@ use pulsegate_sim::Simulator;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{DesignOptions, Error, Kernel, Log, Result};
+use crate::{DesignOptions, Error, Kernel, Log, Result, Synthetic};
+pub use opencl::DeviceOptions;
+pub(crate) use opencl::failure as device_failure;
 
 /// Digis, hits or digits in a batch, unless a backend asks for another number.
 pub(crate) const BATCH_ITEMS: usize = 20_000;
@@ -49,6 +52,8 @@ pub struct BackendOptions {
     pub simd: Simd,
     /// For the fixed-point backends.
     pub design: DesignOptions,
+    /// For the OpenCL backends.
+    pub device: DeviceOptions,
     /// What executes `rtl`.
     pub simulator: Simulator,
     /// `rtl` idles its source and pushes back at random, from this seed.
@@ -69,7 +74,10 @@ pub(crate) trait Provider<K: Kernel> {
     fn create(setup: &Setup<K>) -> Result<Box<dyn Backend<K>>>;
 }
 
-pub(crate) fn choose<K: Kernel>(name: BackendName, setup: &Setup<K>) -> Result<Box<dyn Backend<K>>>
+pub(crate) fn choose<K: Synthetic>(
+    name: BackendName,
+    setup: &Setup<K>,
+) -> Result<Box<dyn Backend<K>>>
 where
     reference::Reference: Provider<K>,
 {
@@ -78,9 +86,8 @@ where
         BackendName::Float => Ok(Box::new(float::Vectors::new(setup))),
         BackendName::Fixed => fixed_point::backend(setup, model::Interpreter::default()),
         BackendName::Rtl => fixed_point::backend(setup, rtl::Simulation::new(setup.options)),
-        _ => Err(Error::refused(format!(
-            "the {name} backend is not built yet"
-        ))),
+        BackendName::OpenclFixed => opencl::fixed(setup),
+        BackendName::OpenclFloat => opencl::float(setup),
     }
 }
 

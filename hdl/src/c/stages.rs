@@ -1,0 +1,100 @@
+//! The statements of each kind of stage, for one item.
+
+use std::fmt::Write;
+
+use super::expression::{Operand, expression, literal};
+use super::{Carrier, Dialect};
+use crate::{Design, Loop, NodeId, Source, StageKind};
+
+pub(crate) struct Printer<'a, D> {
+    pub design: &'a Design,
+    pub dialect: &'a D,
+}
+
+impl<D: Dialect> Printer<'_, D> {
+    /// The variable or the literal that has a node's value.
+    pub fn value(&self, id: NodeId) -> String {
+        let node = self.design.node(id);
+        if let Source::Constant(value) = node.source {
+            return literal(value);
+        }
+        let legal = |c: char| if c.is_ascii_alphanumeric() { c } else { '_' };
+        format!(
+            "n{}_{}",
+            id.index(),
+            node.name.chars().map(legal).collect::<String>()
+        )
+    }
+
+    pub fn carrier(&self, id: NodeId) -> Carrier {
+        Carrier::of(self.design.node(id).width())
+    }
+
+    pub fn declare(&self, id: NodeId, value: &str) -> String {
+        format!(
+            "const {} {} = {value};\n",
+            self.dialect.signed(self.carrier(id)),
+            self.value(id)
+        )
+    }
+
+    /// It expects the values that it takes from earlier stages to be in scope.
+    pub fn stage(&self, stage: usize) -> String {
+        let own = &self.design.stages()[stage];
+        let statements = match &own.kind {
+            StageKind::Map | StageKind::Window => self.nodes(stage, stage.saturating_sub(1)),
+            StageKind::Iterate(body) => self.iteration(stage, body),
+        };
+        format!("// Stage {}.\n{statements}", own.name)
+    }
+
+    /// `looped` is the stage whose state is meant.
+    fn nodes(&self, stage: usize, looped: usize) -> String {
+        let statement = |(id, node): (NodeId, &crate::Node)| {
+            let operand = |&id: &NodeId| Operand {
+                text: self.value(id),
+                range: self.design.node(id).range,
+            };
+            let operands: Vec<_> = node.operands.iter().map(operand).collect();
+            let value = match node.source {
+                Source::Constant(value) => literal(value),
+                Source::Input(port) => self.dialect.input(port),
+                Source::Apply(op) => expression(self.dialect, op, &operands, self.carrier(id)),
+                Source::Read { table, word } => {
+                    self.dialect
+                        .read(table, word, operands.first().map(|row| &row.text[..]))
+                }
+                Source::State(index) => format!("state{looped}_{index}"),
+                Source::Neighbour(offset) => self.dialect.neighbour(node.operands[0], offset),
+            };
+            self.declare(id, &value)
+        };
+        self.design.stage_nodes(stage).map(statement).collect()
+    }
+
+    fn iteration(&self, stage: usize, body: &Loop) -> String {
+        let (mut text, mut pass) = (String::new(), self.nodes(stage, stage));
+        for (index, (&initial, &next)) in body.initial.iter().zip(&body.next).enumerate() {
+            let integer = self
+                .dialect
+                .signed(self.carrier(initial).max(self.carrier(next)));
+            _ = writeln!(
+                text,
+                "{integer} state{stage}_{index} = {};",
+                self.value(initial)
+            );
+            _ = writeln!(pass, "state{stage}_{index} = {};", self.value(next));
+        }
+        _ = writeln!(pass, "done = {};", self.value(body.done));
+        // `done` includes the cap. Counting as well gives a hardware compiler its bound.
+        _ = writeln!(
+            text,
+            "for (int pass = 0, done = {}; pass < {} && !done; pass++) {{",
+            self.value(body.skip),
+            body.cap
+        );
+        pass.lines()
+            .for_each(|line| _ = writeln!(text, "    {line}"));
+        text + "}\n"
+    }
+}

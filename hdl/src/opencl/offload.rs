@@ -1,0 +1,220 @@
+//! Runs a design's streams on a device.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::layout::Buffers;
+use super::{Executor, Piece, Program, kernels};
+use crate::{Columns, Contents, Design, Framing, Stream};
+
+/// The most sets of contents that an image design keeps on the device.
+const MOST_RESIDENT: usize = 1024;
+
+/// A design's program, and the tables that its executor holds.
+pub struct Offload {
+    design: Arc<Design>,
+    buffers: Buffers,
+    program: Program,
+    resident: Vec<Resident>,
+}
+
+struct Resident {
+    contents: Arc<Contents>,
+    /// By place, for an image.
+    columns: Vec<u32>,
+    words: Vec<u32>,
+}
+
+impl Offload {
+    pub fn new(design: Arc<Design>) -> Self {
+        let buffers = Buffers::new(&design);
+        Self {
+            program: kernels::program(&design, &buffers),
+            design,
+            buffers,
+            resident: Vec::new(),
+        }
+    }
+
+    pub fn program(&self) -> &Program {
+        &self.program
+    }
+
+    /// The output columns of each stream, which must have passed [`Stream::check`]. The executor must
+    /// always be the same. Images share their launches, each with its own contents.
+    pub fn run<E: Executor>(
+        &mut self,
+        executor: &mut E,
+        jobs: &[(&Arc<Contents>, &Stream)],
+    ) -> Result<Vec<Columns>, E::Error> {
+        let most = self
+            .buffers
+            .image
+            .map_or(1, |image| MOST_RESIDENT.min(1 << image.column_shift));
+        let mut results = Vec::with_capacity(jobs.len());
+        for jobs in jobs.chunks(most) {
+            self.make_resident(executor, jobs, most)?;
+            results.extend(self.launch(executor, jobs)?);
+        }
+        Ok(results)
+    }
+
+    fn position(&self, contents: &Arc<Contents>) -> Option<usize> {
+        self.resident
+            .iter()
+            .position(|resident| Arc::ptr_eq(&resident.contents, contents))
+    }
+
+    fn make_resident<E: Executor>(
+        &mut self,
+        executor: &mut E,
+        jobs: &[(&Arc<Contents>, &Stream)],
+        most: usize,
+    ) -> Result<(), E::Error> {
+        let missing = jobs
+            .iter()
+            .filter(|(contents, _)| self.position(contents).is_none())
+            .count();
+        if missing == 0 {
+            return Ok(());
+        }
+        self.resident
+            .retain(|resident| Arc::strong_count(&resident.contents) > 1);
+        if self.resident.len() + missing > most {
+            self.resident.clear();
+        }
+        for &(contents, _) in jobs {
+            if self.position(contents).is_none() {
+                let columns = self
+                    .buffers
+                    .image
+                    .map_or(Vec::new(), |image| image.columns(contents));
+                let words = self.buffers.words(&self.design, contents, &columns);
+                self.resident.push(Resident {
+                    contents: contents.clone(),
+                    columns,
+                    words,
+                });
+            }
+        }
+        let words: Vec<_> = self
+            .resident
+            .iter()
+            .map(|resident| &resident.words[..])
+            .collect();
+        executor
+            .load(&words.concat())
+            .inspect_err(|_| self.resident.clear())
+    }
+
+    /// The first two words of every cell. The images follow one another as one, with no more empty
+    /// lines anywhere than keep cells out of each other's reach.
+    fn addresses(&self, jobs: &[(&Arc<Contents>, &Stream)]) -> Vec<[u32; 2]> {
+        let (mut addresses, mut line) = (Vec::new(), 0_u32);
+        for (contents, stream) in jobs {
+            let (Some(image), Framing::Image(cells)) = (self.buffers.image, &stream.framing) else {
+                continue;
+            };
+            let (set, mut previous) =
+                (self.position(contents).expect("it was made resident"), None);
+            addresses.extend(cells.iter().map(|cell| {
+                let step = previous
+                    .replace(cell.line)
+                    .map_or(u32::MAX, |previous| cell.line - previous);
+                line = line.strict_add(step.min(image.reach + 1));
+                [
+                    line,
+                    self.resident[set].columns[cell.place as usize] << image.column_shift
+                        | set as u32,
+                ]
+            }));
+        }
+        addresses
+    }
+
+    fn launch<E: Executor>(
+        &self,
+        executor: &mut E,
+        jobs: &[(&Arc<Contents>, &Stream)],
+    ) -> Result<Vec<Columns>, E::Error> {
+        let (
+            Buffers {
+                inputs,
+                outputs,
+                image,
+                ..
+            },
+            addresses,
+        ) = (&self.buffers, self.addresses(jobs));
+        let mut count = 0;
+        let span = |(_, stream): &(_, &Stream)| {
+            count += stream.len();
+            count - stream.len()..count
+        };
+        let spans: Vec<_> = jobs.iter().map(span).collect();
+        let pieces = match image {
+            None => Piece::of_items(count, executor.capacity(0)),
+            Some(image) => Piece::of_image(
+                &addresses,
+                |&[line, _]| line,
+                image.reach,
+                executor.capacity(0),
+            ),
+        };
+        let empty = |span: &Range<usize>| {
+            outputs
+                .fields
+                .iter()
+                .map(|_| Vec::with_capacity(span.len()))
+                .collect()
+        };
+        let mut results: Vec<Columns> = spans.iter().map(empty).collect();
+        executor.run(
+            0,
+            &pieces,
+            |Piece { items, .. }, columns| {
+                let (head, ports) = columns.split_at_mut(self.buffers.first_port());
+                for (word, column) in head.iter_mut().enumerate() {
+                    column
+                        .iter_mut()
+                        .zip(&addresses[items.clone()])
+                        .for_each(|(own, address)| *own = address[word]);
+                }
+                ports.iter_mut().for_each(|column| column.fill(0));
+                for (job, shared) in overlaps(&spans, items) {
+                    for (field, values) in inputs.fields.iter().zip(&jobs[job].1.columns) {
+                        for (item, &value) in shared
+                            .clone()
+                            .zip(&values[shared.start - spans[job].start..])
+                        {
+                            field.put(value, |word, bits| ports[word][item - items.start] |= bits);
+                        }
+                    }
+                }
+            },
+            |Piece { items, core }, columns| {
+                for (job, shared) in overlaps(&spans, core) {
+                    for (field, values) in outputs.fields.iter().zip(&mut results[job]) {
+                        values.extend(
+                            shared
+                                .clone()
+                                .map(|item| field.get(|word| columns[word][item - items.start])),
+                        );
+                    }
+                }
+            },
+        )?;
+        Ok(results)
+    }
+}
+
+/// Each job that has some of these items, and which.
+fn overlaps(
+    spans: &[Range<usize>],
+    items: &Range<usize>,
+) -> impl Iterator<Item = (usize, Range<usize>)> {
+    let shared = spans
+        .iter()
+        .map(|span| span.start.max(items.start)..span.end.min(items.end));
+    shared.enumerate().filter(|(_, shared)| !shared.is_empty())
+}

@@ -1,0 +1,105 @@
+//! Lays fields of any width into 32-bit words, for the host and for the kernel alike.
+
+use crate::Width;
+
+#[derive(Clone, Copy)]
+pub(super) struct Field {
+    width: Width,
+    /// A field of more than 32 bits takes this word and the next whole.
+    word: usize,
+    shift: u32,
+}
+
+pub(super) struct Packing {
+    pub fields: Vec<Field>,
+    pub words: usize,
+}
+
+impl Packing {
+    /// Each field goes into the first word with room for it.
+    pub fn new(widths: impl IntoIterator<Item = Width>) -> Self {
+        let mut used: Vec<u32> = Vec::new();
+        let place = |width: Width| {
+            let word = used
+                .iter()
+                .position(|&bits| bits + width.bits <= 32)
+                .unwrap_or(used.len());
+            if width.bits > 32 {
+                used.extend([32; 2]);
+                return Field {
+                    width,
+                    word,
+                    shift: 0,
+                };
+            }
+            used.resize(used.len().max(word + 1), 0);
+            used[word] += width.bits;
+            Field {
+                width,
+                word,
+                shift: used[word] - width.bits,
+            }
+        };
+        let fields = widths.into_iter().map(place).collect();
+        Self {
+            fields,
+            words: used.len(),
+        }
+    }
+
+    /// The expression of each word, from those of the fields.
+    pub fn join(&self, values: &[String]) -> Vec<String> {
+        let mut words = vec![Vec::new(); self.words];
+        for (field, value) in self.fields.iter().zip(values) {
+            words[field.word].push(format!(
+                "((uint){value} & {:#x}u) << {}",
+                field.mask(),
+                field.shift
+            ));
+            if field.width.bits > 32 {
+                words[field.word + 1].push(format!("(uint)((long){value} >> 32)"));
+            }
+        }
+        words.into_iter().map(|parts| parts.join(" | ")).collect()
+    }
+}
+
+impl Field {
+    fn mask(self) -> u32 {
+        u32::MAX >> 32_u32.saturating_sub(self.width.bits)
+    }
+
+    /// The field's expression, from that of a word.
+    pub fn read(self, word: impl Fn(usize) -> String) -> String {
+        let (Width { signed, bits }, own) = (self.width, word(self.word));
+        match bits {
+            33.. => format!("as_long(upsample({}, {own}))", word(self.word + 1)),
+            _ if signed => format!(
+                "as_int({own} << {}) >> {}",
+                32 - bits - self.shift,
+                32 - bits
+            ),
+            _ => format!("{own} >> {} & {:#x}u", self.shift, self.mask()),
+        }
+    }
+
+    /// Hands `set` the bits of each word that holds part of the value.
+    #[inline]
+    pub fn put(self, value: i64, mut set: impl FnMut(usize, u32)) {
+        set(self.word, (value as u32 & self.mask()) << self.shift);
+        if self.width.bits > 32 {
+            set(self.word + 1, (value >> 32) as u32);
+        }
+    }
+
+    #[inline]
+    pub fn get(self, word: impl Fn(usize) -> u32) -> i64 {
+        let high = if self.width.bits > 32 {
+            word(self.word + 1)
+        } else {
+            0
+        };
+        self.width
+            .wrap(i64::from(high) << 32 | i64::from(word(self.word) >> self.shift))
+    }
+}

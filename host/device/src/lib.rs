@@ -1,0 +1,18 @@
+//! The OpenCL driver: runs any [`pulsegate_hdl::opencl::Program`] on a GPU, an FPGA board or a CPU
+//! runtime. It knows no physics.
+//!
+//! The OpenCL library is loaded when a device is first asked for, so nothing else needs it. Only calls
+//! of OpenCL 1.2 that AMD's and Intel's FPGA runtimes also have are used.
+
+mod binary;
+mod build;
+mod cache;
+mod device;
+mod driver;
+mod error;
+mod memory;
+mod slot;
+
+pub use device::{Device, DeviceKind};
+pub use driver::{Driver, Options};
+pub use error::Error;

@@ -1,0 +1,96 @@
+//! Buffers on the device, and pinned ones on the host.
+
+#![allow(unsafe_code)]
+
+use std::ptr;
+use std::rc::Rc;
+
+use opencl3::command_queue::CommandQueue;
+use opencl3::context::Context;
+use opencl3::memory::{
+    Buffer, CL_MAP_READ, CL_MAP_WRITE, CL_MEM_ALLOC_HOST_PTR, CL_MEM_READ_WRITE, ClMem,
+};
+use opencl3::types::CL_BLOCKING;
+
+use crate::error::{During, Failure};
+
+/// AMD's FPGA runtime copies from host memory that is less aligned, and Intel's uses no DMA.
+const ALIGNMENT_BYTES: usize = 4096;
+pub const WORD_BYTES: usize = size_of::<u32>();
+
+pub fn buffer(context: &Context, words: usize) -> Result<Buffer<u32>, Failure> {
+    allocate(context, 0, words)
+}
+
+fn allocate(context: &Context, flags: u64, words: usize) -> Result<Buffer<u32>, Failure> {
+    // SAFETY: no host pointer is given.
+    let buffer = unsafe {
+        Buffer::create(
+            context,
+            CL_MEM_READ_WRITE | flags,
+            words.max(1),
+            ptr::null_mut(),
+        )
+    };
+    buffer.during("allocating a buffer")
+}
+
+/// Host memory that the runtime has locked, so that the device reads and writes it directly.
+pub struct Pinned {
+    queue: Rc<CommandQueue>,
+    buffer: Buffer<u32>,
+    mapping: *mut u32,
+    start: usize,
+    words: usize,
+}
+
+impl Pinned {
+    pub fn new(context: &Context, queue: &Rc<CommandQueue>, words: usize) -> Result<Self, Failure> {
+        let total = words + ALIGNMENT_BYTES / WORD_BYTES;
+        let (buffer, mut mapping) = (
+            allocate(context, CL_MEM_ALLOC_HOST_PTR, total)?,
+            ptr::null_mut(),
+        );
+        // SAFETY: the range is the whole buffer, and the call returns only when it is mapped.
+        unsafe {
+            let access = CL_MAP_READ | CL_MAP_WRITE;
+            let mapped = queue.enqueue_map_buffer(
+                &buffer,
+                CL_BLOCKING,
+                access,
+                0,
+                total * WORD_BYTES,
+                &mut mapping,
+                &[],
+            );
+            mapped.during("pinning host memory")?;
+            mapping.cast::<u32>().write_bytes(0, total);
+        }
+        let start = mapping.addr().wrapping_neg() % ALIGNMENT_BYTES / WORD_BYTES;
+        Ok(Self {
+            queue: queue.clone(),
+            buffer,
+            mapping: mapping.cast(),
+            start,
+            words,
+        })
+    }
+
+    /// The caller must have waited for every transfer that it gave these words to.
+    pub fn words(&mut self) -> &mut [u32] {
+        // SAFETY: they lie in the mapping, which was filled with zeros and lasts as long as `self`.
+        unsafe { std::slice::from_raw_parts_mut(self.mapping.add(self.start), self.words) }
+    }
+}
+
+impl Drop for Pinned {
+    fn drop(&mut self) {
+        _ = self.queue.finish();
+        // SAFETY: the pointer is this buffer's mapping, and no transfer uses it any more.
+        _ = unsafe {
+            self.queue
+                .enqueue_unmap_mem_object(self.buffer.get(), self.mapping.cast(), &[])
+        };
+        _ = self.queue.finish();
+    }
+}

@@ -1,0 +1,88 @@
+//! The fixed-point designs on a device.
+
+use std::sync::Arc;
+
+use pulsegate_device::Driver;
+use pulsegate_hdl::opencl::Offload;
+use pulsegate_hdl::{Columns, Design};
+use pulsegate_kernels::design::{FixedPointKernel, Job};
+use pulsegate_sim::Model;
+use pulsegate_sim::compare::Subject;
+use serde_json::{Map, Value};
+
+use super::{Target, failure, questions};
+use crate::backends::fixed_point::Executor;
+use crate::{Error, Result, Synthetic};
+
+pub(super) struct OnDevice {
+    target: Target,
+    prepared: Option<(Arc<Design>, Offload, Driver)>,
+    subject: Subject,
+}
+
+impl OnDevice {
+    pub fn new(target: Target, subject: Subject) -> Self {
+        Self {
+            target,
+            prepared: None,
+            subject,
+        }
+    }
+}
+
+impl Executor for OnDevice {
+    fn prepare(&mut self, design: &Arc<Design>) -> Result<()> {
+        let offload = Offload::new(design.clone());
+        let driver = self.target.open(offload.program())?;
+        self.prepared = Some((design.clone(), offload, driver));
+        Ok(())
+    }
+
+    fn test<K: Synthetic>(
+        &mut self,
+        kernel: &K::FixedPoint,
+        capacity: Option<usize>,
+    ) -> Result<()> {
+        let model = Model::new(kernel.design().clone());
+        for synthesis in questions(K::SUBJECT, capacity) {
+            let mut settings = K::Settings::default();
+            let mut events = K::events(&mut settings, &synthesis);
+            let (loaded, _) = kernel
+                .load(&settings, events.conditions().clone())
+                .map_err(Error::refused)?;
+            kernel.reconstruct(&loaded, &events.batch(synthesis.count), |jobs| {
+                let answers = self.execute(jobs)?;
+                let known = jobs.iter().map(|job| model.run(&job.contents, &job.stream));
+                let passes = known
+                    .collect::<Result<Vec<_>, _>>()
+                    .map_err(Error::stopped)?
+                    == answers;
+                passes
+                    .then_some(answers)
+                    .ok_or_else(|| self.target.wrong_answer())
+            })?;
+        }
+        Ok(())
+    }
+
+    fn execute(&mut self, jobs: &[Job]) -> Result<Vec<Columns>> {
+        let (design, offload, driver) = self.prepared.as_mut().expect("it is prepared first");
+        jobs.iter()
+            .try_for_each(|job| job.stream.check(design, &job.contents))
+            .map_err(Error::stopped)?;
+        let jobs: Vec<_> = jobs
+            .iter()
+            .map(|job| (&job.contents, &job.stream))
+            .collect();
+        offload.run(driver, &jobs).map_err(failure)
+    }
+
+    fn batch_items(&self) -> usize {
+        self.target.batch_items(self.subject)
+    }
+
+    fn summary(&self) -> Map<String, Value> {
+        self.target
+            .summary(self.prepared.as_ref().map(|(_, _, driver)| driver))
+    }
+}

@@ -1,0 +1,94 @@
+//! The float kernels on a device.
+
+use std::sync::Arc;
+
+use pulsegate_device::Driver;
+use pulsegate_hdl::opencl::Executor;
+use pulsegate_kernels::{Batch, FloatKernel, Simd};
+use pulsegate_sim::compare::{Comparison, Preset, Tolerance, VALUES};
+use serde_json::{Map, Value};
+
+use super::{Target, failure, questions};
+use crate::backends::{Backend, Setup};
+use crate::{Error, Result, Synthetic};
+
+pub(super) struct OnDevice<K: Synthetic> {
+    settings: K::Settings,
+    target: Target,
+    driver: Option<Driver>,
+    kernel: Option<K::Float>,
+}
+
+impl<K: Synthetic> OnDevice<K> {
+    pub fn new(setup: &Setup<K>, target: Target) -> Self {
+        Self {
+            settings: setup.settings.clone(),
+            target,
+            driver: None,
+            kernel: None,
+        }
+    }
+
+    /// A device's division may round otherwise than the CPU's, so the test allows the default tolerance.
+    fn open(&self) -> Result<Driver> {
+        let mut driver = self.target.open(&K::Float::program())?;
+        let mut comparison =
+            Comparison::new(K::SUBJECT, Tolerance::new(K::SUBJECT, Preset::Default));
+        for synthesis in questions(K::SUBJECT, None) {
+            let mut settings = self.settings.clone();
+            let mut events = K::events(&mut settings, &synthesis);
+            let kernel = K::Float::new(&settings, events.conditions().clone(), Simd::default())
+                .map_err(Error::refused)?;
+            let batch = events.batch(synthesis.count);
+            driver.load(kernel.tables()).map_err(failure)?;
+            let answers = [
+                kernel.offload(&mut driver, &batch).map_err(failure)?,
+                kernel.reconstruct(&batch),
+            ];
+            for (event, span) in batch.spans() {
+                let [mut ours, mut theirs] = answers.each_ref().map(|outcomes| {
+                    let mut rows = Vec::new();
+                    span.clone().for_each(|at| {
+                        K::rows(event, &batch.items()[at], &outcomes[at], &mut rows)
+                    });
+                    rows
+                });
+                comparison.add_event(&mut ours, &mut theirs, [true; VALUES]);
+            }
+        }
+        // Some settings leave the TPC no peak to compare.
+        let passes = comparison.passed() || comparison.rows() == 0;
+        passes
+            .then_some(driver)
+            .ok_or_else(|| self.target.wrong_answer())
+    }
+}
+
+impl<K: Synthetic> Backend<K> for OnDevice<K> {
+    fn load(&mut self, conditions: &Arc<K::Conditions>) -> Result<()> {
+        let kernel = K::Float::new(&self.settings, conditions.clone(), Simd::default())
+            .map_err(Error::refused)?;
+        let driver = match &mut self.driver {
+            Some(driver) => driver,
+            None => self.driver.insert(self.open()?),
+        };
+        driver.load(kernel.tables()).map_err(failure)?;
+        self.kernel = Some(kernel);
+        Ok(())
+    }
+
+    fn reconstruct(&mut self, batch: &Batch<K::Item>) -> Result<Vec<K::Outcome>> {
+        let (Some(kernel), Some(driver)) = (&self.kernel, &mut self.driver) else {
+            return Err(Error::refused("no conditions are loaded"));
+        };
+        kernel.offload(driver, batch).map_err(failure)
+    }
+
+    fn batch_items(&self) -> usize {
+        self.target.batch_items(K::SUBJECT)
+    }
+
+    fn summary(&self) -> Map<String, Value> {
+        self.target.summary(self.driver.as_ref())
+    }
+}

@@ -1,0 +1,75 @@
+//! A kernel's OpenCL programs as a folder.
+
+use std::path::Path;
+
+use pulsegate_device::{Device, Driver};
+use pulsegate_formats::{write_file, write_settings};
+use pulsegate_hdl::opencl::{Offload, Vendor};
+use pulsegate_kernels::FloatKernel;
+use pulsegate_kernels::design::FixedPointKernel;
+
+use crate::backends::device_failure;
+use crate::design::with_room;
+use crate::{Error, Job, Kernel, Result};
+
+/// Which OpenCL programs to write. The fixed-point design is that of a [`Job`].
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct OpenclGeneration {
+    /// Single work-item kernels and a build script for this vendor's boards. By default for GPUs.
+    pub vendor: Option<Vendor>,
+    /// Also build binaries on this device, which must have a compiler.
+    pub device: Option<String>,
+}
+
+impl OpenclGeneration {
+    /// Writes the fixed-point and the float program into `folder`, and gives a few lines about them.
+    pub fn write<K: Kernel>(&self, job: &Job, folder: &Path) -> Result<String> {
+        let parameters = with_room(&job.backend_options.design.parameters::<K>()?, 0)?;
+        let kernel = K::FixedPoint::new(&parameters).map_err(Error::refused)?;
+        let fixed = Offload::new(kernel.design().clone());
+        let device = self.device.as_deref().map(|name| Device::find(Some(name)));
+        let device = device.transpose().map_err(device_failure)?;
+
+        let (mut files, mut report) = (
+            Vec::new(),
+            format!("OpenCL programs in {}", folder.display()),
+        );
+        for program in [fixed.program(), &K::Float::program()] {
+            let first = files.len();
+            files.extend(
+                program
+                    .files(self.vendor)
+                    .into_iter()
+                    .map(|file| (file.name, file.text.into_bytes())),
+            );
+            if let Some(device) = device {
+                let binary =
+                    Driver::build_binary(device, program, self.vendor).map_err(device_failure)?;
+                files.push((format!("{}.bin", program.name()), binary));
+            }
+            let names: Vec<_> = files[first..]
+                .iter()
+                .map(|(name, _)| name.as_str())
+                .collect();
+            report += &format!(
+                "\n  {} ({:016x}): {}",
+                program.name(),
+                program.hash(),
+                names.join(", ")
+            );
+        }
+        let refuse = |error| Error::refused(format!("{}: {error}", folder.display()));
+        std::fs::create_dir_all(folder).map_err(refuse)?;
+        for (name, bytes) in files {
+            write_file(&folder.join(&name), &bytes)?;
+            #[cfg(unix)]
+            if name.ends_with(".sh") {
+                let executable = std::os::unix::fs::PermissionsExt::from_mode(0o755);
+                std::fs::set_permissions(folder.join(name), executable).map_err(refuse)?;
+            }
+        }
+        write_settings(&parameters, &folder.join("design.toml"))?;
+        Ok(report)
+    }
+}

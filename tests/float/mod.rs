@@ -1,0 +1,4 @@
+//! The `float` backend, clusters and `bench`.
+
+mod command;
+mod properties;

@@ -1,0 +1,213 @@
+//! The float kernels against the references, on input that no case has.
+
+use std::sync::Arc;
+
+use pulsegate_engine::{Ecal, Hcal, Synthesis, Synthetic};
+use pulsegate_kernels::tpc::{Cell, Digit, GainCode, Pad, TimeFrame};
+use pulsegate_kernels::{Batch, Event, FloatKernel, Simd, Status, ecal, hcal, tpc};
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+fn batch<T>(event: Event, items: impl IntoIterator<Item = T>) -> Batch<T> {
+    let mut batch = Batch::default();
+    batch.push_event(event, items);
+    batch
+}
+
+#[test]
+fn hcal_rejects_and_gates_as_the_reference_does_in_any_batch() {
+    let (mut random, mut settings) = (ChaCha8Rng::seed_from_u64(1), hcal::Settings::default());
+    (
+        settings.sipm_qts_shift,
+        settings.first_sample_shift,
+        settings.ts4_thresh,
+    ) = (-1, -2, 0.01);
+    let mut events = Hcal::events(&mut settings, &Synthesis::new(0, 1));
+    let mut digis = events.batch(10).items().to_vec();
+    for digi in digis.iter_mut().step_by(2) {
+        let word = random.random_range(0..digi.words.len());
+        match random.random_range(0..8) {
+            0 => digi.detid.0 ^= 1 << random.random_range(0..32),
+            1 => digi.words.truncate(word),
+            2 => digi.words.insert_from_slice(1, &[random.random(), 7]),
+            _ => digi.words[word] ^= 1 << random.random_range(8..16),
+        }
+    }
+    let reference = hcal::Reference::new(&settings, events.conditions().clone()).unwrap();
+    let float = hcal::Float::new(&settings, events.conditions().clone(), Simd::default()).unwrap();
+    let reconstruct =
+        |digis: &[hcal::Digi]| float.reconstruct(&batch(Event::default(), digis.to_vec()));
+    let hits = reconstruct(&digis);
+    for (digi, hit) in digis.iter().zip(&hits) {
+        let verdict = |hit: &hcal::Hit| (hit.status, hit.energy_m0, hit.time_m0, hit.is_fitted());
+        assert_eq!(
+            verdict(hit),
+            verdict(&reference.reconstruct(digi)),
+            "{digi:x?}"
+        );
+    }
+    for status in [
+        Status::OK,
+        Status::INVALID,
+        Status::BAD_SOI,
+        Status::NO_CONDITIONS,
+        Status::BELOW_THRESHOLD,
+    ] {
+        assert!(hits.iter().any(|hit| hit.status == status), "{status}");
+    }
+    for size in [1, 17, 1025] {
+        assert!(
+            digis
+                .chunks(size)
+                .flat_map(reconstruct)
+                .eq(hits.iter().copied()),
+            "{size}"
+        );
+    }
+    assert!(reconstruct(&[]).is_empty());
+}
+
+#[test]
+fn ecal_follows_the_reference_over_the_whole_range_with_kinds_mixed() {
+    let (mut random, mut settings) = (ChaCha8Rng::seed_from_u64(2), ecal::Settings::default());
+    let mut events = Ecal::events(&mut settings, &Synthesis::new(0, 2));
+    let (conditions, mut mixed) = (events.conditions().clone(), Batch::default());
+    for (mut event, mut inputs) in events.by_ref().take(20) {
+        event.time = event
+            .time
+            .map(|time| time + (random.random::<u64>() >> 12))
+            .filter(|_| event.number != 3);
+        for input in &mut inputs {
+            let mut number =
+                || random.random_range(-0.2..1.0) * 10f32.powi(random.random_range(-6..12));
+            let (amplitude, amplitude_error, jitter, chi2) =
+                (number(), number(), number(), number());
+            let (aux, flags) = random.random();
+            let hit = ecal::UncalibratedHit {
+                amplitude,
+                amplitude_error,
+                jitter,
+                chi2,
+                aux,
+                flags,
+            };
+            match random.random_range(0..20) {
+                0 => input.detid.0 ^= 1 << random.random_range(0..32),
+                1 => {
+                    input.signal = ecal::Signal::Hit(ecal::UncalibratedHit {
+                        chi2: f32::NAN,
+                        ..hit
+                    })
+                }
+                2..12 => input.signal = ecal::Signal::Hit(hit),
+                _ => {}
+            }
+        }
+        mixed.push_event(event, inputs);
+        mixed.push_event(event, []);
+    }
+    let reference = ecal::Reference::new(&settings, conditions.clone()).unwrap();
+    for simd in Simd::available() {
+        let hits = ecal::Float::new(&settings, conditions.clone(), simd)
+            .unwrap()
+            .reconstruct(&mixed);
+        assert_eq!(hits.len(), mixed.items().len());
+        for ((event, input), hit) in mixed.iter().zip(hits) {
+            let expected = reference.reconstruct(input, event.time);
+            let exact = |hit: &ecal::Hit| {
+                let present = (
+                    hit.time.is_some(),
+                    hit.amplitude.map(|amplitude| amplitude.flags),
+                );
+                (
+                    hit.status - Status::IMPRECISE,
+                    hit.flag_bits,
+                    hit.extra & !0x1f_ff00,
+                    present,
+                )
+            };
+            assert_eq!(exact(&hit), exact(&expected), "{input:?}");
+            let (energy, error) = (expected.energy.to_f64(), |hit: &ecal::Hit| {
+                hit.extra >> 8 & 0x1fff
+            });
+            assert!(
+                (hit.energy.to_f64() - energy).abs() <= 1e-5 * energy.abs().max(1.0),
+                "{input:?}"
+            );
+            assert!(
+                error(&hit).abs_diff(error(&expected)) <= 1 || hit.status == Status::IMPRECISE,
+                "{input:?}"
+            );
+        }
+    }
+}
+
+/// Crowded patches of a few charges, at the ends of rows and of time, have every kind of tie.
+fn crowded_frame(
+    random: &mut ChaCha8Rng,
+    conditions: &mut tpc::Conditions,
+    bins: u32,
+) -> TimeFrame {
+    let mut digits = Vec::new();
+    for (sector, start) in [(0, 0), (0, 500_000), (35, tpc::MAX_TIME_BIN + 1 - bins)] {
+        let share = random.random_range(0.3..0.9);
+        for pad in Pad::in_sector(sector).filter(|pad| matches!(pad.row(), 0 | 1 | 151)) {
+            match random.random_range(0..30) {
+                0 => conditions.set_noisy(pad),
+                1..4 => conditions.set_gain(pad, GainCode(random.random_range(0..65535))),
+                _ => {}
+            }
+            for time in start..start + bins {
+                let adc = [0, 13, 16, 17, 60, 100, 101, 400, 4095][random.random_range(0..9)];
+                digits.extend(random.random_bool(share).then_some(Digit {
+                    cell: Cell { pad, time },
+                    adc,
+                }));
+            }
+        }
+    }
+    TimeFrame::new(digits).unwrap()
+}
+
+#[test]
+fn tpc_peaks_and_clusters_are_the_references() {
+    let mut random = ChaCha8Rng::seed_from_u64(3);
+    let pool = rayon::ThreadPoolBuilder::new()
+        .num_threads(3)
+        .build()
+        .unwrap();
+    // The last is large enough for threads to share.
+    for bins in [1, 5, 20, 40, 40, 40, 500] {
+        let (mut conditions, mut settings) = (tpc::Conditions::default(), tpc::Settings::default());
+        settings.cf_noise_suppression_epsilon = random.random_range(0..20);
+        settings.cf_noise_suppression_epsilon_relative = random.random();
+        settings.cf_inner_threshold = random.random_range(0..6);
+        settings.cf_qmax_cutoff_single_pad = random.random_range(0..30);
+        settings.cf_min_split_num = random.random_range(0..4);
+        (
+            settings.max_consec_time_bin_above_threshold,
+            settings.noisy_pad_saturation_threshold,
+        ) = (9, 0);
+        let frame = crowded_frame(&mut random, &mut conditions, bins);
+        let (noisy, conditions) = (
+            tpc::noisy_pads(&frame, &conditions, &settings),
+            Arc::new(conditions),
+        );
+        let reference = tpc::Reference::new(&settings, conditions.clone()).unwrap();
+        let peaks = reference.find_peaks(&frame, &noisy);
+        let clusters = reference.find_clusters(&frame, &noisy, &peaks);
+        assert!(!clusters.is_empty());
+        let frames = batch(Event::default(), [frame.clone(), TimeFrame::default()]);
+        for simd in Simd::available() {
+            let float = tpc::Float::new(&settings, conditions.clone(), simd).unwrap();
+            assert!(
+                pool.install(|| float.reconstruct(&frames)) == [&peaks[..], &[]],
+                "{bins} bins on {simd}"
+            );
+            assert!(
+                float.find_clusters(&frame, &peaks) == clusters,
+                "{bins} bins on {simd}"
+            );
+        }
+    }
+}
