@@ -73,6 +73,7 @@ impl Log {
         }
     }
 
+    #[inline]
     pub(crate) fn skip(&self, cause: &'static str, count: u64) {
         if count > 0 {
             *self.state().skipped.entry(cause).or_default() += count;

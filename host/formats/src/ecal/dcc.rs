@@ -1,11 +1,10 @@
 //! The layout of a DCC's fragment.
 
-use nom::number::complete::le_u16;
 use nom::{IResult, Parser};
 use pulsegate_kernels::ecal::PHASE1_SAMPLES;
 
 use super::electronics::BARREL_DCCS;
-use crate::cms::{Trigger, bits, word};
+use crate::cms::{Trigger, Word, bits, word};
 
 pub(super) const FED_OF_DCC_0: u16 = 600;
 /// Towers, and the laser monitor's two boxes.
@@ -94,37 +93,50 @@ impl TowerHeader {
     }
 }
 
-pub(super) struct CrystalBlock {
-    pub strip: u8,
-    pub xtal: u8,
-    pub samples: [u16; PHASE1_SAMPLES],
-}
+/// The crystal's strip and xtal, its samples and padding, as 16-bit halves.
+#[derive(Clone, Copy)]
+pub(super) struct CrystalBlock<'a>(pub &'a [Word; CRYSTAL_WORDS]);
 
-impl CrystalBlock {
+impl CrystalBlock<'_> {
+    /// The strip and the xtal.
+    pub fn id(self) -> (u8, u8) {
+        (self.0[0][0] & 7, self.0[0][0] >> 4 & 7)
+    }
+
+    /// Without the two bits that mark frames, and then zeros.
     #[inline]
-    pub fn parse(input: &[u8]) -> IResult<&[u8], Self> {
-        let mut halves = [0; 4 * CRYSTAL_WORDS];
-        let (rest, ()) = nom::multi::fill(le_u16, &mut halves).parse(input)?;
-        let [id, samples @ .., _] = halves;
-        let block = Self {
-            strip: id as u8 & 7,
-            xtal: (id >> 4) as u8 & 7,
-            // The top two bits mark frames.
-            samples: samples.map(|sample| sample & 0x3fff),
-        };
-        Ok((rest, block))
+    pub fn samples<const N: usize>(self) -> [u16; N] {
+        let halves = &self.0.as_flattened().as_chunks().0[1..=PHASE1_SAMPLES];
+        std::array::from_fn(|i| {
+            halves
+                .get(i)
+                .map_or(0, |&half| u16::from_le_bytes(half) & 0x3fff)
+        })
     }
 
     /// The amplifier stays saturated, or at a lower gain, for five samples.
     #[inline]
-    pub fn has_plausible_gains(&self) -> bool {
-        let gains = self.samples.map(|sample| sample >> 12);
-        if gains == [1; PHASE1_SAMPLES] {
-            return true;
-        }
+    pub fn has_plausible_gains(self) -> bool {
+        const GAIN_IDS: [u64; CRYSTAL_WORDS] = [
+            0x3000_3000_3000_0000,
+            0x3000_3000_3000_3000,
+            0x3000_3000_3000,
+        ];
+        let mut words = self
+            .0
+            .iter()
+            .map(|&word| u64::from_le_bytes(word))
+            .zip(GAIN_IDS);
+        words.all(|(word, ids)| word & ids == ids / 3) || self.has_plausible_switches()
+    }
+
+    #[cold]
+    fn has_plausible_switches(self) -> bool {
+        let samples = self.samples::<PHASE1_SAMPLES>();
+        let gains = samples.map(|sample| sample >> 12);
         if let Some(first) = gains.iter().position(|&gain| gain == 0) {
-            let mut held = self.samples[first..].iter().take(5);
-            return first >= 3 && held.all(|&sample| sample == self.samples[first]);
+            let mut held = samples[first..].iter().take(5);
+            return first >= 3 && held.all(|&sample| sample == samples[first]);
         }
         let mut falls = (1..PHASE1_SAMPLES).filter(|&i| gains[i] < gains[i - 1]);
         falls.all(|i| i >= 5 && gains[i - 5..i] == [gains[i - 1]; 5])

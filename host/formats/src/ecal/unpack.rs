@@ -111,10 +111,9 @@ impl Unpacker {
         place: Place,
         inputs: &mut Vec<Input>,
     ) {
-        let (mut rest, mut previous, mut unmapped) = (words.as_flattened(), (0, 0), 0);
-        while let Ok((after, block)) = CrystalBlock::parse(rest) {
-            rest = after;
-            let id @ (strip, xtal) = (block.strip, block.xtal);
+        let (mut previous, mut unmapped) = ((0, 0), 0);
+        for block in words.as_chunks().0.iter().map(CrystalBlock) {
+            let id @ (strip, xtal) = block.id();
             let lose = |cause, what| {
                 let detail = format_args!("tower {tower}, strip {strip}, xtal {xtal} {what}");
                 self.log.damage(cause, place, detail);
@@ -133,8 +132,7 @@ impl Unpacker {
                     lose("crystal_gains", "has impossible gain ids, and is dropped");
                 }
                 Some(position) => {
-                    let inline =
-                        std::array::from_fn(|i| block.samples.get(i).copied().unwrap_or(0));
+                    let inline = block.samples();
                     inputs.push(Input {
                         detid: position.detid(),
                         signal: Signal::Digi(Samples::from_buf_and_len(inline, PHASE1_SAMPLES)),

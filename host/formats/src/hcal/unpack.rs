@@ -17,6 +17,21 @@ use crate::{Log, Result};
 /// Simulation fills a payload's last word with this, which looks like a channel without samples.
 const SIMULATED_FILL: u16 = 0xd07f;
 
+/// The words before the next channel header. Looks at four at a time.
+#[inline]
+fn data_words(words: &[u16]) -> usize {
+    let (fours, rest) = words.as_chunks::<4>();
+    for (index, four) in fours.iter().enumerate() {
+        let packed = four
+            .iter()
+            .rfold(0, |all, &word| all << 16 | u64::from(word));
+        if let headers @ 1.. = packed & 0x8000_8000_8000_8000 {
+            return 4 * index + headers.trailing_zeros() as usize / 16;
+        }
+    }
+    4 * fours.len() + rest.iter().take_while(|&word| word >> 15 == 0).count()
+}
+
 /// Where a channel's words wait, so that sorting moves nothing.
 #[derive(Clone, Copy, Default)]
 struct Waiting {
@@ -58,11 +73,8 @@ impl Unpacker {
             .extend(payload.data.iter().map(|&word| u16::from_le_bytes(word)));
         let (mut unmapped, mut foreign) = (0, 0);
         while let Some(&header) = self.words.get(end) {
-            let (start, data) = (end, &self.words[end + 1..]);
-            end += 1 + data
-                .iter()
-                .position(|word| word >> 15 == 1)
-                .unwrap_or(data.len());
+            let start = end;
+            end += 1 + data_words(&self.words[start + 1..]);
             let flavor = (header >> 12) ^ 8;
             let input = match flavor {
                 0..=3 => header & 0xff,
@@ -129,23 +141,25 @@ impl Decoder for Unpacker {
         let detids = self.map.as_ref().expect("an event has begun").detids();
         // With this much room behind it, every ordinary digi is one copy of a fixed size.
         self.words.extend([0; 12]);
-        for rank in self
-            .present
-            .iter()
-            .enumerate()
-            .flat_map(|(i, &flags)| set_bits(flags).map(move |bit| 64 * i + bit))
-        {
-            let waiting = self.waiting[rank];
-            let (start, end) = (waiting.start as usize, waiting.end as usize);
-            let words = match self.words[start..].first_chunk() {
-                Some(&inline) if end - start <= 12 => Words::from_buf_and_len(inline, end - start),
-                _ => Words::from_slice(&self.words[start..end]),
-            };
-            digis.push(Digi {
-                detid: detids[rank],
-                presamples: waiting.presamples,
-                words,
-            });
+        for (block, &flags) in self.present.iter().enumerate() {
+            // An exact count lets each digi be built in its place.
+            let mut bits = set_bits(flags);
+            digis.extend((0..flags.count_ones()).map(|_| {
+                let rank = 64 * block + bits.next().unwrap_or(0);
+                let waiting = self.waiting[rank];
+                let (start, end) = (waiting.start as usize, waiting.end as usize);
+                let words = match self.words[start..].first_chunk() {
+                    Some(&inline) if end - start <= 12 => {
+                        Words::from_buf_and_len(inline, end - start)
+                    }
+                    _ => Words::from_slice(&self.words[start..end]),
+                };
+                Digi {
+                    detid: detids[rank],
+                    presamples: waiting.presamples,
+                    words,
+                }
+            }));
         }
     }
 }
