@@ -206,3 +206,32 @@ fn parts_merge_into_exactly_the_whole() {
         .exits(2)
         .says("digis.csv: is not a cross-check's result");
 }
+
+#[test]
+fn the_report_names_what_failed_and_keeps_users_text_as_text() {
+    for kernel in KERNELS {
+        let sample = Sample::small(kernel);
+        let mut table = Table::parse(&sample.results());
+        let dropped = table.rows.pop().unwrap();
+        sample.write("<b>.csv", table.to_string());
+        let sides = "--backend reference --against <b>.csv --json check.json --report check.html";
+        sample
+            .command("crosscheck", sample.table_name())
+            .args(sides.split(' '))
+            .exits(1);
+        let page = sample.text("check.html");
+        let verdict =
+            format!("<body><h1 class=\"fail\">FAIL: {kernel} reference against &lt;b&gt;.csv");
+        assert!(page.contains(&verdict) && !page.contains("<b>"));
+        let place = &dropped[if kernel == "tpc" { 4 } else { 1 }];
+        assert!(page.contains(&format!("{place}</td><td>extra ")) && page.contains(": 1 missed"));
+        assert!(
+            page.matches("<svg").count() > 3 && !page.contains("src=") && !page.contains("href=")
+        );
+
+        sample
+            .bare("merge check.json --report merged.html")
+            .exits(1);
+        assert!(sample.text("merged.html") == page);
+    }
+}

@@ -45,6 +45,8 @@ pub struct Offender {
     /// The backend's values by [`Subject::columns`], then its status. Empty if it lacks the row.
     pub found: Vec<String>,
     pub expected: Vec<String>,
+    /// The ADC codes of its digi, if it has one.
+    pub pulse: Vec<u16>,
 }
 
 impl Offender {
@@ -262,6 +264,7 @@ impl Comparison {
             place: row.place,
             residual,
             missed: missed.to_vec(),
+            pulse: row.pulse.into_iter().flatten().collect(),
             found: pair.0.map(texts).unwrap_or_default(),
             expected: pair.1.map(texts).unwrap_or_default(),
         });

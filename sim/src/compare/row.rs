@@ -6,6 +6,9 @@ use serde::{Deserialize, Serialize};
 /// The most values that a row has.
 pub const VALUES: usize = 8;
 
+/// Samples in the longest digi.
+const PULSE: usize = ecal::PHASE2_SAMPLES;
+
 /// Whose results are compared.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -57,6 +60,8 @@ pub struct Row {
     /// Its values are singles, so their text says no more than that.
     pub(super) is_single: bool,
     pub(super) iterations: Option<u32>,
+    /// The first ADC codes of its digi.
+    pub(super) pulse: [Option<u16>; PULSE],
 }
 
 impl Row {
@@ -76,6 +81,7 @@ impl Row {
             status: status.map(|status| status.bits()),
             is_single: false,
             iterations: None,
+            pulse: [None; PULSE],
         }
     }
 
@@ -98,8 +104,14 @@ impl Row {
 
     pub fn hcal(event: &Event, digi: &hcal::Digi, hit: &hcal::Hit) -> Self {
         let reals = [hit.energy, hit.chi2, hit.energy_m0, hit.time_m0].map(Some);
+        let data = digi.words.get(1..).unwrap_or_default();
+        let code = |sample: usize| match digi.flavor() {
+            Some(5) => Some(data.get(sample / 2)? >> (8 * (sample % 2)) & 0x7f),
+            _ => Some(data.get(sample)? & 0xff),
+        };
         Self {
             iterations: hit.fit.map(|fit| fit.iterations),
+            pulse: std::array::from_fn(code),
             ..Self::of_hit(event, digi.detid.0, hit.status, &reals)
         }
     }
@@ -117,6 +129,9 @@ impl Row {
             jitter,
         ];
         let mut row = Self::of_hit(event, input.detid.0, hit.status, &reals);
+        if let ecal::Signal::Digi(samples) = &input.signal {
+            row.pulse = std::array::from_fn(|sample| Some(samples.get(sample)? & 0xfff));
+        }
         row.values[2] = Some(hit.flag_bits.into());
         row.values[3] = Some(hit.extra.into());
         row.values[7] = hit.amplitude.map(|a| a.flags.into());

@@ -71,10 +71,14 @@ pub struct VerdictArgs {
     /// Write the result as JSON
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
+    /// Write the result as one HTML page, with plots and maps
+    #[arg(long, value_name = "FILE.html")]
+    report: Option<PathBuf>,
 }
 
 pub struct VerdictFiles {
     json: SideFile,
+    report: SideFile,
     takes_standard_output: bool,
 }
 
@@ -82,6 +86,7 @@ impl VerdictArgs {
     pub fn create(&self, job: &Job) -> Result<VerdictFiles> {
         Ok(VerdictFiles {
             json: SideFile::create(self.json.as_deref(), job)?,
+            report: SideFile::create(self.report.as_deref(), job)?,
             takes_standard_output: self.json.as_deref() == Some(Path::new("-")),
         })
     }
@@ -89,6 +94,7 @@ impl VerdictArgs {
 
 impl VerdictFiles {
     pub fn publish(self, result: &pulsegate_engine::Crosscheck) -> Result<Outcome> {
+        self.report.write(|| result.report())?;
         let shown = self
             .json
             .write_json(result)

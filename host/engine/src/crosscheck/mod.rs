@@ -2,6 +2,7 @@
 
 mod join;
 mod record;
+mod report;
 mod table;
 
 use std::fmt;

@@ -1,0 +1,99 @@
+//! Detector maps of the rows that miss a check.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use maud::{Markup, html};
+use plotters::prelude::*;
+use pulsegate_kernels::{ecal, hcal, tpc};
+use pulsegate_sim::compare::Subject;
+
+use super::figure;
+use super::plots::{SIZE, framed, svg};
+
+/// Each with its name.
+type Axes = [(&'static str, Range<i32>); 2];
+
+/// The title and the axes of the map that holds a place, and where in that map.
+fn locate(subject: Subject, place: u32) -> Option<(String, Axes, (i32, i32))> {
+    Some(match subject {
+        Subject::Hcal => {
+            let cell = hcal::DetId(place).cell()?;
+            let axes = [("ieta", -30..30), ("iphi", 0..73)];
+            (
+                format!("Depth {}", cell.depth()),
+                axes,
+                (cell.ieta(), cell.iphi()),
+            )
+        }
+        Subject::Ecal => match ecal::DetId(place).position()?.coordinates() {
+            (ieta, iphi, 0) => (
+                "Barrel".into(),
+                [("iphi", 0..361), ("ieta", -86..86)],
+                (iphi, ieta),
+            ),
+            (ix, iy, side) => (
+                format!("Endcap {side:+}"),
+                [("ix", 0..101), ("iy", 0..101)],
+                (ix, iy),
+            ),
+        },
+        _ => {
+            let axes = [
+                ("pad", -1..tpc::MAX_PADS_IN_ROW as i32),
+                ("row", -1..tpc::ROWS as i32),
+            ];
+            (
+                "All sectors".into(),
+                axes,
+                ((place & 0xff) as i32, (place >> 8) as i32),
+            )
+        }
+    })
+}
+
+pub(super) fn draw(subject: Subject, misses: &BTreeMap<u32, u64>) -> Markup {
+    let (mut maps, mut unplaced) = (BTreeMap::<String, (Axes, BTreeMap<_, u64>)>::new(), 0);
+    for (&place, &count) in misses {
+        match locate(subject, place) {
+            Some((title, axes, point)) => {
+                *maps
+                    .entry(title)
+                    .or_insert((axes, BTreeMap::new()))
+                    .1
+                    .entry(point)
+                    .or_default() += count;
+            }
+            None => unplaced += count,
+        }
+    }
+    html! {
+        @if misses.is_empty() { p { "No row misses a check." } }
+        @if unplaced > 0 { p { (unplaced) " rows that miss a check have no place in the detector." } }
+        div.plots {
+            @for (title, (axes, cells)) in &maps {
+                @let most = cells.values().copied().fold(1, u64::max);
+                @let total: u64 = cells.values().sum();
+                (figure(&format!("{title}: {total} missed, the darkest {most}"), map(axes, cells, most)))
+            }
+        }
+    }
+}
+
+fn map([(x_name, x), (y_name, y)]: &Axes, cells: &BTreeMap<(i32, i32), u64>, most: u64) -> Markup {
+    svg(SIZE, |canvas| {
+        let mut chart = framed(canvas).build_cartesian_2d(x.clone(), y.clone())?;
+        chart
+            .configure_mesh()
+            .max_light_lines(1)
+            .x_desc(*x_name)
+            .y_desc(*y_name)
+            .draw()?;
+        // A mark of a fixed size, so that a single crystal among 61,200 can be seen.
+        let mark = |(&point, &count): (&(i32, i32), &u64)| {
+            let shade = HSLColor(0.02, 0.85, 0.72 - 0.42 * count as f64 / most as f64);
+            Circle::new(point, 2, shade.filled())
+        };
+        chart.draw_series(cells.iter().map(mark)).map(drop)
+    })
+}

@@ -1,0 +1,151 @@
+//! A cross-check's result as one HTML page that needs nothing else.
+
+mod maps;
+mod plots;
+
+use std::collections::BTreeMap;
+
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+use pulsegate_sim::compare::{Comparison, Subject};
+use serde_json::Value;
+
+use super::{Crosscheck, table};
+
+impl Crosscheck {
+    /// The page, with the verdict first.
+    pub fn report(&self) -> String {
+        let comparison = self.comparison();
+        let page = html! {
+            (DOCTYPE)
+            html lang="en" {
+                head {
+                    meta charset="utf-8";
+                    meta name="viewport" content="width=device-width";
+                    title { (self.verdict()) }
+                    style { (PreEscaped(include_str!("style.css"))) }
+                }
+                body {
+                    h1 class=(if self.passed() { "pass" } else { "fail" }) { (self.verdict()) }
+                    @if !self.is_clean() {
+                        p.fail { "Some input was damaged, invalid or without conditions." }
+                    }
+                    (checks(comparison))
+                    (residuals(comparison))
+                    h2 { "Where the sides disagree" }
+                    (maps::draw(comparison.subject(), comparison.misses()))
+                    (thresholds(comparison))
+                    (worst(comparison))
+                    (self.provenance())
+                }
+            }
+        };
+        page.into_string()
+    }
+
+    fn provenance(&self) -> Markup {
+        let plain = |value: &Value| value.as_str().map_or(value.to_string(), str::to_owned);
+        let counts = |counts: &BTreeMap<String, u64>| {
+            let counts = counts.iter().filter(|&(_, &count)| count > 0);
+            pairs(counts.map(|(name, count)| (name, count.to_string())))
+        };
+        let files = self.inputs.iter().chain(&self.results_files);
+        let settings = self.settings.as_object().into_iter().flatten();
+        html! {
+            h2 { "The run" }
+            p { "Made by " (self.program) "." }
+            h3 { "Rows by status" } (counts(&self.status))
+            @if !self.damaged.is_empty() { h3 { "Damage" } (counts(&self.damaged)) }
+            @if !self.details.is_empty() {
+                h3 { "Backend" } (pairs(self.details.iter().map(|(name, value)| (name, plain(value)))))
+            }
+            h3 { "Files and their SHA-256" }
+            (pairs(files.map(|file| (&file.name, file.sha256.clone().unwrap_or("a stream".into())))))
+            h3 { "Settings" } (pairs(settings.map(|(name, value)| (name, plain(value)))))
+        }
+    }
+}
+
+fn pairs<'a>(rows: impl Iterator<Item = (&'a String, String)>) -> Markup {
+    html! { table.text { @for (name, value) in rows { tr { td { (name) } td { (value) } } } } }
+}
+
+fn checks(comparison: &Comparison) -> Markup {
+    html! {
+        table {
+            tr { @for heading in table::HEADINGS { th { (heading) } } }
+            @for finding in comparison.findings() {
+                tr.fail[!finding.passed] { @for cell in table::cells(&finding) { td { (cell) } } }
+            }
+        }
+    }
+}
+
+fn residuals(comparison: &Comparison) -> Markup {
+    let residuals = comparison.residuals();
+    let (quantity, unit, event) = match comparison.subject() {
+        Subject::Tpc => ("charge", "ADC count", "time frame"),
+        _ => ("energy", "GeV", "event"),
+    };
+    html! {
+        h2 { "Residuals" }
+        p {
+            "A residual is the backend's " (quantity) " less the other side's, divided by the other side's, "
+            "or by 1 " (unit) " if that is more."
+        }
+        div.plots {
+            (figure("Residuals", plots::histogram(&residuals.histogram, "residual", "rows")))
+            (figure(
+                &format!("Bias (dots) and width (bars) against {quantity}"),
+                plots::profile(&residuals.by_energy, &format!("{quantity} / {unit}")),
+            ))
+            (figure(
+                &format!("The change in each {event}'s sum"),
+                plots::histogram(&residuals.event_sums, &format!("change / {unit}"), &format!("{event}s")),
+            ))
+            @if !residuals.iterations.is_empty() {
+                (figure("The backend's passes", plots::passes(&residuals.iterations)))
+            }
+        }
+    }
+}
+
+fn figure(caption: &str, plot: Markup) -> Markup {
+    html! { figure { figcaption { (caption) } (plot) } }
+}
+
+fn thresholds(comparison: &Comparison) -> Markup {
+    let thresholds = &comparison.tolerance().thresholds;
+    html! {
+        @if !thresholds.is_empty() {
+            h2 { "Rows that cross a threshold" }
+            table {
+                tr { th { "threshold" } th { "above it on the other side" } th { "gained" } th { "lost" } }
+                @for (threshold, crossings) in thresholds.iter().zip(&comparison.residuals().crossings) {
+                    tr { td { (threshold) } td { (crossings.above) } td { (crossings.gained) } td { (crossings.lost) } }
+                }
+            }
+        }
+    }
+}
+
+fn worst(comparison: &Comparison) -> Markup {
+    let subject = comparison.subject();
+    html! {
+        h2 { "The rows that differ most" }
+        @if comparison.worst().is_empty() {
+            p { "No row differs." }
+        } @else {
+            table.text {
+                tr { th { "row" } th { "misses" } th { "the backend's values, for the other side's" } th { "ADC codes" } }
+                @for row in comparison.worst() {
+                    tr {
+                        td { (table::place(subject, row)) }
+                        td { @for check in &row.missed { (check) " " } }
+                        td { (table::differences(subject, row)) }
+                        td title=(format!("{:?}", row.pulse)) { @if !row.pulse.is_empty() { (plots::pulse(&row.pulse)) } }
+                    }
+                }
+            }
+        }
+    }
+}
