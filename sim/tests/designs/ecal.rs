@@ -1,0 +1,212 @@
+use std::sync::Arc;
+
+use pulsegate_kernels::ecal::{
+    Conditions, Crystal, DetId, FixedPoint, Hit, Input, Mode, Parameters, Part, Reference,
+    Settings, Signal,
+};
+use pulsegate_kernels::{Batch, Event, Status};
+use pulsegate_sim::Simulator;
+use pulsegate_sim::compare::{Comparison, Preset, Row, Subject, Tolerance, VALUES};
+use pulsegate_sim::synthetic::{self, Recipe};
+use rand::RngExt;
+use rand_chacha::ChaCha8Rng;
+
+use crate::{Loaded, random, spoiled};
+
+type Ecal = Loaded<FixedPoint>;
+
+fn sample(settings: &Settings, hits: bool, events: usize) -> (Arc<Conditions>, Batch<Input>) {
+    let mut recipe = Recipe::new(5);
+    (recipe.channels, recipe.occupancy, recipe.hits) = (Some(300), Some(1.0), hits);
+    let mut source = synthetic::ecal(settings, &recipe);
+    (source.conditions().clone(), source.batch(events))
+}
+
+fn changed(conditions: &Conditions, change: impl FnMut(&mut Crystal)) -> Arc<Conditions> {
+    let mut crystals = conditions.crystals().to_vec();
+    crystals.iter_mut().for_each(change);
+    let regions =
+        std::array::from_fn(|index| conditions.region(index + 1).copied().filter(|_| index != 4));
+    let parts = [Part::Barrel, Part::Endcap].map(|part| conditions.part(part));
+    Arc::new(
+        Conditions::new(
+            crystals,
+            regions,
+            parts,
+            conditions.weight_groups().to_vec(),
+        )
+        .unwrap(),
+    )
+}
+
+fn variants() -> impl Iterator<Item = (Settings, bool)> {
+    [(false, false), (false, true), (true, false), (true, true)]
+        .into_iter()
+        .map(|(is_phase2, hits)| {
+            let mut settings = Settings::default();
+            (settings.is_phase2, settings.mode) = (
+                is_phase2,
+                if hits {
+                    Mode::Corrected
+                } else {
+                    Mode::Portable
+                },
+            );
+            (settings, hits)
+        })
+}
+
+fn assert_within(
+    preset: Preset,
+    hits: &[Hit],
+    batch: &Batch<Input>,
+    settings: &Settings,
+    conditions: &Arc<Conditions>,
+) {
+    let reference = Reference::new(settings, conditions.clone()).unwrap();
+    let mut comparison = Comparison::new(Subject::Ecal, Tolerance::new(Subject::Ecal, preset));
+    for ((event, input), hit) in batch.iter().zip(hits) {
+        let expected = reference.reconstruct(input, event.time);
+        comparison.add_event(
+            &mut [Row::ecal(event, input, hit)],
+            &mut [Row::ecal(event, input, &expected)],
+            [true; VALUES],
+        );
+    }
+    let failed: Vec<_> = comparison
+        .findings()
+        .into_iter()
+        .filter(|finding| !finding.passed)
+        .collect();
+    assert!(
+        comparison.passed(),
+        "{failed:?}\n{:#?}",
+        comparison.worst().iter().take(3).collect::<Vec<_>>()
+    );
+}
+
+#[test]
+fn both_phases_meet_the_tolerance_from_digis_and_from_hits() {
+    for (settings, hits) in variants() {
+        let (conditions, batch) = sample(&settings, hits, 300);
+        let found = Ecal::new(&Parameters::default(), &settings, &conditions)
+            .unwrap()
+            .on_model(&batch);
+        assert_within(Preset::Default, &found, &batch, &settings, &conditions);
+    }
+}
+
+/// Mostly an ordinary value, and else one of any size or sign.
+fn wild(random: &mut ChaCha8Rng, value: &mut f32) {
+    *value = match random.random_range(0..40) {
+        0 => 0.0,
+        1 => -*value,
+        2 => *value * random.random_range(-20f32..20.0).exp2(),
+        3..8 => *value * random.random_range(-2f32..2.0).exp2(),
+        _ => *value,
+    };
+}
+
+#[test]
+fn wild_input_is_right_or_flagged() {
+    let mut random = random(2);
+    for (mut settings, hits) in variants() {
+        settings.channel_status_to_be_excluded.truncate(2);
+        settings
+            .weights
+            .iter_mut()
+            .for_each(|weight| *weight *= 40.0);
+        let (conditions, usual) = sample(&settings, hits, 30);
+        let conditions = changed(&conditions, |crystal| {
+            let Crystal {
+                intercalib,
+                laser,
+                linear,
+                laser_ref,
+                laser_alpha,
+                time_calib,
+                ..
+            } = crystal;
+            let values = laser.iter_mut().chain(linear).chain([
+                intercalib,
+                laser_ref,
+                laser_alpha,
+                time_calib,
+            ]);
+            values.for_each(|value| wild(&mut random, value));
+            crystal.channel_status =
+                random.random_range(0..18) * u16::from(random.random_bool(0.3));
+            crystal.front_end.take_if(|_| random.random_bool(0.02));
+        });
+        let usual = spoiled(&usual, |input| {
+            match (&mut input.signal, random.random_range(0..30)) {
+                (_, 0) => input.detid = DetId(input.detid.0 ^ 1 << random.random_range(0..32)),
+                (Signal::Digi(samples), 1) => samples.resize(random.random_range(0..20), 0x10c8),
+                (Signal::Digi(samples), 2..8) => samples
+                    .iter_mut()
+                    .for_each(|sample| *sample = random.random()),
+                (Signal::Digi(_), _) => {}
+                (Signal::Hit(hit), 1) => hit.jitter = f32::INFINITY,
+                (Signal::Hit(hit), 2) => hit.amplitude = f32::from_bits(random.random()),
+                (Signal::Hit(hit), _) => {
+                    (hit.aux, hit.flags) = random.random();
+                    for value in [
+                        &mut hit.amplitude,
+                        &mut hit.amplitude_error,
+                        &mut hit.jitter,
+                        &mut hit.chi2,
+                    ] {
+                        wild(&mut random, value);
+                    }
+                }
+            }
+        });
+        let mut batch = Batch::default();
+        for (event, inputs) in usual.events() {
+            let time = event
+                .time
+                .map(|time| time ^ u64::from(event.number % 3 == 0) << random.random_range(40..64));
+            batch.push_event(
+                Event {
+                    time: time.filter(|_| event.number != 7),
+                    ..*event
+                },
+                inputs.to_vec(),
+            );
+        }
+        let ecal = Ecal::new(&Parameters::default(), &settings, &conditions).unwrap();
+        let (found, _) = ecal.on_both(&batch, Simulator::Verilator);
+        assert_within(Preset::Edge, &found, &batch, &settings, &conditions);
+        assert!(!ecal.warnings.is_empty());
+        for status in [
+            Status::OK,
+            Status::DROPPED,
+            Status::INVALID,
+            Status::NO_CONDITIONS,
+            Status::IMPRECISE,
+        ] {
+            assert!(found.iter().any(|hit| hit.status == status), "no {status}");
+        }
+    }
+}
+
+#[test]
+fn other_parameters_give_working_hardware() {
+    let settings = Settings::default();
+    let (conditions, batch) = sample(&settings, false, 2);
+    let mut parameters = Parameters::default();
+    (
+        parameters.capacity,
+        parameters.interval,
+        parameters.weight_groups,
+    ) = (Some(300), 3, 5);
+    for (weight_bits, function_bits) in [(8, 8), (32, 24)] {
+        (parameters.weight_bits, parameters.function_bits) = (weight_bits, function_bits);
+        let (found, _) = Ecal::new(&parameters, &settings, &conditions)
+            .unwrap()
+            .on_both(&batch, Simulator::Builtin);
+        if weight_bits == 32 {
+            assert_within(Preset::Default, &found, &batch, &settings, &conditions);
+        }
+    }
+}
