@@ -7,6 +7,7 @@ mod events;
 mod exports;
 mod faults;
 mod float;
+mod hardware;
 mod intervals;
 mod limits;
 mod opencl;
@@ -17,4 +18,4 @@ mod support;
 mod vectors;
 
 /// Every test of results runs on each of these: the arguments that choose a backend.
-const BACKENDS: &[&[&str]] = &[&["--backend", "reference"], &["--backend", "float"]];
+const BACKENDS: &[&[&str]] = &[&["--backend", "reference"], &["--backend", "float"], &["--backend", "fixed"]];

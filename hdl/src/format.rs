@@ -6,7 +6,7 @@ use fixed::traits::Fixed;
 use fixed::types::I64F64;
 
 /// The sign and size of an integer. Every value fits an `i64`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Width {
     pub signed: bool,
     pub bits: u32,

@@ -34,7 +34,10 @@ pub use design::{Design, Layout, Loop, Node, NodeId, Offset, Port, Source, Stage
 pub use error::Error;
 pub use format::{Format, Width};
 pub use graph::{Builder, Finished, Iteration, Operand, Pass, Value};
-pub use hardware::{BeatLayout, Circuit, Hardware, InputPins, OutputPins, SourceFile, StageTiming};
+pub use hardware::{
+    BeatLayout, Circuit, Hardware, InputPins, OutputPins, Part, Parts, Resources, Shape,
+    SourceFile, StageTiming,
+};
 pub use math::Scaled;
 pub use op::Op;
 pub use stream::{Cell, Columns, Framing, Stream};

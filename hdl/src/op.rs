@@ -4,7 +4,7 @@ use crate::Width;
 use crate::range::{Range, bit_length};
 
 /// An operation on up to three integers `a`, `b`, `c`. Results are exact unless a width is given.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Op {
     Add,
     Subtract,

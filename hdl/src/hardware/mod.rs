@@ -2,13 +2,17 @@
 
 mod address_map;
 mod beat;
+mod demand;
 mod depth;
+mod estimate;
 mod lower;
 mod netlist;
 mod package;
+mod parts;
 mod pins;
 mod pipeline;
 mod printer;
+mod resources;
 mod shell;
 mod stepper;
 mod verilog;
@@ -18,7 +22,10 @@ use std::sync::Arc;
 pub(crate) use address_map::MAX_COUNTERS;
 pub use beat::BeatLayout;
 use lower::Datapath;
+pub use parts::{Part, Parts, Shape};
 pub use pins::{InputPins, OutputPins};
+use pipeline::CYCLE;
+pub use resources::Resources;
 use shell::Top;
 pub use verilog::SourceFile;
 
@@ -44,7 +51,20 @@ pub struct StageTiming {
 }
 
 impl Hardware {
+    /// With at most one multiplier or wide adder, and a little logic, between two registers.
     pub fn new(design: Arc<Design>) -> Result<Self, Error> {
+        Self::with_cycle(design, CYCLE)
+    }
+
+    /// Pipelined as deeply as this clock needs on UltraScale+, by a rule of thumb.
+    pub fn for_clock(design: Arc<Design>, megahertz: f64) -> Result<Self, Error> {
+        Self::with_cycle(
+            design,
+            pipeline::cycle_at(megahertz).map_err(Error::Hardware)?,
+        )
+    }
+
+    fn with_cycle(design: Arc<Design>, cycle: u32) -> Result<Self, Error> {
         let bits = address_map::AddressMap::new(&design).bits;
         if bits > 32 {
             let name = design.name();
@@ -52,8 +72,10 @@ impl Hardware {
                 "the tables of {name} need {bits} address bits, and 32 is the most"
             )));
         }
-        let datapath = Arc::new(Datapath::new(&design));
-        depth::check(&datapath.netlist)?;
+        let datapath = Arc::new(Datapath::new(&design, cycle));
+        if cycle <= CYCLE {
+            depth::check(&datapath.netlist)?;
+        }
         Ok(Self { design, datapath })
     }
 
@@ -108,6 +130,16 @@ impl Hardware {
     /// One file for each module. The top module is `top`, and the others' names start with it.
     pub fn verilog(&self, top: &str) -> Result<Vec<SourceFile>, Error> {
         verilog::files(self, top)
+    }
+
+    /// What Yosys would count on UltraScale+, by rules of thumb.
+    pub fn estimate(&self) -> Resources {
+        estimate::estimate(&self.datapath)
+    }
+
+    /// The datapath, for synthesis piece by piece.
+    pub fn parts(&self) -> Parts {
+        Parts::new(&self.datapath.netlist)
     }
 
     /// All pins low, with beats of the right size.

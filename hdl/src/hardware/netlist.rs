@@ -101,6 +101,13 @@ pub(crate) struct Memory {
     pub bank: Option<NetId>,
 }
 
+impl Memory {
+    /// Left to themselves, tools build even large tables of constants from logic.
+    pub fn is_block_rom(&self) -> bool {
+        self.constants.len() >= 256
+    }
+}
+
 /// `bits` bits of an output pin from `offset`, which hold `net` extended.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Output {
@@ -119,6 +126,8 @@ pub(crate) struct Netlist {
     pub lasting: Vec<NetId>,
     /// The first net of each part, with the heading that it is printed under.
     pub sections: Vec<(NetId, String)>,
+    /// Where the nets of a stage, or of none, begin.
+    stages: Vec<(NetId, Option<usize>)>,
     prefix: String,
     uses_of_name: HashMap<String, usize>,
     constants: HashMap<i64, NetId>,
@@ -130,6 +139,15 @@ impl Netlist {
     pub fn section(&mut self, prefix: &str, heading: String) {
         self.prefix = prefix.into();
         self.sections.push((NetId(self.nets.len()), heading));
+    }
+
+    /// The nets that follow are counted with this stage.
+    pub fn enter_stage(&mut self, stage: Option<usize>) {
+        self.stages.push((NetId(self.nets.len()), stage));
+    }
+
+    pub fn stage_of(&self, net: NetId) -> Option<usize> {
+        self.stages.iter().rfind(|(first, _)| *first <= net)?.1
     }
 
     pub fn width(&self, net: NetId) -> Width {
@@ -430,7 +448,7 @@ impl Netlist {
         (nets, memories)
     }
 
-    fn add(&mut self, name: &str, width: Width, driver: Driver) -> NetId {
+    pub fn add(&mut self, name: &str, width: Width, driver: Driver) -> NetId {
         let name = self.unique_name(name);
         self.nets.push(Net {
             name,

@@ -4,7 +4,6 @@
 //! its operator needs, so none of Verilog's sizing rules decides a value.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt::Write;
 
 use super::netlist::{Driver, InputPin, Memory, NetId, Netlist, OutputPin};
 use crate::{Op, Width};
@@ -131,7 +130,7 @@ impl Printer<'_> {
         self.text.push('\n');
     }
 
-    /// A binary search for the leading one, in each size that the netlist uses.
+    /// The position of the leading one, as a tree, in each size that the netlist uses.
     fn functions(&mut self, live: &[bool]) {
         let nets = self
             .netlist
@@ -139,7 +138,7 @@ impl Printer<'_> {
             .iter()
             .zip(live)
             .filter(|&(_, &live)| live);
-        let sizes: BTreeSet<_> = nets
+        let uses: BTreeSet<_> = nets
             .filter_map(|(net, _)| match &net.driver {
                 Driver::Logic(Op::BitLength, operands) => Some((
                     bit_length_size(self.netlist.width(operands[0])),
@@ -148,32 +147,29 @@ impl Printer<'_> {
                 _ => None,
             })
             .collect();
-        for (size, bits) in sizes {
-            let top = size - 1;
-            let mut text = format!(
-                "\nfunction [{}:0] bit_length_{size}_{bits}(input [{top}:0] value);\n",
-                bits - 1
-            );
-            let _ = writeln!(
-                text,
-                "    reg [{top}:0] rest;\n    reg [6:0] length;\n    begin"
-            );
-            text.push_str("        rest = value;\n        length = 7'd0;\n");
-            for step in (0..size.ilog2()).rev().map(|level| 1 << level) {
-                let moved = format!("rest = rest >> {step}; length = length | 7'd{step};");
-                let _ = writeln!(
-                    text,
-                    "        if (|rest[{}:{step}]) begin {moved} end",
-                    2 * step - 1
-                );
-            }
-            text.push_str("        length = length + {6'd0, rest[0]};\n");
-            let _ = write!(
-                text,
-                "        bit_length_{size}_{bits} = length[{}:0];\n    end\nendfunction",
-                bits - 1
-            );
-            self.line(&text);
+        let Some(&(largest, _)) = uses.last() else {
+            return;
+        };
+        self.line("\n// Whether any bit is set, then the position of the highest.");
+        self.line("function [1:0] leading_one_2(input [1:0] value);\n    leading_one_2 = {|value, value[1]};\nendfunction");
+        for bits in 2..=largest.ilog2() {
+            let (size, half, any) = (1 << bits, 1 << (bits - 1), bits - 1);
+            self.line(&format!(
+                "function [{bits}:0] leading_one_{size}(input [{top}:0] value);\n    reg [{any}:0] high, low;\n    begin\n        \
+                 high = leading_one_{half}(value[{top}:{half}]);\n        low = leading_one_{half}(value[{middle}:0]);\n        \
+                 leading_one_{size} = high[{any}] ? {{1'b1, high}} : {{low[{any}], 1'b0, low[{last}:0]}};\n    end\nendfunction",
+                top = size - 1,
+                middle = half - 1,
+                last = any - 1,
+            ));
+        }
+        for (size, bits) in uses {
+            let (whole, top) = (size.ilog2(), bits - 1);
+            self.line(&format!(
+                "function [{top}:0] bit_length_{size}_{bits}(input [{}:0] value);\n    reg [{whole}:0] found;\n    begin\n        \
+                 found = leading_one_{size}({{value, 1'b1}});\n        bit_length_{size}_{bits} = found[{top}:0];\n    end\nendfunction",
+                size - 2,
+            ));
         }
     }
 
@@ -185,8 +181,13 @@ impl Printer<'_> {
             constants,
             ..
         } = memory;
+        let style = if memory.is_block_rom() {
+            "(* rom_style = \"block\" *) "
+        } else {
+            ""
+        };
         self.line(&format!(
-            "reg  [{}:0] {name} [0:{}];",
+            "{style}reg  [{}:0] {name} [0:{}];",
             width.bits - 1,
             rows.max(&2) - 1
         ));
@@ -325,12 +326,13 @@ impl Printer<'_> {
             ),
             (Op::BitLength, _) => {
                 let size = bit_length_size(a_width);
+                let kept = size - 1;
                 let flip = if a_width.signed {
-                    format!(" ^ {{{size}{{{}}}}}", self.sign(a))
+                    format!(" ^ {{{kept}{{{}}}}}", self.sign(a))
                 } else {
                     String::new()
                 };
-                format!("bit_length_{size}_{bits}({}{flip})", self.fit(a, size))
+                format!("bit_length_{size}_{bits}({}{flip})", self.fit(a, kept))
             }
             (Op::Overflows(limit), _) => self.overflows(a, limit),
             (Op::Saturate(limit), _) => {
@@ -350,8 +352,9 @@ impl Printer<'_> {
     }
 }
 
+/// Room for the bits below the sign, and for a 1 after them.
 fn bit_length_size(width: Width) -> u32 {
-    width.bits.next_power_of_two().max(2)
+    width.signed_bits().next_power_of_two().max(2)
 }
 
 fn literal(value: i64, bits: u32) -> String {

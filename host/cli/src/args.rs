@@ -100,6 +100,9 @@ pub struct DesignArgs {
     /// Channels that the hardware's tables hold [default: enough for the conditions]
     #[arg(long, value_name = "N")]
     capacity: Option<usize>,
+    /// Pipeline as deeply as this clock needs on UltraScale+ [default: about 355]
+    #[arg(long, value_name = "MHZ")]
+    clock: Option<f64>,
 }
 
 fn simulator(name: &str) -> Result<Simulator, String> {
@@ -114,6 +117,7 @@ impl DesignArgs {
     pub fn options(&self) -> DesignOptions {
         let mut options = DesignOptions::default();
         (options.file, options.capacity) = (self.design.clone(), self.capacity);
+        options.clock_mhz = self.clock;
         options
     }
 }

@@ -1,9 +1,12 @@
 //! Which hardware a job means: a design file, and a capacity.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use pulsegate_formats::read_settings;
+use pulsegate_hdl::{Design, Hardware};
 use pulsegate_kernels::design::{DesignParameters, FixedPointKernel};
+use pulsegate_sim::RtlError;
 
 use crate::{Error, Kernel, Result};
 
@@ -16,6 +19,8 @@ pub struct DesignOptions {
     pub file: Option<PathBuf>,
     /// Channels in the tables. It overrides the file's; without either, the conditions decide.
     pub capacity: Option<usize>,
+    /// The clock to pipeline for. It changes latencies, and never a result.
+    pub clock_mhz: Option<f64>,
 }
 
 impl DesignOptions {
@@ -25,6 +30,21 @@ impl DesignOptions {
             parameters.set_capacity(capacity).map_err(Error::refused)?;
         }
         Ok(parameters)
+    }
+
+    pub(crate) fn hardware(&self, design: &Arc<Design>) -> Result<Hardware> {
+        match self.clock_mhz {
+            Some(clock) => Hardware::for_clock(design.clone(), clock),
+            None => Hardware::new(design.clone()),
+        }
+        .map_err(Error::refused)
+    }
+}
+
+pub(crate) fn tool_error(error: RtlError) -> Error {
+    match error {
+        RtlError::Io { .. } | RtlError::Protocol(_) => Error::stopped(error),
+        _ => Error::refused(error),
     }
 }
 

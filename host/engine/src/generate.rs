@@ -49,9 +49,10 @@ impl Generation {
             )
         });
         Ok(format!(
-            "{top} in {}{}\n  bench: {}",
+            "{top} in {}{}\n  estimated for UltraScale+: {}\n  bench: {}",
             folder.display(),
             stages.collect::<String>(),
+            hardware.estimate(),
             material.origin
         ))
     }

@@ -24,6 +24,7 @@ mod kernel;
 mod pipeline;
 mod session;
 mod summary;
+mod synthesis;
 
 pub use backends::{Backend, BackendName, BackendOptions, DeviceOptions};
 pub use bench::{Benchmark, Timing};
@@ -42,6 +43,7 @@ pub use pulsegate_formats::tpc::Tpc;
 pub use pulsegate_formats::{Error, Log, Output, Result};
 pub use pulsegate_hdl::opencl::Vendor;
 pub use pulsegate_kernels::Simd;
-pub use pulsegate_sim::{Simulator, compare};
+pub use pulsegate_sim::{Simulator, compare, synth};
 pub use session::{RunOutput, Session};
 pub use summary::Summary;
+pub use synthesis::synthesise;

@@ -6,8 +6,8 @@ use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 use pulsegate_hdl::{Hardware, InputPins, OutputPins};
 
 use super::pins::Packed;
-use super::tool::{Tool, folder_with};
 use super::{Device, RtlError};
+use crate::tool::{Tool, folder_with};
 
 const COMPILER: Tool = Tool {
     name: "iverilog",

@@ -4,7 +4,6 @@ mod beats;
 mod bench;
 mod icarus;
 mod pins;
-mod tool;
 mod vectors;
 mod verilator;
 

@@ -9,8 +9,8 @@ use pulsegate_hdl::{Hardware, InputPins, OutputPins};
 use sha2::{Digest, Sha256};
 
 use super::pins::Packed;
-use super::tool::{Tool, at, folder_with};
 use super::{Device, RtlError};
+use crate::tool::{Tool, at, folder_with};
 
 const VERILATOR: Tool = Tool {
     name: "verilator",

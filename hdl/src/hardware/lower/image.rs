@@ -74,7 +74,7 @@ impl Lowering<'_> {
                 .collect(),
         };
 
-        let mut flow = Flow::default();
+        let mut flow = Flow::new(self.cycle);
         let mut outputs = vec![
             flow.arrive_valid(valid),
             flow.arrive(&self.netlist, "last", last),

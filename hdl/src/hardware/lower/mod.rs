@@ -1,15 +1,18 @@
 //! From a design to one netlist: tables, then each stage, joined as its kind asks.
 
 mod control;
+mod formulas;
 mod image;
 mod items;
 mod ring;
 mod supervisor;
+mod units;
 mod window;
 
 use std::collections::HashMap;
 
 use control::Storage;
+use units::Shared;
 
 use super::StageTiming;
 use super::address_map::AddressMap;
@@ -35,6 +38,8 @@ const SHELL_SLACK: usize = 16;
 
 struct Lowering<'d> {
     design: &'d Design,
+    /// The delay that a clock cycle holds.
+    cycle: u32,
     netlist: Netlist,
     phases: Phases,
     storage: Storage,
@@ -68,7 +73,7 @@ struct Lane {
 }
 
 impl Datapath {
-    pub fn new(design: &Design) -> Self {
+    pub fn new(design: &Design, cycle: u32) -> Self {
         let lanes = design.layout.lanes();
         let (input, output) = (
             BeatLayout::new(&design.inputs, lanes),
@@ -81,6 +86,7 @@ impl Datapath {
         let (phases, stages, kept) = Default::default();
         let mut lowering = Lowering {
             design,
+            cycle,
             netlist,
             phases,
             storage,
@@ -97,6 +103,7 @@ impl Datapath {
             storage,
             ..
         } = lowering;
+        netlist.enter_stage(None);
         let in_pipelines: u32 = stages
             .iter()
             .map(|stage| stage.latency.div_ceil(stage.interval))
@@ -183,6 +190,7 @@ impl Exit {
 
 impl Lowering<'_> {
     fn begin_stage(&mut self, stage: usize) {
+        self.netlist.enter_stage(Some(stage));
         let stage = &self.design.stages[stage];
         let heading = format!(
             "Stage {}: one beat every {} cycle(s)",
@@ -193,7 +201,14 @@ impl Lowering<'_> {
 
     /// Lists a stage's nodes. The lane already holds its inputs, state and neighbours.
     fn list_nodes(&mut self, flow: &mut Flow, stage: usize, lane: &mut Lane) {
+        let shared = self.share_formulas(flow, stage);
         for (id, node) in self.design.stage_nodes(stage) {
+            match shared.get(&id) {
+                Some(Shared::Root(..)) => self.use_unit(flow, lane, &shared[&id]),
+                Some(Shared::FlagOf(root)) => self.use_unit(flow, lane, &shared[root]),
+                Some(Shared::Inner) => continue,
+                None => {}
+            }
             if lane.cells.contains_key(&id) {
                 continue;
             }
@@ -222,6 +237,38 @@ impl Lowering<'_> {
                 _ => unreachable!("the lane holds every other source"),
             };
             lane.cells.insert(id, cell);
+        }
+    }
+
+    /// Lists the root of a formula, and its flag.
+    fn use_unit(&mut self, flow: &mut Flow, lane: &mut Lane, root: &Shared) {
+        let Shared::Root(unit, member) = root else {
+            return;
+        };
+        if lane.cells.contains_key(&member.root) {
+            return;
+        }
+        let inputs: Vec<_> = member
+            .inputs
+            .iter()
+            .map(|&id| self.cell(flow, lane, id))
+            .collect();
+        let both = flow.use_unit(&self.design.node(member.root).name, *unit, &inputs);
+        for (id, low) in [(member.root, member.flag.is_some().into())]
+            .into_iter()
+            .chain(member.flag.map(|flag| (flag, 0)))
+        {
+            let (node, low) = (self.design.node(id), flow.constant(&mut self.netlist, low));
+            lane.cells.insert(
+                id,
+                flow.apply(
+                    &mut self.netlist,
+                    &node.name,
+                    Op::ShiftRight,
+                    &[both, low],
+                    node.width(),
+                ),
+            );
         }
     }
 

@@ -149,7 +149,9 @@ impl Assembler<'_> {
                 self.netlist.write(memory, enable, operands[1], operands[2]);
                 enable
             }
-            Work::Multiply | Work::Read(_) => unreachable!("these always have an operator"),
+            Work::Multiply | Work::Read(_) | Work::Unit { .. } => {
+                unreachable!("these always have an operator")
+            }
         }
     }
 
@@ -181,6 +183,29 @@ impl Assembler<'_> {
                     inputs: vec![result],
                     result,
                 }
+            }
+            Work::Unit { unit, .. } => {
+                let (mut flow, result) = (
+                    self.flow.units[unit].flow.clone(),
+                    self.flow.units[unit].result,
+                );
+                let mut inputs = Vec::new();
+                for cell in &mut flow.cells[..first.operands.len()] {
+                    let net = netlist.state(&format!("{}_in", cell.name), cell.width, None);
+                    cell.work = Work::Arrive {
+                        net,
+                        is_control: false,
+                    };
+                    inputs.push(net);
+                }
+                let rhythm = Rhythm {
+                    interval: 1,
+                    phase: 0,
+                    is_ring: false,
+                };
+                let result =
+                    Pipeline::build(netlist, self.phases, &flow, &[result], rhythm).outputs[0];
+                Operator { inputs, result }
             }
             Work::Logic(op) => {
                 let inputs = [(0, "a"), (1, "by")]

@@ -1,5 +1,6 @@
 //! The work of one stage, in pieces that each fit a clock cycle, before it is placed in time.
 
+use super::schedule::Schedule;
 use super::timing;
 use crate::hardware::netlist::{MemoryId, NetId, Netlist};
 use crate::range::Range;
@@ -10,6 +11,7 @@ const WIDE_OPERAND: u32 = 27;
 const NARROW_OPERAND: u32 = 18;
 
 pub(crate) type CellId = usize;
+pub(crate) type UnitId = usize;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Work {
@@ -26,6 +28,11 @@ pub(super) enum Work {
     Read(MemoryId),
     /// The operands are enable, address and data.
     Write(MemoryId),
+    /// One turn on a small pipeline.
+    Unit {
+        unit: UnitId,
+        latency: u32,
+    },
 }
 
 #[derive(Clone, Debug)]
@@ -38,12 +45,73 @@ pub(super) struct Cell {
     pub delay: u32,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug)]
 pub(crate) struct Flow {
     pub(super) cells: Vec<Cell>,
+    pub(super) units: Vec<Unit>,
+    /// The delay that a clock cycle holds.
+    pub(super) cycle: u32,
+}
+
+/// A flow that starts with its inputs, and takes new ones every cycle.
+#[derive(Clone, Debug)]
+pub(super) struct Unit {
+    pub flow: Flow,
+    pub result: CellId,
+    latency: u32,
 }
 
 impl Flow {
+    pub fn new(cycle: u32) -> Self {
+        Self {
+            cells: Vec::new(),
+            units: Vec::new(),
+            cycle,
+        }
+    }
+
+    /// An empty flow for the same clock.
+    pub fn nested(&self) -> Self {
+        Self::new(self.cycle)
+    }
+
+    /// An input of a unit. Each copy of the unit gives it a register.
+    pub fn input(&mut self, name: &str, width: Width) -> CellId {
+        self.add(
+            name,
+            Work::Arrive {
+                net: NetId(0),
+                is_control: false,
+            },
+            &[],
+            width,
+        )
+    }
+
+    pub fn add_unit(&mut self, flow: Self, result: CellId) -> UnitId {
+        let latency = Schedule::new(&flow, &[result], 1).end();
+        self.units.push(Unit {
+            flow,
+            result,
+            latency,
+        });
+        self.units.len() - 1
+    }
+
+    pub fn use_unit(&mut self, name: &str, unit: UnitId, inputs: &[CellId]) -> CellId {
+        let Unit {
+            ref flow,
+            result,
+            latency,
+        } = self.units[unit];
+        self.add(
+            name,
+            Work::Unit { unit, latency },
+            inputs,
+            flow.cells[result].width,
+        )
+    }
+
     pub fn steady(&mut self, netlist: &Netlist, net: NetId) -> CellId {
         self.add("", Work::Steady(net), &[], netlist.width(net))
     }

@@ -7,6 +7,6 @@ mod schedule;
 mod timing;
 
 pub(crate) use build::{Pipeline, Rhythm};
-pub(crate) use flow::{CellId, Flow};
+pub(crate) use flow::{CellId, Flow, UnitId};
 pub(crate) use phases::Phases;
-pub(crate) use timing::NARROW_BITS;
+pub(crate) use timing::{CYCLE, NARROW_BITS, cycle_at};

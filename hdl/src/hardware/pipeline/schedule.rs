@@ -6,16 +6,17 @@
 
 use std::collections::BTreeMap;
 
-use super::flow::{Cell, CellId, Flow, Work};
-use super::timing::{CYCLE, Timing};
+use super::flow::{Cell, CellId, Flow, UnitId, Work};
+use super::timing::Timing;
 use crate::Op;
 use crate::hardware::netlist::MemoryId;
 
-/// Cells of one class can share an operator. Adders have none: a multiplexer costs as much.
+/// Cells of one class can share an operator. Adders are shared only inside a unit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Class {
     Multiplier,
     Port(MemoryId),
+    Unit(UnitId),
     Shifter { left: bool, size: u32 },
 }
 
@@ -23,6 +24,7 @@ impl Class {
     fn of(flow: &Flow, cell: &Cell) -> Option<Self> {
         match cell.work {
             Work::Multiply => Some(Self::Multiplier),
+            Work::Unit { unit, .. } => Some(Self::Unit(unit)),
             Work::Read(memory) => Some(Self::Port(memory)),
             Work::Logic(op @ (Op::ShiftLeft(_) | Op::ShiftRight)) if cell.delay > 0 => {
                 let bits = cell.width.bits.max(flow.cells[cell.operands[0]].width.bits);
@@ -129,7 +131,7 @@ impl<'a> Scheduler<'a> {
             .iter()
             .map(|&operand| ready[operand]);
         let (cycle, delay) = operands.fold((wish, 0), Instant::max);
-        if delay + self.timing[cell].before > CYCLE {
+        if delay + self.timing[cell].before > self.flow.cycle {
             (cycle + 1, 0)
         } else {
             (cycle, delay)
@@ -182,10 +184,10 @@ impl<'a> Scheduler<'a> {
 
     /// The last cycle for each cell that delays no output and no write.
     fn latest(&self, earliest: &[u32], outputs: &[CellId], end: u32) -> Vec<u32> {
-        let mut needed_by = vec![(u32::MAX, CYCLE); earliest.len()];
+        let mut needed_by = vec![(u32::MAX, self.flow.cycle); earliest.len()];
         outputs
             .iter()
-            .for_each(|&cell| needed_by[cell] = (end - 1, CYCLE));
+            .for_each(|&cell| needed_by[cell] = (end - 1, self.flow.cycle));
         let mut start = earliest.to_vec();
         for (id, cell) in self.flow.cells.iter().enumerate().rev() {
             let Timing {
@@ -195,11 +197,11 @@ impl<'a> Scheduler<'a> {
             } = self.timing[id];
             let (cycle, delay) = match needed_by[id] {
                 _ if cell.operands.is_empty() => continue,
-                (u32::MAX, _) => (earliest[id], CYCLE),
+                (u32::MAX, _) => (earliest[id], self.flow.cycle),
                 (cycle, delay) if latency > 0 => {
-                    (cycle - latency - u32::from(delay < after), CYCLE)
+                    (cycle - latency - u32::from(delay < after), self.flow.cycle)
                 }
-                (cycle, delay) if delay < before => (cycle - 1, CYCLE),
+                (cycle, delay) if delay < before => (cycle - 1, self.flow.cycle),
                 instant => instant,
             };
             start[id] = cycle;

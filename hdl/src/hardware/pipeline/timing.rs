@@ -1,10 +1,26 @@
-//! The delay model. A unit is about half a look-up table, and a cycle holds [`CYCLE`] of them:
+//! The delay model. A unit is about half a look-up table, and by default a cycle holds [`CYCLE`] of them:
 //! one wide adder and a little logic, but never two wide adders.
 
 use super::flow::{Cell, Work};
 use crate::{Op, Width};
 
-pub(super) const CYCLE: u32 = 12;
+pub(crate) const CYCLE: u32 = 12;
+
+/// The slowest piece of logic that cannot be cut.
+const SHORTEST_CYCLE: u32 = 9;
+/// On UltraScale+, with routing: a unit, and a register's own delay and set-up.
+const UNIT_NS: f64 = 0.175;
+const REGISTER_NS: f64 = 0.7;
+
+pub(crate) fn cycle_at(megahertz: f64) -> Result<u32, String> {
+    let fastest = (1e3 / (REGISTER_NS + UNIT_NS * f64::from(SHORTEST_CYCLE))).floor();
+    if !(1.0..=fastest).contains(&megahertz) {
+        return Err(format!(
+            "a clock of {megahertz} MHz is outside 1 to {fastest} MHz, which the scheduler can aim at"
+        ));
+    }
+    Ok(((1e3 / megahertz - REGISTER_NS) / UNIT_NS) as u32)
+}
 
 /// Adders of more bits than this count as wide.
 pub(crate) const NARROW_BITS: u32 = 10;
@@ -53,6 +69,7 @@ impl Timing {
             Work::Logic(_) => (choice, 1, cell.delay),
             Work::Multiply => (choice, 2, 0),
             Work::Read(_) => (choice + 1, 1, MEMORY_OUTPUT),
+            Work::Unit { latency, .. } => (choice, 1 + latency, 0),
             Work::Write(_) => (2, 0, 0),
         };
         Self {

@@ -8,6 +8,7 @@ mod events;
 mod generate;
 mod merge;
 mod run;
+mod synth;
 mod unpack;
 
 use clap::Subcommand;
@@ -22,6 +23,7 @@ pub enum Command {
     Unpack(unpack::Unpack),
     Crosscheck(crosscheck::Crosscheck),
     Generate(generate::Generate),
+    Synth(synth::Synth),
     Events(events::Events),
     Bench(bench::Bench),
     Devices(devices::Devices),
@@ -33,6 +35,7 @@ impl Command {
         match self {
             Self::Demo(command) => command.execute(),
             Self::Generate(command) => command.execute(),
+            Self::Synth(command) => command.execute(),
             Self::Run(command) => command.execute(),
             Self::Unpack(command) => command.execute(),
             Self::Crosscheck(command) => command.execute(),

@@ -2,19 +2,21 @@
 
 use std::sync::Arc;
 
-use pulsegate_hdl::{Columns, Contents, Design, Hardware, Layout};
+use pulsegate_hdl::{Columns, Contents, Design, Layout};
 use pulsegate_kernels::design::Job;
-use pulsegate_sim::{Bench, Cycles, RtlError, Simulator};
+use pulsegate_sim::{Bench, Cycles, Simulator};
 use serde_json::{Map, Value};
 
 use super::BackendOptions;
 use super::fixed_point::Executor;
-use crate::{Error, Result};
+use crate::design::tool_error;
+use crate::{DesignOptions, Error, Result};
 
 /// The pipeline drains after each batch, so batches are long.
 const BATCH_ITEMS: usize = 200_000;
 
 pub(crate) struct Simulation {
+    design: DesignOptions,
     simulator: Simulator,
     stall_seed: Option<u64>,
     bench: Option<Bench>,
@@ -27,6 +29,7 @@ pub(crate) struct Simulation {
 impl Simulation {
     pub fn new(options: &BackendOptions) -> Self {
         Self {
+            design: options.design.clone(),
             simulator: options.simulator,
             stall_seed: options.stall_seed,
             bench: None,
@@ -39,11 +42,8 @@ impl Simulation {
 
 impl Executor for Simulation {
     fn prepare(&mut self, design: &Arc<Design>) -> Result<()> {
-        let hardware = Hardware::new(design.clone()).map_err(Error::refused)?;
-        let mut bench = Bench::new(hardware, self.simulator).map_err(|error| match error {
-            RtlError::Io { .. } | RtlError::Protocol(_) => Error::stopped(error),
-            _ => Error::refused(error),
-        })?;
+        let hardware = self.design.hardware(design)?;
+        let mut bench = Bench::new(hardware, self.simulator).map_err(tool_error)?;
         if let Some(seed) = self.stall_seed {
             bench.stall_at_random(seed);
         }

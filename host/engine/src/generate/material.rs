@@ -52,7 +52,7 @@ impl<K: Synthetic> Material<K> {
         let channels = in_use.map(|set| K::FixedPoint::channels(set)).max();
         let parameters = with_room(&parameters, channels.unwrap_or(0))?;
         let kernel = K::FixedPoint::new(&parameters).map_err(Error::refused)?;
-        let hardware = Hardware::new(kernel.design().clone()).map_err(Error::refused)?;
+        let hardware = job.backend_options.design.hardware(kernel.design())?;
         let load = |conditions: &Arc<K::Conditions>| {
             kernel
                 .load(&settings, conditions.clone())

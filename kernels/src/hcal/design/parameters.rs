@@ -19,6 +19,9 @@ pub struct Parameters {
     /// The fit's products are `wide_bits` by `narrow_bits`.
     pub wide_bits: u32,
     pub narrow_bits: u32,
+    /// Spends 84 multipliers on the small pivots that follow a TeV pulse. Without it, those fits are
+    /// flagged more often.
+    pub carry_remainders: bool,
     /// The most passes that a fit takes.
     pub pass_cap: u32,
     /// Channels in flight, a power of two.
@@ -37,6 +40,7 @@ impl Default for Parameters {
             shapes: 4,
             wide_bits: 27,
             narrow_bits: 18,
+            carry_remainders: true,
             pass_cap: 32,
             slots: 512,
             setup_interval: 4,

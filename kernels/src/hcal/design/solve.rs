@@ -13,8 +13,9 @@ use crate::hcal::SAMPLES;
 pub(super) const AMPLITUDE_RANGE: i32 = 9;
 /// Amplitudes this many powers of two above what the set-up expected leave the small ones too few bits.
 const MAX_EXCESS: i64 = 3;
-/// A pivot needs this many significant bits.
+/// A pivot needs this many bits above the last of a wide number, or else of a narrow one.
 const PIVOT_BITS: i32 = 10;
+const NARROW_PIVOT_BITS: i32 = 7;
 
 /// The covariance of the unconstrained amplitudes. Row and column i are over 2^`exponents[i]`,
 /// which brings the diagonal into [1/8, 1).
@@ -117,7 +118,10 @@ impl<'g> Covariance<'g> {
             parameters.wide_bits - parameters.narrow_bits + 5,
             entry.fraction,
         );
-        let smallest_pivot = PIVOT_BITS - entry.fraction;
+        let smallest_pivot = match parameters.carry_remainders {
+            true => PIVOT_BITS - entry.fraction,
+            false => NARROW_PIVOT_BITS - parameters.narrow(0).fraction,
+        };
         let (mut forward, mut divided) = ([zero; SAMPLES], [zero; SAMPLES]);
         for j in 0..SAMPLES {
             for i in j..SAMPLES {
@@ -144,8 +148,10 @@ impl<'g> Covariance<'g> {
             for i in j + 1..SAMPLES {
                 lower[i][j] = over_pivot(scaled[i][j], parameters.wide(3), parameters.narrow(3))
                     .named(format!("factor{i}_{j}"));
-                remainder[i][j] =
-                    (scaled[i][j] - (pivot * lower[i][j]).floor(entry.fraction)).saturate(small);
+                if parameters.carry_remainders {
+                    remainder[i][j] = (scaled[i][j] - (pivot * lower[i][j]).floor(entry.fraction))
+                        .saturate(small);
+                }
             }
             let known = (0..j).map(|k| -(forward[k] * lower[j][k]));
             forward[j] = graph.sum_into(

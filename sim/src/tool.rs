@@ -1,16 +1,16 @@
-//! Running the programs that build a simulator.
+//! Running the programs that simulate or synthesise Verilog.
 
 use std::io::{self, ErrorKind};
 use std::path::Path;
 use std::process::Command;
 
-use super::RtlError;
+use crate::RtlError;
 
 const LOG_LINES: usize = 40;
 
 /// A program, and the Debian package that holds it.
 #[derive(Clone, Copy)]
-pub(super) struct Tool {
+pub(crate) struct Tool {
     pub name: &'static str,
     pub package: &'static str,
 }
@@ -52,7 +52,7 @@ impl Tool {
     }
 }
 
-pub(super) fn at(path: &Path) -> impl FnOnce(io::Error) -> RtlError {
+pub(crate) fn at(path: &Path) -> impl FnOnce(io::Error) -> RtlError {
     move |source| RtlError::Io {
         context: path.display().to_string(),
         source,
@@ -60,7 +60,7 @@ pub(super) fn at(path: &Path) -> impl FnOnce(io::Error) -> RtlError {
 }
 
 /// A new temporary folder that holds these (name, text) files.
-pub(super) fn folder_with(files: &[(String, String)]) -> Result<tempfile::TempDir, RtlError> {
+pub(crate) fn folder_with(files: &[(String, String)]) -> Result<tempfile::TempDir, RtlError> {
     let folder = tempfile::Builder::new()
         .prefix("pulsegate-")
         .tempdir()

@@ -1,0 +1,279 @@
+//! Finds the formulas that recur in a stage, so that they can take turns on one unit.
+//!
+//! An adder alone is not worth sharing, since a multiplexer costs as much. But a sum of products
+//! with its rounding and saturation needs only the multiplexers that its multipliers need anyway.
+
+use std::collections::{BTreeMap, HashMap};
+
+use crate::{Design, NodeId, Op, Source, TableKind, Width};
+
+/// A value in terms of others, with no widths but those that are part of its meaning.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Formula {
+    Constant(i64),
+    Input,
+    Read {
+        table: usize,
+        word: usize,
+        row: Box<Self>,
+    },
+    /// A shift left that loses nothing.
+    Raised(Box<Self>, i64),
+    Apply(Op, Vec<Self>),
+    /// Each term, and whether it is subtracted.
+    Sum(Vec<(Self, bool)>),
+}
+
+/// One use of a formula.
+#[derive(Clone, Debug)]
+pub(super) struct Member {
+    pub root: NodeId,
+    /// The node that says whether the root, a saturation, changed its operand.
+    pub flag: Option<NodeId>,
+    pub inputs: Vec<NodeId>,
+    /// The nodes that need no hardware of their own.
+    pub inner: Vec<NodeId>,
+}
+
+struct Finder<'d> {
+    design: &'d Design,
+    /// For each node of the stage, how many nodes use it. One that others need too has 2 more.
+    users: HashMap<NodeId, u32>,
+    flags: HashMap<NodeId, NodeId>,
+}
+
+/// Each formula that is worth a unit, with its uses.
+pub(super) fn recurring(design: &Design, stage: usize) -> Vec<(Formula, Vec<Member>)> {
+    let interval = design.stages[stage].interval as usize;
+    let (mut finder, mut found) = (Finder::new(design, stage), Vec::new());
+    let is_root =
+        |id: &NodeId| finder.users[id] > 1 && !finder.flags.values().any(|flag| flag == id);
+    let mut roots: Vec<_> = design
+        .stage_nodes(stage)
+        .map(|(id, _)| id)
+        .filter(|id| interval > 1 && is_root(id))
+        .collect();
+    while !roots.is_empty() {
+        let mut classes: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for root in roots.drain(..) {
+            let mut member = Member {
+                root,
+                flag: finder.flags.get(&root).copied(),
+                inputs: Vec::new(),
+                inner: Vec::new(),
+            };
+            let formula = finder.expand(root, &mut member);
+            classes
+                .entry((formula, member.flag.is_some()))
+                .or_default()
+                .push(member);
+        }
+        for ((formula, _), mut members) in classes {
+            let left_over = match members.len() % interval {
+                _ if !formula.is_worth_sharing() => members.len(),
+                // Idle turns would cost multipliers.
+                rest if formula.multiplies() && 5 * rest < 4 * interval => rest,
+                rest => rest * usize::from(rest == 1),
+            };
+            // The parts of a formula may recur though the whole does not.
+            for member in members.split_off(members.len() - left_over) {
+                let operands = design
+                    .node(member.root)
+                    .operands
+                    .iter()
+                    .filter(|id| finder.users.get(id) == Some(&1));
+                roots.extend(operands);
+            }
+            found.extend((!members.is_empty()).then_some((formula, members)));
+        }
+        roots
+            .iter()
+            .for_each(|&root| _ = finder.users.insert(root, 2));
+    }
+    found
+}
+
+impl<'d> Finder<'d> {
+    fn new(design: &'d Design, stage: usize) -> Self {
+        let shared = design.shared_nodes();
+        let mut users: HashMap<_, _> = design
+            .stage_nodes(stage)
+            .map(|(id, _)| (id, 2 * u32::from(shared[id.index()])))
+            .collect();
+        let mut needed = design.results.clone();
+        if let crate::StageKind::Iterate(body) = &design.stages[stage].kind {
+            needed.extend(body.next.iter().chain([&body.done]));
+        }
+        let operands = design
+            .stage_nodes(stage)
+            .flat_map(|(_, node)| &node.operands);
+        for (id, count) in operands
+            .map(|id| (id, 1))
+            .chain(needed.iter().map(|id| (id, 2)))
+        {
+            users.entry(*id).and_modify(|users| *users += count);
+        }
+        let overflows: HashMap<_, _> = design
+            .stage_nodes(stage)
+            .filter_map(|(id, node)| match node.source {
+                Source::Apply(Op::Overflows(width)) => {
+                    Some(((Op::Saturate(width), node.operands[0]), id))
+                }
+                _ => None,
+            })
+            .collect();
+        let mut flags = HashMap::new();
+        for (id, node) in design.stage_nodes(stage) {
+            if let (Source::Apply(op), Some(&operand)) = (node.source, node.operands.first())
+                && let Some(&flag) = overflows.get(&(op, operand))
+                && users.get(&operand) == Some(&2)
+                && !shared[operand.index()]
+            {
+                flags.insert(id, flag);
+                users.extend([(operand, 1), (id, 2), (flag, 2)]);
+            }
+        }
+        Self {
+            design,
+            users,
+            flags,
+        }
+    }
+
+    fn operand(&self, id: NodeId, member: &mut Member) -> Formula {
+        match self.design.node(id).source {
+            Source::Constant(value) => Formula::Constant(value),
+            _ if self.users.get(&id) == Some(&1) => {
+                let formula = self.expand(id, member);
+                member
+                    .inner
+                    .extend((formula != Formula::Input).then_some(id));
+                formula
+            }
+            _ => {
+                member.inputs.push(id);
+                Formula::Input
+            }
+        }
+    }
+
+    fn expand(&self, id: NodeId, member: &mut Member) -> Formula {
+        let node = self.design.node(id);
+        match node.source {
+            Source::Apply(Op::Add | Op::Subtract) => self.sum(id, member),
+            Source::Apply(op) => {
+                let mut operands: Vec<_> = node
+                    .operands
+                    .iter()
+                    .map(|&operand| self.operand(operand, member))
+                    .collect();
+                let first = self.design.node(node.operands[0]).range;
+                match (op, &operands[..]) {
+                    (Op::ShiftLeft(_), &[_, Formula::Constant(places)])
+                        if (first.min << places, first.max << places)
+                            == (node.range.min, node.range.max) =>
+                    {
+                        Formula::Raised(operands.swap_remove(0).into(), places)
+                    }
+                    _ => Formula::Apply(op, operands),
+                }
+            }
+            Source::Read { table, word }
+                if matches!(
+                    self.design.tables[table].kind,
+                    TableKind::Indexed | TableKind::Constant
+                ) =>
+            {
+                Formula::Read {
+                    table,
+                    word,
+                    row: self.operand(node.operands[0], member).into(),
+                }
+            }
+            _ => {
+                member.inputs.push(id);
+                Formula::Input
+            }
+        }
+    }
+
+    /// Sums are alike whatever their order, so the terms are sorted, each with its inputs.
+    fn sum(&self, root: NodeId, member: &mut Member) -> Formula {
+        let (mut terms, mut open) = (Vec::new(), vec![(root, false)]);
+        while let Some((id, minus)) = open.pop() {
+            let node = self.design.node(id);
+            match node.source {
+                Source::Apply(op @ (Op::Add | Op::Subtract))
+                    if id == root || self.users.get(&id) == Some(&1) =>
+                {
+                    member.inner.extend((id != root).then_some(id));
+                    open.extend([
+                        (node.operands[1], minus ^ (op == Op::Subtract)),
+                        (node.operands[0], minus),
+                    ]);
+                }
+                _ => {
+                    let first_input = member.inputs.len();
+                    let term = (self.operand(id, member), minus);
+                    terms.push((term, member.inputs.split_off(first_input)));
+                }
+            }
+        }
+        terms.sort_by(|a, b| a.0.cmp(&b.0));
+        member
+            .inputs
+            .extend(terms.iter().flat_map(|(_, inputs)| inputs));
+        Formula::Sum(terms.into_iter().map(|(term, _)| term).collect())
+    }
+}
+
+impl Formula {
+    fn operands(&self) -> Vec<&Self> {
+        match self {
+            Self::Constant(_) | Self::Input => Vec::new(),
+            Self::Read { row: operand, .. } | Self::Raised(operand, _) => vec![operand],
+            Self::Apply(_, operands) => operands.iter().collect(),
+            Self::Sum(terms) => terms.iter().map(|(term, _)| term).collect(),
+        }
+    }
+
+    fn multiplies(&self) -> bool {
+        matches!(self, Self::Apply(Op::Multiply, _))
+            || self.operands().into_iter().any(Self::multiplies)
+    }
+
+    fn is_worth_sharing(&self) -> bool {
+        let (operators, multiplexers) = self.tally(false);
+        operators > 0 && 2 * operators > multiplexers
+    }
+
+    /// The adders and saturations that sharing saves, and the multiplexers that it adds.
+    fn tally(&self, is_multiplexed: bool) -> (usize, usize) {
+        let by_constant = matches!(self.operands()[..], [_, Self::Constant(_)]);
+        let (own, is_multiplexed) = match self {
+            Self::Input => return (0, usize::from(!is_multiplexed)),
+            Self::Apply(Op::ShiftLeft(_) | Op::ShiftRight, _) if by_constant => (0, is_multiplexed),
+            Self::Constant(_) | Self::Raised(..) | Self::Apply(Op::Wrap(_), _) => {
+                (0, is_multiplexed)
+            }
+            Self::Read { .. }
+            | Self::Apply(Op::Multiply | Op::ShiftLeft(_) | Op::ShiftRight, _) => (0, true),
+            Self::Sum(terms) => (
+                terms
+                    .iter()
+                    .filter(|(term, _)| !matches!(term, Self::Constant(_)))
+                    .count()
+                    .saturating_sub(1),
+                false,
+            ),
+            Self::Apply(Op::Saturate(width), _) => (usize::from(*width != Width::BIT), false),
+            Self::Apply(Op::BitLength | Op::Less, _) => (1, false),
+            Self::Apply(..) => (0, false),
+        };
+        let tallies = self
+            .operands()
+            .into_iter()
+            .map(|operand| operand.tally(is_multiplexed));
+        tallies.fold((own, 0), |(a, b), (c, d)| (a + c, b + d))
+    }
+}

@@ -1,0 +1,160 @@
+//! Builds a recurring formula once, as a small pipeline that is wide enough for each of its uses.
+
+use std::collections::HashMap;
+
+use super::Lowering;
+use super::formulas::{Formula, Member, recurring};
+use crate::hardware::pipeline::{CellId, Flow, UnitId};
+use crate::range::Range;
+use crate::{NodeId, Op, Width};
+
+/// How a node of a stage comes about, if not by an operator of its own.
+pub(super) enum Shared {
+    /// The root of this use of a unit.
+    Root(UnitId, Member),
+    /// Inside a unit.
+    Inner,
+    /// The flag of the use with this root, which may come later in the graph.
+    FlagOf(NodeId),
+}
+
+type Known = (CellId, Range);
+
+struct Builder<'a, 'd> {
+    lowering: &'a mut Lowering<'d>,
+    flow: Flow,
+    name: String,
+    inputs: std::vec::IntoIter<Known>,
+}
+
+impl Lowering<'_> {
+    pub(super) fn share_formulas(
+        &mut self,
+        flow: &mut Flow,
+        stage: usize,
+    ) -> HashMap<NodeId, Shared> {
+        let mut shared = HashMap::new();
+        for (formula, members) in recurring(self.design, stage) {
+            let Some(unit) = self.unit(flow, &formula, &members) else {
+                continue;
+            };
+            for member in members {
+                shared.extend(member.inner.iter().map(|&id| (id, Shared::Inner)));
+                shared.extend(member.flag.map(|flag| (flag, Shared::FlagOf(member.root))));
+                shared.insert(member.root, Shared::Root(unit, member));
+            }
+        }
+        shared
+    }
+
+    /// `None` if the uses together need more than 64 bits. A flag is the lowest bit of the result.
+    fn unit(&mut self, outer: &mut Flow, formula: &Formula, members: &[Member]) -> Option<UnitId> {
+        let (design, mut flow) = (self.design, outer.nested());
+        let widest = |node: &dyn Fn(&Member) -> NodeId| {
+            members
+                .iter()
+                .map(|member| design.node(node(member)).range)
+                .reduce(Range::union)
+        };
+        let name = format!("{}_unit", design.node(members[0].root).name);
+        let ranges: Vec<_> = (0..members[0].inputs.len())
+            .map(|n| widest(&|member| member.inputs[n]))
+            .collect::<Option<_>>()?;
+        let inputs: Vec<_> = ranges
+            .into_iter()
+            .map(|range| (flow.input(&name, range.width()), range))
+            .collect();
+        let mut builder = Builder {
+            lowering: self,
+            flow,
+            name,
+            inputs: inputs.into_iter(),
+        };
+        let result = match (formula, members[0].flag) {
+            (Formula::Apply(Op::Saturate(width), operands), Some(_)) => {
+                let (whole, one) = (builder.build(&operands[0])?, builder.constant(1));
+                let (value, flag) = (
+                    builder.apply(Op::Saturate(*width), &[whole])?,
+                    builder.apply(Op::Overflows(*width), &[whole])?,
+                );
+                let raised = builder.raise(value, one)?;
+                builder.apply(Op::Or, &[raised, flag])?
+            }
+            _ => builder.build(formula)?,
+        };
+        Some(outer.add_unit(builder.flow, result.0))
+    }
+}
+
+impl Builder<'_, '_> {
+    fn constant(&mut self, value: i64) -> Known {
+        (
+            self.flow.constant(&mut self.lowering.netlist, value),
+            Range::point(value),
+        )
+    }
+
+    fn apply(&mut self, op: Op, operands: &[Known]) -> Option<Known> {
+        let (cells, ranges): (Vec<_>, Vec<_>) = operands.iter().copied().unzip();
+        let range = Some(op.range(&ranges)).filter(|range| range.width().is_valid())?;
+        let name = format!("{}_{}", self.name, op.mnemonic());
+        Some((
+            self.flow
+                .apply(&mut self.lowering.netlist, &name, op, &cells, range.width()),
+            range,
+        ))
+    }
+
+    fn raise(&mut self, value: Known, places: Known) -> Option<Known> {
+        let width = Range::new(value.1.min << places.1.max, value.1.max << places.1.max).width();
+        width
+            .is_valid()
+            .then(|| self.apply(Op::ShiftLeft(width), &[value, places]))?
+    }
+
+    fn build(&mut self, formula: &Formula) -> Option<Known> {
+        match formula {
+            Formula::Input => self.inputs.next(),
+            Formula::Constant(value) => Some(self.constant(*value)),
+            Formula::Read { table, word, row } => {
+                let (row, memory) = (
+                    self.build(row)?,
+                    self.lowering.storage.memory(*table, *word, 0),
+                );
+                let width: Width = self.lowering.netlist.memories[memory.0].width;
+                Some((
+                    self.flow
+                        .read(&self.lowering.netlist, &self.name, memory, row.0),
+                    width.into(),
+                ))
+            }
+            Formula::Raised(value, places) => {
+                let (value, places) = (self.build(value)?, self.constant(*places));
+                self.raise(value, places)
+            }
+            Formula::Apply(op, operands) => {
+                let operands: Vec<_> = operands
+                    .iter()
+                    .map(|operand| self.build(operand))
+                    .collect::<Option<_>>()?;
+                self.apply(*op, &operands)
+            }
+            // The simplest terms come first, and so are added first.
+            Formula::Sum(terms) => {
+                let terms = terms
+                    .iter()
+                    .map(|(term, minus)| Some((self.build(term)?, *minus)));
+                let mut terms: std::collections::VecDeque<_> = terms.collect::<Option<_>>()?;
+                while terms.len() > 1 {
+                    let ((a, minus_a), (b, minus_b)) = (terms.pop_front()?, terms.pop_front()?);
+                    terms.push_back(match (minus_a, minus_b) {
+                        (false, true) => (self.apply(Op::Subtract, &[a, b])?, false),
+                        (true, false) => (self.apply(Op::Subtract, &[b, a])?, false),
+                        (minus, _) => (self.apply(Op::Add, &[a, b])?, minus),
+                    });
+                }
+                terms.pop_front().map(|(total, _)| total)
+            }
+        }
+    }
+}

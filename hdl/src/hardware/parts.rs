@@ -1,0 +1,294 @@
+//! The datapath cut into small parts, most of which recur. Synthesising each distinct part once
+//! takes minutes where the whole takes an hour.
+//!
+//! A part is a net with everything that only it uses, or a memory with its ports.
+
+use std::collections::HashMap;
+
+use super::demand::{demanded_bits, mask_of};
+use super::netlist::{Driver, InputPin, MemoryId, NetId, Netlist, OutputPin};
+use super::printer;
+use crate::{Op, Width};
+
+/// A distinct part, as the body of a module with the ports `clock`, `reset`, `in_data` and `out_data`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Shape {
+    pub body: String,
+    pub input_bits: u32,
+    pub output_bits: u32,
+}
+
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Part {
+    /// Its position in [`Parts::shapes`].
+    pub shape: usize,
+    /// Its stage, if it has one.
+    pub stage: Option<usize>,
+    /// The net that it drives.
+    pub name: String,
+    /// The earlier parts that feed it within the same clock cycle.
+    pub after: Vec<usize>,
+}
+
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Parts {
+    pub shapes: Vec<Shape>,
+    pub parts: Vec<Part>,
+}
+
+struct Cutter<'a> {
+    netlist: &'a Netlist,
+    demand: Vec<u64>,
+    is_root: Vec<bool>,
+}
+
+/// One part while it is copied.
+#[derive(Default)]
+struct Copy {
+    netlist: Netlist,
+    nets: HashMap<NetId, NetId>,
+    leaves: Vec<NetId>,
+    input_bits: u32,
+}
+
+/// Wiring costs nothing, so each user gets its own.
+pub(super) fn is_wiring(netlist: &Netlist, net: NetId) -> bool {
+    match &netlist.nets[net.0].driver {
+        Driver::Logic(Op::Wrap(_), _) => true,
+        Driver::Logic(Op::ShiftLeft(_) | Op::ShiftRight, operands) => {
+            netlist.value(operands[1]).is_some()
+        }
+        _ => false,
+    }
+}
+
+pub(super) fn source(netlist: &Netlist, mut net: NetId) -> NetId {
+    while is_wiring(netlist, net) {
+        net = netlist.nets[net.0].driver.inputs()[0];
+    }
+    net
+}
+
+/// For each net, the nets that use it, seen through wiring. An output or a write counts as `None`.
+pub(super) fn users(netlist: &Netlist, demand: &[u64]) -> Vec<Vec<Option<NetId>>> {
+    let mut users = vec![Vec::new(); netlist.nets.len()];
+    let mut note = |net: NetId, user| {
+        let users = &mut users[source(netlist, net).0];
+        if users.last() != Some(&user) {
+            users.push(user);
+        }
+    };
+    for id in (0..netlist.nets.len())
+        .map(NetId)
+        .filter(|&id| demand[id.0] != 0 && !is_wiring(netlist, id))
+    {
+        netlist.nets[id.0]
+            .driver
+            .inputs()
+            .into_iter()
+            .for_each(|input| note(input, Some(id)));
+    }
+    let writes = netlist.memories.iter().filter_map(|memory| memory.write);
+    let written = writes.flat_map(|write| [write.enable, write.address, write.data]);
+    written
+        .chain(netlist.outputs.iter().map(|output| output.net))
+        .for_each(|net| note(net, None));
+    users
+}
+
+impl Parts {
+    pub(super) fn new(netlist: &Netlist) -> Self {
+        let demand = demanded_bits(netlist);
+        let users = users(netlist, &demand);
+        let is_register =
+            |net: NetId| matches!(netlist.nets[net.0].driver, Driver::Register { .. });
+        let is_root = |id: NetId| match users[id.0][..] {
+            // Registers in a row may become a shift register, and those round a product part of a DSP.
+            [Some(user)] if is_register(id) => {
+                let is_product =
+                    matches!(netlist.nets[user.0].driver, Driver::Logic(Op::Multiply, _));
+                let follows_logic = matches!(
+                    netlist.nets[source(netlist, netlist.nets[id.0].driver.inputs()[0]).0].driver,
+                    Driver::Logic(..)
+                );
+                !(user > id && !follows_logic && (is_product || is_register(user)))
+            }
+            [Some(user)] => matches!(netlist.nets[user.0].driver, Driver::Read { .. }),
+            _ => true,
+        };
+        let is_root = (0..netlist.nets.len()).map(NetId).map(is_root).collect();
+        Cutter {
+            netlist,
+            demand,
+            is_root,
+        }
+        .cut()
+    }
+}
+
+impl Cutter<'_> {
+    fn cut(&self) -> Parts {
+        let mut roots = Vec::new();
+        let mut ports: Vec<Vec<NetId>> = vec![Vec::new(); self.netlist.memories.len()];
+        let mut clocked = Vec::new();
+        for (id, net) in self
+            .netlist
+            .nets
+            .iter()
+            .enumerate()
+            .filter(|&(id, _)| self.demand[id] != 0)
+        {
+            match net.driver {
+                Driver::Read { memory, .. } => ports[memory.0].push(NetId(id)),
+                Driver::Logic(..) if self.is_root[id] && !is_wiring(self.netlist, NetId(id)) => {
+                    roots.push(vec![NetId(id)])
+                }
+                Driver::Register { .. } if self.is_root[id] => clocked.push(vec![NetId(id)]),
+                _ => {}
+            }
+        }
+        let part_of: HashMap<_, _> = roots
+            .iter()
+            .enumerate()
+            .map(|(part, nets)| (nets[0], part))
+            .collect();
+        roots.extend(
+            clocked
+                .into_iter()
+                .chain(ports)
+                .filter(|nets| !nets.is_empty()),
+        );
+
+        let (mut parts, mut known) = (Parts::default(), HashMap::new());
+        for nets in roots {
+            let (shape, leaves) = self.copy(&nets);
+            let shape = *known.entry(shape).or_insert_with_key(|shape| {
+                parts.shapes.push(shape.clone());
+                parts.shapes.len() - 1
+            });
+            parts.parts.push(Part {
+                shape,
+                stage: self.netlist.stage_of(nets[0]),
+                name: self.netlist.nets[nets[0].0].name.clone(),
+                after: leaves
+                    .iter()
+                    .filter_map(|leaf| part_of.get(leaf).copied())
+                    .collect(),
+            });
+        }
+        parts
+    }
+
+    fn copy(&self, roots: &[NetId]) -> (Shape, Vec<NetId>) {
+        let mut copy = Copy::default();
+        copy.netlist.section("p", String::new());
+        let (mut output_bits, mut memory) = (0, None);
+        for &root in roots {
+            let whole = match self.netlist.nets[root.0].driver {
+                Driver::Read {
+                    memory: original,
+                    address,
+                    enable,
+                } => {
+                    let memory =
+                        *memory.get_or_insert_with(|| self.copy_memory(&mut copy, original));
+                    let (address, enable) = (
+                        self.operand(&mut copy, address),
+                        enable.map(|net| self.operand(&mut copy, net)),
+                    );
+                    copy.netlist.read("q", memory, address, enable)
+                }
+                _ => self.inner(&mut copy, root),
+            };
+            let width = Width::unsigned(self.netlist.width(root).bits);
+            let mask = copy.netlist.constant(self.demand[root.0] as i64);
+            let used = match self.demand[root.0] == mask_of(width) {
+                true => whole,
+                false => copy
+                    .netlist
+                    .logic_as("used", Op::And, &[whole, mask], width),
+            };
+            copy.netlist
+                .output(OutputPin::Data, output_bits, width.bits, used);
+            output_bits += width.bits;
+        }
+        let body = printer::print(&copy.netlist, output_bits);
+        (
+            Shape {
+                body,
+                input_bits: copy.input_bits.max(1),
+                output_bits,
+            },
+            copy.leaves,
+        )
+    }
+
+    fn copy_memory(&self, copy: &mut Copy, original: MemoryId) -> MemoryId {
+        let original = &self.netlist.memories[original.0];
+        let memory = copy.netlist.memory("rows", original.width, original.rows);
+        copy.netlist.memories[memory.0]
+            .constants
+            .clone_from(&original.constants);
+        if let Some(write) = original.write {
+            let [enable, address, data] =
+                [write.enable, write.address, write.data].map(|net| self.operand(copy, net));
+            copy.netlist.write(memory, enable, address, data);
+        }
+        memory
+    }
+
+    fn operand(&self, copy: &mut Copy, net: NetId) -> NetId {
+        if let Some(&known) = copy.nets.get(&net) {
+            return known;
+        }
+        let copied = match self.netlist.nets[net.0].driver {
+            Driver::Constant(value) => copy.netlist.constant(value),
+            Driver::Logic(..) | Driver::Register { .. }
+                if !self.is_root[net.0] || is_wiring(self.netlist, net) =>
+            {
+                self.inner(copy, net)
+            }
+            _ => {
+                let (offset, width) = (copy.input_bits, self.netlist.width(net));
+                copy.input_bits += width.bits;
+                copy.leaves.push(net);
+                copy.netlist.add(
+                    "in",
+                    width,
+                    Driver::Pin {
+                        pin: InputPin::Data,
+                        offset,
+                    },
+                )
+            }
+        };
+        copy.nets.insert(net, copied);
+        copied
+    }
+
+    fn inner(&self, copy: &mut Copy, net: NetId) -> NetId {
+        let driver = match self.netlist.nets[net.0].driver.clone() {
+            Driver::Logic(op, operands) => Driver::Logic(
+                op,
+                operands
+                    .into_iter()
+                    .map(|net| self.operand(copy, net))
+                    .collect(),
+            ),
+            Driver::Register {
+                input,
+                enable,
+                reset,
+            } => Driver::Register {
+                input: self.operand(copy, input),
+                enable: enable.map(|net| self.operand(copy, net)),
+                reset,
+            },
+            _ => unreachable!("only logic and registers lie inside a part"),
+        };
+        copy.netlist.add("n", self.netlist.width(net), driver)
+    }
+}

@@ -1,0 +1,18 @@
+//! What a design takes of an FPGA.
+
+use pulsegate_kernels::design::FixedPointKernel;
+use pulsegate_sim::synth::{self, Family, Method, Report};
+
+use crate::design::tool_error;
+use crate::{Error, Job, Kernel, Result};
+
+/// Runs the open tools on the job's design. It takes minutes.
+pub fn synthesise<K: Kernel>(job: &Job, family: Family, method: Method) -> Result<Report> {
+    let options = &job.backend_options.design;
+    let kernel = K::FixedPoint::new(&options.parameters::<K>()?).map_err(Error::refused)?;
+    let hardware = options.hardware(kernel.design())?;
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(job.threads.map_or(0, Into::into));
+    let pool = pool.build().map_err(Error::refused)?;
+    pool.install(|| synth::synthesise(&hardware, family, method))
+        .map_err(tool_error)
+}

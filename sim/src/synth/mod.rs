@@ -1,0 +1,187 @@
+//! Resources and timing from open tools.
+
+mod family;
+mod mapped;
+mod route;
+mod yosys;
+
+use std::fmt;
+
+pub use family::Family;
+use pulsegate_hdl::{Hardware, Resources};
+use serde::{Deserialize, Serialize};
+
+use crate::RtlError;
+
+const FORMAT_VERSION: u32 = 1;
+const ROUTING_AIM_MHZ: f64 = 100.0;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Method {
+    /// Each distinct part of the datapath is mapped once, and counted as often as it occurs.
+    /// Nothing is optimised across parts, and the levels of parts in a row are added.
+    #[default]
+    Parts,
+    /// The generated Verilog is mapped as it is, which takes far longer. An ECP5 design that fits is
+    /// also placed and routed.
+    Whole,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Figures {
+    pub name: String,
+    #[serde(flatten)]
+    pub resources: Resources,
+    /// The most between two registers. A carry chain counts as one.
+    pub logic_levels: u32,
+    pub fmax_mhz: f64,
+    /// By place and route. Otherwise the clock is estimated from the levels.
+    pub fmax_is_measured: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Report {
+    pub version: u32,
+    pub family: Family,
+    pub method: Method,
+    /// The design's hash.
+    pub design: String,
+    #[serde(flatten)]
+    pub total: Figures,
+    /// By parts: each stage, then the tables with the control bus, then the shell.
+    pub stages: Vec<Figures>,
+    /// For `xcup`, what `generate` estimates.
+    pub estimate: Option<Resources>,
+}
+
+impl Figures {
+    fn new(name: &str, resources: Resources, logic_levels: u32, family: Family) -> Self {
+        Self {
+            name: name.into(),
+            resources,
+            logic_levels,
+            fmax_mhz: family.estimated_fmax(logic_levels).round(),
+            fmax_is_measured: false,
+        }
+    }
+}
+
+/// Runs Yosys, on as many cores as the current `rayon` pool has.
+pub fn synthesise(hardware: &Hardware, family: Family, method: Method) -> Result<Report, RtlError> {
+    let name = hardware.design().name();
+    let (total, stages) = match method {
+        Method::Parts => {
+            let stages = by_parts(hardware, family)?;
+            let resources = stages.iter().map(|stage| stage.resources).sum();
+            let levels = stages
+                .iter()
+                .map(|stage| stage.logic_levels)
+                .fold(0, u32::max);
+            (Figures::new(name, resources, levels, family), stages)
+        }
+        Method::Whole => {
+            let (cone, folder) = yosys::whole(hardware, family)?;
+            let mut total = Figures::new(name, cone.resources, cone.levels, family);
+            if family == Family::Ecp5 && route::fits(cone.resources) {
+                (total.fmax_mhz, total.fmax_is_measured) =
+                    (route::fmax(folder.path(), ROUTING_AIM_MHZ)?, true);
+            }
+            (total, Vec::new())
+        }
+    };
+    let design = format!("{:016x}", hardware.design().hash());
+    Ok(Report {
+        version: FORMAT_VERSION,
+        family,
+        method,
+        design,
+        total,
+        stages,
+        estimate: (family == Family::Xcup).then(|| hardware.estimate()),
+    })
+}
+
+fn by_parts(hardware: &Hardware, family: Family) -> Result<Vec<Figures>, RtlError> {
+    let parts = hardware.parts();
+    let (cones, shell) = rayon::join(
+        || yosys::shapes(&parts.shapes, family),
+        || yosys::shell(hardware, family),
+    );
+    let (cones, shell) = (cones?, shell?);
+    let stages = hardware.stages();
+    let mut totals = vec![(Resources::default(), 0); stages.len() + 1];
+    let mut levels_after: Vec<u32> = Vec::new();
+    for part in &parts.parts {
+        let cone = cones[part.shape];
+        let before = part
+            .after
+            .iter()
+            .map(|&earlier| levels_after[earlier])
+            .fold(0, u32::max);
+        levels_after.push(before + cone.output_levels);
+        let (resources, levels) = &mut totals[part.stage.unwrap_or(stages.len())];
+        *resources += cone.resources;
+        *levels = (*levels).max(before + cone.levels);
+    }
+    totals.push((shell.resources, shell.levels));
+    let names = stages
+        .iter()
+        .map(|stage| stage.name.as_str())
+        .chain(["tables and control", "shell"]);
+    Ok(names
+        .zip(totals)
+        .map(|(name, (resources, levels))| Figures::new(name, resources, levels, family))
+        .collect())
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        writeln!(
+            out,
+            "{:20}{:>9}{:>9}{:>9}{:>6}{:>6}{:>8}  Fmax in MHz",
+            "", "LUT", "LUT RAM", "FF", "DSP", "RAM", "levels"
+        )?;
+        for Figures {
+            name,
+            resources,
+            logic_levels,
+            fmax_mhz,
+            fmax_is_measured,
+        } in self.stages.iter().chain([&self.total])
+        {
+            let Resources {
+                lut,
+                lut_ram,
+                ff,
+                dsp,
+                bram,
+                ..
+            } = resources;
+            let source = if *fmax_is_measured {
+                &format!("measured on an {}", route::DEVICE)
+            } else {
+                "estimated from the levels"
+            };
+            writeln!(
+                out,
+                "{name:20}{lut:>9}{lut_ram:>9}{ff:>9}{dsp:>6}{bram:>6}{logic_levels:>8}  {fmax_mhz:.0}, {source}"
+            )?;
+        }
+        if let Some(estimate) = self.estimate {
+            writeln!(out, "The instant estimate was {estimate}.")?;
+        }
+        let method = match self.method {
+            Method::Parts => "part by part, so the levels are an upper bound",
+            Method::Whole => "on the whole design",
+        };
+        write!(
+            out,
+            "Resources and levels are measured by Yosys for {}, {method}. RAM is in the family's smallest blocks.",
+            self.family.name()
+        )
+    }
+}

@@ -1,0 +1,134 @@
+//! Runs Yosys on a whole design, on its shell, or on its distinct parts.
+
+use std::fmt::Write;
+use std::path::Path;
+
+use pulsegate_hdl::{Hardware, Shape};
+use rayon::prelude::*;
+
+use super::Family;
+use super::mapped::{Cone, Mapped, Netlist};
+use crate::RtlError;
+use crate::tool::{Tool, at, folder_with};
+
+pub(super) const TOP: &str = "top";
+pub(super) const MAPPED: &str = "mapped.json";
+const DATAPATH: &str = "top_datapath";
+const YOSYS: Tool = Tool {
+    name: "yosys",
+    package: "yosys",
+};
+/// Input bits of the parts in one run: enough to dwarf its start, and few enough to stay linear.
+const BATCH_BITS: u32 = 12_000;
+
+/// The Verilog that `generate` writes, in a folder that then also holds [`MAPPED`].
+pub(super) fn whole(
+    hardware: &Hardware,
+    family: Family,
+) -> Result<(Cone, tempfile::TempDir), RtlError> {
+    design(hardware, family, "")
+}
+
+/// All but the datapath.
+pub(super) fn shell(hardware: &Hardware, family: Family) -> Result<Cone, RtlError> {
+    Ok(design(hardware, family, &format!("blackbox {DATAPATH};"))?.0)
+}
+
+fn design(
+    hardware: &Hardware,
+    family: Family,
+    before: &str,
+) -> Result<(Cone, tempfile::TempDir), RtlError> {
+    let files: Vec<_> = hardware
+        .verilog(TOP)?
+        .into_iter()
+        .map(|file| (file.name, file.text))
+        .collect();
+    let folder = folder_with(&files)?;
+    let names: Vec<_> = files.iter().map(|(name, _)| name.as_str()).collect();
+    let cone = map(
+        folder.path(),
+        &format!("read_verilog {}; {before}", names.join(" ")),
+        family,
+        |mapped| mapped.cone(|_| true),
+    )?;
+    Ok((cone, folder))
+}
+
+/// What each shape costs.
+pub(super) fn shapes(shapes: &[Shape], family: Family) -> Result<Vec<Cone>, RtlError> {
+    let total: u32 = shapes.iter().map(|shape| shape.input_bits).sum();
+    let batches = total.div_ceil(BATCH_BITS).max(1) as usize;
+    let batch = |first: usize| {
+        let members: Vec<_> = shapes.iter().skip(first).step_by(batches).collect();
+        let folder = folder_with(&[("parts.v".into(), side_by_side(&members))])?;
+        map(folder.path(), "read_verilog parts.v;", family, |mapped| {
+            (0..members.len())
+                .map(|index| format!("out{index}"))
+                .map(|port| mapped.cone(|name| name == port))
+                .collect()
+        })
+    };
+    let cones: Vec<Vec<_>> = (0..batches)
+        .into_par_iter()
+        .map(batch)
+        .collect::<Result<_, _>>()?;
+    Ok((0..shapes.len())
+        .map(|index| cones[index % batches][index / batches])
+        .collect())
+}
+
+fn side_by_side(shapes: &[&Shape]) -> String {
+    let (mut modules, mut ports, mut instances) = (String::new(), String::new(), String::new());
+    for (n, shape) in shapes.iter().enumerate() {
+        let (input, output) = (shape.input_bits - 1, shape.output_bits - 1);
+        _ = writeln!(
+            modules,
+            "module part{n}(input clock, input reset, input [{input}:0] in_data, output [{output}:0] out_data);\n{}endmodule",
+            shape.body
+        );
+        _ = write!(
+            ports,
+            ",\n    input [{input}:0] in{n}, output [{output}:0] out{n}"
+        );
+        _ = writeln!(
+            instances,
+            "part{n} instance{n}(clock, reset, in{n}, out{n});"
+        );
+    }
+    format!("{modules}module {TOP}(input clock, input reset{ports});\n{instances}endmodule\n")
+}
+
+fn map<T>(
+    folder: &Path,
+    reading: &str,
+    family: Family,
+    measure: impl FnOnce(&mut Mapped) -> T,
+) -> Result<T, RtlError> {
+    let script = format!(
+        "{reading} {} -top {TOP}; write_json {MAPPED}",
+        family.command()
+    );
+    YOSYS.run(|command| {
+        command
+            .current_dir(folder)
+            .args(["-q", "-w", ".*", "-p", &script])
+    })?;
+    let path = folder.join(MAPPED);
+    let unreadable = |log| RtlError::Tool {
+        tool: YOSYS.name,
+        log,
+    };
+    let netlist: Netlist = serde_json::from_slice(&std::fs::read(&path).map_err(at(&path))?)
+        .map_err(|error| unreadable(format!("its netlist cannot be read: {error}")))?;
+    let module = netlist
+        .modules
+        .get(TOP)
+        .ok_or_else(|| unreadable("its netlist has no top module".into()))?;
+    let mut mapped = Mapped::new(module, DATAPATH).map_err(|cell| {
+        unreadable(format!(
+            "it mapped to the cell `{cell}`, whose cost is unknown"
+        ))
+    })?;
+    Ok(measure(&mut mapped))
+}

@@ -1,0 +1,200 @@
+//! The generated hardware, through the command line: its results, its rate and its cost.
+
+use serde_json::Value;
+
+use crate::support::{KERNELS, Pulsegate, Sample, pulsegate, shared};
+use crate::vectors::Case;
+
+const VERILATOR: [&str; 4] = ["--backend", "rtl", "--simulator", "verilator"];
+
+/// Quick enough for the built-in simulator.
+const SMALL_CASES: [&str; 4] = ["hcal/edge", "hcal/raw_run3", "tpc/cutoffs", "tpc/raw_zs_v4"];
+
+fn summary(command: Pulsegate) -> Value {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    command.option("--summary", file.path()).exits(0);
+    serde_json::from_slice(&std::fs::read(file.path()).unwrap()).unwrap()
+}
+
+fn count(summary: &Value, name: &str) -> f64 {
+    summary[name]
+        .as_f64()
+        .unwrap_or_else(|| panic!("no {name} in {summary}"))
+}
+
+fn writes_what_fixed_writes(kernel: &'static str) {
+    for case in Case::all(kernel) {
+        let amplitudes = Some("--amplitudes").filter(|_| kernel == "hcal");
+        let run = |backend: &[&str]| {
+            case.command("run")
+                .args(backend)
+                .args(amplitudes)
+                .exits(case.status())
+                .stdout
+        };
+        let fixed = run(&["--backend", "fixed"]);
+        for stalls in [&[][..], &["--stalls", "5"]] {
+            assert!(
+                run(&[&VERILATOR, stalls].concat()) == fixed,
+                "{} {stalls:?}",
+                case.folder.display()
+            );
+        }
+        if kernel == "ecal" || SMALL_CASES.iter().any(|name| case.folder.ends_with(name)) {
+            assert!(
+                run(&["--backend", "rtl"]) == fixed,
+                "{}, built in",
+                case.folder.display()
+            );
+        }
+    }
+}
+
+#[test]
+fn mahi_in_verilator_writes_what_fixed_writes() {
+    writes_what_fixed_writes("hcal");
+}
+
+#[test]
+fn ecal_in_verilator_writes_what_fixed_writes() {
+    writes_what_fixed_writes("ecal");
+}
+
+#[test]
+fn tpc_in_verilator_writes_what_fixed_writes() {
+    writes_what_fixed_writes("tpc");
+}
+
+#[test]
+fn mahi_takes_at_most_five_cycles_a_channel() {
+    let Some(folder) = shared("vectors/hcal/run3_typical") else {
+        return;
+    };
+    let summary = summary(
+        Case {
+            kernel: "hcal",
+            folder,
+        }
+        .command("run")
+        .args(VERILATOR),
+    );
+    assert!(
+        count(&summary, "cycles") <= 5.0 * count(&summary, "items"),
+        "{summary}"
+    );
+    assert!(count(&summary, "latency_max") <= 8000.0, "{summary}");
+}
+
+#[test]
+fn ecal_takes_a_digi_every_cycle() {
+    let sample = Sample::new("ecal", "--count 20");
+    let summary = summary(sample.run("").args(VERILATOR));
+    assert!(
+        count(&summary, "cycles") <= count(&summary, "items") + count(&summary, "latency_max"),
+        "{summary}"
+    );
+}
+
+#[test]
+fn a_time_bin_of_the_widest_region_takes_at_most_49_cycles_however_full() {
+    let sample = Sample::small("tpc");
+    let cells = (0..200).step_by(2).flat_map(|time| {
+        (140..152).flat_map(move |row| (0..128).step_by(2).map(move |pad| (row, pad, time)))
+    });
+    let rows: String = cells
+        .map(|(row, pad, time)| format!("0,{row},{pad},{time},{}\n", 20 + (pad * 7 + time) % 50))
+        .collect();
+    sample.write("full.csv", format!("sector,row,pad,time,charge\n{rows}"));
+    let summary = summary(sample.bare("run tpc full.csv").args(VERILATOR));
+    assert_eq!(count(&summary["status"], "ok"), count(&summary, "items"));
+    assert!(
+        count(&summary, "cycles") <= 49.0 * count(&summary, "region_bins"),
+        "{summary}"
+    );
+}
+
+#[test]
+fn the_clock_changes_the_latency_and_no_result() {
+    for kernel in KERNELS {
+        let sample = Sample::small(kernel);
+        let [slow, fast] = ["100", "430"].map(|clock| {
+            let summary =
+                summary(sample.run(&format!("--backend rtl --clock {clock} -o {clock}.csv")));
+            assert!(
+                sample.text(&format!("{clock}.csv"))
+                    == sample.run("--backend fixed").exits(0).stdout,
+                "{kernel} at {clock}"
+            );
+            count(&summary, "latency_max")
+        });
+        assert!(slow < fast, "{kernel}: {slow} and {fast}");
+    }
+    Sample::small("ecal")
+        .run("--backend rtl --clock 900")
+        .exits(2)
+        .says("outside 1 to 439 MHz");
+}
+
+#[test]
+fn a_design_file_is_read_and_a_wrong_one_refused() {
+    let sample = Sample::new("hcal", "--count 4");
+    let check = |design: &str| {
+        sample.write("design.toml", design);
+        sample.command("crosscheck", "--design design.toml")
+    };
+    check("\u{feff}version = 1\r\nPass_Cap = 20.0\r\n").exits(0);
+    check("wide_bits = 17\nnarrow_bits = 11").exits(1);
+    check("narrow_bits = 20\nwide_bits = 19")
+        .exits(2)
+        .says("narrow_bits must be from 10 to 19");
+    check("\npas_cap = 3")
+        .exits(2)
+        .says("design.toml, line 2: unknown key `pas_cap`; did you mean `pass_cap`?");
+    check("version = 2")
+        .exits(2)
+        .says("this release reads version 1");
+    check("capacity = 100").exits(2).says("its capacity is 100");
+    check("capacity = 100")
+        .option("--capacity", "2000")
+        .exits(0);
+    check("")
+        .option("--set", "mean_time=4")
+        .exits(2)
+        .says("misses its own sample");
+    Sample::small("tpc")
+        .run("--backend fixed --capacity 5")
+        .exits(2)
+        .says("does not apply to the TPC");
+}
+
+#[test]
+fn synthesis_counts_what_the_estimate_foresees() {
+    let sample = Sample::small("tpc");
+    sample.write("design.toml", "lanes = 4");
+    sample
+        .bare("synth tpc --design design.toml --json synth.json")
+        .exits(0);
+    let report = sample.json("synth.json");
+    assert_eq!(count(&report, "dsp"), 8.0);
+    assert!(
+        (2.0..20.0).contains(&count(&report, "logic_levels")) && report["bram"].is_u64(),
+        "{report}"
+    );
+    for name in ["lut", "ff"] {
+        let ratio = count(&report["estimate"], name) / count(&report, name);
+        assert!((0.75..=1.25).contains(&ratio), "{name}: {report}");
+    }
+}
+
+#[test]
+fn the_demo_passes_with_nothing_but_itself() {
+    let folder = tempfile::tempdir().unwrap();
+    let shown = pulsegate("demo").inside(folder.path()).exits(0).stdout;
+    assert_eq!(shown.matches("PASS").count(), 3, "{shown}");
+    assert!(
+        folder
+            .path()
+            .join("pulsegate-demo/hcal/verilog/rtl/pulsegate_hcal.v")
+            .exists()
+    );
+}
