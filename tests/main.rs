@@ -18,4 +18,8 @@ mod support;
 mod vectors;
 
 /// Every test of results runs on each of these: the arguments that choose a backend.
-const BACKENDS: &[&[&str]] = &[&["--backend", "reference"], &["--backend", "float"], &["--backend", "fixed"]];
+const BACKENDS: &[&[&str]] = &[
+    &["--backend", "reference"],
+    &["--backend", "float"],
+    &["--backend", "fixed"],
+];

@@ -36,6 +36,7 @@ use crate::{Contents, Design, Error};
 pub struct Hardware {
     design: Arc<Design>,
     datapath: Arc<Datapath>,
+    clock_mhz: Option<f64>,
 }
 
 /// What the scheduler made of one stage.
@@ -53,18 +54,18 @@ pub struct StageTiming {
 impl Hardware {
     /// With at most one multiplier or wide adder, and a little logic, between two registers.
     pub fn new(design: Arc<Design>) -> Result<Self, Error> {
-        Self::with_cycle(design, CYCLE)
+        Self::pipelined(design, None)
     }
 
     /// Pipelined as deeply as this clock needs on UltraScale+, by a rule of thumb.
     pub fn for_clock(design: Arc<Design>, megahertz: f64) -> Result<Self, Error> {
-        Self::with_cycle(
-            design,
-            pipeline::cycle_at(megahertz).map_err(Error::Hardware)?,
-        )
+        Self::pipelined(design, Some(megahertz))
     }
 
-    fn with_cycle(design: Arc<Design>, cycle: u32) -> Result<Self, Error> {
+    fn pipelined(design: Arc<Design>, clock_mhz: Option<f64>) -> Result<Self, Error> {
+        let cycle = clock_mhz
+            .map_or(Ok(CYCLE), pipeline::cycle_at)
+            .map_err(Error::Hardware)?;
         let bits = address_map::AddressMap::new(&design).bits;
         if bits > 32 {
             let name = design.name();
@@ -76,7 +77,11 @@ impl Hardware {
         if cycle <= CYCLE {
             depth::check(&datapath.netlist)?;
         }
-        Ok(Self { design, datapath })
+        Ok(Self {
+            design,
+            datapath,
+            clock_mhz,
+        })
     }
 
     pub fn design(&self) -> &Design {

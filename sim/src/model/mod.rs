@@ -18,6 +18,7 @@ use neighbours::Neighbours;
 use program::{Body, Compiled, Stage, Visit};
 use pulp::Arch;
 use pulsegate_hdl::{Cell, Columns, Contents, Design, Error, Framing, Stream};
+use pulsegate_kernels::Simd;
 use rayon::prelude::*;
 use vector::LANES;
 
@@ -41,10 +42,16 @@ struct Machine<'a> {
 impl Model {
     /// Uses the best instruction set of this machine.
     pub fn new(design: Arc<Design>) -> Self {
-        Self::on(design, Arch::new())
+        Self::on(design, Simd::default())
     }
 
-    pub fn on(design: Arc<Design>, arch: Arch) -> Self {
+    pub fn on(design: Arc<Design>, simd: Simd) -> Self {
+        let arch = match simd.name() {
+            "scalar" => Arch::Scalar,
+            #[cfg(target_arch = "x86_64")]
+            "avx2" => pulp::x86::V3::try_new().map_or(Arch::Scalar, Arch::V3),
+            _ => Arch::new(),
+        };
         Self {
             compiled: Compiled::new(&design),
             design,

@@ -54,9 +54,11 @@ pub fn on_every_backend(
         .iter()
         .map(|stream| model.run(contents, stream).unwrap())
         .collect();
-    let portable = Model::on(design.clone(), pulp::Arch::Scalar);
-    for (stream, results) in streams.iter().zip(&results) {
-        assert!(portable.run(contents, stream).unwrap() == *results);
+    for simd in pulsegate_kernels::Simd::available() {
+        let model = Model::on(design.clone(), simd);
+        for (stream, results) in streams.iter().zip(&results) {
+            assert!(model.run(contents, stream).unwrap() == *results, "{simd}");
+        }
     }
     assert!(
         crate::opencl::run(design, contents, streams) == results,

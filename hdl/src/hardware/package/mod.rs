@@ -14,7 +14,7 @@ use super::address_map::{Region, SNAPSHOT, STATE, SWAP, counter_address};
 use super::{Hardware, SourceFile};
 use crate::{Contents, Error, Layout, StageKind, Table};
 
-/// The clock that the constraints ask for.
+/// The clock that the constraints ask for, unless the hardware was pipelined for another.
 const CLOCK_MHZ: f64 = 250.0;
 
 /// Far more cycles than the shell or a run of random stalls takes.
@@ -78,9 +78,10 @@ impl Hardware {
             Layout::Items { .. } => 0,
         };
         let silence = self.stage_cycles().1 + (drain + self.slots()) as u64;
+        let megahertz = self.clock_mhz.unwrap_or(CLOCK_MHZ);
         Blanks::new(self.design(), top)
-            .with("MEGAHERTZ", CLOCK_MHZ)
-            .with("PERIOD", format!("{:.3}", 1000.0 / CLOCK_MHZ))
+            .with("MEGAHERTZ", megahertz)
+            .with("PERIOD", format!("{:.3}", 1000.0 / megahertz))
             .with("INPUT_BITS", self.input().bits())
             .with("OUTPUT_BITS", self.output().bits())
             .with("ADDRESS_BITS", self.address_bits())

@@ -84,7 +84,9 @@ where
     match name {
         BackendName::Reference => reference::Reference::create(setup),
         BackendName::Float => Ok(Box::new(float::Vectors::new(setup))),
-        BackendName::Fixed => fixed_point::backend(setup, model::Interpreter::default()),
+        BackendName::Fixed => {
+            fixed_point::backend(setup, model::Interpreter::new(setup.options.simd))
+        }
         BackendName::Rtl => fixed_point::backend(setup, rtl::Simulation::new(setup.options)),
         BackendName::OpenclFixed => opencl::fixed(setup),
         BackendName::OpenclFloat => opencl::float(setup),

@@ -8,19 +8,27 @@ use pulsegate_sim::Model;
 use rayon::prelude::*;
 
 use super::fixed_point::Executor;
-use crate::{Error, Result};
+use crate::{Error, Result, Simd};
 
-#[derive(Default)]
-pub(crate) struct Interpreter(Option<Model>);
+pub(crate) struct Interpreter {
+    simd: Simd,
+    model: Option<Model>,
+}
+
+impl Interpreter {
+    pub fn new(simd: Simd) -> Self {
+        Self { simd, model: None }
+    }
+}
 
 impl Executor for Interpreter {
     fn prepare(&mut self, design: &Arc<Design>) -> Result<()> {
-        self.0 = Some(Model::new(design.clone()));
+        self.model = Some(Model::on(design.clone(), self.simd));
         Ok(())
     }
 
     fn execute(&mut self, jobs: &[Job]) -> Result<Vec<Columns>> {
-        let model = self.0.as_ref().expect("it is prepared first");
+        let model = self.model.as_ref().expect("it is prepared first");
         let run = |job: &Job| {
             model
                 .run(&job.contents, &job.stream)
