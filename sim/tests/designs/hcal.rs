@@ -11,6 +11,7 @@ use rand::RngExt;
 use crate::{Loaded, random, spoiled};
 
 type Mahi = Loaded<FixedPoint>;
+type Change = fn(&mut Settings);
 
 fn sample(events: usize) -> (Arc<Conditions>, Batch<Digi>) {
     let mut recipe = Recipe::new(3);
@@ -80,7 +81,7 @@ fn agreement(
 #[test]
 fn every_setting_is_honoured() {
     let (conditions, batch) = sample(60);
-    let changes: [fn(&mut Settings); 8] = [
+    let changes: [Change; 8] = [
         |s| s.apply_time_slew = false,
         |s| (s.tzero_time_slew, s.slope_time_slew, s.tmax_time_slew) = (9.109694, -1.075824, 6.25),
         |s| s.mean_time = -4.0,
@@ -108,7 +109,7 @@ fn every_setting_is_honoured() {
 #[test]
 fn templates_beyond_the_dual_form_are_refused_with_the_reason() {
     let (conditions, _) = sample(0);
-    let cases: [(fn(&mut Settings), &str); 5] = [
+    let cases: [(Change, &str); 5] = [
         (|s| s.mean_time = 4.0, "misses its own sample"),
         (
             |s| {
