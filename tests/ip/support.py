@@ -4,11 +4,14 @@ import os
 import subprocess
 from pathlib import Path
 
+import pytest
 from cocotb_tools.runner import get_results, get_runner
 
 HERE = Path(__file__).parent
 PULSEGATE = os.environ.get("PULSEGATE", HERE.parents[1] / "target/debug/pulsegate")
 KERNELS = ["hcal", "ecal", "tpc"]
+# Icarus takes minutes over Mahi, however small.
+ON_ICARUS = [pytest.param("hcal", marks=pytest.mark.slow), "ecal", "tpc"]
 
 # Designs that simulate quickly. So few passes also stop some fits at the cap.
 SMALL = {

@@ -1,7 +1,7 @@
 """Each kernel's ports under cocotbext-axi, an AXI implementation that is not ours."""
 
 import pytest
-from support import KERNELS, SMALL, generate, run_cocotb, sample, sources
+from support import ON_ICARUS, SMALL, generate, run_cocotb, sample, sources
 
 # Options of `events`, and the most beats.
 DATA = {
@@ -18,7 +18,7 @@ def put_a_crystal_out_of_range(table):
     table.write_text("".join(",".join(row) + "\n" for row in rows))
 
 
-@pytest.mark.parametrize("kernel", KERNELS)
+@pytest.mark.parametrize("kernel", ON_ICARUS)
 def test_ports(kernel, tmp_path):
     recipe, beats = DATA[kernel]
     folders = {}

@@ -3,6 +3,7 @@
 //! A value is a signed integer of 32 bits wherever its proven range allows, and of 64 otherwise.
 
 mod expression;
+pub(crate) mod hls;
 mod stages;
 
 pub(crate) use stages::Printer;

@@ -7,7 +7,7 @@ mod depth;
 mod estimate;
 mod lower;
 mod netlist;
-mod package;
+pub(crate) mod package;
 mod parts;
 mod pins;
 mod pipeline;

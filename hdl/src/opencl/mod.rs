@@ -10,6 +10,7 @@ mod offload;
 mod packing;
 mod program;
 mod vendor;
+pub(crate) mod vitis;
 
 pub use executor::{Executor, Piece};
 pub use image::Neighbourhood;

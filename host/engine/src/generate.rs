@@ -16,6 +16,8 @@ use crate::{Error, Job, Result, Synthetic};
 pub enum Target {
     #[default]
     Verilog,
+    /// C++ for high-level synthesis, which is also an emulator.
+    Hls,
 }
 
 /// What to generate. The design, settings and conditions are those of a [`Job`], and its inputs, if
@@ -37,11 +39,15 @@ impl Generation {
             .name
             .clone()
             .unwrap_or(format!("pulsegate_{}", K::NAME));
-        let material = Material::<K>::gather(job, self.bench_beats)?;
+        let material = Material::<K>::gather(job, self)?;
         let hardware = &material.hardware;
-        let sources = hardware.package(&top).map_err(Error::refused)?;
-        material.write(sources, folder)?;
-        let stages = hardware.stages().iter().map(|stage| {
+        let (sources, stages) = match self.target {
+            Target::Verilog => (hardware.package(&top), hardware.stages()),
+            // The HLS compiler makes its own schedule.
+            Target::Hls => (hardware.hls(&top), &[][..]),
+        };
+        material.write(sources.map_err(Error::refused)?, folder)?;
+        let stages = stages.iter().map(|stage| {
             let (name, interval, latency) = (&stage.name, stage.interval, stage.latency);
             format!(
                 "\n  {name}: every {interval} cycle(s), latency {latency}, {} multipliers",

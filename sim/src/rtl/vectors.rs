@@ -3,6 +3,7 @@
 use std::fmt::Write;
 use std::sync::Arc;
 
+use pulsegate_hdl::opencl::Offload;
 use pulsegate_hdl::{BeatLayout, Cell, Columns, Contents, Error, Framing, Hardware, Stream};
 use pulsegate_kernels::design::Job;
 
@@ -25,6 +26,8 @@ pub struct Vectors {
     pub beats: usize,
     /// Some of the jobs' data was left out.
     pub is_shortened: bool,
+    /// What was taken of each job, with its results.
+    parts: Vec<(Arc<Contents>, Stream, Columns)>,
 }
 
 impl Vectors {
@@ -66,8 +69,14 @@ impl Vectors {
             vectors.input += &text(hardware.input(), &beats, &part.columns, first_flags);
             vectors.expected += &text(hardware.output(), &beats, &results, 0);
             vectors.beats += beats.count as usize;
+            vectors.parts.push((contents.clone(), part, results));
         }
         Ok(vectors)
+    }
+
+    /// The same data in the buffers of the design's OpenCL program.
+    pub fn launches(&self, hardware: &Hardware) -> String {
+        Offload::launches(Arc::new(hardware.design().clone()), &self.parts)
     }
 }
 

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import random
 
 import cocotb
 from cocotb.clock import Clock
@@ -10,6 +9,7 @@ from cocotb.triggers import ClockCycles, RisingEdge
 from cocotbext import axi
 
 from .folder import Folder
+from .stalls import pauses
 
 FIRST, SECOND = (Folder(os.environ[name]) for name in ["FIRST", "SECOND"])
 MAP = FIRST.macros
@@ -17,14 +17,6 @@ TIMEOUT = {"timeout_time": 1, "timeout_unit": "ms"}
 
 # For each counter of results: the output field, and its bit.
 FLAGS = {"IMPRECISE": ("status", 6), "CAPPED": ("capped", 0)}
-
-
-def pauses(seed):
-    """Short and long ones, so that the buffers both fill and drain."""
-    dice = random.Random(seed)
-    while True:
-        yield from [False] * dice.choice([1, 1, 3, 20])
-        yield from [True] * dice.choice([1, 1, 2, 12])
 
 
 class Ports:

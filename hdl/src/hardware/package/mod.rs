@@ -8,10 +8,12 @@ use std::fmt::Write;
 
 use data_sheet::data_sheet;
 use header::Header;
-use template::{Blanks, banner, lines};
+use template::banner;
+pub(crate) use template::{Blanks, indent, lines};
 
 use super::address_map::{Region, SNAPSHOT, STATE, SWAP, counter_address};
 use super::{Hardware, SourceFile};
+use crate::opencl::vitis::Kernel;
 use crate::{Contents, Error, Layout, StageKind, Table};
 
 /// The clock that the constraints ask for, unless the hardware was pipelined for another.
@@ -43,8 +45,9 @@ impl Hardware {
             file.name.insert_str(0, "rtl/");
         }
         let sources = |line: fn(&str) -> String| lines(&files, |file| line(&file.name));
-        let blanks = self
-            .blanks(top)
+        let kernel = Kernel::new(self);
+        let blanks = kernel
+            .blanks(self.blanks(top))
             .with("MAKE_SOURCES", sources(|path| format!("RTL += {path}")))
             .with("CORE_SOURCES", sources(|path| format!("      - {path}")))
             .with("QIP_SOURCES", sources(qip_line))
@@ -54,10 +57,8 @@ impl Hardware {
             name: "README.md".into(),
             text: data_sheet(self, &blanks),
         });
-        files.push(SourceFile {
-            name: format!("include/{top}.h"),
-            text: Header(self, top).to_string(),
-        });
+        files.push(self.header(top));
+        files.extend(kernel.rtl(&blanks));
         Ok(files)
     }
 
@@ -70,7 +71,19 @@ impl Hardware {
         text
     }
 
-    fn blanks(&self, top: &str) -> Blanks {
+    pub(crate) fn header(&self, top: &str) -> SourceFile {
+        SourceFile {
+            name: format!("include/{top}.h"),
+            text: Header(self, top).to_string(),
+        }
+    }
+
+    /// Where a table sits on the control bus. A constant table has no place there.
+    pub(crate) fn region(&self, table: usize) -> Option<Region> {
+        self.datapath.addresses.regions[table]
+    }
+
+    pub(crate) fn blanks(&self, top: &str) -> Blanks {
         let address = |address: u32| format!("{address:x}");
         let [magic, version, ..] = self.identity();
         let drain = match self.design().layout() {
@@ -85,6 +98,7 @@ impl Hardware {
             .with("INPUT_BITS", self.input().bits())
             .with("OUTPUT_BITS", self.output().bits())
             .with("ADDRESS_BITS", self.address_bits())
+            .with("LANES", self.design().layout().lanes())
             .with("SLOTS", self.slots())
             .with("MAGIC", format!("{magic:08x}"))
             .with("VERSION", version)
@@ -98,9 +112,8 @@ impl Hardware {
 
     /// The tables that the control port loads.
     fn mapped_tables(&self) -> impl Iterator<Item = (&Table, Region)> {
-        let tables = self.design().tables().iter();
-        let regions = tables.zip(&self.datapath.addresses.regions);
-        regions.filter_map(|(table, region)| Some((table, (*region)?)))
+        let tables = self.design().tables().iter().enumerate();
+        tables.filter_map(|(index, table)| Some((table, self.region(index)?)))
     }
 
     /// The cycles through all stages, with one pass of each loop and with the most passes.

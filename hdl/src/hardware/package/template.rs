@@ -46,3 +46,8 @@ pub(crate) fn lines<T>(items: impl IntoIterator<Item = T>, line: impl Fn(T) -> S
     let lines: Vec<_> = items.into_iter().map(line).collect();
     lines.join("\n")
 }
+
+/// Moves each line one level to the right.
+pub(crate) fn indent(text: &str) -> String {
+    lines(text.lines(), |line| format!("    {line}").trim_end().into())
+}

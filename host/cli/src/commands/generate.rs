@@ -53,6 +53,8 @@ pub struct Generate {
 enum TargetName {
     /// AXI4-Stream IP for any FPGA
     Verilog,
+    /// C++ for Vitis HLS, which is also a bit-exact emulator
+    Hls,
     /// OpenCL C, in fixed point and in float, for GPUs or FPGA boards
     Opencl,
 }
@@ -85,6 +87,7 @@ impl Generate {
                 ));
             }
             TargetName::Verilog => Target::Verilog,
+            TargetName::Hls => Target::Hls,
         };
         print(generation.write::<K>(&job, &self.output)?)?;
         Ok(Outcome::Done)

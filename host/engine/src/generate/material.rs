@@ -1,6 +1,5 @@
 //! What a generated folder holds besides its sources: the design file, table images and test vectors.
 
-use std::num::NonZeroUsize;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -10,7 +9,7 @@ use pulsegate_kernels::design::{self, ChannelMap, FixedPointKernel};
 use pulsegate_sim::Vectors;
 
 use super::events::{self, Period};
-use super::files;
+use super::{Generation, Target, files};
 use crate::design::{Parameters, with_room};
 use crate::{Error, Job, Kernel, Result, Synthetic};
 
@@ -26,7 +25,7 @@ pub(super) struct Material<K: Kernel> {
 }
 
 impl<K: Synthetic> Material<K> {
-    pub fn gather(job: &Job, bench_beats: Option<NonZeroUsize>) -> Result<Self> {
+    pub fn gather(job: &Job, generation: &Generation) -> Result<Self> {
         let settings = read_settings(job.config.as_deref(), &job.overrides)?;
         let parameters = job.backend_options.design.parameters::<K>()?;
         let has_input = !job.inputs.is_empty();
@@ -35,7 +34,7 @@ impl<K: Synthetic> Material<K> {
         } else {
             SYNTHETIC_BEATS
         };
-        let most = bench_beats.map_or(usual_beats, usize::from);
+        let most = generation.bench_beats.map_or(usual_beats, usize::from);
         let (mut periods, has_more) = match has_input {
             true => events::from_inputs::<K>(job, &settings, most)?,
             false => (Vec::new(), false),
@@ -93,6 +92,9 @@ impl<K: Synthetic> Material<K> {
                 events::names(job)
             ),
         };
+        if generation.target == Target::Hls {
+            files.push(("tb/launches.hex".into(), vectors.launches(&hardware)));
+        }
         files.extend([
             ("tb/control.hex".into(), vectors.control),
             ("tb/input.hex".into(), vectors.input),

@@ -14,7 +14,7 @@ RUN_icarus := vvp -n build/bench.vvp
 BUILT_verilator := build/verilator/bench
 BUILT_icarus := build/bench.vvp
 
-.PHONY: test lint vivado vivado-ip quartus clean
+.PHONY: test lint lint-kernel vivado vivado-ip quartus xclbin clean
 .DELETE_ON_ERROR:
 
 # A simulator that stops for any other reason must not pass, so the verdict is read from the log.
@@ -38,6 +38,9 @@ build/bench.vvp: $(RTL) $(BENCH)
 lint:
 	@verilator --lint-only -Wall --top-module $(TOP) $(RTL)
 
+lint-kernel:
+	@verilator --lint-only -Wall --top-module @KERNEL@ $(RTL) $(wildcard vitis/rtl/*.v)
+
 vivado:
 	@mkdir -p build/vivado
 	cd build/vivado && vivado -mode batch -source ../../vivado/build.tcl -tclargs $(PART)
@@ -49,6 +52,10 @@ vivado-ip:
 quartus:
 	@mkdir -p build/quartus
 	cd build/quartus && quartus_sh -t ../../quartus/build.tcl $(DEVICE)
+
+xclbin:
+	@mkdir -p build/vitis
+	cd build/vitis && bash ../../vitis/build.sh $(PLATFORM) $(TARGET)
 
 clean:
 	rm -rf build

@@ -1,0 +1,61 @@
+//! A design as C++ for high-level synthesis. Without the vendor's headers it is an emulator.
+
+mod loops;
+mod stages;
+mod tables;
+
+pub(crate) use tables::member;
+
+use crate::hardware::package::{Blanks, lines};
+use crate::opencl::vitis::Kernel;
+use crate::{Error, Hardware, SourceFile};
+
+/// Each file's path in the folder, and its text.
+const TEMPLATES: [(&str, &str); 8] = [
+    ("Makefile", include_str!("templates/Makefile")),
+    ("README.md", include_str!("templates/README.md")),
+    ("include/@TOP@.hpp", include_str!("templates/design.hpp")),
+    (
+        "include/@TOP@_emulator.hpp",
+        include_str!("templates/emulator.hpp"),
+    ),
+    (
+        "include/@TOP@_parts.hpp",
+        include_str!("templates/parts.hpp"),
+    ),
+    ("src/@TOP@_stream.cpp", include_str!("templates/stream.cpp")),
+    ("tb/stream_tb.cpp", include_str!("templates/stream_tb.cpp")),
+    ("vitis/stream.tcl", include_str!("templates/stream.tcl")),
+];
+
+impl Hardware {
+    /// The design as C++ in the namespace `top`, with the beats and table addresses of the Verilog,
+    /// its scripts and its test benches. Names are paths within one folder. The benches' vectors are
+    /// the caller's to add.
+    pub fn hls(&self, top: &str) -> Result<Vec<SourceFile>, Error> {
+        // It is the one judge of names.
+        self.verilog(top)?;
+        let kernel = Kernel::new(self);
+        let blanks = kernel.blanks(self.hls_blanks(top));
+        let mut files: Vec<_> = TEMPLATES.map(|template| blanks.file(template)).into();
+        files.push(self.header(top));
+        files.extend(kernel.cpp(&blanks));
+        Ok(files)
+    }
+
+    fn hls_blanks(&self, top: &str) -> Blanks {
+        let design = self.design();
+        let stores = lines(design.outputs(), |port| {
+            format!("    STORE({});", port.name)
+        });
+        // The code holds blanks itself.
+        let blanks = self.blanks(top);
+        let code = blanks.fill(&(stages::functions(design) + "\n" + &loops::run(self)));
+        blanks
+            .with("MEMBERS", tables::members(design))
+            .with("WRITES", tables::writes(self))
+            .with("STORAGE", tables::storage(design))
+            .with("STAGES", code)
+            .with("STORES", stores)
+    }
+}

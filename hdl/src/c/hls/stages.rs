@@ -1,0 +1,233 @@
+//! Each stage as a C++ function of one item or one cell, and the structs that carry values between them.
+
+use std::collections::BTreeSet;
+use std::fmt::Write;
+
+use super::tables::{member, parameters};
+use crate::c::expression::{Operand, expression};
+use crate::c::{Carrier, Dialect, Printer};
+use crate::hardware::package::{indent, lines};
+use crate::{Design, Layout, Loop, NodeId, Offset, Source, StageKind, TableKind};
+
+struct Cpp<'a>(&'a Design);
+
+impl Dialect for Cpp<'_> {
+    fn signed(&self, carrier: Carrier) -> &'static str {
+        match carrier {
+            Carrier::Narrow => "int32_t",
+            Carrier::Wide => "int64_t",
+        }
+    }
+
+    fn unsigned(&self, carrier: Carrier) -> &'static str {
+        match carrier {
+            Carrier::Narrow => "uint32_t",
+            Carrier::Wide => "uint64_t",
+        }
+    }
+
+    fn leading_zeros(&self, value: &str) -> String {
+        format!("leading_zeros({value})")
+    }
+
+    fn input(&self, port: usize) -> String {
+        let port = &self.0.inputs()[port];
+        format!(
+            "wrap<{}>(input.{})",
+            parameters(port.format.width),
+            port.name
+        )
+    }
+
+    fn read(&self, table: usize, word: usize, row: Option<&str>) -> String {
+        let (name, row) = (member(self.0, table, word), row.unwrap_or("0"));
+        match self.0.tables()[table].kind {
+            TableKind::Settings => format!("tables.{name}"),
+            TableKind::Indexed => format!("tables.{name}[{row}]"),
+            TableKind::PerCell => format!("tables.{name}[beat][lane]"),
+            TableKind::Constant => format!("tables.{name}({row})"),
+        }
+    }
+
+    fn neighbour(&self, node: NodeId, Offset { cells, lines }: Offset) -> String {
+        format!("window.at(lane, {cells}, {lines}).n{}", node.index())
+    }
+}
+
+/// The text of `Item` or of each `Cell`, and of the functions `stage0`, `stage1` and so on.
+pub(super) fn functions(design: &Design) -> String {
+    let printer = Printer {
+        design,
+        dialect: &Cpp(design),
+    };
+    match design.layout() {
+        Layout::Items { .. } => printer.item_stages(),
+        Layout::Image { .. } => lines(0..design.stages().len(), |stage| printer.cell_stage(stage)),
+    }
+}
+
+impl Printer<'_, Cpp<'_>> {
+    /// Each value passes through an integer of its proven width, which sizes the hardware.
+    fn statements(&self, stage: usize) -> String {
+        let (design, dialect) = (self.design, self.dialect);
+        let is_loop = matches!(design.stages()[stage].kind, StageKind::Iterate(_));
+        let operand = |&id: &NodeId| Operand {
+            text: self.value(id),
+            range: design.node(id).range,
+        };
+        let statement = |(id, node): (NodeId, &crate::Node)| {
+            let operands: Vec<_> = node.operands.iter().map(operand).collect();
+            let (carrier, row) = (self.carrier(id), operands.first().map(|row| &*row.text));
+            let value = match node.source {
+                Source::Constant(_) => self.value(id),
+                Source::Input(port) => dialect.input(port),
+                Source::Apply(op) => expression(dialect, op, &operands, carrier),
+                Source::Read { table, word } => dialect.read(table, word, row),
+                Source::State(index) => {
+                    format!("item.state{}_{index}", stage - usize::from(!is_loop))
+                }
+                Source::Neighbour(offset) => dialect.neighbour(node.operands[0], offset),
+            };
+            let (width, integer) = (parameters(node.width()), dialect.signed(carrier));
+            self.declare(id, &format!("fit<{width}>({integer}({value}))"))
+        };
+        design.stage_nodes(stage).map(statement).collect()
+    }
+
+    fn field(&self, id: NodeId) -> String {
+        let width = parameters(self.design.node(id).width());
+        format!("Word<{width}> n{};\n", id.index())
+    }
+
+    fn results(&self, output: &str) -> String {
+        let ports = self.design.outputs().iter().zip(self.design.results());
+        let assign = |(port, &id): (&crate::Port, _)| {
+            format!("{output}.{} = {};\n", port.name, self.value(id))
+        };
+        ports.map(assign).collect()
+    }
+
+    /// Declares those of the values that an item has kept from before this stage.
+    fn recall(&self, stage: usize, values: impl Iterator<Item = NodeId>) -> String {
+        let is_kept = |&id: &NodeId| {
+            let node = self.design.node(id);
+            node.stage < stage && !matches!(node.source, Source::Constant(_))
+        };
+        let kept: BTreeSet<_> = values.filter(is_kept).collect();
+        let declare = |id: NodeId| self.declare(id, &format!("item.n{}", id.index()));
+        kept.into_iter().map(declare).collect()
+    }
+
+    fn item_stages(&self) -> String {
+        let (design, shared) = (self.design, self.design.shared_nodes());
+        let (mut fields, mut text) = (String::new(), String::new());
+        for (stage, own) in design.stages().iter().enumerate() {
+            let mut used: Vec<_> = design
+                .stage_nodes(stage)
+                .flat_map(|(_, node)| node.operands.iter().copied())
+                .collect();
+            let mut ending = String::new();
+            for (id, _) in design
+                .stage_nodes(stage)
+                .filter(|(id, _)| shared[id.index()])
+            {
+                fields += &self.field(id);
+                _ = writeln!(ending, "item.n{} = {};", id.index(), self.value(id));
+            }
+            if let StageKind::Iterate(body) = &own.kind {
+                used.extend(body.next.iter().chain([&body.done]));
+                text += &self.loop_entry(stage, body, &mut fields);
+                ending += &self.set_state(stage, &body.next, body.done);
+            }
+            if stage + 1 == design.stages().len() {
+                used.extend(design.results());
+                ending += &self.results("item.output");
+            }
+            let input = if stage == 0 {
+                "const Input &input, "
+            } else {
+                ""
+            };
+            text += &function(
+                &format!("Stage {}.", own.name),
+                &format!("inline void stage{stage}(const Tables &tables, {input}Item &item)"),
+                &(self.recall(stage, used.into_iter()) + &self.statements(stage) + &ending),
+                &["tables"],
+            );
+        }
+        let fields = indent(&(fields + "Output output;\nbool is_done, is_last;"));
+        format!(
+            "// What an item carries from stage to stage.\nstruct Item {{\n{fields}\n}};\n{text}"
+        )
+    }
+
+    fn loop_entry(&self, stage: usize, body: &Loop, fields: &mut String) -> String {
+        for (index, (&initial, &next)) in body.initial.iter().zip(&body.next).enumerate() {
+            let width = self
+                .design
+                .node(initial)
+                .width()
+                .union(self.design.node(next).width());
+            _ = writeln!(fields, "Word<{}> state{stage}_{index};", parameters(width));
+        }
+        let used = body.initial.iter().copied().chain([body.skip]);
+        function(
+            "The state before the first pass.",
+            &format!("inline void enter{stage}(Item &item)"),
+            &(self.recall(stage, used) + &self.set_state(stage, &body.initial, body.skip)),
+            &[],
+        )
+    }
+
+    fn set_state(&self, stage: usize, values: &[NodeId], done: NodeId) -> String {
+        let states = lines(values.iter().enumerate(), |(index, &id)| {
+            format!("item.state{stage}_{index} = {};", self.value(id))
+        });
+        format!("{states}\nitem.is_done = {};\n", self.value(done))
+    }
+
+    fn cell_stage(&self, stage: usize) -> String {
+        let design = self.design;
+        let (cell, ending) = if stage + 1 == design.stages().len() {
+            (
+                format!("\nusing Cell{stage} = Output;\n"),
+                self.results("cell"),
+            )
+        } else {
+            let seen: BTreeSet<_> = design
+                .stage_nodes(stage + 1)
+                .filter(|(_, node)| matches!(node.source, Source::Neighbour(_)))
+                .map(|(_, node)| node.operands[0])
+                .collect();
+            let fields: String = seen.iter().map(|&id| self.field(id)).collect();
+            (
+                format!("\nstruct Cell{stage} {{\n{}\n}};\n", indent(&fields)),
+                lines(seen, |id| {
+                    format!("cell.n{} = {};", id.index(), self.value(id))
+                }),
+            )
+        };
+        let (template, source) = match stage {
+            0 => ("", "const Input &input"),
+            _ => ("template <class Cells>\n", "const Cells &window"),
+        };
+        let arguments =
+            format!("const Tables &tables, int beat, int lane, {source}, Cell{stage} &cell");
+        cell + &function(
+            &format!("Stage {}.", design.stages()[stage].name),
+            &format!("{template}inline void stage{stage}({arguments})"),
+            &(self.statements(stage) + &ending),
+            &["tables", "beat", "lane"],
+        )
+    }
+}
+
+/// `optional` are the arguments that a stage may have no use for.
+fn function(comment: &str, head: &str, body: &str, optional: &[&str]) -> String {
+    let unused: String = optional
+        .iter()
+        .map(|name| format!("(void){name};\n"))
+        .collect();
+    let body = indent(&format!("@MACRO@_HLS(inline)\n{unused}{body}"));
+    format!("\n// {comment}\n{head} {{\n{body}\n}}\n")
+}

@@ -1,0 +1,118 @@
+// @BANNER@
+// The self-checking bench of the stream function or, without @MACRO@_AP_INT, of the emulator.
+// Its argument is the folder of the vectors, which are those of the Verilog's bench.
+#include <cstddef>
+#include <cstdio>
+#include <cstring>
+#include <fstream>
+
+#include "@TOP@_emulator.hpp"
+
+using namespace @TOP@;
+using Image = std::vector<uint64_t>;
+
+#ifdef @MACRO@_AP_INT
+#include <hls_stream.h>
+
+uint32_t @TOP@_stream(uint32_t, hls::stream<uint64_t> &, hls::stream<Beat<Input>> &, hls::stream<Beat<Output>> &);
+
+static std::vector<Beat<Output>> run_event(const Image &writes, const std::vector<Beat<Input>> &beats) {
+    hls::stream<uint64_t> image;
+    hls::stream<Beat<Input>> input;
+    hls::stream<Beat<Output>> output;
+    for (const uint64_t line : writes) image.write(line);
+    for (const auto &beat : beats) input.write(beat);
+    if (@TOP@_stream(writes.size(), image, input, output)) throw std::runtime_error("a write was refused");
+    std::vector<Beat<Output>> results;
+    while (!output.empty()) results.push_back(output.read());
+    return results;
+}
+#else
+static std::vector<Beat<Output>> run_event(const Image &writes, const std::vector<Beat<Input>> &beats) {
+    static const auto tables = std::make_unique<Tables>();
+    for (const uint64_t line : writes) {
+        if (!tables->write(line >> 32, uint32_t(line))) throw std::runtime_error("a write was refused");
+    }
+    return emulate(*tables, beats);
+}
+#endif
+
+static std::vector<std::string> read_words(const std::string &path) {
+    std::ifstream file(path);
+    std::vector<std::string> words;
+    for (std::string word; file >> word;) {
+        if (word.find_first_not_of("0123456789abcdef") != std::string::npos) {
+            throw std::runtime_error(path + " is not hexadecimal at `" + word + "`");
+        }
+        words.push_back(word);
+    }
+    if (words.empty()) throw std::runtime_error(path + " is empty or missing");
+    return words;
+}
+
+static Beat<Input> parse(const std::string &line) {
+    Beat<Input> beat;
+    unsigned char bytes[sizeof beat.lane];
+    if (line.size() != 1 + 2 * sizeof bytes) throw std::runtime_error("a line of input.hex is not a beat");
+    for (size_t at = 0; at < sizeof bytes; at++) {
+        bytes[at] = std::stoul(line.substr(line.size() - 2 * at - 2, 2), nullptr, 16);
+    }
+    std::memcpy(beat.lane, bytes, sizeof bytes);
+    beat.last = line[0] & 1;
+    return beat;
+}
+
+// Field by field, since the padding of a struct is not defined.
+static void copy_fields(const Output &output, unsigned char *bytes) {
+#define STORE(field) std::memcpy(bytes + offsetof(Output, field), &output.field, sizeof output.field)
+@STORES@
+}
+
+static std::string print(const Beat<Output> &beat) {
+    unsigned char bytes[sizeof beat.lane] = {};
+    for (int lane = 0; lane < LANES; lane++) copy_fields(beat.lane[lane], bytes + lane * sizeof(Output));
+    std::string line = beat.last ? "1" : "0";
+    for (size_t at = sizeof bytes; at-- > 0;) {
+        line += {"0123456789abcdef"[bytes[at] / 16], "0123456789abcdef"[bytes[at] % 16]};
+    }
+    return line;
+}
+
+static size_t check(const std::string &folder) {
+    const auto control = read_words(folder + "/control.hex"), input = read_words(folder + "/input.hex");
+    const auto expected = read_words(folder + "/expected.hex");
+    size_t written = 0, checked = 0;
+    Image writes;
+    std::vector<Beat<Input>> beats;
+    for (const std::string &line : input) {
+        for (bool is_loading = line[0] & 2; is_loading; written += 2) {
+            const uint64_t write = std::stoull(control.at(written) + control.at(written + 1), nullptr, 16);
+            is_loading = write >> 32 != @MACRO@_SWAP;
+            if (is_loading) writes.push_back(write);
+        }
+        beats.push_back(parse(line));
+        if (!beats.back().last) continue;
+        for (const auto &result : run_event(writes, beats)) {
+            const std::string number = std::to_string(++checked);
+            if (checked > expected.size()) throw std::runtime_error("result " + number + " has no line in expected.hex");
+            if (print(result) != expected[checked - 1]) {
+                throw std::runtime_error("line " + number + " of expected.hex is " + expected[checked - 1] +
+                                         "\n      and the design gives " + print(result));
+            }
+        }
+        writes.clear();
+        beats.clear();
+    }
+    if (checked < expected.size()) throw std::runtime_error("expected.hex goes on after the results");
+    return checked;
+}
+
+int main(int count, char **arguments) {
+    try {
+        std::printf("PASS: %zu beats\n", check(count > 1 ? arguments[1] : "tb"));
+        return 0;
+    } catch (const std::exception &error) {
+        std::printf("FAIL: %s\n", error.what());
+        return 1;
+    }
+}

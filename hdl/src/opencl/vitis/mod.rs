@@ -1,0 +1,117 @@
+//! The Verilog and the HLS C++ as Vitis kernels that stand in for a design's OpenCL program: they
+//! have its names, arguments, buffers and hash, so the host cannot tell the three apart.
+//!
+//! Hardware does all stages in one go. So it is the program's last kernel, and any before do nothing.
+
+mod arguments;
+mod cpp;
+mod launches;
+mod verilog;
+
+use super::layout::Buffers;
+use super::{IDENTITY_KERNEL, Program, kernels};
+use crate::hardware::package::{Blanks, lines};
+use crate::{Contents, Design, Hardware, Layout, SourceFile, TableKind};
+
+const SHARED: [(&str, &str); 2] = [
+    ("vitis/build.sh", include_str!("templates/build.sh")),
+    (
+        "vitis/companions.cpp",
+        include_str!("templates/companions.cpp"),
+    ),
+];
+
+/// Some hardware, with the program that it stands in for.
+pub(crate) struct Kernel<'a> {
+    hardware: &'a Hardware,
+    design: &'a Design,
+    buffers: Buffers,
+    program: Program,
+}
+
+impl<'a> Kernel<'a> {
+    pub fn new(hardware: &'a Hardware) -> Self {
+        let (design, buffers) = (hardware.design(), Buffers::new(hardware.design()));
+        Self {
+            hardware,
+            design,
+            program: kernels::program(design, &buffers),
+            buffers,
+        }
+    }
+
+    /// Adds what the kernels' templates need, and a folder's text may name.
+    pub fn blanks(&self, blanks: Blanks) -> Blanks {
+        let (kernel, idle) = self.names();
+        let routine = &self.program.routines()[0];
+        let most_beats = match self.design.layout() {
+            Layout::Image { beats, .. } => beats,
+            Layout::Items { .. } => 1,
+        };
+        blanks
+            .with("PROGRAM", self.program.name())
+            .with("PROGRAM_HASH", format!("{:016x}", self.program.hash()))
+            .with("KERNEL", kernel)
+            .with("IDENTITY", IDENTITY_KERNEL)
+            .with(
+                "COMPANIONS",
+                [&[IDENTITY_KERNEL], &idle[..]].concat().join(" "),
+            )
+            .with(
+                "IDLE_KERNELS",
+                lines(&idle, |name| format!("IDLE_KERNEL({name})")),
+            )
+            .with(
+                "CALLS",
+                lines(self.program.steps(), |step| {
+                    format!("    STEP({})", step.name) + " \\"
+                }),
+            )
+            .with("INPUT_WORDS", routine.inputs)
+            .with("OUTPUT_WORDS", routine.outputs)
+            .with("TABLE_WORDS", self.buffers.table_words)
+            .with(
+                "COLUMN_SHIFT",
+                self.buffers.image.map_or(0, |image| image.column_shift),
+            )
+            // The slots, and as many again for the buffers around them.
+            .with("IN_FLIGHT", (2 * self.hardware.slots()).max(16))
+            .with("GAP", self.gap())
+            .with("MOST_BEATS", most_beats)
+    }
+
+    /// `compile` is the shell command that makes the kernel's object file.
+    fn files(&self, blanks: Blanks, compile: &str, own: &[(&str, &str)]) -> Vec<SourceFile> {
+        let compile = blanks.fill(compile);
+        let blanks = blanks.with("COMPILE", compile);
+        let templates = SHARED.iter().chain(own);
+        templates.map(|&template| blanks.file(template)).collect()
+    }
+
+    /// The kernel that does the work, and those that do nothing.
+    fn names(&self) -> (&str, Vec<&str>) {
+        let mut names: Vec<_> = self.program.steps().map(|step| &*step.name).collect();
+        (names.pop().expect("a design has a stage"), names)
+    }
+
+    /// The empty columns that the host leaves before each row of an image.
+    fn gap(&self) -> u32 {
+        let mut contents = Contents::new(self.design);
+        match (self.buffers.image, contents.set_rows(self.design, &[1, 1])) {
+            (Some(image), Ok(_)) => image.columns(&contents)[0],
+            _ => 0,
+        }
+    }
+
+    /// The rows that a table has in the buffer. A per-cell table has one for each column.
+    fn rows(&self, table: usize) -> usize {
+        let (own, layouts) = (&self.design.tables()[table], &self.buffers.tables);
+        let end = layouts
+            .get(table + 1)
+            .map_or(self.buffers.table_words, |next| next.start);
+        match own.kind {
+            TableKind::PerCell => (end - layouts[table].start) / layouts[table].row.words,
+            _ => own.rows,
+        }
+    }
+}

@@ -1,0 +1,19 @@
+#!/usr/bin/env bash
+# @BANNER@
+# Builds @PROGRAM@.xclbin in the current folder, for `pulsegate run --backend opencl-fixed --binary`.
+set -euo pipefail
+if (($# == 0)); then
+    echo "usage: $0 PLATFORM [hw|hw_emu]" >&2
+    exit 2
+fi
+here=$(cd "$(dirname "$0")" && pwd)
+options=(--platform "$1" --target "${2:-hw}")
+
+@COMPILE@
+objects=(@KERNEL@.xo)
+companions=(@COMPANIONS@)
+for kernel in "${companions[@]}"; do
+    v++ --compile "${options[@]}" --kernel "$kernel" --output "$kernel.xo" "$here/companions.cpp"
+    objects+=("$kernel.xo")
+done
+v++ --link "${options[@]}" --output @PROGRAM@.xclbin "${objects[@]}"

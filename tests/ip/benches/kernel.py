@@ -1,0 +1,94 @@
+"""Launches the Vitis RTL kernel as XRT would, from its kernel.xml, against cocotbext-axi's RAM."""
+
+import logging
+import os
+import struct
+from pathlib import Path
+from xml.etree import ElementTree
+
+import cocotb
+from cocotb.clock import Clock
+from cocotb.triggers import ClockCycles, RisingEdge
+from cocotbext import axi
+
+from .stalls import pauses
+
+ARGUMENTS = list(ElementTree.parse(os.environ["KERNEL_XML"]).iter("arg"))
+CONTROL, GLOBAL_ENABLE, ENABLES, PENDING = 0x0, 0x4, 0x8, 0xC
+START, DONE, IDLE = 1, 2, 4
+# Far apart, and above 4 GiB.
+PLACES = {"tables": 0x1_0000_1000, "input": 0x2_0000_2000, "scratch": 0, "output": 0x3_0000_3000}
+UNTOUCHED = 0xDEADBEEF
+
+
+def read_buffer(line):
+    size, *pairs = (int(word, 16) for word in line.split())
+    words = dict(zip(pairs[::2], pairs[1::2], strict=True))
+    return [words.get(index, 0) for index in range(size)]
+
+
+def read_launches():
+    for launch in Path(os.environ["LAUNCHES"]).read_text().strip().split("\n\n"):
+        head, *buffers = launch.splitlines()
+        yield *(int(word, 16) for word in head.split()), *map(read_buffer, buffers)
+
+
+def as_bytes(words):
+    return struct.pack(f"<{len(words)}I", *words)
+
+
+async def start(dut):
+    Clock(dut.ap_clk, 10, "ns", impl="gpi").start(start_high=False)
+    logging.getLogger(f"cocotb.{dut._name}").setLevel(logging.ERROR)
+    common = (dut.ap_clk, dut.ap_rst_n, False)
+    control = axi.AxiLiteMaster(axi.AxiLiteBus.from_prefix(dut, "s_axi_control"), *common)
+    memory = axi.AxiRam(axi.AxiBus.from_prefix(dut, "m_axi_gmem"), *common, size=1 << 40)
+    dut.ap_rst_n.value = 0
+    await ClockCycles(dut.ap_clk, 2)
+    dut.ap_rst_n.value = 1
+    await RisingEdge(dut.ap_clk)
+    return control, memory
+
+
+async def launch(control, **values):
+    assert await control.read_dword(CONTROL) == IDLE
+    for argument in ARGUMENTS:
+        offset, size = (int(argument.get(key), 16) for key in ["offset", "size"])
+        await control.write(
+            offset, (PLACES | values)[argument.get("name")].to_bytes(size, "little")
+        )
+    await control.write_dword(CONTROL, START)
+
+
+@cocotb.test(timeout_time=1, timeout_unit="ms")
+async def empty_launch_ends_at_once(dut):
+    control, _ = await start(dut)
+    await launch(control, count=0, stride=0)
+    assert await control.read_dword(CONTROL) & (START | DONE | IDLE) == DONE | IDLE
+    assert await control.read_dword(CONTROL) == IDLE
+    assert dut.interrupt.value == 0
+
+
+@cocotb.test(timeout_time=5, timeout_unit="ms")
+async def launches_give_the_models_results(dut):
+    control, memory = await start(dut)
+    reads, writes = memory.read_if, memory.write_if
+    channels = [reads.ar_channel, reads.r_channel, writes.aw_channel, writes.w_channel]
+    for seed, channel in enumerate([*channels, writes.b_channel]):
+        channel.set_pause_generator(pauses(seed))
+    await control.write_dword(GLOBAL_ENABLE, 1)
+    await control.write_dword(ENABLES, 1)
+    launches = list(read_launches())
+    assert launches
+    for count, stride, tables, items, expected in launches:
+        memory.write(PLACES["tables"], as_bytes(tables))
+        memory.write(PLACES["input"], as_bytes(items))
+        memory.write(PLACES["output"], as_bytes([UNTOUCHED] * (len(expected) + stride)))
+        await launch(control, count=count, stride=stride)
+        await RisingEdge(dut.interrupt)
+        wanted = [word if at % stride < count else UNTOUCHED for at, word in enumerate(expected)]
+        wanted += [UNTOUCHED] * stride
+        assert memory.read_dwords(PLACES["output"], len(wanted)) == wanted
+        assert await control.read_dword(CONTROL) & DONE
+        await control.write_dword(PENDING, 1)
+        assert dut.interrupt.value == 0
