@@ -96,7 +96,7 @@ impl Printer<'_, Cpp<'_>> {
 
     fn field(&self, id: NodeId) -> String {
         let width = parameters(self.design.node(id).width());
-        format!("Word<{width}> n{};\n", id.index())
+        format!("Word<{width}> n{}", id.index())
     }
 
     fn results(&self, output: &str) -> String {
@@ -131,7 +131,7 @@ impl Printer<'_, Cpp<'_>> {
                 .stage_nodes(stage)
                 .filter(|(id, _)| shared[id.index()])
             {
-                fields += &self.field(id);
+                _ = writeln!(fields, "{};", self.field(id));
                 _ = writeln!(ending, "item.n{} = {};", id.index(), self.value(id));
             }
             if let StageKind::Iterate(body) = &own.kind {
@@ -199,7 +199,8 @@ impl Printer<'_, Cpp<'_>> {
                 .filter(|(_, node)| matches!(node.source, Source::Neighbour(_)))
                 .map(|(_, node)| node.operands[0])
                 .collect();
-            let fields: String = seen.iter().map(|&id| self.field(id)).collect();
+            // An `ap_int` starts with no value, and an empty cell must be 0.
+            let fields = lines(&seen, |&id| format!("{} = 0;", self.field(id)));
             (
                 format!("\nstruct Cell{stage} {{\n{}\n}};\n", indent(&fields)),
                 lines(seen, |id| {
