@@ -50,6 +50,14 @@ fn a_binary_of_anything_else_is_refused() {
     generate(&sample, "--vendor intel --device portable");
     let good = sample.bytes("board/ecal_fixed.bin");
     sample.write("short.bin", &good[..good.len() / 2]);
+    // What other tools save has no checksum before it.
+    let plain = &good[good
+        .windows(7)
+        .position(|bytes| bytes == b"poclbin")
+        .unwrap()..];
+    sample.write("plain.bin", plain);
+    run(&sample, "opencl-fixed", "--binary plain.bin").exits(0);
+    sample.write("cut.bin", &plain[..200]);
     sample.write("text.bin", "not a program");
     sample.write("empty.bin", "");
     sample.write("kept.csv", "as it was");
@@ -57,6 +65,7 @@ fn a_binary_of_anything_else_is_refused() {
         ("board/ecal_float.bin", "another design"),
         ("board/ecal_fixed.bin --capacity 300", "another design"),
         ("short.bin", "checksum"),
+        ("cut.bin", "cut.bin: "),
         ("text.bin", "is no binary for"),
         ("empty.bin", "is no binary for"),
         ("absent.bin", "absent.bin"),

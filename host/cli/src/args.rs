@@ -136,12 +136,12 @@ impl InputArgs {
 }
 
 impl BackendArgs {
-    pub fn apply(&self, mut job: Job) -> Job {
+    pub fn apply(&self, mut job: Job) -> pulsegate_engine::Result<Job> {
         job.backend_options.simd = self.simd.unwrap_or_default();
-        job.backend_options.device = self.device.options();
+        job.backend_options.device = self.device.options()?;
         job.backend_options.design = self.design.options();
         job.backend_options.simulator = self.simulator;
         job.backend_options.stall_seed = self.stalls;
-        job
+        Ok(job)
     }
 }

@@ -4,6 +4,7 @@ mod args;
 mod commands;
 mod device_args;
 mod outcome;
+mod progress_bar;
 
 use std::process::ExitCode;
 

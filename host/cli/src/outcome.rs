@@ -41,7 +41,7 @@ pub fn exit_code(result: Result<Outcome>) -> ExitCode {
 
 /// A line on standard error. If that is closed, there is nobody to tell.
 pub fn say(message: impl Display) {
-    _ = writeln!(io::stderr(), "{message}");
+    crate::progress_bar::aside(|| _ = writeln!(io::stderr(), "{message}"));
 }
 
 /// A line on standard output.

@@ -3,7 +3,7 @@
 #![allow(unsafe_code)]
 
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
@@ -155,6 +155,17 @@ impl Driver {
             context: &context(device)?,
         };
         builder.sealed(&builder.compile(&program.source(vendor))?)
+    }
+
+    /// Only loads a binary. Some runtimes crash on a damaged one, so a program may do this in a
+    /// process of its own first.
+    pub fn try_binary(device: &Device, path: &Path) -> Result<(), Error> {
+        Builder {
+            device,
+            context: &context(device)?,
+        }
+        .prebuilt(path)
+        .map(drop)
     }
 
     /// Measures the bytes per second from pinned memory to the device, as the best of a few transfers.

@@ -25,6 +25,7 @@ pub(crate) struct Inputs<K: Kernel> {
     /// The number of the current input's first time frame, and of the next frame.
     frames: (u64, u64),
     log: Log,
+    progress: crate::Progress,
 }
 
 impl<K: Kernel> Inputs<K> {
@@ -48,7 +49,10 @@ impl<K: Kernel> Inputs<K> {
         let mut waiting = VecDeque::new();
         for path in &job.inputs {
             let probe = probe.as_ref().filter(|_| path.is_file());
-            let reader = probe.unwrap_or(&opener)(Source::open(path)?)?;
+            let reader = match probe {
+                Some(probe) => probe(Source::open(path)?)?,
+                None => opener(job.progress.open(path)?)?,
+            };
             let own = reader.contents();
             contents.runs |= own.runs || job.run.is_some();
             contents.digis |= own.digis;
@@ -89,6 +93,7 @@ impl<K: Kernel> Inputs<K> {
             lumi: job.lumi,
             frames: (0, 0),
             log: job.log.clone(),
+            progress: job.progress.clone(),
         }
     }
 }
@@ -102,7 +107,7 @@ impl<K: Kernel> EventReader<K::Item> for Inputs<K> {
         while let Some(input) = self.waiting.front_mut() {
             let reader = match &mut input.reader {
                 Some(reader) => reader,
-                closed => closed.insert((self.opener)(Source::open(&input.path)?)?),
+                closed => closed.insert((self.opener)(self.progress.open(&input.path)?)?),
             };
             let known = items.len();
             let Some(mut event) = reader.read_event(items)? else {

@@ -27,6 +27,7 @@ pub struct Job {
     pub backend_options: BackendOptions,
     /// Hears warnings and damage as they are met.
     pub log: Log,
+    pub progress: crate::Progress,
 }
 
 impl Job {

@@ -45,7 +45,7 @@ impl Bench {
     }
 
     fn time<K: Synthetic>(self) -> Result<Outcome> {
-        let job = self.backend_args.apply(self.input.job());
+        let job = self.backend_args.apply(self.input.job())?;
         let json = SideFile::create(self.json.as_deref().or(self.input.summary.as_deref()), &job)?;
         let mut synthesis = Synthesis::new(
             if self.input.kernel == KernelName::Tpc {

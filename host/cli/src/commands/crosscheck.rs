@@ -5,6 +5,7 @@ use pulsegate_engine::{Against, BackendName, Error, Job, Kernel, Result, Session
 
 use crate::args::{BackendArgs, InputArgs, with_kernel};
 use crate::outcome::{Outcome, SideFile, account_for, print, say};
+use crate::progress_bar;
 
 /// Compare a backend with another, or with a results file
 #[derive(Args)]
@@ -41,7 +42,7 @@ impl Crosscheck {
     }
 
     fn check<K: Kernel>(self) -> Result<Outcome> {
-        let job = self.backend_args.apply(self.input.job());
+        let job = self.backend_args.apply(self.input.job())?;
         let against = Against::new(&self.against)?;
         let mut tolerance = tolerance(K::SUBJECT, &self.tolerance)?;
         tolerance.absent_ok = self.absent_ok;
@@ -58,7 +59,9 @@ impl Crosscheck {
         read.inputs.extend([self.against, self.tolerance]);
         let summary_file = SideFile::create(self.input.summary.as_deref(), &read)?;
         let outputs = self.outputs.create(&read)?;
-        let result = Session::<K>::open(&job)?.crosscheck(self.backend, &against, tolerance)?;
+        let result = progress_bar::during(&job, false, || {
+            Session::<K>::open(&job)?.crosscheck(self.backend, &against, tolerance)
+        })?;
         summary_file.write_json(&result.summary())?;
         result.summary().map(account_for);
         outputs.publish(&result)

@@ -1,16 +1,29 @@
+use std::path::PathBuf;
+
 use clap::Args;
-use pulsegate_engine::{Device, Error, Result};
+use pulsegate_device::{Device, Driver};
+use pulsegate_engine::{Error, Result};
 
 use crate::outcome::{Outcome, print};
 
 /// List OpenCL devices
 #[derive(Args)]
 #[command(after_help = "Example:\n  pulsegate devices")]
-pub struct Devices {}
+pub struct Devices {
+    /// Only load this binary, for a parent process that must not crash on it
+    #[arg(long, hide = true)]
+    try_binary: Option<PathBuf>,
+    #[arg(long, hide = true, requires = "try_binary")]
+    device: Option<String>,
+}
 
 impl Devices {
     pub fn execute(self) -> Result<Outcome> {
-        let default = Device::find(None).map_err(Error::refused)?;
+        let default = Device::find(self.device.as_deref()).map_err(Error::refused)?;
+        if let Some(path) = self.try_binary {
+            Driver::try_binary(default, &path).map_err(Error::refused)?;
+            return Ok(Outcome::Done);
+        }
         for device in Device::all().map_err(Error::refused)? {
             let Device {
                 index,

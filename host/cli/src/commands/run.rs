@@ -5,6 +5,7 @@ use pulsegate_engine::{BackendName, Error, Kernel, Result, RunOutput, Session};
 
 use crate::args::{BackendArgs, InputArgs, KernelName, with_kernel};
 use crate::outcome::{Outcome, SideFile, account_for};
+use crate::progress_bar;
 
 /// Reconstruct, and write the results as CSV
 #[derive(Args)]
@@ -42,7 +43,7 @@ impl Run {
     }
 
     fn run<K: Kernel>(self) -> Result<Outcome> {
-        let job = self.backend_args.apply(self.input.job());
+        let job = self.backend_args.apply(self.input.job())?;
         let is_opencl = matches!(
             self.backend,
             BackendName::OpenclFixed | BackendName::OpenclFloat
@@ -56,10 +57,10 @@ impl Run {
         let summary_file = SideFile::create(self.input.summary.as_deref(), &job)?;
         let mut output = RunOutput::default();
         (output.path, output.amplitudes) = (self.output, self.amplitudes);
-        let summary = match &self.clusters {
-            Some(path) => Session::open(&job)?.run_with_clusters(self.backend, &output, path)?,
-            None => Session::<K>::open(&job)?.run(self.backend, &output)?,
-        };
+        let summary = progress_bar::during(&job, output.path.is_none(), || match &self.clusters {
+            Some(path) => Session::open(&job)?.run_with_clusters(self.backend, &output, path),
+            None => Session::<K>::open(&job)?.run(self.backend, &output),
+        })?;
         summary_file.write_json(&summary)?;
         Ok(account_for(&summary))
     }

@@ -5,6 +5,7 @@ use pulsegate_engine::{Kernel, Result, Session};
 
 use crate::args::{InputArgs, with_kernel};
 use crate::outcome::{Outcome, SideFile, account_for};
+use crate::progress_bar;
 
 /// Turn raw bytes into a table of digis or digits
 #[derive(Args)]
@@ -31,7 +32,9 @@ impl Unpack {
         let mut job = self.input.job();
         job.input_options.all_channels = self.all_channels;
         let summary_file = SideFile::create(self.input.summary.as_deref(), &job)?;
-        let summary = Session::<K>::open(&job)?.unpack(self.output.as_deref())?;
+        let summary = progress_bar::during(&job, self.output.is_none(), || {
+            Session::<K>::open(&job)?.unpack(self.output.as_deref())
+        })?;
         summary_file.write_json(&summary)?;
         Ok(account_for(&summary))
     }
