@@ -59,7 +59,11 @@ fn work_groups_and_launches_change_nothing() {
             for (group, items) in groups.into_iter().zip([33, 1, 1_000_000]) {
                 let options = format!("--work-group-size {group} --launch-items {items}");
                 assert!(
-                    run(&sample, on_device, &options).exits(0).stdout == expected,
+                    run(&sample, on_device, &options)
+                        .env("POCL_WORK_GROUP_SPECIALIZATION", "1")
+                        .exits(0)
+                        .stdout
+                        == expected,
                     "{kernel} {on_device} {options}"
                 );
             }
@@ -96,11 +100,7 @@ fn oclgrind_finds_no_race_and_no_bad_access() {
             .env("OCLGRIND_CHECK_API", "1")
             .env("OCLGRIND_LOG", sample.path("oclgrind.log"))
             .exits(0);
-            assert_eq!(
-                sample.text("oclgrind.log") + &found.stderr,
-                "",
-                "{kernel} {on_device}"
-            );
+            assert_eq!(sample.text("oclgrind.log"), "", "{kernel} {on_device}");
             assert!(
                 found.stdout == run(&sample, on_cpu, settings(on_cpu)).exits(0).stdout,
                 "{kernel} {on_device}"

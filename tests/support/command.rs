@@ -11,6 +11,8 @@ pub struct Pulsegate(pub Command);
 pub fn pulsegate(arguments: &str) -> Pulsegate {
     let mut command = Command::new(env!("CARGO_BIN_EXE_pulsegate"));
     command.env_remove("O2_ROOT");
+    // Otherwise PoCL compiles each kernel a second time, for its work-group size.
+    command.env("POCL_WORK_GROUP_SPECIALIZATION", "0");
     Pulsegate(command).args(arguments.split_whitespace())
 }
 

@@ -75,6 +75,24 @@ fn taken_from_earlier(design: &Design, span: &Range<usize>) -> Vec<NodeId> {
     taken
 }
 
+/// A CPU's compiler takes time that grows with the square of a basic block's length, so a branch
+/// that is never taken cuts each long one. `stride` is even.
+fn in_short_blocks(statements: &str) -> String {
+    const LONGEST: usize = 150;
+    let mut text = String::new();
+    for (number, line) in (1..).zip(statements.lines()) {
+        _ = writeln!(text, "{line}");
+        if number % LONGEST == 0 {
+            _ = writeln!(
+                text,
+                "#ifdef __x86_64__\nif (stride == {}) output[item] = 0;\n#endif",
+                2 * number + 1
+            );
+        }
+    }
+    text
+}
+
 fn column(buffer: &str, column: usize) -> String {
     format!("{buffer}[{column} * stride + item]")
 }
@@ -121,7 +139,12 @@ impl Kernel<'_> {
                 &packing.fields[0].read(|word| column("scratch", first + word)),
             );
         }
-        text.extend(span.clone().map(|stage| printer.stage(stage)));
+        text += &in_short_blocks(
+            &span
+                .clone()
+                .map(|stage| printer.stage(stage))
+                .collect::<String>(),
+        );
 
         let mut store = |buffer: &str, first: usize, packing: &Packing, ids: &[NodeId]| {
             let values: Vec<_> = ids.iter().map(|&id| printer.value(id)).collect();

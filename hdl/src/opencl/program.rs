@@ -22,7 +22,8 @@ const ARGUMENTS: &str = "    const uint count,
 pub struct Step {
     pub name: String,
     /// The statements for one `item` of `count`. They read `tables` and `input`, and read and write
-    /// `scratch` and `output`. An item's word in column `c` is at `c * stride + item`.
+    /// `scratch` and `output`. An item's word in column `c` is at `c * stride + item`, and
+    /// `stride` is a multiple of 32.
     pub body: String,
 }
 

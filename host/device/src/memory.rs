@@ -7,6 +7,7 @@ use std::rc::Rc;
 
 use opencl3::command_queue::CommandQueue;
 use opencl3::context::Context;
+use opencl3::device::Device;
 use opencl3::memory::{
     Buffer, CL_MAP_READ, CL_MAP_WRITE, CL_MEM_ALLOC_HOST_PTR, CL_MEM_READ_WRITE, ClMem,
 };
@@ -32,7 +33,14 @@ fn allocate(context: &Context, flags: u64, words: usize) -> Result<Buffer<u32>, 
             ptr::null_mut(),
         )
     };
-    buffer.during("allocating a buffer")
+    let buffer = buffer.during("allocating a buffer")?;
+    // Oclgrind takes a buffer for uninitialised if it has the address of one that was freed.
+    let name = Device::new(context.default_device()).name();
+    if name.is_ok_and(|name| name.starts_with("Oclgrind")) {
+        // SAFETY: the buffer exists. It is now never freed.
+        _ = unsafe { opencl3::memory::retain_mem_object(buffer.get()) };
+    }
+    Ok(buffer)
 }
 
 /// Host memory that the runtime has locked, so that the device reads and writes it directly.

@@ -62,8 +62,31 @@ fn store_few<V: Pod, const N: usize>(words: &[V; N], rows: &mut [[u32; N]]) {
 
 /// The `N` words that start at each lane's own element of `memory`, however that is aligned. A lane
 /// that would read past the end reads the last words.
-#[inline]
+#[inline(always)]
 pub(crate) fn gather<S: Transpose, T: Pod, V: Pod, const N: usize>(
+    set: S,
+    memory: &[T],
+    first: V,
+) -> [V; N] {
+    if N > 4 {
+        gather_apart(set, memory, first)
+    } else {
+        gather_in_place(set, memory, first)
+    }
+}
+
+/// Long rows end up on the stack anyway, and their copies of this code would overflow the cache.
+#[inline(never)]
+fn gather_apart<S: Transpose, T: Pod, V: Pod, const N: usize>(
+    set: S,
+    memory: &[T],
+    first: V,
+) -> [V; N] {
+    gather_in_place(set, memory, first)
+}
+
+#[inline]
+fn gather_in_place<S: Transpose, T: Pod, V: Pod, const N: usize>(
     set: S,
     memory: &[T],
     first: V,
@@ -80,8 +103,7 @@ pub(crate) fn gather<S: Transpose, T: Pod, V: Pod, const N: usize>(
         || {
             let first = set.min_u32s(cast(first), set.splat_u32s(last));
             let starts = [set.mul_u32s(first, set.splat_u32s(per_element))];
-            // Addresses come faster from memory than out of a vector register.
-            let starts: &[u32] = cast_slice(std::hint::black_box(&starts));
+            let starts: &[u32] = cast_slice(&starts);
             let mut words = [V::zeroed(); N];
             for (quad, vectors) in words.as_chunks_mut::<4>().0.iter_mut().enumerate() {
                 let base = memory.as_ptr().cast::<u8>().wrapping_add(16 * quad);
@@ -90,7 +112,8 @@ pub(crate) fn gather<S: Transpose, T: Pod, V: Pod, const N: usize>(
                     // SAFETY: no row starts after `last`, so each lies in `memory`, which is plain data.
                     #[allow(unsafe_code)]
                     |lane| unsafe {
-                        base.add(starts[lane] as usize * unit)
+                        // An address comes faster from memory than out of a vector register.
+                        base.add(std::ptr::read_volatile(&starts[lane]) as usize * unit)
                             .cast::<Quad>()
                             .read_unaligned()
                     },

@@ -62,6 +62,8 @@ mod x86 {
     /// Lane `4 * part + k` has its quad in that part of vector `k`.
     #[inline(always)]
     fn hand_out<const PARTS: usize>(quads: &[Quad], mut put: impl FnMut(usize, Quad)) {
+        // Otherwise the compiler shuffles each quad together on its own, which is slower.
+        let quads = &std::hint::black_box(quads)[..4 * PARTS];
         for part in 0..PARTS {
             for k in 0..4 {
                 put(4 * part + k, quads[PARTS * k + part]);

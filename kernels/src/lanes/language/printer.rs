@@ -8,6 +8,14 @@ use super::operations::{self as op, Target, Type};
 pub fn statements(nodes: &[(Id, Node)], target: Target) -> String {
     let is_c = target == Target::OpenCl;
     let (mut text, mut depth) = (String::new(), 0);
+    if is_c
+        && nodes
+            .iter()
+            .any(|(_, node)| matches!(node.kind, Kind::Gather(_)))
+    {
+        // The alignment lets a GPU load it at once. Oclgrind crashes on a `uint4` in its place.
+        text += "struct __attribute__((aligned(16))) quad { uint words[4]; };\n";
+    }
     for (id, node) in nodes {
         let operands: Vec<_> = node.operands.iter().map(|id| format!("v{id}")).collect();
         let declare = |kind: Type, value: &str| match (is_c, node.kind) {
@@ -31,7 +39,7 @@ pub fn statements(nodes: &[(Id, Node)], target: Target) -> String {
             }
             Kind::Word(word) if is_c => declare(
                 Type::Integer,
-                &format!("{}_{}.s{}", operands[0], word / 4, word % 4),
+                &format!("{}[{}].words[{}]", operands[0], word / 4, word % 4),
             ),
             Kind::Word(word) => declare(Type::Integer, &format!("{}_{word}", operands[0])),
             Kind::Variable(kind) => declare(kind, &operands[0]),
@@ -67,10 +75,9 @@ fn gather(target: Target, memory: Memory, id: Id, address: &str, quads: usize) -
             memory == Memory::Tables,
             "a device has no working data to gather from"
         );
-        let quad =
-            |quad| format!("v{id}_{quad} = ((__global const uint4 *)tables)[{address} + {quad}]");
-        let quads: Vec<_> = (0..quads).map(quad).collect();
-        return format!("const uint4 {};", quads.join(", "));
+        return format!(
+            "__global const struct quad *v{id} = (__global const struct quad *)tables + {address};"
+        );
     }
     let words: Vec<_> = (0..4 * quads).map(|word| format!("v{id}_{word}")).collect();
     let memory = if memory == Memory::Tables {

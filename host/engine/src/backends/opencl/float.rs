@@ -5,7 +5,7 @@ use std::sync::Arc;
 use pulsegate_device::Driver;
 use pulsegate_hdl::opencl::Executor;
 use pulsegate_kernels::{Batch, FloatKernel, Simd};
-use pulsegate_sim::compare::{Comparison, Preset, Tolerance, VALUES};
+use pulsegate_sim::compare::{Comparison, Preset, Subject, Tolerance, VALUES};
 use serde_json::{Map, Value};
 
 use super::{Target, failure, questions};
@@ -35,7 +35,11 @@ impl<K: Synthetic> OnDevice<K> {
         let mut comparison =
             Comparison::new(K::SUBJECT, Tolerance::new(K::SUBJECT, Preset::Default));
         for synthesis in questions(K::SUBJECT, None) {
-            let mut settings = self.settings.clone();
+            // ECAL's settings choose among its kernels. Others' might leave nothing to compare.
+            let mut settings = match K::SUBJECT {
+                Subject::Ecal => self.settings.clone(),
+                _ => K::Settings::default(),
+            };
             let mut events = K::events(&mut settings, &synthesis);
             let kernel = K::Float::new(&settings, events.conditions().clone(), Simd::default())
                 .map_err(Error::refused)?;
@@ -56,9 +60,8 @@ impl<K: Synthetic> OnDevice<K> {
                 comparison.add_event(&mut ours, &mut theirs, [true; VALUES]);
             }
         }
-        // Some settings leave the TPC no peak to compare.
-        let passes = comparison.passed() || comparison.rows() == 0;
-        passes
+        comparison
+            .passed()
             .then_some(driver)
             .ok_or_else(|| self.target.wrong_answer())
     }
