@@ -44,6 +44,15 @@ fn headers_inside_each_other_take_linear_time() {
         .with_status(&[3]);
 }
 
+/// No header has a possible length, and no search for the next event finds one.
+#[test]
+fn a_run_of_broken_headers_takes_linear_time() {
+    let header = [6, 1, 1, 1, u32::MAX, 1].map(u32::to_le_bytes);
+    let input = header.as_flattened().repeat(200_000);
+    let finished = Sample::small("hcal").command("unpack", "-").feed(&input);
+    finished.with_status(&[3]).says("event_length 200000");
+}
+
 /// The most memory that a command has held when it writes its last rows, in kB.
 #[cfg(target_os = "linux")]
 fn peak_memory(mut command: crate::support::Pulsegate) -> u64 {

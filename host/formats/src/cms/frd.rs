@@ -79,7 +79,7 @@ pub(super) struct FrdReader {
     has_events: bool,
     /// The early end has been counted.
     is_cut: bool,
-    /// Bytes that were checksummed in vain.
+    /// Bytes that were checksummed or searched in vain.
     wasted: u64,
 }
 
@@ -233,20 +233,21 @@ impl FrdReader {
             Some(size) => self.is_boundary(HEADER + size)?,
             None => false,
         };
-        // Headers nested in each other's payloads must not have the same bytes checked again and again.
-        self.wasted += stated.unwrap_or(0).min(self.source.ahead().len()) as u64;
-        let may_search = self.wasted <= 4 * (self.source.offset() + EVENT_BYTES as u64);
-        let reach = stated.filter(|_| is_whole).unwrap_or(EVENT_BYTES);
-        let mut gap = if may_search { 0 } else { stated.unwrap_or(0) };
-        gap = gap.min(self.source.ahead().len() - HEADER);
-        let mut is_at_end = false;
-        while gap < reach && !self.is_framed(HEADER + gap)? {
-            is_at_end = self.source.ahead().len() == HEADER + gap;
-            if is_at_end {
-                break;
+        // Headers inside each other's payloads must not have the same bytes searched again and again.
+        let mut gap = stated.unwrap_or(0).min(self.source.ahead().len() - HEADER);
+        self.wasted += gap as u64;
+        if self.wasted <= 4 * self.source.offset() + 2 * EVENT_BYTES as u64 {
+            let reach = stated.filter(|_| is_whole).unwrap_or(EVENT_BYTES);
+            gap = 0;
+            while gap < reach
+                && !self.is_framed(HEADER + gap)?
+                && HEADER + gap < self.source.ahead().len()
+            {
+                gap += 1;
             }
-            gap += 1;
+            self.wasted += gap as u64;
         }
+        let is_at_end = self.source.peek(HEADER + gap + 1)?.len() == HEADER + gap;
         let bytes = &self.source.ahead()[HEADER..HEADER + gap];
         let located = slink::leading_fragments(bytes);
         let (size, integrity) = match stated {
