@@ -103,6 +103,10 @@ impl Builder<'_> {
 
     /// With exact division a device gives the CPU's bits. Warnings would be of other vendors' attributes.
     fn options(&self) -> String {
+        // Oclgrind cannot run the saturating additions that its own optimiser finds.
+        if self.device.name.starts_with("Oclgrind") {
+            return "-w -cl-opt-disable".into();
+        }
         let abilities = self.device.handle.single_fp_config().unwrap_or(0);
         let is_exact = abilities & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0;
         format!(
