@@ -27,5 +27,5 @@ cargo clippy --locked --all-targets -- -D warnings
 cargo fmt --check --manifest-path fuzz/Cargo.toml
 cp Cargo.lock fuzz/
 cargo check --manifest-path fuzz/Cargo.toml --target-dir target
-cargo test --locked
+cargo test --locked --no-fail-fast
 scripts/test-ip.sh

@@ -143,7 +143,7 @@ fn a_design_file_is_read_and_a_wrong_one_refused() {
         sample.command("crosscheck", "--design design.toml")
     };
     check("\u{feff}version = 1\r\nPass_Cap = 20.0\r\n").exits(0);
-    check("wide_bits = 17\nnarrow_bits = 11").exits(1);
+    check("wide_bits = 16\nnarrow_bits = 11").exits(1);
     check("narrow_bits = 20\nwide_bits = 19")
         .exits(2)
         .says("narrow_bits must be from 10 to 19");
@@ -190,6 +190,12 @@ fn synthesis_counts_what_the_estimate_foresees() {
 fn the_demo_passes_with_nothing_but_itself() {
     let folder = tempfile::tempdir().unwrap();
     let shown = pulsegate("demo").inside(folder.path()).exits(0).stdout;
+    assert!(
+        folder
+            .path()
+            .join("pulsegate-demo/tpc/report.html")
+            .exists()
+    );
     assert_eq!(shown.matches("PASS").count(), 3, "{shown}");
     assert!(
         folder

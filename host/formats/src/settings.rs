@@ -99,10 +99,10 @@ impl<S: KernelSettings> Draft<S> {
             (Some(_), _) => return Err(format!("{key} is not a table")),
         }
         let settings = self.settings().map_err(|error| named(error.to_string()))?;
-        // Two entries of a table may clash only until the next override.
-        match entry {
-            None => settings.validate().map_err(|error| error.to_string()),
-            Some(_) => Ok(()),
+        // A clash with another key, or between a table's entries, may last only until that is set too.
+        match settings.validate() {
+            Err(error) if entry.is_none() && error.key == key => Err(error.to_string()),
+            _ => Ok(()),
         }
     }
 

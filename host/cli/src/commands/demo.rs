@@ -14,7 +14,7 @@ const SEED: u64 = 1;
 #[derive(Args)]
 #[command(after_help = "Example:\n  pulsegate demo -o demo")]
 pub struct Demo {
-    /// Where the raw data, the Verilog and the cross-checks go
+    /// Where the raw data, the Verilog and the reports go
     #[arg(short, long, value_name = "DIR", default_value = "pulsegate-demo")]
     output: PathBuf,
 }
@@ -64,6 +64,7 @@ impl Demo {
         );
         let result = Session::<K>::open(&job)?.crosscheck(BackendName::Rtl, &against, tolerance)?;
         SideFile::create(Some(&folder.join("crosscheck.json")), &job)?.write_json(&result)?;
+        SideFile::create(Some(&folder.join("report.html")), &job)?.write(|| result.report())?;
         if let Some(summary) = result.summary() {
             let count = |name: &str| summary.details.get(name).and_then(|count| count.as_u64());
             let (units, unit) =

@@ -40,7 +40,7 @@ impl<K: Kernel> Backend<K> for Vectors<K> {
     /// A digit takes so little time that threads need many of them to share.
     fn batch_items(&self) -> usize {
         match K::SUBJECT {
-            Subject::Tpc if rayon::current_num_threads() > 1 => 32 * BATCH_ITEMS,
+            Subject::Tpc if rayon::current_num_threads() > 1 => 8 * BATCH_ITEMS,
             _ => BATCH_ITEMS,
         }
     }
