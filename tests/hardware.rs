@@ -10,6 +10,12 @@ const VERILATOR: [&str; 4] = ["--backend", "rtl", "--simulator", "verilator"];
 /// Quick enough for the built-in simulator.
 const SMALL_CASES: [&str; 4] = ["hcal/edge", "hcal/raw_run3", "tpc/cutoffs", "tpc/raw_zs_v4"];
 
+fn run(sample: &Sample, arguments: &str) -> Pulsegate {
+    sample
+        .command("run", sample.table_name())
+        .args(arguments.split_whitespace())
+}
+
 fn summary(command: Pulsegate) -> Value {
     let file = tempfile::NamedTempFile::new().unwrap();
     command.option("--summary", file.path()).exits(0);
@@ -88,7 +94,7 @@ fn mahi_takes_at_most_five_cycles_a_channel() {
 #[test]
 fn ecal_takes_a_digi_every_cycle() {
     let sample = Sample::new("ecal", "--count 20");
-    let summary = summary(sample.run("").args(VERILATOR));
+    let summary = summary(run(&sample, "").args(VERILATOR));
     assert!(
         count(&summary, "cycles") <= count(&summary, "items") + count(&summary, "latency_max"),
         "{summary}"
@@ -118,19 +124,20 @@ fn the_clock_changes_the_latency_and_no_result() {
     for kernel in KERNELS {
         let sample = Sample::small(kernel);
         let [slow, fast] = ["100", "430"].map(|clock| {
-            let summary =
-                summary(sample.run(&format!("--backend rtl --clock {clock} -o {clock}.csv")));
+            let summary = summary(run(
+                &sample,
+                &format!("--backend rtl --clock {clock} -o {clock}.csv"),
+            ));
             assert!(
                 sample.text(&format!("{clock}.csv"))
-                    == sample.run("--backend fixed").exits(0).stdout,
+                    == run(&sample, "--backend fixed").exits(0).stdout,
                 "{kernel} at {clock}"
             );
             count(&summary, "latency_max")
         });
         assert!(slow < fast, "{kernel}: {slow} and {fast}");
     }
-    Sample::small("ecal")
-        .run("--backend rtl --clock 900")
+    run(&Sample::small("ecal"), "--backend rtl --clock 900")
         .exits(2)
         .says("outside 1 to 439 MHz");
 }
@@ -140,7 +147,7 @@ fn a_design_file_is_read_and_a_wrong_one_refused() {
     let sample = Sample::new("hcal", "--count 4");
     let check = |design: &str| {
         sample.write("design.toml", design);
-        sample.command("crosscheck", "--design design.toml")
+        sample.command("crosscheck", "digis.csv --design design.toml")
     };
     check("\u{feff}version = 1\r\nPass_Cap = 20.0\r\n").exits(0);
     check("wide_bits = 16\nnarrow_bits = 11").exits(1);
@@ -161,8 +168,7 @@ fn a_design_file_is_read_and_a_wrong_one_refused() {
         .option("--set", "mean_time=4")
         .exits(2)
         .says("misses its own sample");
-    Sample::small("tpc")
-        .run("--backend fixed --capacity 5")
+    run(&Sample::small("tpc"), "--backend fixed --capacity 5")
         .exits(2)
         .says("does not apply to the TPC");
 }
