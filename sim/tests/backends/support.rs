@@ -30,6 +30,7 @@ pub fn operand(random: &mut ChaCha8Rng, width: Width) -> i64 {
     }
 }
 
+/// The last item ends its event, since tables swap only between two.
 pub fn random_items(design: &Design, count: usize, seed: u64) -> Stream {
     let mut random = random(seed);
     let widths = design.inputs().iter().map(|port| port.format.width);
@@ -38,7 +39,11 @@ pub fn random_items(design: &Design, count: usize, seed: u64) -> Stream {
         .collect();
     Stream {
         columns,
-        framing: Framing::Items((0..count).map(|_| random.random_ratio(1, 5)).collect()),
+        framing: Framing::Items(
+            (1..=count)
+                .map(|item| random.random_ratio(1, 5) || item == count)
+                .collect(),
+        ),
     }
 }
 
