@@ -193,6 +193,16 @@ fn synthesis_counts_what_the_estimate_foresees() {
 }
 
 #[test]
+fn a_bench_from_damaged_raw_data_says_so() {
+    let sample = Sample::new("ecal", "--count 3 --channels 50 --raw");
+    let generate = || sample.command("generate", "--input events.raw -o folder");
+    generate().exits(0);
+    let bytes = sample.bytes("events.raw");
+    sample.write("events.raw", &bytes[..bytes.len() - 9]);
+    generate().exits(3).says("events.raw, byte");
+}
+
+#[test]
 fn the_demo_passes_with_nothing_but_itself() {
     let folder = tempfile::tempdir().unwrap();
     let shown = pulsegate("demo").inside(folder.path()).exits(0).stdout;

@@ -90,6 +90,9 @@ impl Generate {
             TargetName::Hls => Target::Hls,
         };
         print(generation.write::<K>(&job, &self.output)?)?;
-        Ok(Outcome::Done)
+        Ok(match job.log.damaged().is_empty() {
+            true => Outcome::Done,
+            false => Outcome::Damaged,
+        })
     }
 }
