@@ -3,25 +3,25 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use pulsegate_formats::{Csv, Layout};
+use pulsegate_formats::{Field, Layout, TableWriter};
 use pulsegate_kernels::FloatKernel;
 use pulsegate_kernels::tpc::{self, Cluster, Conditions, Peak, TimeFrame};
 
 use crate::{BackendName, Error, Result, RunOutput, Session, Summary, Tpc};
 
-const COLUMNS: [&str; 12] = [
-    "time_frame",
-    "sector",
-    "row",
-    "pad",
-    "time",
-    "pad_packed",
-    "time_packed",
-    "sigma_pad_packed",
-    "sigma_time_packed",
-    "qmax",
-    "qtot",
-    "flags",
+const COLUMNS: [Field; 12] = [
+    Field::long("time_frame"),
+    Field::integer("sector"),
+    Field::integer("row"),
+    Field::integer("pad"),
+    Field::integer("time"),
+    Field::integer("pad_packed"),
+    Field::integer("time_packed"),
+    Field::integer("sigma_pad_packed"),
+    Field::integer("sigma_time_packed"),
+    Field::integer("qmax"),
+    Field::integer("qtot"),
+    Field::word("flags"),
 ];
 
 type Finder = Box<dyn Fn(&TimeFrame, &[Peak]) -> Vec<Cluster> + Send + Sync>;
@@ -61,10 +61,8 @@ impl Session<Tpc> {
             }))
         };
         // The writer's thread is outside the job's pool.
-        let pool =
-            rayon::ThreadPoolBuilder::new().num_threads(self.job.threads.map_or(0, Into::into));
-        let pool = pool.build().map_err(Error::refused)?;
-        let mut csv = Csv::create(Some(path), &COLUMNS, Layout::default())?;
+        let pool = self.job.pool()?;
+        let mut table = TableWriter::create(Some(path), &COLUMNS, Layout::default())?;
         let mut loaded: Option<(Arc<Conditions>, Finder)> = None;
         let summary = self.run_with(backend, output, |part| {
             let Some(set) = &part.conditions else {
@@ -79,25 +77,30 @@ impl Session<Tpc> {
                     let clusters = pool.install(|| find(frame, peaks));
                     clusters
                         .iter()
-                        .try_for_each(|cluster| write(csv.integer(event.number), cluster))?;
+                        .try_for_each(|cluster| write(table.integer(event.number), cluster))?;
                 }
             }
             Ok(())
         })?;
-        csv.finish().map(|()| summary)
+        table.finish().map(|()| summary)
     }
 }
 
-fn write(csv: &mut Csv, cluster: &Cluster) -> Result<()> {
+fn write(table: &mut TableWriter, cluster: &Cluster) -> Result<()> {
     let pad = cluster.peak.pad;
-    csv.integer(pad.sector())
+    table
+        .integer(pad.sector())
         .integer(pad.row())
         .integer(pad.pad())
         .integer(cluster.peak.time);
-    csv.integer(cluster.pad_packed).integer(cluster.time_packed);
-    csv.integer(cluster.sigma_pad_packed)
+    table
+        .integer(cluster.pad_packed)
+        .integer(cluster.time_packed);
+    table
+        .integer(cluster.sigma_pad_packed)
         .integer(cluster.sigma_time_packed);
-    csv.integer(cluster.qmax)
+    table
+        .integer(cluster.qmax)
         .integer(cluster.qtot)
         .integer(cluster.flags.bits())
         .end_row()

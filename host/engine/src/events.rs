@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use pulsegate_formats::{Csv, Layout, Output, read_settings, write_settings};
+use pulsegate_formats::{Layout, Output, TableWriter, read_settings, write_settings};
 use pulsegate_kernels::{Event, ecal, hcal, tpc};
 use pulsegate_sim::compare::Subject;
 use pulsegate_sim::synthetic::{self, Events, Recipe};
@@ -110,11 +110,13 @@ impl Synthesis {
         std::fs::create_dir_all(&tables).map_err(refuse)?;
         let mut layout = Layout::default();
         (layout.amplitudes, layout.frames) = (!self.recipe.hits, self.count > 1);
-        let mut csv = Csv::create(Some(&folder.join(table)), &K::item_columns(layout), layout)?;
+        let mut csv =
+            TableWriter::create(Some(&folder.join(table)), &K::item_columns(layout), layout)?;
         let raw =
             packer.map(|packer| Output::create(Some(&folder.join(raw))).map(|file| (packer, file)));
         let has_times = self.raw && K::SUBJECT == Subject::Ecal;
-        let times = has_times.then(|| Csv::plain(&folder.join("events.csv"), &["event", "time"]));
+        let times =
+            has_times.then(|| TableWriter::plain(&folder.join("events.csv"), &["event", "time"]));
         let (mut raw, mut times) = (raw.transpose()?, times.transpose()?);
 
         let (conditions, mut bytes, mut total) = (events.conditions().clone(), Vec::new(), 0);
@@ -144,7 +146,10 @@ impl Synthesis {
             packer.write_map(&tables)?;
             file.finish()?;
         }
-        times.into_iter().chain([csv]).try_for_each(Csv::finish)?;
+        times
+            .into_iter()
+            .chain([csv])
+            .try_for_each(TableWriter::finish)?;
         Ok(total)
     }
 }

@@ -38,6 +38,13 @@ impl Job {
         }
     }
 
+    /// The threads that the job works on.
+    pub(crate) fn pool(&self) -> Result<rayon::ThreadPool> {
+        let builder =
+            rayon::ThreadPoolBuilder::new().num_threads(self.threads.map_or(0, Into::into));
+        builder.build().map_err(Error::refused)
+    }
+
     /// Refuses an output that would replace one of the files that the job reads.
     pub fn check_output(&self, path: &Path) -> Result<()> {
         let mut read = self

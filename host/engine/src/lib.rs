@@ -41,7 +41,7 @@ pub use progress::Progress;
 pub use pulsegate_formats::ecal::Ecal;
 pub use pulsegate_formats::hcal::Hcal;
 pub use pulsegate_formats::tpc::Tpc;
-pub use pulsegate_formats::{Error, Log, Output, Result};
+pub use pulsegate_formats::{Column, Error, Log, Output, Result, Values};
 pub use pulsegate_hdl::opencl::Vendor;
 pub use pulsegate_kernels::Simd;
 pub use pulsegate_sim::{Simulator, compare, synth};

@@ -4,7 +4,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
-use pulsegate_formats::{Calendar, Csv, EventReader, Folder, Layout, read_settings};
+use pulsegate_formats::{
+    Calendar, Column, EventReader, Field, Folder, Layout, TableWriter, read_settings,
+};
 use pulsegate_kernels::{Batch, KernelSettings};
 use pulsegate_sim::compare::Subject;
 
@@ -102,9 +104,8 @@ impl<K: Kernel> Session<K> {
         let first = *backends
             .first()
             .ok_or_else(|| Error::refused("no backend is named"))?;
-        let (calendar, threads) = (self.calendar()?, self.job.threads.map_or(0, Into::into));
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
-        pool.map_err(Error::refused)?.install(|| {
+        let calendar = self.calendar()?;
+        self.job.pool()?.install(|| {
             let backends = backends.iter().map(|&name| self.backend(name));
             let mut workers = Workers::new(backends.collect::<Result<_>>()?);
             let size = workers
@@ -131,7 +132,7 @@ impl<K: Kernel> Session<K> {
         })
     }
 
-    /// Reconstructs, and writes the results as CSV.
+    /// Reconstructs, and writes the results in the format that the output's name picks.
     pub fn run(self, backend: BackendName, output: &RunOutput) -> Result<Summary> {
         self.run_with(backend, output, |_| Ok(()))
     }
@@ -141,46 +142,89 @@ impl<K: Kernel> Session<K> {
         mut self,
         backend: BackendName,
         output: &RunOutput,
-        mut observer: impl FnMut(&Reconstructed<K>) -> Result<()> + Send,
+        observer: impl FnMut(&Reconstructed<K>) -> Result<()> + Send,
     ) -> Result<Summary> {
+        let layout = self.outcome_layout(output.amplitudes)?;
+        let mut table = self.create(output.path.as_deref(), &K::outcome_columns(layout), layout)?;
+        let summary = self.write_outcomes(backend, &mut table, observer)?;
+        table.finish().map(|()| summary)
+    }
+
+    /// Like [`Self::run`], into memory.
+    pub fn run_to_columns(
+        mut self,
+        backend: BackendName,
+        amplitudes: bool,
+    ) -> Result<(Vec<Column>, Summary)> {
+        let layout = self.outcome_layout(amplitudes)?;
+        let mut table = TableWriter::columns_in_memory(&K::outcome_columns(layout), layout);
+        let summary = self.write_outcomes(backend, &mut table, |_| Ok(()))?;
+        Ok((table.take_columns(), summary))
+    }
+
+    fn outcome_layout(&mut self, amplitudes: bool) -> Result<Layout> {
         let (calendar, mut layout) = (self.calendar()?, self.layout());
         layout.sets = calendar.varies();
-        layout.amplitudes = match K::SUBJECT {
-            Subject::Ecal => layout.amplitudes,
-            _ => output.amplitudes,
-        };
+        if K::SUBJECT != Subject::Ecal {
+            layout.amplitudes = amplitudes;
+        }
         self.calendar = Some(calendar);
-        let mut csv = self.create(output.path.as_deref(), &K::outcome_columns(layout), layout)?;
-        let summary = self.reconstruct(&[backend], |part| {
+        Ok(layout)
+    }
+
+    fn write_outcomes(
+        self,
+        backend: BackendName,
+        table: &mut TableWriter,
+        mut observer: impl FnMut(&Reconstructed<K>) -> Result<()> + Send,
+    ) -> Result<Summary> {
+        self.reconstruct(&[backend], |part| {
             for (event, items, outcomes) in part.events(0) {
-                csv.begin_event(event, part.set_name());
+                table.begin_event(event, part.set_name());
                 for (item, outcome) in items.iter().zip(outcomes) {
-                    K::write_outcome(&mut csv, event, item, outcome)?;
+                    K::write_outcome(table, event, item, outcome)?;
                 }
             }
             observer(part)
-        })?;
-        csv.finish().map(|()| summary)
+        })
     }
 
     /// Writes the input as a table of digis or digits, to standard output if there is no path.
-    pub fn unpack(mut self, path: Option<&Path>) -> Result<Summary> {
+    pub fn unpack(self, path: Option<&Path>) -> Result<Summary> {
+        let layout = self.item_layout()?;
+        let mut table = self.create(path, &K::item_columns(layout), layout)?;
+        let summary = self.write_items(&mut table)?;
+        table.finish().map(|()| summary)
+    }
+
+    /// Like [`Self::unpack`], into memory.
+    pub fn unpack_to_columns(self) -> Result<(Vec<Column>, Summary)> {
+        let layout = self.item_layout()?;
+        let mut table = TableWriter::columns_in_memory(&K::item_columns(layout), layout);
+        let summary = self.write_items(&mut table)?;
+        Ok((table.take_columns(), summary))
+    }
+
+    fn item_layout(&self) -> Result<Layout> {
         let mut layout = self.layout();
         // Only conditions that change with the run need it, and without it the layout is the plain one.
         layout.runs &= self.folder.has_intervals()? && K::SUBJECT != Subject::Tpc;
-        let mut csv = self.create(path, &K::item_columns(layout), layout)?;
+        Ok(layout)
+    }
+
+    fn write_items(mut self, table: &mut TableWriter) -> Result<Summary> {
         let (mut summary, mut items, start) = (Summary::new::<K>(None), Vec::new(), Instant::now());
         while let Some(event) = self.inputs.read_event(&mut items)? {
-            csv.begin_event(&event, "");
+            table.begin_event(&event, "");
             summary.events += 1;
             for item in items.drain(..) {
                 summary.items += K::size(&item) as u64;
-                K::write_item(&mut csv, &event, &item)?;
+                K::write_item(table, &event, &item)?;
             }
         }
         summary.close(&self.job.log);
         summary.seconds = start.elapsed().as_secs_f64();
-        csv.finish().map(|()| summary)
+        Ok(summary)
     }
 
     /// The whole input, in memory.
@@ -195,8 +239,13 @@ impl<K: Kernel> Session<K> {
         layout
     }
 
-    fn create(&self, path: Option<&Path>, columns: &[&str], layout: Layout) -> Result<Csv> {
+    fn create(
+        &self,
+        path: Option<&Path>,
+        columns: &[Field],
+        layout: Layout,
+    ) -> Result<TableWriter> {
         path.map(|path| self.job.check_output(path)).transpose()?;
-        Csv::create(path, columns, layout)
+        TableWriter::create(path, columns, layout)
     }
 }

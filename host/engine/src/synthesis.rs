@@ -11,8 +11,7 @@ pub fn synthesise<K: Kernel>(job: &Job, family: Family, method: Method) -> Resul
     let options = &job.backend_options.design;
     let kernel = K::FixedPoint::new(&options.parameters::<K>()?).map_err(Error::refused)?;
     let hardware = options.hardware(kernel.design())?;
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(job.threads.map_or(0, Into::into));
-    let pool = pool.build().map_err(Error::refused)?;
-    pool.install(|| synth::synthesise(&hardware, family, method))
+    job.pool()?
+        .install(|| synth::synthesise(&hardware, family, method))
         .map_err(tool_error)
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use pulsegate_kernels::{Event, KernelSettings};
 
-use crate::{Calendar, Contents, Csv, EventReader, Folder, Layout, Result, Source};
+use crate::{Calendar, Contents, EventReader, Field, Folder, Layout, Result, Source, TableWriter};
 
 /// Opens an input of any kind, which it tells from the content.
 pub type Opener<T> = Box<dyn Fn(Source) -> Result<Box<dyn EventReader<T>>> + Send + Sync>;
@@ -46,14 +46,14 @@ pub trait Detector: Sized + Send + Sync + 'static {
         contents: Contents,
     ) -> Result<Calendar<Self::Conditions>>;
 
-    fn item_columns(layout: Layout) -> Vec<&'static str>;
+    fn item_columns(layout: Layout) -> Vec<Field>;
 
-    fn write_item(csv: &mut Csv, event: &Event, item: &Self::Item) -> Result<()>;
+    fn write_item(table: &mut TableWriter, event: &Event, item: &Self::Item) -> Result<()>;
 
-    fn outcome_columns(layout: Layout) -> Vec<&'static str>;
+    fn outcome_columns(layout: Layout) -> Vec<Field>;
 
     fn write_outcome(
-        csv: &mut Csv,
+        table: &mut TableWriter,
         event: &Event,
         item: &Self::Item,
         outcome: &Self::Outcome,

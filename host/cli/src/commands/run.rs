@@ -7,7 +7,7 @@ use crate::args::{BackendArgs, InputArgs, KernelName, with_kernel};
 use crate::outcome::{Outcome, SideFile, account_for};
 use crate::progress_bar;
 
-/// Reconstruct, and write the results as CSV
+/// Reconstruct, and write the results as CSV, Parquet or ROOT
 #[derive(Args)]
 #[command(
     after_help = "Example:\n  pulsegate run hcal events.raw --conditions conditions -o hits.csv"
@@ -15,7 +15,7 @@ use crate::progress_bar;
 pub struct Run {
     #[command(flatten)]
     input: InputArgs,
-    /// A .csv or .tsv file, with .gz to compress it [default: standard output]
+    /// A .csv, .tsv, .csv.gz, .parquet or .root file [default: standard output]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     /// reference, float, fixed, rtl, opencl-fixed or opencl-float

@@ -15,7 +15,7 @@ use crate::progress_bar;
 pub struct Unpack {
     #[command(flatten)]
     input: InputArgs,
-    /// A .csv or .tsv file, with .gz to compress it [default: standard output]
+    /// A .csv, .tsv, .csv.gz, .parquet or .root file [default: standard output]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     /// HCAL: also keep the channels that Mahi does not fit, such as HF's

@@ -17,8 +17,8 @@ use pulsegate_kernels::ecal::{Conditions, Hit, Input, Settings, Signal};
 use crate::cms::RawEvents;
 use crate::intervals::Catalogue;
 use crate::{
-    Calendar, Case, Contents, Csv, Detector, Error, EventReader, Folder, InputOptions, Layout,
-    Opener, Packer, Result, Source,
+    Calendar, Case, Contents, Detector, Error, EventReader, Field, Folder, InputOptions, Layout,
+    Opener, Packer, Result, Source, TableWriter,
 };
 use electronics::ElectronicsMap;
 use times::{EventTimes, Timed};
@@ -77,63 +77,79 @@ impl Detector for Ecal {
         conditions::calendar(folder, contents.digis && !settings.is_phase2)
     }
 
-    fn item_columns(layout: Layout) -> Vec<&'static str> {
-        let signal: &[&str] = if layout.amplitudes {
-            &["samples"]
+    fn item_columns(layout: Layout) -> Vec<Field> {
+        let mut columns = vec![
+            Field::long("event"),
+            Field::long("time"),
+            Field::word("detid"),
+        ];
+        if layout.amplitudes {
+            columns.push(Field::samples("samples"));
         } else {
-            &inputs::HIT
-        };
-        [&["event", "time", "detid"], signal].concat()
+            let [reals @ .., aux, flags] = inputs::HIT;
+            columns.extend(reals.map(Field::real));
+            columns.extend([aux, flags].map(Field::word));
+        }
+        columns
     }
 
-    fn write_item(csv: &mut Csv, event: &Event, input: &Input) -> Result<()> {
-        csv.integer(event.number)
+    fn write_item(table: &mut TableWriter, event: &Event, input: &Input) -> Result<()> {
+        table
+            .integer(event.number)
             .optional(event.time)
             .integer(input.detid.0);
-        match (&input.signal, csv.layout().amplitudes) {
-            (Signal::Digi(samples), true) => csv.words(samples),
+        match (&input.signal, table.layout().amplitudes) {
+            (Signal::Digi(samples), true) => table.words(samples),
             (Signal::Hit(hit), false) => {
-                csv.reals([hit.amplitude, hit.amplitude_error, hit.jitter, hit.chi2]);
-                csv.integer(hit.aux).integer(hit.flags)
+                table.reals([hit.amplitude, hit.amplitude_error, hit.jitter, hit.chi2]);
+                table.integer(hit.aux).integer(hit.flags)
             }
             _ => return Err(Error::refused("digis and hits cannot share one table")),
         }
         .end_row()
     }
 
-    fn outcome_columns(layout: Layout) -> Vec<&'static str> {
+    fn outcome_columns(layout: Layout) -> Vec<Field> {
         let mut columns = vec![
-            "event",
-            "detid",
-            "energy",
-            "time",
-            "flag_bits",
-            "extra",
-            "status",
+            Field::long("event"),
+            Field::word("detid"),
+            Field::real("energy"),
+            Field::real("time"),
+            Field::word("flag_bits"),
+            Field::word("extra"),
+            Field::label("status"),
         ];
         if layout.amplitudes {
-            columns.extend(["amplitude", "pedestal", "jitter", "flags"]);
+            columns.extend(["amplitude", "pedestal", "jitter"].map(Field::real));
+            columns.push(Field::word("flags"));
         }
         columns
     }
 
-    fn write_outcome(csv: &mut Csv, event: &Event, input: &Input, hit: &Hit) -> Result<()> {
-        csv.integer(event.number)
+    fn write_outcome(
+        table: &mut TableWriter,
+        event: &Event,
+        input: &Input,
+        hit: &Hit,
+    ) -> Result<()> {
+        table
+            .integer(event.number)
             .integer(input.detid.0)
             .real(hit.energy);
         match hit.time {
-            Some(time) => csv.real(time),
-            None => csv.text(""),
+            Some(time) => table.real(time),
+            None => table.empty(),
         };
-        csv.integer(hit.flag_bits)
+        table
+            .integer(hit.flag_bits)
             .integer(hit.extra)
             .status(hit.status);
         match hit.amplitude {
-            _ if !csv.layout().amplitudes => csv,
-            Some(a) => csv
+            _ if !table.layout().amplitudes => table,
+            Some(a) => table
                 .reals([a.amplitude, a.pedestal, a.jitter])
                 .integer(a.flags),
-            None => csv.text("").text("").text("").text(""),
+            None => table.empty().empty().empty().empty(),
         }
         .end_row()
     }

@@ -11,7 +11,7 @@ use super::dcc::{
 };
 use super::electronics::{Address, BARREL_DCCS, COLUMNS};
 use crate::cms::{Trigger, Word, pack_event, pack_fragment};
-use crate::{Csv, Error, Packer, Result};
+use crate::{Error, Packer, Result, TableWriter};
 
 const SUPPRESSED: u64 = 7;
 
@@ -36,7 +36,7 @@ impl EcalPacker {
 
 impl Packer<Input> for EcalPacker {
     fn write_map(&self, folder: &Path) -> Result<()> {
-        let mut csv = Csv::plain(&folder.join("electronics.csv"), &COLUMNS)?;
+        let mut csv = TableWriter::plain(&folder.join("electronics.csv"), &COLUMNS)?;
         for (detid, at) in self
             .addresses
             .iter()

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use pulsegate_kernels::hcal::{Channel, Conditions, Pedestals};
 
-use crate::{Csv, Result, write_file};
+use crate::{Result, TableWriter, write_file};
 
 fn joined(values: &[f32]) -> String {
     Vec::from_iter(values.iter().map(f32::to_string)).join(" ")
@@ -81,7 +81,7 @@ pub(super) fn write(conditions: &Conditions, folder: &Path) -> Result<()> {
     }
     write_file(&folder.join("SiPMCharacteristics.txt"), text.as_bytes())?;
 
-    let mut csv = Csv::plain(
+    let mut csv = TableWriter::plain(
         &folder.join("pulse_shapes.csv"),
         &["shape_id", "bin", "value"],
     )?;

@@ -17,8 +17,8 @@ use pulsegate_kernels::{Event, Real};
 use crate::cms::RawEvents;
 use crate::intervals::Catalogue;
 use crate::{
-    Calendar, Case, Contents, Csv, Detector, EventReader, Folder, InputOptions, Layout, Opener,
-    Packer, Result,
+    Calendar, Case, Contents, Detector, EventReader, Field, Folder, InputOptions, Layout, Opener,
+    Packer, Result, TableWriter,
 };
 use electronics::ElectronicsMap;
 use unpack::Unpacker;
@@ -61,49 +61,53 @@ impl Detector for Hcal {
         Calendar::by_run(folder, read_conditions)
     }
 
-    fn item_columns(_: Layout) -> Vec<&'static str> {
-        vec!["event", "detid", "flavor", "presamples", "words"]
+    fn item_columns(_: Layout) -> Vec<Field> {
+        vec![
+            Field::long("event"),
+            Field::word("detid"),
+            Field::integer("flavor"),
+            Field::integer("presamples"),
+            Field::samples("words"),
+        ]
     }
 
-    fn write_item(csv: &mut Csv, event: &Event, digi: &Digi) -> Result<()> {
-        csv.integer(event.number).integer(digi.detid.0);
-        csv.optional(digi.flavor()).optional(digi.presamples);
-        csv.words(&digi.words).end_row()
+    fn write_item(table: &mut TableWriter, event: &Event, digi: &Digi) -> Result<()> {
+        table.integer(event.number).integer(digi.detid.0);
+        table.optional(digi.flavor()).optional(digi.presamples);
+        table.words(&digi.words).end_row()
     }
 
-    fn outcome_columns(layout: Layout) -> Vec<&'static str> {
-        let mut columns = vec![
-            "event",
-            "detid",
-            "energy",
-            "chi2",
-            "energy_m0",
-            "time_m0",
-            "status",
-        ];
+    fn outcome_columns(layout: Layout) -> Vec<Field> {
+        let mut columns = vec![Field::long("event"), Field::word("detid")];
+        columns.extend(["energy", "chi2", "energy_m0", "time_m0"].map(Field::real));
+        columns.push(Field::label("status"));
         if layout.amplitudes {
-            columns.extend([
-                "amp0", "amp1", "amp2", "amp3", "amp4", "amp5", "amp6", "amp7",
-            ]);
-            columns.push("iterations");
+            columns.extend(
+                [
+                    "amp0", "amp1", "amp2", "amp3", "amp4", "amp5", "amp6", "amp7",
+                ]
+                .map(Field::real),
+            );
+            columns.push(Field::integer("iterations"));
         }
         columns
     }
 
-    fn write_outcome(csv: &mut Csv, event: &Event, digi: &Digi, hit: &Hit) -> Result<()> {
-        csv.integer(event.number).integer(digi.detid.0);
-        csv.real(hit.energy)
+    fn write_outcome(table: &mut TableWriter, event: &Event, digi: &Digi, hit: &Hit) -> Result<()> {
+        table.integer(event.number).integer(digi.detid.0);
+        table
+            .real(hit.energy)
             .real(hit.chi2)
             .real(hit.energy_m0)
             .real(hit.time_m0);
-        csv.status(hit.status);
-        if csv.layout().amplitudes {
+        table.status(hit.status);
+        if table.layout().amplitudes {
             for amplitude in hit.fit.map_or([Real::ZERO; SAMPLES], |fit| fit.amplitudes) {
-                csv.real(amplitude);
+                table.real(amplitude);
             }
-            csv.integer(hit.fit.map_or(0, |fit| fit.iterations));
+            table.integer(hit.fit.map_or(0, |fit| fit.iterations));
         }
-        csv.end_row()
+        table.end_row()
     }
 
     fn write_conditions(conditions: &Conditions, folder: &Path) -> Result<()> {

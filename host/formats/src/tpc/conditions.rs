@@ -6,7 +6,7 @@ use pulsegate_kernels::tpc::{Conditions, GainCode, Pad, PadMask, SECTORS};
 
 use crate::folder::about;
 use crate::text::{Table, each};
-use crate::{Csv, Folder, Result, Source};
+use crate::{Folder, Result, Source, TableWriter};
 
 /// Both tables are optional. Their names may go on, as in `pad_gain_krypton2021.csv.gz`.
 pub fn read_conditions(folder: &Folder) -> Result<Conditions> {
@@ -49,12 +49,12 @@ pub(super) fn read_pad(table: &Table, columns: [usize; 3]) -> Result<Pad> {
 }
 
 pub(super) fn write(conditions: &Conditions, folder: &Path) -> Result<()> {
-    fn place(csv: &mut Csv, pad: Pad) -> &mut Csv {
+    fn place(csv: &mut TableWriter, pad: Pad) -> &mut TableWriter {
         csv.integer(pad.sector())
             .integer(pad.row())
             .integer(pad.pad())
     }
-    let mut gains = Csv::plain(
+    let mut gains = TableWriter::plain(
         &folder.join("pad_gain.csv"),
         &["sector", "row", "pad", "gain"],
     )?;
@@ -64,7 +64,7 @@ pub(super) fn write(conditions: &Conditions, folder: &Path) -> Result<()> {
             .real(conditions.gain(pad).factor())
             .end_row()?;
     }
-    let mut noisy = Csv::plain(&folder.join("noisy_pads.csv"), &["sector", "row", "pad"])?;
+    let mut noisy = TableWriter::plain(&folder.join("noisy_pads.csv"), &["sector", "row", "pad"])?;
     for pad in conditions.noisy().iter() {
         place(&mut noisy, pad).end_row()?;
     }

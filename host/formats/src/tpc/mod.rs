@@ -17,8 +17,8 @@ use pulsegate_kernels::tpc::{Cell, Conditions, Peak, Settings, TimeFrame};
 
 use crate::intervals::Catalogue;
 use crate::{
-    Calendar, Case, Contents, Csv, Detector, EventReader, Folder, InputOptions, Layout, Opener,
-    Packer, Result,
+    Calendar, Case, Contents, Detector, EventReader, Field, Folder, InputOptions, Layout, Opener,
+    Packer, Result, TableWriter,
 };
 use cabling::Cabling;
 use digits::Digits;
@@ -42,8 +42,18 @@ pub fn read_case(path: &Path) -> Result<Case<Settings, Conditions, TimeFrame>> {
 #[derive(Clone, Copy, Debug)]
 pub struct Tpc;
 
-fn write_cell(csv: &mut Csv, Cell { pad, time }: Cell) -> &mut Csv {
-    csv.integer(pad.sector())
+const DIGIT: [Field; 6] = [
+    Field::long("time_frame"),
+    Field::integer("sector"),
+    Field::integer("row"),
+    Field::integer("pad"),
+    Field::integer("time"),
+    Field::real("charge"),
+];
+
+fn write_cell(table: &mut TableWriter, Cell { pad, time }: Cell) -> &mut TableWriter {
+    table
+        .integer(pad.sector())
         .integer(pad.row())
         .integer(pad.pad())
         .integer(time)
@@ -79,38 +89,34 @@ impl Detector for Tpc {
         Calendar::by_run(folder, read_conditions)
     }
 
-    fn item_columns(layout: Layout) -> Vec<&'static str> {
-        let columns = ["time_frame", "sector", "row", "pad", "time", "charge"];
-        columns[usize::from(!layout.frames)..].to_vec()
+    fn item_columns(layout: Layout) -> Vec<Field> {
+        DIGIT[usize::from(!layout.frames)..].to_vec()
     }
 
-    fn write_item(csv: &mut Csv, event: &Event, frame: &TimeFrame) -> Result<()> {
+    fn write_item(table: &mut TableWriter, event: &Event, frame: &TimeFrame) -> Result<()> {
         frame.digits().iter().try_for_each(|digit| {
-            if csv.layout().frames {
-                csv.integer(event.number);
+            if table.layout().frames {
+                table.integer(event.number);
             }
-            write_cell(csv, digit.cell)
+            write_cell(table, digit.cell)
                 .real(f32::from(digit.adc) / 4.0)
                 .end_row()
         })
     }
 
-    fn outcome_columns(_: Layout) -> Vec<&'static str> {
-        vec![
-            "time_frame",
-            "sector",
-            "row",
-            "pad",
-            "time",
-            "charge",
-            "kept",
-        ]
+    fn outcome_columns(_: Layout) -> Vec<Field> {
+        [&DIGIT[..], &[Field::integer("kept")]].concat()
     }
 
-    fn write_outcome(csv: &mut Csv, event: &Event, _: &TimeFrame, peaks: &Vec<Peak>) -> Result<()> {
+    fn write_outcome(
+        table: &mut TableWriter,
+        event: &Event,
+        _: &TimeFrame,
+        peaks: &Vec<Peak>,
+    ) -> Result<()> {
         peaks.iter().try_for_each(|peak| {
-            write_cell(csv.integer(event.number), peak.cell).real(f64::from(peak.charge) / 16.0);
-            csv.integer(u8::from(peak.kept)).end_row()
+            write_cell(table.integer(event.number), peak.cell).real(f64::from(peak.charge) / 16.0);
+            table.integer(u8::from(peak.kept)).end_row()
         })
     }
 

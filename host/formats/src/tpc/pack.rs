@@ -12,7 +12,7 @@ use super::cabling::{COLUMNS, LINK_CHANNELS};
 use super::decode::{BLOCK_MAGIC, rows_of_endpoint, sample_format};
 use super::page::{FeeId, PAGE_BYTES, RDH_BYTES, Rdh, ZsHeader};
 use super::{BC_PER_BIN, BC_PER_ORBIT};
-use crate::{Csv, Error, Packer, Result};
+use crate::{Error, Packer, Result, TableWriter};
 
 /// Room for data beside the two headers.
 const PAYLOAD: usize = PAGE_BYTES - RDH_BYTES - ZsHeader::LONG_BYTES;
@@ -56,7 +56,7 @@ impl TpcPacker {
 
 impl Packer<TimeFrame> for TpcPacker {
     fn write_map(&self, folder: &Path) -> Result<()> {
-        let mut csv = Csv::plain(&folder.join("pad_map.csv"), &COLUMNS)?;
+        let mut csv = TableWriter::plain(&folder.join("pad_map.csv"), &COLUMNS)?;
         for pad in Pad::in_sector(0) {
             let (fec, channel) = cable(pad);
             csv.integer(region_of_row(pad.row()))

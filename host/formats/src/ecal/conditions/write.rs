@@ -8,13 +8,13 @@ use super::crystals::FILES;
 use super::laser::REGION_COLUMNS;
 use super::parts::PARTS;
 use super::weights::{QUANTITIES, WEIGHT_COLUMNS};
-use crate::{Csv, Result};
+use crate::{Result, TableWriter};
 
 pub(in crate::ecal) fn write(conditions: &Conditions, folder: &Path) -> Result<()> {
     let [crystals, front_ends] = FILES.map(|(file, quantities)| {
         let names = quantities.iter().flat_map(|quantity| quantity.columns());
         let names: Vec<&str> = ["detid"].iter().chain(names).copied().collect();
-        Csv::plain(&folder.join(file), &names)
+        TableWriter::plain(&folder.join(file), &names)
     });
     let (mut crystals, mut front_ends) = (crystals?, front_ends?);
     for crystal in conditions.crystals() {
@@ -38,7 +38,7 @@ pub(in crate::ecal) fn write(conditions: &Conditions, folder: &Path) -> Result<(
         }
     }
 
-    let mut regions = Csv::plain(&folder.join("regions.csv"), &REGION_COLUMNS)?;
+    let mut regions = TableWriter::plain(&folder.join("regions.csv"), &REGION_COLUMNS)?;
     for (region, times) in (1..=LASER_REGIONS).filter_map(|r| Some((r, conditions.region(r)?))) {
         regions.integer(region);
         for &time in times.laser.iter().chain(&times.linear) {
@@ -48,7 +48,7 @@ pub(in crate::ecal) fn write(conditions: &Conditions, folder: &Path) -> Result<(
     }
 
     let names = ["subdet", "adc_to_gev", "time_offset"];
-    let mut parts = Csv::plain(&folder.join("global.csv"), &names)?;
+    let mut parts = TableWriter::plain(&folder.join("global.csv"), &names)?;
     for (name, part) in PARTS.into_iter().zip([Part::Barrel, Part::Endcap]) {
         if let Some(constants) = conditions.part(part) {
             parts
@@ -58,7 +58,7 @@ pub(in crate::ecal) fn write(conditions: &Conditions, folder: &Path) -> Result<(
         }
     }
 
-    let mut weights = Csv::plain(&folder.join("weights.csv"), &WEIGHT_COLUMNS)?;
+    let mut weights = TableWriter::plain(&folder.join("weights.csv"), &WEIGHT_COLUMNS)?;
     for group in conditions.weight_groups() {
         for (switched, m) in group.matrices.iter().enumerate() {
             for (name, row) in QUANTITIES
@@ -76,5 +76,5 @@ pub(in crate::ecal) fn write(conditions: &Conditions, folder: &Path) -> Result<(
     }
     [crystals, front_ends, regions, parts, weights]
         .into_iter()
-        .try_for_each(Csv::finish)
+        .try_for_each(TableWriter::finish)
 }

@@ -1,0 +1,238 @@
+//! Writes tables field by field: as text, as Parquet, as a ROOT tree, or into memory.
+
+mod columns;
+mod parquet;
+mod root;
+mod text;
+
+use std::path::Path;
+
+use pulsegate_kernels::{Event, Real, Status};
+
+pub use columns::{Column, Field, Values};
+
+use crate::{Error, Output, Result};
+use columns::Columns;
+use text::Text;
+
+/// Bytes of text gathered before they are written.
+const BUFFERED: usize = 256 << 10;
+/// Rows gathered before they go to a file of columns.
+const GROUP_ROWS: usize = 1 << 17;
+
+/// The columns that a table may have besides its usual ones.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Layout {
+    /// HCAL: each pulse's amplitude. ECAL: the input is digis, so results have the weights method's.
+    pub amplitudes: bool,
+    /// TPC digits: `time_frame`.
+    pub frames: bool,
+    /// `run` and `lumi`.
+    pub runs: bool,
+    /// `conditions`, the name of the set that was used.
+    pub sets: bool,
+}
+
+impl Layout {
+    fn complete(self, fields: &[Field]) -> Vec<Field> {
+        let mut fields = fields.to_vec();
+        if self.runs {
+            fields.extend(["run", "lumi"].map(Field::word));
+        }
+        fields.extend(self.sets.then_some(Field::label("conditions")));
+        fields
+    }
+}
+
+/// A file that takes columns, a group of rows at a time.
+trait ColumnFile: Send {
+    fn write(&mut self, group: Vec<Column>) -> Result<()>;
+
+    fn finish(self: Box<Self>) -> Result<()>;
+}
+
+/// Rows that are gathered, and where they go. With nowhere to go they stay until they are taken.
+enum Rows {
+    Text(Text, Option<Output>),
+    Columns(Columns, Option<Box<dyn ColumnFile>>),
+}
+
+/// A table being written. Numbers read back to the same bits.
+pub struct TableWriter {
+    layout: Layout,
+    rows: Rows,
+}
+
+/// Hands a field to either kind of rows.
+macro_rules! put {
+    ($writer:ident.$method:ident($($argument:expr),*)) => {{
+        match &mut $writer.rows {
+            Rows::Text(text, _) => text.$method($($argument),*),
+            Rows::Columns(columns, _) => columns.$method($($argument),*),
+        }
+        $writer
+    }};
+}
+
+impl TableWriter {
+    /// No path is CSV on standard output. The name picks the format: `.parquet`, `.root`, `.tsv`,
+    /// or else CSV; text is compressed if the name ends in `.gz`.
+    pub fn create(path: Option<&Path>, fields: &[Field], layout: Layout) -> Result<Self> {
+        let name = path.map_or(String::new(), |path| path.display().to_string());
+        let lower = name.to_lowercase();
+        let unzipped = lower.trim_end_matches(".gz");
+        let fields = layout.complete(fields);
+        let text = |separator| {
+            let output = Output::create(path)?;
+            Ok(Rows::Text(Text::new(&fields, separator), Some(output)))
+        };
+        let columns = |file| Rows::Columns(Columns::new(&fields), Some(file));
+        let rows = match unzipped.rsplit_once('.').map_or("", |(_, end)| end) {
+            end @ ("parquet" | "root") if unzipped != lower => {
+                let cause = format!("a .{end} file is compressed already; leave out .gz");
+                return Err(Error::in_file(name, cause));
+            }
+            "parquet" => columns(parquet::create(Output::create(path)?, name, &fields)?),
+            "root" => columns(root::create(Output::create(path)?, name, &fields)?),
+            "tsv" => text(b'\t')?,
+            end @ ("json" | "h5" | "hdf5" | "npz" | "npy" | "xlsx" | "feather" | "arrow") => {
+                let cause =
+                    format!("cannot write .{end}; use .csv, .tsv, .csv.gz, .parquet or .root");
+                return Err(Error::in_file(name, cause));
+            }
+            _ => text(b',')?,
+        };
+        Ok(Self { layout, rows })
+    }
+
+    /// A CSV file with just these columns.
+    pub fn plain(path: &Path, names: &[&'static str]) -> Result<Self> {
+        let fields: Vec<_> = names.iter().copied().map(Field::label).collect();
+        let output = Output::create(Some(path))?;
+        Ok(Self {
+            layout: Layout::default(),
+            rows: Rows::Text(Text::new(&fields, b','), Some(output)),
+        })
+    }
+
+    /// CSV for [`Self::take_text`].
+    pub fn text_in_memory(fields: &[Field], layout: Layout) -> Self {
+        let rows = Rows::Text(Text::new(&layout.complete(fields), b','), None);
+        Self { layout, rows }
+    }
+
+    /// Typed columns for [`Self::take_columns`].
+    pub fn columns_in_memory(fields: &[Field], layout: Layout) -> Self {
+        let rows = Rows::Columns(Columns::new(&layout.complete(fields)), None);
+        Self { layout, rows }
+    }
+
+    /// The text written since the last call, which begins with the header the first time. Only a
+    /// writer from [`Self::text_in_memory`] has any.
+    pub fn take_text(&mut self) -> Vec<u8> {
+        match &mut self.rows {
+            Rows::Text(text, None) => std::mem::take(&mut text.buffer),
+            _ => Vec::new(),
+        }
+    }
+
+    /// The rows written since the last call. Only a writer from [`Self::columns_in_memory`] has any.
+    pub fn take_columns(&mut self) -> Vec<Column> {
+        match &mut self.rows {
+            Rows::Columns(columns, None) => columns.take(),
+            _ => Vec::new(),
+        }
+    }
+
+    pub fn layout(&self) -> Layout {
+        self.layout
+    }
+
+    /// Sets what the layout adds to the coming rows. `set` names their conditions.
+    pub fn begin_event(&mut self, event: &Event, set: &str) {
+        let runs = self.layout.runs.then_some([event.run, event.lumi]);
+        let set = self.layout.sets.then_some(set);
+        let _ = put!(self.end_rows_with(runs, set));
+    }
+
+    /// Text that needs no quotes.
+    pub fn text(&mut self, text: &str) -> &mut Self {
+        put!(self.text(text))
+    }
+
+    #[inline]
+    pub fn integer(&mut self, value: impl itoa::Integer + TryInto<i128>) -> &mut Self {
+        put!(self.integer(value))
+    }
+
+    /// A field without a value.
+    pub(crate) fn empty(&mut self) -> &mut Self {
+        put!(self.empty())
+    }
+
+    pub(crate) fn optional(
+        &mut self,
+        value: Option<impl itoa::Integer + TryInto<i128>>,
+    ) -> &mut Self {
+        match value {
+            Some(value) => self.integer(value),
+            None => self.empty(),
+        }
+    }
+
+    #[inline]
+    pub fn real(&mut self, value: impl Into<Real>) -> &mut Self {
+        put!(self.real(value.into()))
+    }
+
+    pub(crate) fn reals(&mut self, values: impl IntoIterator<Item: Into<Real>>) -> &mut Self {
+        values.into_iter().fold(self, Self::real)
+    }
+
+    #[inline]
+    pub(crate) fn status(&mut self, status: Status) -> &mut Self {
+        put!(self.status(status))
+    }
+
+    pub(crate) fn words(&mut self, words: &[u16]) -> &mut Self {
+        put!(self.words(words))
+    }
+
+    #[inline]
+    pub fn end_row(&mut self) -> Result<()> {
+        match &mut self.rows {
+            Rows::Text(text, output) => {
+                text.end_row();
+                if let Some(output) = output.as_mut().filter(|_| text.buffer.len() >= BUFFERED) {
+                    output.write(&text.buffer)?;
+                    text.buffer.clear();
+                }
+            }
+            Rows::Columns(columns, file) => {
+                columns.end_row()?;
+                if let Some(file) = file.as_mut().filter(|_| columns.rows() >= GROUP_ROWS) {
+                    file.write(columns.take())?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Without this, no file appears.
+    pub fn finish(self) -> Result<()> {
+        match self.rows {
+            Rows::Text(text, Some(mut output)) => {
+                output.write(&text.buffer)?;
+                output.finish()
+            }
+            Rows::Columns(mut columns, Some(mut file)) => {
+                if columns.rows() > 0 {
+                    file.write(columns.take())?;
+                }
+                file.finish()
+            }
+            _ => Ok(()),
+        }
+    }
+}

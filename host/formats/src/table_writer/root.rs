@@ -1,0 +1,153 @@
+//! Columns as a tree in a ROOT file.
+//!
+//! `oxyroot` pulls its rows and needs a file that it can seek in, so it works on a thread of its
+//! own and in a temporary file.
+
+use std::io::{BufRead, BufReader};
+use std::path::Path;
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+use std::thread::JoinHandle;
+
+use oxyroot::{RootFile, WriterTree};
+use tempfile::NamedTempFile;
+
+use super::columns::{Kind, lists};
+use super::{Column, ColumnFile, Field, Values};
+use crate::{Error, Output, Result};
+
+const TREE: &str = "pulsegate";
+/// `oxyroot` writes 32-bit file offsets, and numbers a branch's 32 kB baskets in 16 bits.
+const MOST_FILE_BYTES: u64 = 1_900_000_000;
+const MOST_BRANCH_BYTES: usize = 900_000_000;
+
+struct Root {
+    name: String,
+    branches: Vec<Branch>,
+    writer: JoinHandle<Result<(), String>>,
+    temporary: NamedTempFile,
+    output: Output,
+}
+
+struct Branch {
+    sender: SyncSender<Values>,
+    bytes: usize,
+}
+
+pub(super) fn create(
+    output: Output,
+    name: String,
+    fields: &[Field],
+) -> Result<Box<dyn ColumnFile>> {
+    let temporary = NamedTempFile::with_prefix("pulsegate-").map_err(temporary_failure)?;
+    let channel = |&field| {
+        let (sender, receiver) = sync_channel(1);
+        (Branch { sender, bytes: 0 }, (field, receiver))
+    };
+    let (branches, sources) = fields.iter().map(channel).unzip();
+    let path = temporary.path().to_owned();
+    if path.to_str().is_none() {
+        let cause = "the temporary folder's name must be UTF-8 for a ROOT file";
+        return Err(Error::in_file(path.display(), cause));
+    }
+    Ok(Box::new(Root {
+        name,
+        branches,
+        writer: std::thread::spawn(move || write_tree(&path, sources)),
+        temporary,
+        output,
+    }))
+}
+
+fn temporary_failure(error: std::io::Error) -> Error {
+    let folder = std::env::temp_dir();
+    Error::io(format!("a temporary file in {}", folder.display()), error)
+}
+
+fn write_tree(path: &Path, sources: Vec<(Field, Receiver<Values>)>) -> Result<(), String> {
+    let mut file = RootFile::create(path).map_err(|error| error.to_string())?;
+    let mut tree = WriterTree::new(TREE);
+    for (Field { name, kind }, groups) in sources {
+        macro_rules! branch {
+            ($group:pat => $rows:expr) => {{
+                let rows = groups.into_iter().flat_map(|group| match group {
+                    $group => $rows,
+                    _ => unreachable!("a column keeps its type"),
+                });
+                tree.new_branch(name, rows)
+            }};
+        }
+        match kind {
+            Kind::Integer => branch!(Values::I32(values) => values),
+            Kind::Word => branch!(Values::U32(values) => values),
+            Kind::Long => branch!(Values::U64(values) => values),
+            Kind::Real => branch!(Values::F64(values) => values),
+            Kind::Label => branch!(Values::Labels { names, codes } => {
+                codes.into_iter().map(move |code| names[code as usize].clone())
+            }),
+            // Readers do not know `oxyroot`'s vectors of integers, and a float holds 16 bits exactly.
+            Kind::Samples => branch!(Values::Samples { offsets, words } => {
+                let floats = |list: &[u16]| list.iter().copied().map(f32::from).collect();
+                lists(&offsets, &words).map(floats).collect::<Vec<Vec<_>>>()
+            }),
+        }
+    }
+    let written = tree.write(&mut file).and_then(|()| file.close());
+    written.map_err(|error| error.to_string())
+}
+
+/// No less than the values take in their baskets.
+fn stored_bytes(values: &Values) -> usize {
+    match values {
+        Values::I32(values) => size_of_val(&values[..]),
+        Values::U32(values) => size_of_val(&values[..]),
+        Values::U64(values) => size_of_val(&values[..]),
+        Values::F64(values) => size_of_val(&values[..]),
+        Values::Labels { names, codes } => {
+            let size = |&code: &u32| names[code as usize].len() + 5;
+            codes.iter().map(size).sum()
+        }
+        Values::Samples { offsets, words } => 10 * offsets.len() + 4 * words.len(),
+    }
+}
+
+impl ColumnFile for Root {
+    fn write(&mut self, group: Vec<Column>) -> Result<()> {
+        let metadata = self.temporary.as_file().metadata();
+        let mut is_full = metadata.map_err(temporary_failure)?.len() > MOST_FILE_BYTES;
+        for (branch, column) in self.branches.iter_mut().zip(&group) {
+            branch.bytes += stored_bytes(&column.values);
+            is_full |= branch.bytes > MOST_BRANCH_BYTES;
+        }
+        if is_full {
+            return Err(Error::Stopped(format!(
+                "{}: too many rows for one ROOT file; write .parquet, or split the input",
+                self.name
+            )));
+        }
+        for (branch, column) in self.branches.iter().zip(group) {
+            // If the writer has failed, `finish` says why.
+            _ = branch.sender.send(column.values);
+        }
+        Ok(())
+    }
+
+    fn finish(mut self: Box<Self>) -> Result<()> {
+        drop(self.branches);
+        let written = self.writer.join();
+        let written = written.unwrap_or_else(|_| Err("the ROOT writer failed".to_owned()));
+        written.map_err(|cause| {
+            let temporary = self.temporary.path().display();
+            Error::Stopped(format!("{}, by way of {temporary}: {cause}", self.name))
+        })?;
+        let mut file = BufReader::with_capacity(1 << 20, self.temporary.as_file());
+        loop {
+            let bytes = file.fill_buf().map_err(temporary_failure)?;
+            let count = bytes.len();
+            if count == 0 {
+                return self.output.finish();
+            }
+            self.output.write(bytes)?;
+            file.consume(count);
+        }
+    }
+}
