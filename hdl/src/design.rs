@@ -50,6 +50,8 @@ pub struct Node {
     /// Its stage. Later stages may use it too, unless it belongs to a pass.
     pub stage: usize,
     pub name: String,
+    /// The kernel gave it this name. Any other node is called after what it helps to compute.
+    pub is_named: bool,
     pub fraction: i32,
     pub location: &'static Location<'static>,
     pub(crate) range: Range,
@@ -62,6 +64,11 @@ impl Node {
             width: self.width(),
             fraction: self.fraction,
         }
+    }
+
+    /// The lowest and the highest raw value that range analysis allows.
+    pub fn limits(&self) -> [i64; 2] {
+        [self.range.min as i64, self.range.max as i64]
     }
 
     pub(crate) fn width(&self) -> Width {
@@ -120,6 +127,15 @@ pub(crate) struct Counter {
     pub mask: i64,
 }
 
+/// A condition that marks an item as imprecise.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Flag {
+    pub node: NodeId,
+    /// Of the condition, or of the value that does not fit.
+    pub name: String,
+}
+
 /// What a design's stream carries.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Layout {
@@ -148,6 +164,7 @@ pub struct Design {
     pub(crate) outputs: Vec<Port>,
     pub(crate) results: Vec<NodeId>,
     pub(crate) counters: Vec<Counter>,
+    pub(crate) flags: Vec<Flag>,
     pub(crate) tables: Vec<Table>,
     pub(crate) stages: Vec<Stage>,
     pub(crate) nodes: Vec<Node>,
@@ -173,6 +190,16 @@ impl Design {
     /// The node behind each output port. All belong to the last stage, or are constants.
     pub fn results(&self) -> &[NodeId] {
         &self.results
+    }
+
+    pub fn flags(&self) -> &[Flag] {
+        &self.flags
+    }
+
+    /// The output port and the bits in it that the counter of this name watches.
+    pub fn counter(&self, name: &str) -> Option<(usize, i64)> {
+        let counter = self.counters.iter().find(|counter| counter.name == name)?;
+        Some((counter.port, counter.mask))
     }
 
     pub fn tables(&self) -> &[Table] {

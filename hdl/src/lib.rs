@@ -30,12 +30,14 @@ mod range;
 mod stream;
 mod table;
 
-pub use design::{Design, Layout, Loop, Node, NodeId, Offset, Port, Source, Stage, StageKind};
+pub use design::{
+    Design, Flag, Layout, Loop, Node, NodeId, Offset, Port, Source, Stage, StageKind,
+};
 pub use error::Error;
 pub use format::{Format, Width};
 pub use graph::{Builder, Finished, Iteration, Operand, Pass, Value};
 pub use hardware::{
-    BeatLayout, Circuit, Hardware, InputPins, OutputPins, Part, Parts, Resources, Shape,
+    BeatLayout, Circuit, Hardware, InputPins, OutputPins, Part, Parts, Resources, Shape, Signal,
     SourceFile, StageTiming,
 };
 pub use math::Scaled;

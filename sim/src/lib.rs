@@ -5,8 +5,10 @@ pub mod synth;
 pub mod synthetic;
 
 mod model;
+mod probe;
 mod rtl;
 mod tool;
 
 pub use model::Model;
-pub use rtl::{Bench, Cycles, RtlError, Simulator, Vectors};
+pub use probe::{Moment, Probe};
+pub use rtl::{Bench, Cycles, RtlError, Simulator, Vectors, waveform};

@@ -1,11 +1,12 @@
 //! Closing a design: unused nodes go, every node gets a name, and the whole is checked.
 
+use std::collections::HashMap;
 use std::panic::Location;
 
 use super::Builder;
-use crate::Error;
 use crate::design::{Design, Layout, NodeId, Offset, Source, StageKind};
 use crate::range::Range;
+use crate::{Error, Op};
 
 impl Builder {
     /// The design, or the first fault in it.
@@ -62,6 +63,9 @@ fn remove_unused(design: &mut Design) {
                 .for_each(|operand| used[operand.index()] = true);
         }
     }
+    design.flags.retain(|flag| used[flag.node.index()]);
+    design.flags.sort_by_key(|flag| flag.node);
+    design.flags.dedup_by_key(|flag| flag.node);
     let mut moved_to = Vec::new();
     for (mut node, used) in std::mem::take(&mut design.nodes).into_iter().zip(used) {
         moved_to.push(NodeId(design.nodes.len() as u32));
@@ -74,6 +78,9 @@ fn remove_unused(design: &mut Design) {
     }
     for root in roots(design) {
         *root = moved_to[root.index()];
+    }
+    for flag in &mut design.flags {
+        flag.node = moved_to[flag.node.index()];
     }
 }
 
@@ -89,6 +96,7 @@ fn name_after_users(design: &mut Design) {
             owner[operand.index()] = owner[operand.index()].min(owner[index]);
         }
     }
+    name_flags(design, &owner);
     for (index, owner) in owner
         .into_iter()
         .enumerate()
@@ -101,6 +109,29 @@ fn name_after_users(design: &mut Design) {
             Source::Neighbour(_) => design.node(node.operands[0]).name.clone(),
             _ => owner.into(),
         };
+    }
+}
+
+/// An overflow is called after the value that was narrowed.
+fn name_flags(design: &mut Design, owner: &[usize]) {
+    let narrowed: HashMap<_, _> = (design.nodes.iter().enumerate())
+        .filter_map(|(index, node)| match node.source {
+            Source::Apply(Op::Saturate(width) | Op::Wrap(width)) => Some((
+                (Source::Apply(Op::Overflows(width)), node.operands[0]),
+                index,
+            )),
+            _ => None,
+        })
+        .collect();
+    for flag in &mut design.flags {
+        let node = &design.nodes[flag.node.index()];
+        let value =
+            (node.operands.first()).and_then(|&operand| narrowed.get(&(node.source, operand)));
+        let index = value
+            .filter(|_| !node.is_named)
+            .map_or(flag.node.index(), |&index| index);
+        let owner = design.nodes.get(owner[index]);
+        flag.name = owner.map_or("value", |owner| &owner.name).into();
     }
 }
 

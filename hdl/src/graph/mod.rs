@@ -13,7 +13,7 @@ use arena::Arena;
 pub use stages::{Finished, Iteration, Pass};
 pub use value::{Operand, Value};
 
-use crate::design::{Counter, Layout, Port, Source};
+use crate::design::{Counter, Flag, Layout, Port, Source};
 use crate::range::Range;
 use crate::table::TableKind;
 use crate::{Format, Width};
@@ -139,7 +139,10 @@ impl Builder {
     #[track_caller]
     pub fn flag(&self, condition: Value) {
         if condition.bit().constant() != Some(0) {
-            self.arena.borrow_mut().flags.push(condition.node);
+            let (mut arena, node) = (self.arena.borrow_mut(), condition.node);
+            arena.flags.push(node);
+            let name = String::new();
+            arena.design.flags.push(Flag { node, name });
         }
     }
 

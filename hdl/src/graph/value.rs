@@ -35,9 +35,11 @@ impl<'g> Operand<'g> for i64 {
 }
 
 impl<'g> Value<'g> {
-    /// Names the value for the generated source and for errors.
+    /// Names the value for the generated source, for traces and for errors.
     pub fn named(self, name: impl Into<String>) -> Self {
-        self.builder.arena.borrow_mut().design.nodes[self.node.index()].name = name.into();
+        let node = &mut self.builder.arena.borrow_mut().design.nodes[self.node.index()];
+        (node.name, node.fraction) = (name.into(), self.fraction);
+        node.is_named = node.range.constant().is_none();
         self
     }
 

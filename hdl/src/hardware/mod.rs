@@ -51,6 +51,17 @@ pub struct StageTiming {
     pub multipliers: usize,
 }
 
+/// A net that carries one of the kernel's named values.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Signal {
+    /// Its stage's position in [`Hardware::stages`].
+    pub stage: usize,
+    pub name: String,
+    pub bits: u32,
+    net: netlist::NetId,
+}
+
 impl Hardware {
     /// With at most one multiplier or wide adder, and a little logic, between two registers.
     pub fn new(design: Arc<Design>) -> Result<Self, Error> {
@@ -147,6 +158,22 @@ impl Hardware {
         Parts::new(&self.datapath.netlist)
     }
 
+    /// The named values that have a net, for [`Circuit::value`]. Where values take turns on an
+    /// operator, each one's net shows them all.
+    pub fn signals(&self) -> Vec<Signal> {
+        let netlist = &self.datapath.netlist;
+        let is_live = netlist.live().0;
+        let signal = |&(stage, ref name, net): &(usize, String, netlist::NetId)| {
+            Some(Signal {
+                stage,
+                name: is_live[net.0].then(|| name.clone())?,
+                bits: netlist.width(net).bits,
+                net,
+            })
+        };
+        netlist.named.iter().filter_map(signal).collect()
+    }
+
     /// All pins low, with beats of the right size.
     pub fn idle_pins(&self) -> (InputPins, OutputPins) {
         let inputs = InputPins {
@@ -176,5 +203,10 @@ impl Circuit {
     /// [`Hardware::idle_pins`].
     pub fn tick(&mut self, inputs: &InputPins, outputs: &mut OutputPins) {
         self.0.tick(inputs, outputs);
+    }
+
+    /// A signal's raw value after the last edge.
+    pub fn value(&self, signal: &Signal) -> i64 {
+        self.0.value(signal.net)
     }
 }

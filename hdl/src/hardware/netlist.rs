@@ -126,6 +126,8 @@ pub(crate) struct Netlist {
     pub lasting: Vec<NetId>,
     /// The first net of each part, with the heading that it is printed under.
     pub sections: Vec<(NetId, String)>,
+    /// The nets of the values that the kernel named, by stage.
+    pub named: Vec<(usize, String, NetId)>,
     /// Where the nets of a stage, or of none, begin.
     stages: Vec<(NetId, Option<usize>)>,
     prefix: String,
@@ -144,6 +146,13 @@ impl Netlist {
     /// The nets that follow are counted with this stage.
     pub fn enter_stage(&mut self, stage: Option<usize>) {
         self.stages.push((NetId(self.nets.len()), stage));
+    }
+
+    /// Notes that `net` carries a named value of the current stage.
+    pub fn name(&mut self, name: &str, net: NetId) {
+        let stage = self.stages.last().and_then(|&(_, stage)| stage);
+        self.named
+            .extend(stage.map(|stage| (stage, name.into(), net)));
     }
 
     pub fn stage_of(&self, net: NetId) -> Option<usize> {

@@ -203,6 +203,10 @@ impl Stepper {
         }
     }
 
+    pub fn value(&self, net: NetId) -> i64 {
+        self.values[net.0]
+    }
+
     pub fn output(&self, pin: OutputPin, words: &mut [u64]) {
         for output in self.outputs.iter().filter(|output| output.pin == pin) {
             put_bits(words, output.offset, output.bits, self.values[output.net.0]);

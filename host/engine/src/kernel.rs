@@ -1,7 +1,7 @@
 //! What the engine needs to know of each kernel, beyond its files.
 
 use pulsegate_formats::Detector;
-use pulsegate_kernels::design::FixedPointKernel;
+use pulsegate_kernels::design::Traced;
 use pulsegate_kernels::{Event, FloatKernel, Status, ecal, hcal, tpc};
 use pulsegate_sim::compare::{Row, Subject};
 
@@ -12,7 +12,7 @@ use crate::{Backend, BackendName, Ecal, Hcal, Result, Tpc};
 pub trait Kernel: Detector {
     const SUBJECT: Subject;
 
-    type FixedPoint: FixedPointKernel<
+    type FixedPoint: Traced<
             Settings = Self::Settings,
             Conditions = Self::Conditions,
             Item = Self::Item,
@@ -40,6 +40,9 @@ pub trait Kernel: Detector {
     /// The status of an outcome's rows, and their number.
     fn status(outcome: &Self::Outcome) -> (Status, usize);
 
+    /// The detid of a digi or hit, or the cell of a frame's highest digit.
+    fn place(item: &Self::Item) -> Option<[u32; 4]>;
+
     /// Appends an outcome's rows.
     fn rows(event: &Event, item: &Self::Item, outcome: &Self::Outcome, rows: &mut Vec<Row>);
 }
@@ -60,6 +63,10 @@ impl Kernel for Hcal {
 
     fn status(hit: &hcal::Hit) -> (Status, usize) {
         (hit.status, 1)
+    }
+
+    fn place(digi: &hcal::Digi) -> Option<[u32; 4]> {
+        Some([digi.detid.0, 0, 0, 0])
     }
 
     fn rows(event: &Event, digi: &hcal::Digi, hit: &hcal::Hit, rows: &mut Vec<Row>) {
@@ -83,6 +90,10 @@ impl Kernel for Ecal {
 
     fn status(hit: &ecal::Hit) -> (Status, usize) {
         (hit.status, 1)
+    }
+
+    fn place(input: &ecal::Input) -> Option<[u32; 4]> {
+        Some([input.detid.0, 0, 0, 0])
     }
 
     fn rows(event: &Event, input: &ecal::Input, hit: &ecal::Hit, rows: &mut Vec<Row>) {
@@ -110,6 +121,12 @@ impl Kernel for Tpc {
 
     fn status(peaks: &Vec<tpc::Peak>) -> (Status, usize) {
         (Status::OK, peaks.len())
+    }
+
+    fn place(frame: &tpc::TimeFrame) -> Option<[u32; 4]> {
+        let cell = frame.digits().iter().max_by_key(|digit| digit.adc)?.cell;
+        let [sector, row, pad] = [cell.pad.sector(), cell.pad.row(), cell.pad.pad()];
+        Some([sector as u32, row as u32, pad as u32, cell.time])
     }
 
     fn rows(event: &Event, _: &tpc::TimeFrame, peaks: &Vec<tpc::Peak>, rows: &mut Vec<Row>) {

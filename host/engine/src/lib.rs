@@ -26,6 +26,7 @@ mod progress;
 mod session;
 mod summary;
 mod synthesis;
+mod trace;
 
 pub use backends::{Backend, BackendName, BackendOptions, DeviceOptions};
 pub use bench::{Benchmark, Timing};
@@ -48,3 +49,4 @@ pub use pulsegate_sim::{Simulator, compare, synth};
 pub use session::{RunOutput, Session};
 pub use summary::Summary;
 pub use synthesis::synthesise;
+pub use trace::{Selection, Trace};

@@ -4,6 +4,7 @@
 mod loader;
 mod ports;
 mod scaled;
+mod trace;
 
 use std::sync::Arc;
 
@@ -11,6 +12,9 @@ pub(crate) use loader::Loader;
 pub(crate) use ports::{Identity, item_stream, status_bit};
 use pulsegate_hdl::{Columns, Contents, Design, Format, Stream, Width};
 pub(crate) use scaled::{ScaledColumns, shared_exponent};
+
+pub(crate) use trace::Margin;
+pub use trace::{Reading, Step, Subject, Traced, Twin};
 
 use crate::settings::require;
 use crate::{Batch, KernelSettings, SettingsError};

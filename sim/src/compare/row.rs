@@ -38,6 +38,14 @@ impl Subject {
         }
     }
 
+    /// What its events are called.
+    pub fn event(self) -> &'static str {
+        match self {
+            Self::Hcal | Self::Ecal => "event",
+            Self::Tpc => "time frame",
+        }
+    }
+
     /// A place in words.
     pub fn describe(self, [first, row, pad, time]: [u32; 4]) -> String {
         match self {

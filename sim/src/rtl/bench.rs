@@ -51,6 +51,10 @@ enum Side {
 impl Bench {
     pub fn new(hardware: Hardware, simulator: Simulator) -> Result<Self, RtlError> {
         let device = simulator.start(&hardware)?;
+        Self::on(hardware, device)
+    }
+
+    pub(super) fn on(hardware: Hardware, device: Box<dyn Device>) -> Result<Self, RtlError> {
         let (inputs, outputs) = hardware.idle_pins();
         let contents = Contents::new(hardware.design());
         let mut bench = Self {

@@ -6,12 +6,14 @@ mod icarus;
 mod pins;
 mod vectors;
 mod verilator;
+mod waveform;
 
 use std::fmt;
 
 pub use bench::{Bench, Cycles};
 use pulsegate_hdl::{Circuit, Hardware, InputPins, OutputPins};
 pub use vectors::Vectors;
+pub use waveform::waveform;
 
 /// What executes the hardware.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -186,6 +186,7 @@ impl<'d> Lowering<'d> {
             };
             lane.cells.insert(id, cell);
         }
+        flow.named.push(("valid".into(), valid));
         self.list_nodes(&mut flow, stage, &mut lane);
         Listed {
             flow,

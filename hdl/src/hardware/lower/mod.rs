@@ -238,6 +238,12 @@ impl Lowering<'_> {
             };
             lane.cells.insert(id, cell);
         }
+        for (id, node) in self.design.stage_nodes(stage) {
+            if let Some(&cell) = lane.cells.get(&id).filter(|_| node.is_named) {
+                let name = lane_name(self.design, lane.index, &node.name);
+                flow.named.push((name, cell));
+            }
+        }
     }
 
     /// Lists the root of a formula, and its flag.

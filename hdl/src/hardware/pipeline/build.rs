@@ -66,6 +66,10 @@ impl Pipeline {
             taps: Vec::new(),
         };
         assembler.add_cells(outputs, latency);
+        for (name, cell) in &flow.named {
+            let net = assembler.taps[*cell][&0];
+            assembler.netlist.name(name, net);
+        }
         Self {
             latency,
             outputs: outputs

@@ -49,6 +49,8 @@ pub(super) struct Cell {
 pub(crate) struct Flow {
     pub(super) cells: Vec<Cell>,
     pub(super) units: Vec<Unit>,
+    /// The cells of the values that the kernel named.
+    pub named: Vec<(String, CellId)>,
     /// The delay that a clock cycle holds.
     pub(super) cycle: u32,
 }
@@ -66,6 +68,7 @@ impl Flow {
         Self {
             cells: Vec::new(),
             units: Vec::new(),
+            named: Vec::new(),
             cycle,
         }
     }

@@ -6,7 +6,7 @@ use rust_hdl_core::prelude::*;
 
 use super::bus::{Bus, Wide};
 use crate::hardware::lower::Datapath;
-use crate::hardware::netlist::{InputPin, OutputPin};
+use crate::hardware::netlist::{InputPin, NetId, OutputPin};
 use crate::hardware::printer;
 use crate::hardware::stepper::Stepper;
 
@@ -65,6 +65,11 @@ impl Core {
             _datapath: datapath,
             _stepper: None,
         }
+    }
+
+    /// 0 before the first clock edge.
+    pub fn value(&self, net: NetId) -> i64 {
+        (self._stepper.as_ref()).map_or(0, |stepper| stepper.value(net))
     }
 
     fn output_bits(&mut self) -> [(OutputPin, &mut Signal<Out, Bit>); 7] {

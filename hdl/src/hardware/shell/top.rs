@@ -10,6 +10,7 @@ use super::core::Core;
 use super::reorder::Reorder;
 use super::skid::Skid;
 use crate::hardware::lower::Datapath;
+use crate::hardware::netlist::NetId;
 use crate::hardware::pins::{InputPins, OutputPins};
 
 #[derive(LogicBlock)]
@@ -108,6 +109,10 @@ impl Top {
         let mut modules = ModuleDefines::default();
         self.accept(name, &mut modules);
         modules.defines()
+    }
+
+    pub fn value(&self, net: NetId) -> i64 {
+        self.datapath.value(net)
     }
 
     /// One cycle with these inputs, up to and including its rising edge.

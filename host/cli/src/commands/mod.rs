@@ -9,6 +9,7 @@ mod generate;
 mod merge;
 mod run;
 mod synth;
+mod trace;
 mod unpack;
 
 use clap::Subcommand;
@@ -24,6 +25,7 @@ pub enum Command {
     Crosscheck(crosscheck::Crosscheck),
     Generate(generate::Generate),
     Synth(synth::Synth),
+    Trace(trace::Trace),
     Events(events::Events),
     Bench(bench::Bench),
     Devices(devices::Devices),
@@ -36,6 +38,7 @@ impl Command {
             Self::Demo(command) => command.execute(),
             Self::Generate(command) => command.execute(),
             Self::Synth(command) => command.execute(),
+            Self::Trace(command) => command.execute(),
             Self::Run(command) => command.execute(),
             Self::Unpack(command) => command.execute(),
             Self::Crosscheck(command) => command.execute(),

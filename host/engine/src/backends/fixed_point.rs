@@ -7,6 +7,7 @@ use pulsegate_kernels::Batch;
 use pulsegate_kernels::design::{DesignParameters, FixedPointKernel, Job};
 use serde_json::{Map, Value};
 
+use super::diagnosis::Diagnosis;
 use super::{BATCH_ITEMS, Backend, Setup};
 use crate::design::{Parameters, with_room};
 use crate::{Error, Kernel, Log, Result, Synthetic};
@@ -42,6 +43,7 @@ struct FixedPoint<K: Kernel, E> {
     parameters: Parameters<K>,
     log: Log,
     executor: E,
+    diagnosis: Option<Diagnosis>,
     /// The design, with its capacity.
     built: Option<(Option<usize>, K::FixedPoint)>,
     loaded: Option<<K::FixedPoint as FixedPointKernel>::Loaded>,
@@ -56,6 +58,7 @@ pub(crate) fn backend<K: Synthetic>(
         parameters: setup.options.design.parameters::<K>()?,
         log: setup.log.clone(),
         executor,
+        diagnosis: (setup.options.diagnose).then(|| Diagnosis::new(&setup.options.design)),
         built: None,
         loaded: None,
     }))
@@ -92,7 +95,13 @@ impl<K: Synthetic, E: Executor> Backend<K> for FixedPoint<K, E> {
         let (Some((_, kernel)), Some(loaded)) = (&self.built, &self.loaded) else {
             return Err(Error::refused("no conditions are loaded"));
         };
-        kernel.reconstruct(loaded, batch, |jobs| self.executor.execute(jobs))
+        kernel.reconstruct(loaded, batch, |jobs| {
+            let outputs = self.executor.execute(jobs)?;
+            if let Some(diagnosis) = &mut self.diagnosis {
+                diagnosis.add(kernel.design(), jobs, &outputs)?;
+            }
+            Ok(outputs)
+        })
     }
 
     fn batch_items(&self) -> usize {
@@ -106,6 +115,9 @@ impl<K: Synthetic, E: Executor> Backend<K> for FixedPoint<K, E> {
             .as_ref()
             .map(|(_, kernel)| format!("{:016x}", kernel.design().hash()));
         summary.extend(hash.map(|hash| ("design".into(), hash.into())));
+        if let Some((diagnosis, (_, kernel))) = self.diagnosis.as_ref().zip(self.built.as_ref()) {
+            summary.extend(diagnosis.summary(kernel.design()));
+        }
         summary
     }
 }

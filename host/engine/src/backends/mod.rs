@@ -2,6 +2,7 @@
 //!
 //! A backend is one file with a [`Provider`] for each kernel, and one bound and one arm in [`choose`].
 
+mod diagnosis;
 mod fixed_point;
 mod float;
 mod model;
@@ -58,6 +59,8 @@ pub struct BackendOptions {
     pub simulator: Simulator,
     /// `rtl` idles its source and pushes back at random, from this seed.
     pub stall_seed: Option<u64>,
+    /// A fixed-point backend also counts its passes, and the signals behind its `imprecise` rows.
+    pub(crate) diagnose: bool,
 }
 
 /// What a backend is made from.

@@ -2,7 +2,7 @@
 
 mod join;
 mod record;
-mod report;
+pub(crate) mod report;
 mod table;
 
 use std::fmt;
@@ -84,7 +84,7 @@ fn rows<K: Kernel>(part: &Reconstructed<K>, backend: usize) -> impl Iterator<Ite
 impl<K: Kernel> Session<K> {
     /// Two fixed-point backends must also agree bit for bit, whatever the tolerance.
     pub fn crosscheck(
-        self,
+        mut self,
         backend: BackendName,
         against: &Against,
         mut tolerance: Tolerance,
@@ -95,7 +95,8 @@ impl<K: Kernel> Session<K> {
         }
         let mut comparison = Comparison::new(K::SUBJECT, tolerance);
         let settings = serde_json::to_value(self.settings()).expect("settings are plain values");
-        let inputs = self.job.inputs.clone();
+        self.job.backend_options.diagnose = true;
+        let job = self.job.clone();
         let summary = match against {
             Against::Backend(other) => self.reconstruct(&[backend, *other], |part| {
                 for (mut ours, mut theirs) in rows(part, 0).zip(rows(part, 1)) {
@@ -111,6 +112,6 @@ impl<K: Kernel> Session<K> {
                 summary
             }
         };
-        Crosscheck::new(&inputs, against, settings, summary, comparison)
+        Crosscheck::new(&job, against, settings, summary, comparison)
     }
 }

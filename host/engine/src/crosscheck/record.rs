@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, BufReader};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use pulsegate_sim::compare::{Comparison, Finding};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
 
-use crate::{Against, BackendName, Error, Result, Summary};
+use crate::{Against, BackendName, Error, Job, Result, Summary};
 
 const VERSION: u32 = 1;
 
@@ -44,6 +44,38 @@ impl Fingerprint {
     }
 }
 
+fn options(job: &Job) -> Vec<[String; 2]> {
+    let paths = [
+        ("--conditions", &job.conditions),
+        ("--config", &job.config),
+        ("--event-times", &job.input_options.event_times),
+        ("--design", &job.backend_options.design.file),
+    ];
+    let paths = (paths.into_iter())
+        .filter_map(|(name, path)| Some((name, path.as_ref()?.display().to_string())));
+    let overrides = job.overrides.iter().map(|text| ("--set", text.clone()));
+    let lumi = job.lumi.map(|lumi| ("--lumi", lumi.to_string()));
+    let options = paths.chain(overrides).chain(lumi);
+    options
+        .map(|(name, value)| [name.to_owned(), value])
+        .collect()
+}
+
+/// Counts add up, also those in tables, and a name that ends in `_max` keeps the largest.
+fn merge_details(details: &mut Map<String, Value>, more: Map<String, Value>) {
+    for (name, more) in more {
+        let known = details.entry(&name).or_insert(Value::Null);
+        match (known.as_u64().zip(more.as_u64()), known, more) {
+            (Some((one, other)), known, _) if name.ends_with("_max") => {
+                *known = one.max(other).into()
+            }
+            (Some((one, other)), known, _) => *known = one.saturating_add(other).into(),
+            (_, Value::Object(table), Value::Object(more)) => merge_details(table, more),
+            (_, known, more) => *known = more,
+        }
+    }
+}
+
 /// It prints as a table. It holds no times, so that the same inputs always give the same JSON.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Crosscheck {
@@ -66,6 +98,8 @@ pub struct Crosscheck {
     pub(super) inputs: Vec<Fingerprint>,
     pub(super) results_files: Vec<Fingerprint>,
     pub(super) settings: Value,
+    /// The options that `trace` needs to see the same, each with its value.
+    pub(super) options: Vec<[String; 2]>,
     comparison: Comparison,
     #[serde(skip)]
     summary: Option<Summary>,
@@ -73,7 +107,7 @@ pub struct Crosscheck {
 
 impl Crosscheck {
     pub(super) fn new(
-        inputs: &[PathBuf],
+        job: &Job,
         against: &Against,
         settings: Value,
         summary: Summary,
@@ -97,12 +131,14 @@ impl Crosscheck {
             damaged: summary.damaged.clone(),
             status: summary.status.clone(),
             details: summary.details.clone(),
-            inputs: inputs
+            inputs: job
+                .inputs
                 .iter()
                 .map(|path| Fingerprint::new(path))
                 .collect::<Result<_>>()?,
             results_files,
             settings,
+            options: options(job),
             comparison,
             summary: Some(summary),
         };
@@ -172,17 +208,8 @@ impl Crosscheck {
             more.into_iter()
                 .for_each(|(name, count)| *counts.entry(name).or_default() += count);
         }
-        for (name, more) in other.details {
-            let merged = match (
-                self.details.get(&name).and_then(Value::as_u64),
-                more.as_u64(),
-            ) {
-                (Some(one), Some(other)) if name.ends_with("_max") => one.max(other).into(),
-                (Some(one), Some(other)) => one.saturating_add(other).into(),
-                _ => more,
-            };
-            self.details.insert(name, merged);
-        }
+        merge_details(&mut self.details, other.details);
+        self.options.retain(|option| other.options.contains(option));
         self.inputs.extend(other.inputs);
         self.results_files.extend(other.results_files);
         self.summary = None;

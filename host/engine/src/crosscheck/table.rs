@@ -60,11 +60,7 @@ pub(super) fn place(subject: Subject, row: &Offender) -> String {
         .run
         .map(|run| format!("run {run}, "))
         .unwrap_or_default();
-    let unit = if subject == Subject::Tpc {
-        "time frame"
-    } else {
-        "event"
-    };
+    let unit = subject.event();
     format!("{run}{unit} {}, {}", row.event, subject.describe(row.place))
 }
 

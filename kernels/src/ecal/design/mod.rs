@@ -9,6 +9,7 @@ mod input;
 mod laser;
 mod parameters;
 mod tables;
+mod trace;
 mod weights;
 
 use std::sync::Arc;
@@ -46,6 +47,17 @@ pub struct Loaded {
     contents: Arc<Contents>,
     conditions: Arc<Conditions>,
     is_phase2: bool,
+}
+
+impl Loaded {
+    fn job(&self, inputs: &Batch<Input>) -> Job {
+        let encode =
+            |event: &_, input: &_| input::encode(event, input, &self.conditions, self.is_phase2);
+        Job {
+            contents: self.contents.clone(),
+            stream: item_stream(inputs, encode),
+        }
+    }
 }
 
 impl FixedPointKernel for FixedPoint {
@@ -135,15 +147,9 @@ impl FixedPointKernel for FixedPoint {
         inputs: &Batch<Input>,
         execute: impl FnOnce(&[Job]) -> Result<Vec<Columns>, E>,
     ) -> Result<Vec<Hit>, E> {
-        let job = Job {
-            contents: loaded.contents.clone(),
-            stream: item_stream(inputs, |event, input| {
-                input::encode(event, input, &loaded.conditions, loaded.is_phase2)
-            }),
-        };
         Ok(energy::decode(
             &self.design,
-            &execute(&[job])?[0],
+            &execute(&[loaded.job(inputs)])?[0],
             inputs.items(),
         ))
     }

@@ -65,6 +65,18 @@ impl Reference {
         }
     }
 
+    /// The laser correction of an input that has its conditions.
+    pub(super) fn correction(&self, input: &Input, event_time: Option<u64>) -> Option<f32> {
+        let prepared = prepare(input, event_time, &self.conditions, &self.settings).ok()?;
+        let crystal = &self.conditions.crystals()[prepared.slot.index()];
+        let region = crystal.position.laser_region(self.settings.mode);
+        Some(laser::correction(
+            crystal,
+            self.conditions.region(region)?,
+            prepared.time,
+        ))
+    }
+
     fn calibrate(&self, hit: &UncalibratedHit, crystal: &Crystal, event_time: u64) -> Hit {
         let part = crystal.position.part();
         let rule = self.rules[part as usize][crystal.status_code().expect(PREPARED).index()];

@@ -141,19 +141,20 @@ pub(super) fn fit<'g>(
         pass(graph, parameters, problem, State::from_slice(state))
     });
     let last = State::from_slice(&finished.state);
-    let doubts = [
-        last.imprecise,
-        finished.capped,
-        last.iterations.gt(TRUSTED_ITERATIONS),
-        last.chi2.ge(TRUSTED_CHI2),
-    ];
+    graph.flag(finished.capped);
+    graph.flag(
+        last.iterations
+            .gt(TRUSTED_ITERATIONS)
+            .named("many_iterations"),
+    );
+    graph.flag(last.chi2.ge(TRUSTED_CHI2).named("large_chi2"));
     Fitted {
         amplitudes: last.amplitudes(),
         chi2: last.chi2,
         iterations: last.iterations,
         passes: finished.passes,
         capped: finished.capped,
-        imprecise: graph.any(doubts),
+        imprecise: last.imprecise,
     }
 }
 
@@ -203,11 +204,9 @@ fn pass<'g>(
         has_converged,
         iterations.ge(MAX_ITERATIONS),
     ]);
-    graph.flag(
-        is_cycle
-            & change.gt(graph.number(0.01, CHI2.fraction))
-            & change.gt(chi2.times_power_of_two(-8)),
-    );
+    let is_wide =
+        change.gt(graph.number(0.01, CHI2.fraction)) & change.gt(chi2.times_power_of_two(-8));
+    graph.flag((is_cycle & is_wide).named("wide_cycle"));
 
     // A rejected pass only chooses the next set to hold, so its flags do not count.
     let updated = State {

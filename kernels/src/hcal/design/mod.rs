@@ -15,6 +15,7 @@ mod shapes;
 mod solve;
 mod tables;
 mod templates;
+mod trace;
 
 use std::array::from_fn;
 use std::sync::Arc;
@@ -55,6 +56,15 @@ pub struct FixedPoint {
 pub struct Loaded {
     contents: Arc<Contents>,
     conditions: Arc<Conditions>,
+}
+
+impl Loaded {
+    fn job(&self, digis: &Batch<Digi>) -> Job {
+        Job {
+            contents: self.contents.clone(),
+            stream: item_stream(digis, |_, digi| digi::encode(digi, &self.conditions)),
+        }
+    }
 }
 
 impl FixedPointKernel for FixedPoint {
@@ -134,11 +144,10 @@ impl FixedPointKernel for FixedPoint {
         digis: &Batch<Digi>,
         execute: impl FnOnce(&[Job]) -> Result<Vec<Columns>, E>,
     ) -> Result<Vec<Hit>, E> {
-        let job = Job {
-            contents: loaded.contents.clone(),
-            stream: item_stream(digis, |_, digi| digi::encode(digi, &loaded.conditions)),
-        };
-        Ok(results::decode(&self.design, &execute(&[job])?[0]))
+        Ok(results::decode(
+            &self.design,
+            &execute(&[loaded.job(digis)])?[0],
+        ))
     }
 }
 
@@ -175,7 +184,8 @@ fn mahi(
         .rfold(not_fitted, |later, &(applies, status)| {
             applies.select(i64::from(status.bits()), later)
         });
-    let imprecise = is_usable & (graph.take_flags() | channel(tables.out_of_range));
+    graph.flag(channel(tables.out_of_range));
+    let imprecise = is_usable & graph.take_flags();
 
     let templates = template_tables.read(
         graph,

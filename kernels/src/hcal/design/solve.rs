@@ -45,7 +45,7 @@ impl<'g> Covariance<'g> {
             .maximum((0..SAMPLES).map(|j| amplitudes[j].mantissa.exponent() + relative[j]))
             .clip(Format::signed(5, 0))
             .named("excess");
-        graph.flag(excess.gt(MAX_EXCESS));
+        graph.flag(excess.gt(MAX_EXCESS).named("large_excess"));
         let fraction = parameters.narrow(0).fraction;
         let below_one = Format::unsigned(fraction as u32, fraction);
         let squares: Vector = from_fn(|j| {
@@ -135,7 +135,8 @@ impl<'g> Covariance<'g> {
                 scaled[i][j] = graph.sum_into(entry, known.map(|term| -term).chain([held[i][j]]));
             }
             let pivot = scaled[j][j].named(format!("pivot{j}"));
-            graph.flag(pivot.lt(graph.integer(1).times_power_of_two(smallest_pivot)));
+            let is_small = pivot.lt(graph.integer(1).times_power_of_two(smallest_pivot));
+            graph.flag(is_small.named(format!("small_pivot{j}")));
             let inverse = pivot.reciprocal(parameters.mantissa_fraction());
             let places = inverse.exponent.clip(Format::unsigned(5, 0));
             // The shift runs beside the reciprocal's table, so it adds no delay.

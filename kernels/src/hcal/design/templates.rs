@@ -100,8 +100,8 @@ impl TemplateTables {
         let zero = graph.integer(0);
         let [mut shares, mut odd, mut even] = [[[zero; SAMPLES]; SAMPLES]; 3];
         for j in 0..SAMPLES {
-            let time = (self.slew(graph, amplitudes[j]) + graph.get(self.mean_time))
-                .named(format!("time{j}"));
+            let slew = self.slew(graph, amplitudes[j]).named(format!("slew{j}"));
+            let time = (slew + graph.get(self.mean_time)).named(format!("time{j}"));
             for (offset, &(start, rise)) in REACH.zip(&self.shares) {
                 let Some(s) = j
                     .checked_add_signed(offset as isize)

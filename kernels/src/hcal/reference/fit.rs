@@ -16,7 +16,12 @@ pub struct Solution {
     pub iterations: u32,
 }
 
-pub fn fit(samples: &Samples, templates: &Templates) -> Solution {
+/// `witness` sees the amplitudes and the chi-square of each iteration.
+pub fn fit(
+    samples: &Samples,
+    templates: &Templates,
+    mut witness: impl FnMut(&Vector, f32),
+) -> Solution {
     let noise = noise_covariance(samples);
     let mut state = ActiveSet::new();
     let (mut last, mut before_last) = (0.0, 0.0);
@@ -40,6 +45,8 @@ pub fn fit(samples: &Samples, templates: &Templates) -> Solution {
         }
         let residual = whiten(&lower, &residual);
         let chi2 = dot(&residual, &residual);
+
+        witness(&state.amplitudes, chi2);
 
         let cycling = chi2 == before_last && chi2 < last;
         if cycling || (chi2 - last).abs() < CHI2_TOLERANCE || iterations == MAX_ITERATIONS {

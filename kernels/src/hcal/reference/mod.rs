@@ -5,6 +5,7 @@ mod linalg;
 mod nnls;
 mod samples;
 mod templates;
+mod workings;
 
 use std::sync::Arc;
 
@@ -12,6 +13,7 @@ use super::{Channel, Conditions, Digi, Fit, Hit, Prepared, SAMPLES, SOI, Setting
 use crate::{KernelSettings, SettingsError, Status};
 use samples::Samples;
 use templates::{ShapeTables, Templates};
+pub(super) use workings::Workings;
 
 type Vector = [f32; SAMPLES];
 type Matrix = [Vector; SAMPLES];
@@ -72,7 +74,7 @@ impl Reference {
             window.sensor,
             &self.settings,
         );
-        let solution = fit::fit(&samples, &templates);
+        let solution = fit::fit(&samples, &templates, |_, _| {});
         let amplitudes = solution.amplitudes;
         Hit {
             energy: (channel.gains[0] * amplitudes[SOI] * channel.response_correction).into(),

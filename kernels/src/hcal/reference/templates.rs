@@ -87,6 +87,15 @@ pub struct Templates {
     pub early: Matrix,
 }
 
+/// The delay of a pulse of this measured amplitude, in ns.
+pub fn slew(amplitude: f32, settings: &Settings) -> f32 {
+    if !settings.apply_time_slew {
+        return 0.0;
+    }
+    let delay = settings.tzero_time_slew + settings.slope_time_slew * amplitude.max(1.0).ln();
+    delay.clamp(0.0, settings.tmax_time_slew)
+}
+
 impl Templates {
     pub fn new(
         shape: &ShapeTables,
@@ -100,12 +109,7 @@ impl Templates {
         };
         let mut templates = Self::default();
         for (pulse, &amplitude) in amplitudes.iter().enumerate().filter(|&(_, &y)| y > 0.0) {
-            let mut time = settings.mean_time;
-            if settings.apply_time_slew {
-                let slew =
-                    settings.tzero_time_slew + settings.slope_time_slew * amplitude.max(1.0).ln();
-                time += slew.clamp(0.0, settings.tmax_time_slew);
-            }
+            let time = settings.mean_time + slew(amplitude, settings);
             let [nominal, late, early] =
                 [time, time + sigma, time - sigma].map(|time| shape.column(pulse, time));
             templates.nominal[pulse] = nominal;

@@ -2,6 +2,7 @@
 
 mod parameters;
 mod peaks;
+mod trace;
 
 use std::sync::{Arc, OnceLock};
 

@@ -1,7 +1,8 @@
 //! A cross-check's result as one HTML page that needs nothing else.
 
+mod diagnosis;
 mod maps;
-mod plots;
+pub(crate) mod plots;
 
 use std::collections::BTreeMap;
 
@@ -11,35 +12,41 @@ use serde_json::Value;
 
 use super::{Crosscheck, table};
 
+pub(crate) fn page(title: &str, body: &Markup) -> String {
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width";
+                title { (title) }
+                style { (PreEscaped(include_str!("style.css"))) }
+            }
+            body { (body) }
+        }
+    };
+    page.into_string()
+}
+
 impl Crosscheck {
     /// The page, with the verdict first.
     pub fn report(&self) -> String {
         let comparison = self.comparison();
-        let page = html! {
-            (DOCTYPE)
-            html lang="en" {
-                head {
-                    meta charset="utf-8";
-                    meta name="viewport" content="width=device-width";
-                    title { (self.verdict()) }
-                    style { (PreEscaped(include_str!("style.css"))) }
-                }
-                body {
-                    h1 class=(if self.passed() { "pass" } else { "fail" }) { (self.verdict()) }
-                    @if !self.is_clean() {
-                        p.fail { "Some input was damaged, invalid or without conditions." }
-                    }
-                    (checks(comparison))
-                    (residuals(comparison))
-                    h2 { "Where the sides disagree" }
-                    (maps::draw(comparison.subject(), comparison.misses()))
-                    (thresholds(comparison))
-                    (worst(comparison))
-                    (self.provenance())
-                }
+        let body = html! {
+            h1 class=(if self.passed() { "pass" } else { "fail" }) { (self.verdict()) }
+            @if !self.is_clean() {
+                p.fail { "Some input was damaged, invalid or without conditions." }
             }
+            (checks(comparison))
+            (residuals(comparison))
+            h2 { "Where the sides disagree" }
+            (maps::draw(comparison.subject(), comparison.misses()))
+            (thresholds(comparison))
+            (self.diagnosis())
+            (self.worst())
+            (self.provenance())
         };
-        page.into_string()
+        page(&self.verdict(), &body)
     }
 
     fn provenance(&self) -> Markup {
@@ -56,7 +63,7 @@ impl Crosscheck {
             h3 { "Rows by status" } (counts(&self.status))
             @if !self.damaged.is_empty() { h3 { "Damage" } (counts(&self.damaged)) }
             @if !self.details.is_empty() {
-                h3 { "Backend" } (pairs(self.details.iter().map(|(name, value)| (name, plain(value)))))
+                h3 { "Backend" } (pairs(self.details.iter().filter(|(_, value)| !value.is_object()).map(|(name, value)| (name, plain(value)))))
             }
             h3 { "Files and their SHA-256" }
             (pairs(files.map(|file| (&file.name, file.sha256.clone().unwrap_or("a stream".into())))))
@@ -103,13 +110,13 @@ fn residuals(comparison: &Comparison) -> Markup {
                 plots::histogram(&residuals.event_sums, &format!("change / {unit}"), &format!("{event}s")),
             ))
             @if !residuals.iterations.is_empty() {
-                (figure("The backend's passes", plots::passes(&residuals.iterations)))
+                (figure("The backend's iterations", plots::counts(&residuals.iterations, "iterations")))
             }
         }
     }
 }
 
-fn figure(caption: &str, plot: Markup) -> Markup {
+pub(crate) fn figure(caption: &str, plot: Markup) -> Markup {
     html! { figure { figcaption { (caption) } (plot) } }
 }
 
@@ -122,28 +129,6 @@ fn thresholds(comparison: &Comparison) -> Markup {
                 tr { th { "threshold" } th { "above it on the other side" } th { "gained" } th { "lost" } }
                 @for (threshold, crossings) in thresholds.iter().zip(&comparison.residuals().crossings) {
                     tr { td { (threshold) } td { (crossings.above) } td { (crossings.gained) } td { (crossings.lost) } }
-                }
-            }
-        }
-    }
-}
-
-fn worst(comparison: &Comparison) -> Markup {
-    let subject = comparison.subject();
-    html! {
-        h2 { "The rows that differ most" }
-        @if comparison.worst().is_empty() {
-            p { "No row differs." }
-        } @else {
-            table.text {
-                tr { th { "row" } th { "misses" } th { "the backend's values, for the other side's" } th { "ADC codes" } }
-                @for row in comparison.worst() {
-                    tr {
-                        td { (table::place(subject, row)) }
-                        td { @for check in &row.missed { (check) " " } }
-                        td { (table::differences(subject, row)) }
-                        td title=(format!("{:?}", row.pulse)) { @if !row.pulse.is_empty() { (plots::pulse(&row.pulse)) } }
-                    }
                 }
             }
         }

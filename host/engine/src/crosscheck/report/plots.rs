@@ -89,13 +89,12 @@ pub(super) fn histogram(histogram: &Histogram, quantity: &str, counted: &str) ->
     )
 }
 
-pub(super) fn passes(fits: &BTreeMap<u32, u64>) -> Markup {
-    let counts = Vec::from_iter(
-        fits.iter()
-            .map(|(&passes, &count)| (passes.min(999) as i32, count)),
-    );
-    let most = counts.iter().map(|&(passes, _)| passes).fold(8, i32::max);
-    bars(&counts, (1, most), ["passes", "fits"], &i32::to_string)
+/// How many fits took each number of passes or iterations.
+pub(super) fn counts(fits: &BTreeMap<u32, u64>, axis: &str) -> Markup {
+    let counts = fits.iter().map(|(&n, &count)| (n.min(999) as i32, count));
+    let counts = Vec::from_iter(counts);
+    let most = counts.iter().map(|&(n, _)| n).fold(8, i32::max);
+    bars(&counts, (1, most), [axis, "fits"], &i32::to_string)
 }
 
 pub(super) fn profile(bins: &BTreeMap<i8, Moments>, axis: &str) -> Markup {

@@ -1,0 +1,111 @@
+//! The report's leads on why rows differ: passes, flags, and the worst rows.
+
+use std::collections::BTreeMap;
+
+use maud::{Markup, html};
+use pulsegate_sim::compare::{Offender, Subject};
+
+use super::{Crosscheck, figure, plots, table};
+
+/// With more inputs than this, a command leaves them to the reader.
+const NAMED_INPUTS: usize = 8;
+
+impl Crosscheck {
+    fn counts(&self, name: &str) -> Option<Vec<(&str, u64)>> {
+        let table = self.details.get(name)?.as_object()?.iter();
+        Some(
+            table
+                .filter_map(|(key, count)| Some((key.as_str(), count.as_u64()?)))
+                .collect(),
+        )
+    }
+
+    pub(super) fn diagnosis(&self) -> Markup {
+        let passes = self.counts("passes").into_iter().flatten();
+        let passes: BTreeMap<u32, u64> = passes
+            .filter_map(|(n, count)| Some((n.parse().ok()?, count)))
+            .collect();
+        let mut saturations = self.counts("saturations");
+        if let Some(signals) = &mut saturations {
+            signals.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+        }
+        html! {
+            @if let Some(cycles) = self.details.get("datapath_latency_max") {
+                h2 { "Passes and latency" }
+                p {
+                    "The slowest item needs " (cycles) " clock cycles in the datapath, if it never waits."
+                    @if let Some(cycles) = self.details.get("latency_max") {
+                        " In simulation, from port to port, the longest latency was " (cycles) " cycles."
+                    }
+                }
+                @if !passes.is_empty() { (figure("Passes through the ring", plots::counts(&passes, "passes"))) }
+            }
+            @if let Some(signals) = saturations {
+                h2 { "Saturations by signal" }
+                @if signals.is_empty() { p { "No row is imprecise." } } @else {
+                    p { "In how many imprecise rows each signal saturated, or each doubt arose." }
+                    table {
+                        tr { th { "signal" } th { "rows" } }
+                        @for (name, count) in signals { tr { td { (name) } td { (count) } } }
+                    }
+                }
+            }
+        }
+    }
+
+    pub(super) fn worst(&self) -> Markup {
+        let (subject, worst) = (self.comparison().subject(), self.comparison().worst());
+        html! {
+            h2 { "The rows that differ most" }
+            @if worst.is_empty() {
+                p { "No row differs." }
+            } @else {
+                table.text {
+                    tr { th { "row" } th { "misses" } th { "the backend's values, for the other side's" } th { "ADC codes" } }
+                    @for row in worst {
+                        tr {
+                            td { (table::place(subject, row)) }
+                            td { @for check in &row.missed { (check) " " } }
+                            td { (table::differences(subject, row)) br; code { (self.trace_command(row)) } }
+                            td title=(format!("{:?}", row.pulse)) { @if !row.pulse.is_empty() { (plots::pulse(&row.pulse)) } }
+                        }
+                    }
+                }
+            }
+        }
+    }
+
+    fn trace_command(&self, row: &Offender) -> String {
+        let is_tpc = self.comparison().subject() == Subject::Tpc;
+        // Time frames are numbered in the order of the inputs, which is not kept.
+        let most = if is_tpc { 1 } else { NAMED_INPUTS };
+        let inputs = match self.inputs.len() <= most {
+            true => self
+                .inputs
+                .iter()
+                .map(|input| input.name.as_str())
+                .collect(),
+            false => vec!["INPUT..."],
+        };
+        let options = self.options.iter().flatten().map(String::as_str);
+        let words = ["pulsegate", "trace", &self.kernel]
+            .into_iter()
+            .chain(inputs)
+            .chain(options);
+        let run = row
+            .run
+            .map(|run| format!(" --run {run}"))
+            .unwrap_or_default();
+        let (event, [first, pad_row, pad, time]) = (row.event, row.place);
+        let selection = match is_tpc {
+            true => format!(
+                "--time-frame {event} --sector {first} --row {pad_row} --pad {pad} --time {time}"
+            ),
+            false => format!("--event {event} --detid {first}"),
+        };
+        format!(
+            "{}{run} {selection}",
+            shlex::try_join(words).unwrap_or_default()
+        )
+    }
+}

@@ -1,0 +1,227 @@
+//! One channel, value by value, fixed beside float.
+
+use std::fmt;
+
+use pulsegate_formats::EventReader;
+use pulsegate_hdl::{Design, Source};
+use pulsegate_kernels::design::{FixedPointKernel, Job, Reading, Step, Subject, Traced};
+use pulsegate_kernels::{Batch, Event};
+use pulsegate_sim::{Probe, compare};
+use serde::Serialize;
+
+use crate::design::{tool_error, with_room};
+use crate::{BackendName, Error, Kernel, Result, Session};
+
+/// Which channel is traced. What is left out matches the first that comes.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct Selection {
+    /// The event or the time frame.
+    pub event: Option<u64>,
+    /// The detid, or sector, row, pad and time; then zeros.
+    pub place: Option<[u32; 4]>,
+}
+
+/// It prints the values that both sides have; with `{:#}`, every named value.
+#[derive(Clone, Debug, Serialize)]
+pub struct Trace {
+    version: u32,
+    title: String,
+    steps: Vec<Step>,
+    #[serde(skip)]
+    waveform: Option<Vec<u8>>,
+}
+
+impl<K: Kernel> Session<K> {
+    /// The values are the design's. A `backend` other than `fixed` runs the channel too, and must
+    /// give the same result; `rtl` also records a waveform.
+    pub fn trace(mut self, backend: BackendName, selection: &Selection) -> Result<Trace> {
+        if !backend.is_fixed_point() {
+            return Err(Error::refused(format!(
+                "a trace sets a fixed-point backend beside the reference, and {backend} is not one"
+            )));
+        }
+        let (calendar, options) = (self.calendar()?, self.job.backend_options.design.clone());
+        let parameters = options.parameters::<K>()?;
+        let mut items = Vec::new();
+        while let Some(event) = self.inputs.read_event(&mut items)? {
+            let is_chosen = selection.event.is_none_or(|number| number == event.number)
+                && self.job.run.is_none_or(|run| Some(run) == event.run);
+            let is_there = |item: &K::Item| {
+                let is_frame = K::SUBJECT == compare::Subject::Tpc;
+                K::place(item)
+                    .is_some_and(|own| is_frame || selection.place.is_none_or(|p| p == own))
+            };
+            let Some(item) = items.drain(..).find(|item| is_chosen && is_there(item)) else {
+                continue;
+            };
+            let place = selection.place.or(K::place(&item)).unwrap_or_default();
+            let title = title::<K>(&event, place);
+            let uncovered =
+                || Error::refused(format!("{title}: no interval of validity covers it"));
+            let conditions = calendar.covering(&event)?.ok_or_else(uncovered)?.tables;
+            let sized = with_room(&parameters, K::FixedPoint::channels(&conditions))?;
+            let kernel = K::FixedPoint::new(&sized).map_err(Error::refused)?;
+            let loaded = kernel.load(self.settings(), conditions.clone());
+            let (loaded, _) = loaded.map_err(Error::refused)?;
+            let subject = Subject {
+                event: &event,
+                item: &item,
+                place,
+            };
+            let Some((job, row)) = kernel.isolate(&loaded, &subject) else {
+                continue;
+            };
+            let mut steps = steps(kernel.design(), &job, row)?;
+            K::FixedPoint::annotate(&loaded, self.settings(), &subject, &mut steps);
+            if backend != BackendName::Fixed {
+                let result = |backend| -> Result<Vec<compare::Row>> {
+                    let (mut backend, mut batch) = (self.backend(backend)?, Batch::default());
+                    batch.push_event(event, [item.clone()]);
+                    backend.load(&conditions)?;
+                    let mut rows = Vec::new();
+                    K::rows(&event, &item, &backend.reconstruct(&batch)?[0], &mut rows);
+                    Ok(rows)
+                };
+                if result(backend)? != result(BackendName::Fixed)? {
+                    return Err(Error::stopped(format!(
+                        "{title}: {backend} and fixed differ"
+                    )));
+                }
+            }
+            let waveform = (backend == BackendName::Rtl).then(|| {
+                let hardware = options.hardware(kernel.design())?;
+                pulsegate_sim::waveform(&hardware, &job.contents, &job.stream).map_err(tool_error)
+            });
+            return Ok(Trace {
+                version: 1,
+                title,
+                steps,
+                waveform: waveform.transpose()?,
+            });
+        }
+        let wanted = [
+            self.job.run.map(|run| format!("run {run}")),
+            selection
+                .event
+                .map(|number| format!("{} {number}", K::SUBJECT.event())),
+            selection.place.map(|place| K::SUBJECT.describe(place)),
+        ];
+        let wanted = Vec::from_iter(wanted.into_iter().flatten()).join(", ");
+        Err(Error::refused(match wanted.as_str() {
+            "" => "the input holds nothing to trace".to_owned(),
+            _ => format!("the input holds nothing at {wanted}"),
+        }))
+    }
+}
+
+fn title<K: Kernel>(event: &Event, place: [u32; 4]) -> String {
+    let run = event
+        .run
+        .map(|run| format!("run {run}, "))
+        .unwrap_or_default();
+    let (unit, place) = (K::SUBJECT.event(), K::SUBJECT.describe(place));
+    format!("{} {run}{unit} {}, {place}", K::NAME, event.number)
+}
+
+/// The named values of one row of a job. The last step ends with the output ports.
+fn steps(design: &Design, job: &Job, row: usize) -> Result<Vec<Step>> {
+    let mut steps = Vec::new();
+    let probe = Probe::new(design, &job.contents, &job.stream).map_err(Error::stopped)?;
+    probe.run(
+        |other| other == row,
+        |moment| {
+            let name = &design.stages()[moment.stage].name;
+            let mut step = Step::new(moment.pass.map_or(name.clone(), |n| format!("{name} {n}")));
+            for (id, node) in design.stage_nodes(moment.stage) {
+                let name = match node.source {
+                    _ if design.results().contains(&id) => continue,
+                    Source::Neighbour(at) => {
+                        format!("{}[{:+},{:+}]", node.name, at.cells, at.lines)
+                    }
+                    _ if node.is_named => node.name.clone(),
+                    _ => continue,
+                };
+                let format = node.format();
+                step.readings
+                    .push(Reading::new(&name, format.decode(moment.value(id)), format));
+            }
+            if moment.stage + 1 == design.stages().len() {
+                for (port, &id) in design.outputs().iter().zip(design.results()) {
+                    let value = port.format.decode(moment.value(id));
+                    step.readings
+                        .push(Reading::new(&port.name, value, port.format));
+                }
+            }
+            let raised = design.flags().iter().filter(|flag| {
+                design.node(flag.node).stage == moment.stage && moment.value(flag.node) != 0
+            });
+            step.flags.extend(raised.map(|flag| flag.name.clone()));
+            step.flags.dedup();
+            steps.push(step);
+        },
+    );
+    Ok(steps)
+}
+
+impl Trace {
+    /// The text of a VCD file, from the `rtl` backend.
+    pub fn waveform(&self) -> Option<&[u8]> {
+        self.waveform.as_deref()
+    }
+}
+
+/// Eight digits, which is one more than a float has.
+fn number(value: f64) -> String {
+    match value.abs() {
+        size if size.fract() == 0.0 && size < 1e15 => format!("{}", value + 0.0),
+        size @ 1e-4..1e8 => format!("{value:.*}", (7.0 - size.log10().floor()) as usize),
+        _ => format!("{value:.7e}"),
+    }
+}
+
+impl fmt::Display for Trace {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let line = |out: &mut fmt::Formatter, [name, fixed, float, difference, note]: [&str; 5]| {
+            let text = format!("  {name:<24}{fixed:>16}{float:>16}{difference:>12}  {note}");
+            writeln!(out, "{}", text.trim_end())
+        };
+        let shows_all = out.alternate();
+        writeln!(out, "{}", self.title)?;
+        line(out, ["", "fixed", "float", "difference", "format"])?;
+        let mut first = None;
+        for step in &self.steps {
+            writeln!(out, "{}", step.title)?;
+            let is_shown = |r: &&Reading| shows_all || r.float.is_some() || r.format.is_none();
+            for reading in step.readings.iter().filter(is_shown) {
+                let float = reading.float.map(|twin| twin.value);
+                let difference = reading.fixed.zip(float).map(|(fixed, float)| fixed - float);
+                let difference = difference.filter(|&d| d != 0.0).map(|d| format!("{d:.1e}"));
+                let mut note = reading.format.map(|f| f.to_string()).unwrap_or_default();
+                if reading.has_parted() {
+                    note = format!("{note:<10} <-- they part");
+                    first.get_or_insert((&step.title, &reading.name));
+                }
+                let [fixed, float] =
+                    [reading.fixed, float].map(|v| v.map(number).unwrap_or_default());
+                line(
+                    out,
+                    [
+                        &reading.name,
+                        &fixed,
+                        &float,
+                        &difference.unwrap_or_default(),
+                        &note,
+                    ],
+                )?;
+            }
+            if !step.flags.is_empty() {
+                writeln!(out, "  saturated or in doubt: {}", step.flags.join(", "))?;
+            }
+        }
+        match first {
+            Some((step, name)) => write!(out, "Fixed and float first part at {name}, in {step}."),
+            None => write!(out, "Fixed and float agree throughout."),
+        }
+    }
+}
