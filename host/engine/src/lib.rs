@@ -27,6 +27,7 @@ mod session;
 mod summary;
 mod synthesis;
 mod trace;
+mod tune;
 
 pub use backends::{Backend, BackendName, BackendOptions, DeviceOptions};
 pub use bench::{Benchmark, Timing};
@@ -50,3 +51,4 @@ pub use session::{RunOutput, Session};
 pub use summary::Summary;
 pub use synthesis::synthesise;
 pub use trace::{Selection, Trace};
+pub use tune::{TuneOptions, Tuning};

@@ -67,11 +67,41 @@ pub trait FixedPointKernel: Sized + Send + Sync + 'static {
 pub trait DesignParameters: KernelSettings {
     /// The capacity of a design that names none.
     const DEFAULT_CAPACITY: usize;
+    /// All but `version`.
+    const KEYS: &[Key];
 
     /// How many channels the tables hold. Without one, a backend sizes them to the conditions.
     fn capacity(&self) -> Option<usize>;
 
     fn set_capacity(&mut self, channels: usize) -> Result<(), SettingsError>;
+}
+
+/// A key of a design file.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Key {
+    pub name: &'static str,
+    pub meaning: &'static str,
+    /// For a key that trades accuracy for cost: its lowest and highest value, with 0 for `false`.
+    pub tuned: Option<[u32; 2]>,
+}
+
+impl Key {
+    pub(crate) const fn fixed(name: &'static str, meaning: &'static str) -> Self {
+        Self {
+            name,
+            meaning,
+            tuned: None,
+        }
+    }
+
+    pub(crate) const fn tuned(name: &'static str, limits: [u32; 2], meaning: &'static str) -> Self {
+        Self {
+            name,
+            meaning,
+            tuned: Some(limits),
+        }
+    }
 }
 
 /// A stream, with the table contents that it runs under.

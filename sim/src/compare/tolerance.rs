@@ -196,6 +196,19 @@ impl Tolerance {
         }
     }
 
+    /// With each bound on an energy, a time or a chi-square times `share`. Packed fields move in
+    /// whole steps, and keep theirs.
+    pub fn narrowed(&self, share: f64) -> Self {
+        let mut narrowed = self.clone();
+        for (check, limit) in &mut narrowed.limits {
+            if !matches!(check, Check::ExtraChi2 | Check::ExtraError) {
+                limit.absolute *= share;
+                limit.relative *= share;
+            }
+        }
+        narrowed
+    }
+
     /// Adds the check for two backends that must agree bit for bit.
     pub fn demand_identity(&mut self) {
         self.limits.insert(Check::Identical, Limit::EQUAL);

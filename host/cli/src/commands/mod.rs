@@ -10,6 +10,7 @@ mod merge;
 mod run;
 mod synth;
 mod trace;
+mod tune;
 mod unpack;
 
 use clap::Subcommand;
@@ -25,6 +26,7 @@ pub enum Command {
     Crosscheck(crosscheck::Crosscheck),
     Generate(generate::Generate),
     Synth(synth::Synth),
+    Tune(tune::Tune),
     Trace(trace::Trace),
     Events(events::Events),
     Bench(bench::Bench),
@@ -39,6 +41,7 @@ impl Command {
             Self::Generate(command) => command.execute(),
             Self::Synth(command) => command.execute(),
             Self::Trace(command) => command.execute(),
+            Self::Tune(command) => command.execute(),
             Self::Run(command) => command.execute(),
             Self::Unpack(command) => command.execute(),
             Self::Crosscheck(command) => command.execute(),

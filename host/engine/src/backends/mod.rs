@@ -20,6 +20,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::{DesignOptions, Error, Kernel, Log, Result, Synthetic};
+pub(crate) use diagnosis::passes;
 pub use opencl::DeviceOptions;
 pub(crate) use opencl::failure as device_failure;
 

@@ -2,8 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::design::{DESIGN_FILE_VERSION, DesignParameters, require_version, require_within};
+use crate::design::{DESIGN_FILE_VERSION, DesignParameters, Key, require_version, require_within};
 use crate::{KernelSettings, SettingsError};
+
+const WEIGHT_BITS: [u32; 2] = [8, 32];
+const FUNCTION_BITS: [u32; 2] = [8, 24];
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -52,14 +55,35 @@ impl KernelSettings for Parameters {
         require_version(self.version)?;
         require_within("capacity", self.rows(), 1, 1 << 17)?;
         require_within("weight_groups", self.weight_groups, 1, 1 << 17)?;
-        require_within("weight_bits", self.weight_bits, 8, 32)?;
-        require_within("function_bits", self.function_bits, 8, 24)?;
+        require_within(
+            "weight_bits",
+            self.weight_bits,
+            WEIGHT_BITS[0],
+            WEIGHT_BITS[1],
+        )?;
+        require_within(
+            "function_bits",
+            self.function_bits,
+            FUNCTION_BITS[0],
+            FUNCTION_BITS[1],
+        )?;
         require_within("interval", self.interval, 1, 256)
     }
 }
 
 impl DesignParameters for Parameters {
     const DEFAULT_CAPACITY: usize = 2048;
+    const KEYS: &[Key] = &[
+        Key::fixed("capacity", "Crystals in the tables"),
+        Key::fixed("weight_groups", "Phase 1 weight groups in use at once"),
+        Key::tuned("weight_bits", WEIGHT_BITS, "The width of a weight"),
+        Key::tuned(
+            "function_bits",
+            FUNCTION_BITS,
+            "Fraction bits of the logarithms, the exponential and the reciprocal",
+        ),
+        Key::fixed("interval", "Cycles between hits"),
+    ];
 
     fn capacity(&self) -> Option<usize> {
         self.capacity

@@ -3,9 +3,12 @@
 use pulsegate_hdl::Format;
 use serde::{Deserialize, Serialize};
 
-use crate::design::{DESIGN_FILE_VERSION, DesignParameters, require_version, require_within};
+use crate::design::{DESIGN_FILE_VERSION, DesignParameters, Key, require_version, require_within};
 use crate::settings::require;
 use crate::{KernelSettings, SettingsError};
+
+const WIDE_BITS: [u32; 2] = [16, 29];
+const NARROW_BITS: [u32; 2] = [10, 27];
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -77,8 +80,13 @@ impl KernelSettings for Parameters {
         require_version(self.version)?;
         require_within("capacity", self.rows(), 1, 1 << 16)?;
         require_within("shapes", self.shapes, 1, 64)?;
-        require_within("wide_bits", self.wide_bits, 16, 29)?;
-        require_within("narrow_bits", self.narrow_bits, 10, self.wide_bits.min(27))?;
+        require_within("wide_bits", self.wide_bits, WIDE_BITS[0], WIDE_BITS[1])?;
+        require_within(
+            "narrow_bits",
+            self.narrow_bits,
+            NARROW_BITS[0],
+            self.wide_bits.min(NARROW_BITS[1]),
+        )?;
         require_within("pass_cap", self.pass_cap, 1, 255)?;
         require_within("slots", self.slots, 2, 1 << 14)?;
         require(
@@ -93,6 +101,25 @@ impl KernelSettings for Parameters {
 
 impl DesignParameters for Parameters {
     const DEFAULT_CAPACITY: usize = 1024;
+    const KEYS: &[Key] = &[
+        Key::fixed("capacity", "Channels in the tables"),
+        Key::fixed("shapes", "Pulse shapes in use at once"),
+        Key::tuned(
+            "wide_bits",
+            WIDE_BITS,
+            "The wide operand of the fit's products",
+        ),
+        Key::tuned("narrow_bits", NARROW_BITS, "Their narrow operand"),
+        Key::tuned(
+            "carry_remainders",
+            [0, 1],
+            "Keeps the small pivots that follow a TeV pulse",
+        ),
+        Key::tuned("pass_cap", [1, 64], "The most passes of a fit"),
+        Key::fixed("slots", "Channels in flight"),
+        Key::fixed("setup_interval", "Cycles between channels"),
+        Key::fixed("pass_interval", "Cycles between passes"),
+    ];
 
     fn capacity(&self) -> Option<usize> {
         self.capacity

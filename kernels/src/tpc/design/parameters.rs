@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::design::{DESIGN_FILE_VERSION, DesignParameters, require_version, require_within};
+use crate::design::{DESIGN_FILE_VERSION, DesignParameters, Key, require_version, require_within};
 use crate::settings::require;
 use crate::tpc::MAX_PADS_IN_ROW;
 use crate::{KernelSettings, SettingsError};
@@ -36,6 +36,7 @@ impl KernelSettings for Parameters {
 
 impl DesignParameters for Parameters {
     const DEFAULT_CAPACITY: usize = 0;
+    const KEYS: &[Key] = &[Key::fixed("lanes", "Pads in a cycle")];
 
     fn capacity(&self) -> Option<usize> {
         Some(0)

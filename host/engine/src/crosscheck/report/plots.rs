@@ -7,22 +7,22 @@ use plotters::coord::Shift;
 use plotters::prelude::*;
 use pulsegate_sim::compare::{Histogram, Moments};
 
-pub(super) const SIZE: (u32, u32) = (520, 300);
-const INK: RGBColor = RGBColor(40, 90, 160);
+pub(crate) const SIZE: (u32, u32) = (520, 300);
+pub(crate) const INK: RGBColor = RGBColor(40, 90, 160);
 /// Below one count, so that a single one has a bar.
 const FLOOR: f64 = 0.5;
 
-pub(super) type Canvas<'a> = DrawingArea<SVGBackend<'a>, Shift>;
-pub(super) type Drawn = Result<(), DrawingAreaErrorKind<std::io::Error>>;
+pub(crate) type Canvas<'a> = DrawingArea<SVGBackend<'a>, Shift>;
+pub(crate) type Drawn = Result<(), DrawingAreaErrorKind<std::io::Error>>;
 
-pub(super) fn svg(size: (u32, u32), draw: impl FnOnce(&Canvas) -> Drawn) -> Markup {
+pub(crate) fn svg(size: (u32, u32), draw: impl FnOnce(&Canvas) -> Drawn) -> Markup {
     let mut text = String::new();
     draw(&SVGBackend::with_string(&mut text, size).into_drawing_area())
         .expect("drawing into memory cannot fail");
     PreEscaped(text)
 }
 
-pub(super) fn framed<'a, 'b>(canvas: &'a Canvas<'b>) -> ChartBuilder<'a, 'b, SVGBackend<'b>> {
+pub(crate) fn framed<'a, 'b>(canvas: &'a Canvas<'b>) -> ChartBuilder<'a, 'b, SVGBackend<'b>> {
     let mut builder = ChartBuilder::on(canvas);
     builder
         .margin(12)

@@ -1,0 +1,92 @@
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::Args;
+use pulsegate_engine::{Error, Kernel, Result, Session, TuneOptions, tolerance};
+
+use crate::args::{DesignArgs, InputArgs, with_kernel};
+use crate::outcome::{Outcome, SideFile, print, say};
+
+/// Search for the cheapest design that meets a tolerance on your data
+#[derive(Args)]
+#[command(
+    mut_arg("summary", |arg| arg.hide(true)),
+    mut_arg("design", |arg| arg.help("A design file to start from; the keys in it are pinned")),
+    after_help = "Example:\n  pulsegate tune hcal events.raw --conditions conditions --tolerance loose.toml -o cheap.toml"
+)]
+pub struct Tune {
+    #[command(flatten)]
+    input: InputArgs,
+    /// The design file to write
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+    /// default, edge or a TOML file
+    #[arg(long, value_name = "NAME|FILE", default_value = "default")]
+    tolerance: PathBuf,
+    #[command(flatten)]
+    design: DesignArgs,
+    /// Keep one key of the design at this value; may be repeated
+    #[arg(long = "pin", value_name = "KEY=VALUE")]
+    pins: Vec<String>,
+    /// Read about this many digis, hits or digits; half of them validate the result
+    #[arg(long, value_name = "N", default_value_t = TuneOptions::default().items)]
+    items: NonZeroUsize,
+    /// The page with the plots and every signal's range [default: the design file's name, with .html]
+    #[arg(long, value_name = "FILE.html")]
+    report: Option<PathBuf>,
+    /// Write the signals' ranges and every design that was tried, as JSON
+    #[arg(long, value_name = "FILE")]
+    json: Option<PathBuf>,
+}
+
+impl Tune {
+    pub fn execute(self) -> Result<Outcome> {
+        match self.input.summary {
+            Some(_) => Err(Error::refused("tune writes no summary; use --json")),
+            None => with_kernel!(self.input.kernel, self.tune()),
+        }
+    }
+
+    fn tune<K: Kernel>(self) -> Result<Outcome> {
+        let mut job = self.input.job();
+        job.backend_options.design = self.design.options();
+        let bounds = tolerance(K::SUBJECT, &self.tolerance)?;
+        let mut read = job.clone();
+        read.inputs.push(self.tolerance);
+        read.inputs.extend(job.backend_options.design.file.clone());
+        let is_file = self.output != *"-" && !self.output.starts_with("/dev");
+        let report_path = (self.report).or(is_file.then(|| self.output.with_extension("html")));
+        if report_path.as_ref() == Some(&self.output) {
+            return Err(Error::refused(
+                "the design file and the report need different names",
+            ));
+        }
+        let design = SideFile::create(Some(&self.output), &read)?;
+        let report = SideFile::create(report_path.as_deref(), &read)?;
+        let json = SideFile::create(self.json.as_deref(), &read)?;
+        let mut options = TuneOptions::default();
+        (options.pins, options.items) = (self.pins, self.items);
+        let tuning = Session::<K>::open(&job)?.tune(&bounds, &options)?;
+        report.write(|| tuning.report())?;
+        json.write_json(&tuning)?;
+        let text = tuning.design_file();
+        if let Some(text) = &text {
+            design.write(|| text.clone())?;
+        }
+        match is_file && self.json.is_none_or(|path| path != *"-") {
+            true => print(&tuning)?,
+            false => say(&tuning),
+        }
+        if let Some(path) = report_path {
+            say(format_args!(
+                "The plots and every signal's range are in {}.",
+                path.display()
+            ));
+        }
+        Ok(match text {
+            None => Outcome::OutOfTolerance,
+            Some(_) if tuning.is_clean() => Outcome::Done,
+            Some(_) => Outcome::Damaged,
+        })
+    }
+}

@@ -1,0 +1,169 @@
+//! Tries one design on a sample.
+
+use pulsegate_hdl::Resources;
+use pulsegate_kernels::design::{DesignParameters, FixedPointKernel, Job as Work};
+use pulsegate_sim::compare::{Comparison, Tolerance, VALUES};
+use pulsegate_sim::search::Verdict;
+use pulsegate_sim::{Model, Profile, SignalRange};
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use super::knobs::values;
+use super::sample::Part;
+use crate::backends::passes;
+use crate::design::{Parameters, with_room};
+use crate::{Error, Job, Kernel, Result};
+
+/// A large UltraScale+ device has this many look-up tables for each DSP slice.
+const LUTS_PER_DSP: u64 = 140;
+/// A design may take this many times the passes of the first, and still has its rate.
+const SAME_RATE: f64 = 1.05;
+
+#[derive(Clone, Debug, Serialize)]
+pub(super) struct Trial {
+    pub parameters: Map<String, Value>,
+    /// Each key with its meaning, in the order of a design file.
+    #[serde(skip)]
+    pub keys: Vec<(&'static str, &'static str)>,
+    pub estimate: Resources,
+    /// The 99th percentile of |ΔE| / max(E, 1).
+    pub error: f64,
+    pub mean_passes: f64,
+    pub passed: bool,
+    /// The checks that it failed, and `rate` if it takes more passes.
+    pub failed: Vec<String>,
+}
+
+impl Verdict for Trial {
+    fn cost(&self) -> Option<u64> {
+        (self.passed).then(|| self.estimate.lut + LUTS_PER_DSP * self.estimate.dsp)
+    }
+}
+
+pub(super) struct Judge<'a, K: Kernel> {
+    job: &'a Job,
+    settings: &'a K::Settings,
+    /// The capacity that every sample's conditions need.
+    channels: usize,
+    most_passes: f64,
+}
+
+impl<'a, K: Kernel> Judge<'a, K> {
+    pub fn new(job: &'a Job, settings: &'a K::Settings, samples: [&[Part<K>]; 2]) -> Self {
+        let channels = |part: &Part<K>| K::FixedPoint::channels(&part.conditions);
+        Self {
+            job,
+            settings,
+            channels: samples
+                .into_iter()
+                .flatten()
+                .map(channels)
+                .fold(0, usize::max),
+            most_passes: f64::INFINITY,
+        }
+    }
+
+    pub fn keep_the_rate_of(&mut self, trial: &Trial) {
+        self.most_passes = SAME_RATE * trial.mean_passes;
+    }
+
+    fn build(&self, parameters: &Parameters<K>) -> Result<K::FixedPoint> {
+        K::FixedPoint::new(&with_room(parameters, self.channels)?).map_err(Error::refused)
+    }
+
+    /// `see` gets each job with its outputs.
+    fn run(
+        &self,
+        kernel: &K::FixedPoint,
+        part: &Part<K>,
+        mut see: impl FnMut(&Work, &Vec<Vec<i64>>) -> Result<()>,
+    ) -> Result<Vec<K::Outcome>> {
+        let model = Model::on(kernel.design().clone(), self.job.backend_options.simd);
+        let (loaded, _) =
+            (kernel.load(self.settings, part.conditions.clone())).map_err(Error::refused)?;
+        let run = |job: &Work| {
+            let outputs = model
+                .run(&job.contents, &job.stream)
+                .map_err(Error::stopped)?;
+            see(job, &outputs).map(|()| outputs)
+        };
+        kernel.reconstruct(&loaded, &part.batch, |jobs| jobs.iter().map(run).collect())
+    }
+
+    pub fn profile(
+        &self,
+        parameters: &Parameters<K>,
+        sample: &[Part<K>],
+    ) -> Result<Vec<SignalRange>> {
+        let kernel = self.build(parameters)?;
+        let mut profile = Profile::new(kernel.design());
+        for part in sample {
+            self.run(&kernel, part, |job, _| {
+                profile
+                    .add(&job.contents, &job.stream)
+                    .map_err(Error::stopped)
+            })?;
+        }
+        Ok(profile.ranges())
+    }
+
+    pub fn trial(
+        &self,
+        parameters: &Parameters<K>,
+        sample: &[Part<K>],
+        tolerance: &Tolerance,
+    ) -> Result<Trial> {
+        let kernel = self.build(parameters)?;
+        let mut comparison = Comparison::new(K::SUBJECT, tolerance.clone());
+        let (mut errors, mut all_passes, mut items) = (Vec::new(), 0, 0);
+        for part in sample {
+            let outcomes = self.run(&kernel, part, |job, outputs| {
+                all_passes += passes(kernel.design(), outputs).iter().sum::<i64>();
+                items += job.stream.len();
+                Ok(())
+            })?;
+            for ((event, span), expected) in part.batch.spans().iter().zip(&part.expected) {
+                let mut rows = Vec::with_capacity(expected.len());
+                for position in span.clone() {
+                    K::rows(
+                        event,
+                        &part.batch.items()[position],
+                        &outcomes[position],
+                        &mut rows,
+                    );
+                }
+                let energies = rows
+                    .iter()
+                    .zip(expected)
+                    .filter_map(|(a, b)| a.values[0].zip(b.values[0]));
+                errors
+                    .extend(energies.map(|(found, due)| (found - due).abs() / due.abs().max(1.0)));
+                comparison.add_event(&mut rows, &mut expected.clone(), [true; VALUES]);
+            }
+        }
+        errors.retain(|error| error.is_finite());
+        errors.sort_unstable_by(f64::total_cmp);
+        let mean_passes = all_passes as f64 / items.max(1) as f64;
+        let findings = comparison
+            .findings()
+            .into_iter()
+            .filter(|finding| !finding.passed);
+        let mut failed: Vec<_> = findings.map(|finding| finding.check.to_string()).collect();
+        failed.extend((mean_passes > self.most_passes).then(|| "rate".to_owned()));
+        let keys = Parameters::<K>::KEYS.iter();
+        Ok(Trial {
+            parameters: values(parameters),
+            keys: keys.map(|key| (key.name, key.meaning)).collect(),
+            estimate: self
+                .job
+                .backend_options
+                .design
+                .hardware(kernel.design())?
+                .estimate(),
+            error: errors.get(errors.len() * 99 / 100).copied().unwrap_or(0.0),
+            mean_passes,
+            passed: comparison.passed() && failed.is_empty(),
+            failed,
+        })
+    }
+}
