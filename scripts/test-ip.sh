@@ -13,9 +13,7 @@ if ! cmp -s tests/ip/requirements.txt "$venv/requirements.txt"; then
     "$venv/bin/pip" install --quiet --disable-pip-version-check --no-deps hls4ml==1.3.1
     cp tests/ip/requirements.txt "$venv/"
 fi
-export PATH=$venv/bin:$PATH PYTHONDONTWRITEBYTECODE=1 RUFF_NO_CACHE=true
+export PATH=$venv/bin:$PATH PYTHONDONTWRITEBYTECODE=1
 
-ruff format --check
-ruff check
-cargo build --locked -p pulsegate
+cargo build --locked --all-features --bin pulsegate
 pytest -p no:cacheprovider --numprocesses auto --maxprocesses 4 --dist worksteal tests/ip "$@"

@@ -23,9 +23,11 @@ cargo fmt --version >/dev/null 2>&1 || rustup component add rustfmt
 cargo clippy --version >/dev/null 2>&1 || rustup component add clippy
 
 cargo fmt --check
-cargo clippy --locked --all-targets -- -D warnings
+# The Python extension adds features to shared crates, so it is on throughout and they compile once.
+cargo clippy --locked --all-features --all-targets -- -D warnings
 cargo fmt --check --manifest-path fuzz/Cargo.toml
 cp Cargo.lock fuzz/
 cargo check --manifest-path fuzz/Cargo.toml --target-dir target
-cargo test --locked --no-fail-fast
+cargo test --locked --all-features --no-fail-fast
 scripts/test-ip.sh
+scripts/test-python.sh

@@ -14,4 +14,4 @@ mod tool;
 pub use model::Model;
 pub use probe::{Moment, Probe};
 pub use profile::{Profile, SignalRange};
-pub use rtl::{Bench, Cycles, RtlError, Simulator, Vectors, waveform};
+pub use rtl::{Bench, Cycles, RtlError, Simulator, Vectors, stop_simulations_on, waveform};

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::io::{self, Write};
 use std::path::Path;
-use std::process::ExitCode;
 
 use pulsegate_engine::{Error, Job, Output, Result, Summary};
 use serde::Serialize;
@@ -24,8 +23,8 @@ pub enum Outcome {
     Damaged = 3,
 }
 
-pub fn exit_code(result: Result<Outcome>) -> ExitCode {
-    ExitCode::from(match result {
+pub fn exit_status(result: Result<Outcome>) -> u8 {
+    match result {
         Ok(outcome) => outcome as u8,
         Err(Error::ClosedPipe) => 0,
         Err(error) => {
@@ -36,7 +35,7 @@ pub fn exit_code(result: Result<Outcome>) -> ExitCode {
                 4
             }
         }
-    })
+    }
 }
 
 /// A line on standard error. If that is closed, there is nobody to tell.

@@ -3,11 +3,11 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use pulsegate_formats::{Field, Layout, TableWriter};
+use pulsegate_formats::{Column, Field, Layout, TableWriter};
 use pulsegate_kernels::FloatKernel;
 use pulsegate_kernels::tpc::{self, Cluster, Conditions, Peak, TimeFrame};
 
-use crate::{BackendName, Error, Result, RunOutput, Session, Summary, Tpc};
+use crate::{BackendName, Error, Reconstructed, Result, RunOutput, Session, Summary, Tpc};
 
 const COLUMNS: [Field; 12] = [
     Field::long("time_frame"),
@@ -41,8 +41,30 @@ impl Session<Tpc> {
             let cause = format!("peaks and clusters cannot both go to {}", path.display());
             return Err(Error::Refused(cause));
         }
+        let mut table = TableWriter::create(Some(path), &COLUMNS, Layout::default())?;
+        let observer = self.cluster_writer(backend, &mut table)?;
+        let summary = self.run_with(backend, output, observer)?;
+        table.finish().map(|()| summary)
+    }
+
+    /// Like [`Self::run_with_clusters`], into memory: the peaks, then the clusters.
+    pub fn run_with_clusters_to_columns(
+        self,
+        backend: BackendName,
+    ) -> Result<([Vec<Column>; 2], Summary)> {
+        let mut table = TableWriter::columns_in_memory(&COLUMNS, Layout::default());
+        let observer = self.cluster_writer(backend, &mut table)?;
+        let (peaks, summary) = self.run_to_columns_with(backend, false, observer)?;
+        Ok(([peaks, table.take_columns()], summary))
+    }
+
+    fn cluster_writer<'a>(
+        &self,
+        backend: BackendName,
+        table: &'a mut TableWriter,
+    ) -> Result<impl FnMut(&Reconstructed<Tpc>) -> Result<()> + Send + use<'a>> {
         let (settings, simd) = (self.settings().clone(), self.job.backend_options.simd);
-        let finder = |conditions: Arc<Conditions>| -> Result<Finder> {
+        let finder = move |conditions: Arc<Conditions>| -> Result<Finder> {
             if backend != BackendName::Reference {
                 let float = tpc::Float::new(&settings, conditions, simd).map_err(Error::refused)?;
                 return Ok(Box::new(move |frame, peaks| {
@@ -62,9 +84,8 @@ impl Session<Tpc> {
         };
         // The writer's thread is outside the job's pool.
         let pool = self.job.pool()?;
-        let mut table = TableWriter::create(Some(path), &COLUMNS, Layout::default())?;
         let mut loaded: Option<(Arc<Conditions>, Finder)> = None;
-        let summary = self.run_with(backend, output, |part| {
+        Ok(move |part: &Reconstructed<Tpc>| {
             let Some(set) = &part.conditions else {
                 return Ok(());
             };
@@ -81,8 +102,7 @@ impl Session<Tpc> {
                 }
             }
             Ok(())
-        })?;
-        table.finish().map(|()| summary)
+        })
     }
 }
 

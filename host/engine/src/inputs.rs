@@ -1,9 +1,10 @@
 //! A job's inputs as one stream of events.
 
 use std::collections::VecDeque;
+use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 
-use pulsegate_formats::{Contents, EventReader, Folder, Opener, Source};
+use pulsegate_formats::{Contents, EventReader, Folder, Opener, Source, Survey};
 use pulsegate_kernels::{Batch, Event};
 use pulsegate_sim::compare::Subject;
 
@@ -20,17 +21,23 @@ pub(crate) struct Inputs<K: Kernel> {
     opener: Opener<K::Item>,
     waiting: VecDeque<Input<K::Item>>,
     contents: Contents,
-    run: Option<u32>,
-    lumi: Option<u32>,
     /// The number of the current input's first time frame, and of the next frame.
     frames: (u64, u64),
-    log: Log,
-    progress: crate::Progress,
+    job: Job,
+}
+
+fn source(job: &Job, path: &Path) -> Result<Source> {
+    let source = job.open(path)?.reporting_to(&job.log);
+    Ok(source.confined_to(job.share.part))
 }
 
 impl<K: Kernel> Inputs<K> {
-    /// Looks at every input, so that a bad one is refused before any work is done.
     pub fn open(job: &Job, folder: &Folder, settings: &K::Settings) -> Result<Self> {
+        Self::with_opener(job, K::opener(folder, settings, &job.input_options)?)
+    }
+
+    /// Looks at every input, so that a bad one is refused before any work is done.
+    pub fn with_opener(job: &Job, opener: Opener<K::Item>) -> Result<Self> {
         if job
             .inputs
             .iter()
@@ -40,27 +47,23 @@ impl<K: Kernel> Inputs<K> {
         {
             return Err(Error::refused("standard input can be read only once"));
         }
-        let opener = K::opener(folder, settings, &job.input_options)?;
-        // A first look must not count damage twice.
-        let silent = Folder::open(None, &Log::default())?;
-        let probe =
-            (job.inputs.len() > 1).then(|| K::opener(&silent, settings, &job.input_options));
-        let (probe, mut contents) = (probe.transpose()?, Contents::default());
-        let mut waiting = VecDeque::new();
+        if job.inputs.len() > 1 && !job.share.part.is_whole() {
+            return Err(Error::refused("a part is of one input"));
+        }
+        let (mut contents, mut waiting) = (job.share.contents, VecDeque::new());
         for path in &job.inputs {
-            let probe = probe.as_ref().filter(|_| path.is_file());
-            let reader = match probe {
-                Some(probe) => probe(Source::open(path)?)?,
-                None => opener(job.progress.open(path)?)?,
+            // A first look must not count damage twice.
+            let is_first_look = job.inputs.len() > 1 && path.is_file();
+            let reader = match is_first_look {
+                true => opener(Source::open(path)?.reporting_to(&Log::default()))?,
+                false => opener(source(job, path)?)?,
             };
-            let own = reader.contents();
-            contents.runs |= own.runs || job.run.is_some();
-            contents.digis |= own.digis;
-            contents.hits |= own.hits;
-            contents.frames |= own.frames || !waiting.is_empty();
+            contents = contents.union(reader.contents());
+            contents.runs |= job.run.is_some();
+            contents.frames |= !waiting.is_empty();
             waiting.push_back(Input {
                 path: path.clone(),
-                reader: probe.is_none().then_some(reader),
+                reader: (!is_first_look).then_some(reader),
                 has_given: false,
             });
         }
@@ -89,11 +92,8 @@ impl<K: Kernel> Inputs<K> {
             opener,
             waiting,
             contents,
-            run: job.run,
-            lumi: job.lumi,
-            frames: (0, 0),
-            log: job.log.clone(),
-            progress: job.progress.clone(),
+            frames: (job.share.first_frame, job.share.first_frame),
+            job: job.clone(),
         }
     }
 }
@@ -104,16 +104,20 @@ impl<K: Kernel> EventReader<K::Item> for Inputs<K> {
     }
 
     fn read_event(&mut self, items: &mut Vec<K::Item>) -> Result<Option<Event>> {
+        let job = &self.job;
         while let Some(input) = self.waiting.front_mut() {
             let reader = match &mut input.reader {
                 Some(reader) => reader,
-                closed => closed.insert((self.opener)(self.progress.open(&input.path)?)?),
+                closed => closed.insert((self.opener)(source(job, &input.path)?)?),
             };
             let known = items.len();
-            let Some(mut event) = reader.read_event(items)? else {
-                if !input.has_given {
+            let event = reader.read_event(items);
+            // To a gzip stream, a cancelled read looks like its end.
+            job.progress.check()?;
+            let Some(mut event) = event? else {
+                if !input.has_given && job.share.part.is_whole() {
                     let path = input.path.display();
-                    self.log
+                    job.log
                         .warn_once(format_args!("{path} holds no {} data", K::NAME));
                 }
                 self.waiting.pop_front();
@@ -125,10 +129,17 @@ impl<K: Kernel> EventReader<K::Item> for Inputs<K> {
                 event.number += self.frames.0;
                 self.frames.1 = event.number + 1;
             }
-            (event.run, event.lumi) = (event.run.or(self.run), event.lumi.or(self.lumi));
+            (event.run, event.lumi) = (event.run.or(job.run), event.lumi.or(job.lumi));
             return Ok(Some(event));
         }
         Ok(None)
+    }
+
+    fn survey(&mut self, part_bytes: NonZeroU64) -> Result<Survey> {
+        let only = self.waiting.pop_front().filter(|_| self.waiting.is_empty());
+        let reader = only.and_then(|input| input.reader);
+        let mut reader = reader.ok_or_else(|| Error::refused("a survey is of one input"))?;
+        reader.survey(part_bytes)
     }
 }
 

@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
-use pulsegate_formats::InputOptions;
+use pulsegate_formats::{InputOptions, Share, Source};
 
 use crate::{BackendOptions, Error, Log, Result};
 
@@ -13,6 +13,8 @@ pub struct Job {
     /// Raw files or tables, plain or gzipped. `-` is standard input.
     pub inputs: Vec<PathBuf>,
     pub input_options: InputOptions,
+    /// For one job of many, which reads a part of its only input.
+    pub share: Share,
     /// The run of events that carry none.
     pub run: Option<u32>,
     /// Their luminosity section.
@@ -42,7 +44,15 @@ impl Job {
     pub(crate) fn pool(&self) -> Result<rayon::ThreadPool> {
         let builder =
             rayon::ThreadPoolBuilder::new().num_threads(self.threads.map_or(0, Into::into));
+        let progress = self.progress.clone();
+        let builder = builder.start_handler(move |_| progress.govern_thread());
         builder.build().map_err(Error::refused)
+    }
+
+    /// A file, or what stands in for it.
+    pub(crate) fn open(&self, path: &Path) -> Result<Source> {
+        let stand_in = self.input_options.stand_in(path);
+        stand_in.unwrap_or_else(|| self.progress.open(path))
     }
 
     /// Refuses an output that would replace one of the files that the job reads.

@@ -1,11 +1,13 @@
 //! A job with its settings read and its inputs open.
 
+use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
 use pulsegate_formats::{
-    Calendar, Column, EventReader, Field, Folder, Layout, TableWriter, read_settings,
+    Calendar, Column, EventReader, Field, Folder, Layout, Preloaded, Survey, TableWriter,
+    read_settings,
 };
 use pulsegate_kernels::{Batch, KernelSettings};
 use pulsegate_sim::compare::Subject;
@@ -50,6 +52,34 @@ impl<K: Kernel> Session<K> {
             inputs,
             calendar: None,
         })
+    }
+
+    /// Reads the job's settings, and finds its maps and conditions, for [`Self::open_preloaded`].
+    pub fn preload(job: &Job) -> Result<Preloaded<K>> {
+        let settings = read_settings(job.config.as_deref(), &job.overrides)?;
+        let folder = Folder::open(job.conditions.as_deref(), &job.log)?;
+        Preloaded::new(folder, settings, &job.input_options)
+    }
+
+    /// Takes the settings, conditions and input options that were preloaded, in place of the job's.
+    pub fn open_preloaded(job: &Job, preloaded: &Preloaded<K>) -> Result<Self> {
+        let job = Job {
+            log: job.log.fresh(),
+            ..job.clone()
+        };
+        let inputs = Inputs::with_opener(&job, preloaded.opener())?;
+        Ok(Self {
+            settings: preloaded.settings().clone(),
+            folder: preloaded.folder().clone(),
+            calendar: Some(preloaded.calendar(inputs.contents())?),
+            inputs,
+            job,
+        })
+    }
+
+    /// Finds where the only input can be cut into parts of about this size, for [`Job::share`].
+    pub fn survey(mut self, part_bytes: NonZeroU64) -> Result<Survey> {
+        self.inputs.survey(part_bytes)
     }
 
     /// Takes these in place of the job's files.
@@ -116,6 +146,7 @@ impl<K: Kernel> Session<K> {
             let (log, start) = (&self.job.log, Instant::now());
             let mut summary = Summary::new::<K>(Some(first));
             workers.drain(Batches::new(self.inputs, &calendar, log, size), |part| {
+                self.job.progress.check()?;
                 summary.count(part, log);
                 sink(part)
             })?;
@@ -152,13 +183,22 @@ impl<K: Kernel> Session<K> {
 
     /// Like [`Self::run`], into memory.
     pub fn run_to_columns(
-        mut self,
+        self,
         backend: BackendName,
         amplitudes: bool,
     ) -> Result<(Vec<Column>, Summary)> {
+        self.run_to_columns_with(backend, amplitudes, |_| Ok(()))
+    }
+
+    pub(crate) fn run_to_columns_with(
+        mut self,
+        backend: BackendName,
+        amplitudes: bool,
+        observer: impl FnMut(&Reconstructed<K>) -> Result<()> + Send,
+    ) -> Result<(Vec<Column>, Summary)> {
         let layout = self.outcome_layout(amplitudes)?;
         let mut table = TableWriter::columns_in_memory(&K::outcome_columns(layout), layout);
-        let summary = self.write_outcomes(backend, &mut table, |_| Ok(()))?;
+        let summary = self.write_outcomes(backend, &mut table, observer)?;
         Ok((table.take_columns(), summary))
     }
 

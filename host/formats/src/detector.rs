@@ -1,10 +1,13 @@
 //! What the three detectors' files have in common.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use pulsegate_kernels::{Event, KernelSettings};
 
-use crate::{Calendar, Contents, EventReader, Field, Folder, Layout, Result, Source, TableWriter};
+use crate::{
+    Calendar, Contents, EventReader, Field, Folder, InMemory, Layout, Result, Source, TableWriter,
+};
 
 /// Opens an input of any kind, which it tells from the content.
 pub type Opener<T> = Box<dyn Fn(Source) -> Result<Box<dyn EventReader<T>>> + Send + Sync>;
@@ -17,6 +20,16 @@ pub struct InputOptions {
     pub all_channels: bool,
     /// ECAL: a table of `event,time`, for events without a time.
     pub event_times: Option<PathBuf>,
+    /// What is read in place of the inputs, event times or results files of these names.
+    pub in_memory: BTreeMap<PathBuf, InMemory>,
+}
+
+impl InputOptions {
+    /// What stands in for this file, if anything does.
+    pub fn stand_in(&self, path: &Path) -> Option<Result<Source>> {
+        let input = self.in_memory.get(path)?;
+        Some(Source::in_memory(path.display().to_string(), input))
+    }
 }
 
 /// A detector's types, and how they are read and written.

@@ -1,15 +1,18 @@
 //! Input, one event at a time.
 
-use pulsegate_kernels::{Batch, Event};
+use std::num::NonZeroU64;
 
-use crate::Result;
+use pulsegate_kernels::{Batch, Event};
+use serde::{Deserialize, Serialize};
+
 use crate::text::Table;
+use crate::{Result, Survey};
 
 /// An event of more rows than this comes in pieces. Both calorimeters have fewer channels.
 const PIECE: usize = 1 << 17;
 
 /// What an input carries besides event numbers and signals.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Contents {
     /// Runs and luminosity sections.
@@ -22,12 +25,29 @@ pub struct Contents {
     pub frames: bool,
 }
 
+impl Contents {
+    /// What two inputs carry between them.
+    pub fn union(self, other: Self) -> Self {
+        Self {
+            runs: self.runs || other.runs,
+            digis: self.digis || other.digis,
+            hits: self.hits || other.hits,
+            frames: self.frames || other.frames,
+        }
+    }
+}
+
 /// A stream of events, of digis, hits or one time frame each.
 pub trait EventReader<T>: Send {
     fn contents(&self) -> Contents;
 
     /// Appends the next event's items. `None` at the end.
     fn read_event(&mut self, items: &mut Vec<T>) -> Result<Option<Event>>;
+
+    /// In place of reading: finds where to cut the input into parts of about `part_bytes`.
+    fn survey(&mut self, _part_bytes: NonZeroU64) -> Result<Survey> {
+        Ok(Survey::whole(self.contents()))
+    }
 
     /// All that is left, in memory.
     fn read_all(&mut self) -> Result<Batch<T>> {
@@ -79,18 +99,23 @@ pub(crate) struct TableEvents<F> {
 }
 
 impl<F> TableEvents<F> {
-    pub fn new(table: Table, columns: EventColumns, digis: bool, item: F) -> Self {
-        Self {
+    pub fn new(mut table: Table, columns: EventColumns, digis: bool, item: F) -> Result<Self> {
+        if let Some(start) = table.source().part().start {
+            table.resume_at(start)?;
+        }
+        Ok(Self {
             table: table.streamed(),
             columns,
             digis,
             item,
             waiting: None,
-        }
+        })
     }
 
     fn advance(&mut self) -> Result<()> {
-        let found = self.table.advance()?;
+        let end = self.table.source().part().end;
+        let is_inside = end.is_none_or(|end| self.table.place().position < end.position);
+        let found = is_inside && self.table.advance()?;
         self.waiting = found.then(|| self.columns.read(&self.table)).transpose()?;
         Ok(())
     }
@@ -116,5 +141,27 @@ impl<T, F: Fn(&Table) -> Result<T> + Send> EventReader<T> for TableEvents<F> {
             self.advance()?;
         }
         Ok(event)
+    }
+
+    fn survey(&mut self, part_bytes: NonZeroU64) -> Result<Survey> {
+        if !self.digis && self.table.may_have_decimal_commas() {
+            return Ok(Survey::whole(self.contents()));
+        }
+        let (mut cuts, mut place) = (Vec::new(), self.table.place());
+        loop {
+            self.table
+                .pass_over(place.position.saturating_add(part_bytes.get()))?;
+            self.advance()?;
+            let event = self.waiting;
+            while event.is_some() && self.waiting == event {
+                place = self.table.place();
+                self.advance()?;
+            }
+            if self.waiting.is_none() {
+                let can_seek = self.table.source().can_seek();
+                return Ok(Survey::of_bytes(self.contents(), cuts, can_seek));
+            }
+            cuts.push(place);
+        }
     }
 }

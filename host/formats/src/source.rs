@@ -1,12 +1,13 @@
 //! A stream of input bytes, unzipped, with room to look ahead.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, Read, Seek};
 use std::path::Path;
+use std::sync::Arc;
 
 use flate2::read::MultiGzDecoder;
 
-use crate::{Error, Result};
+use crate::{Arrays, Error, InMemory, Log, Part, Result};
 
 const CHUNK: usize = 128 << 10;
 
@@ -23,11 +24,25 @@ pub struct Source {
     ended: bool,
     /// Why a gzip stream ended early.
     flaw: Option<String>,
+    /// The file under `reader`, if no decoder lies between them.
+    file: Option<File>,
+    /// A table that stands in for the bytes.
+    arrays: Option<Arc<Arrays>>,
+    part: Part,
+    log: Option<Log>,
 }
 
 impl Source {
     /// The path `-` is standard input.
     pub fn open(path: &Path) -> Result<Self> {
+        Self::open_watched(path, |file| file)
+    }
+
+    /// Reads a file through `watcher`, which must hand on its bytes as they are.
+    pub fn open_watched<W: Read + Send + 'static>(
+        path: &Path,
+        watcher: impl FnOnce(File) -> W,
+    ) -> Result<Self> {
         if path == Path::new("-") {
             return Self::new("standard input", io::stdin());
         }
@@ -35,7 +50,32 @@ impl Source {
             return Err(Error::in_file(path.display(), "is a folder, not a file"));
         }
         let file = File::open(path).map_err(|error| Error::in_file(path.display(), error))?;
-        Self::new(path.display().to_string(), file)
+        let handle = file.try_clone().ok().filter(|_| path.is_file());
+        let mut source = Self::new(path.display().to_string(), watcher(file))?;
+        source.file = handle.filter(|_| !source.zipped);
+        Ok(source)
+    }
+
+    /// `name` is for messages.
+    pub fn in_memory(name: impl Into<String>, input: &InMemory) -> Result<Self> {
+        match input {
+            InMemory::Bytes(bytes) => Self::new(name, io::Cursor::new(bytes.clone())),
+            InMemory::Table(arrays) => Ok(Self {
+                arrays: Some(arrays.clone()),
+                ..Self::new(name, io::empty())?
+            }),
+        }
+    }
+
+    /// Has a reader of events take only this part.
+    pub fn confined_to(self, part: Part) -> Self {
+        Self { part, ..self }
+    }
+
+    /// Has a reader of events count its damage here, and not in the log of its conditions folder.
+    pub fn reporting_to(self, log: &Log) -> Self {
+        let log = Some(log.clone());
+        Self { log, ..self }
     }
 
     /// For a conditions table. One of no bytes is a failed export, and not a table without rows.
@@ -68,6 +108,10 @@ impl Source {
             zipped: false,
             ended: false,
             flaw: None,
+            file: None,
+            arrays: None,
+            part: Part::default(),
+            log: None,
         }
     }
 
@@ -84,12 +128,31 @@ impl Source {
         Self {
             zipped: self.zipped,
             flaw: self.flaw,
+            arrays: self.arrays,
+            part: self.part,
+            log: self.log,
             ..Self::plain(self.name, Box::new(decoder(rest)))
         }
     }
 
     pub(crate) fn name(&self) -> &str {
         &self.name
+    }
+
+    pub(crate) fn arrays(&self) -> Option<Arc<Arrays>> {
+        self.arrays.clone()
+    }
+
+    pub(crate) fn part(&self) -> Part {
+        self.part
+    }
+
+    pub(crate) fn log_or(&self, usual: &Log) -> Log {
+        self.log.as_ref().unwrap_or(usual).clone()
+    }
+
+    pub(crate) fn can_seek(&self) -> bool {
+        self.file.is_some()
     }
 
     /// Bytes consumed so far.
@@ -119,6 +182,22 @@ impl Source {
         assert!(count <= self.end - self.start, "only peeked bytes can go");
         self.start += count;
         self.offset += count as u64;
+    }
+
+    /// Goes on to this offset, or to the end. A plain file's bytes before it are not read.
+    pub(crate) fn skip_to(&mut self, offset: u64) -> Result<()> {
+        while let Some(beyond @ 1..) = offset.checked_sub(self.offset + self.ahead().len() as u64) {
+            self.consume(self.ahead().len());
+            if let Some(file) = &mut self.file {
+                let moved = file.seek_relative(beyond.try_into().unwrap_or(i64::MAX));
+                moved.map_err(|error| Error::io(&self.name, error))?;
+                self.offset = offset;
+            } else if self.peek(1)?.is_empty() {
+                return Ok(());
+            }
+        }
+        self.consume(offset.saturating_sub(self.offset) as usize);
+        Ok(())
     }
 
     /// Raw data has control characters all over, and text has next to none.

@@ -7,6 +7,7 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use super::beats::Beats;
+use super::stop::Stop;
 use super::{Device, RtlError, Simulator};
 
 /// Far more cycles than the shell or a run of random stalls takes.
@@ -33,6 +34,7 @@ pub struct Bench {
     contents: Contents,
     stalls: Option<Stalls>,
     cycles: Cycles,
+    stop: Stop,
 }
 
 /// Each side pauses at a rate of its own that changes now and then, so buffers both fill and drain.
@@ -65,6 +67,7 @@ impl Bench {
             contents,
             stalls: None,
             cycles: Cycles::default(),
+            stop: Stop::of_this_thread(),
         };
         bench.reset()?;
         for (address, expected) in (0..).step_by(4).zip(bench.hardware.identity()) {
@@ -297,6 +300,9 @@ impl Bench {
     }
 
     fn tick(&mut self) -> Result<(), RtlError> {
+        if self.stop.is_raised() {
+            return Err(RtlError::Stopped);
+        }
         self.device.tick(&self.inputs, &mut self.outputs)
     }
 

@@ -4,6 +4,7 @@ mod beats;
 mod bench;
 mod icarus;
 mod pins;
+mod stop;
 mod vectors;
 mod verilator;
 mod waveform;
@@ -12,6 +13,7 @@ use std::fmt;
 
 pub use bench::{Bench, Cycles};
 use pulsegate_hdl::{Circuit, Hardware, InputPins, OutputPins};
+pub use stop::stop_simulations_on;
 pub use vectors::Vectors;
 pub use waveform::waveform;
 
@@ -72,6 +74,8 @@ pub enum RtlError {
     /// The hardware broke a rule of its ports.
     #[error("the simulated hardware {0}")]
     Protocol(String),
+    #[error("the simulation was stopped")]
+    Stopped,
     #[error(transparent)]
     Design(#[from] pulsegate_hdl::Error),
 }

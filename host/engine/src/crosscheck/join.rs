@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use pulsegate_formats::{ResultReader, Source, Spool};
+use pulsegate_formats::{ResultReader, Spool};
 use pulsegate_sim::compare::{Comparison, Row, VALUES};
 
-use crate::{Kernel, Log, Result};
+use crate::{Job, Kernel, Result};
 
 /// Events are shared out among this many groups, and one group at a time is held in memory. A prime, so
 /// that event numbers in steps spread too.
@@ -22,9 +22,9 @@ pub(super) struct Join {
 
 impl Join {
     /// Reads the file. A key column that one side lacks is left out.
-    pub fn open<K: Kernel>(path: &Path, input_has_runs: bool, log: &Log) -> Result<Self> {
+    pub fn open<K: Kernel>(path: &Path, input_has_runs: bool, job: &Job) -> Result<Self> {
         let columns = K::SUBJECT.columns();
-        let mut reader = ResultReader::<VALUES>::open::<K>(Source::open(path)?, columns)?;
+        let mut reader = ResultReader::<VALUES>::open::<K>(job.open(path)?, columns)?;
         let mut join = Self {
             spool: Spool::default(),
             has_runs: reader.has_runs() && input_has_runs,
@@ -39,7 +39,7 @@ impl Join {
             .take(4)
             .filter(|(_, has)| !has)
         {
-            log.warn_once(format_args!(
+            job.log.warn_once(format_args!(
                 "{} has no {name}, so that is not compared",
                 path.display()
             ));

@@ -96,7 +96,11 @@ impl<K: Kernel> Session<K> {
         let mut comparison = Comparison::new(K::SUBJECT, tolerance);
         let settings = serde_json::to_value(self.settings()).expect("settings are plain values");
         self.job.backend_options.diagnose = true;
-        let job = self.job.clone();
+        let mut job = self.job.clone();
+        // Of a file in parts only the first names it, so that the parts merge as one input.
+        if !job.share.part.is_first() {
+            job.inputs.clear();
+        }
         let summary = match against {
             Against::Backend(other) => self.reconstruct(&[backend, *other], |part| {
                 for (mut ours, mut theirs) in rows(part, 0).zip(rows(part, 1)) {
@@ -105,7 +109,7 @@ impl<K: Kernel> Session<K> {
                 Ok(())
             })?,
             Against::File(path) => {
-                let mut join = Join::open::<K>(path, self.inputs.contents().runs, &self.job.log)?;
+                let mut join = Join::open::<K>(path, self.inputs.contents().runs, &self.job)?;
                 let sink = |part: &_| rows(part, 0).flatten().try_for_each(|row| join.add(row));
                 let summary = self.reconstruct(&[backend], sink)?;
                 join.finish(&mut comparison)?;

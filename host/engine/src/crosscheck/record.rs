@@ -216,6 +216,11 @@ impl Crosscheck {
         Ok(self.judged())
     }
 
+    /// Like [`Self::merge`], for any number of results that were deserialised.
+    pub fn merge_all(self, others: impl IntoIterator<Item = Self>) -> Result<Self> {
+        others.into_iter().try_fold(self.judged(), Self::merge)
+    }
+
     pub fn passed(&self) -> bool {
         self.passed
     }

@@ -1,5 +1,7 @@
 //! FRD files: an optional header, then events back to back.
 
+use std::num::NonZeroU64;
+
 use nom::bytes::complete::tag;
 use nom::combinator::verify;
 use nom::number::complete::{le_u16, le_u32, le_u64};
@@ -10,7 +12,8 @@ use super::checksum::crc32c;
 use super::slink;
 use crate::limits::EVENT_BYTES;
 use crate::log::Place;
-use crate::{Error, Log, Result, Source};
+use crate::parts::Cut;
+use crate::{Contents, Error, Log, Result, Source, Survey};
 
 const HEADER: usize = 24;
 const FILE_MARK: &[u8] = b"RAW_000";
@@ -95,13 +98,59 @@ impl FrdReader {
             is_cut: false,
             wasted: 0,
         };
+        if let Some(start) = reader.source.part().start {
+            reader.source.skip_to(start.position)?;
+            reader.promised_end = start.context;
+        }
         reader.find_header()?;
         Ok(reader)
     }
 
+    /// Steps from header to header, without the payloads. What follows a step that misses stays in one
+    /// part, since only a reader that checks everything knows where it goes on.
+    pub fn survey(&mut self, contents: Contents, part_bytes: NonZeroU64) -> Result<Survey> {
+        let (mut cuts, mut start) = (Vec::new(), self.source.offset());
+        while self.is_boundary(0)?
+            && let Some(header) = self.find_header()?.filter(EventHeader::has_possible_size)
+        {
+            let offset = self.source.offset();
+            // A search after damage stops at a framed event, so every reader comes by here.
+            if offset - start >= part_bytes.get() && self.is_framed(0)? {
+                cuts.push(self.cut());
+                start = offset;
+            }
+            self.source
+                .skip_to(offset + (HEADER + header.size) as u64)?;
+        }
+        Ok(Survey::of_bytes(contents, cuts, self.source.can_seek()))
+    }
+
+    fn cut(&self) -> Cut {
+        Cut {
+            position: self.source.offset(),
+            context: self.promised_end,
+        }
+    }
+
+    /// Refuses a part that does not end as the next one begins.
+    fn has_ended_part(&self) -> Result<bool> {
+        match self.source.part().end {
+            Some(end) if end == self.cut() => Ok(true),
+            Some(Cut { position, .. }) if position <= self.source.offset() => {
+                let cause = format!("damage prevents a cut at byte {position}; take larger parts");
+                Err(Error::in_file(self.source.name(), cause))
+            }
+            _ => Ok(false),
+        }
+    }
+
     pub fn next(&mut self) -> Result<Option<FrdEvent<'_>>> {
         self.source.consume(std::mem::take(&mut self.lent));
-        let Some(header) = self.find_header()? else {
+        let header = self.find_header()?;
+        if self.has_ended_part()? {
+            return Ok(None);
+        }
+        let Some(header) = header else {
             let size = self.source.offset();
             if self.promised_end > size {
                 let detail = format!("the file header gives {} bytes", self.promised_end);

@@ -1,5 +1,6 @@
 //! From an FRD file to one subdetector's items. Decides which unit a failed checksum costs.
 
+use std::num::NonZeroU64;
 use std::ops::RangeInclusive;
 
 use pulsegate_kernels::Event;
@@ -7,7 +8,7 @@ use pulsegate_kernels::Event;
 use super::frd::{FrdReader, Integrity};
 use super::slink::{Fragment, Splitter};
 use crate::log::Place;
-use crate::{Contents, EventReader, Log, Result, Source};
+use crate::{Contents, EventReader, Log, Result, Source, Survey};
 
 /// Turns one subdetector's fragments into items.
 pub(crate) trait Decoder: Send {
@@ -55,6 +56,10 @@ impl<D: Decoder> EventReader<D::Item> for RawEvents<D> {
             digis: true,
             ..Contents::default()
         }
+    }
+
+    fn survey(&mut self, part_bytes: NonZeroU64) -> Result<Survey> {
+        self.frd.survey(self.contents(), part_bytes)
     }
 
     fn read_event(&mut self, items: &mut Vec<D::Item>) -> Result<Option<Event>> {

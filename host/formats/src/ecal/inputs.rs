@@ -50,7 +50,7 @@ pub(super) fn open(source: Source, has_times: bool) -> Result<impl EventReader<I
         let detid = read_detid(row, detid)?;
         Ok(Input { detid, signal })
     };
-    Ok(TableEvents::new(table, columns, samples.is_some(), item))
+    TableEvents::new(table, columns, samples.is_some(), item)
 }
 
 pub(super) fn read_detid(row: &Table, column: usize) -> Result<DetId> {

@@ -50,10 +50,12 @@ impl Detector for Ecal {
 
     fn opener(folder: &Folder, _: &Settings, options: &InputOptions) -> Result<Opener<Input>> {
         let maps = Arc::new(Catalogue::open(folder, ElectronicsMap::read)?);
-        let read_times = |path| EventTimes::read(Source::open(path)?).map(Arc::new);
+        let open = |path| options.stand_in(path).unwrap_or_else(|| Source::open(path));
+        let read_times = |path| EventTimes::read(open(path)?).map(Arc::new);
         let times = options.event_times.as_deref().map(read_times).transpose()?;
         let log = folder.log().clone();
         Ok(Box::new(move |mut source| {
+            let log = source.log_or(&log);
             let events: Box<dyn EventReader<Input>> = match source.is_text()? {
                 true => Box::new(inputs::open(source, times.is_some())?),
                 false => Box::new(RawEvents::open(

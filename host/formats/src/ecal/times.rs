@@ -1,5 +1,6 @@
 //! Event times, which raw data does not carry.
 
+use std::num::NonZeroU64;
 use std::sync::Arc;
 
 use pulsegate_kernels::Event;
@@ -7,7 +8,7 @@ use pulsegate_kernels::Event;
 use crate::events::EventColumns;
 use crate::folder::Keyed;
 use crate::text::Table;
-use crate::{Contents, EventReader, Result, Source};
+use crate::{Contents, EventReader, Result, Source, Survey};
 
 /// Times by event number, and by run where the table has that column.
 pub(super) struct EventTimes(Keyed<(Option<u32>, u64), Option<u64>>);
@@ -47,5 +48,9 @@ impl<T> EventReader<T> for Timed<T> {
             time: event.time.or_else(|| self.times.of(&event)),
             ..event
         }))
+    }
+
+    fn survey(&mut self, part_bytes: NonZeroU64) -> Result<Survey> {
+        self.events.survey(part_bytes)
     }
 }

@@ -13,28 +13,23 @@ pub(super) fn open(source: Source) -> Result<impl EventReader<Digi>> {
     let flavor = table.optional("flavor")?.or(table.optional("flavour")?);
     let presamples = table.optional("presamples")?;
     let columns = EventColumns::find(&table, None)?;
-    Ok(TableEvents::new(
-        table,
-        columns,
-        true,
-        move |row: &Table| {
-            let mut digi = Digi {
-                detid: DetId(row.detid(detid, |id| DetId(id).cell().is_some())?),
-                presamples: row.optional_integer(presamples)?,
-                words: row.words::<Words>(words)?,
-            };
-            match (digi.flavor(), row.optional_integer::<u8>(flavor)?) {
-                (Some(own), Some(stated)) if own != stated => {
-                    let cause = format!("flavor is {stated}, but the first word has flavor {own}");
-                    return Err(row.error(cause));
-                }
-                (Some(5), _) if presamples.is_none() => {
-                    return Err(row.error("a digi of flavor 5 needs the column `presamples`"));
-                }
-                (Some(5), _) => {}
-                _ => digi.presamples = None,
+    TableEvents::new(table, columns, true, move |row: &Table| {
+        let mut digi = Digi {
+            detid: DetId(row.detid(detid, |id| DetId(id).cell().is_some())?),
+            presamples: row.optional_integer(presamples)?,
+            words: row.words::<Words>(words)?,
+        };
+        match (digi.flavor(), row.optional_integer::<u8>(flavor)?) {
+            (Some(own), Some(stated)) if own != stated => {
+                let cause = format!("flavor is {stated}, but the first word has flavor {own}");
+                return Err(row.error(cause));
             }
-            Ok(digi)
-        },
-    ))
+            (Some(5), _) if presamples.is_none() => {
+                return Err(row.error("a digi of flavor 5 needs the column `presamples`"));
+            }
+            (Some(5), _) => {}
+            _ => digi.presamples = None,
+        }
+        Ok(digi)
+    })
 }

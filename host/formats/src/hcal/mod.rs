@@ -52,6 +52,7 @@ impl Detector for Hcal {
             if source.is_text()? {
                 return Ok(Box::new(digis::open(source)?));
             }
+            let log = source.log_or(&log);
             let unpacker = Unpacker::new(maps.clone(), all_channels, &log);
             Ok(Box::new(RawEvents::open(source, unpacker, &log)?))
         }))

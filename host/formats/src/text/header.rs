@@ -27,6 +27,10 @@ impl Header {
         let names = spans.into_iter().map(|span| bare(&text[span]).to_owned());
         let mut names: Vec<String> = names.collect();
         while names.pop_if(|name| name.is_empty()).is_some() {}
+        Self::new(names, line)
+    }
+
+    pub(super) fn new(names: Vec<String>, line: u64) -> Self {
         let keys = names.iter().map(|name| folded(name)).collect();
         Self { names, keys, line }
     }

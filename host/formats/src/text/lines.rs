@@ -3,6 +3,7 @@
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use crate::limits::LINE_BYTES;
+use crate::parts::Cut;
 use crate::{Error, Result, Source};
 
 pub(super) struct Lines {
@@ -12,6 +13,10 @@ pub(super) struct Lines {
 
 impl Lines {
     pub fn new(source: Source) -> Self {
+        // UTF-8 needs no decoder, and without one a plain file can be entered at any line.
+        if source.can_seek() && !matches!(source.ahead(), [0xfe | 0xff, ..]) {
+            return Self { source, count: 0 };
+        }
         let mut decoder = DecodeReaderBytesBuilder::new();
         decoder.utf8_passthru(true).strip_bom(true);
         Self {
@@ -22,6 +27,23 @@ impl Lines {
 
     pub fn file(&self) -> &str {
         self.source.name()
+    }
+
+    pub fn source(&self) -> &Source {
+        &self.source
+    }
+
+    /// The start of the next line.
+    pub fn place(&self) -> Cut {
+        Cut {
+            position: self.source.offset(),
+            context: self.count,
+        }
+    }
+
+    pub fn resume_at(&mut self, place: Cut) -> Result<()> {
+        self.count = place.context;
+        self.source.skip_to(place.position)
     }
 
     /// The number of the last line read, from 1.
@@ -55,7 +77,7 @@ impl Lines {
         match str::from_utf8(bytes) {
             // Files that were joined have a byte-order mark in the middle.
             Ok(line) => text.push_str(line.trim_start_matches('\u{feff}')),
-            Err(_) => text.push_str(&String::from_utf8_lossy(bytes)),
+            Err(_) => text.push_str(String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}')),
         }
         self.source.consume(length + ending);
         self.count += 1;

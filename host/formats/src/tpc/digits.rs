@@ -1,5 +1,8 @@
 //! `digits.csv`, in any order.
 
+use std::collections::BTreeSet;
+use std::num::NonZeroU64;
+
 use pulsegate_kernels::Event;
 use pulsegate_kernels::tpc::{Cell, Digit, MAX_ADC, MAX_TIME_BIN, Pad, Settings, TimeFrame};
 
@@ -7,7 +10,7 @@ use super::conditions::read_pad;
 use super::{BC_PER_BIN, BC_PER_ORBIT};
 use crate::limits::FRAME_DIGITS;
 use crate::text::Table;
-use crate::{Contents, Error, EventReader, Result, Source, Spool};
+use crate::{Contents, Error, EventReader, Result, Source, Spool, Survey};
 
 const NAMES: [&str; 5] = ["sector", "row", "pad", "time", "charge"];
 
@@ -57,8 +60,12 @@ impl Digits {
     fn gather(&mut self) -> Result<Spool> {
         let ([place @ .., _, charge], mut spool) = (self.columns, Spool::default());
         let (mut last_frame, mut run) = (0, 0);
+        let own = self.table.source().part().positions();
         while self.table.advance()? {
             let (row, (frame, time)) = (&self.table, self.locate()?);
+            if !own.contains(&frame) {
+                continue;
+            }
             let pad = read_pad(row, place)?;
             let quarters = 4.0 * row.finite::<f64>(charge)?;
             let adc = quarters as u16;
@@ -104,6 +111,16 @@ impl EventReader<TimeFrame> for Digits {
         }
     }
 
+    fn survey(&mut self, part_bytes: NonZeroU64) -> Result<Survey> {
+        let mut numbers = BTreeSet::new();
+        while self.contents().frames && self.table.advance()? {
+            numbers.insert(self.locate()?.0);
+        }
+        let parts = self.table.place().position.div_ceil(part_bytes.get());
+        let numbers = Vec::from_iter(numbers);
+        Ok(Survey::of_frames(self.contents(), &numbers, parts))
+    }
+
     fn read_event(&mut self, items: &mut Vec<TimeFrame>) -> Result<Option<Event>> {
         let spool = self.spool.take().map_or_else(|| self.gather(), Ok)?;
         let spool = self.spool.insert(spool);
@@ -118,8 +135,9 @@ impl EventReader<TimeFrame> for Digits {
         if let Some(cell) = doubled {
             let lines = rows().filter(|(digit, _)| digit.cell == cell);
             let lines: Vec<u64> = lines.map(|(_, line)| line).take(2).collect();
-            let cause = format!("line {} has a digit in the same cell: {cell}", lines[0]);
-            return Err(Error::at_line(file, lines[1], cause));
+            let earlier = self.table.name_of(lines[0]);
+            let cause = format!("{earlier} has a digit in the same cell: {cell}");
+            return Err(self.table.error_at(lines[1], cause));
         }
         items.push(frame.map_err(|error| Error::in_file(file, error))?);
         Ok(Some(Event::numbered(number)))

@@ -75,6 +75,7 @@ impl Detector for Tpc {
             if source.is_text()? {
                 return Ok(Box::new(Digits::open(source, &settings)?));
             }
+            let log = source.log_or(&log);
             let pages = Pages::open(source, &log)?;
             Ok(Box::new(RawFrames::new(
                 pages,

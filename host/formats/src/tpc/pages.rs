@@ -14,7 +14,9 @@ pub(super) struct Pages {
 impl Pages {
     /// Refuses a file in which nothing looks like a page.
     pub fn open(source: Source, log: &Log) -> Result<Self> {
-        let (log, lent) = (log.clone(), 0);
+        // Every part steps through all the pages, and the first counts what is wrong with them.
+        let log = source.part().is_first().then(|| log.clone());
+        let (log, lent) = (log.unwrap_or_default(), 0);
         let mut pages = Self { source, log, lent };
         pages.find_header()?;
         Ok(pages)
@@ -22,6 +24,15 @@ impl Pages {
 
     pub fn file(&self) -> &str {
         self.source.name()
+    }
+
+    pub fn source(&self) -> &Source {
+        &self.source
+    }
+
+    /// For what is found on the way through the file.
+    pub fn log(&self) -> &Log {
+        &self.log
     }
 
     /// The next page's header, its offset and its bytes in use.

@@ -4,6 +4,7 @@
 //! ends. The pages are first spooled by orbit, and then decoded one frame at a time.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::num::NonZeroU64;
 use std::sync::Arc;
 
 use nom::Parser;
@@ -23,14 +24,14 @@ use super::{BC_PER_BIN, BC_PER_ORBIT};
 use crate::intervals::Catalogue;
 use crate::limits::FRAME_DIGITS;
 use crate::log::Place;
-use crate::{Contents, Error, EventReader, Log, Result, Spool};
+use crate::{Contents, Error, EventReader, Log, Result, Spool, Survey};
 
 /// Orbits in the longest time frame.
 const LONGEST_FRAME: u32 = (MAX_TIME_BIN as u64 * BC_PER_BIN / BC_PER_ORBIT) as u32;
 
 /// What the pass over the file leaves behind.
 #[derive(Default)]
-struct Survey {
+struct Sorted {
     spool: Spool,
     orbits: BTreeSet<u32>,
     first_orbits: BTreeMap<FeeId, u32>,
@@ -38,7 +39,7 @@ struct Survey {
     versions: [u64; 5],
 }
 
-impl Survey {
+impl Sorted {
     fn keep(&mut self, orbit: u32, offset: u64, page: &[u8], tail: Option<&[u8]>) -> Result<()> {
         self.orbits.insert(orbit);
         let mut append = |bytes: &[u8]| self.spool.append(orbit.into(), bytes);
@@ -108,16 +109,17 @@ impl RawFrames {
         }
     }
 
-    fn survey(&mut self) -> Result<Survey> {
-        let (file, mut survey) = (self.pages.file().to_owned(), Survey::default());
+    fn sort(&mut self) -> Result<Sorted> {
+        let (file, mut sorted) = (self.pages.file().to_owned(), Sorted::default());
         // Pages whose last block goes on in their stream's next page.
         let mut cut = BTreeMap::<FeeId, (Rdh, u64, Vec<u8>)>::new();
+        let log = self.pages.log().clone();
         while let Some((rdh, offset, page)) = self.pages.next()? {
             if !rdh.is_zero_suppressed() {
-                self.log.skip("other_page", 1);
+                log.skip("other_page", 1);
                 continue;
             }
-            survey.first_orbits.entry(rdh.fee).or_insert(rdh.orbit);
+            sorted.first_orbits.entry(rdh.fee).or_insert(rdh.orbit);
             if rdh.size == RDH_BYTES {
                 continue;
             }
@@ -132,10 +134,10 @@ impl RawFrames {
                 .filter(|tail| !tail.is_empty());
             if let Some((earlier, offset, page)) = cut.remove(&rdh.fee) {
                 let tail = tail.take_if(|_| earlier.counter.wrapping_add(1) == rdh.counter);
-                survey.keep(earlier.orbit, offset, &page, tail)?;
+                sorted.keep(earlier.orbit, offset, &page, tail)?;
             }
             if tail.is_some() {
-                self.log.damage(
+                log.damage(
                     "continuation",
                     place,
                     "it ends a block whose start is missing",
@@ -143,33 +145,33 @@ impl RawFrames {
             }
             match parsed {
                 Ok((header, _)) => {
-                    survey.versions[usize::from(header.version)] += 1;
+                    sorted.versions[usize::from(header.version)] += 1;
                     match header.version == 4 && header.flags & ZsHeader::CONTINUES != 0 {
                         true => _ = cut.insert(rdh.fee, (rdh, offset, page.to_vec())),
-                        false => survey.keep(rdh.orbit, offset, page, None)?,
+                        false => sorted.keep(rdh.orbit, offset, page, None)?,
                     }
                 }
                 Err(flaw) => {
-                    survey.versions[0] += u64::from(flaw.1 == ZsHeader::UNSUPPORTED.1);
-                    drop_page(&self.log, place, flaw);
+                    sorted.versions[0] += u64::from(flaw.1 == ZsHeader::UNSUPPORTED.1);
+                    drop_page(&log, place, flaw);
                 }
             }
         }
         self.pages.close();
         for (rdh, offset, page) in cut.into_values() {
-            survey.keep(rdh.orbit, offset, &page, None)?;
+            sorted.keep(rdh.orbit, offset, &page, None)?;
         }
-        Ok(survey)
+        Ok(sorted)
     }
 
     fn plan(&mut self) -> Result<Plan> {
-        let survey = self.survey()?;
-        let pages = |version: &u8| survey.versions[usize::from(*version)];
+        let sorted = self.sort()?;
+        let pages = |version: &u8| sorted.versions[usize::from(*version)];
         let commonest = (1..=4)
             .max_by_key(pages)
             .filter(|version| pages(version) > 0);
         let version = self.settings.zs_version.or(commonest).unwrap_or(4);
-        if pages(&version) == 0 && survey.versions != [0; 5] {
+        if pages(&version) == 0 && sorted.versions != [0; 5] {
             let cause = match commonest {
                 Some(found) => {
                     format!("its pages have ZS version {found}, but zs_version is {version}")
@@ -181,9 +183,9 @@ impl RawFrames {
         let first_orbit = self
             .settings
             .first_orbit
-            .unwrap_or_else(|| survey.first_orbit());
+            .unwrap_or_else(|| sorted.first_orbit());
         let mut frames = BTreeMap::from([(0, Vec::new())]);
-        for orbit in survey
+        for orbit in sorted
             .orbits
             .iter()
             .map(|orbit| orbit.wrapping_sub(first_orbit))
@@ -198,8 +200,10 @@ impl RawFrames {
                 .or_default()
                 .push(orbit);
         }
+        let own = self.pages.source().part().positions();
+        frames.retain(|&number, _| own.contains(&u64::from(number)));
         Ok(Plan {
-            spool: survey.spool,
+            spool: sorted.spool,
             version,
             first_orbit,
             frames,
@@ -306,6 +310,15 @@ impl EventReader<TimeFrame> for RawFrames {
             frames: self.settings.orbits_per_frame.is_some(),
             ..Contents::default()
         }
+    }
+
+    fn survey(&mut self, part_bytes: NonZeroU64) -> Result<Survey> {
+        let numbers: Vec<u64> = match self.contents().frames {
+            true => self.plan()?.frames.into_keys().map(u64::from).collect(),
+            false => vec![0],
+        };
+        let parts = self.pages.source().offset().div_ceil(part_bytes.get());
+        Ok(Survey::of_frames(self.contents(), &numbers, parts))
     }
 
     fn read_event(&mut self, items: &mut Vec<TimeFrame>) -> Result<Option<Event>> {

@@ -1,23 +1,27 @@
 //! A cursor over the rows of a table, with or without a header.
 
+mod places;
 mod values;
 
 use std::cell::Cell;
 use std::collections::VecDeque;
 use std::fmt::Display;
+use std::sync::Arc;
 
 use super::fields::{Separator, Spans, bare};
 use super::lines::Lines;
 use super::number::whole;
 use super::{Header, excerpt};
 use crate::limits::{LINE_BYTES, TABLE_ROWS};
-use crate::{Error, Result, Source};
+use crate::{Arrays, Error, Result, Source, arrays};
 
 /// The header must be among this many lines that are not blank.
 const HEADER_REACH: usize = 100;
 
 pub(crate) struct Table {
     lines: Lines,
+    /// What stands in for the lines. Its rows count from 0.
+    arrays: Option<Arc<Arrays>>,
     /// Lines read in the search for the header, with their numbers.
     held: VecDeque<(u64, String)>,
     /// `None` for a dump, whose columns go by position.
@@ -42,6 +46,7 @@ impl Table {
     /// A table without a header, in which `#` starts a comment.
     pub fn dump(source: Source) -> Self {
         Self {
+            arrays: source.arrays(),
             lines: Lines::new(source),
             held: VecDeque::new(),
             header: None,
@@ -63,6 +68,11 @@ impl Table {
     /// A file with nothing in it has every column and no rows.
     pub fn with_header(source: Source, wanted: &[&str]) -> Result<Self> {
         let mut table = Self::dump(source);
+        if let Some(arrays) = &table.arrays {
+            table.header = Some(Header::new(arrays.names().to_vec(), 1));
+            table.separator = Separator::COMMA;
+            return Ok(table);
+        }
         let mut best = (0, Header::default(), Separator::COMMA);
         while best.0 < wanted.len() && table.held.len() < HEADER_REACH {
             let mut text = String::new();
@@ -143,6 +153,10 @@ impl Table {
         if positions.next().is_some() {
             return Err(self.header_error(format!("two columns are named `{name}`")));
         }
+        let array = self.arrays.as_ref().zip(column);
+        if let Some(cause) = array.and_then(|(arrays, column)| arrays.why_unusable(column)) {
+            return Err(self.header_error(format!("`{name}` {cause}")));
+        }
         if column.is_some_and(|column| column + 1 == header.len()) {
             self.last_column_is_used.set(true);
         }
@@ -157,11 +171,21 @@ impl Table {
     }
 
     pub fn header_error(&self, cause: impl Display) -> Error {
-        Error::at_line(self.file(), self.header().line, cause)
+        match self.arrays {
+            Some(_) => Error::in_file(self.file(), cause),
+            None => self.error_at(self.header().line, cause),
+        }
     }
 
     /// Moves to the next row. False if there is none.
     pub fn advance(&mut self) -> Result<bool> {
+        if let Some(arrays) = &self.arrays {
+            let has_more = self.rows < arrays.rows() as u64;
+            if has_more {
+                (self.line, self.rows) = (self.rows, self.rows + 1);
+            }
+            return Ok(has_more);
+        }
         loop {
             self.text.clear();
             let Some(line) = self.read_line()? else {
@@ -303,20 +327,41 @@ impl Table {
         (0..self.len()).map(|column| self.text(column))
     }
 
-    /// Empty beyond the row's end.
+    /// `None` in a table of text.
+    #[inline]
+    fn cell(&self, column: usize) -> Option<arrays::Cell<'_>> {
+        Some(self.arrays.as_ref()?.cell(column, self.line as usize))
+    }
+
+    /// Empty beyond the row's end, and for an array's number.
     #[inline]
     pub fn text(&self, column: usize) -> &str {
+        if let Some(arrays::Cell::Text(text)) = self.cell(column) {
+            return text;
+        }
         let span = self.spans.get(column);
         span.map_or("", |span| bare(&self.text[span.clone()]))
     }
 
     /// The column, if the table has it and this row's field is not empty.
     pub fn filled(&self, column: Option<usize>) -> Option<usize> {
-        column.filter(|&column| !self.text(column).is_empty())
+        column.filter(|&column| match self.cell(column) {
+            Some(cell) => !cell.is_empty(),
+            None => !self.text(column).is_empty(),
+        })
     }
 
     pub fn error(&self, cause: impl Display) -> Error {
-        Error::at_line(self.file(), self.line, cause)
+        self.error_at(self.line, cause)
+    }
+
+    pub fn error_at(&self, line: u64, cause: impl Display) -> Error {
+        Error::in_file(format!("{}, {}", self.file(), self.name_of(line)), cause)
+    }
+
+    pub fn name_of(&self, line: u64) -> String {
+        let unit = if self.arrays.is_some() { "row" } else { "line" };
+        format!("{unit} {line}")
     }
 
     /// `problem` completes a sentence about the field.
@@ -324,8 +369,9 @@ impl Table {
     pub fn field_error(&self, column: usize, problem: &str) -> Error {
         let name = self.header.as_ref().and_then(|header| header.name(column));
         let name = name.map_or(format!("field {}", column + 1), str::to_owned);
-        self.error(match self.text(column) {
-            _ if column >= self.len() => format!("the row ends before {name}"),
+        let cell = self.cell(column).map(|cell| cell.to_string());
+        self.error(match cell.as_deref().unwrap_or(self.text(column)) {
+            _ if cell.is_none() && column >= self.len() => format!("the row ends before {name}"),
             "" => format!("{name} is empty"),
             text => format!("{name} {} {problem}", excerpt(text)),
         })

@@ -3,19 +3,44 @@
 use std::str::FromStr;
 
 use super::Table;
+use crate::arrays::Cell;
 use crate::text::excerpt;
 use crate::text::fields::Separator;
 use crate::text::number::{may_group_thousands, whole};
 use crate::{Error, Result};
 
+/// `f32` or `f64`.
+pub(crate) trait Float: FromStr + Into<f64> + Copy {
+    fn nearest(value: f64) -> Self;
+}
+
+impl Float for f32 {
+    fn nearest(value: f64) -> Self {
+        value as f32
+    }
+}
+
+impl Float for f64 {
+    fn nearest(value: f64) -> Self {
+        value
+    }
+}
+
 impl Table {
+    /// An array's cell that needs no parsing.
+    #[inline]
+    fn typed(&self, column: usize) -> Option<Cell<'_>> {
+        self.cell(column)
+            .filter(|cell| !matches!(cell, Cell::Text(_)))
+    }
+
     #[inline]
     pub fn integer<T: TryFrom<i128>>(&self, column: usize) -> Result<T> {
         let text = self.text(column);
         if self.separator == Separator::SEMICOLON && may_group_thousands(text, '.') {
             return Err(self.ambiguous(column));
         }
-        let value = match whole(text) {
+        let value = match self.typed(column).map_or_else(|| whole(text), Cell::whole) {
             Err(_) if text.contains(',') => whole(&self.with_decimal_point(column)?),
             value => value,
         };
@@ -43,6 +68,12 @@ impl Table {
 
     /// 16-bit words in hex, separated by blanks.
     pub fn words<C: FromIterator<u16>>(&self, column: usize) -> Result<C> {
+        match self.typed(column) {
+            None => {}
+            Some(Cell::Words(words)) => return Ok(words.iter().copied().collect()),
+            Some(cell) if cell.is_empty() => {}
+            Some(_) => return Err(self.field_error(column, "is one number, not a list of words")),
+        }
         let parse = |word: &str| {
             let digits = word.strip_prefix("0x").or(word.strip_prefix("0X"));
             u16::from_str_radix(digits.unwrap_or(word), 16)
@@ -53,7 +84,11 @@ impl Table {
 
     /// Any float, also NaN and the infinities.
     #[inline]
-    pub fn float<T: FromStr>(&self, column: usize) -> Result<T> {
+    pub fn float<T: Float>(&self, column: usize) -> Result<T> {
+        if let Some(cell) = self.typed(column) {
+            let value = cell.real().map(T::nearest);
+            return value.map_err(|problem| self.field_error(column, problem));
+        }
         let text = self.text(column);
         let value = match text.parse() {
             Err(_) if text.contains(',') => self.with_decimal_point(column)?.parse(),
@@ -66,7 +101,7 @@ impl Table {
         value.map_err(|_| self.field_error(column, "is not a number"))
     }
 
-    pub fn finite<T: FromStr + Into<f64> + Copy>(&self, column: usize) -> Result<T> {
+    pub fn finite<T: Float>(&self, column: usize) -> Result<T> {
         let value: T = self.float(column)?;
         match (value.into() as f32).is_finite() {
             true => Ok(value),

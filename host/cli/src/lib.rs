@@ -1,0 +1,32 @@
+//! The `pulsegate` command, for the binary and for the Python package. The library that programs
+//! should call is `pulsegate-engine`.
+
+mod args;
+mod commands;
+mod device_args;
+mod outcome;
+mod progress_bar;
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+
+use clap::Parser;
+
+pub use device_args::{refuse_crashing_binary, set_launcher};
+
+/// LHC reconstruction kernels as fixed-point hardware: generate, simulate and cross-check.
+#[derive(Parser)]
+#[command(name = "pulsegate", version, after_help = outcome::STATUSES)]
+struct Cli {
+    #[command(subcommand)]
+    command: commands::Command,
+}
+
+/// Runs a command line, whose first word is the program, and gives its exit status. After `--help`
+/// or bad usage the process ends here.
+pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    let status = outcome::exit_status(Cli::parse_from(arguments).command.execute());
+    // Inside another program nothing else flushes it.
+    _ = io::stdout().flush();
+    status
+}

@@ -1,0 +1,59 @@
+"""The Rust half. Records cross as JSON text, and options as a dictionary with these further keys:
+
+- `kernel`, `inputs`, and `in_memory`: pairs of a name and the bytes or columns that it stands for;
+- `warnings`: a list that the job's warnings are added to;
+- `preloaded` and `share`, for one part of many.
+"""
+
+from collections.abc import Sequence
+from os import PathLike
+from typing import Any, Self, TypeAlias, final
+
+from numpy.typing import NDArray
+
+__all__ = [
+    "STATUSES",
+    "VERSION",
+    "Error",
+    "Preloaded",
+    "RefusedError",
+    "StoppedError",
+    "crosscheck",
+    "describe",
+    "divide",
+    "generate",
+    "main",
+    "merge",
+    "report",
+    "run",
+    "survey",
+    "unpack",
+    "write_file",
+]
+
+VERSION: str
+# The text of each combination of status bits.
+STATUSES: list[str]
+
+# A name, the values, the labels or offsets if there are any, and the rows without a value.
+_Column: TypeAlias = tuple[str, NDArray[Any], list[str] | NDArray[Any] | None, NDArray[Any]]
+
+class Error(Exception): ...
+class RefusedError(Error): ...
+class StoppedError(Error): ...
+
+@final
+class Preloaded:
+    def __new__(cls, options: dict[str, Any]) -> Self: ...
+
+def main(arguments: Sequence[str]) -> int: ...
+def run(options: dict[str, Any]) -> tuple[list[list[_Column]], str]: ...
+def unpack(options: dict[str, Any]) -> tuple[list[list[_Column]], str]: ...
+def crosscheck(options: dict[str, Any]) -> tuple[str, str]: ...
+def generate(options: dict[str, Any]) -> str: ...
+def survey(options: dict[str, Any]) -> str: ...
+def divide(surveys: Sequence[str]) -> list[list[str]]: ...
+def merge(first: str, others: Sequence[str]) -> str: ...
+def describe(crosscheck: str) -> str: ...
+def report(crosscheck: str) -> str: ...
+def write_file(path: str | PathLike[str], data: bytes) -> None: ...

@@ -1,0 +1,136 @@
+"""Keyword arguments, and what the native half makes of them."""
+
+import difflib
+import glob
+import json
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal, Protocol, TypeAlias, TypedDict
+
+import numpy as np
+
+from . import _arrays, _native
+
+
+class Columns(Protocol):
+    """A dictionary of arrays, a structured array, or a table of pandas, Awkward or Arrow."""
+
+    def __getitem__(self, name: Any, /) -> Any: ...
+
+
+Path: TypeAlias = str | os.PathLike[str]
+Input: TypeAlias = Path | bytes | Columns
+Kernel: TypeAlias = Literal["hcal", "ecal", "tpc"]
+Backend: TypeAlias = Literal["reference", "float", "fixed", "rtl", "opencl-fixed", "opencl-float"]
+
+
+class SettingsOptions(TypedDict, total=False):
+    config: Path | None
+    set: Mapping[str, object] | Iterable[str] | None
+    event_times: Path | Columns | None
+    run: int | None
+    lumi: int | None
+
+
+class DesignOptions(TypedDict, total=False):
+    design: Path | None
+    capacity: int | None
+    clock: float | None
+    device: str | int | None
+
+
+class UnpackOptions(SettingsOptions, total=False):
+    threads: int | None
+
+
+class RunOptions(UnpackOptions, DesignOptions, total=False):
+    simd: str | None
+    simulator: Literal["builtin", "verilator", "icarus"] | None
+    stalls: int | None
+    binary: Path | None
+    fallback: Literal["cpu"] | None
+    work_group_size: int | None
+    launch_items: int | None
+
+
+class GenerateOptions(SettingsOptions, DesignOptions, total=False):
+    name: str | None
+    bench_beats: int | None
+    vendor: Literal["amd", "intel"] | None
+
+
+def gather(known: Any, options: Mapping[str, Any], **named: Any) -> dict[str, Any]:
+    """A job's options in one dictionary. `known` is the TypedDict of those that are not `named`."""
+    names = [*known.__optional_keys__, *named]
+    for name in options.keys() - names:
+        close = difflib.get_close_matches(name, names, n=1)
+        hint = f"did you mean `{close[0]}`?" if close else f"there are {', '.join(sorted(names))}"
+        raise TypeError(f"unknown option `{name}`; {hint}")
+    return {**options, **named, "set": _assignments(options.get("set") or [])}
+
+
+def _assignments(settings: Mapping[str, object] | Iterable[str]) -> list[str]:
+    if isinstance(settings, Mapping):
+        return [f"{key}={_toml(value)}" for key, value in settings.items()]
+    return [settings] if isinstance(settings, str) else list(settings)
+
+
+def _toml(value: object) -> str:
+    match value:
+        case np.ndarray() | np.generic():
+            return _toml(value.tolist())
+        case bool() | str():
+            return json.dumps(value)
+        case Mapping():
+            return "{" + ", ".join(f"{_toml(k)} = {_toml(v)}" for k, v in value.items()) + "}"
+        case Iterable():
+            return "[" + ", ".join(map(_toml, value)) + "]"
+    return str(value)
+
+
+def listed(inputs: Any) -> list[Any]:
+    """One input or several as a list, with patterns such as `run/*.raw` expanded."""
+    is_single = isinstance(inputs, str | bytes | bytearray | memoryview | os.PathLike | np.ndarray)
+    if isinstance(inputs, np.ndarray) and inputs.dtype.kind in "OU":
+        is_single = False
+    elif _arrays.column_names(inputs) is not None or not isinstance(inputs, Iterable):
+        is_single = True
+    found = [match for one in ([inputs] if is_single else inputs) for match in _matches(one)]
+    if not found:
+        raise _native.RefusedError("no input is given")
+    return found
+
+
+def _matches(one: Any) -> list[Any]:
+    if isinstance(one, str | os.PathLike) and not os.path.exists(one):
+        return sorted(glob.glob(os.fspath(one))) or [one]
+    return [one]
+
+
+def with_inputs(job: dict[str, Any], inputs: list[Any]) -> dict[str, Any]:
+    """Gives a name to each thing that is no path, and hands its data over under that name."""
+    in_memory: list[tuple[str, object]] = []
+
+    def named(name: str, data: Any) -> Path | None:
+        if data is None or isinstance(data, str | os.PathLike):
+            return data
+        in_memory.append((f"<{name}>", _contents(f"<{name}>", data)))
+        return f"<{name}>"
+
+    numbers = [f" {number}" for number in range(len(inputs))] if len(inputs) > 1 else [""]
+    paths = [named(f"input{number}", data) for number, data in zip(numbers, inputs, strict=False)]
+    tables = {key: named(key, job.get(key)) for key in ["event_times", "against"]}
+    return {**job, **tables, "inputs": paths, "in_memory": in_memory}
+
+
+def _contents(place: str, data: Any) -> object:
+    if _arrays.column_names(data) is not None:
+        return _arrays.to_native(place, data)
+    if isinstance(data, bytes | bytearray | memoryview):
+        return bytes(data)
+    if isinstance(data, np.ndarray) and (data.ndim, data.dtype) == (1, np.uint8):
+        return data.tobytes()
+    found = type(data).__name__
+    if isinstance(data, np.ndarray):
+        found = f"an array of {data.dtype} with the shape {data.shape}"
+    raise TypeError(f"{place} must be a path, named columns, or a file's bytes, not {found}")

@@ -1,0 +1,49 @@
+//! `pulsegate._native`. The package in `../pulsegate` is its only caller, and `_native.pyi` there
+//! describes it.
+
+#![cfg(feature = "extension")]
+
+mod columns;
+mod commands;
+mod errors;
+mod options;
+mod records;
+mod task;
+
+#[pyo3::pymodule]
+mod _native {
+    use std::ffi::OsString;
+    use std::path::PathBuf;
+
+    use pulsegate_kernels::Status;
+    use pyo3::prelude::*;
+
+    #[pymodule_export]
+    use crate::commands::{crosscheck, generate, run, survey, unpack};
+    #[pymodule_export]
+    use crate::errors::{Error, RefusedError, StoppedError};
+    #[pymodule_export]
+    use crate::records::{describe, divide, merge, report, write_file};
+    #[pymodule_export]
+    use crate::task::Preloaded;
+
+    #[pymodule_init]
+    fn start(module: &Bound<PyModule>) -> PyResult<()> {
+        let python: Option<PathBuf> = module
+            .py()
+            .import("sys")?
+            .getattr("executable")?
+            .extract()?;
+        let arguments = ["-P", "-m", "pulsegate"].map(OsString::from);
+        pulsegate::set_launcher(python.unwrap_or_default(), arguments.into());
+        let statuses = (0..=Status::all().bits()).map(Status::from_bits_truncate);
+        let statuses: Vec<String> = statuses.map(|status| status.to_string()).collect();
+        module.add("STATUSES", statuses)?;
+        module.add("VERSION", env!("CARGO_PKG_VERSION"))
+    }
+
+    #[pyfunction]
+    fn main(py: Python, arguments: Vec<OsString>) -> u8 {
+        py.detach(|| pulsegate::main(arguments))
+    }
+}

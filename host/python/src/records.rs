@@ -1,0 +1,52 @@
+//! What Python holds as JSON, so that it can be pickled and stored.
+
+use std::path::PathBuf;
+
+use pulsegate_engine::Crosscheck;
+use pulsegate_formats::{Share, Survey};
+use pyo3::prelude::*;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::errors::{OrRaise, refused};
+
+pub fn parse<T: DeserializeOwned>(json: &str) -> PyResult<T> {
+    serde_json::from_str(json).map_err(|error| refused(format!("a record is damaged: {error}")))
+}
+
+pub fn to_json(value: &impl Serialize) -> String {
+    serde_json::to_string_pretty(value).expect("records are plain values")
+}
+
+#[pyfunction]
+pub fn describe(crosscheck: &str) -> PyResult<String> {
+    Ok(parse::<Crosscheck>(crosscheck)?.to_string())
+}
+
+#[pyfunction]
+pub fn report(py: Python, crosscheck: &str) -> PyResult<String> {
+    py.detach(|| Ok(parse::<Crosscheck>(crosscheck)?.report()))
+}
+
+#[pyfunction]
+pub fn merge(py: Python, first: &str, others: Vec<String>) -> PyResult<String> {
+    py.detach(|| {
+        let others: PyResult<Vec<_>> = others.iter().map(|other| parse(other)).collect();
+        let whole = parse::<Crosscheck>(first)?.merge_all(others?);
+        Ok(to_json(&whole.or_raise()?))
+    })
+}
+
+#[pyfunction]
+pub fn divide(surveys: Vec<String>) -> PyResult<Vec<Vec<String>>> {
+    let surveys = surveys.iter().map(|survey| parse(survey));
+    let shares = Share::divide(&surveys.collect::<PyResult<Vec<Survey>>>()?);
+    let of_input = |shares: &Vec<Share>| shares.iter().map(to_json).collect();
+    Ok(shares.iter().map(of_input).collect())
+}
+
+#[pyfunction]
+pub fn write_file(py: Python, path: PathBuf, data: &[u8]) -> PyResult<()> {
+    py.detach(|| pulsegate_formats::write_file(&path, data))
+        .or_raise()
+}

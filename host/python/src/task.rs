@@ -1,0 +1,133 @@
+//! A job that runs without the GIL, and stops on Ctrl-C.
+
+use std::any::Any;
+use std::sync::{Arc, Mutex, PoisonError, mpsc};
+use std::time::Duration;
+
+use pulsegate_engine::{Job, Kernel, Log, Result, Session};
+use pyo3::prelude::*;
+use pyo3::types::PyList;
+
+use crate::errors::OrRaise;
+use crate::options::Options;
+
+/// How often Python's signal handlers get to run.
+const POLL: Duration = Duration::from_millis(50);
+/// How long a cancelled job is waited for. One that is inside a compiler ends later, unheard.
+const GRACE: Duration = Duration::from_millis(500);
+
+/// Evaluates `$body` with `$kernel` as the type of the kernel that the options name.
+macro_rules! with_kernel {
+    ($options:expr, $kernel:ident => $body:expr) => {{
+        let name: String = $options.require("kernel")?;
+        let found = pulsegate_kernels::find_name("kernel", &name, &["hcal", "ecal", "tpc"]);
+        match found.map_err($crate::errors::refused)? {
+            0 => {
+                type $kernel = pulsegate_engine::Hcal;
+                $body
+            }
+            1 => {
+                type $kernel = pulsegate_engine::Ecal;
+                $body
+            }
+            _ => {
+                type $kernel = pulsegate_engine::Tpc;
+                $body
+            }
+        }
+    }};
+}
+pub(crate) use with_kernel;
+
+/// Warnings wait here, as the threads that meet them must not touch Python.
+#[derive(Clone, Default)]
+struct Warnings(Arc<Mutex<Vec<String>>>);
+
+impl Warnings {
+    fn log(&self) -> Log {
+        let heard = self.0.clone();
+        Log::new(move |message| {
+            let mut heard = heard.lock().unwrap_or_else(PoisonError::into_inner);
+            heard.push(message.to_owned());
+        })
+    }
+
+    fn list(&self) -> Vec<String> {
+        let heard = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        heard.clone()
+    }
+}
+
+/// One kernel's settings and conditions, for many jobs.
+#[pyclass(frozen, from_py_object, module = "pulsegate._native")]
+#[derive(Clone)]
+pub struct Preloaded {
+    tables: Arc<dyn Any + Send + Sync>,
+    warnings: Warnings,
+}
+
+#[pymethods]
+impl Preloaded {
+    #[new]
+    fn new(py: Python, options: Options) -> PyResult<Self> {
+        let (mut job, warnings) = (options.job()?, Warnings::default());
+        job.log = warnings.log();
+        let tables: Arc<dyn Any + Send + Sync> = with_kernel!(options, K => {
+            Arc::new(py.detach(|| Session::<K>::preload(&job)).or_raise()?)
+        });
+        Ok(Self { tables, warnings })
+    }
+}
+
+pub struct Task {
+    pub job: Job,
+    preloaded: Option<Preloaded>,
+}
+
+impl Task {
+    pub fn open<K: Kernel>(&self) -> Result<Session<K>> {
+        pulsegate::refuse_crashing_binary(&self.job.backend_options.device)?;
+        let Some(preloaded) = &self.preloaded else {
+            return Session::open(&self.job);
+        };
+        let tables = preloaded.tables.downcast_ref();
+        Session::open_preloaded(&self.job, tables.expect("they are of the job's kernel"))
+    }
+
+    /// Does `work` on a thread of its own. Its warnings are added to the list `options["warnings"]`.
+    pub fn perform<T: Send + 'static>(
+        options: &Options,
+        work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
+    ) -> PyResult<T> {
+        let told: Bound<PyList> = options.require("warnings")?;
+        let (mut job, warnings, py) = (options.job()?, Warnings::default(), told.py());
+        job.log = warnings.log();
+        let preloaded: Option<Preloaded> = options.get("preloaded")?;
+        let earlier = preloaded.as_ref().map(|tables| tables.warnings.clone());
+        let (progress, task) = (job.progress.clone(), Self { job, preloaded });
+
+        // The channel carries nothing, and closes when the work ends in any way.
+        let (alive, ended) = mpsc::channel::<()>();
+        let worker = std::thread::Builder::new()
+            .stack_size(8 << 20)
+            .spawn(move || {
+                let _alive = alive;
+                work(&task)
+            })?;
+        py.detach(move || {
+            while ended.recv_timeout(POLL) == Err(mpsc::RecvTimeoutError::Timeout) {
+                if let Err(signal) = Python::attach(|py| py.check_signals()) {
+                    progress.cancel();
+                    _ = ended.recv_timeout(GRACE);
+                    return Err(signal);
+                }
+            }
+            Ok(())
+        })?;
+        let result = (worker.join()).unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        for message in earlier.iter().chain([&warnings]).flat_map(Warnings::list) {
+            told.append(message)?;
+        }
+        result.or_raise()
+    }
+}

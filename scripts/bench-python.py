@@ -1,0 +1,85 @@
+#!/usr/bin/env python3
+"""Times Python against the command line, and two Dask workers against one, on simulated HCAL data.
+
+Each figure is the best of several passes in which the contestants take turns. It needs two idle
+cores, and the wheel and the command from the same profile.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+
+import pulsegate.dask
+from distributed import Client
+
+RAW, CONDITIONS = "events.raw", "conditions"
+
+
+def race(passes: int, contestants: dict[str, Callable[[], object]]) -> dict[str, float]:
+    best = dict.fromkeys(contestants, float("inf"))
+    for _ in range(passes):
+        for name, work in contestants.items():
+            start = time.perf_counter()
+            work()
+            best[name] = min(best[name], time.perf_counter() - start)
+    return best
+
+
+def execute(*words: str) -> None:
+    subprocess.run(words, check=True, stdout=subprocess.DEVNULL)
+
+
+def against_the_command(command: str, passes: int) -> None:
+    """Whole processes on one thread, so Python's start and its imports count."""
+    line = partial(execute, command, "run", "hcal", RAW, "--conditions", CONDITIONS, "--threads=1")
+    call = f"import pulsegate; pulsegate.run('hcal', '{RAW}', conditions='{CONDITIONS}', threads=1"
+    seconds = race(
+        passes,
+        {
+            "command, to CSV": partial(line, "--output=hits.csv"),
+            "Python, to CSV": partial(execute, sys.executable, "-c", f"{call}, output='hits.csv')"),
+            "Python, to arrays": partial(execute, sys.executable, "-c", f"{call})"),
+        },
+    )
+    for name, value in seconds.items():
+        print(f"{name:<20}{value:6.2f} s {value / seconds['command, to CSV']:6.3f} of the command")
+
+
+def on_workers(passes: int) -> None:
+    cluster = partial(
+        Client, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+    )
+    with cluster(n_workers=1) as one, cluster(n_workers=2) as two:
+        for function in [pulsegate.dask.run, pulsegate.dask.crosscheck]:
+            job = partial(function, "hcal", RAW, conditions=CONDITIONS)
+            seconds = race(passes, {"one": partial(job, one), "two": partial(job, two)})
+            times = f"{seconds['one']:6.2f} s on one worker, {seconds['two']:.2f} s on two"
+            print(
+                f"dask.{function.__name__:<15}{times}: {seconds['one'] / seconds['two']:.2f} times"
+            )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--command", default="target/release/pulsegate", type=os.path.abspath)
+    parser.add_argument("--events", default="20000", help="of 10 kB each")
+    parser.add_argument("--passes", default=3, type=int)
+    arguments = parser.parse_args()
+    print(f"load average before: {os.getloadavg()[0]:.2f}")
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        execute(
+            arguments.command, "events", "hcal", "--raw", "--count", arguments.events, "-o", "."
+        )
+        print(f"{os.path.getsize(RAW) / 1e6:.0f} MB of raw data")
+        against_the_command(arguments.command, arguments.passes)
+        on_workers(arguments.passes)
+
+
+if __name__ == "__main__":
+    main()
