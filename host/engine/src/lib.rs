@@ -10,6 +10,7 @@
 //! # Ok::<(), pulsegate_engine::Error>(())
 //! ```
 
+mod audit;
 mod backends;
 mod bench;
 mod clusters;
@@ -29,6 +30,7 @@ mod synthesis;
 mod trace;
 mod tune;
 
+pub use audit::{Auditor, Mismatch, known_answer_test};
 pub use backends::{Backend, BackendName, BackendOptions, DeviceOptions};
 pub use bench::{Benchmark, Timing};
 pub use crosscheck::{Against, Crosscheck, tolerance};

@@ -1,12 +1,17 @@
 //! Finds tables in a conditions folder.
 
+use std::any::{Any, TypeId};
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use crate::text::{Table, folded};
 use crate::{Error, Log, Result, Source, intervals};
+
+const MISSING: &str = "is missing";
+const NEEDED: &str = "is needed; give its folder with --conditions";
 
 /// A folder of tables, perhaps under another whose tables override its own.
 #[derive(Clone, Debug, Default)]
@@ -14,6 +19,14 @@ pub struct Folder {
     /// The base first.
     layers: Vec<Layer>,
     log: Log,
+    /// Only a resident folder has one.
+    memory: Option<Arc<Mutex<Memory>>>,
+}
+
+#[derive(Debug, Default)]
+struct Memory {
+    kept: BTreeMap<TypeId, Box<dyn Any + Send>>,
+    lacking: Option<Error>,
 }
 
 #[derive(Clone, Debug)]
@@ -70,7 +83,81 @@ impl Folder {
         Ok(Self {
             layers: Vec::from_iter(path.map(Layer::open).transpose()?),
             log: log.clone(),
+            memory: None,
         })
+    }
+
+    /// The same folder, for a long life. The first opener and the first calendar that are made from it
+    /// read the tables of every interval and keep them, and later ones never go back to the disk.
+    pub fn resident(self) -> Self {
+        let memory = Some(Arc::default());
+        Self { memory, ..self }
+    }
+
+    /// The same folder, for a reader that counts its damage apart.
+    pub fn with_log(&self, log: &Log) -> Self {
+        let log = log.clone();
+        Self {
+            log,
+            ..self.clone()
+        }
+    }
+
+    /// A table that a resident folder was found to lack. Some data may do without it.
+    pub fn lacking(&self) -> Option<Error> {
+        self.memory()?.lacking.clone()
+    }
+
+    /// Every file that may be read, in the folders of the intervals too.
+    pub fn files(&self) -> Result<Vec<PathBuf>> {
+        let mut layers = self.layers.clone();
+        layers.extend(intervals::overrides(self)?);
+        let below = |layer: &Layer| Layer::open(&layer.path.join("weights")).ok();
+        layers.extend(Vec::from_iter(layers.iter().filter_map(below)));
+        let files = layers.into_iter().flat_map(|layer| layer.files);
+        Ok(files.map(|(_, path)| path).collect())
+    }
+
+    pub(crate) fn is_resident(&self) -> bool {
+        self.memory.is_some()
+    }
+
+    /// What `read` gives. A resident folder calls it once for each type.
+    pub(crate) fn remember<T: Clone + Send + 'static>(
+        &self,
+        read: impl FnOnce(&Self) -> Result<T>,
+    ) -> Result<T> {
+        let key = TypeId::of::<T>();
+        let recall = |memory: MutexGuard<Memory>| memory.kept.get(&key)?.downcast_ref().cloned();
+        if let Some(known) = self.memory().and_then(recall) {
+            return Ok(known);
+        }
+        // What is kept may hold its folder, which must not hold it in turn.
+        let value = read(&Self {
+            memory: None,
+            ..self.clone()
+        })?;
+        if let Some(mut memory) = self.memory() {
+            memory.kept.insert(key, Box::new(value.clone()));
+        }
+        Ok(value)
+    }
+
+    /// Notes an error that only says that a table is absent, and passes any other on.
+    pub(crate) fn excuse_lack(&self, error: &Error) -> Result<()> {
+        let message = error.to_string();
+        match self.memory() {
+            Some(mut memory) if message.ends_with(MISSING) || message.ends_with(NEEDED) => {
+                memory.lacking.get_or_insert_with(|| error.clone());
+                Ok(())
+            }
+            _ => Err(error.clone()),
+        }
+    }
+
+    fn memory(&self) -> Option<MutexGuard<'_, Memory>> {
+        let memory = self.memory.as_ref()?;
+        Some(memory.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
     /// Whether it lists intervals of validity.
@@ -143,10 +230,8 @@ impl Folder {
 
     pub(crate) fn lacks(&self, what: impl Display) -> Error {
         match self.layers.last() {
-            Some(_) => self.error(format!("{what} is missing")),
-            None => Error::refused(format!(
-                "{what} is needed; give its folder with --conditions"
-            )),
+            Some(_) => self.error(format!("{what} {MISSING}")),
+            None => Error::refused(format!("{what} {NEEDED}")),
         }
     }
 

@@ -44,6 +44,12 @@ struct Interval {
     folder: Folder,
 }
 
+impl Interval {
+    fn overrides(&self) -> Option<&Layer> {
+        self.folder.layers().get(1)
+    }
+}
+
 /// Tables that were read together.
 #[derive(Debug)]
 #[non_exhaustive]
@@ -63,11 +69,13 @@ impl<T> Clone for Set<T> {
 }
 
 type Lookup<T> = Box<dyn Fn(&Event) -> Result<Option<Set<T>>> + Send + Sync>;
+type AllSets<T> = Box<dyn Fn() -> Result<Vec<Set<T>>> + Send + Sync>;
 
 /// Which conditions hold for which event.
 pub struct Calendar<T> {
     pub(crate) varies: bool,
     pub(crate) lookup: Lookup<T>,
+    pub(crate) sets: AllSets<T>,
 }
 
 impl<T: Send + Sync + 'static> Calendar<T> {
@@ -75,8 +83,10 @@ impl<T: Send + Sync + 'static> Calendar<T> {
     pub fn constant(tables: Arc<T>) -> Self {
         let name = Arc::default();
         let set = Set { name, tables };
+        let all = vec![set.clone()];
         Self {
             varies: false,
+            sets: Box::new(move || Ok(all.clone())),
             lookup: Box::new(move |_| Ok(Some(set.clone()))),
         }
     }
@@ -84,8 +94,10 @@ impl<T: Send + Sync + 'static> Calendar<T> {
     pub(crate) fn by_run(folder: &Folder, read: fn(&Folder) -> Result<T>) -> Result<Self> {
         let catalogue = Catalogue::open(folder, read)?;
         catalogue.first()?;
+        let listed = catalogue.clone();
         Ok(Self {
             varies: catalogue.has_intervals(),
+            sets: Box::new(move || listed.all()),
             lookup: Box::new(move |event| catalogue.covering(event)),
         })
     }
@@ -99,28 +111,77 @@ impl<T: Send + Sync + 'static> Calendar<T> {
     pub fn covering(&self, event: &Event) -> Result<Option<Set<T>>> {
         (self.lookup)(event)
     }
+
+    /// The set with which each interval begins.
+    pub fn sets(&self) -> Result<Vec<Set<T>>> {
+        (self.sets)()
+    }
 }
 
-/// What a conditions folder holds for each event. A set is read when it is first needed.
+/// What a conditions folder holds for each event. A set is read when it is first needed, unless the
+/// folder is resident.
 pub(crate) struct Catalogue<T> {
     base: Folder,
     /// In order and disjoint. `None` if the base serves every event.
-    intervals: Option<Vec<Interval>>,
+    intervals: Option<Arc<[Interval]>>,
     read: fn(&Folder) -> Result<T>,
-    loaded: Mutex<VecDeque<(Option<usize>, Set<T>)>>,
+    loaded: Arc<Mutex<Loaded<T>>>,
+    /// The base's tables, and then each interval's.
+    resident: Option<Arc<[Result<Arc<T>>]>>,
 }
 
-impl<T> Catalogue<T> {
-    pub fn open(base: &Folder, read: fn(&Folder) -> Result<T>) -> Result<Self> {
-        let listing = base.find(FILE)?.map(TomlFile::read).transpose()?;
-        Ok(Self {
-            base: base.clone(),
-            intervals: listing
-                .map(|file| read_intervals(&file, base))
-                .transpose()?,
-            read,
-            loaded: Mutex::default(),
+type Loaded<T> = VecDeque<(Option<usize>, Set<T>)>;
+
+impl<T> Clone for Catalogue<T> {
+    fn clone(&self) -> Self {
+        Self {
+            base: self.base.clone(),
+            intervals: self.intervals.clone(),
+            read: self.read,
+            loaded: self.loaded.clone(),
+            resident: self.resident.clone(),
+        }
+    }
+}
+
+impl<T: Send + Sync + 'static> Catalogue<T> {
+    pub fn open(folder: &Folder, read: fn(&Folder) -> Result<T>) -> Result<Self> {
+        folder.remember(|base| {
+            let mut catalogue = Self {
+                base: base.clone(),
+                intervals: listed(base)?.map(Arc::from),
+                read,
+                loaded: Arc::default(),
+                resident: None,
+            };
+            if folder.is_resident() {
+                let tables = catalogue.read_all();
+                // With intervals, the base need not be whole on its own.
+                let needed = &tables[usize::from(catalogue.has_intervals())..];
+                let mut errors = needed.iter().filter_map(|tables| tables.as_ref().err());
+                errors.try_for_each(|error| folder.excuse_lack(error))?;
+                catalogue.resident = Some(tables.into());
+            }
+            Ok(catalogue)
         })
+    }
+
+    fn read_all(&self) -> Vec<Result<Arc<T>>> {
+        let base = (self.read)(&self.base).map(Arc::new);
+        let intervals = self.intervals.as_deref().unwrap_or_default();
+        let own = intervals.iter().map(|interval| match interval.overrides() {
+            Some(_) => (self.read)(&interval.folder).map(Arc::new),
+            None => base.clone(),
+        });
+        [base.clone()].into_iter().chain(own).collect()
+    }
+
+    /// Every set that an event can be given.
+    pub fn all(&self) -> Result<Vec<Set<T>>> {
+        match &self.intervals {
+            Some(intervals) => (0..intervals.len()).map(|i| self.load(Some(i))).collect(),
+            None => Ok(vec![self.load(None)?]),
+        }
     }
 
     pub fn has_intervals(&self) -> bool {
@@ -154,19 +215,37 @@ impl<T> Catalogue<T> {
     }
 
     fn load(&self, index: Option<usize>) -> Result<Set<T>> {
+        let interval = index.and_then(|index| self.intervals.as_ref()?.get(index));
+        let name = interval.map_or_else(Arc::default, |interval| interval.name.clone());
+        if let Some(resident) = &self.resident {
+            let tables = resident[interval.and(index).map_or(0, |index| index + 1)].clone()?;
+            return Ok(Set { name, tables });
+        }
         let mut loaded = self.loaded.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some((_, set)) = loaded.iter().find(|(known, _)| *known == index) {
             return Ok(set.clone());
         }
-        let interval = index.and_then(|index| self.intervals.as_ref()?.get(index));
-        let set = Set {
-            name: interval.map_or_else(Arc::default, |interval| interval.name.clone()),
-            tables: Arc::new((self.read)(interval.map_or(&self.base, |i| &i.folder))?),
-        };
+        let tables = Arc::new((self.read)(interval.map_or(&self.base, |i| &i.folder))?);
+        let set = Set { name, tables };
         loaded.truncate(KEPT - 1);
         loaded.push_front((index, set.clone()));
         Ok(set)
     }
+}
+
+/// The folders that the intervals lay over the base.
+pub(crate) fn overrides(base: &Folder) -> Result<Vec<Layer>> {
+    let intervals = listed(base)?.unwrap_or_default();
+    Ok(intervals
+        .iter()
+        .filter_map(Interval::overrides)
+        .cloned()
+        .collect())
+}
+
+fn listed(base: &Folder) -> Result<Option<Vec<Interval>>> {
+    let listing = base.find(FILE)?.map(TomlFile::read).transpose()?;
+    listing.map(|file| read_intervals(&file, base)).transpose()
 }
 
 fn read_intervals(file: &TomlFile, base: &Folder) -> Result<Vec<Interval>> {

@@ -7,7 +7,9 @@ mod devices;
 mod events;
 mod generate;
 mod merge;
+mod replay;
 mod run;
+mod serve;
 mod synth;
 mod trace;
 mod tune;
@@ -32,6 +34,8 @@ pub enum Command {
     Bench(bench::Bench),
     Devices(devices::Devices),
     Merge(merge::Merge),
+    Serve(serve::Serve),
+    Replay(replay::Replay),
 }
 
 impl Command {
@@ -49,6 +53,8 @@ impl Command {
             Self::Bench(command) => command.execute(),
             Self::Devices(command) => command.execute(),
             Self::Merge(command) => command.execute(),
+            Self::Serve(command) => command.execute(),
+            Self::Replay(command) => command.execute(),
         }
     }
 }

@@ -22,7 +22,7 @@ use serde_json::{Map, Value};
 use crate::{DesignOptions, Error, Kernel, Log, Result, Synthetic};
 pub(crate) use diagnosis::passes;
 pub use opencl::DeviceOptions;
-pub(crate) use opencl::failure as device_failure;
+pub(crate) use opencl::{failure as device_failure, questions};
 
 /// Digis, hits or digits in a batch, unless a backend asks for another number.
 pub(crate) const BATCH_ITEMS: usize = 20_000;
@@ -44,6 +44,11 @@ pub trait Backend<K: Kernel> {
     fn summary(&self) -> Map<String, Value> {
         Map::new()
     }
+
+    /// Whether the CPU has taken over from a device that was missing or lost.
+    fn has_fallen_back(&self) -> bool {
+        false
+    }
 }
 
 /// What only some backends take.
@@ -62,6 +67,26 @@ pub struct BackendOptions {
     pub stall_seed: Option<u64>,
     /// A fixed-point backend also counts its passes, and the signals behind its `imprecise` rows.
     pub(crate) diagnose: bool,
+}
+
+impl BackendOptions {
+    /// A backend with these options, for callers that bring their own conditions and batches.
+    pub fn create<K: Kernel>(
+        &self,
+        name: BackendName,
+        settings: &K::Settings,
+        log: &Log,
+    ) -> Result<Box<dyn Backend<K>>> {
+        let options = self;
+        K::backend(
+            name,
+            &Setup {
+                settings,
+                options,
+                log,
+            },
+        )
+    }
 }
 
 /// What a backend is made from.
@@ -126,6 +151,20 @@ impl BackendName {
     /// All such backends must agree bit for bit.
     pub fn is_fixed_point(self) -> bool {
         matches!(self, Self::Fixed | Self::Rtl | Self::OpenclFixed)
+    }
+
+    /// Whether it runs on an OpenCL device.
+    pub fn uses_device(self) -> bool {
+        matches!(self, Self::OpenclFixed | Self::OpenclFloat)
+    }
+
+    /// The backend that does the same arithmetic on the CPU alone.
+    pub fn on_cpu(self) -> Self {
+        match self {
+            Self::Reference => self,
+            Self::Float | Self::OpenclFloat => Self::Float,
+            Self::Fixed | Self::Rtl | Self::OpenclFixed => Self::Fixed,
+        }
     }
 }
 

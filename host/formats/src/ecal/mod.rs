@@ -21,10 +21,11 @@ use crate::{
     Opener, Packer, Result, Source, TableWriter,
 };
 use electronics::ElectronicsMap;
-use times::{EventTimes, Timed};
+use times::{Clock, Timed};
 use unpack::Unpacker;
 
 pub use conditions::read_conditions;
+pub use times::EventTimes;
 
 /// Reads a folder with `hits.csv` or `digis.csv`.
 pub fn read_case(path: &Path) -> Result<Case<Settings, Conditions, Input>> {
@@ -51,8 +52,9 @@ impl Detector for Ecal {
     fn opener(folder: &Folder, _: &Settings, options: &InputOptions) -> Result<Opener<Input>> {
         let maps = Arc::new(Catalogue::open(folder, ElectronicsMap::read)?);
         let open = |path| options.stand_in(path).unwrap_or_else(|| Source::open(path));
-        let read_times = |path| EventTimes::read(open(path)?).map(Arc::new);
+        let read_times = |path| EventTimes::read(open(path)?);
         let times = options.event_times.as_deref().map(read_times).transpose()?;
+        let times = Clock::open(times, folder)?;
         let log = folder.log().clone();
         Ok(Box::new(move |mut source| {
             let log = source.log_or(&log);

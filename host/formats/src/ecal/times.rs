@@ -8,12 +8,15 @@ use pulsegate_kernels::Event;
 use crate::events::EventColumns;
 use crate::folder::Keyed;
 use crate::text::Table;
-use crate::{Contents, EventReader, Result, Source, Survey};
+use crate::{Contents, EventReader, Folder, Result, Source, Survey};
+
+const SECTIONS: &str = "lumi_times.csv";
 
 /// Times by event number, and by run where the table has that column.
-pub(super) struct EventTimes(Keyed<(Option<u32>, u64), Option<u64>>);
+pub struct EventTimes(Keyed<(Option<u32>, u64), Option<u64>>);
 
 impl EventTimes {
+    /// From a table of `event,time`.
     pub fn read(source: Source) -> Result<Self> {
         let names = ["event", "time"];
         let mut table = Table::with_header(source, &names)?;
@@ -26,16 +29,63 @@ impl EventTimes {
         Ok(Self(times))
     }
 
-    fn of(&self, event: &Event) -> Option<u64> {
+    pub fn of(&self, event: &Event) -> Option<u64> {
         let by_run = self.0.get(&(event.run, event.number));
         *by_run.or_else(|| self.0.get(&(None, event.number)))?
+    }
+}
+
+/// Times by run and luminosity section.
+struct SectionTimes(Keyed<(u32, u32), u64>);
+
+impl SectionTimes {
+    fn read(source: Source) -> Result<Arc<Self>> {
+        let names = ["run", "lumi", "time"];
+        let mut table = Table::with_header(source, &names)?;
+        let ([run, lumi, time], mut times) = (table.columns(names)?, Keyed::default());
+        while table.advance()? {
+            let value: u64 = table.integer(time)?;
+            if value >> 32 == 0 {
+                let problem = "lies in the first second of 1970; multiply Unix seconds by 2^32";
+                return Err(table.field_error(time, problem));
+            }
+            times.insert(&table, (table.integer(run)?, table.integer(lumi)?), value)?;
+        }
+        Ok(Arc::new(Self(times)))
+    }
+
+    fn of(&self, event: &Event) -> Option<u64> {
+        self.0.get(&(event.run?, event.lumi?)).copied()
+    }
+}
+
+/// An event's own time, or else its luminosity section's.
+pub(super) struct Clock {
+    events: Option<EventTimes>,
+    sections: Option<Arc<SectionTimes>>,
+}
+
+impl Clock {
+    /// `None` if there is no table of either kind.
+    pub fn open(events: Option<EventTimes>, folder: &Folder) -> Result<Option<Arc<Self>>> {
+        let read = |folder: &Folder| folder.find(SECTIONS)?.map(SectionTimes::read).transpose();
+        let clock = Self {
+            events,
+            sections: folder.remember(read)?,
+        };
+        Ok((clock.events.is_some() || clock.sections.is_some()).then(|| Arc::new(clock)))
+    }
+
+    fn of(&self, event: &Event) -> Option<u64> {
+        let own = self.events.as_ref().and_then(|times| times.of(event));
+        own.or_else(|| self.sections.as_ref()?.of(event))
     }
 }
 
 /// Gives a time to the events that have none.
 pub(super) struct Timed<T> {
     pub events: Box<dyn EventReader<T>>,
-    pub times: Arc<EventTimes>,
+    pub times: Arc<Clock>,
 }
 
 impl<T> EventReader<T> for Timed<T> {

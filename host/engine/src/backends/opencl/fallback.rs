@@ -109,6 +109,10 @@ impl<K: Kernel> Backend<K> for Guarded<K> {
         self.active.batch_items()
     }
 
+    fn has_fallen_back(&self) -> bool {
+        self.account.contains_key("fallback")
+    }
+
     fn summary(&self) -> Map<String, Value> {
         self.active
             .summary()

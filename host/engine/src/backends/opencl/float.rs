@@ -5,10 +5,11 @@ use std::sync::Arc;
 use pulsegate_device::Driver;
 use pulsegate_hdl::opencl::Executor;
 use pulsegate_kernels::{Batch, FloatKernel, Simd};
-use pulsegate_sim::compare::{Comparison, Preset, Subject, Tolerance, VALUES};
+use pulsegate_sim::compare::{Preset, Subject, Tolerance};
 use serde_json::{Map, Value};
 
 use super::{Target, failure, questions};
+use crate::audit::compare;
 use crate::backends::{Backend, Setup};
 use crate::{Error, Result, Synthetic};
 
@@ -32,8 +33,7 @@ impl<K: Synthetic> OnDevice<K> {
     /// A device's division may round otherwise than the CPU's, so the test allows the default tolerance.
     fn open(&self) -> Result<Driver> {
         let mut driver = self.target.open(&K::Float::program())?;
-        let mut comparison =
-            Comparison::new(K::SUBJECT, Tolerance::new(K::SUBJECT, Preset::Default));
+        let tolerance = Tolerance::new(K::SUBJECT, Preset::Default);
         for synthesis in questions(K::SUBJECT, None) {
             // ECAL's settings choose among its kernels. Others' might leave nothing to compare.
             let mut settings = match K::SUBJECT {
@@ -45,25 +45,13 @@ impl<K: Synthetic> OnDevice<K> {
                 .map_err(Error::refused)?;
             let batch = events.batch(synthesis.count);
             driver.load(kernel.tables()).map_err(failure)?;
-            let answers = [
-                kernel.offload(&mut driver, &batch).map_err(failure)?,
-                kernel.reconstruct(&batch),
-            ];
-            for (event, span) in batch.spans() {
-                let [mut ours, mut theirs] = answers.each_ref().map(|outcomes| {
-                    let mut rows = Vec::new();
-                    span.clone().for_each(|at| {
-                        K::rows(event, &batch.items()[at], &outcomes[at], &mut rows)
-                    });
-                    rows
-                });
-                comparison.add_event(&mut ours, &mut theirs, [true; VALUES]);
+            let found = kernel.offload(&mut driver, &batch).map_err(failure)?;
+            let known = kernel.reconstruct(&batch);
+            if !compare::<K>(tolerance.clone(), &batch, [&found, &known]).passed() {
+                return Err(self.target.wrong_answer());
             }
         }
-        comparison
-            .passed()
-            .then_some(driver)
-            .ok_or_else(|| self.target.wrong_answer())
+        Ok(driver)
     }
 }
 

@@ -99,7 +99,10 @@ impl Target {
 }
 
 /// The inputs of the known-answer test: a few hundred items of each kind, in at most `capacity` channels.
-fn questions(subject: Subject, capacity: Option<usize>) -> impl Iterator<Item = Synthesis> {
+pub(crate) fn questions(
+    subject: Subject,
+    capacity: Option<usize>,
+) -> impl Iterator<Item = Synthesis> {
     let kinds = [false]
         .into_iter()
         .chain((subject == Subject::Ecal).then_some(true));

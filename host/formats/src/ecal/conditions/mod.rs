@@ -33,7 +33,7 @@ struct Tables {
     weights: Vec<WeightGroup>,
     laser: Vec<LaserInterval>,
     /// The conditions last assembled, with their laser interval.
-    assembled: Mutex<Option<(usize, Set<Conditions>)>>,
+    assembled: Mutex<Option<(usize, Arc<Conditions>)>>,
 }
 
 /// The conditions of a folder, with the first interval of its laser dump if it has one.
@@ -47,7 +47,12 @@ pub(super) fn calendar(folder: &Folder, needs_front_ends: bool) -> Result<Calend
         false => Tables::read,
     };
     let catalogue = Catalogue::open(folder, read)?;
+    let listed = catalogue.clone();
     Ok(Calendar {
+        sets: Box::new(move || {
+            let sets = listed.all()?;
+            sets.iter().map(|set| Tables::during(set, 0)).collect()
+        }),
         varies: !catalogue.first()?.tables.laser.is_empty() || catalogue.has_intervals(),
         lookup: Box::new(move |event| match catalogue.covering(event)? {
             Some(set) => Tables::covering(&set, event),
@@ -93,17 +98,22 @@ impl Tables {
             _ if tables.laser.is_empty() => Some(0),
             time => time.and_then(|time| laser::covering(&tables.laser, time)),
         };
-        let Some(index) = index else { return Ok(None) };
+        index.map(|index| Self::during(set, index)).transpose()
+    }
+
+    /// The conditions in one of the laser's intervals.
+    fn during(set: &Set<Self>, index: usize) -> Result<Set<Conditions>> {
+        let tables = &set.tables;
         let mut assembled = (tables.assembled.lock()).unwrap_or_else(PoisonError::into_inner);
         if assembled.as_ref().is_none_or(|(known, _)| *known != index) {
-            let name = match tables.laser.get(index) {
-                Some(interval) => format!("{}@{}", set.name, interval.begin).into(),
-                None => set.name.clone(),
-            };
-            let tables = Arc::new(tables.assemble(index)?);
-            *assembled = Some((index, Set { name, tables }));
+            *assembled = Some((index, Arc::new(tables.assemble(index)?)));
         }
-        Ok(assembled.as_ref().map(|(_, set)| set.clone()))
+        let name = match tables.laser.get(index) {
+            Some(interval) => format!("{}@{}", set.name, interval.begin).into(),
+            None => set.name.clone(),
+        };
+        let (_, tables) = assembled.clone().expect("they were just assembled");
+        Ok(Set { name, tables })
     }
 
     fn assemble(&self, interval: usize) -> Result<Conditions> {

@@ -1,0 +1,111 @@
+use std::num::{NonZeroU64, NonZeroUsize};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::Args;
+use pulsegate_daq::{Address, Expectation, Token};
+use pulsegate_engine::{Error, Job, Kernel, Result};
+
+use super::serve::seconds;
+use crate::args::{DesignArgs, KernelName, SettingsArgs, with_kernel};
+use crate::outcome::{Outcome, SideFile, print};
+
+/// Play a raw file to a service, check the answers, and print throughput and latency
+#[derive(Args)]
+#[command(
+    after_help = "Example:\n  pulsegate replay hcal events.raw --connect 7400 --rate 1000 --conditions conditions"
+)]
+pub struct Replay {
+    #[arg(ignore_case = true)]
+    kernel: KernelName,
+    /// A raw file, plain or gzipped; it is held in memory
+    input: PathBuf,
+    /// The service's --listen address
+    #[arg(long, value_name = "ADDR")]
+    connect: Address,
+    /// The token that the service shares
+    #[arg(long, value_name = "FILE")]
+    token_file: Option<PathBuf>,
+    /// Events a second, of all clients together [default: as many as the service takes]
+    #[arg(long, value_name = "HZ")]
+    rate: Option<f64>,
+    /// Connections to deal the events among
+    #[arg(long, value_name = "N", default_value = "1")]
+    clients: NonZeroUsize,
+    /// Passes over the file [default: 1, or as many as fit in --duration]
+    #[arg(long, value_name = "N")]
+    repeat: Option<NonZeroU64>,
+    /// Stop sending after this long
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    duration: Option<Duration>,
+    /// Try this long to connect, also after a loss, and send what was unanswered again
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    reconnect: Option<Duration>,
+    /// For an answer [default: 60]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    timeout: Option<Duration>,
+    /// Check the answers against a CSV file that `run` wrote
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["conditions", "config", "overrides"])]
+    against: Option<PathBuf>,
+    /// Check the answers against what `run` gives here with these conditions
+    #[arg(long, value_name = "DIR")]
+    conditions: Option<PathBuf>,
+    #[command(flatten)]
+    settings: SettingsArgs,
+    #[command(flatten)]
+    design: DesignArgs,
+    /// ECAL: a table of event,time to send with the events [default: NAME.times.csv, if it is there]
+    #[arg(long, value_name = "FILE")]
+    event_times: Option<PathBuf>,
+    /// The run of input that carries none
+    #[arg(long, value_name = "N")]
+    run: Option<u32>,
+    /// The luminosity section of input that carries none
+    #[arg(long, value_name = "N")]
+    lumi: Option<u32>,
+    /// Write the answers of one pass as CSV
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Write the counts, the throughput and the latencies as JSON
+    #[arg(long, value_name = "FILE")]
+    json: Option<PathBuf>,
+}
+
+impl Replay {
+    pub fn execute(self) -> Result<Outcome> {
+        with_kernel!(self.kernel, self.play())
+    }
+
+    fn play<K: Kernel>(self) -> Result<Outcome> {
+        let mut job = Job::new([self.input]);
+        (job.conditions, job.config) = (self.conditions, self.settings.config);
+        (job.overrides, job.run, job.lumi) = (self.settings.overrides, self.run, self.lumi);
+        job.input_options.event_times = self.event_times;
+        job.backend_options.design = self.design.options();
+        let json = SideFile::create(self.json.as_deref(), &job)?;
+        let can_run = job.conditions.is_some() || job.config.is_some() || !job.overrides.is_empty();
+
+        let mut replay = pulsegate_daq::Replay::new(job, self.connect);
+        replay.token = self.token_file.as_deref().map(Token::read).transpose()?;
+        (replay.rate, replay.clients, replay.output) = (self.rate, self.clients, self.output);
+        let usual = if self.duration.is_some() { u64::MAX } else { 1 };
+        replay.repeat = self.repeat.map_or(usual, Into::into);
+        (replay.duration, replay.reconnect) = (self.duration, self.reconnect);
+        replay.timeout = self.timeout.unwrap_or(replay.timeout);
+        replay.expectation = match self.against {
+            Some(path) => Expectation::File(path),
+            None if can_run => Expectation::Run,
+            None => Expectation::Nothing,
+        };
+        let report = replay.run::<K>()?;
+        json.write_json(&report)?;
+        // The status must tell of wrong answers even if nobody reads.
+        _ = print(&report);
+        match report.interruption {
+            Some(cause) => Err(Error::Stopped(cause)),
+            None if report.wrong > 0 => Ok(Outcome::OutOfTolerance),
+            None if report.events_damaged + report.rows_without_result > 0 => Ok(Outcome::Damaged),
+            None => Ok(Outcome::Done),
+        }
+    }
+}

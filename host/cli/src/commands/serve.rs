@@ -1,0 +1,248 @@
+mod service_file;
+
+use std::num::{NonZeroU32, NonZeroUsize};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{ArgAction, ArgMatches, Args, Command, FromArgMatches, ValueEnum};
+use pulsegate_daq::{Address, Folders, Format, Service, Token};
+use pulsegate_engine::{BackendName, Error, Job, Log, Result, Synthetic};
+
+use crate::args::{BackendArgs, KernelName, SettingsArgs, with_kernel};
+use crate::outcome::{Outcome, SideFile, print};
+
+/// The command line, before the service file has been laid under it.
+pub struct Serve(ArgMatches);
+
+/// Run as a DAQ service: reconstruct files as they arrive, or events over TCP
+#[derive(Args)]
+#[command(after_help = "Examples:
+  pulsegate serve hcal --conditions conditions --watch incoming --output-dir results
+  pulsegate serve hcal --conditions conditions --listen 7400 --metrics 7401
+  pulsegate serve --service /etc/pulsegate/hcal.toml
+
+SIGTERM drains and exits 0. SIGHUP reads the conditions again and acknowledges an alarm.")]
+struct Options {
+    /// May be left to the service file
+    #[arg(ignore_case = true)]
+    kernel: Option<KernelName>,
+    /// These options as TOML; the command line overrides it
+    #[arg(long, value_name = "FILE")]
+    service: Option<PathBuf>,
+    /// Take each NAME.raw that is renamed into this folder
+    #[arg(long, value_name = "DIR")]
+    watch: Option<PathBuf>,
+    /// Write each file's results here
+    #[arg(long, value_name = "DIR")]
+    output_dir: Option<PathBuf>,
+    /// Of those results
+    #[arg(long, ignore_case = true, default_value = "csv")]
+    format: FormatName,
+    /// Take events over TCP, at a PORT on loopback or at HOST:PORT; 0 picks a free port
+    #[arg(long, value_name = "ADDR")]
+    listen: Option<Address>,
+    /// Serve /metrics and /healthz over HTTP
+    #[arg(long, value_name = "ADDR")]
+    metrics: Option<Address>,
+    /// The shared token, which any address but loopback needs; the stream is not encrypted
+    #[arg(long, value_name = "FILE")]
+    token_file: Option<PathBuf>,
+    /// Keep the stream's counts and the events of an alarm here [default: the output folder]
+    #[arg(long, value_name = "DIR")]
+    state_dir: Option<PathBuf>,
+    /// Calibration tables and electronics maps; changes are taken up while data flows
+    #[arg(long, value_name = "DIR")]
+    conditions: Option<PathBuf>,
+    #[command(flatten)]
+    settings: SettingsArgs,
+    /// The run of input that carries none, for intervals of validity
+    #[arg(long, value_name = "N")]
+    run: Option<u32>,
+    /// The luminosity section of input that carries none
+    #[arg(long, value_name = "N")]
+    lumi: Option<u32>,
+    /// HCAL: also write amp0 to amp7 and iterations
+    #[arg(long)]
+    amplitudes: bool,
+    /// reference, float, fixed, rtl, opencl-fixed or opencl-float
+    #[arg(long, value_name = "NAME", default_value = "float")]
+    backend: BackendName,
+    #[command(flatten)]
+    backend_args: BackendArgs,
+    /// Threads to use; results never depend on it [default: all cores]
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZeroUsize>,
+    /// The share of events, from 0 to 1, to check again on the CPU [default: 0.001]
+    #[arg(long, value_name = "SHARE")]
+    recheck: Option<f64>,
+    /// The longest that an event waits for others to share its batch [default: 2]
+    #[arg(long, value_name = "MS", value_parser = milliseconds)]
+    latency_budget: Option<Duration>,
+    /// Clients at once [default: 128]
+    #[arg(long, value_name = "N")]
+    max_connections: Option<NonZeroUsize>,
+    /// Raw bytes in one frame [default: 67108864]
+    #[arg(long, value_name = "N")]
+    max_frame_bytes: Option<NonZeroU32>,
+    /// Unanswered bytes at which a client is pushed back [default: 2097152]
+    #[arg(long, value_name = "N")]
+    window_bytes: Option<NonZeroU32>,
+    /// For a client to finish a frame, or to take an answer [default: 30]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    client_timeout: Option<Duration>,
+    /// Of the log on standard error
+    #[arg(
+        long,
+        ignore_case = true,
+        value_name = "FORMAT",
+        default_value = "text"
+    )]
+    log_format: LogFormat,
+    /// Write the final counts as JSON
+    #[arg(long, value_name = "FILE")]
+    summary: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum FormatName {
+    Csv,
+    Parquet,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum LogFormat {
+    Text,
+    Json,
+}
+
+/// A number of `usual` seconds, unless it names its unit.
+fn duration(text: &str, usual: f64) -> Result<Duration, String> {
+    let units = [("us", 1e-6), ("ms", 1e-3), ("s", 1.0), ("min", 60.0)].into_iter();
+    let mut named = units.filter_map(|(name, unit)| Some((text.strip_suffix(name)?, unit)));
+    let (number, unit) = named.next().unwrap_or((text, usual));
+    let seconds = number
+        .trim()
+        .parse::<f64>()
+        .ok()
+        .map(|number| number * unit);
+    let seconds = seconds.filter(|seconds| (0.0..1e9).contains(seconds));
+    let cause = "expected a number that is not negative, perhaps with us, ms, s or min";
+    seconds.map(Duration::from_secs_f64).ok_or(cause.into())
+}
+
+fn milliseconds(text: &str) -> Result<Duration, String> {
+    duration(text, 1e-3)
+}
+
+pub(super) fn seconds(text: &str) -> Result<Duration, String> {
+    let time = Some(duration(text, 1.0)?).filter(|time| !time.is_zero());
+    time.ok_or("expected more than 0".into())
+}
+
+impl Args for Serve {
+    fn augment_args(command: Command) -> Command {
+        Options::augment_args(command).mut_arg("device", |device| {
+            let help = "An OpenCL device: its index in `pulsegate devices`, or part of its name; \
+                repeat it to spread the work [default: the first GPU]";
+            device.action(ArgAction::Append).help(help)
+        })
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        Self::augment_args(command)
+    }
+}
+
+impl FromArgMatches for Serve {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        Ok(Self(matches.clone()))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        self.0.clone_from(matches);
+        Ok(())
+    }
+}
+
+impl Serve {
+    pub fn execute(self) -> Result<Outcome> {
+        let matches = match self.0.get_one::<PathBuf>("service") {
+            Some(path) => service_file::merge(path, &self.0)?,
+            None => self.0,
+        };
+        let devices = Vec::from_iter(matches.get_many("device").into_iter().flatten().cloned());
+        let options = Options::from_arg_matches(&matches).map_err(Error::refused)?;
+        let unnamed = || Error::refused("name the kernel: hcal, ecal or tpc");
+        let kernel = options.kernel.ok_or_else(unnamed)?;
+        if options.amplitudes && kernel != KernelName::Hcal {
+            return Err(Error::refused("--amplitudes is for hcal"));
+        }
+        // A log that cannot be written must not stop the data.
+        let log = tracing_subscriber::fmt()
+            .with_writer(std::io::stderr)
+            .log_internal_errors(false);
+        _ = match options.log_format {
+            LogFormat::Text => log.with_target(false).try_init(),
+            LogFormat::Json => log
+                .json()
+                .flatten_event(true)
+                .with_span_list(false)
+                .try_init(),
+        };
+        with_kernel!(kernel, options.serve(devices))
+    }
+}
+
+impl Options {
+    fn serve<K: Synthetic>(self, devices: Vec<String>) -> Result<Outcome> {
+        let mut service = self.service()?;
+        service.devices = devices;
+        let summary = SideFile::create(self.summary.as_deref(), &service.job)?;
+        let account = service.run::<K>(|ready| {
+            let lines = [
+                self.watch
+                    .map(|folder| format!("watching {}", folder.display())),
+                ready
+                    .listen
+                    .map(|address| format!("listening on {address}")),
+                ready
+                    .metrics
+                    .map(|address| format!("metrics on http://{address}/metrics")),
+                Some("ready".into()),
+            ];
+            // The service runs whether or not anyone reads this.
+            _ = lines.iter().flatten().try_for_each(print);
+        })?;
+        summary.write_json(&account).map(|()| Outcome::Done)
+    }
+
+    fn service(&self) -> Result<Service> {
+        let mut job = Job::default();
+        job.conditions.clone_from(&self.conditions);
+        job.config.clone_from(&self.settings.config);
+        job.overrides.clone_from(&self.settings.overrides);
+        (job.run, job.lumi, job.threads) = (self.run, self.lumi, self.threads);
+        job.log = Log::new(|message| tracing::warn!("{message}"));
+        let mut service = Service::new(self.backend_args.apply(job)?, self.backend);
+        let format = match self.format {
+            FormatName::Csv => Format::Csv,
+            FormatName::Parquet => Format::Parquet,
+        };
+        service.folders = match (self.watch.clone(), self.output_dir.clone()) {
+            (Some(watched), Some(output)) => Some(Folders::new(watched, output, format)),
+            (None, None) => None,
+            _ => return Err(Error::refused("--watch and --output-dir go together")),
+        };
+        (service.listen, service.metrics) = (self.listen, self.metrics);
+        service.token = self.token_file.as_deref().map(Token::read).transpose()?;
+        (service.state, service.amplitudes) = (self.state_dir.clone(), self.amplitudes);
+        service.recheck = self.recheck.unwrap_or(service.recheck);
+        let limits = &mut service.limits;
+        limits.latency_budget = self.latency_budget.unwrap_or(limits.latency_budget);
+        limits.connections = self.max_connections.map_or(limits.connections, Into::into);
+        limits.frame_bytes = self.max_frame_bytes.map_or(limits.frame_bytes, Into::into);
+        limits.window_bytes = self.window_bytes.map_or(limits.window_bytes, Into::into);
+        limits.client_timeout = self.client_timeout.unwrap_or(limits.client_timeout);
+        Ok(service)
+    }
+}

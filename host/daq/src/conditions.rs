@@ -1,0 +1,170 @@
+//! The conditions in use. A changed folder is read and tried whole before any event sees it.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, RecvTimeoutError};
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use pulsegate_engine::compare::Subject;
+use pulsegate_engine::{Auditor, Error, Kernel, Log, Result};
+use pulsegate_formats::{Calendar, Contents, Folder, InputOptions};
+use pulsegate_kernels::Event;
+use tracing::{error, info, warn};
+
+use crate::Service;
+use crate::monitor::Concern;
+use crate::service::Shared;
+use crate::watch::Stamp;
+
+/// Between two looks at the folder. A change is taken up once it has lasted from one to the next.
+const LOOK: Duration = Duration::from_millis(250);
+
+/// Each file's stamp, or why they cannot be listed.
+type Fingerprint = Result<Vec<(PathBuf, Option<Stamp>)>>;
+
+/// The conditions folder as it was at one moment, in memory.
+pub(crate) struct Edition<K: Kernel> {
+    /// From 1 at each start of the service.
+    pub number: u32,
+    pub folder: Folder,
+    pub calendar: Calendar<K::Conditions>,
+    fingerprint: Fingerprint,
+}
+
+impl<K: Kernel> Edition<K> {
+    /// Refuses whatever the backend would refuse, in any interval.
+    pub fn read(number: u32, service: &Service, settings: &K::Settings) -> Result<Self> {
+        let (job, log) = (&service.job, service.job.log.fresh());
+        let fingerprint = fingerprint(job.conditions.as_deref());
+        let folder = Folder::open(job.conditions.as_deref(), &log)?.resident();
+        let mut contents = Contents::default();
+        contents.digis = true;
+        let calendar = K::calendar(&folder, settings, contents)?;
+        let mut auditor = Auditor::<K>::new(service.backend, settings, &job.backend_options, &log)?;
+        for set in calendar.sets()? {
+            auditor
+                .load(&set.tables)
+                .map_err(|error| match &*set.name {
+                    "" => error,
+                    name => Error::refused(format!("the interval `{name}`: {error}")),
+                })?;
+        }
+        drop(K::opener(&folder, settings, &InputOptions::default())?);
+        match folder.lacking() {
+            // Only some of the TPC's formats need a map.
+            Some(lack) if K::SUBJECT != Subject::Tpc => Err(lack),
+            _ => Ok(Self {
+                number,
+                folder,
+                calendar,
+                fingerprint,
+            }),
+        }
+    }
+
+    fn name_for(&self, event: &Event) -> Option<Arc<str>> {
+        Some(self.calendar.covering(event).ok()??.name)
+    }
+}
+
+fn fingerprint(path: Option<&Path>) -> Fingerprint {
+    let files = Folder::open(path, &Log::default())?.files()?.into_iter();
+    Ok(files
+        .map(|file| (file.clone(), Stamp::of_path(&file)))
+        .collect())
+}
+
+pub(crate) struct Editions<K: Kernel> {
+    newest: Mutex<Arc<Edition<K>>>,
+    /// The state of the folder that was last staged or refused.
+    judged: Mutex<Fingerprint>,
+    last_event: Mutex<Option<Event>>,
+}
+
+impl<K: Kernel> Editions<K> {
+    pub fn new(first: Edition<K>) -> Self {
+        Self {
+            judged: Mutex::new(first.fingerprint.clone()),
+            newest: Mutex::new(Arc::new(first)),
+            last_event: Mutex::default(),
+        }
+    }
+
+    pub fn newest(&self) -> Arc<Edition<K>> {
+        self.newest.lock().clone()
+    }
+
+    /// Waits until a change that is already on disk has been judged, so that data sent after it gets it.
+    pub fn catch_up(&self, service: &Service, patience: Duration) {
+        let (start, path) = (Instant::now(), service.job.conditions.as_deref());
+        while start.elapsed() < patience && !self.has_judged(&fingerprint(path)) {
+            std::thread::sleep(LOOK / 5);
+        }
+    }
+
+    fn has_judged(&self, fingerprint: &Fingerprint) -> bool {
+        *self.judged.lock() == *fingerprint
+    }
+
+    /// Tells how far the data has come.
+    pub fn pass(&self, event: Event) {
+        *self.last_event.lock() = Some(event);
+    }
+}
+
+/// Stages the folder whenever it changes or `requests` asks, until that is closed.
+pub(crate) fn follow<K: Kernel>(shared: &Shared<K>, requests: Receiver<()>) {
+    let look = || fingerprint(shared.service.job.conditions.as_deref());
+    let mut last = look();
+    loop {
+        let is_asked = match requests.recv_timeout(LOOK) {
+            Err(RecvTimeoutError::Disconnected) => return,
+            request => request.is_ok(),
+        };
+        let earlier = std::mem::replace(&mut last, look());
+        if !is_asked && (last != earlier || shared.editions.has_judged(&last)) {
+            continue;
+        }
+        let old = shared.editions.newest();
+        let new = Edition::read(old.number + 1, &shared.service, &shared.settings);
+        // A folder that changed while it was read gets another turn.
+        if look() == last {
+            stage(shared, &old, new);
+            *shared.editions.judged.lock() = last.clone();
+        }
+    }
+}
+
+fn stage<K: Kernel>(shared: &Shared<K>, old: &Edition<K>, new: Result<Edition<K>>) {
+    let monitor = &shared.monitor;
+    let new = new.and_then(|new| match (old.folder.lacking(), new.folder.lacking()) {
+        (None, Some(lack)) => Err(lack),
+        _ => Ok(new),
+    });
+    let new = match new {
+        Ok(new) => Arc::new(new),
+        Err(error) => {
+            error!(%error, edition = old.number, "new conditions are refused, and the old stay");
+            let text = format!("new conditions were refused: {error}");
+            monitor.health.note(Concern::Conditions, text);
+            monitor.conditions_refused.inc();
+            return;
+        }
+    };
+    *shared.editions.newest.lock() = new.clone();
+    monitor.health.clear(Concern::Conditions);
+    info!(edition = new.number, "new conditions are staged");
+    let last_event = *shared.editions.last_event.lock();
+    let is_late = |event: &Event| match (old.name_for(event), new.name_for(event)) {
+        (Some(before), Some(now)) => before != now && !before.is_empty(),
+        (before, now) => before != now,
+    };
+    if let Some(Event { run, lumi, .. }) = last_event.filter(is_late) {
+        warn!(
+            run,
+            lumi, "the new conditions came late: this section was begun without them"
+        );
+    }
+    monitor.edition.set(new.number.into());
+}

@@ -1,0 +1,173 @@
+//! One backend on its own thread, taking batches from the queue. The CPU is one such device.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::sync::mpsc::SyncSender;
+
+use pulsegate_engine::{Backend, BackendName, Error, Kernel, Result};
+use pulsegate_kernels::Batch;
+use tracing::{error, info};
+
+use crate::monitor::{Concern, DeviceState};
+use crate::queue::Work;
+use crate::recheck::{Sample, Sampler};
+use crate::service::Shared;
+
+pub(crate) struct Device<'a, K: Kernel> {
+    shared: &'a Shared<K>,
+    /// Its position in the service's list.
+    index: usize,
+    backend: Box<dyn Backend<K>>,
+    loaded: Option<Arc<K::Conditions>>,
+    /// The edition and the name of the conditions that were last used.
+    in_use: Option<(u32, String)>,
+    state: DeviceState,
+    sampler: Sampler<K>,
+}
+
+impl<'a, K: Kernel> Device<'a, K> {
+    /// Loads conditions, at which an OpenCL device takes its known-answer test.
+    pub fn open(
+        shared: &'a Shared<K>,
+        index: usize,
+        samples: SyncSender<Sample<K>>,
+    ) -> Result<Self> {
+        let (service, edition) = (&shared.service, shared.editions.newest());
+        let mut options = service.job.backend_options.clone();
+        if let Some(name) = service.devices.get(index) {
+            options.device.device = Some(name.clone());
+        }
+        let mut device = Self {
+            shared,
+            index,
+            backend: options.create(service.backend, &shared.settings, &service.job.log.fresh())?,
+            loaded: None,
+            in_use: None,
+            state: DeviceState::Working,
+            sampler: Sampler::new(service.recheck, samples),
+        };
+        if let Some(set) = edition.calendar.sets()?.first() {
+            device.load(&set.tables)?;
+            shared.monitor.show_conditions(edition.number, &set.name);
+        }
+        shared.queue.lengthen_batches(device.backend.batch_items());
+        shared.monitor.show_device(index, device.state);
+        device.notice_fallback();
+        let summary = device.backend.summary();
+        let name = summary.get("device").and_then(|name| name.as_str());
+        info!(
+            device = index,
+            name = name.unwrap_or("CPU"),
+            "the known-answer test is passed"
+        );
+        Ok(device)
+    }
+
+    /// Works until the queue closes, or the device is lost. Then its batch goes back to the others.
+    pub fn work(mut self) -> Result<()> {
+        let (queue, health) = (&self.shared.queue, &self.shared.monitor.health);
+        while let Some(batch) = queue.take() {
+            // A simulator may take any time.
+            let _timer =
+                (self.shared.service.backend != BackendName::Rtl).then(|| health.time(self.index));
+            let outcomes = catch_unwind(AssertUnwindSafe(|| self.reconstruct(&batch)));
+            match outcomes.unwrap_or_else(|_| Err(Error::stopped("the backend panicked"))) {
+                Ok(outcomes) => self.hand_out(batch, outcomes),
+                Err(error @ Error::Refused(_)) => {
+                    error!(device = self.index, %error, "a batch is refused");
+                    (batch.into_iter()).for_each(|work| _ = work.reply.send(Err(error.clone())));
+                }
+                Err(error) => {
+                    error!(device = self.index, %error, "the device is lost");
+                    let text = format!("device {} is lost: {error}", self.index);
+                    health.note(Concern::Device(self.index), text);
+                    self.shared
+                        .monitor
+                        .show_device(self.index, DeviceState::Lost);
+                    queue.give_back(batch);
+                    return Err(error);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn load(&mut self, conditions: &Arc<K::Conditions>) -> Result<()> {
+        if !(self.loaded.as_ref()).is_some_and(|loaded| Arc::ptr_eq(loaded, conditions)) {
+            self.backend.load(conditions)?;
+            self.loaded = Some(conditions.clone());
+        }
+        Ok(())
+    }
+
+    fn reconstruct(&mut self, works: &[Work<K>]) -> Result<Vec<K::Outcome>> {
+        let first = &works[0].part;
+        let set = first
+            .conditions
+            .as_ref()
+            .expect("only parts with conditions are queued");
+        self.load(&set.tables)?;
+        let mut joined = Batch::default();
+        let batch = match works {
+            [_] => &first.batch,
+            _ => {
+                let events = works.iter().flat_map(|work| work.part.batch.events());
+                events.for_each(|(event, items)| joined.push_event(*event, items.iter().cloned()));
+                &joined
+            }
+        };
+        let (outcomes, items) = (self.backend.reconstruct(batch)?, batch.items().len());
+        if outcomes.len() != items {
+            let count = outcomes.len();
+            return Err(Error::stopped(format!(
+                "the backend gave {count} results for {items} items"
+            )));
+        }
+        self.notice_fallback();
+        self.notice_conditions(first.edition, first.set_name());
+        self.shared
+            .monitor
+            .count_batch(self.index, batch.spans().len());
+        (batch.spans().last().iter()).for_each(|(event, _)| self.shared.editions.pass(*event));
+        Ok(outcomes)
+    }
+
+    fn hand_out(&mut self, batch: Vec<Work<K>>, mut outcomes: Vec<K::Outcome>) {
+        let (is_alone, mut start) = (batch.len() == 1, 0);
+        for Work {
+            mut part,
+            origin,
+            reply,
+            ..
+        } in batch
+        {
+            let end = start + part.batch.items().len();
+            part.outcomes = match is_alone {
+                true => std::mem::take(&mut outcomes),
+                false => outcomes[start..end].to_vec(),
+            };
+            start = end;
+            self.sampler.draw(&part, &origin, self.index);
+            // A sender that has gone has counted its events itself.
+            _ = reply.send(Ok(part));
+        }
+    }
+
+    fn notice_fallback(&mut self) {
+        if self.state == DeviceState::Working && self.backend.has_fallen_back() {
+            self.state = DeviceState::FallenBack;
+            let (monitor, index) = (&self.shared.monitor, self.index);
+            monitor.show_device(index, self.state);
+            let text = format!("the CPU has taken over from device {index}");
+            monitor.health.note(Concern::Device(index), text);
+        }
+    }
+
+    fn notice_conditions(&mut self, edition: u32, name: &str) {
+        if (self.in_use.as_ref()).is_none_or(|known| (known.0, known.1.as_str()) != (edition, name))
+        {
+            self.in_use = Some((edition, name.to_owned()));
+            self.shared.monitor.show_conditions(edition, name);
+        }
+    }
+}

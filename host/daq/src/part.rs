@@ -1,0 +1,90 @@
+//! Events on their way through the service.
+
+use std::sync::Arc;
+
+use pulsegate_engine::compare::Subject;
+use pulsegate_engine::{Kernel, Result};
+use pulsegate_formats::{Set, TableWriter};
+use pulsegate_kernels::{Batch, Status};
+
+use crate::accounts::{Tally, raise};
+
+/// Consecutive events of one sender that share their conditions.
+pub(crate) struct Part<K: Kernel> {
+    pub batch: Batch<K::Item>,
+    /// `None` if no interval of validity covers them.
+    pub conditions: Option<Set<K::Conditions>>,
+    /// The edition that those come from.
+    pub edition: u32,
+    /// The events that lost no raw data.
+    pub intact: u64,
+    /// Digis, hits or digits.
+    pub size: usize,
+    /// One for each item, once they are reconstructed.
+    pub outcomes: Vec<K::Outcome>,
+}
+
+impl<K: Kernel> Part<K> {
+    pub fn new(conditions: Option<Set<K::Conditions>>, edition: u32) -> Self {
+        Self {
+            batch: Batch::default(),
+            conditions,
+            edition,
+            intact: 0,
+            size: 0,
+            outcomes: Vec::new(),
+        }
+    }
+
+    pub fn events(&self) -> usize {
+        self.batch.spans().len()
+    }
+
+    /// How much of a batch it fills. Empty events are not free.
+    pub fn weight(&self) -> usize {
+        self.size.max(self.events())
+    }
+
+    pub fn set_name(&self) -> &str {
+        self.conditions.as_ref().map_or("", |set| &set.name)
+    }
+
+    /// Whether an interval covers its events, and for ECAL they have a time.
+    pub fn has_all_conditions(&self) -> bool {
+        let is_timed = || self.batch.events().all(|(event, _)| event.time.is_some());
+        self.conditions.is_some() && (K::SUBJECT != Subject::Ecal || is_timed())
+    }
+
+    pub fn has_conditions(&self, other: Option<&Set<K::Conditions>>) -> bool {
+        match (&self.conditions, other) {
+            (Some(ours), Some(theirs)) => {
+                Arc::ptr_eq(&ours.tables, &theirs.tables) && ours.name == theirs.name
+            }
+            (ours, theirs) => ours.is_none() && theirs.is_none(),
+        }
+    }
+
+    /// Writes the rows, and counts them and the intact events as out.
+    pub fn write(&self, table: &mut TableWriter, tally: &mut Tally) -> Result<()> {
+        let mut rows = [0_u64; 256];
+        for (event, span) in self.batch.spans() {
+            table.begin_event(event, self.set_name());
+            let items = self.batch.items()[span.clone()].iter();
+            for (item, outcome) in items.zip(&self.outcomes[span.clone()]) {
+                K::write_outcome(table, event, item, outcome)?;
+                let (status, count) = match self.conditions {
+                    Some(_) => K::status(outcome),
+                    None => (Status::NO_CONDITIONS, K::size(item)),
+                };
+                rows[usize::from(status.bits())] += count as u64;
+            }
+        }
+        for (bits, &count) in (0..=u8::MAX).zip(&rows).filter(|&(_, &count)| count > 0) {
+            let names = Status::from_bits_truncate(bits).names();
+            names.for_each(|name| raise(&mut tally.status, name, count));
+        }
+        tally.items += self.size as u64;
+        tally.events_out += self.intact;
+        Ok(())
+    }
+}

@@ -1,0 +1,187 @@
+//! Plays a raw file to a service, and checks what comes back.
+
+mod answers;
+mod client;
+mod connection;
+mod judge;
+mod report;
+
+use std::fs::File;
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use pulsegate_engine::compare::Subject;
+use pulsegate_engine::{Error, Job, Kernel, Output, Result};
+use pulsegate_formats::Source;
+use pulsegate_formats::ecal::EventTimes;
+
+use crate::messages::{self, Cut, Message};
+use crate::protocol::{EventHead, Welcome};
+use crate::watch::times_path;
+use crate::{Address, Token};
+use answers::Answers;
+use client::{Client, Score};
+use connection::Connection;
+pub use report::{Latencies, Report};
+
+/// A replay that is yet to run.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Replay {
+    /// Its one input is played. The rest says how to expect the results, and gives runs and times.
+    pub job: Job,
+    pub address: Address,
+    pub token: Option<Token>,
+    /// Frames a second, of all clients together. By default as many as the service takes.
+    pub rate: Option<f64>,
+    /// Connections, among which the frames are dealt.
+    pub clients: NonZeroUsize,
+    /// Passes over the file.
+    pub repeat: u64,
+    /// No new frame is sent after this long.
+    pub duration: Option<Duration>,
+    /// How long to try to connect again, after which unanswered frames are sent again.
+    pub reconnect: Option<Duration>,
+    /// For an answer.
+    pub timeout: Duration,
+    pub expectation: Expectation,
+    /// For the rows of one pass, as CSV.
+    pub output: Option<PathBuf>,
+}
+
+/// What the answers' rows are held against. Their order, and that repeats agree, is always checked.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Expectation {
+    Nothing,
+    /// What `run` gives here with the job, on the service's backend or its twin on the CPU.
+    Run,
+    /// A CSV file that `run` wrote.
+    File(PathBuf),
+}
+
+/// A message, ready to send.
+struct Frame {
+    head: Vec<u8>,
+    message: Message,
+    id: u64,
+}
+
+impl Replay {
+    pub fn new(job: Job, address: Address) -> Self {
+        Self {
+            job,
+            address,
+            token: None,
+            rate: None,
+            clients: NonZeroUsize::MIN,
+            repeat: 1,
+            duration: None,
+            reconnect: None,
+            timeout: Duration::from_secs(60),
+            expectation: Expectation::Nothing,
+            output: None,
+        }
+    }
+
+    pub fn run<K: Kernel>(mut self) -> Result<Report> {
+        let [input] = &self.job.inputs.clone()[..] else {
+            return Err(Error::refused("one file is played at a time"));
+        };
+        if self
+            .rate
+            .is_some_and(|rate| !(1e-3..=f64::MAX).contains(&rate))
+        {
+            return Err(Error::refused("--rate is at least 0.001 events a second"));
+        }
+        let beside =
+            Some(times_path(input)).filter(|path| K::SUBJECT == Subject::Ecal && path.exists());
+        let options = &mut self.job.input_options;
+        options.event_times = options.event_times.take().or(beside);
+        let create = |path| {
+            self.job
+                .check_output(path)
+                .and_then(|()| Output::create(Some(path)))
+        };
+        let output = self.output.as_deref().map(create).transpose()?;
+        let file = File::open(input)
+            .map_err(|error| Error::refused(format!("{}: {error}", input.display())))?;
+        let bytes = messages::read(file, input.display())?;
+
+        let connect = |_| Connection::open(&self, K::NAME).map_err(Error::refused);
+        let connections: Vec<_> = (0..self.clients.get())
+            .map(connect)
+            .collect::<Result<_>>()?;
+        let welcome = connections[0].welcome.clone();
+        let frames = self.frames(messages::split(&bytes, welcome.cut), input, &welcome)?;
+        let (answers, start) = (Answers::new(frames.len()), Instant::now());
+        let scores: Vec<Score> = std::thread::scope(|scope| {
+            let play = |(index, connection)| {
+                let client = Client {
+                    replay: &self,
+                    frames: &frames,
+                    answers: &answers,
+                    index,
+                    start,
+                };
+                scope.spawn(move || client.play(connection))
+            };
+            let clients: Vec<_> = connections.into_iter().enumerate().map(play).collect();
+            let scores = clients.into_iter().map(|client| client.join());
+            scores
+                .map(|score| score.unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+                .collect()
+        });
+        let mut report = Report::new(K::NAME, welcome.backend, scores, start.elapsed());
+        if report.interruption.is_none() {
+            let table = answers.table();
+            judge::judge::<K>(&self, &welcome, &table, &mut report)?;
+            if let Some(mut output) = output {
+                output.write(&table.text).and_then(|()| output.finish())?;
+            }
+        }
+        Ok(report)
+    }
+
+    fn frames(
+        &self,
+        messages: Vec<Message>,
+        input: &Path,
+        welcome: &Welcome,
+    ) -> Result<Vec<Frame>> {
+        let refuse = |cause: &str| Error::refused(format!("{}: {cause}", input.display()));
+        let has_event = |message: &Message| message.event.is_some() || welcome.cut == Cut::File;
+        if !messages.iter().any(has_event) {
+            return Err(refuse(&format!("holds no raw {} data", welcome.kernel)));
+        }
+        let times = self.job.input_options.event_times.as_deref();
+        let times = times.map(|path| EventTimes::read(Source::open(path)?)).transpose()?;
+        let frame = |(id, message): (u64, Message)| {
+            let head = EventHead {
+                id,
+                time: (times.as_ref().zip(message.event))
+                    .and_then(|(times, event)| times.of(&event)),
+                run: self.job.run,
+                lumi: self.job.lumi,
+            };
+            let (size, most) = (message.bytes.len(), welcome.max_frame_bytes);
+            let head = head
+                .begin_frame(size)
+                .filter(|_| size <= most as usize)
+                .ok_or_else(|| {
+                    let hint = match welcome.cut {
+                        Cut::File => {
+                            "; with first_orbit and orbits_per_frame set there, the file can be cut"
+                        }
+                        _ => "",
+                    };
+                    refuse(&format!(
+                        "frame {id} has {size} bytes, and the service takes {most}{hint}"
+                    ))
+                })?;
+            Ok(Frame { head, message, id })
+        };
+        (0..).zip(messages).map(frame).collect()
+    }
+}

@@ -1,0 +1,266 @@
+//! Starts the service's threads, and ends them in order.
+
+use std::net::TcpListener;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock, mpsc};
+use std::thread::Scope;
+
+use pulsegate_engine::{Error, Kernel, Result, Synthetic, known_answer_test};
+use pulsegate_formats::read_settings;
+use sd_notify::NotifyState;
+use tokio::runtime::Runtime;
+use tokio::signal::unix::{Signal, SignalKind, signal};
+use tracing::{error, info};
+
+use crate::accounts::Books;
+use crate::conditions::{self, Edition, Editions};
+use crate::device::Device;
+use crate::drain::Drain;
+use crate::messages::Cut;
+use crate::monitor::{self, Concern, Monitor};
+use crate::queue::Queue;
+use crate::watch::{self, Ledger, Watcher};
+use crate::{Account, Address, Service, recheck, stream};
+
+/// Where a service that has passed its tests can be reached. A port of 0 has become a real one.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Ready {
+    pub listen: Option<Address>,
+    pub metrics: Option<Address>,
+}
+
+/// What every thread and task of the service has.
+pub(crate) struct Shared<K: Kernel> {
+    pub service: Service,
+    pub settings: K::Settings,
+    pub cut: Cut,
+    pub editions: Editions<K>,
+    pub queue: Queue<K>,
+    pub books: Arc<Books>,
+    pub monitor: Arc<Monitor>,
+    pub drain: Drain,
+    /// Why the service cannot go on.
+    failure: OnceLock<Error>,
+}
+
+/// What is taken before the slow tests, so that a second service is refused at once.
+struct Doors {
+    ledger: Option<Ledger>,
+    listener: Option<tokio::net::TcpListener>,
+    metrics: Option<tokio::net::TcpListener>,
+    /// Terminate, interrupt and hang up.
+    signals: [Signal; 3],
+}
+
+impl Service {
+    /// Serves until SIGTERM or SIGINT, and drains. `announce` is called when data can be taken.
+    pub fn run<K: Synthetic>(self, announce: impl FnOnce(Ready)) -> Result<Account> {
+        self.validate()?;
+        let mut runtime = tokio::runtime::Builder::new_multi_thread();
+        self.job
+            .threads
+            .inspect(|threads| _ = runtime.worker_threads(threads.get()));
+        let runtime = runtime.enable_all().build().map_err(Error::refused)?;
+        let settings = read_settings(self.job.config.as_deref(), &self.job.overrides)?;
+        let books = Arc::new(Books::default());
+        let doors = Doors::open(&self, K::NAME, &books, &runtime)?;
+        let monitor = Arc::new(Monitor::new(books.clone()));
+        let shared = Arc::new(Shared::<K> {
+            editions: Editions::new(Edition::read(1, &self, &settings)?),
+            queue: Queue::new(monitor.queue_depth.clone()),
+            cut: Cut::of::<K>(&settings),
+            service: self,
+            settings,
+            books,
+            monitor,
+            drain: Drain::default(),
+            failure: OnceLock::new(),
+        });
+        let (service, working) = (&shared.service, AtomicUsize::new(0));
+        known_answer_test::<K>(service.backend, &service.job.backend_options)?;
+        std::thread::scope(|scope| {
+            let served = (shared.start_devices(scope, &working))
+                .and_then(|()| shared.serve(scope, doors, &runtime, announce));
+            shared.queue.close(Error::stopped("the service has ended"));
+            served
+        })?;
+        runtime.shutdown_background();
+        let account = shared.books.account(K::NAME, service.backend);
+        let total = &account.total;
+        info!(
+            events_in = total.events_in,
+            events_out = total.events_out,
+            events_damaged = total.events_damaged(),
+            "the service has ended"
+        );
+        shared.failure.get().cloned().map_or(Ok(account), Err)
+    }
+}
+
+impl Doors {
+    fn open(
+        service: &Service,
+        kernel: &'static str,
+        books: &Books,
+        runtime: &Runtime,
+    ) -> Result<Self> {
+        let _inside = runtime.enter();
+        let [terminate, interrupt, hang_up] = [
+            SignalKind::terminate(),
+            SignalKind::interrupt(),
+            SignalKind::hangup(),
+        ]
+        .map(|kind| signal(kind).map_err(Error::refused));
+        let signals = [terminate?, interrupt?, hang_up?];
+        let ledger = service.folders.as_ref().map(|folders| {
+            watch::prepare(folders).and_then(|()| Ledger::open(folders, kernel, books))
+        });
+        let ledger = ledger.transpose()?;
+        let state = service.state_folder().filter(|_| service.listen.is_some());
+        state.map(|folder| books.resume(folder)).transpose()?;
+        let bind = |address: Address| {
+            let listener = TcpListener::bind(address.0).and_then(|listener| {
+                listener.set_nonblocking(true)?;
+                tokio::net::TcpListener::from_std(listener)
+            });
+            listener.map_err(|error| Error::refused(format!("cannot listen on {address}: {error}")))
+        };
+        Ok(Self {
+            ledger,
+            listener: service.listen.map(bind).transpose()?,
+            metrics: service.metrics.map(bind).transpose()?,
+            signals,
+        })
+    }
+}
+
+impl<K: Kernel> Shared<K> {
+    /// Runs a thread without which the service ends.
+    fn essential<'s>(
+        &'s self,
+        scope: &'s Scope<'s, '_>,
+        work: impl FnOnce() -> Result<()> + Send + 's,
+    ) -> std::thread::ScopedJoinHandle<'s, ()> {
+        scope.spawn(move || {
+            let ended = catch_unwind(AssertUnwindSafe(work));
+            if let Err(error) = ended.unwrap_or_else(|_| Err(Error::stopped("a thread panicked"))) {
+                let error = Error::stopped(error);
+                error!(%error, "the service cannot go on");
+                self.queue.close(self.failure.get_or_init(|| error).clone());
+                self.drain.begin();
+            }
+        })
+    }
+
+    /// One after the other, so that they share a compiled program.
+    fn start_devices<'s>(
+        &'s self,
+        scope: &'s Scope<'s, '_>,
+        working: &'s AtomicUsize,
+    ) -> Result<()> {
+        let (samples, drawn) = mpsc::sync_channel(recheck::BACKLOG);
+        let pool = |threads| {
+            rayon::ThreadPoolBuilder::new()
+                .num_threads(threads)
+                .build()
+                .map_err(Error::refused)
+        };
+        let alone = pool(1)?;
+        self.essential(scope, move || alone.install(|| recheck::audit(self, drawn)));
+        for index in 0..self.service.devices.len().max(1) {
+            let pool = pool(self.service.job.threads.map_or(0, Into::into))?;
+            let (samples, (tell, told)) = (samples.clone(), mpsc::channel());
+            let work = move || {
+                let device = Device::open(self, index, samples);
+                _ = tell.send(device.as_ref().map(|_| ()).map_err(Error::clone));
+                let lost = device.ok().and_then(|device| device.work().err());
+                lost.filter(|_| working.fetch_sub(1, Relaxed) == 1)
+                    .map_or(Ok(()), Err)
+            };
+            working.fetch_add(1, Relaxed);
+            self.essential(scope, move || pool.install(work));
+            told.recv()
+                .map_err(|_| Error::stopped("the backend panicked"))??;
+        }
+        Ok(())
+    }
+
+    fn serve<'s>(
+        self: &'s Arc<Self>,
+        scope: &'s Scope<'s, '_>,
+        doors: Doors,
+        runtime: &Runtime,
+        announce: impl FnOnce(Ready),
+    ) -> Result<()> {
+        let (service, shared): (_, &Self) = (&self.service, self);
+        let address = |listener: &tokio::net::TcpListener| listener.local_addr().ok().map(Address);
+        let ready = Ready {
+            listen: doors.listener.as_ref().and_then(address),
+            metrics: doors.metrics.as_ref().and_then(address),
+        };
+        let (reload, reloads) = mpsc::sync_channel(1);
+        self.essential(scope, || {
+            conditions::follow(shared, reloads);
+            Ok(())
+        });
+        let watcher = service
+            .folders
+            .as_ref()
+            .zip(doors.ledger)
+            .map(|(folders, ledger)| {
+                self.essential(scope, move || {
+                    Watcher {
+                        folders,
+                        ledger,
+                        shared,
+                    }
+                    .run();
+                    Ok(())
+                })
+            });
+        if let Some(listener) = doors.metrics {
+            let token = service
+                .token
+                .clone()
+                .filter(|_| !ready.metrics.is_some_and(Address::is_loopback));
+            runtime.spawn(monitor::serve(listener, self.monitor.clone(), token));
+        }
+        let clients =
+            (doors.listener).map(|listener| runtime.spawn(stream::serve(listener, self.clone())));
+        info!(kernel = K::NAME, backend = %service.backend, "the service is ready");
+        announce(ready);
+        _ = sd_notify::notify(&[NotifyState::Ready]);
+
+        runtime.block_on(self.obey(doors.signals, reload));
+        info!("draining");
+        _ = sd_notify::notify(&[NotifyState::Stopping]);
+        (self.monitor.health).note(Concern::Draining, "the service is draining".into());
+        self.drain.begin();
+        let served = clients.map(|clients| runtime.block_on(clients));
+        watcher.map(|watcher| watcher.join());
+        served.transpose().map(drop).map_err(Error::stopped)
+    }
+
+    /// Until the service is to end.
+    async fn obey(
+        &self,
+        [mut terminate, mut interrupt, mut hang_up]: [Signal; 3],
+        reload: mpsc::SyncSender<()>,
+    ) {
+        loop {
+            tokio::select! {
+                _ = terminate.recv() => return,
+                _ = interrupt.recv() => return,
+                _ = self.drain.begun() => return,
+                _ = hang_up.recv() => {
+                    if self.monitor.health.clear(Concern::Mismatch) {
+                        info!("the mismatch alarm is acknowledged");
+                    }
+                    _ = reload.try_send(());
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! Events over TCP. A client has one task that reads and unpacks, and one that answers.
+
+mod answers;
+mod frames;
+mod handshake;
+mod seats;
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+
+use pulsegate_engine::Kernel;
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::mpsc;
+use tokio::task::{JoinSet, block_in_place};
+use tracing::{Instrument, info_span};
+
+use crate::lobby::{Lobby, accept};
+use crate::queue::Sender;
+use crate::service::Shared;
+use frames::Frames;
+use seats::{Seat, Seats};
+
+/// Handshakes at once.
+const HANDSHAKES: usize = 256;
+/// Work on more bytes than this would hold up the other clients of its thread.
+const LONG_WORK: usize = 256 << 10;
+
+/// Serves clients until the drain, and then until each has its answers.
+pub(crate) async fn serve<K: Kernel>(listener: TcpListener, shared: Arc<Shared<K>>) {
+    let seats = Arc::new(Seats::new(shared.service.limits));
+    let (mut lobby, mut clients, mut count) = (Lobby::new(HANDSHAKES), JoinSet::new(), 0);
+    let (admit, mut admitted) = mpsc::unbounded_channel();
+    let mut seat = |clients: &mut JoinSet<()>, (stream, peer, seat): (_, SocketAddr, _)| {
+        count += 1;
+        let conversation = converse(stream, Sender::Client(count), seat, shared.clone());
+        clients.spawn(conversation.instrument(info_span!("client", %peer)));
+    };
+    loop {
+        tokio::select! {
+            _ = shared.drain.begun() => break,
+            (mut stream, peer) = accept(&listener) => {
+                let (shared, seats, admit) = (shared.clone(), seats.clone(), admit.clone());
+                lobby.enter(async move {
+                    if let Some(seat) = handshake::shake(&mut stream, peer, &seats, &shared).await {
+                        _ = admit.send((stream, peer, seat));
+                    }
+                });
+            }
+            Some(client) = admitted.recv() => seat(&mut clients, client),
+            Some(_) = clients.join_next() => {}
+        }
+    }
+    drop((listener, lobby, admit));
+    while let Some(client) = admitted.recv().await {
+        seat(&mut clients, client);
+    }
+    while clients.join_next().await.is_some() {}
+}
+
+async fn converse<K: Kernel>(
+    stream: TcpStream,
+    sender: Sender,
+    seat: Seat,
+    shared: Arc<Shared<K>>,
+) {
+    shared.monitor.connections.inc();
+    let (reader, writer) = stream.into_split();
+    // The client's window bounds it.
+    let (owe, owed) = mpsc::unbounded_channel();
+    let answering = tokio::spawn(answers::write(writer, owed, shared.clone()).in_current_span());
+    let reader = Frames::new(reader, sender, owe, &shared)
+        .read_all(&seat)
+        .await;
+    _ = answering.await;
+    drop(seat);
+    shared.monitor.connections.dec();
+    handshake::linger(reader).await;
+}
+
+/// Does work on so many bytes, and lets other clients have another thread if it is long.
+fn compute<T>(bytes: usize, work: impl FnOnce() -> T) -> T {
+    match bytes > LONG_WORK {
+        true => block_in_place(work),
+        false => work(),
+    }
+}

@@ -1,0 +1,183 @@
+//! From one sender's bytes to parts, with each loss blamed on one event.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use pulsegate_engine::compare::Subject;
+use pulsegate_engine::{Kernel, Log, Result};
+use pulsegate_formats::{Counts, EventReader, InputOptions, Layout, Opener, Source};
+use pulsegate_kernels::Event;
+
+use crate::accounts::{self, Tally, raise};
+use crate::conditions::Edition;
+use crate::part::Part;
+use crate::service::Shared;
+
+/// The loss that is a whole event, and no part of the next.
+const LOST_EVENT: &str = "event_header";
+
+/// What a sender says of its events, beyond their bytes.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Labels {
+    /// For events that carry none.
+    pub run: Option<u32>,
+    pub lumi: Option<u32>,
+    /// It overrides any table.
+    pub time: Option<u64>,
+    pub numbering: Numbering,
+}
+
+/// How the TPC's time frames are numbered.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Numbering {
+    /// As `run` does.
+    #[default]
+    WholeFile,
+    /// By their orbits, and the first need not be frame 0.
+    Excerpt,
+    From(u64),
+}
+
+pub(crate) struct Unpacker<K: Kernel> {
+    pub edition: Arc<Edition<K>>,
+    opener: Opener<K::Item>,
+    log: Log,
+    /// What has been taken from the log: losses, and what was skipped.
+    booked: (Counts, Counts),
+}
+
+impl<K: Kernel> Unpacker<K> {
+    pub fn new(
+        edition: Arc<Edition<K>>,
+        shared: &Shared<K>,
+        times: Option<PathBuf>,
+    ) -> Result<Self> {
+        let (log, mut options) = (shared.service.job.log.fresh(), InputOptions::default());
+        options.event_times = times;
+        Ok(Self {
+            opener: K::opener(&edition.folder.with_log(&log), &shared.settings, &options)?,
+            edition,
+            log,
+            booked: Default::default(),
+        })
+    }
+
+    pub fn open(
+        &mut self,
+        source: Source,
+        mut labels: Labels,
+        shared: &Shared<K>,
+    ) -> Result<Parts<'_, K>> {
+        // An earlier source that was refused may have left some.
+        self.booked = (self.log.damaged(), self.log.skipped());
+        let (reader, job) = ((self.opener)(source)?, &shared.service.job);
+        (labels.run, labels.lumi) = (labels.run.or(job.run), labels.lumi.or(job.lumi));
+        let (contents, mut layout) = (reader.contents(), Layout::default());
+        layout.runs = contents.runs || labels.run.is_some();
+        layout.sets = self.edition.calendar.varies();
+        layout.amplitudes = match K::SUBJECT {
+            Subject::Ecal => contents.digis || !contents.hits,
+            _ => shared.service.amplitudes,
+        };
+        Ok(Parts {
+            unpacker: self,
+            reader,
+            labels,
+            layout,
+            weight: shared.queue.batch_weight(),
+            held: None,
+            items: Vec::new(),
+            tally: Tally::default(),
+        })
+    }
+}
+
+/// The events of one file or frame.
+pub(crate) struct Parts<'a, K: Kernel> {
+    unpacker: &'a mut Unpacker<K>,
+    reader: Box<dyn EventReader<K::Item>>,
+    labels: Labels,
+    /// The columns that `run` would write.
+    pub layout: Layout,
+    weight: usize,
+    /// An event that belongs to the next part, and whether it is intact. Its items are in `items`.
+    held: Option<(Event, bool)>,
+    items: Vec<K::Item>,
+    /// The events in, and the damage. Those that are out are counted as they are written.
+    pub tally: Tally,
+}
+
+impl<K: Kernel> Parts<'_, K> {
+    /// `None` at the end.
+    pub fn read(&mut self) -> Result<Option<Part<K>>> {
+        let mut part: Option<Part<K>> = None;
+        while part.as_ref().is_none_or(|part| part.weight() < self.weight) {
+            let next = match self.held.take() {
+                None => self.read_event()?,
+                held => held,
+            };
+            let Some((event, is_intact)) = next else {
+                break;
+            };
+            let edition = &self.unpacker.edition;
+            let set = edition.calendar.covering(&event)?;
+            let part = part.get_or_insert_with(|| Part::new(set.clone(), edition.number));
+            if !part.has_conditions(set.as_ref()) {
+                self.held = next;
+                break;
+            }
+            part.intact += u64::from(is_intact);
+            part.size += self.items.iter().map(K::size).sum::<usize>();
+            part.batch.push_event(event, self.items.drain(..));
+        }
+        let Unpacker { log, booked, .. } = &mut *self.unpacker;
+        take_news(log.skipped(), &mut booked.1, &mut self.tally.skipped);
+        Ok(part)
+    }
+
+    fn read_event(&mut self) -> Result<Option<(Event, bool)>> {
+        let mut event = self.reader.read_event(&mut self.items)?;
+        let is_first = self.tally.events_in == 0;
+        let is_empty = self.items.iter().all(|item| K::size(item) == 0);
+        // The reader begins with frame 0 even where the pages do not.
+        if self.labels.numbering == Numbering::Excerpt && is_first && is_empty {
+            let mut items = Vec::new();
+            if let Some(next) = self.reader.read_event(&mut items)? {
+                (event, self.items) = (Some(next), items);
+            }
+        }
+        let Unpacker { log, booked, .. } = &mut *self.unpacker;
+        let mut losses = take_news(log.damaged(), &mut booked.0, &mut self.tally.damaged);
+        (self.tally).lose(LOST_EVENT, losses.remove(LOST_EVENT).unwrap_or(0));
+        let cause = losses.into_keys().next();
+        match cause {
+            Some(cause) => self.tally.lose(cause, 1),
+            None => self.tally.events_in += u64::from(event.is_some()),
+        }
+        Ok(event.map(|event| (self.labels.apply(event), cause.is_none())))
+    }
+}
+
+impl Labels {
+    fn apply(&self, event: Event) -> Event {
+        Event {
+            run: event.run.or(self.run),
+            lumi: event.lumi.or(self.lumi),
+            time: self.time.or(event.time),
+            number: match self.numbering {
+                Numbering::From(first) => first.saturating_add(event.number),
+                _ => event.number,
+            },
+        }
+    }
+}
+
+/// What `now` has beyond `booked`, which catches up. It is also added to `total`.
+fn take_news(mut now: Counts, booked: &mut Counts, total: &mut accounts::Counts) -> Counts {
+    now.retain(|&name, count| {
+        *count -= booked.insert(name, *count).unwrap_or(0);
+        raise(total, name, *count);
+        *count > 0
+    });
+    now
+}

@@ -1,0 +1,129 @@
+//! One file, from its raw bytes to a table of results.
+
+use std::fs::File;
+use std::io;
+use std::path::Path;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, mpsc};
+use std::time::Instant;
+
+use pulsegate_engine::{Error, Kernel, Result};
+use pulsegate_formats::{Source, TableWriter};
+use tracing::warn;
+
+use super::input::{FileReader, Input};
+use crate::accounts::Tally;
+use crate::queue::{Promise, Sender, broken_promise};
+use crate::recheck::Origin;
+use crate::service::Shared;
+use crate::unpacker::{Labels, Unpacker};
+
+/// Whose fault it is.
+pub(super) enum Failure {
+    /// The file's, after so many of its events.
+    Unreadable(Error, u64),
+    /// Ours, such as a full disk. The file is tried again.
+    Blocked(Error),
+}
+
+/// `EMFILE` and `ENFILE`, for which there is no kind of error.
+const NO_DESCRIPTORS: [i32; 2] = [24, 23];
+
+fn open(path: &Path) -> Result<Arc<File>, Failure> {
+    // Opening a pipe would wait for its writer.
+    let file = path
+        .metadata()
+        .and_then(|metadata| match metadata.is_file() {
+            true => File::open(path),
+            false => Err(io::Error::other("is not a regular file")),
+        });
+    file.map(Arc::new).map_err(|error| {
+        let is_ours = error
+            .raw_os_error()
+            .is_some_and(|code| NO_DESCRIPTORS.contains(&code));
+        match (is_ours, Error::io(path.display(), error)) {
+            (true, error) => Failure::Blocked(error),
+            (false, error) => Failure::Unreadable(error, 0),
+        }
+    })
+}
+
+/// Writes to `draft` what `run` would.
+pub(super) fn reconstruct<K: Kernel>(
+    input: &Input,
+    draft: &Path,
+    shared: &Shared<K>,
+) -> Result<Tally, Failure> {
+    let (file, times) = (open(&input.path)?, input.times_path());
+    times.as_deref().map(open).transpose()?;
+    let unpacker = Unpacker::new(shared.editions.newest(), shared, times);
+    let mut unpacker = unpacker.map_err(|error| Failure::Unreadable(error, 0))?;
+    let reader = FileReader::new(file.clone());
+    let has_failed = reader.has_failed.clone();
+    // The TPC's reader also writes, to a temporary file.
+    let blame = |error, events| match error {
+        Error::Stopped(_) if !has_failed.load(Relaxed) => Failure::Blocked(error),
+        _ => Failure::Unreadable(error, events),
+    };
+    let source = Source::new(input.path.display().to_string(), reader);
+    let parts = source.and_then(|source| unpacker.open(source, Labels::default(), shared));
+    let mut parts = parts.map_err(|error| blame(error, 0))?;
+    let (layout, columns) = (parts.layout, K::outcome_columns(parts.layout));
+    let mut table = TableWriter::create(Some(draft), &columns, layout).map_err(Failure::Blocked)?;
+
+    // Enough parts are under way to keep every device busy.
+    let (promise, promises) = mpsc::sync_channel::<Promise<K>>(shared.service.devices.len().max(1));
+    let (read, written) = std::thread::scope(|scope| {
+        let writer = scope.spawn(|| {
+            let mut tally = Tally::default();
+            for promise in promises {
+                let part = promise.blocking_recv().unwrap_or_else(broken_promise);
+                let part = part.map_err(|error| match error {
+                    Error::Refused(_) => Failure::Unreadable(error, 0),
+                    _ => Failure::Blocked(error),
+                })?;
+                part.write(&mut table, &mut tally)
+                    .map_err(Failure::Blocked)?;
+            }
+            Ok(tally)
+        });
+        let mut read = || {
+            while let Some(part) = parts.read()? {
+                let origin = Origin::File(file.clone());
+                if promise
+                    .send(
+                        shared
+                            .queue
+                            .submit(part, Sender::Files, origin, Instant::now()),
+                    )
+                    .is_err()
+                {
+                    break;
+                }
+            }
+            Ok(())
+        };
+        let read = read();
+        drop(promise);
+        (
+            read,
+            writer
+                .join()
+                .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+        )
+    });
+    let mut tally = parts.tally;
+    read.map_err(|error| blame(error, tally.events_in))?;
+    match written {
+        Ok(written) => tally.add(&written),
+        Err(Failure::Unreadable(error, _)) => {
+            return Err(Failure::Unreadable(error, tally.events_in));
+        }
+        Err(blocked) => return Err(blocked),
+    }
+    if tally.items == 0 {
+        warn!("{} holds no {} data", input.path.display(), K::NAME);
+    }
+    table.finish().map_err(Failure::Blocked)?;
+    Ok(tally)
+}

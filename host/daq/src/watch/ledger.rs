@@ -1,0 +1,213 @@
+//! One line for each file that is finished.
+//!
+//! A result is first written whole under the number of its line, then the line is appended, and then the
+//! result is renamed into the output folder. The line decides: after a kill, a result that has one is
+//! renamed, and any other is removed. No file is thus done twice, even if its result has been taken away.
+
+use std::collections::HashMap;
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader};
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use pulsegate_engine::{Error, Result};
+use serde::{Deserialize, Serialize};
+
+use super::input::{Input, Stamp};
+use crate::Folders;
+use crate::accounts::{Books, PRIVATE, Tally, open_alone};
+
+const VERSION: u32 = 1;
+/// Seconds for which a file that has gone is kept in mind, since its folder may only be unmounted.
+const MEMORY: u64 = 3600;
+
+/// What became of a file.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Entry {
+    /// Its name in the output folder.
+    pub output: Option<String>,
+    /// Why it could not be read.
+    pub error: Option<String>,
+    pub counts: Tally,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Line {
+    version: u32,
+    kernel: String,
+    /// Unix seconds.
+    finished: u64,
+    input: String,
+    #[serde(flatten)]
+    entry: Entry,
+    stamp: Stamp,
+    times_stamp: Option<Stamp>,
+}
+
+struct Known {
+    stamp: Stamp,
+    times: Option<Stamp>,
+    /// Unix seconds.
+    last_seen: u64,
+}
+
+pub(crate) struct Ledger {
+    file: File,
+    path: PathBuf,
+    kernel: &'static str,
+    output: PathBuf,
+    staging: PathBuf,
+    bytes: u64,
+    lines: u64,
+    /// The last line's result, if it may still need its rename.
+    unpublished: Option<String>,
+    known: HashMap<String, Known>,
+}
+
+fn now() -> u64 {
+    SystemTime::UNIX_EPOCH
+        .elapsed()
+        .unwrap_or_default()
+        .as_secs()
+}
+
+fn failed(path: &Path) -> impl Fn(io::Error) -> Error {
+    move |error| Error::io(path.display(), error)
+}
+
+impl Ledger {
+    /// Enters the files of earlier services into the books.
+    pub fn open(folders: &Folders, kernel: &'static str, books: &Books) -> Result<Self> {
+        let private = folders.output.join(PRIVATE);
+        let path = private.join("ledger.jsonl");
+        let mut ledger = Self {
+            file: open_alone(&path)?,
+            path,
+            kernel,
+            output: folders.output.clone(),
+            staging: private.join("staging"),
+            bytes: 0,
+            lines: 0,
+            unpublished: None,
+            known: HashMap::new(),
+        };
+        ledger.read(&folders.watched, books)?;
+        let staging = &ledger.staging;
+        fs::create_dir_all(staging).map_err(failed(staging))?;
+        let owed = ledger
+            .unpublished
+            .as_ref()
+            .map(|name| ledger.staged(ledger.lines, name));
+        for entry in staging.read_dir().map_err(failed(staging))? {
+            let path = entry.map_err(failed(staging))?.path();
+            if Some(&path) != owed.as_ref() {
+                fs::remove_file(&path).map_err(failed(&path))?;
+            }
+        }
+        Ok(ledger)
+    }
+
+    fn read(&mut self, watched: &Path, books: &Books) -> Result<()> {
+        let path = self.path.clone();
+        let mut reader = BufReader::new(self.file.try_clone().map_err(failed(&path))?);
+        let mut text = Vec::new();
+        // A last line without its end was never entered.
+        while reader.read_until(b'\n', &mut text).map_err(failed(&path))? > 0
+            && text.ends_with(b"\n")
+        {
+            let number = self.lines + 1;
+            let refuse =
+                |cause| Error::refused(format!("{}, line {number}: {cause}", path.display()));
+            let line: Line = serde_json::from_slice(&text)
+                .map_err(|error| refuse(format!("is damaged: {error}")))?;
+            if line.version != VERSION {
+                return Err(refuse(format!("only version {VERSION} is known")));
+            }
+            if line.kernel != self.kernel {
+                let (theirs, ours) = (&line.kernel, self.kernel);
+                return Err(refuse(format!(
+                    "this output folder is {theirs}'s; give {ours} another"
+                )));
+            }
+            let is_there = watched.join(&line.input).symlink_metadata().is_ok();
+            let is_kept = is_there || line.finished.saturating_add(MEMORY) > now();
+            let name = line.input.clone();
+            self.take_in(line, text.len(), books);
+            if !is_kept {
+                self.known.remove(&name);
+            }
+            text.clear();
+        }
+        self.file.set_len(self.bytes).map_err(failed(&path))
+    }
+
+    fn take_in(&mut self, line: Line, bytes: usize, books: &Books) {
+        books.enter_file(&line.entry.counts, line.entry.error.is_some());
+        (self.bytes, self.lines) = (self.bytes + bytes as u64, self.lines + 1);
+        self.unpublished = line.entry.output;
+        let known = Known {
+            stamp: line.stamp,
+            times: line.times_stamp,
+            last_seen: now(),
+        };
+        self.known.insert(line.input, known);
+    }
+
+    /// Keeps those that are not finished. Times that come late or change make a file new.
+    pub(super) fn sift(&mut self, inputs: &mut Vec<Input>) {
+        let now = now();
+        inputs.retain(|input| {
+            self.known.get_mut(&input.name()).is_none_or(|known| {
+                known.last_seen = now;
+                known.stamp != input.stamp || (input.times.is_some() && known.times != input.times)
+            })
+        });
+        self.known.retain(|_, known| known.last_seen + MEMORY > now);
+    }
+
+    /// Where to write the result that the next line will name so.
+    pub(super) fn draft(&self, output: &str) -> PathBuf {
+        self.staged(self.lines + 1, output)
+    }
+
+    fn staged(&self, line: u64, output: &str) -> PathBuf {
+        let extension = output.rsplit('.').next().unwrap_or_default();
+        self.staging.join(format!("{line}.{extension}"))
+    }
+
+    /// Finishes a file, whose draft is whole.
+    pub(super) fn enter(&mut self, input: &Input, entry: Entry, books: &Books) -> Result<()> {
+        let line = Line {
+            version: VERSION,
+            kernel: self.kernel.to_owned(),
+            finished: now(),
+            input: input.name(),
+            entry,
+            stamp: input.stamp,
+            times_stamp: input.times,
+        };
+        let text = serde_json::to_string(&line).expect("a line is plain values") + "\n";
+        let written = self.file.write_all_at(text.as_bytes(), self.bytes);
+        if let Err(error) = written.and_then(|()| self.file.sync_data()) {
+            _ = self.file.set_len(self.bytes);
+            return Err(Error::io(self.path.display(), error));
+        }
+        self.take_in(line, text.len(), books);
+        self.publish()
+    }
+
+    /// Gives the last result its name, unless it has it.
+    pub(super) fn publish(&mut self) -> Result<()> {
+        if let Some(name) = &self.unpublished {
+            let (staged, path) = (self.staged(self.lines, name), self.output.join(name));
+            if staged.try_exists().map_err(failed(&staged))? {
+                fs::rename(&staged, &path).map_err(failed(&path))?;
+                let synced = File::open(&self.output).and_then(|folder| folder.sync_all());
+                synced.map_err(failed(&self.output))?;
+            }
+        }
+        self.unpublished = None;
+        Ok(())
+    }
+}

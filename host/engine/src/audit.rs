@@ -1,0 +1,194 @@
+//! Checks a backend that is at work, by doing some of that work again on the CPU.
+
+use std::sync::Arc;
+
+use pulsegate_kernels::Batch;
+use pulsegate_kernels::design::DesignParameters;
+use pulsegate_sim::compare::{Check, Comparison, Preset, Tolerance, VALUES};
+
+use crate::backends::questions;
+use crate::{Backend, BackendName, BackendOptions, Error, Kernel, Log, Result, Simd, Synthetic};
+
+/// How a backend's outcomes differ from the CPU's.
+#[non_exhaustive]
+pub struct Mismatch<K: Kernel> {
+    /// The CPU's outcomes.
+    pub expected: Vec<K::Outcome>,
+    /// The worst row, in words.
+    pub detail: String,
+}
+
+/// A backend's twin on the CPU.
+pub struct Auditor<K: Kernel> {
+    twin: Box<dyn Backend<K>>,
+    loaded: Option<Arc<K::Conditions>>,
+    tolerance: Tolerance,
+}
+
+impl<K: Kernel> Auditor<K> {
+    /// Every backend must give its twin's bits, except `opencl-float`, whose division may round otherwise.
+    pub fn new(
+        audited: BackendName,
+        settings: &K::Settings,
+        options: &BackendOptions,
+        log: &Log,
+    ) -> Result<Self> {
+        let mut options = options.clone();
+        if audited == audited.on_cpu() {
+            // So that the check does not run the code that it checks.
+            options.simd = Simd::available().pop().unwrap_or_default();
+        }
+        let mut tolerance = Tolerance::new(K::SUBJECT, Preset::Default);
+        // These judge a whole run, and say nothing of one event.
+        for check in [Check::EnergyBias, Check::Precise, Check::PreciseFits] {
+            tolerance.limits.remove(&check);
+        }
+        if let Some(loose) = tolerance.limits.get_mut(&Check::EnergyLoose) {
+            loose.share = 1.0;
+        }
+        if audited != BackendName::OpenclFloat {
+            tolerance.demand_identity();
+        }
+        Ok(Self {
+            twin: options.create(audited.on_cpu(), settings, log)?,
+            loaded: None,
+            tolerance,
+        })
+    }
+
+    /// Refuses the conditions that the audited backend would refuse.
+    pub fn load(&mut self, conditions: &Arc<K::Conditions>) -> Result<()> {
+        if !(self.loaded.as_ref()).is_some_and(|loaded| Arc::ptr_eq(loaded, conditions)) {
+            self.twin.load(conditions)?;
+            self.loaded = Some(conditions.clone());
+        }
+        Ok(())
+    }
+
+    /// `found` has one outcome for each item, and there is at least one.
+    pub fn check(
+        &mut self,
+        conditions: &Arc<K::Conditions>,
+        batch: &Batch<K::Item>,
+        found: &[K::Outcome],
+    ) -> Result<Option<Mismatch<K>>> {
+        self.load(conditions)?;
+        let expected = self.twin.reconstruct(batch)?;
+        let comparison = compare::<K>(self.tolerance.clone(), batch, [found, &expected]);
+        let agrees = comparison.findings().iter().all(|finding| finding.passed);
+        Ok((!agrees).then(|| Mismatch {
+            detail: worst_row(&comparison),
+            expected,
+        }))
+    }
+}
+
+/// Runs built-in events through a backend and its twin on the CPU, and holds the twin against `reference`.
+/// An OpenCL backend tests its own device, when it is first given conditions.
+pub fn known_answer_test<K: Synthetic>(name: BackendName, options: &BackendOptions) -> Result<()> {
+    let (log, plain) = (Log::default(), BackendOptions::default());
+    let fails = |name, other, detail: String| {
+        Err(Error::refused(format!(
+            "the {name} backend fails the known-answer test against {other}: {detail}"
+        )))
+    };
+    let twin = match name.on_cpu() {
+        BackendName::Reference => BackendName::Float,
+        twin => twin,
+    };
+    for synthesis in questions(K::SUBJECT, options.design.parameters::<K>()?.capacity()) {
+        let mut settings = K::Settings::default();
+        let mut events = K::events(&mut settings, &synthesis);
+        let (conditions, batch) = (events.conditions().clone(), events.batch(synthesis.count));
+        let answer = |name, options: &BackendOptions| {
+            let mut backend = options.create::<K>(name, &settings, &log)?;
+            backend.load(&conditions)?;
+            backend.reconstruct(&batch)
+        };
+        let (found, known) = (
+            answer(twin, &plain)?,
+            answer(BackendName::Reference, &plain)?,
+        );
+        let tolerance = Tolerance::new(K::SUBJECT, Preset::Default);
+        let comparison = compare::<K>(tolerance, &batch, [&found, &known]);
+        if !comparison.passed() {
+            return fails(twin, "reference", worst_row(&comparison));
+        }
+        if !name.uses_device() {
+            let mut auditor = Auditor::<K>::new(name, &settings, options, &log)?;
+            if let Some(mismatch) = auditor.check(&conditions, &batch, &answer(name, options)?)? {
+                return fails(name, "its twin on the CPU", mismatch.detail);
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Of the outcomes that were found, and those that are expected.
+pub(crate) fn compare<K: Kernel>(
+    tolerance: Tolerance,
+    batch: &Batch<K::Item>,
+    sides: [&[K::Outcome]; 2],
+) -> Comparison {
+    let mut comparison = Comparison::new(K::SUBJECT, tolerance);
+    for (event, span) in batch.spans() {
+        let [mut ours, mut theirs] = sides.map(|outcomes| {
+            let mut rows = Vec::new();
+            (span.clone())
+                .for_each(|at| K::rows(event, &batch.items()[at], &outcomes[at], &mut rows));
+            rows
+        });
+        comparison.add_event(&mut ours, &mut theirs, [true; VALUES]);
+    }
+    comparison
+}
+
+fn worst_row(comparison: &Comparison) -> String {
+    comparison
+        .worst()
+        .first()
+        .map_or("no row was compared".into(), |row| {
+            format!(
+                "{} gave [{}] in place of [{}]",
+                comparison.subject().describe(row.place),
+                row.found.join(", "),
+                row.expected.join(", ")
+            )
+        })
+}
+
+#[cfg(test)]
+mod tests {
+    use pulsegate_kernels::Real;
+
+    use super::*;
+    use crate::Hcal;
+
+    #[test]
+    fn one_wrong_energy_is_a_mismatch_for_every_kind_of_backend() {
+        let (log, options) = (Log::default(), BackendOptions::default());
+        let mut settings = Default::default();
+        let synthesis = questions(Hcal::SUBJECT, None).next().unwrap();
+        let mut events = Hcal::events(&mut settings, &synthesis);
+        let (conditions, batch) = (events.conditions().clone(), events.batch(1));
+        for name in [
+            BackendName::Float,
+            BackendName::OpenclFloat,
+            BackendName::OpenclFixed,
+        ] {
+            let mut backend = options
+                .create::<Hcal>(name.on_cpu(), &settings, &log)
+                .unwrap();
+            backend.load(&conditions).unwrap();
+            let mut hits = backend.reconstruct(&batch).unwrap();
+            let mut auditor = Auditor::<Hcal>::new(name, &settings, &options, &log).unwrap();
+            assert!(auditor.check(&conditions, &batch, &hits).unwrap().is_none());
+
+            let fitted = hits.iter().position(|hit| hit.fit.is_some()).unwrap();
+            hits[fitted].energy = Real::Single(-7.0);
+            let mismatch = auditor.check(&conditions, &batch, &hits).unwrap().unwrap();
+            let place = format!("detid {} gave [-7,", batch.items()[fitted].detid.0);
+            assert!(mismatch.detail.starts_with(&place), "{}", mismatch.detail);
+        }
+    }
+}
