@@ -3,6 +3,7 @@
 mod conditions;
 mod crosscheck;
 mod damage;
+mod daq;
 mod events;
 mod exports;
 mod faults;

@@ -35,6 +35,8 @@ struct State<K: Kernel> {
     lanes: VecDeque<VecDeque<Work<K>>>,
     weight: usize,
     batch_weight: usize,
+    /// Nothing waits for company any more.
+    is_hurried: bool,
     /// Why no more work is taken.
     closed: Option<Error>,
 }
@@ -53,6 +55,7 @@ impl<K: Kernel> Queue<K> {
                 lanes: VecDeque::new(),
                 weight: 0,
                 batch_weight: 1,
+                is_hurried: false,
                 closed: None,
             }),
             has_changed: Condvar::new(),
@@ -133,7 +136,8 @@ impl<K: Kernel> Queue<K> {
             match state.due() {
                 _ if state.closed.is_some() => return None,
                 None => self.has_changed.wait(&mut state),
-                Some(due) if state.weight >= state.batch_weight || due <= Instant::now() => break,
+                Some(_) if state.is_hurried || state.weight >= state.batch_weight => break,
+                Some(due) if due <= Instant::now() => break,
                 Some(due) => _ = self.has_changed.wait_until(&mut state, due),
             }
         }
@@ -144,6 +148,12 @@ impl<K: Kernel> Queue<K> {
             self.has_changed.notify_one();
         }
         Some(batch)
+    }
+
+    /// For the drain.
+    pub fn hurry(&self) {
+        self.state.lock().is_hurried = true;
+        self.has_changed.notify_all();
     }
 
     /// Fails whatever waits, and whatever comes later.

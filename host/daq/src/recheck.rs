@@ -7,6 +7,7 @@ use std::sync::mpsc::{Receiver, SyncSender};
 use std::time::SystemTime;
 
 use bytes::Bytes;
+use pulsegate_engine::compare::Subject;
 use pulsegate_engine::{Auditor, Error, Kernel, Mismatch, Result};
 use pulsegate_formats::{Layout, TableWriter, write_file};
 use pulsegate_kernels::Event;
@@ -142,7 +143,8 @@ impl<K: Kernel> Sample<K> {
         let path = |ending| folder.join(format!("{run}event{}_{now}.{ending}", event.number));
 
         let mut layout = Layout::default();
-        (layout.amplitudes, layout.runs, layout.sets) = (true, true, true);
+        layout.amplitudes = K::SUBJECT == Subject::Ecal || shared.service.amplitudes;
+        (layout.runs, layout.sets) = (event.run.is_some(), !self.part.set_name().is_empty());
         let found = std::mem::take(&mut self.part.outcomes);
         for (ending, outcomes) in [("device.csv", found), ("cpu.csv", expected)] {
             let mut table =

@@ -238,6 +238,7 @@ impl<K: Kernel> Shared<K> {
         _ = sd_notify::notify(&[NotifyState::Stopping]);
         (self.monitor.health).note(Concern::Draining, "the service is draining".into());
         self.drain.begin();
+        self.queue.hurry();
         let served = clients.map(|clients| runtime.block_on(clients));
         watcher.map(|watcher| watcher.join());
         served.transpose().map(drop).map_err(Error::stopped)
