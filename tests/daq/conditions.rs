@@ -130,11 +130,8 @@ fn a_bad_set_is_refused_and_the_old_one_stays() {
             "absent",
         ),
         ("Gains.txt", None, "is missing"),
-        (
-            "ElectronicsMap.txt",
-            Some("nonsense\n"),
-            "ElectronicsMap.txt, line 1",
-        ),
+        ("Gains.txt", Some("nonsense\n"), "no channel has a row"),
+        ("ElectronicsMap.txt", Some("nonsense\n"), "maps no"),
         ("ElectronicsMap.txt", None, "is missing"),
     ]
     .into_iter()
@@ -153,9 +150,15 @@ fn a_bad_set_is_refused_and_the_old_one_stays() {
         sample.service("--listen 0").exits(2).says(reason);
         sample.write(&name, good);
     }
-    assert!(service.metrics().sum("conditions_refused_total", "") >= 5);
+    assert!(service.metrics().sum("conditions_refused_total", "") >= 6);
     wait_until("the mended folder is staged", || {
         service.health().1 == "ok\n"
+    });
+    sample.edit("conditions/Gains.txt", |text| {
+        text.trim_end().rsplit_once('\n').unwrap().0.to_owned()
+    });
+    wait_until("a cut table is refused", || {
+        service.health().1.contains("3 channels in place of 4")
     });
 }
 

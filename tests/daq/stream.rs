@@ -77,7 +77,9 @@ fn tpc_pages_are_cut_into_frames_only_where_the_settings_number_them() {
         pages[0] = 0x77;
         sample.write("spoiled.raw", pages);
         sample.replay(&service, "spoiled.raw").exits(3);
-        assert_eq!(service.metrics().events("stream"), [6, 5, 1]);
+        sample.expected("spoiled.raw --summary run.json");
+        let frames = 3 + sample.json("run.json")["events"].as_u64().unwrap();
+        assert_eq!(service.metrics().events("stream"), [frames, frames - 1, 1]);
     }
 }
 

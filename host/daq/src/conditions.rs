@@ -1,5 +1,6 @@
 //! The conditions in use. A changed folder is read and tried whole before any event sees it.
 
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
@@ -10,6 +11,7 @@ use pulsegate_engine::compare::Subject;
 use pulsegate_engine::{Auditor, Error, Kernel, Log, Result};
 use pulsegate_formats::{Calendar, Contents, Folder, InputOptions};
 use pulsegate_kernels::Event;
+use pulsegate_kernels::design::FixedPointKernel;
 use tracing::{error, info, warn};
 
 use crate::Service;
@@ -29,6 +31,8 @@ pub(crate) struct Edition<K: Kernel> {
     pub number: u32,
     pub folder: Folder,
     pub calendar: Calendar<K::Conditions>,
+    /// In the set that has fewest. The TPC's tables are optional, and it has 0.
+    channels: usize,
     fingerprint: Fingerprint,
 }
 
@@ -42,13 +46,20 @@ impl<K: Kernel> Edition<K> {
         contents.digis = true;
         let calendar = K::calendar(&folder, settings, contents)?;
         let mut auditor = Auditor::<K>::new(service.backend, settings, &job.backend_options, &log)?;
+        let mut counts = Vec::new();
         for set in calendar.sets()? {
-            auditor
-                .load(&set.tables)
-                .map_err(|error| match &*set.name {
-                    "" => error,
-                    name => Error::refused(format!("the interval `{name}`: {error}")),
-                })?;
+            let refuse = |cause: &dyn Display| match &*set.name {
+                "" => Error::refused(cause),
+                name => Error::refused(format!("the interval `{name}`: {cause}")),
+            };
+            let channels = K::FixedPoint::channels(&set.tables);
+            if channels == 0 && K::SUBJECT != Subject::Tpc {
+                return Err(refuse(
+                    &"no channel has a row in every table of the conditions",
+                ));
+            }
+            auditor.load(&set.tables).map_err(|error| refuse(&error))?;
+            counts.push(channels);
         }
         drop(K::opener(&folder, settings, &InputOptions::default())?);
         match folder.lacking() {
@@ -58,8 +69,22 @@ impl<K: Kernel> Edition<K> {
                 number,
                 folder,
                 calendar,
+                channels: counts.into_iter().min().unwrap_or(0),
                 fingerprint,
             }),
+        }
+    }
+
+    /// Refuses what is valid on its own, but looks like a copy of `old` that is not complete.
+    fn succeeding(self, old: &Self) -> Result<Self> {
+        let (now, before) = (self.channels, old.channels);
+        match (old.folder.lacking(), self.folder.lacking()) {
+            (None, Some(lack)) => Err(lack),
+            _ if now < before - before / 10 => Err(Error::refused(format!(
+                "a set has only {now} channels in place of {before}, as if a table were cut short; \
+                 if that is meant, restart the service"
+            ))),
+            _ => Ok(self),
         }
     }
 
@@ -138,11 +163,7 @@ pub(crate) fn follow<K: Kernel>(shared: &Shared<K>, requests: Receiver<()>) {
 
 fn stage<K: Kernel>(shared: &Shared<K>, old: &Edition<K>, new: Result<Edition<K>>) {
     let monitor = &shared.monitor;
-    let new = new.and_then(|new| match (old.folder.lacking(), new.folder.lacking()) {
-        (None, Some(lack)) => Err(lack),
-        _ => Ok(new),
-    });
-    let new = match new {
+    let new = match new.and_then(|new| new.succeeding(old)) {
         Ok(new) => Arc::new(new),
         Err(error) => {
             error!(%error, edition = old.number, "new conditions are refused, and the old stay");

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use pulsegate_engine::compare::Subject;
 use pulsegate_engine::{Kernel, Result};
 use pulsegate_formats::{Set, TableWriter};
-use pulsegate_kernels::{Batch, Status};
+use pulsegate_kernels::{Batch, Event, Status};
 
 use crate::accounts::{Tally, raise};
 
@@ -49,10 +49,11 @@ impl<K: Kernel> Part<K> {
         self.conditions.as_ref().map_or("", |set| &set.name)
     }
 
-    /// Whether an interval covers its events, and for ECAL they have a time.
-    pub fn has_all_conditions(&self) -> bool {
-        let is_timed = || self.batch.events().all(|(event, _)| event.time.is_some());
-        self.conditions.is_some() && (K::SUBJECT != Subject::Ecal || is_timed())
+    /// One that no interval covers, or an ECAL event without a time.
+    pub fn event_without_conditions(&self) -> Option<&Event> {
+        let is_timeless = |event: &Event| K::SUBJECT == Subject::Ecal && event.time.is_none();
+        let mut events = self.batch.events().map(|(event, _)| event);
+        events.find(|event| self.conditions.is_none() || is_timeless(event))
     }
 
     pub fn has_conditions(&self, other: Option<&Set<K::Conditions>>) -> bool {

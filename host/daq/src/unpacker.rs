@@ -131,6 +131,9 @@ impl<K: Kernel> Parts<'_, K> {
             part.batch.push_event(event, self.items.drain(..));
         }
         let Unpacker { log, booked, .. } = &mut *self.unpacker;
+        if let Some(event) = part.as_ref().and_then(Part::event_without_conditions) {
+            log.warn_once(lack(event));
+        }
         take_news(log.skipped(), &mut booked.1, &mut self.tally.skipped);
         Ok(part)
     }
@@ -170,6 +173,14 @@ impl Labels {
             },
         }
     }
+}
+
+fn lack(event: &Event) -> String {
+    let section = match event.run.zip(event.lumi) {
+        Some((run, lumi)) => format!("of run {run}, lumi {lumi}"),
+        None => "without a run and a luminosity section".into(),
+    };
+    format!("events {section} have no conditions: no interval covers them, or ECAL has no time")
 }
 
 /// What `now` has beyond `booked`, which catches up. It is also added to `total`.

@@ -115,7 +115,11 @@ impl Folder {
         let below = |layer: &Layer| Layer::open(&layer.path.join("weights")).ok();
         layers.extend(Vec::from_iter(layers.iter().filter_map(below)));
         let files = layers.into_iter().flat_map(|layer| layer.files);
-        Ok(files.map(|(_, path)| path).collect())
+        let may_be_table = |(name, _): &(String, _)| match name.rsplit_once('.') {
+            Some((_, "txt" | "csv" | "tsv" | "dat" | "toml")) | None => true,
+            Some(_) => name.contains("emap"),
+        };
+        Ok(files.filter(may_be_table).map(|(_, path)| path).collect())
     }
 
     pub(crate) fn is_resident(&self) -> bool {

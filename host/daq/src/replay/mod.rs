@@ -95,6 +95,14 @@ impl Replay {
         {
             return Err(Error::refused("--rate is at least 0.001 events a second"));
         }
+        let is_csv = |name: String| name.ends_with(".csv") || name.ends_with(".csv.gz");
+        if (self.output.as_ref())
+            .is_some_and(|path| path.extension().is_some() && !is_csv(path.display().to_string()))
+        {
+            return Err(Error::refused(
+                "the answers are CSV; name the output .csv or .csv.gz",
+            ));
+        }
         let beside =
             Some(times_path(input)).filter(|path| K::SUBJECT == Subject::Ecal && path.exists());
         let options = &mut self.job.input_options;

@@ -256,9 +256,8 @@ impl<'a, K: Kernel> Frames<'a, K> {
         if reader.tally.events_in == 0 {
             return Err(Error::refused(format!("{name}: holds no event")));
         }
-        self.section = run
-            .zip(lumi)
-            .filter(|_| parts.iter().all(Part::has_all_conditions));
+        let is_covered = |part: &Part<K>| part.event_without_conditions().is_none();
+        self.section = run.zip(lumi).filter(|_| parts.iter().all(is_covered));
         Ok((parts, reader.layout, reader.tally))
     }
 }

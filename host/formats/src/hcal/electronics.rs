@@ -5,7 +5,7 @@ use pulsegate_kernels::hcal::DetId;
 use super::conditions::other_detector;
 use crate::folder::Keyed;
 use crate::text::{Table, each, folded};
-use crate::{Folder, Result};
+use crate::{Error, Folder, Result};
 
 /// A readout card.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -68,6 +68,10 @@ impl ElectronicsMap {
             )?;
         }
         let mut detids: Vec<DetId> = rows.iter().map(|(_, &detid)| detid).collect();
+        if detids.is_empty() {
+            let cause = "maps no µTCA channel of HB, HE, HO or HF";
+            return Err(Error::in_file(table.file(), cause));
+        }
         detids.sort_unstable();
         detids.dedup();
         let mut cards = vec![None; 1 << 12];
