@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """The service's load benchmark, on loopback and on simulated events. Exits 1 if a target is missed.
 
-    scripts/bench-service.py target/release/pulsegate
+scripts/bench-service.py target/release/pulsegate
 """
 
 import argparse
@@ -32,7 +32,9 @@ class Bench:
         self.context = f"--conditions conditions --config config.toml --backend {backend}"
 
     def start(self, words, **streams):
-        return subprocess.Popen([self.binary, *words.split()], cwd=self.folder, text=True, **streams)
+        return subprocess.Popen(
+            [self.binary, *words.split()], cwd=self.folder, text=True, **streams
+        )
 
     def call(self, words):
         process = self.start(words, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
@@ -47,7 +49,9 @@ class Bench:
     def service(self):
         doors = "--listen 0 --metrics 0 --watch incoming --output-dir results"
         with open(self.folder / "service.log", "a") as log:
-            process = self.start(f"serve {self.kernel} {self.context} {doors}", stdout=subprocess.PIPE, stderr=log)
+            process = self.start(
+                f"serve {self.kernel} {self.context} {doors}", stdout=subprocess.PIPE, stderr=log
+            )
         try:
             lines = [process.stdout.readline().split() for _ in range(4)]
             if lines[3] != ["ready"]:
@@ -59,7 +63,9 @@ class Bench:
             process.wait()
 
     def metric(self, name):
-        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(self.metrics) as page:
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
+            self.metrics
+        ) as page:
             lines = page.read().decode().splitlines()
         return sum(float(line.split()[-1]) for line in lines if line.startswith(name))
 
@@ -68,7 +74,9 @@ class Bench:
 
     def run_rate(self):
         """Without start-up, and into /dev/null: the best case for `run`."""
-        self.call(f"run {self.kernel} long.raw {self.context} {self.times} -o /dev/null --summary figures.json")
+        self.call(
+            f"run {self.kernel} long.raw {self.context} {self.times} -o /dev/null --summary figures.json"
+        )
         self.events = self.figures()["events"]
         return self.events / self.figures()["seconds"]
 
@@ -99,7 +107,10 @@ class Bench:
 
 
 def judge(text, is_met):
-    print(f"{'ok    ' if is_met else 'MISSED'} {text} (load average {os.getloadavg()[0]:.1f})", flush=True)
+    print(
+        f"{'ok    ' if is_met else 'MISSED'} {text} (load average {os.getloadavg()[0]:.1f})",
+        flush=True,
+    )
     return is_met
 
 
@@ -135,24 +146,35 @@ def memory(bench, rate, minutes):
     """New clients, a file and an edition of the conditions every ten seconds."""
     samples, end = [], time.monotonic() + 60 * minutes
     while time.monotonic() < end:
-        replay = bench.start(bench.replay(f"--rate {rate} --duration 10 --clients 32"), stdout=subprocess.DEVNULL)
+        replay = bench.start(
+            bench.replay(f"--rate {rate} --duration 10 --clients 32"), stdout=subprocess.DEVNULL
+        )
         next((bench.folder / "conditions").iterdir()).touch()
         bench.deliver(bench.raw, f"short{len(samples)}")
         if replay.wait():
             sys.exit("a replay failed")
         samples.append(bench.metric("process_resident_memory_bytes") / 1e6)
     fifth = max(len(samples) // 5, 1)
-    fifths = [statistics.median(samples[at : at + fifth]) for at in range(0, len(samples) - fifth + 1, fifth)]
+    fifths = [
+        statistics.median(samples[at : at + fifth])
+        for at in range(0, len(samples) - fifth + 1, fifth)
+    ]
     text = f"memory over {minutes:g} minutes at {rate:.0f} events/s, by fifths: {', '.join(f'{mb:.1f}' for mb in fifths)} MB"
-    return judge(f"{text}; target: the last within 10% of the second", fifths[-1] <= 1.1 * fifths[:2][-1])
+    return judge(
+        f"{text}; target: the last within 10% of the second", fifths[-1] <= 1.1 * fifths[:2][-1]
+    )
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("binary", type=Path, help="a release build of pulsegate")
     parser.add_argument("--kernel", choices=SAMPLES, default="hcal")
     parser.add_argument("--backend", default="float")
-    parser.add_argument("--minutes", type=float, default=10, help="of the memory test; 0 leaves it out")
+    parser.add_argument(
+        "--minutes", type=float, default=10, help="of the memory test; 0 leaves it out"
+    )
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(options.binary.resolve(), options.kernel, options.backend, Path(folder))

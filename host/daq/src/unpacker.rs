@@ -55,7 +55,7 @@ impl<K: Kernel> Unpacker<K> {
         let (log, mut options) = (shared.service.job.log.fresh(), InputOptions::default());
         options.event_times = times;
         Ok(Self {
-            opener: K::opener(&edition.folder.with_log(&log), &shared.settings, &options)?,
+            opener: K::opener(&edition.folder, &shared.settings, &options)?,
             edition,
             log,
             booked: Default::default(),
@@ -70,6 +70,7 @@ impl<K: Kernel> Unpacker<K> {
     ) -> Result<Parts<'_, K>> {
         // An earlier source that was refused may have left some.
         self.booked = (self.log.damaged(), self.log.skipped());
+        let source = source.reporting_to(&self.log);
         let (reader, job) = ((self.opener)(source)?, &shared.service.job);
         (labels.run, labels.lumi) = (labels.run.or(job.run), labels.lumi.or(job.lumi));
         let (contents, mut layout) = (reader.contents(), Layout::default());

@@ -94,15 +94,6 @@ impl Folder {
         Self { memory, ..self }
     }
 
-    /// The same folder, for a reader that counts its damage apart.
-    pub fn with_log(&self, log: &Log) -> Self {
-        let log = log.clone();
-        Self {
-            log,
-            ..self.clone()
-        }
-    }
-
     /// A table that a resident folder was found to lack. Some data may do without it.
     pub fn lacking(&self) -> Option<Error> {
         self.memory()?.lacking.clone()

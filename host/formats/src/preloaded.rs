@@ -48,8 +48,10 @@ impl<D: Detector> Preloaded<D> {
                 calendars.push_mut((contents, Arc::new(calendar))).1.clone()
             }
         };
+        let listed = calendar.clone();
         Ok(Calendar {
             varies: calendar.varies(),
+            sets: Box::new(move || listed.sets()),
             lookup: Box::new(move |event| calendar.covering(event)),
         })
     }

@@ -164,7 +164,9 @@ impl Replay {
             return Err(refuse(&format!("holds no raw {} data", welcome.kernel)));
         }
         let times = self.job.input_options.event_times.as_deref();
-        let times = times.map(|path| EventTimes::read(Source::open(path)?)).transpose()?;
+        let times = times
+            .map(|path| EventTimes::read(Source::open(path)?))
+            .transpose()?;
         let frame = |(id, message): (u64, Message)| {
             let head = EventHead {
                 id,
