@@ -80,8 +80,8 @@ def test_files_of_several_kinds_join_exactly(sample, client, tmp_path, monkeypat
     monkeypatch.chdir(tmp_path)
     files = [sample.table, f"{sample.raw.name}.gz", sample.raw]
     assert_same(run(sample, files, client, backend="fixed"), sample.run(files, backend="fixed"))
-    check, expected = crosscheck(sample, files, client), sample.crosscheck(files)
-    assert check.passed and check.parts > 10
+    check, expected = crosscheck(sample, files, client, part_bytes=30_000), sample.crosscheck(files)
+    assert check.passed and check.parts > len(files)
     assert check.json == expected.json
     assert check._repr_html_() == expected._repr_html_()
 
@@ -164,7 +164,8 @@ def test_a_bad_file_is_reported_and_the_rest_is_done(sample, client, tmp_path):
     ]
     files = [*bad[:2], sample.raw, bad[2], sample.table]
     with pytest.warns(pulsegate.dask.FailedFileWarning) as heard:
-        result, check = run(sample, files, client), crosscheck(sample, files, client)
+        result = run(sample, files, client)
+        check = crosscheck(sample, files, client, part_bytes=50_000)
     assert_same(result, sample.run([sample.raw, sample.table]))
     assert check.json == sample.crosscheck([sample.raw, sample.table]).json
     assert not result.is_clean and not check.is_clean and "missing.raw" in repr(check)

@@ -1,4 +1,4 @@
-"""Jobs leave Python free, and stop on Ctrl-C. Pipes keep them running, so that no test needs a clock."""
+"""Jobs leave Python free, and stop on Ctrl-C. Pipes keep them running for as long as a test needs."""
 
 import contextlib
 import os
@@ -8,6 +8,7 @@ import sys
 import threading
 from pathlib import Path
 
+import psutil
 import pytest
 from support import PATIENCE, flags, wait_until
 
@@ -61,38 +62,54 @@ print(pulsegate.{name}("hcal", pipe, conditions=conditions).summary["events"])
         assert child.communicate(timeout=PATIENCE)[0] == "40\n"
 
 
+INTERRUPTED = """
+pulsegate.run
+before = threads()
+try:
+    print("ready", flush=True)
+    pulsegate.{}
+except KeyboardInterrupt:
+    while threads() > before:
+        time.sleep(0.01)
+    print(pulsegate.run("hcal", raw, conditions=conditions).summary["events"])
+"""
+
+
+def interrupt(child):
+    """Its job must end with all its threads, and the next one must work."""
+    child.send_signal(signal.SIGINT)
+    assert child.communicate(timeout=PATIENCE)[0] == "40\n"
+
+
 @pytest.mark.parametrize(
     "call",
     [
         'run("hcal", pipe, conditions=conditions, output=output)',
         'unpack("hcal", pipe, conditions=conditions, output=output)',
         'crosscheck("hcal", pipe, conditions=conditions, threads=1)',
-        # One batch would take hours.
-        'run("hcal", pipe, conditions=conditions, backend="rtl", stalls=1, design=output + ".toml")',
     ],
 )
-def test_ctrl_c_ends_the_job_and_its_threads(hcal, pipe, call):
-    script = f"""
-pulsegate.run
-before = threads()
-try:
-    pulsegate.{call}
-except KeyboardInterrupt:
-    while threads() > before:
-        time.sleep(0.01)
-    print(pulsegate.run("hcal", raw, conditions=conditions).summary["events"])
-"""
+def test_ctrl_c_ends_a_job_on_endless_input(hcal, pipe, call):
     pipe.with_name("hits.csv").write_text("earlier")
-    pipe.with_name("hits.csv.toml").write_text("setup_interval = 64\npass_interval = 16")
-    has_fed = threading.Event()
-    # More than two of the longest batches, so that the first is being worked on.
-    data = hcal.raw.read_bytes() * 20
-    with python(script, hcal, pipe) as child:
+    has_fed, data = threading.Event(), hcal.raw.read_bytes()
+    with python(INTERRUPTED.format(call), hcal, pipe) as child:
+        assert child.stdout.readline() == "ready\n"
         threading.Thread(target=feed_for_ever, args=(pipe, data, has_fed), daemon=True).start()
         assert has_fed.wait(PATIENCE)
-        child.send_signal(signal.SIGINT)
-        assert child.communicate(timeout=PATIENCE)[0] == "40\n"
+        interrupt(child)
     assert pipe.with_name("hits.csv").read_text() == "earlier"
+
+
+def test_ctrl_c_ends_a_simulation_in_mid_batch(hcal, pipe):
+    """The input is one batch, of many million cycles."""
+    pipe.with_name("hits.csv.toml").write_text("setup_interval = 64\npass_interval = 64")
+    call = 'run("hcal", 100 * [raw], conditions=conditions, backend="rtl", design=output + ".toml")'
+    with python(INTERRUPTED.format(call), hcal, pipe) as child:
+        assert child.stdout.readline() == "ready\n"
+        times = psutil.Process(child.pid).cpu_times
+        start = times().user
+        wait_until(lambda: times().user > start + 4)
+        interrupt(child)
 
 
 def open_once_read(pipe):

@@ -1,5 +1,6 @@
 """What the wheel ships besides the functions, and the example notebook."""
 
+import re
 import sys
 from importlib.metadata import distribution
 
@@ -43,3 +44,11 @@ def test_the_notebook_goes_from_a_raw_file_to_a_plot(tmp_path, monkeypatch):
     shown = [output.get("data", {}) for output in outputs]
     assert any("image/png" in data for data in shown)
     assert any("PASS" in (page := data.get("text/html", "")) and "svg" in page for data in shown)
+
+
+def test_the_manuals_first_example_runs(tmp_path):
+    [example] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
+    command("events", "hcal", "--raw", "-o", tmp_path / "sample")
+    command("-c", example, program=sys.executable, cwd=tmp_path)
+    assert "PASS" in (tmp_path / "check.html").read_text()
+    assert "<input>" in (tmp_path / "mahi/tb/origin.txt").read_text()

@@ -46,6 +46,7 @@ impl Generation {
             // The HLS compiler makes its own schedule.
             Target::Hls => (hardware.hls(&top), &[][..]),
         };
+        job.progress.check()?;
         material.write(sources.map_err(Error::refused)?, folder)?;
         let stages = stages.iter().map(|stage| {
             let (name, interval, latency) = (&stage.name, stage.interval, stage.latency);

@@ -59,6 +59,7 @@ impl OpenclGeneration {
                 names.join(", ")
             );
         }
+        job.progress.check()?;
         let refuse = |error| Error::refused(format!("{}: {error}", folder.display()));
         std::fs::create_dir_all(folder).map_err(refuse)?;
         for (name, bytes) in files {

@@ -16,7 +16,7 @@ from ._worker import Finished, Task, perform
 # By default a file has this many parts, within these sizes. The number of workers plays no role, so
 # that a rerun on another cluster finds the same parts.
 _PARTS = 16
-_SMALLEST, _LARGEST = 8 << 20, 256 << 20
+_SMALLEST, _LARGEST = 8 << 20, 128 << 20
 # No input is cut at this size.
 WHOLE = 1 << 62
 
@@ -112,9 +112,7 @@ class Campaign:
         """Does those that are not done, and notes the files that fail."""
         parts = [part for part in parts if not self._is_finished(part)]
         tasks = [part.task for part in parts]
-        futures = self._client.map(
-            perform, tasks, key=f"pulsegate-{os.urandom(4).hex()}", pure=False
-        )
+        futures = self._client.map(perform, tasks, key="pulsegate", pure=False)
         waiting = dict(zip(futures, parts, strict=True))
         causes = {}
         try:

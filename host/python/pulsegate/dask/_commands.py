@@ -43,7 +43,7 @@ def run(
             file of their own, and the result has only `files` and `summary`.
         checkpoint: A folder for finished parts, which a rerun skips. With `output` it is by
             default `.pulsegate` in the output's folder.
-        part_bytes: The size of a part. By default a sixteenth of its file, from 8 to 256 MiB.
+        part_bytes: The size of a part. By default a sixteenth of its file, from 8 to 128 MiB.
 
     The other arguments are those of `pulsegate.run`, with `threads=1` for each part.
     """
