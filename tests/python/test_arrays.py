@@ -41,6 +41,7 @@ def test_a_status_is_bits_that_compare_with_text(hcal):
     status, expected = hits["status"], hits.summary["status"]
     assert 0 < expected["ok"] < hits.rows
     assert (status == "ok").sum() == (status == pulsegate.Status.OK).sum() == expected["ok"]
+    assert np.isin(status, ["ok", "bad_channel"]).sum() == expected["ok"] + expected["bad_channel"]
     assert (status[::-1] != "ok").sum() == hits.rows - expected["ok"]
     assert (hits.to_pandas()["status"] == "ok").sum() == expected["ok"]
     for bit in pulsegate.Status:
@@ -65,6 +66,7 @@ FORMS = {
     "structured": structured,
     "pandas": lambda table: table.to_pandas(),
     "awkward": lambda table: table.to_awkward(),
+    "awkward with gaps": ak.Array,
     "arrow": lambda table: pa.Table.from_pandas(table.to_pandas()),
 }
 

@@ -70,13 +70,17 @@ def test_settings_are_python_values(hcal, ecal, tmp_path):
     assert (len(settings["channel_status_to_be_excluded"]), settings["mode"]) == (2, "corrected")
 
 
-def test_inputs_are_lists_patterns_or_bytes(hcal, tmp_path):
+def test_inputs_are_lists_patterns_or_bytes(hcal, tmp_path, monkeypatch):
     for name in ["b.raw", "a.raw"]:
         (tmp_path / name).write_bytes(hcal.raw.read_bytes())
     twice = hcal.run([str(hcal.raw), hcal.raw.read_bytes()])
     assert twice.rows == 2 * hcal.run().rows
     assert_same_columns(hcal.run(str(tmp_path / "*.raw")), twice)
     assert_same_columns(hcal.run(tmp_path.glob("*.raw")), twice)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    assert_same_columns(hcal.run("~/*.raw"), twice)
+    with hcal.raw.open("rb") as file:
+        assert_same_columns(hcal.run(file), hcal.run())
 
 
 def test_a_crosscheck_is_the_commands(sample, tmp_path):
@@ -166,6 +170,7 @@ def test_a_binary_that_crashes_the_runtime_is_refused(ecal, tmp_path):
     ("options", "error", "message"),
     [
         ({"condition": "x"}, TypeError, "unknown option `condition`; did you mean `conditions`?"),
+        ({"summary": "x"}, TypeError, "use the result's `summary`"),
         ({"threads": "two"}, TypeError, "threads: 'str' object"),
         ({"threads": 0}, pulsegate.RefusedError, "threads=0 is out of range"),
         ({"run": -1}, pulsegate.RefusedError, "run=-1 is out of range"),

@@ -165,11 +165,12 @@ def test_a_bad_file_is_reported_and_the_rest_is_done(sample, client, tmp_path):
     files = [*bad[:2], sample.raw, bad[2], sample.table]
     with pytest.warns(pulsegate.dask.FailedFileWarning) as heard:
         result = run(sample, files, client)
+    with pytest.warns(pulsegate.dask.FailedFileWarning):
         check = crosscheck(sample, files, client, part_bytes=50_000)
     assert_same(result, sample.run([sample.raw, sample.table]))
     assert check.json == sample.crosscheck([sample.raw, sample.table]).json
     assert not result.is_clean and not check.is_clean and "missing.raw" in repr(check)
-    assert list(result.failures) == list(map(str, bad)) and len(heard) == 2 * len(bad)
+    assert list(result.failures) == list(map(str, bad)) and len(heard) == len(bad)
     for path in bad:
         with pytest.raises(pulsegate.RefusedError) as refusal:
             sample.run(path)

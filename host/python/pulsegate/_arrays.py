@@ -47,8 +47,10 @@ def _convert(name: object, column: Any) -> Values | None:
     if type(column).__module__.startswith("awkward") and column.ndim == 2:
         import awkward
 
-        words = awkward.to_numpy(awkward.flatten(column))
-        return _words(words, awkward.to_numpy(awkward.num(column)))
+        lists = awkward.drop_none(awkward.from_regular(column, axis=1), axis=1)
+        return _words(
+            awkward.to_numpy(awkward.flatten(lists)), awkward.to_numpy(awkward.num(lists))
+        )
     array = _to_numpy(column)
     if array.ndim == 0:
         return None
@@ -121,7 +123,9 @@ def _objects(rows: list[Any], missing: NDArray[np.bool_] | None) -> Values:
 
 def _words(words: NDArray[Any], counts: NDArray[Any]) -> Values:
     rows = len(counts)
-    if words.size and (words.dtype.kind not in "iu" or words.ndim != 1 or np.ma.is_masked(words)):
+    if np.ma.is_masked(counts):
+        return Values("unusable", rows, "has a row without a list")
+    if words.size and (words.dtype.kind not in "iu" or words.ndim != 1):
         return Values("unusable", rows, f"has lists of {words.dtype}, not of 16-bit integers")
     offsets = np.concatenate([[0], np.cumsum(counts)]).astype(np.uint64)
     if words.size and (is_outside := (words < 0) | (words > 0xFFFF)).any():

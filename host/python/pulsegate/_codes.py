@@ -42,6 +42,12 @@ class Codes(np.ndarray[Any, np.dtype[Any]]):
     def __ne__(self, other: object) -> Any:
         return np.asarray(self) != self._code(other)
 
+    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        if function is np.isin and len(args) > 1 and args[0] is self:
+            wanted = [self._code(value) for value in np.ravel(args[1]).tolist()]
+            return np.isin(np.asarray(self), np.array(wanted), *args[2:], **kwargs)
+        return super().__array_function__(function, types, args, kwargs)
+
     def _code(self, value: object) -> object:
         if not isinstance(value, str):
             return value

@@ -6,7 +6,7 @@ import os
 from typing import Any
 
 from . import _native
-from ._options import Path
+from ._options import Path, at_home
 from ._warnings import losses
 
 
@@ -45,7 +45,7 @@ class Crosscheck:
                 text = _native.report(self._record)
             case _:
                 raise _native.RefusedError(f"{os.fspath(path)}: use .json or .html")
-        _native.write_file(path, text.encode())
+        _native.write_file(at_home(path), text.encode())
 
     def __bool__(self) -> bool:
         return self.passed

@@ -5,7 +5,7 @@ import glob
 import json
 import os
 from collections.abc import Iterable, Mapping
-from typing import Any, Literal, Protocol, TypeAlias, TypedDict
+from typing import IO, Any, Literal, Protocol, TypeAlias, TypedDict
 
 import numpy as np
 
@@ -19,7 +19,7 @@ class Columns(Protocol):
 
 
 Path: TypeAlias = str | os.PathLike[str]
-Input: TypeAlias = Path | bytes | Columns
+Input: TypeAlias = Path | bytes | IO[Any] | Columns
 Kernel: TypeAlias = Literal["hcal", "ecal", "tpc"]
 Backend: TypeAlias = Literal["reference", "float", "fixed", "rtl", "opencl-fixed", "opencl-float"]
 
@@ -59,14 +59,27 @@ class GenerateOptions(SettingsOptions, DesignOptions, total=False):
     vendor: Literal["amd", "intel"] | None
 
 
+_ON_THE_RESULT = {
+    "summary": "use the result's `summary`",
+    "json": 'use a cross-check\'s `save("check.json")`',
+    "report": 'use a cross-check\'s `save("check.html")`',
+}
+
+
 def gather(known: Any, options: Mapping[str, Any], **named: Any) -> dict[str, Any]:
     """A job's options in one dictionary. `known` is the TypedDict of those that are not `named`."""
     names = [*known.__optional_keys__, *named]
     for name in options.keys() - names:
         close = difflib.get_close_matches(name, names, n=1)
         hint = f"did you mean `{close[0]}`?" if close else f"there are {', '.join(sorted(names))}"
-        raise TypeError(f"unknown option `{name}`; {hint}")
-    return {**options, **named, "set": _assignments(options.get("set") or [])}
+        raise TypeError(f"unknown option `{name}`; {_ON_THE_RESULT.get(name, hint)}")
+    job = {name: at_home(value) for name, value in {**options, **named}.items()}
+    return {**job, "set": _assignments(options.get("set") or [])}
+
+
+def at_home(value: Any) -> Any:
+    """Expands the `~` of a path, as a shell would have."""
+    return os.path.expanduser(value) if isinstance(value, str | os.PathLike) else value
 
 
 def _assignments(settings: Mapping[str, object] | Iterable[str]) -> list[str]:
@@ -93,9 +106,10 @@ def listed(inputs: Any) -> list[Any]:
     is_single = isinstance(inputs, str | bytes | bytearray | memoryview | os.PathLike | np.ndarray)
     if isinstance(inputs, np.ndarray) and inputs.dtype.kind in "OU":
         is_single = False
-    elif _arrays.column_names(inputs) is not None or not isinstance(inputs, Iterable):
+    elif _arrays.column_names(inputs) is not None or hasattr(inputs, "read"):
         is_single = True
-    found = [match for one in ([inputs] if is_single else inputs) for match in _matches(one)]
+    several = [inputs] if is_single or not isinstance(inputs, Iterable) else inputs
+    found = [match for one in several for match in _matches(at_home(one))]
     if not found:
         raise _native.RefusedError("no input is given")
     return found
@@ -111,21 +125,27 @@ def with_inputs(job: dict[str, Any], inputs: list[Any]) -> dict[str, Any]:
     """Gives a name to each thing that is no path, and hands its data over under that name."""
     in_memory: list[tuple[str, object]] = []
 
-    def named(name: str, data: Any) -> Path | None:
-        if data is None or isinstance(data, str | os.PathLike):
+    def named(name: str, data: Any) -> Path:
+        if isinstance(data, str | os.PathLike):
             return data
         in_memory.append((f"<{name}>", _contents(f"<{name}>", data)))
         return f"<{name}>"
 
     numbers = [f" {number}" for number in range(len(inputs))] if len(inputs) > 1 else [""]
     paths = [named(f"input{number}", data) for number, data in zip(numbers, inputs, strict=False)]
-    tables = {key: named(key, job.get(key)) for key in ["event_times", "against"]}
+    tables = {
+        key: named(key, job[key]) for key in ["event_times", "against"] if job.get(key) is not None
+    }
     return {**job, **tables, "inputs": paths, "in_memory": in_memory}
 
 
 def _contents(place: str, data: Any) -> object:
     if _arrays.column_names(data) is not None:
         return _arrays.to_native(place, data)
+    if hasattr(data, "read"):
+        data = data.read()
+    if isinstance(data, str):
+        return data.encode()
     if isinstance(data, bytes | bytearray | memoryview):
         return bytes(data)
     if isinstance(data, np.ndarray) and (data.ndim, data.dtype) == (1, np.uint8):

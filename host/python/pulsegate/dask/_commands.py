@@ -10,7 +10,7 @@ from typing import Any, Literal, Unpack, get_args
 from distributed import Client
 
 from .. import _native
-from .._options import Backend, Kernel, Path, RunOptions, gather, listed
+from .._options import Backend, Kernel, Path, RunOptions, at_home, gather, listed
 from .._warnings import DamageWarning, losses, warn
 from ._campaign import WHOLE, Campaign, File, Part
 from ._checkpoint import make_folder
@@ -48,7 +48,7 @@ def run(
     The other arguments are those of `pulsegate.run`, with `threads=1` for each part.
     """
     if output is not None:
-        output = pathlib.Path(output).absolute()
+        output = pathlib.Path(at_home(output)).absolute()
         if output.name.count("*") != 1:
             cause = "the name must have one * for the part, as in hits/*.parquet"
             raise _native.RefusedError(f"{output}: {cause}")
@@ -158,7 +158,7 @@ def _campaign(
         job["threads"] = 1
     if client is not None and not isinstance(client, Client):
         raise TypeError(f"client must be a distributed.Client, not {type(client).__name__}")
-    folder = None if checkpoint is None else pathlib.Path(checkpoint)
+    folder = None if checkpoint is None else pathlib.Path(at_home(checkpoint))
     return Campaign(client or Client.current(), command, job, folder)
 
 
