@@ -78,6 +78,8 @@ for route in "${routes[@]}"; do
     fi
     echo "== $route"
     copy_source
+    # Cargo would take another route's or commit's build of our crates for that of a git checkout.
+    cargo clean --quiet --workspace --profile "$profile" --manifest-path source/Cargo.toml
     "by_$route"
     rm -rf source
     "$route/bin/pulsegate" demo -o "$route-demo" | grep '^PASS'
