@@ -22,6 +22,8 @@ pub(crate) struct Device<'a, K: Kernel> {
     /// The edition and the name of the conditions that were last used.
     in_use: Option<(u32, String)>,
     state: DeviceState,
+    /// The events of several parts. It is kept for its memory.
+    joined: Batch<K::Item>,
     sampler: Sampler<K>,
 }
 
@@ -44,6 +46,7 @@ impl<'a, K: Kernel> Device<'a, K> {
             loaded: None,
             in_use: None,
             state: DeviceState::Working,
+            joined: Batch::default(),
             sampler: Sampler::new(service.recheck, samples),
         };
         if let Some(set) = edition.calendar.sets()?.first() {
@@ -107,7 +110,7 @@ impl<'a, K: Kernel> Device<'a, K> {
             .as_ref()
             .expect("only parts with conditions are queued");
         self.load(&set.tables)?;
-        let mut joined = Batch::default();
+        let mut joined = std::mem::take(&mut self.joined);
         let batch = match works {
             [_] => &first.batch,
             _ => {
@@ -129,6 +132,8 @@ impl<'a, K: Kernel> Device<'a, K> {
             .monitor
             .count_batch(self.index, batch.spans().len());
         (batch.spans().last().iter()).for_each(|(event, _)| self.shared.editions.pass(*event));
+        joined.clear();
+        self.joined = joined;
         Ok(outcomes)
     }
 

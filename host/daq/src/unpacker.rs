@@ -44,6 +44,8 @@ pub(crate) struct Unpacker<K: Kernel> {
     log: Log,
     /// What has been taken from the log: losses, and what was skipped.
     booked: (Counts, Counts),
+    /// Of the event last read.
+    items: Vec<K::Item>,
 }
 
 impl<K: Kernel> Unpacker<K> {
@@ -59,6 +61,7 @@ impl<K: Kernel> Unpacker<K> {
             edition,
             log,
             booked: Default::default(),
+            items: Vec::new(),
         })
     }
 
@@ -70,6 +73,7 @@ impl<K: Kernel> Unpacker<K> {
     ) -> Result<Parts<'_, K>> {
         // An earlier source that was refused may have left some.
         self.booked = (self.log.damaged(), self.log.skipped());
+        self.items.clear();
         let source = source.reporting_to(&self.log);
         let (reader, job) = ((self.opener)(source)?, &shared.service.job);
         (labels.run, labels.lumi) = (labels.run.or(job.run), labels.lumi.or(job.lumi));
@@ -87,7 +91,6 @@ impl<K: Kernel> Unpacker<K> {
             layout,
             weight: shared.queue.batch_weight(),
             held: None,
-            items: Vec::new(),
             tally: Tally::default(),
         })
     }
@@ -101,9 +104,8 @@ pub(crate) struct Parts<'a, K: Kernel> {
     /// The columns that `run` would write.
     pub layout: Layout,
     weight: usize,
-    /// An event that belongs to the next part, and whether it is intact. Its items are in `items`.
+    /// An event that belongs to the next part, and whether it is intact.
     held: Option<(Event, bool)>,
-    items: Vec<K::Item>,
     /// The events in, and the damage. Those that are out are counted as they are written.
     pub tally: Tally,
 }
@@ -128,8 +130,8 @@ impl<K: Kernel> Parts<'_, K> {
                 break;
             }
             part.intact += u64::from(is_intact);
-            part.size += self.items.iter().map(K::size).sum::<usize>();
-            part.batch.push_event(event, self.items.drain(..));
+            part.size += self.unpacker.items.iter().map(K::size).sum::<usize>();
+            part.batch.push_event(event, self.unpacker.items.drain(..));
         }
         let Unpacker { log, booked, .. } = &mut *self.unpacker;
         if let Some(event) = part.as_ref().and_then(Part::event_without_conditions) {
@@ -140,14 +142,14 @@ impl<K: Kernel> Parts<'_, K> {
     }
 
     fn read_event(&mut self) -> Result<Option<(Event, bool)>> {
-        let mut event = self.reader.read_event(&mut self.items)?;
+        let mut event = self.reader.read_event(&mut self.unpacker.items)?;
         let is_first = self.tally.events_in == 0;
-        let is_empty = self.items.iter().all(|item| K::size(item) == 0);
+        let is_empty = self.unpacker.items.iter().all(|item| K::size(item) == 0);
         // The reader begins with frame 0 even where the pages do not.
         if self.labels.numbering == Numbering::Excerpt && is_first && is_empty {
             let mut items = Vec::new();
             if let Some(next) = self.reader.read_event(&mut items)? {
-                (event, self.items) = (Some(next), items);
+                (event, self.unpacker.items) = (Some(next), items);
             }
         }
         let Unpacker { log, booked, .. } = &mut *self.unpacker;
