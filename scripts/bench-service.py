@@ -172,21 +172,23 @@ def main():
     parser.add_argument("binary", type=Path, help="a release build of pulsegate")
     parser.add_argument("--kernel", choices=SAMPLES, default="hcal")
     parser.add_argument("--backend", default="float")
-    parser.add_argument(
-        "--minutes", type=float, default=10, help="of the memory test; 0 leaves it out"
-    )
-    options = parser.parse_args()
+    parser.add_argument("--minutes", type=float, default=10, help="of the memory test")
+    parser.add_argument("--only", choices=["speed", "memory"])
+    options, verdicts = parser.parse_args(), []
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(options.binary.resolve(), options.kernel, options.backend, Path(folder))
-        with bench.service():
-            full, verdicts = throughput(bench)
-            verdicts += [latency(bench, full / 2, clients) for clients in [1, 32]]
-        # A new service, so that the peak of the full load hides no growth.
-        with bench.service():
-            if options.minutes:
-                verdicts.append(memory(bench, full / 10, options.minutes))
-            events, out = (bench.metric(f"pulsegate_events_{name}_total") for name in ["in", "out"])
-            verdicts.append(judge(f"{events:.0f} events in, {out:.0f} out", events == out > 0))
+        if options.only != "memory":
+            with bench.service():
+                full, verdicts = throughput(bench)
+                verdicts += [latency(bench, full / 2, clients) for clients in [1, 32]]
+        if options.only != "speed":
+            # A new service, so that the peak of the full load hides no growth.
+            with bench.service():
+                verdicts.append(memory(bench, bench.run_rate() / 10, options.minutes))
+                events, out = (
+                    bench.metric(f"pulsegate_events_{end}_total") for end in ["in", "out"]
+                )
+                verdicts.append(judge(f"{events:.0f} events in, {out:.0f} out", events == out > 0))
     sys.exit(0 if all(verdicts) else 1)
 
 

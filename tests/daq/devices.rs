@@ -1,11 +1,17 @@
 //! Devices that are lost or give wrong results, on PoCL.
 
+use super::wire::{Wire, event_frame};
 use super::{Running, WATCH, faults, wait_until};
 use crate::support::{Pulsegate, Sample};
 
 fn on_card(sample: &Sample, options: &str) -> Pulsegate {
+    let kind = if sample.kernel == "tpc" {
+        "fixed"
+    } else {
+        "float"
+    };
     let mut command = sample.service(&format!(
-        "--listen 0 --backend opencl-float --device portable {options}"
+        "--listen 0 --backend opencl-{kind} --device portable {options}"
     ));
     command.0.env(
         "OPENCL_DYLIB_PATH",
@@ -118,4 +124,29 @@ fn devices_share_the_work_and_the_last_one_lost_ends_the_service() {
         .exits(4)
         .says("was lost");
     service.exits(4);
+}
+
+#[test]
+fn an_event_that_the_device_refuses_costs_no_other_of_its_batch() {
+    let sample = Sample::new("tpc", "--raw --count 1 --channels 2000 --occupancy 0.5");
+    let sparse = Sample::new("tpc", "--raw --count 1 --channels 100");
+    sample.write("small", "");
+    let service = Running::start(on_card(&sample, "--latency-budget 60min"), &sample);
+    let mut wires = [&sparse, &sample].map(|sample| {
+        let mut wire = Wire::hello(&service, r#"{"kernel": "tpc"}"#);
+        wire.hears(b'W', "tpc");
+        wire.send(&event_frame(0, &sample.bytes("pages.raw")));
+        wait_until("it has come in", || {
+            service.metrics().sum("events_in_total", "") > 0
+        });
+        wire
+    });
+    let [short, long] = wires.each_mut().map(Wire::answer);
+    assert!(short.table.lines().count() > 1, "{short:?}");
+    assert!(
+        long.damaged == 1 && long.note.contains("has room for"),
+        "{}",
+        long.note
+    );
+    service.wait_for("events_damaged_total", "backend", 1);
 }

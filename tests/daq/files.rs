@@ -150,7 +150,7 @@ fn a_kill_on_either_side_of_the_ledgers_line_gives_the_result_once() {
 }
 
 #[test]
-fn files_wait_while_the_disk_is_full() {
+fn files_wait_while_the_disk_is_full_or_the_ledger_is_gone() {
     let sample = ten_events();
     let mut command = sample.service(WATCH);
     command.0.env("LD_PRELOAD", faults(&sample, "disk", &[]));
@@ -166,6 +166,12 @@ fn files_wait_while_the_disk_is_full() {
     assert!(sample.collect("a.csv") == sample.expected("events.raw"));
     assert_eq!(service.metrics().events("files"), [10, 10, 0]);
     wait_until("the alarm is down", || service.health().0 == 200);
+
+    sample.remove("results/.pulsegate/ledger.jsonl");
+    sample.deliver("b.raw", sample.bytes("events.raw"));
+    wait_until("the ledger is missed", || {
+        service.health().1.contains("has been removed")
+    });
     service.stop();
 }
 

@@ -1,5 +1,6 @@
 //! One backend on its own thread, taking batches from the queue. The CPU is one such device.
 
+use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::mpsc::SyncSender;
@@ -68,26 +69,31 @@ impl<'a, K: Kernel> Device<'a, K> {
 
     /// Works until the queue closes, or the device is lost. Then its batch goes back to the others.
     pub fn work(mut self) -> Result<()> {
-        let (queue, health) = (&self.shared.queue, &self.shared.monitor.health);
-        while let Some(batch) = queue.take() {
+        let (queue, monitor, device) = (&self.shared.queue, &self.shared.monitor, self.index);
+        let mut suspects = VecDeque::new();
+        while let Some(batch) = suspects
+            .pop_front()
+            .map(|work| vec![work])
+            .or_else(|| queue.take())
+        {
             // A simulator may take any time.
-            let _timer =
-                (self.shared.service.backend != BackendName::Rtl).then(|| health.time(self.index));
+            let _timer = (self.shared.service.backend != BackendName::Rtl)
+                .then(|| monitor.health.time(device));
             let outcomes = catch_unwind(AssertUnwindSafe(|| self.reconstruct(&batch)));
             match outcomes.unwrap_or_else(|_| Err(Error::stopped("the backend panicked"))) {
                 Ok(outcomes) => self.hand_out(batch, outcomes),
+                // Each is tried alone, so that one sender's event does not cost the others theirs.
+                Err(Error::Refused(_)) if batch.len() > 1 => suspects.extend(batch),
                 Err(error @ Error::Refused(_)) => {
-                    error!(device = self.index, %error, "a batch is refused");
+                    error!(device, %error, "the backend refuses some events");
                     (batch.into_iter()).for_each(|work| _ = work.reply.send(Err(error.clone())));
                 }
                 Err(error) => {
-                    error!(device = self.index, %error, "the device is lost");
-                    let text = format!("device {} is lost: {error}", self.index);
-                    health.note(Concern::Device(self.index), text);
-                    self.shared
-                        .monitor
-                        .show_device(self.index, DeviceState::Lost);
-                    queue.give_back(batch);
+                    error!(device, %error, "the device is lost");
+                    let text = format!("device {device} is lost: {error}");
+                    monitor.health.note(Concern::Device(device), text);
+                    monitor.show_device(device, DeviceState::Lost);
+                    queue.give_back(batch.into_iter().chain(suspects).collect());
                     return Err(error);
                 }
             }

@@ -1,6 +1,7 @@
 //! Reads a client's frames, and puts their events in the queue.
 
 use std::io::{self, Cursor};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -184,7 +185,9 @@ impl<'a, K: Kernel> Frames<'a, K> {
 
     fn submit(&mut self, mut raw: Bytes, room: OwnedSemaphorePermit) -> Pending<K> {
         let (shared, arrival, head) = (self.shared, Instant::now(), EventHead::take(&mut raw));
-        let unpacked = self.unpack(head, &raw).inspect_err(|error| {
+        let unpacked = catch_unwind(AssertUnwindSafe(|| self.unpack(head, &raw)));
+        let unpacked = unpacked.unwrap_or_else(|_| Err(Error::stopped("its reader panicked")));
+        let unpacked = unpacked.inspect_err(|error| {
             self.unreadable += 1;
             if self.unreadable <= LOGGED {
                 warn!(%error, "a frame cannot be read");

@@ -93,19 +93,24 @@ impl Ledger {
             known: HashMap::new(),
         };
         ledger.read(&folders.watched, books)?;
-        let staging = &ledger.staging;
-        fs::create_dir_all(staging).map_err(failed(staging))?;
-        let owed = ledger
-            .unpublished
-            .as_ref()
-            .map(|name| ledger.staged(ledger.lines, name));
-        for entry in staging.read_dir().map_err(failed(staging))? {
-            let path = entry.map_err(failed(staging))?.path();
-            if Some(&path) != owed.as_ref() {
-                fs::remove_file(&path).map_err(failed(&path))?;
-            }
-        }
+        fs::create_dir_all(&ledger.staging).map_err(failed(&ledger.staging))?;
         Ok(ledger)
+    }
+
+    /// Makes ready for the next file, without the drafts that earlier attempts left.
+    pub(super) fn tidy(&mut self) -> Result<()> {
+        self.publish()?;
+        if !self.path.try_exists().map_err(failed(&self.path))? {
+            let path = self.path.display();
+            return Err(Error::stopped(format!(
+                "{path} has been removed; restart the service"
+            )));
+        }
+        for entry in self.staging.read_dir().map_err(failed(&self.staging))? {
+            let path = entry.map_err(failed(&self.staging))?.path();
+            fs::remove_file(&path).map_err(failed(&path))?;
+        }
+        Ok(())
     }
 
     fn read(&mut self, watched: &Path, books: &Books) -> Result<()> {

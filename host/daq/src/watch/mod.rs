@@ -129,6 +129,7 @@ impl<K: Kernel> Watcher<'_, K> {
     /// Fails only if the fault is not the file's.
     fn finish(&mut self, input: &Input) -> Result<()> {
         let (shared, start, file) = (self.shared, Instant::now(), input.name());
+        self.ledger.tidy()?;
         shared.editions.catch_up(&shared.service, STAGING);
         let output = self.output_name(input, self.folders.format.extension());
         let done = output

@@ -14,7 +14,7 @@ use toml::Value;
 
 use super::Serve;
 
-const VERSION: i64 = 1;
+const VERSION: &str = "1";
 
 fn command() -> Command {
     Serve::augment_args(Command::new("serve").no_binary_name(true))
@@ -130,16 +130,16 @@ impl<'de> DeserializeSeed<'de> for &Key {
 
 impl Key {
     fn values(&self, value: Value) -> Result<Vec<String>, String> {
-        let Some(option) = &self.0 else {
-            let is_known = value.as_integer() == Some(VERSION);
-            return is_known
-                .then(Vec::new)
-                .ok_or(format!("only version {VERSION} is known"));
-        };
         let text = |value: &Value| {
             value
                 .as_str()
                 .map_or_else(|| value.to_string(), str::to_owned)
+        };
+        let Some(option) = &self.0 else {
+            let is_known = text(&value) == VERSION;
+            return is_known
+                .then(Vec::new)
+                .ok_or(format!("only version {VERSION} is known"));
         };
         let values = match (option.get_action().takes_values(), &value) {
             (false, Value::Boolean(is_set)) => Vec::from_iter(is_set.then(String::new)),
