@@ -143,8 +143,8 @@ impl<'a, K: Kernel> Device<'a, K> {
         Ok(outcomes)
     }
 
-    fn hand_out(&mut self, batch: Vec<Work<K>>, mut outcomes: Vec<K::Outcome>) {
-        let (is_alone, mut start) = (batch.len() == 1, 0);
+    fn hand_out(&mut self, batch: Vec<Work<K>>, outcomes: Vec<K::Outcome>) {
+        let (outcomes, mut first) = (Arc::new(outcomes), 0);
         for Work {
             mut part,
             origin,
@@ -152,12 +152,8 @@ impl<'a, K: Kernel> Device<'a, K> {
             ..
         } in batch
         {
-            let end = start + part.batch.items().len();
-            part.outcomes = match is_alone {
-                true => std::mem::take(&mut outcomes),
-                false => outcomes[start..end].to_vec(),
-            };
-            start = end;
+            part.complete(outcomes.clone(), first);
+            first += part.batch.items().len();
             self.sampler.draw(&part, &origin, self.index);
             // A sender that has gone has counted its events itself.
             _ = reply.send(Ok(part));

@@ -20,8 +20,8 @@ pub(crate) struct Part<K: Kernel> {
     pub intact: u64,
     /// Digis, hits or digits.
     pub size: usize,
-    /// One for each item, once they are reconstructed.
-    pub outcomes: Vec<K::Outcome>,
+    /// Those of the whole batch in which it was reconstructed, and the position of its own first.
+    outcomes: (Arc<Vec<K::Outcome>>, usize),
 }
 
 impl<K: Kernel> Part<K> {
@@ -32,8 +32,19 @@ impl<K: Kernel> Part<K> {
             edition,
             intact: 0,
             size: 0,
-            outcomes: Vec::new(),
+            outcomes: Default::default(),
         }
+    }
+
+    /// Takes its outcomes from `all`, beginning at `first`.
+    pub fn complete(&mut self, all: impl Into<Arc<Vec<K::Outcome>>>, first: usize) {
+        self.outcomes = (all.into(), first);
+    }
+
+    /// One for each item, once it is complete.
+    pub fn outcomes(&self) -> &[K::Outcome] {
+        let (all, first) = &self.outcomes;
+        &all[*first..][..self.batch.items().len()]
     }
 
     pub fn events(&self) -> usize {
@@ -71,7 +82,7 @@ impl<K: Kernel> Part<K> {
         for (event, span) in self.batch.spans() {
             table.begin_event(event, self.set_name());
             let items = self.batch.items()[span.clone()].iter();
-            for (item, outcome) in items.zip(&self.outcomes[span.clone()]) {
+            for (item, outcome) in items.zip(&self.outcomes()[span.clone()]) {
                 K::write_outcome(table, event, item, outcome)?;
                 let (status, count) = match self.conditions {
                     Some(_) => K::status(outcome),

@@ -84,7 +84,7 @@ impl<K: Kernel> Queue<K> {
         let (reply, promise) = oneshot::channel();
         let items = part.batch.items().len();
         if part.conditions.is_none() || items == 0 {
-            part.outcomes = vec![K::without_conditions(); items];
+            part.complete(vec![K::without_conditions(); items], 0);
             _ = reply.send(Ok(part));
         } else {
             self.push(

@@ -68,7 +68,7 @@ impl<K: Kernel> Sampler<K> {
                 self.credit -= 1.0;
                 let mut alone = Part::new(part.conditions.clone(), part.edition);
                 (alone.batch).push_event(*event, part.batch.items()[span.clone()].iter().cloned());
-                alone.outcomes = part.outcomes[span.clone()].to_vec();
+                alone.complete(part.outcomes()[span.clone()].to_vec(), 0);
                 _ = self.samples.send(Sample {
                     part: alone,
                     origin: origin.clone(),
@@ -88,7 +88,7 @@ pub(crate) fn audit<K: Kernel>(shared: &Shared<K>, samples: Receiver<Sample<K>>)
     for sample in samples {
         let (Sample { part, device, .. }, event) = (&sample, sample.event());
         let set = part.conditions.as_ref().expect("it was reconstructed");
-        let verdict = auditor.check(&set.tables, &part.batch, &part.outcomes)?;
+        let verdict = auditor.check(&set.tables, &part.batch, part.outcomes())?;
         if let Some(Mismatch {
             expected, detail, ..
         }) = verdict
@@ -145,11 +145,11 @@ impl<K: Kernel> Sample<K> {
         let mut layout = Layout::default();
         layout.amplitudes = K::SUBJECT == Subject::Ecal || shared.service.amplitudes;
         (layout.runs, layout.sets) = (event.run.is_some(), !self.part.set_name().is_empty());
-        let found = std::mem::take(&mut self.part.outcomes);
+        let found = self.part.outcomes().to_vec();
         for (ending, outcomes) in [("device.csv", found), ("cpu.csv", expected)] {
             let mut table =
                 TableWriter::create(Some(&path(ending)), &K::outcome_columns(layout), layout)?;
-            self.part.outcomes = outcomes;
+            self.part.complete(outcomes, 0);
             self.part.write(&mut table, &mut Tally::default())?;
             table.finish()?;
         }

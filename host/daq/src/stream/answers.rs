@@ -10,6 +10,7 @@ use tokio::io::AsyncWriteExt;
 use tokio::net::tcp::OwnedWriteHalf;
 use tokio::sync::OwnedSemaphorePermit;
 use tokio::sync::mpsc::UnboundedReceiver;
+use tokio::task::JoinHandle;
 use tracing::warn;
 
 use super::compute;
@@ -18,20 +19,23 @@ use crate::protocol::{self, AnswerHead};
 use crate::queue::{Promise, broken_promise};
 use crate::service::Shared;
 
-pub(super) enum Owed<K: Kernel> {
-    Answer(Box<Pending<K>>),
+/// CSV, and what it counts for.
+type Table = (Vec<u8>, Tally);
+
+pub(super) enum Owed {
+    Answer(Box<Pending>),
     /// A kind of frame, and its text.
     Notice(u8, String),
 }
 
 /// A frame that is yet to be answered.
-pub(super) struct Pending<K: Kernel> {
+pub(super) struct Pending {
     pub id: u64,
     pub edition: u32,
-    pub bytes: usize,
     pub arrival: Instant,
+    pub events: u64,
     /// Or why it could not be unpacked.
-    pub results: Result<Results<K>>,
+    pub results: Result<JoinHandle<Result<Table>>>,
     pub ticket: Ticket,
     /// Its share of the client's window.
     pub room: OwnedSemaphorePermit,
@@ -46,7 +50,7 @@ pub(super) struct Results<K: Kernel> {
 /// Ends when all is answered, or the client takes no more. What is then still owed counts as undelivered.
 pub(super) async fn write<K: Kernel>(
     mut socket: OwnedWriteHalf,
-    mut owed: UnboundedReceiver<Owed<K>>,
+    mut owed: UnboundedReceiver<Owed>,
     shared: Arc<Shared<K>>,
 ) {
     while let Some(next) = owed.recv().await {
@@ -81,14 +85,21 @@ async fn send<K: Kernel>(
     }
 }
 
-impl<K: Kernel> Pending<K> {
-    async fn answer(self, socket: &mut OwnedWriteHalf, shared: &Shared<K>) -> Result<()> {
-        let (events, finished) = match self.results {
-            Ok(results) => (
-                results.tally.events_in,
-                results.finish(self.bytes).await.map_err(|e| ("backend", e)),
-            ),
-            Err(error) => (1, Err(("unreadable", error))),
+impl Pending {
+    async fn answer<K: Kernel>(
+        self,
+        socket: &mut OwnedWriteHalf,
+        shared: &Shared<K>,
+    ) -> Result<()> {
+        let events = self.events;
+        let finished = match self.results {
+            Ok(results) => {
+                let finished = results
+                    .await
+                    .unwrap_or_else(|error| Err(Error::stopped(error)));
+                finished.map_err(|error| ("backend", error))
+            }
+            Err(error) => Err(("unreadable", error)),
         };
         let (table, tally, note) = match finished {
             Ok((table, tally)) => {
@@ -123,8 +134,9 @@ impl<K: Kernel> Pending<K> {
 }
 
 impl<K: Kernel> Results<K> {
-    /// The table as CSV, and what it counts for.
-    async fn finish(mut self, bytes: usize) -> Result<(Vec<u8>, Tally)> {
+    /// This is a task of its own, so that a client that does not read holds only its text, and not the
+    /// batches that it shared.
+    pub async fn finish(mut self, bytes: usize) -> Result<Table> {
         let mut table = TableWriter::text_in_memory(&K::outcome_columns(self.layout), self.layout);
         for promise in self.parts {
             let part = promise.await.unwrap_or_else(broken_promise)?;

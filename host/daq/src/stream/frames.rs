@@ -52,7 +52,7 @@ impl From<io::Error> for Break {
 pub(super) struct Frames<'a, K: Kernel> {
     reader: BufReader<OwnedReadHalf>,
     sender: Sender,
-    owe: UnboundedSender<Owed<K>>,
+    owe: UnboundedSender<Owed>,
     shared: &'a Shared<K>,
     window: Arc<Semaphore>,
     window_bytes: u32,
@@ -67,7 +67,7 @@ impl<'a, K: Kernel> Frames<'a, K> {
     pub fn new(
         reader: OwnedReadHalf,
         sender: Sender,
-        owe: UnboundedSender<Owed<K>>,
+        owe: UnboundedSender<Owed>,
         shared: &'a Shared<K>,
     ) -> Self {
         let window_bytes = shared.service.limits.window_bytes.max(OVERLAP);
@@ -183,7 +183,7 @@ impl<'a, K: Kernel> Frames<'a, K> {
         Ok((body.into(), room.expect("the window is never closed")))
     }
 
-    fn submit(&mut self, mut raw: Bytes, room: OwnedSemaphorePermit) -> Pending<K> {
+    fn submit(&mut self, mut raw: Bytes, room: OwnedSemaphorePermit) -> Pending {
         let (shared, arrival, head) = (self.shared, Instant::now(), EventHead::take(&mut raw));
         let unpacked = catch_unwind(AssertUnwindSafe(|| self.unpack(head, &raw)));
         let unpacked = unpacked.unwrap_or_else(|_| Err(Error::stopped("its reader panicked")));
@@ -193,9 +193,8 @@ impl<'a, K: Kernel> Frames<'a, K> {
                 warn!(%error, "a frame cannot be read");
             }
         });
-        let ticket = shared
-            .books
-            .admit(unpacked.as_ref().map_or(1, |(_, _, tally)| tally.events_in));
+        let events = unpacked.as_ref().map_or(1, |(_, _, tally)| tally.events_in);
+        let ticket = shared.books.admit(events);
         let due = arrival + shared.service.limits.latency_budget;
         let results = unpacked.map(|(parts, layout, tally)| {
             let submit = |part| {
@@ -203,11 +202,12 @@ impl<'a, K: Kernel> Frames<'a, K> {
                     .queue
                     .submit(part, self.sender, Origin::Frame(raw.clone()), due)
             };
-            Results {
+            let results = Results {
                 parts: parts.into_iter().map(submit).collect(),
                 layout,
                 tally,
-            }
+            };
+            tokio::spawn(results.finish(raw.len()))
         });
         Pending {
             id: head.id,
@@ -215,7 +215,7 @@ impl<'a, K: Kernel> Frames<'a, K> {
                 .unpacker
                 .as_ref()
                 .map_or(0, |unpacker| unpacker.edition.number),
-            bytes: raw.len(),
+            events,
             arrival,
             results,
             ticket,

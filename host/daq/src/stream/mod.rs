@@ -1,4 +1,4 @@
-//! Events over TCP. A client has one task that reads and unpacks, and one that answers.
+//! Events over TCP. A client has one task that reads and unpacks, one for each table, and one that answers.
 
 mod answers;
 mod frames;
