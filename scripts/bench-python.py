@@ -20,13 +20,20 @@ from distributed import Client
 RAW, CONDITIONS = "events.raw", "conditions"
 
 
-def race(passes: int, contestants: dict[str, Callable[[], object]]) -> dict[str, float]:
+def children_seconds() -> float:
+    times = os.times()
+    return times.children_user + times.children_system
+
+
+def race(
+    passes: int, clock: Callable[[], float], contestants: dict[str, Callable[[], object]]
+) -> dict[str, float]:
     best = dict.fromkeys(contestants, float("inf"))
     for _ in range(passes):
         for name, work in contestants.items():
-            start = time.perf_counter()
+            start = clock()
             work()
-            best[name] = min(best[name], time.perf_counter() - start)
+            best[name] = min(best[name], clock() - start)
     return best
 
 
@@ -34,12 +41,13 @@ def execute(*words: str) -> None:
     subprocess.run(words, check=True, stdout=subprocess.DEVNULL)
 
 
-def against_the_command(command: str, passes: int) -> None:
+def against_the_command(command: str, passes: int, clock: Callable[[], float]) -> None:
     """Whole processes on one thread, so Python's start and its imports count."""
     line = partial(execute, command, "run", "hcal", RAW, "--conditions", CONDITIONS, "--threads=1")
     call = f"import pulsegate; pulsegate.run('hcal', '{RAW}', conditions='{CONDITIONS}', threads=1"
     seconds = race(
         passes,
+        clock,
         {
             "command, to CSV": partial(line, "--output=hits.csv"),
             "Python, to CSV": partial(execute, sys.executable, "-c", f"{call}, output='hits.csv')"),
@@ -57,7 +65,9 @@ def on_workers(passes: int) -> None:
     with cluster(n_workers=1) as one, cluster(n_workers=2) as two:
         for function in [pulsegate.dask.run, pulsegate.dask.crosscheck]:
             job = partial(function, "hcal", RAW, conditions=CONDITIONS)
-            seconds = race(passes, {"one": partial(job, one), "two": partial(job, two)})
+            seconds = race(
+                passes, time.perf_counter, {"one": partial(job, one), "two": partial(job, two)}
+            )
             times = f"{seconds['one']:6.2f} s on one worker, {seconds['two']:.2f} s on two"
             print(
                 f"dask.{function.__name__:<15}{times}: {seconds['one'] / seconds['two']:.2f} times"
@@ -69,6 +79,7 @@ def main() -> None:
     parser.add_argument("--command", default="target/release/pulsegate", type=os.path.abspath)
     parser.add_argument("--events", default="20000", help="of 10 kB each")
     parser.add_argument("--passes", default=3, type=int)
+    parser.add_argument("--cpu-time", action="store_true", help="for a busy machine; without Dask")
     arguments = parser.parse_args()
     print(f"load average before: {os.getloadavg()[0]:.2f}")
     with tempfile.TemporaryDirectory() as folder:
@@ -77,8 +88,11 @@ def main() -> None:
             arguments.command, "events", "hcal", "--raw", "--count", arguments.events, "-o", "."
         )
         print(f"{os.path.getsize(RAW) / 1e6:.0f} MB of raw data")
-        against_the_command(arguments.command, arguments.passes)
-        on_workers(arguments.passes)
+        if arguments.cpu_time:
+            against_the_command(arguments.command, arguments.passes, children_seconds)
+        else:
+            against_the_command(arguments.command, arguments.passes, time.perf_counter)
+            on_workers(arguments.passes)
 
 
 if __name__ == "__main__":
