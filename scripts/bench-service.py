@@ -139,7 +139,9 @@ def latency(bench, rate, clients):
     bench.call(bench.replay(f"--rate {rate} --duration 15 --clients {clients}"))
     median, tail = (bench.figures()["latency_ms"][key] for key in ["p50", "p99"])
     text = f"{clients} at {rate:.0f} events/s: p50 {median:.2f} ms, p99 {tail:.2f} ms; ratio {tail / median:.1f}, target 5"
-    return judge(f"latency of {text}", tail < 5 * median)
+    # In a service that falls behind, every event is late and the ratio looks good.
+    kept_up = median < 100
+    return judge(f"latency of {text}", kept_up and tail < 5 * median)
 
 
 def memory(bench, rate, minutes):
