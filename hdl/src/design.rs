@@ -1,5 +1,6 @@
 //! A finished design: the one description that every backend executes or prints.
 
+use std::collections::{BTreeMap, HashMap};
 use std::panic::Location;
 
 use sha2::{Digest, Sha256};
@@ -256,6 +257,23 @@ impl Design {
             .iter()
             .for_each(|&id| used_in(self.stages.len() - 1, id));
         shared
+    }
+
+    /// Each narrowing of a stage that has a test for overflow, with that test.
+    pub fn overflow_tests(&self, stage: usize) -> BTreeMap<NodeId, NodeId> {
+        let mut tests: HashMap<_, _> = (self.stage_nodes(stage))
+            .filter_map(|(id, node)| match node.source {
+                Source::Apply(Op::Overflows(width)) => Some(((width, node.operands[0]), id)),
+                _ => None,
+            })
+            .collect();
+        let pair = |(id, node): (NodeId, &Node)| match node.source {
+            Source::Apply(Op::Saturate(width) | Op::Wrap(width)) => {
+                Some((id, tests.remove(&(width, node.operands[0]))?))
+            }
+            _ => None,
+        };
+        self.stage_nodes(stage).filter_map(pair).collect()
     }
 
     /// A condition from the stage before, without which a window stage gives nothing but zeros.

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::panic::Location;
 
 use super::Builder;
+use crate::Error;
 use crate::design::{Design, Layout, NodeId, Offset, Source, StageKind};
 use crate::range::Range;
-use crate::{Error, Op};
 
 impl Builder {
     /// The design, or the first fault in it.
@@ -114,23 +114,12 @@ fn name_after_users(design: &mut Design) {
 
 /// An overflow is called after the value that was narrowed.
 fn name_flags(design: &mut Design, owner: &[usize]) {
-    let narrowed: HashMap<_, _> = (design.nodes.iter().enumerate())
-        .filter_map(|(index, node)| match node.source {
-            Source::Apply(Op::Saturate(width) | Op::Wrap(width)) => Some((
-                (Source::Apply(Op::Overflows(width)), node.operands[0]),
-                index,
-            )),
-            _ => None,
-        })
-        .collect();
+    let tests = (0..design.stages.len()).flat_map(|stage| design.overflow_tests(stage));
+    let narrowed: HashMap<_, _> = tests.map(|(value, test)| (test, value)).collect();
     for flag in &mut design.flags {
-        let node = &design.nodes[flag.node.index()];
-        let value =
-            (node.operands.first()).and_then(|&operand| narrowed.get(&(node.source, operand)));
-        let index = value
-            .filter(|_| !node.is_named)
-            .map_or(flag.node.index(), |&index| index);
-        let owner = design.nodes.get(owner[index]);
+        let is_named = design.nodes[flag.node.index()].is_named;
+        let value = narrowed.get(&flag.node).filter(|_| !is_named);
+        let owner = design.nodes.get(owner[value.unwrap_or(&flag.node).index()]);
         flag.name = owner.map_or("value", |owner| &owner.name).into();
     }
 }

@@ -5,6 +5,7 @@ use super::demand::demanded_bits;
 use super::lower::Datapath;
 use super::netlist::{Driver, NetId, Netlist};
 use super::parts::{is_wiring, source, users};
+use super::pipeline::is_rippled;
 use crate::Op;
 
 /// A block memory's shapes, as rows and bits.
@@ -61,7 +62,10 @@ pub(super) fn estimate(datapath: &Datapath) -> Resources {
                     None if !memory.is_block_rom() => {
                         luts += (bits * memory.rows.div_ceil(64) as u64) as f64
                     }
-                    write => total += storage(memory.rows as u64, bits, write.is_none()),
+                    write => {
+                        total +=
+                            storage(memory.rows as u64, bits, write.is_none() || memory.is_block)
+                    }
                 }
             }
             _ => {}
@@ -133,7 +137,8 @@ impl Estimator<'_> {
 
     fn logic(&self, net: NetId, op: Op, operands: &[NetId]) -> f64 {
         let bits = f64::from(self.demand[net.0].count_ones());
-        let size = |index: usize| f64::from(self.netlist.width(operands[index]).bits);
+        let width = |index: usize| self.netlist.width(operands[index]);
+        let size = |index: usize| f64::from(width(index).bits);
         let has_constant = operands
             .iter()
             .any(|&operand| self.netlist.value(operand).is_some());
@@ -149,13 +154,18 @@ impl Estimator<'_> {
                 .max(size(1))
                 .min(f64::from(64 - self.demand[net.0].leading_zeros())),
             Op::Less | Op::Equal if has_constant => 0.25 * size(0).max(size(1)),
+            Op::Less if is_rippled(&[width(0), width(1)]) => 0.47 * size(0).max(size(1)),
             Op::Less => 0.72 * size(0).max(size(1)),
             Op::Equal => 0.4 * size(0).max(size(1)),
             // A register's own reset chooses a constant.
             Op::Select if has_constant && matches!(user, Some(Driver::Register { .. })) => 1.0,
             Op::And | Op::Or if has_constant => 0.0,
+            // Where one operand has no bits, the other is only wired through.
+            Op::Or if size(1) == 1.0 && bits > 1.0 => 0.0,
             Op::Select | Op::And | Op::Or | Op::Xor => simple * bits,
-            Op::ShiftLeft(_) | Op::ShiftRight => 0.45 * size(1) * bits.midpoint(size(0)),
+            Op::ShiftLeft(_) | Op::ShiftRight => {
+                0.4 * size(1) * bits.midpoint(size(0).min(bits + 16.0))
+            }
             Op::BitLength => 1.3 * size(0),
             Op::Saturate(_) => bits + 0.25 * (size(0) - bits),
             Op::Overflows(width) => 1.0 + 0.25 * (size(0) - f64::from(width.bits)).max(0.0),

@@ -99,6 +99,8 @@ pub(crate) struct Memory {
     pub write: Option<Write>,
     /// If it has two banks, the lowest address bit of every read.
     pub bank: Option<NetId>,
+    /// Asks for block memory, whatever a tool would choose.
+    pub is_block: bool,
 }
 
 impl Memory {
@@ -390,6 +392,7 @@ impl Netlist {
             constants: Vec::new(),
             write: None,
             bank: None,
+            is_block: false,
         });
         MemoryId(self.memories.len() - 1)
     }

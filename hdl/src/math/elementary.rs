@@ -5,26 +5,42 @@ use crate::{Format, Scaled, Value};
 /// Bits that the tables keep beyond the result's.
 const GUARD_BITS: i32 = 3;
 
+/// For a mantissa that is in [1/2, 1) already.
+impl<'g> Scaled<'g> {
+    /// As [`Value::reciprocal`].
+    #[track_caller]
+    pub fn reciprocal(self, fraction: i32) -> Self {
+        let rest = self.mantissa.after_leading_bit(fraction);
+        let inverse = rest.interpolate("reciprocal", fraction, 1, |x| 2.0 / (1.0 + x));
+        Self {
+            mantissa: inverse.clip(below_two(fraction)),
+            exponent: -self.exponent,
+        }
+    }
+
+    /// As [`Value::log2`].
+    #[track_caller]
+    pub fn log2(self, fraction: i32) -> Value<'g> {
+        let rest = self.mantissa.after_leading_bit(fraction);
+        self.exponent + rest.interpolate("log2", fraction, 0, |x| x.ln_1p() / 2f64.ln() - 1.0)
+    }
+}
+
 impl<'g> Value<'g> {
     /// 1 / value, for a value above 0. The mantissa is in [1, 2), within 2^-`fraction` * 1.5.
     #[track_caller]
     pub fn reciprocal(self, fraction: i32) -> Scaled<'g> {
-        let Scaled { mantissa, exponent } = self.positive_part().normalise(fraction + GUARD_BITS);
-        let inverse = mantissa
-            .after_leading_bit()
-            .interpolate("reciprocal", fraction, 1, |x| 2.0 / (1.0 + x));
-        Scaled {
-            mantissa: inverse.clip(below_two(fraction)),
-            exponent: -exponent,
-        }
+        self.positive_part()
+            .normalise(fraction + GUARD_BITS)
+            .reciprocal(fraction)
     }
 
     /// 1 / sqrt(value), for a value above 0. The mantissa is as for [`Value::reciprocal`].
     #[track_caller]
     pub fn inverse_sqrt(self, fraction: i32) -> Scaled<'g> {
-        let Scaled { mantissa, exponent } = self
-            .positive_part()
-            .normalise_in_steps(fraction + GUARD_BITS + 1, 1);
+        let Scaled { mantissa, exponent } =
+            self.positive_part()
+                .normalise_in_steps(fraction + GUARD_BITS + 1, 1, -self.fraction);
         let inverse =
             mantissa.interpolate("inverse_sqrt", fraction, 2, |x| x.max(0.25).sqrt().recip());
         let exponent = (-exponent).times_power_of_two(-1).floor(0);
@@ -37,11 +53,9 @@ impl<'g> Value<'g> {
     /// The base-2 logarithm of a value above 0, within 2^-`fraction` * 1.5.
     #[track_caller]
     pub fn log2(self, fraction: i32) -> Self {
-        let Scaled { mantissa, exponent } = self.positive_part().normalise(fraction + GUARD_BITS);
-        exponent
-            + mantissa
-                .after_leading_bit()
-                .interpolate("log2", fraction, 0, |x| x.ln_1p() / 2f64.ln() - 1.0)
+        self.positive_part()
+            .normalise(fraction + GUARD_BITS)
+            .log2(fraction)
     }
 
     /// 2 to the power of the value. The mantissa is as for [`Value::reciprocal`].
@@ -62,11 +76,10 @@ impl<'g> Value<'g> {
 
     /// `2 * mantissa - 1`, for a mantissa in [1/2, 1).
     #[track_caller]
-    fn after_leading_bit(self) -> Self {
-        self.times_power_of_two(1).wrap(Format::unsigned(
-            self.fraction as u32 - 1,
-            self.fraction - 1,
-        ))
+    fn after_leading_bit(self, fraction: i32) -> Self {
+        let kept = (fraction + GUARD_BITS - 1).max(1);
+        self.times_power_of_two(1)
+            .wrap(Format::unsigned(kept as u32, kept))
     }
 
     /// `function` of a value in [0, 1), in straight segments. Each step of `curvature` stands for

@@ -2,6 +2,9 @@
 
 use crate::{Builder, Format, Value};
 
+/// The bits below its result that a rounded sum keeps of each term.
+const GUARD_BITS: i32 = 3;
+
 impl Builder {
     /// The exact sum. A term written as `-x` is subtracted, not negated.
     #[track_caller]
@@ -24,21 +27,40 @@ impl Builder {
         }
     }
 
-    /// The sum, saturated to `format`. Its rounding is one more early term, so it adds no delay.
+    /// The sum, rounded to `fraction` bits. Each term first loses all but a few of the bits below
+    /// those, which keeps the adders short. One early constant undoes that bias and rounds.
+    #[track_caller]
+    pub fn sum_to<'g>(
+        &'g self,
+        fraction: i32,
+        terms: impl IntoIterator<Item = Value<'g>>,
+    ) -> Value<'g> {
+        let terms = terms.into_iter().filter(|term| term.constant() != Some(0));
+        let mut terms: Vec<_> = terms.collect();
+        let (kept, half) = (fraction + GUARD_BITS, 1 << (GUARD_BITS - 1));
+        let mut lost_halves = 0;
+        let is_rounded = terms.iter().any(|term| term.fraction > fraction);
+        for term in terms.iter_mut().filter(|term| term.fraction > kept) {
+            let negated = term.negated_from();
+            lost_halves += if negated.is_some() { -1 } else { 1 };
+            *term = negated.map_or(term.floor(kept), |x| -x.floor(kept));
+        }
+        if is_rounded {
+            // Within these limits, terms that are all 0 still give 0.
+            let offset = (half + lost_halves / 2_i64).clamp(1, 2 * half - 1);
+            terms.push(self.integer(offset).times_power_of_two(-kept));
+        }
+        self.sum(terms).floor(fraction)
+    }
+
+    /// [`Builder::sum_to`], then [`Value::expect`].
     #[track_caller]
     pub fn sum_into<'g>(
         &'g self,
         format: Format,
         terms: impl IntoIterator<Item = Value<'g>>,
     ) -> Value<'g> {
-        let mut terms: Vec<_> = terms
-            .into_iter()
-            .filter(|term| term.constant() != Some(0))
-            .collect();
-        if terms.iter().any(|term| term.fraction > format.fraction) {
-            terms.push(self.integer(1).times_power_of_two(-format.fraction - 1));
-        }
-        self.sum(terms).floor(format.fraction).saturate(format)
+        self.sum_to(format.fraction, terms).expect(format)
     }
 
     /// The largest of one or more values.

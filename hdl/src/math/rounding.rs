@@ -22,6 +22,15 @@ impl<'g> Value<'g> {
         rounded.clip(format)
     }
 
+    /// Rounds to `format`. A value beyond it raises the flag and loses its upper bits. That costs
+    /// less than stopping at the limit, and is for values that mean nothing beyond it.
+    #[track_caller]
+    pub fn expect(self, format: Format) -> Self {
+        let rounded = self.round(format.fraction);
+        self.builder.flag(rounded.overflows(format));
+        rounded.wrap(format)
+    }
+
     #[track_caller]
     pub fn min(self, other: impl Operand<'g>) -> Self {
         let (a, b) = self.align(other);
@@ -71,6 +80,19 @@ impl<'g> Value<'g> {
             .clip(format)
     }
 
+    /// The value times 2^`exponent`, rounded down, where the kernel knows that the result fits
+    /// `format` and the exponent is at most `highest`. Nothing checks either, which halves the logic.
+    #[track_caller]
+    pub fn scale_fitting(self, exponent: Self, highest: i32, format: Format) -> Self {
+        if self.constant() == Some(0) {
+            return self.floor(format.fraction);
+        }
+        let raised = self.times_power_of_two(highest).floor(format.fraction);
+        let places =
+            (-exponent + i64::from(highest)).shift_limited(raised.format().width.bits.into());
+        raised.shift_right(places).wrap(format)
+    }
+
     /// `floor(value * 2^exponent)` if that fits `format`, else something at or beyond its limit.
     #[track_caller]
     fn scaled_within(self, exponent: Self, format: Format) -> Self {
@@ -104,7 +126,7 @@ impl<'g> Value<'g> {
 
     /// A shift amount moved into 0..=63, and no further than shifting `bits` bits needs.
     #[track_caller]
-    fn shift_limited(self, bits: i64) -> Self {
+    pub(super) fn shift_limited(self, bits: i64) -> Self {
         let width = Width::to_index(bits.clamp(1, 63) as usize + 1);
         self.clip(Format { width, fraction: 0 })
     }

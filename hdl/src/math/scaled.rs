@@ -47,24 +47,60 @@ impl<'g> Scaled<'g> {
     pub fn saturate(self, format: Format) -> Value<'g> {
         self.mantissa.scale(self.exponent, format)
     }
+
+    /// Rounds down to `format`. An exponent at which some mantissa would not fit is lowered, and
+    /// raises the flag. For a normalised mantissa that is a saturation, at a third of the logic.
+    #[track_caller]
+    pub fn limit(self, format: Format) -> Value<'g> {
+        let (value, is_limited) = self.limit_quietly(format);
+        value.builder.flag(is_limited);
+        value
+    }
+
+    /// As [`Scaled::limit`], and gives the condition in place of raising the flag.
+    #[track_caller]
+    pub fn limit_quietly(self, format: Format) -> (Value<'g>, Value<'g>) {
+        let own = self.mantissa.format();
+        let room = format.width.signed_bits() as i32 - own.width.signed_bits() as i32;
+        let highest = own.fraction + room - format.fraction;
+        let places = -self.exponent + i64::from(highest);
+        let raised = self
+            .mantissa
+            .times_power_of_two(highest)
+            .floor(format.fraction);
+        let value = raised.shift_right(places.shift_limited(format.width.bits.into()));
+        (value, places.is_negative())
+    }
 }
 
 impl<'g> Value<'g> {
     /// The value with a mantissa in [1/2, 1) or [-1, -1/2), cut to `fraction` bits. 0 stays 0.
     #[track_caller]
     pub fn normalise(self, fraction: i32) -> Scaled<'g> {
-        self.normalise_in_steps(fraction, 0)
+        self.normalise_in_steps(fraction, 0, -self.fraction)
+    }
+
+    /// As [`Value::normalise`], for values from 2^`lowest` up. Smaller ones keep leading zeros.
+    #[track_caller]
+    pub fn normalise_from(self, lowest: i32, fraction: i32) -> Scaled<'g> {
+        self.normalise_in_steps(fraction, 0, lowest + 1)
     }
 
     /// As [`Value::normalise`], with an exponent whose lowest `step_bits` bits are 0.
     #[track_caller]
-    pub(crate) fn normalise_in_steps(self, fraction: i32, step_bits: i32) -> Scaled<'g> {
+    pub(crate) fn normalise_in_steps(
+        self,
+        fraction: i32,
+        step_bits: i32,
+        least_exponent: i32,
+    ) -> Scaled<'g> {
         let width = self.range().width();
         let step = 1 << step_bits;
         let magnitude_bits = width.signed_bits().max(2) as i32 - 1;
         let top = (magnitude_bits - self.fraction + step - 1) & -step;
         let bits = top + self.fraction;
-        let spare = self.builder.integer(bits.into()) - self.raw().exponent();
+        let exponent = self.floor(self.fraction.min(-least_exponent)).exponent();
+        let spare = self.builder.integer(top.into()) - exponent;
         let places = spare.floor(-step_bits).floor(0);
         // Only copies of the sign leave at the top.
         let kept = Width {

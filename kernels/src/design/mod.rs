@@ -11,7 +11,7 @@ use std::sync::Arc;
 pub(crate) use loader::Loader;
 pub(crate) use ports::{Identity, item_stream, status_bit};
 use pulsegate_hdl::{Columns, Contents, Design, Format, Stream, Width};
-pub(crate) use scaled::{ScaledColumns, shared_exponent};
+pub(crate) use scaled::{SHARED_EXPONENT, shared_exponent};
 
 pub(crate) use trace::Margin;
 pub use trace::{Reading, Step, Subject, Traced, Twin};
@@ -175,5 +175,22 @@ pub(crate) fn require_capacity(channels: usize, capacity: usize) -> Result<(), D
     }
     Err(DesignError::Refused(format!(
         "the {channels} channels of these conditions: its capacity is {capacity}"
+    )))
+}
+
+/// The distinct ones among `indices`, in order, if the design file's `key` leaves room for them.
+pub(crate) fn in_use(
+    indices: impl Iterator<Item = usize>,
+    what: &str,
+    key: &str,
+    room: usize,
+) -> Result<Vec<usize>, DesignError> {
+    let used = std::collections::BTreeSet::from_iter(indices);
+    if used.len() <= room {
+        return Ok(used.into_iter().collect());
+    }
+    Err(DesignError::Refused(format!(
+        "the {} {what} in use: `{key}` is {room} in its design file",
+        used.len()
     )))
 }

@@ -4,7 +4,7 @@ use bytemuck::{cast, cast_mut, cast_ref, cast_slice};
 use pulp::{Arch, Simd, WithSimd};
 use pulsegate_hdl::{Contents, Width};
 
-use super::instruction::{Action, Factors, Narrowing, Row};
+use super::instruction::{Action, Factors, Narrowing, Overflow, Row};
 use super::memory::{Block, Memory};
 use super::program::Program;
 use super::vector::{LANES, Lanes, Portable, Unit};
@@ -82,11 +82,20 @@ impl Run<'_> {
                 u.min(u.max($value, u.splat($width.min())), u.splat($width.max()))
             };
         }
+        macro_rules! with_product {
+            ($join:ident, $b:ident, $c:ident, $factors:ident) => {{
+                let right = u.splat($factors.right.into());
+                if $factors.short {
+                    update!(|a, $b, $c| u.$join(a, u.shift_right(u.multiply_short($b, $c), right)))
+                } else {
+                    update!(|a, $b, $c| u.$join(a, u.shift_right(u.multiply($b, $c), right)))
+                }
+            }};
+        }
         for instruction in program {
             if let Some(place) = instruction.load {
                 accumulator = *at!(place);
             }
-            const SHORT: Factors = Factors { short: true };
             match instruction.action {
                 Action::Keep => {}
                 Action::Add(b) => update!(|a, b| u.add(a, b)),
@@ -94,18 +103,12 @@ impl Run<'_> {
                 Action::AddShifted(b, left) => {
                     update!(|a, b| u.add(a, u.shift_left(b, u.splat(left.into()))))
                 }
-                Action::Multiply(b, SHORT) => update!(|a, b| u.multiply_short(a, b)),
+                Action::Multiply(b, Factors { short: true, .. }) => {
+                    update!(|a, b| u.multiply_short(a, b))
+                }
                 Action::Multiply(b, _) => update!(|a, b| u.multiply(a, b)),
-                Action::AddProduct(b, c, SHORT) => {
-                    update!(|a, b, c| u.add(a, u.multiply_short(b, c)))
-                }
-                Action::AddProduct(b, c, _) => update!(|a, b, c| u.add(a, u.multiply(b, c))),
-                Action::SubtractProduct(b, c, SHORT) => {
-                    update!(|a, b, c| u.subtract(a, u.multiply_short(b, c)))
-                }
-                Action::SubtractProduct(b, c, _) => {
-                    update!(|a, b, c| u.subtract(a, u.multiply(b, c)))
-                }
+                Action::AddProduct(b, c, factors) => with_product!(add, b, c, factors),
+                Action::SubtractProduct(b, c, factors) => with_product!(subtract, b, c, factors),
                 Action::And(b) => update!(|a, b| u.and(a, b)),
                 Action::Or(b) => update!(|a, b| u.or(a, b)),
                 Action::Xor(b) => update!(|a, b| u.xor(a, b)),
@@ -149,7 +152,7 @@ impl Run<'_> {
                         right,
                         width,
                     },
-                    register,
+                    Overflow { register, wraps },
                 ) => {
                     let mut lost = zero;
                     update!(|a| {
@@ -163,7 +166,14 @@ impl Run<'_> {
                         for (flag, value) in flags.iter_mut().zip(&mut accumulator) {
                             let kept = clipped!(*value, width);
                             *flag = u.or(*flag, u.xor(u.equal(*value, kept), u.splat(1)));
-                            *value = kept;
+                            let (low, bits) = (
+                                u.splat(width.min()),
+                                u.splat(width.max().wrapping_sub(width.min())),
+                            );
+                            *value = match wraps {
+                                true => u.add(u.and(u.subtract(*value, low), bits), low),
+                                false => kept,
+                            };
                         }
                     }
                 }

@@ -20,10 +20,12 @@ pub(super) struct Instruction<P> {
     pub save: Option<P>,
 }
 
-/// Whether both factors fit 32 bits, which multiply faster.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Factors {
+    /// Both fit 32 bits, which multiply faster.
     pub short: bool,
+    /// The product of a sum is shifted right by this much.
+    pub right: u8,
 }
 
 /// `(accumulator + offset) >> right`, held within `width`.
@@ -32,6 +34,14 @@ pub(super) struct Narrowing {
     pub offset: i64,
     pub right: u8,
     pub width: Width,
+}
+
+/// What a value that does not fit does.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Overflow {
+    pub register: u32,
+    /// It loses its upper bits, and does not stop at the limit.
+    pub wraps: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -65,7 +75,7 @@ pub(super) enum Action<P> {
     BitLength,
     Narrow(Narrowing),
     /// Also sets the lanes of a flag register in which the value did not fit.
-    NarrowFlagging(Narrowing, u32),
+    NarrowFlagging(Narrowing, Overflow),
     /// Reads a flag register, and clears it.
     TakeFlags(u32),
     Read(TableWord, Row),

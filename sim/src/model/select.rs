@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use pulsegate_hdl::{Design, NodeId, Offset, Op, Source, TableKind, Width};
 
-use super::instruction::{Action, Factors, Instruction, Narrowing, Row, TableWord};
+use super::instruction::{Action, Factors, Instruction, Narrowing, Overflow, Row, TableWord};
 
 const WHOLE: Width = Width::signed(64);
 
@@ -122,18 +122,33 @@ impl Selector<'_> {
             |&id: &NodeId| self.design.node(id).format().width.max() <= i64::from(i32::MAX);
         Factors {
             short: operands.iter().all(is_short),
+            right: 0,
         }
+    }
+
+    /// The operands of an inner product, which may be shifted right by a constant.
+    fn product(&self, id: NodeId) -> Option<(NodeId, NodeId, Factors)> {
+        let (id, right) = match self.inner(id)? {
+            (Op::ShiftRight, &[value, amount]) => (value, self.constant(amount)? as u8),
+            _ => (id, 0),
+        };
+        let (Op::Multiply, operands @ &[a, b]) = self.inner(id)? else {
+            return None;
+        };
+        Some((
+            a,
+            b,
+            Factors {
+                right,
+                ..self.factors(operands)
+            },
+        ))
     }
 
     fn gather_flags(&mut self) {
         let nodes: Vec<_> = self.design.stage_nodes(self.stage).collect();
-        let saturation_of: HashMap<_, _> = nodes
-            .iter()
-            .filter_map(|&(id, node)| match node.source {
-                Source::Apply(Op::Saturate(width)) => Some(((width, node.operands[0]), id)),
-                _ => None,
-            })
-            .collect();
+        let tests = self.design.overflow_tests(self.stage).into_iter();
+        let saturation_of: HashMap<_, _> = tests.map(|(value, test)| (test, value)).collect();
         for &(root, node) in nodes.iter().rev() {
             if node.source != Source::Apply(Op::Or) || self.is_done[root.index()] {
                 continue;
@@ -148,8 +163,8 @@ impl Selector<'_> {
             while let Some(id) = open.pop() {
                 match self.inner(id) {
                     Some((Op::Or, operands)) => open.extend(operands),
-                    Some((Op::Overflows(width), &[value]))
-                        if let Some(&saturation) = saturation_of.get(&(width, value)) =>
+                    Some((Op::Overflows(_), &[value]))
+                        if let Some(&saturation) = saturation_of.get(&id) =>
                     {
                         self.users[value.index()] -= 1;
                         self.flag_of.insert(saturation, register);
@@ -284,8 +299,15 @@ impl Selector<'_> {
             Op::ShiftRight if let Some(right) = self.constant(b) => {
                 self.narrow_inner(a, right as u8, WHOLE, None)
             }
-            Op::Saturate(width) => {
-                let flag = self.flag_of.get(&id).copied();
+            Op::Wrap(width) if !self.flag_of.contains_key(&id) => {
+                self.unary(a, Action::Wrap(width))
+            }
+            Op::Saturate(width) | Op::Wrap(width) => {
+                let wraps = op == Op::Wrap(width);
+                let flag = self
+                    .flag_of
+                    .get(&id)
+                    .map(|&register| Overflow { register, wraps });
                 match self.inner(a) {
                     Some((Op::ShiftRight, &[value, amount]))
                         if let Some(right) = self.constant(amount) =>
@@ -335,7 +357,6 @@ impl Selector<'_> {
                 self.emit(Action::Choose(b, c));
             }
             Op::BitLength => self.unary(a, Action::BitLength),
-            Op::Wrap(width) => self.unary(a, Action::Wrap(width)),
             Op::Overflows(width) => self.unary(a, Action::Overflows(width)),
         }
     }
@@ -368,7 +389,7 @@ impl Selector<'_> {
         others.into_iter().for_each(|id| self.emit(Action::Or(id)));
     }
 
-    fn narrow_inner(&mut self, value: NodeId, right: u8, width: Width, flag: Option<u32>) {
+    fn narrow_inner(&mut self, value: NodeId, right: u8, width: Width, flag: Option<Overflow>) {
         if matches!(self.inner(value), Some((Op::Add | Op::Subtract, _))) {
             return self.narrow(value, right, width, flag);
         }
@@ -384,7 +405,7 @@ impl Selector<'_> {
     }
 
     /// A tree of sums, in any order: the total is exact, so wrapping on the way does no harm.
-    fn narrow(&mut self, sum: NodeId, right: u8, width: Width, flag: Option<u32>) {
+    fn narrow(&mut self, sum: NodeId, right: u8, width: Width, flag: Option<Overflow>) {
         let (mut terms, mut offset, mut open) = (Vec::new(), 0i64, vec![(sum, false)]);
         while let Some((id, minus)) = open.pop() {
             let node = self.design.node(id);
@@ -407,10 +428,8 @@ impl Selector<'_> {
                 _ => terms.push((id, minus)),
             }
         }
-        let is_product =
-            |selector: &Self, id| matches!(selector.inner(id), Some((Op::Multiply, _)));
         let rank = |&(id, minus): &(NodeId, bool)| {
-            let is_folded = is_product(self, id) || self.shifted(id).is_some();
+            let is_folded = self.product(id).is_some() || self.shifted(id).is_some();
             (
                 !minus,
                 self.constant(id).is_none(),
@@ -425,13 +444,9 @@ impl Selector<'_> {
 
         let (mut actions, mut operands) = (Vec::new(), Vec::new());
         for (id, minus) in terms {
-            let action = match (self.inner(id), self.shifted(id), minus) {
-                (Some((Op::Multiply, factors @ &[a, b])), _, false) => {
-                    Action::AddProduct(a, b, self.factors(factors))
-                }
-                (Some((Op::Multiply, factors @ &[a, b])), _, true) => {
-                    Action::SubtractProduct(a, b, self.factors(factors))
-                }
+            let action = match (self.product(id), self.shifted(id), minus) {
+                (Some((a, b, factors)), _, false) => Action::AddProduct(a, b, factors),
+                (Some((a, b, factors)), _, true) => Action::SubtractProduct(a, b, factors),
                 (_, Some((value, left)), false) => Action::AddShifted(value, left),
                 (_, _, false) => Action::Add(id),
                 (_, _, true) => Action::Subtract(id),
@@ -453,7 +468,7 @@ impl Selector<'_> {
         );
     }
 
-    fn finish(&mut self, narrowing: Narrowing, flag: Option<u32>) {
+    fn finish(&mut self, narrowing: Narrowing, flag: Option<Overflow>) {
         match (narrowing, flag) {
             (_, Some(flag)) => self.emit(Action::NarrowFlagging(narrowing, flag)),
             (

@@ -53,11 +53,28 @@ impl Banks {
 
 /// A write as it is checked, and one cycle later, when it is carried out.
 struct WriteBus {
-    valid: NetId,
     address: NetId,
     data: NetId,
+    late_valid: NetId,
+    /// By a word's width: whether the data fits it.
+    late_fits: HashMap<Width, NetId>,
     late_address: NetId,
     late_data: NetId,
+}
+
+impl WriteBus {
+    fn late_fits(&mut self, netlist: &mut Netlist, width: Width) -> NetId {
+        *self.late_fits.entry(width).or_insert_with(|| {
+            let whole = Width {
+                bits: WORD_BITS,
+                ..width
+            };
+            let number = netlist.resize("number", self.data, whole);
+            let too_large = netlist.logic("too_large", Op::Overflows(width), &[number]);
+            let fits = netlist.not("fits", too_large);
+            netlist.register("fits_d1", fits, None)
+        })
+    }
 }
 
 impl Storage {
@@ -89,8 +106,9 @@ impl Storage {
                 netlist.all(&format!("accepts_{at:x}"), &[allowed, is_addressed, is_one]);
             netlist.connect(command, accepted, None);
         }
-        let bus = WriteBus {
-            valid: may_store,
+        let mut bus = WriteBus {
+            late_valid: netlist.control("may_store_d1", may_store, None),
+            late_fits: HashMap::new(),
             address,
             data,
             late_address: netlist.register("address_d1", address, None),
@@ -114,7 +132,7 @@ impl Storage {
             );
             match region {
                 Some(region) => {
-                    stored.push(storage.add_table(netlist, index, table, *region, &bus))
+                    stored.push(storage.add_table(netlist, index, table, *region, &mut bus))
                 }
                 None => {
                     let rom = netlist.memory("rom", table.words[0].format.width, table.rows);
@@ -152,7 +170,7 @@ impl Storage {
         index: usize,
         table: &Table,
         region: Region,
-        bus: &WriteBus,
+        bus: &mut WriteBus,
     ) -> NetId {
         let rows = table.rows / region.lanes;
         let lane_shift = region.word_bits + 2;
@@ -164,9 +182,8 @@ impl Storage {
         );
         let row = netlist.slice("row", bus.address, region.row_shift(), region.row_bits);
         let lane = netlist.slice("lane", bus.address, lane_shift, region.lane_bits);
-        let word = netlist.slice("word", bus.address, 2, region.word_bits);
+        let word = netlist.slice("word_d1", bus.late_address, 2, region.word_bits);
         let checks = [
-            bus.valid,
             netlist.logic_with(
                 "is_addressed",
                 Op::Equal,
@@ -176,7 +193,9 @@ impl Storage {
             netlist.logic_with("has_row", Op::Less, row, rows as i64),
             netlist.logic_with("has_lane", Op::Less, lane, region.lanes as i64),
         ];
-        let selected = netlist.all("selected", &checks);
+        let is_inside = netlist.all("is_inside", &checks);
+        let is_inside = netlist.register("is_inside_d1", is_inside, None);
+        let selected = netlist.all("selected", &[bus.late_valid, is_inside]);
         let late_row = netlist.slice(
             "row_d1",
             bus.late_address,
@@ -189,19 +208,6 @@ impl Storage {
         let mut enables = Vec::new();
         for (word_index, column) in table.words.iter().enumerate() {
             let (name, width) = (&column.name, column.format.width);
-            let number = netlist.resize(
-                &format!("{name}_number"),
-                bus.data,
-                Width {
-                    bits: WORD_BITS,
-                    ..width
-                },
-            );
-            let too_large = netlist.logic(
-                &format!("{name}_too_large"),
-                Op::Overflows(width),
-                &[number],
-            );
             let checks = [
                 selected,
                 netlist.logic_with(
@@ -210,10 +216,9 @@ impl Storage {
                     word,
                     word_index as i64,
                 ),
-                netlist.not(&format!("{name}_fits"), too_large),
+                bus.late_fits(netlist, width),
             ];
-            let accepted = netlist.all(&format!("{name}_accepted"), &checks);
-            let enable = netlist.control(&format!("{name}_write"), accepted, None);
+            let enable = netlist.all(&format!("{name}_write"), &checks);
             enables.push(enable);
             if table.kind == TableKind::Settings {
                 let written = netlist.state(&format!("{name}_written"), width, None);
@@ -238,6 +243,8 @@ impl Storage {
                 let enable = netlist.all(&format!("{name}_write"), &[enable, in_lane]);
                 let memory = netlist.memory(&name, width, 2 * rows);
                 netlist.memories[memory.0].bank = Some(self.banks.active);
+                // In look-up tables, a deeper one would need a multiplexer for each bit.
+                netlist.memories[memory.0].is_block = 2 * rows > 64 && width.bits >= 18;
                 netlist.write(memory, enable, late_row, bus.late_data);
                 memory
             };

@@ -3,7 +3,7 @@
 //! An adder alone is not worth sharing, since a multiplexer costs as much. But a sum of products
 //! with its rounding and saturation needs only the multiplexers that its multipliers need anyway.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use crate::{Design, NodeId, Op, Source, TableKind, Width};
 
@@ -28,7 +28,7 @@ pub(super) enum Formula {
 #[derive(Clone, Debug)]
 pub(super) struct Member {
     pub root: NodeId,
-    /// The node that says whether the root, a saturation, changed its operand.
+    /// The node that says whether the root, a narrowing, changed its operand.
     pub flag: Option<NodeId>,
     pub inputs: Vec<NodeId>,
     /// The nodes that need no hardware of their own.
@@ -45,14 +45,13 @@ struct Finder<'d> {
 /// Each formula that is worth a unit, with its uses.
 pub(super) fn recurring(design: &Design, stage: usize) -> Vec<(Formula, Vec<Member>)> {
     let interval = design.stages[stage].interval as usize;
+    if interval == 1 {
+        return Vec::new();
+    }
     let (mut finder, mut found) = (Finder::new(design, stage), Vec::new());
-    let is_root =
-        |id: &NodeId| finder.users[id] > 1 && !finder.flags.values().any(|flag| flag == id);
-    let mut roots: Vec<_> = design
-        .stage_nodes(stage)
-        .map(|(id, _)| id)
-        .filter(|id| interval > 1 && is_root(id))
-        .collect();
+    let flags: HashSet<_> = finder.flags.values().collect();
+    let mut roots: Vec<_> = design.stage_nodes(stage).map(|(id, _)| id).collect();
+    roots.retain(|id| finder.users[id] > 1 && !flags.contains(id));
     while !roots.is_empty() {
         let mut classes: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for root in roots.drain(..) {
@@ -113,22 +112,10 @@ impl<'d> Finder<'d> {
         {
             users.entry(*id).and_modify(|users| *users += count);
         }
-        let overflows: HashMap<_, _> = design
-            .stage_nodes(stage)
-            .filter_map(|(id, node)| match node.source {
-                Source::Apply(Op::Overflows(width)) => {
-                    Some(((Op::Saturate(width), node.operands[0]), id))
-                }
-                _ => None,
-            })
-            .collect();
         let mut flags = HashMap::new();
-        for (id, node) in design.stage_nodes(stage) {
-            if let (Source::Apply(op), Some(&operand)) = (node.source, node.operands.first())
-                && let Some(&flag) = overflows.get(&(op, operand))
-                && users.get(&operand) == Some(&2)
-                && !shared[operand.index()]
-            {
+        for (id, flag) in design.overflow_tests(stage) {
+            let operand = design.node(id).operands[0];
+            if users.get(&operand) == Some(&2) && !shared[operand.index()] {
                 flags.insert(id, flag);
                 users.extend([(operand, 1), (id, 2), (flag, 2)]);
             }

@@ -71,10 +71,10 @@ impl Lowering<'_> {
             inputs: inputs.into_iter(),
         };
         let result = match (formula, members[0].flag) {
-            (Formula::Apply(Op::Saturate(width), operands), Some(_)) => {
+            (Formula::Apply(op @ (Op::Saturate(width) | Op::Wrap(width)), operands), Some(_)) => {
                 let (whole, one) = (builder.build(&operands[0])?, builder.constant(1));
                 let (value, flag) = (
-                    builder.apply(Op::Saturate(*width), &[whole])?,
+                    builder.apply(*op, &[whole])?,
                     builder.apply(Op::Overflows(*width), &[whole])?,
                 );
                 let raised = builder.raise(value, one)?;

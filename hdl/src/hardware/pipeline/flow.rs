@@ -197,6 +197,9 @@ impl Flow {
             .iter()
             .map(|&cell| self.cells[cell].width)
             .collect();
+        if op == Op::Less && !by_constant && timing::is_compared_in_halves(&widths) {
+            return self.compare_in_halves(netlist, name, [operands[0], operands[1]]);
+        }
         let delay = timing::logic_delay(op, &widths, by_constant);
         if let (0, Some(nets)) = (
             delay,
@@ -208,6 +211,40 @@ impl Flow {
         let cell = self.add(name, Work::Logic(op), operands, width);
         self.cells[cell].delay = delay;
         cell
+    }
+
+    /// The lower halves' verdict becomes the last bit of the upper halves.
+    fn compare_in_halves(
+        &mut self,
+        netlist: &mut Netlist,
+        name: &str,
+        pair: [CellId; 2],
+    ) -> CellId {
+        let cut = timing::RIPPLE_BITS - 1;
+        let mut apply = |part: &str, op, cell, other: Result<CellId, u32>, bits| {
+            let other = other.unwrap_or_else(|places| self.constant(netlist, places.into()));
+            self.apply(
+                netlist,
+                &format!("{name}{part}"),
+                op,
+                &[cell, other],
+                Width::unsigned(bits),
+            )
+        };
+        let [a, b] = pair.map(|cell| apply("_low", Op::ShiftRight, cell, Err(0), cut));
+        let lower = apply("_lower", Op::Less, a, Ok(b), 1);
+        let [a, b] = pair.map(|cell| {
+            let high = apply("_high", Op::ShiftRight, cell, Err(cut), cut);
+            apply(
+                "_raised",
+                Op::ShiftLeft(Width::unsigned(cut + 1)),
+                high,
+                Err(1),
+                cut + 1,
+            )
+        });
+        let b = apply("_joined", Op::Or, b, Ok(lower), cut + 1);
+        apply("", Op::Less, a, Ok(b), 1)
     }
 
     /// A product as the sum of as few DSP-sized products as a simple tiling gives.

@@ -13,6 +13,8 @@ use crate::ecal::{Amplitude, Hit, Input, PHASE1_SAMPLES, PHASE2_SAMPLES, RecoFla
 use crate::{Real, Status};
 
 const ENERGY: Format = Format::spanning(48, 23);
+/// In sample periods.
+const JITTER: Format = Format::signed(42, 22);
 /// Float32 rounds a Phase 2 jitter whose terms reach 2^this by more than 10 ps.
 const COARSE_JITTER_TERMS: i64 = 14;
 /// A time this many powers of two below those terms is then not defined to 0.1%.
@@ -31,7 +33,7 @@ pub(super) fn ecal(graph: &Builder, parameters: &Parameters, all: &AllTables) {
         .equals(is_phase2.select(PHASE2_SAMPLES as i64, PHASE1_SAMPLES as i64));
     let is_defined = identity.exists & ports.is_hit.select(ports.hit_is_finite(graph), has_length);
     let is_invalid = !is_defined | (identity.has_conditions & !crystal(tables.is_defined));
-    let has_weights = ports.is_hit | is_phase2 | crystal(all.weights.has_weights);
+    let has_weights = ports.is_hit | is_phase2 | crystal(all.front_end.has_weights);
     let is_usable = graph.all([
         !is_invalid,
         identity.has_conditions,
@@ -42,13 +44,18 @@ pub(super) fn ecal(graph: &Builder, parameters: &Parameters, all: &AllTables) {
     let is_kept = is_usable & !rule(tables.dropped);
     let is_digi = is_usable & !ports.is_hit;
 
-    let weighted = all
-        .weights
-        .weigh(graph, parameters, identity.row, is_phase2, &ports.samples());
-    let amplitude = weighted.hit.amplitude.saturate(COUNTS);
-    let digi_jitter = weighted.hit.jitter.saturate(COUNTS);
-    let digi_is_imprecise = is_digi & (graph.take_flags() | crystal(tables.out_of_range));
+    let frame = all
+        .front_end
+        .frame(graph, parameters, identity.row, is_phase2, &ports);
+    let weighted = all.weights.weigh(graph, parameters, is_phase2, &frame);
     let hit = ports.hit_or(&weighted.hit);
+    let (amplitude, is_limited) = weighted.hit.amplitude.limit_quietly(COUNTS);
+    let (jitter, is_far) = hit.jitter.limit_quietly(JITTER);
+    graph.flag(is_limited.named("large_amplitude"));
+    graph.flag(crystal(tables.out_of_range));
+    let digi_is_imprecise = is_digi & (graph.take_flags() | is_far);
+    graph.flag(is_far.named("large_jitter"));
+    graph.flag(crystal(tables.out_of_range));
 
     let (log_correction, is_exact) =
         all.laser
@@ -57,40 +64,39 @@ pub(super) fn ecal(graph: &Builder, parameters: &Parameters, all: &AllTables) {
         .log_laser_limits
         .map(|column| log_correction - rule(column));
     let rounding = Format::signed(1, parameters.fraction() - 4);
-    graph.flag(
-        !is_exact & graph.any([lowest, highest].map(|distance| !distance.overflows(rounding))),
-    );
+    let is_near = graph.any([lowest, highest].map(|distance| !distance.overflows(rounding)));
+    graph.flag((!is_exact & is_near).named("correction_near_limit"));
     let is_poor = lowest.is_negative() | highest.gt(0);
 
     let magnitude = (log_correction + crystal(tables.log_gain)).exp2(parameters.fraction());
     let sign = crystal(tables.gain_sign);
-    let gain = Scaled {
-        mantissa: sign.equals(0).select(
-            0,
-            sign.is_negative()
-                .select(-magnitude.mantissa, magnitude.mantissa),
-        ),
-        ..magnitude
+    // The complement is as good as the negative, within the exponential's own error.
+    let ones = graph.integer(-1).times_power_of_two(-parameters.fraction());
+    let signed = sign
+        .is_negative()
+        .select(magnitude.mantissa ^ ones, magnitude.mantissa);
+    let gain = (sign.equals(0) | rule(tables.zeroed)).select(0, signed);
+    let product = Scaled {
+        mantissa: (hit.amplitude.mantissa * gain).floor(MANTISSA_FRACTION + 1),
+        exponent: hit.amplitude.exponent + magnitude.exponent,
     };
-    let to_gev = |counts| Scaled::times(counts, gain, MANTISSA_FRACTION + 2);
-    let energy = to_gev(hit.amplitude);
-    let energy = rule(tables.zeroed)
-        .select(0, energy.mantissa)
-        .scale(energy.exponent, ENERGY);
+    let (energy, is_limited) = product.limit_quietly(ENERGY);
+    graph.flag(is_limited.named("large_energy"));
 
     // The sample period is 25 ns, and a quarter of that in Phase 2.
-    let delay = (hit.jitter.mantissa * 25).scale(hit.jitter.exponent - is_phase2 * 2, ENERGY);
-    let time = delay + crystal(tables.time_offset);
-    let is_cancelled = time
-        .exponent()
-        .le(weighted.jitter_terms - CANCELLED_JITTER_BITS);
-    graph.flag(
-        is_phase2 & !ports.is_hit & weighted.jitter_terms.ge(COARSE_JITTER_TERMS) & is_cancelled,
-    );
+    let period = is_phase2.select(25, 100).times_power_of_two(-2);
+    let time = (jitter * period).floor(20) + crystal(tables.time_offset);
+    let is_cancelled = (time.floor(0).exponent()).le(weighted.jitter_terms - CANCELLED_JITTER_BITS);
+    let is_coarse = is_phase2 & !ports.is_hit & weighted.jitter_terms.ge(COARSE_JITTER_TERMS);
+    graph.flag((is_coarse & is_cancelled).named("cancelled_jitter"));
 
-    let extra = extra(graph, hit.chi2, to_gev(hit.amplitude_error), hit.aux);
-    let imprecise =
-        digi_is_imprecise | (is_kept & (graph.take_flags() | crystal(tables.out_of_range)));
+    let has_error = !sign.equals(0) & sign.is_negative().equals(hit.amplitude_error.is_negative);
+    let error = Scaled {
+        mantissa: has_error.select(hit.amplitude_error.size.mantissa, 0) * magnitude.mantissa,
+        exponent: hit.amplitude_error.size.exponent + magnitude.exponent,
+    };
+    let extra = extra(graph, parameters, hit.chi2, error, hit.aux);
+    let imprecise = digi_is_imprecise | (is_kept & graph.take_flags());
     let status = graph.any([
         status_bit(is_invalid, Status::INVALID),
         status_bit(!is_invalid & !is_usable, Status::NO_CONDITIONS),
@@ -148,12 +154,7 @@ pub(super) fn ecal(graph: &Builder, parameters: &Parameters, all: &AllTables) {
         "A digi's pedestal, ADC counts",
         is_digi.select(weighted.pedestal, 0),
     );
-    graph.output(
-        "jitter",
-        real,
-        "A digi's jitter",
-        is_digi.select(digi_jitter, 0),
-    );
+    graph.output("jitter", real, "A digi's jitter", is_digi.select(jitter, 0));
 }
 
 fn hit_flags<'g>(graph: &'g Builder, hit: &Uncalibrated<'g>, is_poor: Value<'g>) -> Value<'g> {

@@ -1,61 +1,88 @@
 //! The `extra` word: chi-square, energy error and time error, packed as in CMSSW.
 
+use std::ops::Range;
+
 use pulsegate_hdl::{Builder, Format, Scaled, Value};
+
+use super::Parameters;
+use super::input::Signed;
 
 /// GeV. The error field is 0 up to the first, and overflows from the last.
 const DECADES: [f64; 9] = [1e-3, 1e-2, 1e-1, 1.0, 1e1, 1e2, 1e3, 1e4, 1e5];
+/// An error's exponents, from below the first decade to beyond the last.
+const EXPONENTS: Range<i32> = -12..20;
 
+/// The error's mantissa is in [1/2, 2), or 0.
 pub(super) fn extra<'g>(
     graph: &'g Builder,
-    chi2: Scaled<'g>,
+    parameters: &Parameters,
+    chi2: Signed<'g>,
     error: Scaled<'g>,
     aux: Value<'g>,
 ) -> Value<'g> {
-    aux.concatenate(error_field(graph, error), 16)
+    aux.concatenate(error_field(graph, parameters, error), 16)
         .concatenate(chi2_field(graph, chi2), 8)
 }
 
 /// 127 steps up to 64. A negative chi-square wraps around, as in CMSSW.
-fn chi2_field<'g>(graph: &'g Builder, chi2: Scaled<'g>) -> Value<'g> {
-    let (format, is_negative) = (Format::unsigned(32, 20), chi2.mantissa.is_negative());
-    let magnitude = chi2.mantissa.abs().scale_clipping(chi2.exponent, format);
-    graph.flag(is_negative & magnitude.ge(1 << 11));
-    let limited = is_negative.select(magnitude, magnitude.min(64));
-    let steps = (limited * 2 - limited.times_power_of_two(-6)).round(0);
-    is_negative
-        .select(-steps, steps)
+fn chi2_field<'g>(graph: &'g Builder, chi2: Signed<'g>) -> Value<'g> {
+    let (size, is_limited) = chi2.size.limit_quietly(Format::unsigned(24, 16));
+    graph.flag((chi2.is_negative & is_limited).named("large_negative_chi2"));
+    let steps = (size * 2 - size.times_power_of_two(-6).floor(16))
+        .round(0)
+        .bits(0, 7);
+    let positive = size.floor(0).ge(64).select(127, steps);
+    chi2.is_negative
+        .select(-steps, positive)
         .bits(0, 7)
         .named("chi2_field")
 }
 
-/// A decimal exponent above three significant digits.
-fn error_field<'g>(graph: &'g Builder, error: Scaled<'g>) -> Value<'g> {
-    let format = Format::unsigned(44, 26);
-    let positive = error.mantissa.positive_part();
-    let value = positive
-        .scale_clipping(error.exponent, format)
-        .named("energy_error");
-    let [is_set, reached @ .., _] =
-        DECADES.map(|decade| value.ge(graph.number(decade, format.fraction)));
-    graph.flag(value.ge(graph.number(DECADES[8] * 0.9999, 0)));
-    let decade = graph.sum(reached);
+/// A decimal exponent above three significant digits. The errors of one binary exponent span less
+/// than a decade, so one comparison with a table's entry finds theirs.
+fn error_field<'g>(graph: &'g Builder, parameters: &Parameters, error: Scaled<'g>) -> Value<'g> {
+    let fraction = parameters.fraction() - 2;
+    let mantissa = error.mantissa.floor(fraction);
+    let row = (error.exponent - i64::from(EXPONENTS.start)).clip(Format::unsigned(5, 0));
+    let units = || EXPONENTS.map(|exponent| f64::from(exponent).exp2());
+    let reached = |unit: f64| {
+        DECADES
+            .iter()
+            .filter(|&&decade| decade <= unit / 2.0)
+            .count()
+    };
+    let next = |unit: f64| {
+        DECADES
+            .get(reached(unit))
+            .map_or(2.0, |decade| (decade / unit).min(2.0))
+    };
+    let thresholds: Vec<_> = units().map(next).collect();
+    let row = row.concatenate(
+        mantissa.ge(graph.lookup("next_decade", &thresholds, fraction, row)),
+        1,
+    );
 
-    let scales: Vec<_> = (0..=reached.len() as i32)
-        .map(|decade| 10f64.powi(5 - decade))
-        .collect();
-    let powers: Vec<_> = scales.iter().map(|scale| scale.log2().floor()).collect();
-    let mantissas: Vec<_> = scales
-        .iter()
-        .zip(&powers)
-        .map(|(scale, power)| scale / power.exp2())
-        .collect();
-    let scaled = positive * graph.lookup("decade_mantissa", &mantissas, 16, decade);
-    let exponent = error.exponent + graph.lookup("decade_exponent", &powers, 0, decade);
-    let fine = scaled.scale_clipping(exponent, Format::unsigned(18, 8));
+    // By row: how many decades the error has reached, and what gives its digits.
+    let rows = || units().flat_map(|unit| [0, 1].map(|above| (unit, reached(unit) + above)));
+    let counts: Vec<_> = rows().map(|(_, count)| count as f64).collect();
+    let scale = |(unit, count): (f64, usize)| match count {
+        1..9 => (100.0 * unit / DECADES[count - 1]).min(2047.0),
+        _ => 0.0,
+    };
+    let scales: Vec<_> = rows().map(scale).collect();
+    let count = graph.lookup("decades_reached", &counts, 0, row);
+    let fine = (mantissa * graph.lookup("decade_scale", &scales, 14, row)).floor(8);
+    let fine = fine.wrap(Format::unsigned(18, 8)).named("error_digits");
+    let is_zero = mantissa.floor(1).equals(0);
+    graph.flag((!is_zero & count.ge(DECADES.len() as i64)).named("large_error"));
     // Within rounding of a decade, the float code may choose the other exponent.
-    graph.flag(fine.equals(100) | fine.round(5).equals(1000));
-    let digits = fine.round(0).clip(Format::unsigned(10, 0));
-    is_set
-        .select(decade.concatenate(digits, 10), 0)
+    let is_near =
+        fine.floor(7).equals(100) | fine.floor(6).ge(graph.number(1000.0 - 1.0 / 64.0, 6));
+    graph.flag(is_near.named("error_near_decade"));
+    let field = (count - 1)
+        .bits(0, 3)
+        .concatenate(fine.round(0).bits(0, 10), 10);
+    (is_zero | count.equals(0))
+        .select(0, field)
         .named("error_field")
 }

@@ -64,14 +64,16 @@ pub(super) struct Time<'g> {
 
 impl<'g> Time<'g> {
     pub fn is_before(self, other: Self) -> Value<'g> {
-        self.seconds.lt(other.seconds)
-            | (self.seconds.equals(other.seconds) & self.microseconds.lt(other.microseconds))
+        let borrow = (self.microseconds - other.microseconds).is_negative();
+        (self.seconds * 2 - (other.seconds * 2 | borrow)).is_negative()
     }
 
     /// The difference of the packed words. It wraps at 64 bits, as CMSSW's does.
     pub fn since(self, start: Self) -> Value<'g> {
         let low = self.microseconds - start.microseconds;
-        let high = (self.seconds - start.seconds - low.is_negative()).wrap(Format::signed(32, 0));
+        let high =
+            (self.seconds * 2 - (start.seconds * 2 | low.is_negative())).times_power_of_two(-1);
+        let high = high.wrap(Format::signed(32, 0));
         high.concatenate(low.bits(0, 32), 32)
     }
 }
@@ -84,12 +86,30 @@ pub(super) struct Ports<'g> {
     data: [Value<'g>; DATA_WORDS],
 }
 
+/// A size and a sign, as a float has them. The mantissa is in [1/2, 1), unless the size is tiny.
+#[derive(Clone, Copy)]
+pub(super) struct Signed<'g> {
+    pub size: Scaled<'g>,
+    pub is_negative: Value<'g>,
+}
+
+impl<'g> Signed<'g> {
+    /// Of size 1 if the condition holds, else 0.
+    pub fn unit(condition: Value<'g>, is_negative: Value<'g>) -> Self {
+        let size = Scaled {
+            mantissa: condition.times_power_of_two(-1),
+            exponent: condition,
+        };
+        Self { size, is_negative }
+    }
+}
+
 /// The energy stage's input, from a hit or from the weights.
 pub(super) struct Uncalibrated<'g> {
     pub amplitude: Scaled<'g>,
-    pub amplitude_error: Scaled<'g>,
+    pub amplitude_error: Signed<'g>,
     pub jitter: Scaled<'g>,
-    pub chi2: Scaled<'g>,
+    pub chi2: Signed<'g>,
     pub aux: Value<'g>,
     pub flags: Value<'g>,
 }
@@ -145,11 +165,21 @@ impl<'g> Ports<'g> {
         let float = |n: usize, otherwise| {
             Scaled::select(self.is_hit, Scaled::from_f32_bits(self.data[n]), otherwise)
         };
+        let signed = |n: usize, otherwise: Signed<'g>| Signed {
+            size: Scaled::select(
+                self.is_hit,
+                Scaled::from_f32_bits(self.data[n].bits(0, 31)),
+                otherwise.size,
+            ),
+            is_negative: self
+                .is_hit
+                .select(self.data[n].bits(31, 1), otherwise.is_negative),
+        };
         Uncalibrated {
             amplitude: float(0, from_digi.amplitude),
-            amplitude_error: float(1, from_digi.amplitude_error),
+            amplitude_error: signed(1, from_digi.amplitude_error),
             jitter: float(2, from_digi.jitter),
-            chi2: float(3, from_digi.chi2),
+            chi2: signed(3, from_digi.chi2),
             aux: self.is_hit.select(self.data[4].bits(0, 8), from_digi.aux),
             flags: self.is_hit.select(self.data[5].bits(0, 6), from_digi.flags),
         }

@@ -5,6 +5,7 @@
 
 mod energy;
 mod extra;
+mod front_end;
 mod input;
 mod laser;
 mod parameters;
@@ -28,7 +29,7 @@ const MANTISSA_FRACTION: i32 = 24;
 /// The base-2 logarithm of a gain or a correction.
 const LOGARITHM: Format = Format::spanning(31, 6);
 /// What the weights give.
-const COUNTS: Format = Format::signed(48, 20);
+const COUNTS: Format = Format::signed(42, 18);
 
 /// The fixed-point design.
 pub struct FixedPoint {
@@ -40,6 +41,7 @@ pub struct FixedPoint {
 struct AllTables {
     energy: tables::Tables,
     laser: laser::LaserTables,
+    front_end: front_end::FrontEndTables,
     weights: weights::WeightTables,
 }
 
@@ -74,6 +76,7 @@ impl FixedPointKernel for FixedPoint {
         let tables = AllTables {
             energy: tables::Tables::declare(&graph, parameters),
             laser: laser::LaserTables::declare(&graph, parameters),
+            front_end: front_end::FrontEndTables::declare(&graph, parameters),
             weights: weights::WeightTables::declare(&graph, parameters),
         };
         energy::ecal(&graph, parameters, &tables);
@@ -102,6 +105,7 @@ impl FixedPointKernel for FixedPoint {
         let AllTables {
             energy,
             laser,
+            front_end,
             weights,
         } = &self.tables;
         let mut loader = Loader::new(&self.design);
@@ -111,8 +115,8 @@ impl FixedPointKernel for FixedPoint {
         let groups = weights.load_groups(&mut loader, settings, &conditions)?;
         for (slot, crystal) in conditions.crystals().iter().enumerate() {
             energy.load_crystal(&mut loader, slot, crystal, settings, &conditions);
-            laser.load_crystal(&mut loader, slot, crystal, settings.mode);
-            weights.load_crystal(&mut loader, slot, crystal, &conditions, &groups);
+            laser.load_crystal(&mut loader, slot, crystal, settings.mode, &conditions);
+            front_end.load_crystal(&mut loader, slot, crystal, &conditions, &groups);
             let misfit = loader.warn_of_misfit(crystal.position);
             loader.set(energy.out_of_range, slot, misfit);
         }

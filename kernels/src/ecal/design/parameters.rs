@@ -6,6 +6,7 @@ use crate::design::{DESIGN_FILE_VERSION, DesignParameters, Key, require_version,
 use crate::{KernelSettings, SettingsError};
 
 const WEIGHT_BITS: [u32; 2] = [8, 32];
+const RESPONSE_BITS: [u32; 2] = [12, 27];
 const FUNCTION_BITS: [u32; 2] = [8, 24];
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -21,6 +22,10 @@ pub struct Parameters {
     pub weight_bits: u32,
     /// The fraction bits of the logarithms, the exponential and the reciprocal.
     pub function_bits: u32,
+    /// The fraction bits of the laser's responses.
+    pub response_bits: u32,
+    /// Spends 6 multipliers on samples after a gain switch, which are otherwise rounded to half a count.
+    pub fine_samples: bool,
     /// Clock cycles between hits.
     pub interval: u32,
 }
@@ -33,6 +38,8 @@ impl Default for Parameters {
             weight_groups: 64,
             weight_bits: 27,
             function_bits: 20,
+            response_bits: 26,
+            fine_samples: true,
             interval: 1,
         }
     }
@@ -67,6 +74,12 @@ impl KernelSettings for Parameters {
             FUNCTION_BITS[0],
             FUNCTION_BITS[1],
         )?;
+        require_within(
+            "response_bits",
+            self.response_bits,
+            RESPONSE_BITS[0],
+            RESPONSE_BITS[1],
+        )?;
         require_within("interval", self.interval, 1, 256)
     }
 }
@@ -81,6 +94,16 @@ impl DesignParameters for Parameters {
             "function_bits",
             FUNCTION_BITS,
             "Fraction bits of the logarithms, the exponential and the reciprocal",
+        ),
+        Key::tuned(
+            "response_bits",
+            RESPONSE_BITS,
+            "Fraction bits of the laser's responses",
+        ),
+        Key::tuned(
+            "fine_samples",
+            [0, 1],
+            "Keeps fractions of a count after a gain switch",
         ),
         Key::fixed("interval", "Cycles between hits"),
     ];

@@ -1,31 +1,37 @@
-//! Both weights methods, on one bank of multipliers: their tables and their graph.
+//! Both weights methods on one bank of multipliers: their table and their graph.
+//!
+//! The bank has 16 multipliers for the amplitude and 16 for the time. Phase 1 has ten samples, and
+//! weighs its pedestal on those that are spare.
 
 use std::array::from_fn;
 
 use pulsegate_hdl::{Builder, Column, Format, Scaled, Value};
 
-use super::input::Uncalibrated;
-use super::{COUNTS, MANTISSA_FRACTION, Parameters};
-use crate::design::{DesignError, Loader, ScaledColumns, index_format};
-use crate::ecal::{Conditions, Crystal, PHASE1_SAMPLES, PHASE2_SAMPLES, Settings};
+use super::front_end::{Frame, PEAK, SAMPLE};
+use super::input::{Signed, Uncalibrated};
+use super::{MANTISSA_FRACTION, Parameters};
+use crate::design::{DesignError, Loader, SHARED_EXPONENT, in_use, shared_exponent};
+use crate::ecal::{Conditions, PHASE1_SAMPLES, PHASE2_SAMPLES, Settings, Weights};
 
-/// The Phase 1 samples in which a gain switch counts.
-const PEAK: std::ops::RangeInclusive<usize> = 4..=6;
-const FULL_SCALE: i64 = 0xfff;
-/// A Phase 1 sample, in counts of the highest gain.
-const SAMPLE: Format = Format::signed(27, 9);
-/// Phase 2 sets this input flag after a gain switch.
-const HAS_SWITCH_TO_GAIN1: i64 = 1 << 5;
+const SPARE: usize = PHASE2_SAMPLES - PHASE1_SAMPLES;
+/// CMSSW multiplies a Phase 2 sample by the amplifier's gain, where one would divide.
+const PHASE2_GAIN: f64 = 10.0;
+/// The fraction bits of a sample that fit a multiplier's narrow operand.
+const COARSE_FRACTION: i32 = 1;
+/// The rest of a sample is so small that it needs only this much of the amplitude's and of the
+/// time's weight. Both then fit one wide operand, far enough apart for the sums of their products.
+const SHORT_WEIGHTS: [Format; 2] = [Format::spanning(9, 0), Format::spanning(8, 0)];
+const APART: u32 = 18;
+/// After a gain switch an amplitude is in the thousands. Below 2^this it has too few bits.
+const LEAST_SWITCHED_EXPONENT: i64 = 5;
 
 pub(super) struct WeightTables {
-    /// By gain id 1, 2 and 3.
-    pedestals: [Column; 3],
-    /// By gain id 2 and 3.
-    ratios: [Column; 2],
-    group: Column,
-    pub has_weights: Column,
-    /// For the amplitude, the pedestal and the time.
-    rows: [ScaledColumns; 3],
+    /// For the amplitude and for the time.
+    banks: [[Column; PHASE2_SAMPLES]; 2],
+    /// Of the amplitude, the time and the pedestal.
+    exponents: [Column; 3],
+    /// From the first sample that may have a fraction.
+    short_pairs: Vec<Column>,
     groups: usize,
 }
 
@@ -38,41 +44,35 @@ pub(super) struct Weighted<'g> {
 
 impl WeightTables {
     pub fn declare(graph: &Builder, parameters: &Parameters) -> Self {
-        let front_end = graph.table("front_end", parameters.rows());
-        let weights = graph.table("weights", 2 * parameters.weight_groups);
-        let column = |name, format, text| graph.column(front_end, name, format, text);
-        let (pedestal, ratio) = (Format::signed(26, 12), Format::unsigned(26, 20));
-        let rows = [
-            ("amplitude", PHASE2_SAMPLES),
-            ("pedestal", PHASE1_SAMPLES),
-            ("time", PHASE2_SAMPLES),
-        ];
+        let table = graph.table("weights", 2 * parameters.weight_groups);
+        let weight = |bank: usize, name: &str, n: usize| {
+            let mut text = format!(
+                "The {name} weight of sample {n} / 2^{name}_exponent. Phase 2: x 10 in row 0, and x 1 in row 1"
+            );
+            if let Some(sample) = pedestal_sample(bank, n) {
+                text += &format!(
+                    ". Phase 1: the pedestal weight of sample {sample} / 2^pedestal_exponent"
+                );
+            }
+            let format = Format::spanning(parameters.weight_bits, 0);
+            graph.column(table, &format!("{name}{n}"), format, &text)
+        };
+        let exponent = |name| {
+            let text = format!("The {name} weights' power of two");
+            graph.column(table, &format!("{name}_exponent"), SHARED_EXPONENT, &text)
+        };
+        let short_pair = |n| {
+            let text =
+                format!("Phase 1: round(amplitude{n} x 256) x 2^{APART} + round(time{n} x 128)");
+            let format = Format::signed(APART + SHORT_WEIGHTS[0].width.bits, 0);
+            graph.column(table, &format!("short_pair{n}"), format, &text)
+        };
+        let fine = (*PEAK.start()..PHASE1_SAMPLES).filter(|_| parameters.fine_samples);
         Self {
-            pedestals: ["mean_x12", "mean_x6", "mean_x1"].map(|name| column(name, pedestal, name)),
-            ratios: [
-                column("ratio_x6", ratio, "gain12_over6"),
-                column("ratio_x1", ratio, "gain6_over1 x gain12_over6"),
-            ],
-            group: column(
-                "group",
-                index_format(parameters.weight_groups),
-                "Half the crystal's first row in `weights`; the second is for a gain switch. Phase 2 reads row 0",
-            ),
-            has_weights: column(
-                "has_weights",
-                Format::BIT,
-                "The front end and its weights are known",
-            ),
-            rows: rows.map(|(name, count)| {
-                ScaledColumns::declare(
-                    graph,
-                    weights,
-                    name,
-                    count,
-                    parameters.weight_bits,
-                    &format!("The {name} weights"),
-                )
-            }),
+            banks: [(0, "amplitude"), (1, "time")]
+                .map(|(bank, name)| from_fn(|n| weight(bank, name, n))),
+            exponents: ["amplitude", "time", "pedestal"].map(exponent),
+            short_pairs: fine.map(short_pair).collect(),
             groups: parameters.weight_groups,
         }
     }
@@ -85,74 +85,62 @@ impl WeightTables {
         conditions: &Conditions,
     ) -> Result<Vec<usize>, DesignError> {
         if settings.is_phase2 {
-            for (columns, weights) in [&self.rows[0], &self.rows[2]]
-                .into_iter()
-                .zip(settings.phase2_weights())
-            {
-                columns.set(loader, 0, &weights.map(f64::from));
-            }
+            self.load_phase2(loader, settings);
             return loader.refuse_misfit("these settings").map(|()| Vec::new());
         }
         let front_ends = conditions
             .crystals()
             .iter()
             .filter_map(|crystal| crystal.front_end);
-        let mut used: Vec<_> = front_ends
-            .filter_map(|front_end| conditions.weight_group_index(&front_end))
-            .collect();
-        used.sort_unstable();
-        used.dedup();
-        if used.len() > self.groups {
-            return Err(DesignError::Refused(format!(
-                "the {} weight groups in use: `weight_groups` is {} in its design file",
-                used.len(),
-                self.groups
-            )));
-        }
+        let used = front_ends.filter_map(|front_end| conditions.weight_group_index(&front_end));
+        let used = in_use(used, "weight groups", "weight_groups", self.groups)?;
         // A digi without conditions reads the first group, which must hold something.
-        self.rows[0].set(loader, 1, &[]);
+        loader.set(self.exponents[0], 1, 0);
         for (place, &index) in used.iter().enumerate() {
             let group = &conditions.weight_groups()[index];
             for (switched, matrix) in group.matrices.iter().enumerate() {
-                for (columns, weights) in
-                    self.rows
-                        .iter()
-                        .zip([matrix.amplitude, matrix.pedestal, matrix.time])
-                {
-                    columns.set(loader, 2 * place + switched, &weights);
-                }
+                self.load_phase1(loader, 2 * place + switched, matrix);
             }
             loader.refuse_misfit(format_args!("weight group {}", group.id))?;
         }
         Ok(used)
     }
 
-    pub fn load_crystal(
-        &self,
-        loader: &mut Loader,
-        slot: usize,
-        crystal: &Crystal,
-        conditions: &Conditions,
-        groups: &[usize],
-    ) {
-        let known = crystal.front_end.and_then(|front_end| {
-            let place = groups
-                .binary_search(&conditions.weight_group_index(&front_end)?)
-                .ok()?;
-            Some((front_end, place))
+    fn load_phase2(&self, loader: &mut Loader, settings: &Settings) {
+        for (bank, weights) in settings.phase2_weights().into_iter().enumerate() {
+            let exponent = shared_exponent(&weights.map(|weight| PHASE2_GAIN * f64::from(weight)));
+            for (row, gain) in [PHASE2_GAIN, 1.0].into_iter().enumerate() {
+                loader.set(self.exponents[bank], row, exponent);
+                for (column, weight) in self.banks[bank].into_iter().zip(weights) {
+                    loader.set(column, row, gain * f64::from(weight) / exponent.exp2());
+                }
+            }
+        }
+    }
+
+    fn load_phase1(&self, loader: &mut Loader, row: usize, matrix: &Weights) {
+        let quantities = [matrix.amplitude, matrix.time, matrix.pedestal];
+        let mantissas: [_; 3] = from_fn(|quantity| {
+            let exponent = shared_exponent(&quantities[quantity]);
+            loader.set(self.exponents[quantity], row, exponent);
+            quantities[quantity].map(|weight| weight / exponent.exp2())
         });
-        loader.set(self.has_weights, slot, known.is_some());
-        let Some((front, place)) = known else { return };
-        loader.set(self.group, slot, place as u32);
-        let values = [
-            front.mean_x12,
-            front.mean_x6,
-            front.mean_x1,
-            front.gain12_over6,
-            front.gain6_over1 * front.gain12_over6,
-        ];
-        for (&column, value) in self.pedestals.iter().chain(&self.ratios).zip(values) {
-            loader.set(column, slot, value);
+        for (bank, columns) in self.banks.iter().enumerate() {
+            for (n, &column) in columns.iter().enumerate() {
+                let spare = pedestal_sample(bank, n).map(|sample| &mantissas[2][sample]);
+                loader.set(
+                    column,
+                    row,
+                    *mantissas[bank].get(n).or(spare).unwrap_or(&0.0),
+                );
+            }
+        }
+        for (&column, n) in self.short_pairs.iter().zip(*PEAK.start()..) {
+            let [amplitude, time] = from_fn(|bank| {
+                let (Ok(short) | Err(short)) = SHORT_WEIGHTS[bank].encode(mantissas[bank][n]);
+                short
+            });
+            loader.set(column, row, ((amplitude << APART) + time) as f64);
         }
     }
 
@@ -160,101 +148,119 @@ impl WeightTables {
         &self,
         graph: &'g Builder,
         parameters: &Parameters,
-        row: Value<'g>,
         is_phase2: Value<'g>,
-        samples: &[Value<'g>; PHASE2_SAMPLES],
+        frame: &Frame<'g>,
     ) -> Weighted<'g> {
-        let adc = samples.map(|sample| sample.bits(0, 12));
-        let gain_ids = samples.map(|sample| sample.bits(12, 2));
-        let [x12, x6, x1] = self.pedestals.map(|column| graph.read(column, row));
-        let [ratio_x6, ratio_x1] = self.ratios.map(|column| graph.read(column, row));
-        let switched_by =
-            |last: usize| graph.any(PEAK.filter(|&i| i <= last).map(|i| !gain_ids[i].equals(1)));
-        let is_low_gain = samples.map(|sample| sample.bits(12, 1));
-
-        let frame: [_; PHASE2_SAMPLES] = from_fn(|i| {
-            // CMSSW multiplies by the amplifier's gain, where one would divide.
-            let phase2 = is_low_gain[i].select(adc[i], adc[i] * 8 + adc[i] * 2);
-            let phase1 = match i {
-                PHASE1_SAMPLES.. => graph.integer(0),
-                _ if i < *PEAK.start() => adc[i],
-                _ => {
-                    let by_gain = |x12, x6, x1| {
-                        gain_ids[i]
-                            .equals(1)
-                            .select(x12, gain_ids[i].equals(2).select(x6, x1))
-                    };
-                    let calibrated = (adc[i] - by_gain(x12, x6, x1))
-                        * by_gain(graph.integer(1), ratio_x6, ratio_x1);
-                    let applies = switched_by(i) & !is_phase2;
-                    applies.select(calibrated, adc[i]).saturate(SAMPLE)
-                }
-            };
-            is_phase2.select(phase2, phase1).named(format!("sample{i}"))
-        });
-        let group = graph.read(self.group, row).min(self.groups as i64 - 1);
-        let weights_row = is_phase2.select(0, group * 2 + switched_by(*PEAK.end()));
-        let [amplitude, pedestal, time] = self.rows.each_ref().map(|columns| {
-            let (weights, exponent) = columns.read(graph, weights_row);
-            let terms = weights
-                .into_iter()
-                .zip(frame)
-                .map(|(weight, sample)| (weight * sample).floor(22));
+        let coarse = |n: usize| match frame.samples[n] {
+            sample if sample.format().fraction == 0 => sample,
+            sample if parameters.fine_samples => sample.floor(COARSE_FRACTION),
+            sample => sample
+                .round(COARSE_FRACTION)
+                .clip(Format::signed(18, COARSE_FRACTION)),
+        };
+        // Phase 2 does not divide its time by the amplitude, so that sum needs more of its low bits.
+        let kept = [7, 5].map(|dropped| parameters.weight_bits as i32 - dropped);
+        let product = |bank: usize, n: usize| {
+            let spare =
+                pedestal_sample(bank, n).map(|other| is_phase2.select(frame.adc[n], coarse(other)));
+            let weight = graph.read(self.banks[bank][n], frame.rows[n]);
+            (weight * spare.unwrap_or(coarse(n))).floor(kept[bank])
+        };
+        let tails: [_; 2] =
+            from_fn(|bank| graph.sum((PHASE1_SAMPLES..PHASE2_SAMPLES).map(|n| product(bank, n))));
+        let fractions = self.weigh_fractions(graph, frame);
+        let exponents = self
+            .exponents
+            .map(|column| graph.read(column, frame.rows[0]));
+        let [amplitude, time] = from_fn(|bank| {
+            let terms = (0..PHASE1_SAMPLES).map(|n| product(bank, n));
+            let sum = graph.sum(terms.chain([is_phase2.select(tails[bank], fractions[bank])]));
+            let own = sum
+                .named(["amplitude_sum", "time_sum"][bank])
+                .normalise(MANTISSA_FRACTION);
             Scaled {
-                mantissa: graph.sum(terms),
-                exponent,
-            }
-        });
-        let normalised = |sum: Scaled<'g>| {
-            let own = sum.mantissa.normalise(MANTISSA_FRACTION);
-            Scaled {
-                exponent: own.exponent + sum.exponent,
+                exponent: own.exponent + exponents[bank],
                 ..own
             }
+        });
+        let pedestal = Scaled {
+            mantissa: is_phase2.select(0, tails[0].floor(12) + tails[1].floor(12)),
+            exponent: exponents[2],
         };
+        let (pedestal, is_limited) = pedestal.limit_quietly(Format::signed(36, 12));
+        graph.flag(is_limited.named("large_pedestal"));
+        let is_small = frame.is_switched & amplitude.exponent.lt(LEAST_SWITCHED_EXPONENT);
+        graph.flag(is_small.named("small_after_switch"));
 
-        let inverse = amplitude.mantissa.abs().reciprocal(parameters.fraction());
-        let inverse = Scaled {
-            mantissa: amplitude.mantissa.equals(0).select(
-                0,
-                amplitude
-                    .mantissa
-                    .is_negative()
-                    .select(inverse.mantissa, -inverse.mantissa),
-            ),
-            exponent: inverse.exponent - amplitude.exponent,
-        };
-        let jitter = Scaled::select(
-            is_phase2,
-            normalised(time),
-            normalised(time).times(inverse, MANTISSA_FRACTION),
-        );
-
-        let is_saturated = !is_phase2 & graph.any(PEAK.map(|i| gain_ids[i].equals(0)));
-        let full_scale = Scaled {
-            mantissa: ((graph.integer(FULL_SCALE) - x1) * ratio_x1).floor(22),
-            exponent: graph.integer(0),
-        };
-        // Only then can the energy be large and the jitter's divisor all rounding.
-        graph.flag(is_saturated & (amplitude.mantissa.exponent() + amplitude.exponent).lt(1));
-        let whole = |mantissa| Scaled {
-            mantissa,
-            exponent: graph.integer(0),
-        };
-        let hit = Uncalibrated {
-            amplitude: normalised(Scaled::select(is_saturated, full_scale, amplitude)),
-            amplitude_error: whole(is_phase2),
-            jitter,
-            chi2: whole(is_phase2 - 1),
-            aux: graph.integer(0),
-            // CMSSW's Phase 1 code writes the number of kSaturated, not its mask.
-            flags: (is_phase2 & graph.any(is_low_gain)).select(HAS_SWITCH_TO_GAIN1, is_saturated),
-        };
+        let zero = graph.integer(0);
         Weighted {
-            hit,
-            pedestal: pedestal.saturate(COUNTS),
-            jitter_terms: graph.common_exponent(frame.map(|sample| sample.floor(0)))
-                + time.exponent,
+            hit: Uncalibrated {
+                amplitude: Scaled::select(frame.is_saturated, frame.full_scale, amplitude),
+                amplitude_error: Signed::unit(is_phase2, zero),
+                jitter: jitter(graph, parameters, is_phase2, amplitude, time),
+                chi2: Signed::unit(!is_phase2, !is_phase2),
+                aux: zero,
+                flags: frame.flags,
+            },
+            pedestal,
+            jitter_terms: graph.any(frame.adc).exponent() + exponents[1]
+                - frame.is_all_low_gain.select(PHASE2_GAIN.log2() as i64, 0),
         }
+    }
+
+    /// What the samples' last bits add to the amplitude and to the time.
+    fn weigh_fractions<'g>(&self, graph: &'g Builder, frame: &Frame<'g>) -> [Value<'g>; 2] {
+        let bits = (SAMPLE.fraction - COARSE_FRACTION) as u32;
+        let product = |(&column, n): (&Column, usize)| {
+            graph.read(column, frame.rows[n]) * frame.samples[n].bits(0, bits)
+        };
+        let both = graph.sum(self.short_pairs.iter().zip(*PEAK.start()..).map(product));
+        let time = both.wrap(Format::signed(APART, 0));
+        let amplitude = both.times_power_of_two(-(APART as i32)).floor(0);
+        from_fn(|bank| {
+            [amplitude, time][bank]
+                .times_power_of_two(-SAMPLE.fraction - SHORT_WEIGHTS[bank].fraction)
+        })
+    }
+}
+
+/// The sample whose pedestal weight a spare multiplier takes in Phase 1.
+fn pedestal_sample(bank: usize, n: usize) -> Option<usize> {
+    let sample = bank * SPARE + n.checked_sub(PHASE1_SAMPLES)?;
+    (sample < PHASE1_SAMPLES).then_some(sample)
+}
+
+/// Phase 1 has -time / amplitude, or 0 without an amplitude. Phase 2 has the time as it is.
+fn jitter<'g>(
+    graph: &'g Builder,
+    parameters: &Parameters,
+    is_phase2: Value<'g>,
+    amplitude: Scaled<'g>,
+    time: Scaled<'g>,
+) -> Scaled<'g> {
+    // The complement is as good as the negative, within the reciprocal's own error.
+    let complement_if = |condition: Value<'g>, value: Value<'g>| {
+        let ones = graph
+            .integer(-1)
+            .times_power_of_two(-value.format().fraction);
+        condition.select(value ^ ones, value)
+    };
+    let is_negative = amplitude.mantissa.is_negative();
+    let size = Scaled {
+        mantissa: complement_if(is_negative, amplitude.mantissa),
+        ..amplitude
+    };
+    let inverse = size.reciprocal(parameters.fraction());
+    let is_zero = amplitude.mantissa.floor(1).equals(0);
+    let factor = Scaled {
+        mantissa: is_phase2.select(
+            1,
+            is_zero.select(0, complement_if(!is_negative, inverse.mantissa)),
+        ),
+        exponent: (is_phase2 | is_zero).select(0, inverse.exponent),
+    };
+    Scaled {
+        mantissa: (time.mantissa * factor.mantissa).floor(MANTISSA_FRACTION),
+        exponent: time.exponent + factor.exponent,
     }
 }

@@ -169,7 +169,7 @@ fn pass<'g>(
     let solution = covariance.solve(graph, parameters, problem, &last.is_held);
     let exponents = covariance
         .exponents
-        .map(|exponent| exponent.saturate(EXPONENT));
+        .map(|exponent| exponent.expect(EXPONENT));
 
     let violates: Vector = from_fn(|j| {
         let wants_freedom = problem.is_live[j] & solution.multipliers[j].gt(negligible);
@@ -185,10 +185,15 @@ fn pass<'g>(
     let mantissas: Vector =
         from_fn(|j| last.is_held[j].select(0, solution.amplitudes[j].positive_part()));
     let has_moved = graph.any((0..SAMPLES).map(|j| {
-        let before = last.mantissas[j]
-            .scale_clipping(last.exponents[j] - exponents[j], mantissas[j].format());
-        solution.amplitudes[j].gt(before + negligible) & !last.is_held[j]
-            | mantissas[j].lt(before - negligible)
+        let steps = last.exponents[j] - exponents[j];
+        let coarse = |mantissa: Value<'g>| mantissa.floor(2 - NEGLIGIBLE);
+        let by_steps = |n: i32| coarse(last.mantissas[j].times_power_of_two(n));
+        let before = steps.bits(0, 1).select(
+            steps.is_negative().select(by_steps(-1), by_steps(1)),
+            by_steps(0),
+        );
+        let is_far = (steps + 1).bits(0, 8).gt(2);
+        is_far | (coarse(mantissas[j]) - before).overflows(Format::signed(3, 2 - NEGLIGIBLE))
     }));
     let chi2 = solution.chi2;
     let change = (chi2 - last.chi2).abs();

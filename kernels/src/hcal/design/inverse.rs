@@ -26,7 +26,7 @@ impl<'g> Inverse<'g> {
             let mut before = [zero; SAMPLES];
             if j > 0 {
                 upper[j] = (columns[j][j - 1] * inverse_diagonal[j - 1])
-                    .saturate(parameters.narrow(-1))
+                    .expect(parameters.narrow(-1))
                     .named(format!("upper{j}"));
                 before = lower[j - 1];
             }
@@ -36,10 +36,15 @@ impl<'g> Inverse<'g> {
                     .sum_into(parameters.narrow(0), terms)
                     .named(format!("lower{i}_{j}"));
             }
-            // A diagonal of 1/4 or less saturates here.
-            inverse_diagonal[j] = lower[j][j]
-                .reciprocal(parameters.mantissa_fraction())
-                .saturate(parameters.narrow(2))
+            let is_small = lower[j][j].floor(2).le(0);
+            graph.flag(is_small.named(format!("small_diagonal{j}")));
+            let fraction = parameters.mantissa_fraction();
+            let size = lower[j][j].wrap(Format::unsigned(fraction as u32 + 1, fraction + 1));
+            let inverse = size.normalise_from(-2, fraction + 3).reciprocal(fraction);
+            inverse_diagonal[j] =
+                (inverse
+                    .mantissa
+                    .scale_fitting(inverse.exponent, 1, parameters.narrow(2)))
                 .named(format!("inverse_diagonal{j}"));
         }
         Self {

@@ -22,7 +22,7 @@ pub struct Parameters {
     /// The fit's products are `wide_bits` by `narrow_bits`.
     pub wide_bits: u32,
     pub narrow_bits: u32,
-    /// Spends 84 multipliers on the small pivots that follow a TeV pulse. Without it, those fits are
+    /// Spends 46 multipliers on the small pivots that follow a TeV pulse. Without it, those fits are
     /// flagged more often.
     pub carry_remainders: bool,
     /// The most passes that a fit takes.

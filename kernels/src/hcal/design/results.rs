@@ -35,8 +35,11 @@ pub(super) struct Unfitted<'g> {
 pub(super) fn output<'g>(graph: &'g Builder, unfitted: &Unfitted<'g>, fitted: &Fitted<'g>) {
     let is_fitted = unfitted.status.equals(0);
     let in_time = fitted.amplitudes[SOI];
-    let energy = (in_time.mantissa * unfitted.gain.mantissa)
-        .scale(in_time.exponent + unfitted.gain.exponent, energy_format());
+    let energy = Scaled {
+        mantissa: in_time.mantissa * unfitted.gain.mantissa,
+        exponent: in_time.exponent + unfitted.gain.exponent,
+    };
+    let energy = energy.limit(energy_format());
     let exponent = unfitted.amplitude_exponent + AMPLITUDE_HEADROOM;
     let fraction = Format::of::<U0F32>();
     let amplitudes = fitted

@@ -70,10 +70,9 @@ impl<'g> Samples<'g> {
         let variances = from_fn(|s| {
             let counted = amplitudes[s]
                 .gt(widths[s])
-                .select(amplitudes[s].positive_part().floor(12), 0);
-            let quantisation = decoded[s].1;
+                .select(amplitudes[s].wrap(Format::unsigned(34, 10)), 0);
             let terms = [
-                quantisation * quantisation,
+                decoded[s].1,
                 counted * channel(tables.photoelectron),
                 widths[s] * widths[s],
             ];
@@ -103,7 +102,7 @@ impl<'g> Samples<'g> {
     }
 }
 
-/// A code's charge above the pedestal, and the standard deviation of its quantisation.
+/// A code's charge above the pedestal, and the variance of its quantisation.
 fn decode<'g>(
     graph: &'g Builder,
     tables: &Tables,
@@ -115,10 +114,12 @@ fn decode<'g>(
     let scaled = graph.lookup("bin_centre", &centres, 2, bin) * inverse_slope;
     let charge = graph.sum_into(RAW_CHARGE, [scaled, graph.read(tables.bias, coder_row)]);
     let deviation = graph.lookup("bin_deviation", &deviations, 18, bin) * inverse_slope.floor(18);
-    (
-        charge,
-        deviation.saturate(Format::unsigned(31, VARIANCE_FRACTION)),
-    )
+    let deviation = deviation.expect(Format::unsigned(31, VARIANCE_FRACTION));
+    // In two parts, the square takes two multipliers and not four.
+    let low = deviation.wrap(Format::unsigned(17, VARIANCE_FRACTION));
+    let high = deviation.floor(VARIANCE_FRACTION - 17);
+    let rest = high * (deviation + low).round(8).wrap(Format::unsigned(26, 8));
+    (charge, (low * low).floor(VARIANCE_FRACTION + 2) + rest)
 }
 
 /// Each bin's centre and its width over √12: SiPM codes, then HPD codes on QIE8 and on QIE11.

@@ -21,6 +21,10 @@ const REFINED_BITS: u32 = 5;
 const INVERSE_BAND: usize = 2;
 /// The rows before a pulse's own that its time uncertainty reaches.
 const TIMING_BAND: usize = 3;
+/// fC. The fraction bits of the noise that all samples share, after P⁻¹.
+const COMMON_FRACTION: i32 = 20;
+/// A row's noise is above 2^-this fC, since every sample has that of its quantisation.
+const MAX_NOISE_GAIN: i32 = 8;
 
 pub(super) struct Problem<'g> {
     pub is_live: Vector<'g>,
@@ -50,23 +54,22 @@ impl<'g> Problem<'g> {
             from_fn(|i| column[i].named(format!("inverse{i}_{k}")))
         });
 
-        let exponent = (graph.common_exponent(samples.amplitudes) + i64::from(HEADROOM))
-            .named("amplitude_exponent");
+        let exponent = (graph.common_exponent(samples.amplitudes.map(|y| y.floor(0)))
+            + i64::from(HEADROOM))
+        .named("amplitude_exponent");
         let refined = Format::spanning(parameters.wide_bits + REFINED_BITS, 0);
         let measured = samples
             .amplitudes
-            .map(|y| y.scale_down_to(-exponent, refined));
+            .map(|y| y.scale_fitting(-exponent, -HEADROOM, refined));
         let rough = inverse.times(&measured, 0, parameters.wide(0));
         // The factors have narrow bits, so the residual is that much smaller than the amplitudes.
         let residual_format = parameters.narrow(4 - parameters.narrow_bits as i32);
         let residual: Vector = from_fn(|s| {
-            let explained = (0..SAMPLES)
-                .map(|j| -(templates.shares[j][s] * rough[j]).floor(refined.fraction + 3));
+            let explained = (0..SAMPLES).map(|j| -(templates.shares[j][s] * rough[j]));
             graph.sum_into(residual_format, explained.chain([measured[s]]))
         });
         let unconstrained = from_fn(|i| {
-            let corrections = (0..SAMPLES)
-                .map(|k| (inverse_columns[k][i] * residual[k]).floor(refined.fraction + 3));
+            let corrections = (0..SAMPLES).map(|k| inverse_columns[k][i] * residual[k]);
             graph
                 .sum_into(refined, corrections.chain([rough[i]]))
                 .named(format!("unconstrained{i}"))
@@ -100,12 +103,8 @@ impl<'g> Problem<'g> {
         let timing = from_fn(|j| {
             symmetric(|i, k| {
                 let products = factors.map(|factor| factor[j][i] * factor[j][k]);
-                let format = parameters.wide(1);
-                // Only two factors of -1 reach the limit.
                 graph
-                    .sum(products)
-                    .round(format.fraction)
-                    .clip(format)
+                    .sum_into(parameters.wide(1), products)
                     .named(format!("timing{j}_{i}_{k}"))
             })
         });
@@ -164,7 +163,13 @@ fn by_row<'g, const N: usize>(
     });
     let factors = matrices.map(|matrix| {
         from_fn(|j| {
-            from_fn(|i| matrix[j][i].scale_clipping(columns[j] - rows[i], parameters.narrow(0)))
+            from_fn(|i| {
+                let (entry, format) = (matrix[j][i], parameters.narrow(0));
+                let finer = Format::spanning(parameters.narrow_bits + 1, 0);
+                let scaled =
+                    entry.scale_fitting(columns[j] - rows[i], entry.format().fraction, finer);
+                scaled.round(format.fraction).clip(format)
+            })
         })
     });
     (factors, rows)
@@ -192,11 +197,18 @@ fn noise<'g>(
         1 => scaled(samples.covariances[s], deviations[s] + deviations[k]),
         _ => graph.integer(0),
     });
-    let common = deviations.map(|deviation| scaled(samples.common_noise, deviation));
     let transformed = |vector: &Vector<'g>, i: usize, format| {
         graph.sum_into(format, (0..SAMPLES).map(|s| factors[s][i] * vector[s]))
     };
-    let common: Vector = from_fn(|i| transformed(&common, i, parameters.narrow(1)));
+    let common: Vector = from_fn(|i| {
+        let row = graph.sum_into(parameters.wide(5), inverse_columns.map(|column| column[i]));
+        let (exact, format) = (row * samples.common_noise, parameters.narrow(1));
+        let finer = Format::spanning(parameters.narrow_bits + 3, 3);
+        (exact
+            .floor(COMMON_FRACTION)
+            .scale_fitting(-exponents[i], MAX_NOISE_GAIN, finer))
+        .expect(format)
+    });
     let half_done: Matrix = from_fn(|i| {
         from_fn(|s| match s <= i + INVERSE_BAND {
             true => transformed(&tridiagonal[s], i, parameters.wide(1)),

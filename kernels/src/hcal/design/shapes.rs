@@ -3,7 +3,7 @@
 use std::f64::consts::LN_2;
 
 use super::templates::{REACH, STEP_NS, STEPS, TemplateTables};
-use crate::design::{DesignError, Loader};
+use crate::design::{DesignError, Loader, in_use};
 use crate::hcal::{Conditions, PulseShape, SAMPLES, SHAPE_BINS, Settings};
 
 /// The design keeps the inverse of the template matrix, which grows geometrically when a pulse has
@@ -22,19 +22,11 @@ pub(super) fn load(
     conditions: &Conditions,
     capacity: usize,
 ) -> Result<Vec<usize>, DesignError> {
-    let mut used: Vec<_> = conditions
+    let used = conditions
         .channels()
         .iter()
-        .filter_map(|channel| conditions.shape_index(channel))
-        .collect();
-    used.sort_unstable();
-    used.dedup();
-    if used.len() > capacity {
-        return Err(DesignError::Refused(format!(
-            "the {} pulse shapes in use: `shapes` is {capacity} in its design file",
-            used.len()
-        )));
-    }
+        .filter_map(|channel| conditions.shape_index(channel));
+    let used = in_use(used, "pulse shapes", "shapes", capacity)?;
 
     let times = Times::new(settings);
     let origin = ((times.earliest - times.sigma) / STEP_NS - 0.5).floor() * STEP_NS;

@@ -2,12 +2,13 @@
 //! set of them held at zero.
 
 use std::array::from_fn;
+use std::ops::RangeInclusive;
 
 use pulsegate_hdl::{Builder, Format, Scaled, Value};
 
 use super::setup::{Problem, half_up};
 use super::{CHI2, Matrix, Parameters, Vector, symmetric};
-use crate::hcal::SAMPLES;
+use crate::hcal::{SAMPLES, SOI};
 
 /// Amplitudes are within 2^this standard deviations, and the constraints' multipliers within 8 times that.
 pub(super) const AMPLITUDE_RANGE: i32 = 9;
@@ -16,6 +17,12 @@ const MAX_EXCESS: i64 = 3;
 /// A pivot needs this many bits above the last of a wide number, or else of a narrow one.
 const PIVOT_BITS: i32 = 10;
 const NARROW_PIVOT_BITS: i32 = 7;
+/// The columns whose remainders are carried: the first that an in-time pulse fills.
+const CARRIED: RangeInclusive<usize> = SOI - 2..=SOI;
+/// The set-up leaves a row's noise above 2^-this.
+const NOISE_FRACTION: i32 = 7;
+/// More would need a shifter beyond 64 bits.
+const MAX_TIMING_FRACTION: i32 = 31;
 
 /// The covariance of the unconstrained amplitudes. Row and column i are over 2^`exponents[i]`,
 /// which brings the diagonal into [1/8, 1).
@@ -49,37 +56,38 @@ impl<'g> Covariance<'g> {
         let fraction = parameters.narrow(0).fraction;
         let below_one = Format::unsigned(fraction as u32, fraction);
         let squares: Vector = from_fn(|j| {
-            let amplitude = amplitudes[j]
-                .mantissa
-                .scale_clipping(relative[j] - excess, below_one);
+            let mantissa = amplitudes[j].mantissa;
+            let amplitude =
+                mantissa.scale_fitting(relative[j] - excess, mantissa.format().fraction, below_one);
             (amplitude * amplitude)
                 .round(fraction)
-                .clip(below_one)
+                .fit(below_one)
                 .named(format!("square{j}"))
         });
         let format = parameters.wide(0);
+        let timing_fraction = (format.fraction + 5).min(MAX_TIMING_FRACTION);
         let timing = symmetric(|i, k| {
+            let terms = (0..SAMPLES).map(|j| problem.timing[j][i][k] * squares[j]);
             graph
-                .sum((0..SAMPLES).map(|j| problem.timing[j][i][k] * squares[j]))
-                .floor(format.fraction + 6)
+                .sum_to(timing_fraction, terms)
+                .named(format!("timing{i}_{k}"))
         });
 
+        // A diagonal entry's exponent is no lower than its last bit, which bounds each shift.
+        let timing_rows = problem.timing_exponents.map(|exponent| exponent + excess);
         let parts = [
-            (problem.noise, problem.noise_exponents),
-            (
-                timing,
-                problem.timing_exponents.map(|exponent| exponent + excess),
-            ),
+            (problem.noise, problem.noise_exponents, NOISE_FRACTION),
+            (timing, timing_rows, timing_fraction),
         ];
         let exponents: Vector = from_fn(|i| {
-            let largest =
-                graph.maximum(parts.map(|(matrix, rows)| matrix[i][i].exponent() + rows[i] * 2));
-            half_up(largest + 1).named(format!("row_exponent{i}"))
+            let sizes =
+                parts.map(|(matrix, rows, last)| matrix[i][i].floor(last).exponent() + rows[i] * 2);
+            half_up(graph.maximum(sizes) + 1).named(format!("row_exponent{i}"))
         });
         let matrix = symmetric(|i, k| {
-            let terms = parts.map(|(matrix, rows)| {
-                matrix[i][k]
-                    .scale_down_to((rows[i] - exponents[i]) + (rows[k] - exponents[k]), format)
+            let terms = parts.map(|(matrix, rows, last)| {
+                let exponent = (rows[i] - exponents[i]) + (rows[k] - exponents[k]);
+                matrix[i][k].scale_fitting(exponent, last - 1, format)
             });
             graph
                 .sum_into(format, terms)
@@ -118,16 +126,18 @@ impl<'g> Covariance<'g> {
             parameters.wide_bits - parameters.narrow_bits + 5,
             entry.fraction,
         );
+        let narrow_pivot = NARROW_PIVOT_BITS - parameters.narrow(0).fraction;
         let smallest_pivot = match parameters.carry_remainders {
-            true => PIVOT_BITS - entry.fraction,
-            false => NARROW_PIVOT_BITS - parameters.narrow(0).fraction,
+            true => narrow_pivot.min(PIVOT_BITS - entry.fraction),
+            false => narrow_pivot,
         };
+        let is_carried = |column: usize| parameters.carry_remainders && CARRIED.contains(&column);
         let (mut forward, mut divided) = ([zero; SAMPLES], [zero; SAMPLES]);
         for j in 0..SAMPLES {
             for i in j..SAMPLES {
                 let known = (0..j).flat_map(|k| match i == j {
                     true => [
-                        (scaled[i][k] + remainder[i][k]).clip(entry) * lower[j][k],
+                        (scaled[i][k] + remainder[i][k]).expect(entry) * lower[j][k],
                         zero,
                     ],
                     false => [scaled[i][k] * lower[j][k], remainder[j][k] * lower[i][k]],
@@ -137,21 +147,45 @@ impl<'g> Covariance<'g> {
             let pivot = scaled[j][j].named(format!("pivot{j}"));
             let is_small = pivot.lt(graph.integer(1).times_power_of_two(smallest_pivot));
             graph.flag(is_small.named(format!("small_pivot{j}")));
-            let inverse = pivot.reciprocal(parameters.mantissa_fraction());
-            let places = inverse.exponent.clip(Format::unsigned(5, 0));
+            // A pivot that is negative, or needs a longer shift, has been flagged.
+            let size = pivot.wrap(Format::unsigned(entry.fraction as u32, entry.fraction));
+            let inverse = size.normalise_from(smallest_pivot, parameters.mantissa_fraction() + 3);
+            if parameters.carry_remainders && j > 0 {
+                // A column without remainders leaves an error in proportion to its entry.
+                let coarse = narrow_pivot - smallest_pivot;
+                let plain = (0..j)
+                    .filter(|&k| !is_carried(k))
+                    .map(|k| scaled[j][k].floor(coarse));
+                let needed = graph.common_exponent(plain) + i64::from(narrow_pivot);
+                graph.flag(
+                    inverse
+                        .exponent
+                        .le(needed)
+                        .named(format!("coarse_pivot{j}")),
+                );
+            }
+            let inverse = inverse.reciprocal(parameters.mantissa_fraction());
             // The shift runs beside the reciprocal's table, so it adds no delay.
-            let over_pivot = |value: Value<'g>, wide: Format, format: Format| {
-                graph.sum_into(
-                    format,
-                    [value.scale_down_to(places, wide) * inverse.mantissa],
-                )
+            let over_pivot = |value: Value<'g>, operand: Format, format: Format| {
+                let spare = -smallest_pivot as u32 + 3;
+                let exact = Format::signed(operand.width.bits + spare, operand.fraction);
+                let raised = value.scale_fitting(inverse.exponent, -smallest_pivot - 1, exact);
+                graph
+                    .sum_to(
+                        format.fraction,
+                        [raised.saturate(operand) * inverse.mantissa],
+                    )
+                    .saturate(format)
             };
             for i in j + 1..SAMPLES {
-                lower[i][j] = over_pivot(scaled[i][j], parameters.wide(3), parameters.narrow(3))
+                let operand =
+                    Format::spanning(parameters.wide_bits.min(parameters.narrow_bits + 3), 3);
+                lower[i][j] = over_pivot(scaled[i][j], operand, parameters.narrow(3))
                     .named(format!("factor{i}_{j}"));
-                if parameters.carry_remainders {
-                    remainder[i][j] = (scaled[i][j] - (pivot * lower[i][j]).floor(entry.fraction))
-                        .saturate(small);
+                if is_carried(j) {
+                    // It fits unless the factor did not.
+                    let explained = (pivot * lower[i][j]).floor(entry.fraction);
+                    remainder[i][j] = (scaled[i][j] - explained).wrap(small);
                 }
             }
             let known = (0..j).map(|k| -(forward[k] * lower[j][k]));
@@ -172,24 +206,29 @@ impl<'g> Covariance<'g> {
         // A pair of pulses matters only if one is free and one held, so one product serves both.
         let pulls = symmetric(|i, k| {
             let narrow = parameters.narrow(0);
-            let entry = self.matrix[i][k].round(narrow.fraction).clip(narrow);
+            let entry = self.matrix[i][k].round(narrow.fraction);
             if i == k {
                 zero
             } else {
-                entry * is_held[k].select(multipliers[k], multipliers[i])
+                entry.expect(narrow) * is_held[k].select(multipliers[k], multipliers[i])
             }
         });
         let amplitudes = from_fn(|i| {
-            let terms = pulls[i].map(|pull| -is_held[i].select(0, pull));
-            graph
-                .sum_into(amplitude, terms.into_iter().chain([unconstrained[i]]))
-                .named(format!("solved{i}"))
+            let terms = pulls[i]
+                .map(|pull| -pull)
+                .into_iter()
+                .chain([unconstrained[i]]);
+            let solved = graph.sum_to(amplitude.fraction, terms);
+            graph.flag(
+                (solved.overflows(amplitude) & !is_held[i]).named(format!("large_amplitude{i}")),
+            );
+            solved.wrap(amplitude).named(format!("solved{i}"))
         });
         let squares = (0..SAMPLES).map(|i| (forward[i] * divided[i]).floor(CHI2.fraction + 2));
         Solution {
             amplitudes,
             multipliers,
-            chi2: graph.sum_into(CHI2, squares).named("chi2"),
+            chi2: graph.sum(squares).saturate(CHI2).named("chi2"),
         }
     }
 }

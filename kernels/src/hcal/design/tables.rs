@@ -11,6 +11,7 @@ pub(super) const RANGES: usize = 4;
 /// The SiPM correction is a polynomial in the charge over 2^this fC.
 pub(super) const CHARGE_SUM_EXPONENT: i32 = 24;
 const GAIN: Format = Format::spanning(22, 0);
+const METHOD0_GAIN: Format = Format::spanning(18, 0);
 const WIDTH: Format = Format::unsigned(26, 16);
 
 pub(super) struct Tables {
@@ -111,7 +112,7 @@ impl Tables {
             gain: graph.column(
                 capacitor,
                 "gain",
-                GAIN,
+                METHOD0_GAIN,
                 "Gain x response correction / 2^gain_exponent, GeV/fC",
             ),
             saturation: [
@@ -134,7 +135,7 @@ impl Tables {
             ),
             correlation: of_channel("correlation", Format::spanning(18, 0), "Noise correlation"),
             common_noise: by_sensor(channel, "common_noise", "Noise common to all samples"),
-            fit_gain: of_channel("fit_gain", GAIN, "`gain` of capacitor 0"),
+            fit_gain: of_channel("fit_gain", GAIN, "`gain` of capacitor 0, with more bits"),
             gain_exponent: of_channel(
                 "gain_exponent",
                 Format::signed(6, 0),

@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use pulsegate_hdl::{Builder, Column, Format, Value};
 
 use super::tables::BySensor;
-use super::{Matrix, Parameters, Vector};
+use super::{CHARGE, Matrix, Parameters, Vector};
 use crate::hcal::SAMPLES;
 
 /// The samples that a pulse reaches, counted from its own.
@@ -144,7 +144,15 @@ impl TemplateTables {
 
     /// The delay of a pulse of this measured amplitude.
     fn slew<'g>(&self, graph: &'g Builder, amplitude: Value<'g>) -> Value<'g> {
-        let logarithm = amplitude.max(1).log2(17);
+        // An amplitude below 1 fC counts as 1.
+        let size = amplitude.wrap(Format::unsigned(CHARGE.width.bits - 1, CHARGE.fraction));
+        let logarithm = amplitude.floor(0).le(0).select(
+            0,
+            size.normalise_from(0, 18)
+                .log2(15)
+                .round(12)
+                .wrap(Format::unsigned(17, 12)),
+        );
         let delay = logarithm * graph.get(self.slew_slope) + graph.get(self.slew_start);
         delay
             .round(TIME.fraction)

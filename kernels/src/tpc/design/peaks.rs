@@ -10,9 +10,9 @@ const SAMPLE: Format = Format::unsigned(12, 2);
 const CHARGE: Format = Format::unsigned(14, 4);
 /// A gain is a float32: this many bits, over a power of two.
 const GAIN_BITS: i32 = f32::MANTISSA_DIGITS as i32;
-/// Rounded down to this, a share is off by less than 1/255 of a step at any charge, so it
-/// compares as the exact fraction does.
-const SHARE: Format = Format::unsigned(24, 23);
+/// Rounded to the step below, a share is off by less than 1/255 of a step at any charge. So a
+/// charge is below the exact share of another if it is no higher than this share of it.
+const SHARE: Format = Format::unsigned(23, 23);
 
 pub(super) struct Tables {
     cutoff: Column,
@@ -36,14 +36,14 @@ impl Tables {
             dip_depth: graph.column(
                 settings,
                 "dip_depth",
-                Format::unsigned(8, 0),
-                "cf_noise_suppression_epsilon",
+                Format::unsigned(CHARGE.width.bits + 1, CHARGE.fraction),
+                "A dip is at least this deep: cf_noise_suppression_epsilon + 1/16, or 1024 if the share is 0",
             ),
             dip_share: graph.column(
                 settings,
                 "dip_share",
                 SHARE,
-                "1 - cf_noise_suppression_epsilon_relative / 255, rounded down",
+                "1 - cf_noise_suppression_epsilon_relative / 255, rounded to the step below",
             ),
             gain: graph.column(
                 pad,
@@ -61,16 +61,19 @@ impl Tables {
             CutoffRule::Integer => 1.0 - CHARGE.decode(1),
             CutoffRule::Fractional => 0.0,
         };
-        let share = ((255 - i64::from(settings.cf_noise_suppression_epsilon_relative))
-            << SHARE.fraction)
-            / 255;
+        let share =
+            ((255 - i64::from(settings.cf_noise_suppression_epsilon_relative)) << SHARE.fraction);
         loader.set(
             self.cutoff,
             0,
             f64::from(settings.cf_qmax_cutoff) + fraction,
         );
-        loader.set(self.dip_depth, 0, settings.cf_noise_suppression_epsilon);
-        loader.set(self.dip_share, 0, SHARE.decode(share));
+        let depth = match share {
+            0 => CHARGE.decode(CHARGE.width.max()),
+            _ => settings.cf_noise_suppression_epsilon.into(),
+        };
+        loader.set(self.dip_depth, 0, depth + CHARGE.decode(1));
+        loader.set(self.dip_share, 0, SHARE.decode((share - 1).max(0) / 255));
     }
 
     pub fn load_pad(&self, loader: &mut Loader, place: usize, gain: GainCode, is_noisy: bool) {
@@ -102,16 +105,13 @@ pub(super) fn find_peaks(graph: &Builder, tables: &Tables) {
     let is_peak = (may_peak & graph.all(beats_neighbours)).named("is_peak");
 
     graph.window("noise_suppression");
-    let share = charge * graph.get(tables.dip_share);
-    let almost_a_step = graph.number(
-        CHARGE.decode(1) - share.format().decode(1),
-        share.format().fraction,
-    );
-    let rounded_up = (share + almost_a_step).floor(CHARGE.fraction);
-    let dip_limit = rounded_up
-        .min(charge - graph.get(tables.dip_depth))
-        .named("dip_limit");
-    let dips = |pads: i32, bins: i32| charge.at(pads, bins).lt(dip_limit);
+    let by_share = (charge * graph.get(tables.dip_share))
+        .floor(CHARGE.fraction)
+        .fit(CHARGE);
+    let by_depth = charge - graph.get(tables.dip_depth);
+    let highest_dip = by_share.min(by_depth.wrap(CHARGE)).named("highest_dip");
+    let dips =
+        |pads: i32, bins: i32| charge.at(pads, bins).le(highest_dip) & !by_depth.is_negative();
     let window = (-2..=2).flat_map(|pads: i32| (-3..=3).map(move |bins: i32| (pads, bins)));
     let suppressors = window
         .filter(|(pads, bins)| pads.abs() > 1 || bins.abs() > 1)

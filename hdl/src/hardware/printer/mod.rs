@@ -1,16 +1,23 @@
 //! Prints a netlist as the body of a Verilog-2001 module.
-//!
-//! Every net is a plain vector, and every operand is cut or extended in the text to the width that
-//! its operator needs, so none of Verilog's sizing rules decides a value.
 
-use std::collections::{BTreeMap, BTreeSet};
+mod expressions;
+mod functions;
 
+use std::collections::BTreeMap;
+
+use super::demand::demanded_bits;
 use super::netlist::{Driver, InputPin, Memory, NetId, Netlist, OutputPin};
-use crate::{Op, Width};
+use crate::Width;
+
+/// Icarus is several times slower with a process for each register, and Yosys with one for all.
+const REGISTERS_IN_A_PROCESS: usize = 40;
 
 struct Printer<'a> {
     netlist: &'a Netlist,
+    demand: Vec<u64>,
     text: String,
+    /// Statements that wait for their process.
+    registers: Vec<String>,
 }
 
 /// `data_bits` is the width of the output beat, whose gaps are filled with zeros.
@@ -18,15 +25,18 @@ pub(crate) fn print(netlist: &Netlist, data_bits: u32) -> String {
     let live_nets = netlist.live().0;
     let mut printer = Printer {
         netlist,
+        demand: demanded_bits(netlist),
         text: String::new(),
+        registers: Vec::new(),
     };
     printer.line(
         "// Rounding and slicing drop bits on purpose.\n/* verilator lint_off UNUSEDSIGNAL */",
     );
-    printer.functions(&live_nets);
+    printer.bit_length_functions(&live_nets);
+    printer.less_functions(&live_nets);
 
     // A clocked statement is printed once all the nets in it have been declared.
-    let mut statements: BTreeMap<usize, Vec<String>> = BTreeMap::new();
+    let mut statements: BTreeMap<usize, Vec<(String, bool)>> = BTreeMap::new();
     let mut declared = vec![false; netlist.memories.len()];
     let mut sections = netlist.sections.iter().peekable();
     for (id, net) in netlist
@@ -39,15 +49,19 @@ pub(crate) fn print(netlist: &Netlist, data_bits: u32) -> String {
         while let Some((_, text)) = sections.next_if(|(first, _)| first.0 <= id) {
             heading = Some(text);
         }
+        if heading.is_some() || printer.registers.len() >= REGISTERS_IN_A_PROCESS {
+            printer.process();
+        }
         if let Some(heading) = heading {
             printer.line(&format!("\n// ---- {heading}"));
         }
+        let is_memory = matches!(net.driver, Driver::Read { .. });
         let mut clocked = |nets: &[NetId], statement: String| {
             let last = nets.iter().map(|net| net.0).fold(id, usize::max);
             statements
                 .entry(last)
                 .or_default()
-                .push(format!("always @(posedge clock) {statement}"));
+                .push((statement, is_memory));
         };
         let (name, bits) = (&net.name, net.width.bits);
         let kind = |kind: &str| format!("{kind} [{}:0] {name}", bits - 1);
@@ -64,7 +78,7 @@ pub(crate) fn print(netlist: &Netlist, data_bits: u32) -> String {
                 printer.line(&format!(
                     "{} = {};",
                     kind("wire"),
-                    printer.expression(op, operands, net.width)
+                    printer.expression(NetId(id), op, operands)
                 ));
             }
             Driver::Register {
@@ -113,12 +127,15 @@ pub(crate) fn print(netlist: &Netlist, data_bits: u32) -> String {
                 clocked(&net.driver.inputs(), load);
             }
         }
-        statements
-            .remove(&id)
-            .iter()
-            .flatten()
-            .for_each(|statement| printer.line(statement));
+        for (statement, is_memory) in statements.remove(&id).unwrap_or_default() {
+            match is_memory {
+                // Tools recognise a memory best in a process of its own.
+                true => printer.line(&format!("always @(posedge clock) {statement}")),
+                false => printer.registers.push(statement),
+            }
+        }
     }
+    printer.process();
     printer.outputs(data_bits);
     printer.line("/* verilator lint_on UNUSEDSIGNAL */");
     printer.text
@@ -130,45 +147,11 @@ impl Printer<'_> {
         self.text.push('\n');
     }
 
-    /// The position of the leading one, as a tree, in each size that the netlist uses.
-    fn functions(&mut self, live: &[bool]) {
-        let nets = self
-            .netlist
-            .nets
-            .iter()
-            .zip(live)
-            .filter(|&(_, &live)| live);
-        let uses: BTreeSet<_> = nets
-            .filter_map(|(net, _)| match &net.driver {
-                Driver::Logic(Op::BitLength, operands) => Some((
-                    bit_length_size(self.netlist.width(operands[0])),
-                    net.width.bits,
-                )),
-                _ => None,
-            })
-            .collect();
-        let Some(&(largest, _)) = uses.last() else {
-            return;
-        };
-        self.line("\n// Whether any bit is set, then the position of the highest.");
-        self.line("function [1:0] leading_one_2(input [1:0] value);\n    leading_one_2 = {|value, value[1]};\nendfunction");
-        for bits in 2..=largest.ilog2() {
-            let (size, half, any) = (1 << bits, 1 << (bits - 1), bits - 1);
+    fn process(&mut self) {
+        if !self.registers.is_empty() {
+            let statements = std::mem::take(&mut self.registers).join("\n    ");
             self.line(&format!(
-                "function [{bits}:0] leading_one_{size}(input [{top}:0] value);\n    reg [{any}:0] high, low;\n    begin\n        \
-                 high = leading_one_{half}(value[{top}:{half}]);\n        low = leading_one_{half}(value[{middle}:0]);\n        \
-                 leading_one_{size} = high[{any}] ? {{1'b1, high}} : {{low[{any}], 1'b0, low[{last}:0]}};\n    end\nendfunction",
-                top = size - 1,
-                middle = half - 1,
-                last = any - 1,
-            ));
-        }
-        for (size, bits) in uses {
-            let (whole, top) = (size.ilog2(), bits - 1);
-            self.line(&format!(
-                "function [{top}:0] bit_length_{size}_{bits}(input [{}:0] value);\n    reg [{whole}:0] found;\n    begin\n        \
-                 found = leading_one_{size}({{value, 1'b1}});\n        bit_length_{size}_{bits} = found[{top}:0];\n    end\nendfunction",
-                size - 2,
+                "always @(posedge clock) begin\n    {statements}\nend"
             ));
         }
     }
@@ -183,6 +166,8 @@ impl Printer<'_> {
         } = memory;
         let style = if memory.is_block_rom() {
             "(* rom_style = \"block\" *) "
+        } else if memory.is_block {
+            "(* ram_style = \"block\" *) "
         } else {
             ""
         };
@@ -238,123 +223,6 @@ impl Printer<'_> {
             self.fit(address, Width::to_index(memory.rows).bits)
         )
     }
-
-    fn fit(&self, net: NetId, count: u32) -> String {
-        self.bits(net, 0, count)
-    }
-
-    /// `count` bits of a net from bit `low`, as if its sign went on for ever.
-    fn bits(&self, id: NetId, low: u32, count: u32) -> String {
-        if let Some(value) = self.netlist.value(id) {
-            return literal(value >> low.min(63), count);
-        }
-        let (name, width) = (&self.netlist.nets[id.0].name, self.netlist.width(id));
-        let own = count.min(width.bits.saturating_sub(low));
-        let part = match own {
-            _ if own == width.bits => name.clone(),
-            1 => format!("{name}[{low}]"),
-            _ => format!("{name}[{}:{low}]", (low + own).saturating_sub(1)),
-        };
-        let fill = match count - own {
-            0 => return part,
-            1 if width.signed => self.sign(id),
-            extra if width.signed => format!("{{{extra}{{{}}}}}", self.sign(id)),
-            extra => literal(0, extra),
-        };
-        if own == 0 {
-            fill
-        } else {
-            format!("{{{fill}, {part}}}")
-        }
-    }
-
-    fn sign(&self, net: NetId) -> String {
-        self.bits(net, self.netlist.width(net).signed_bits() - 1, 1)
-    }
-
-    fn overflows(&self, net: NetId, limit: Width) -> String {
-        let width = self.netlist.width(net);
-        let low = limit.signed_bits() - 1;
-        let count = width.bits.saturating_sub(low).max(1);
-        let top = self.bits(net, low, count);
-        if limit.signed && width.signed {
-            format!("({top} != {{{count}{{{}}}}})", self.sign(net))
-        } else {
-            format!("(|{top})")
-        }
-    }
-
-    fn expression(&self, op: Op, operands: &[NetId], width: Width) -> String {
-        let bits = width.bits;
-        let (a, b) = (operands[0], *operands.get(1).unwrap_or(&operands[0]));
-        let (a_width, b_width) = (self.netlist.width(a), self.netlist.width(b));
-        let binary =
-            |symbol: &str, bits| format!("{} {symbol} {}", self.fit(a, bits), self.fit(b, bits));
-        let signed = |net, bits| format!("$signed({})", self.fit(net, bits));
-        let places = self.netlist.value(b).map(|places| places as u32);
-        let amount = self.fit(b, b_width.bits);
-        let common = a_width.union(b_width);
-        match (op, places) {
-            (Op::Add, _) => binary("+", bits),
-            (Op::Subtract, _) => binary("-", bits),
-            (Op::Multiply, _) => {
-                format!("{} * {}", signed(a, a_width.bits), signed(b, b_width.bits))
-            }
-            (Op::And, _) => binary("&", bits),
-            (Op::Or, _) => binary("|", bits),
-            (Op::Xor, Some(1)) if bits == 1 => format!("~{}", self.fit(a, 1)),
-            (Op::Xor, _) => binary("^", bits),
-            (Op::Wrap(_), _) | (Op::ShiftLeft(_), Some(0)) => self.fit(a, bits),
-            (Op::ShiftLeft(_), Some(places)) if places >= bits => literal(0, bits),
-            (Op::ShiftLeft(_), Some(places)) => {
-                format!("{{{}, {}}}", self.fit(a, bits - places), literal(0, places))
-            }
-            (Op::ShiftLeft(_), None) => format!("{} << {amount}", self.fit(a, bits)),
-            (Op::ShiftRight, Some(places)) => self.bits(a, places, bits),
-            (Op::ShiftRight, None) if a_width.signed => format!("{} >>> {amount}", signed(a, bits)),
-            (Op::ShiftRight, None) => format!("{} >> {amount}", self.fit(a, bits)),
-            (Op::Less, _) if common.signed => {
-                format!("{} < {}", signed(a, common.bits), signed(b, common.bits))
-            }
-            (Op::Less, _) => binary("<", common.bits),
-            (Op::Equal, _) => binary("==", common.bits),
-            (Op::Select, _) => format!(
-                "{} ? {} : {}",
-                self.fit(a, 1),
-                self.fit(b, bits),
-                self.fit(operands[2], bits)
-            ),
-            (Op::BitLength, _) => {
-                let size = bit_length_size(a_width);
-                let kept = size - 1;
-                let flip = if a_width.signed {
-                    format!(" ^ {{{kept}{{{}}}}}", self.sign(a))
-                } else {
-                    String::new()
-                };
-                format!("bit_length_{size}_{bits}({}{flip})", self.fit(a, kept))
-            }
-            (Op::Overflows(limit), _) => self.overflows(a, limit),
-            (Op::Saturate(limit), _) => {
-                let (min, max) = (literal(limit.min(), bits), literal(limit.max(), bits));
-                let nearest = if a_width.signed {
-                    format!("({} ? {min} : {max})", self.sign(a))
-                } else {
-                    max
-                };
-                format!(
-                    "{} ? {nearest} : {}",
-                    self.overflows(a, limit),
-                    self.fit(a, bits)
-                )
-            }
-        }
-    }
-}
-
-/// Room for the bits below the sign, and for a 1 after them.
-fn bit_length_size(width: Width) -> u32 {
-    width.signed_bits().next_power_of_two().max(2)
 }
 
 fn literal(value: i64, bits: u32) -> String {
