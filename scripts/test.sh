@@ -4,7 +4,8 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 missing=()
-for pair in verilator:verilator iverilog:iverilog g++:g++ make:make yosys:yosys tclsh:tcl oclgrind:oclgrind; do
+for pair in verilator:verilator iverilog:iverilog g++:g++ make:make yosys:yosys tclsh:tcl oclgrind:oclgrind \
+    chromium:chromium; do
     command -v "${pair%%:*}" >/dev/null || missing+=("${pair##*:}")
 done
 python3 -c 'import ensurepip' 2>/dev/null || missing+=(python3-venv python3-dev)
@@ -28,6 +29,7 @@ cargo clippy --locked --all-features --all-targets -- -D warnings
 cargo fmt --check --manifest-path fuzz/Cargo.toml
 cp Cargo.lock fuzz/
 cargo check --manifest-path fuzz/Cargo.toml --target-dir target
+RUSTDOCFLAGS="-D warnings" cargo doc --locked --all-features --no-deps
 cargo test --locked --all-features --no-fail-fast
 scripts/test-ip.sh
 scripts/test-python.sh

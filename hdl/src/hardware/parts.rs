@@ -26,8 +26,6 @@ pub struct Part {
     pub shape: usize,
     /// Its stage, if it has one.
     pub stage: Option<usize>,
-    /// The net that it drives.
-    pub name: String,
     /// The earlier parts that feed it within the same clock cycle.
     pub after: Vec<usize>,
 }
@@ -172,7 +170,6 @@ impl Cutter<'_> {
             parts.parts.push(Part {
                 shape,
                 stage: self.netlist.stage_of(nets[0]),
-                name: self.netlist.nets[nets[0].0].name.clone(),
                 after: leaves
                     .iter()
                     .filter_map(|leaf| part_of.get(leaf).copied())

@@ -16,7 +16,7 @@ pub use device_args::{refuse_crashing_binary, set_launcher};
 
 /// LHC reconstruction kernels as fixed-point hardware: generate, simulate and cross-check.
 #[derive(Parser)]
-#[command(name = "pulsegate", version, after_help = outcome::STATUSES)]
+#[command(name = "pulsegate", version, after_help = outcome::AFTER_HELP)]
 struct Cli {
     #[command(subcommand)]
     command: commands::Command,

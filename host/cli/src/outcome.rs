@@ -8,7 +8,10 @@ use std::path::Path;
 use pulsegate_engine::{Error, Job, Output, Result, Summary};
 use serde::Serialize;
 
-pub const STATUSES: &str = "Exit status:
+pub const AFTER_HELP: &str = "Example:
+  pulsegate demo
+
+Exit status:
   0  done
   1  a cross-check is outside its tolerance
   2  refused: bad usage, settings, conditions or text input, or a missing tool or device

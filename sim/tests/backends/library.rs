@@ -47,6 +47,15 @@ fn limited(value: f64, format: Format, bias: f64) -> Option<Expected> {
     Some(Expected(format.decode(kept as i64), 0.0, kept != steps))
 }
 
+/// `a - b` in `NARROW`, unless the difference is so near a limit that rounding decides.
+fn wrapped(a: f64, b: f64) -> Option<Expected> {
+    let steps = ((a - b) * 64.0).round() as i64;
+    let kept = NARROW.width.wrap(steps);
+    let is_clear = (NARROW.width.min() + 2..NARROW.width.max() - 2).contains(&kept);
+    let value = a - b + NARROW.decode(kept - steps);
+    is_clear.then_some(Expected(value, 0.7 / 64.0, kept != steps))
+}
+
 fn exponent_of(value: f64) -> f64 {
     (-12..)
         .find(|&e| -(2f64.powi(e)) <= value && value < 2f64.powi(e))
@@ -103,7 +112,54 @@ const FUNCTIONS: &[(&str, OnGraph, Oracle)] = &[
     (
         "sum_into",
         |g, i| plain(g, g.sum_into(NARROW, [i.x, -i.y])),
-        |i| limited(i.x - i.y, NARROW, 0.5),
+        |i| wrapped(i.x, i.y),
+    ),
+    (
+        "expect",
+        |g, i| plain(g, i.x.expect(NARROW)),
+        |i| {
+            let steps = (i.x * 64.0 + 0.5).floor() as i64;
+            let kept = NARROW.width.wrap(steps);
+            Some(Expected(NARROW.decode(kept), 0.0, kept != steps))
+        },
+    ),
+    (
+        "sum_of_products",
+        |g, i| plain(g, g.sum_to(4, [i.y * i.y, -(i.y * i.exponent), i.x])),
+        |i| {
+            Some(Expected(
+                i.y * i.y - i.y * i.exponent + i.x,
+                0.8 / 16.0,
+                false,
+            ))
+        },
+    ),
+    (
+        "scale_fitting",
+        |g, i| plain(g, i.y.scale_fitting(i.exponent.min(9), 9, WIDE)),
+        |i| limited(i.y * i.exponent.min(9.0).exp2(), WIDE, 0.0),
+    ),
+    (
+        "limit",
+        |g, i| {
+            plain(
+                g,
+                Scaled {
+                    mantissa: i.y,
+                    exponent: i.exponent,
+                }
+                .limit(WIDE),
+            )
+        },
+        |i| {
+            let Expected(value, ..) = limited(i.y * i.exponent.min(18.0).exp2(), WIDE, 0.0)?;
+            Some(Expected(value, 0.0, i.exponent > 18.0))
+        },
+    ),
+    (
+        "log2_from",
+        |g, i| plain(g, i.positive.normalise_from(-3, 22).log2(19)),
+        |i| (i.positive >= 0.125).then(|| Expected(i.positive.log2(), 1.5 / 2f64.powi(19), false)),
     ),
     (
         "maximum",

@@ -65,8 +65,13 @@ fn assert_within(
 ) {
     let reference = Reference::new(settings, conditions.clone()).unwrap();
     let mut comparison = Comparison::new(Subject::Ecal, Tolerance::new(Subject::Ecal, preset));
+    let mut unflagged = comparison.clone();
     for ((event, input), hit) in batch.iter().zip(hits) {
         let expected = reference.reconstruct(input, event.time);
+        if !hit.status.contains(Status::IMPRECISE) {
+            let [ours, theirs] = [hit, &expected].map(|hit| Row::ecal(event, input, hit));
+            unflagged.add_event(&mut [ours], &mut [theirs], [true; VALUES]);
+        }
         comparison.add_event(
             &mut [Row::ecal(event, input, hit)],
             &mut [Row::ecal(event, input, &expected)],
@@ -80,8 +85,8 @@ fn assert_within(
         .collect();
     assert!(
         comparison.passed(),
-        "{failed:?}\n{:#?}",
-        comparison.worst().iter().take(3).collect::<Vec<_>>()
+        "{failed:?}\n{:?}",
+        unflagged.worst().first()
     );
 }
 
@@ -200,7 +205,8 @@ fn other_parameters_give_working_hardware() {
         parameters.interval,
         parameters.weight_groups,
     ) = (Some(300), 3, 5);
-    for (weight_bits, function_bits) in [(8, 8), (32, 24)] {
+    for (weight_bits, function_bits, response_bits) in [(8, 8, 12), (32, 24, 27)] {
+        (parameters.response_bits, parameters.fine_samples) = (response_bits, weight_bits == 32);
         (parameters.weight_bits, parameters.function_bits) = (weight_bits, function_bits);
         let (found, _) = Ecal::new(&parameters, &settings, &conditions)
             .unwrap()

@@ -1,11 +1,14 @@
 //! One file for each command.
 
 mod bench;
+mod completions;
 mod crosscheck;
 mod demo;
 mod devices;
+mod doctor;
 mod events;
 mod generate;
+mod man;
 mod merge;
 mod replay;
 mod run;
@@ -36,6 +39,9 @@ pub enum Command {
     Merge(merge::Merge),
     Serve(serve::Serve),
     Replay(replay::Replay),
+    Doctor(doctor::Doctor),
+    Completions(completions::Completions),
+    Man(man::Man),
 }
 
 impl Command {
@@ -55,6 +61,9 @@ impl Command {
             Self::Merge(command) => command.execute(),
             Self::Serve(command) => command.execute(),
             Self::Replay(command) => command.execute(),
+            Self::Doctor(command) => command.execute(),
+            Self::Completions(command) => command.execute(),
+            Self::Man(command) => command.execute(),
         }
     }
 }

@@ -65,14 +65,14 @@ pub(super) struct Time<'g> {
 impl<'g> Time<'g> {
     pub fn is_before(self, other: Self) -> Value<'g> {
         let borrow = (self.microseconds - other.microseconds).is_negative();
-        (self.seconds * 2 - (other.seconds * 2 | borrow)).is_negative()
+        (self.seconds * 2 - other.seconds.concatenate(borrow, 1)).is_negative()
     }
 
     /// The difference of the packed words. It wraps at 64 bits, as CMSSW's does.
     pub fn since(self, start: Self) -> Value<'g> {
         let low = self.microseconds - start.microseconds;
-        let high =
-            (self.seconds * 2 - (start.seconds * 2 | low.is_negative())).times_power_of_two(-1);
+        let high = (self.seconds * 2 - start.seconds.concatenate(low.is_negative(), 1))
+            .times_power_of_two(-1);
         let high = high.wrap(Format::signed(32, 0));
         high.concatenate(low.bits(0, 32), 32)
     }

@@ -12,7 +12,7 @@ use crate::ecal::{Conditions, Crystal, LASER_REGIONS, Mode};
 
 /// A response may lose this many bits to cancellation, and be as small as 2^`MIN_EXPONENT`.
 const MAX_CANCELLED_BITS: f64 = 6.0;
-const MIN_EXPONENT: i32 = -11;
+const MIN_EXPONENT: i32 = -9;
 /// A response is known up to 2^this, and starts below half of that.
 const MAX_EXPONENT: i32 = 5;
 /// A linear response outside these limits counts as 1.

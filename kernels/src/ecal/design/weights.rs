@@ -158,13 +158,13 @@ impl WeightTables {
                 .round(COARSE_FRACTION)
                 .clip(Format::signed(18, COARSE_FRACTION)),
         };
-        // Phase 2 does not divide its time by the amplitude, so that sum needs more of its low bits.
-        let kept = [7, 5].map(|dropped| parameters.weight_bits as i32 - dropped);
+        // The bits below these are less than the weights' own rounding.
+        let kept = parameters.weight_bits as i32 - 5;
         let product = |bank: usize, n: usize| {
             let spare =
                 pedestal_sample(bank, n).map(|other| is_phase2.select(frame.adc[n], coarse(other)));
             let weight = graph.read(self.banks[bank][n], frame.rows[n]);
-            (weight * spare.unwrap_or(coarse(n))).floor(kept[bank])
+            (weight * spare.unwrap_or(coarse(n))).floor(kept)
         };
         let tails: [_; 2] =
             from_fn(|bank| graph.sum((PHASE1_SAMPLES..PHASE2_SAMPLES).map(|n| product(bank, n))));

@@ -62,7 +62,7 @@ impl Tables {
             CutoffRule::Fractional => 0.0,
         };
         let share =
-            ((255 - i64::from(settings.cf_noise_suppression_epsilon_relative)) << SHARE.fraction);
+            (255 - i64::from(settings.cf_noise_suppression_epsilon_relative)) << SHARE.fraction;
         loader.set(
             self.cutoff,
             0,

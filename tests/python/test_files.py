@@ -1,0 +1,82 @@
+"""Parquet and ROOT files, as pyarrow and uproot read them."""
+
+import numpy as np
+import pandas as pd
+import pyarrow.parquet
+import pytest
+import uproot
+from support import Sample
+
+
+def from_parquet(path):
+    return pyarrow.parquet.read_table(path).to_pydict()
+
+
+def from_root(path):
+    with uproot.open(path) as file:
+        tree = file["pulsegate"]
+        assert tree.classname == "TTree"
+        return {name: tree[name].array().tolist() for name in tree.keys()}
+
+
+READERS = {"parquet": from_parquet, "root": from_root}
+
+
+def assert_equals_text(columns, path):
+    texts = pd.read_csv(path, dtype=str, keep_default_na=False)
+    assert list(columns) == list(texts)
+    for name, values in columns.items():
+        for value, field in zip(values, texts[name], strict=True):
+            if field == "":
+                assert value is None or value == 0 or np.isnan(value), name
+            elif isinstance(value, list):
+                assert value == [int(word, 16) for word in field.split()]
+            elif isinstance(value, float):
+                assert value in (float(field), float(np.float32(field))), name
+            else:
+                assert str(value) == field, name
+
+
+@pytest.mark.parametrize("ending", READERS)
+@pytest.mark.parametrize("words", ["run", "run --backend=fixed", "unpack"])
+def test_a_file_holds_what_the_csv_does(sample, words, ending, tmp_path):
+    name, *options = words.split()
+    for end in ["csv", ending]:
+        sample.command(name, sample.raw, *options, "-o", tmp_path / f"table.{end}")
+    columns = READERS[ending](tmp_path / f"table.{ending}")
+    assert len(next(iter(columns.values()))) > 100
+    assert_equals_text(columns, tmp_path / "table.csv")
+
+
+def test_a_dropped_hit_has_no_time(ecal, tmp_path):
+    for ending in READERS:
+        ecal.command("run", ecal.raw, "-o", tmp_path / f"hits.{ending}")
+    table, tree = (read(tmp_path / f"hits.{ending}") for ending, read in READERS.items())
+    dropped = [status == "dropped" for status in table["status"]]
+    assert any(dropped)
+    assert [time is None for time in table["time"]] == dropped == list(np.isnan(tree["time"]))
+
+
+def test_long_and_empty_tables(tmp_path):
+    long = Sample.make("ecal", tmp_path, "--count=300", "--channels=1000", "--occupancy=1")
+    (tmp_path / "empty.csv").write_text("event,time,detid,samples\n")
+    long.command("run", long.raw, "-o", tmp_path / "hits.csv")
+    expected = pd.read_csv(tmp_path / "hits.csv")
+    for ending, read in READERS.items():
+        long.command("run", long.raw, "-o", tmp_path / f"hits.{ending}")
+        columns = read(tmp_path / f"hits.{ending}")
+        for name in ["event", "detid", "status"]:
+            assert columns[name] == list(expected[name])
+        long.command("run", tmp_path / "empty.csv", "-o", tmp_path / f"none.{ending}")
+        assert read(tmp_path / f"none.{ending}")["energy"] == []
+    assert pyarrow.parquet.read_metadata(tmp_path / "hits.parquet").num_row_groups > 1
+
+
+@pytest.mark.parametrize("ending", READERS)
+def test_a_refusal_leaves_the_earlier_file(hcal, ending, tmp_path):
+    spoiled, output = tmp_path / "digis.csv", tmp_path / f"hits.{ending}"
+    spoiled.write_text(hcal.table.read_text() + "61,one,3,,b000\n")
+    output.write_text("earlier")
+    hcal.command("run", spoiled, "-o", output, status=2)
+    assert output.read_text() == "earlier"
+    assert ".gz" in hcal.command("run", hcal.table, "-o", f"{output}.gz", status=2).stderr
