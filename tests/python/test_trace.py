@@ -9,7 +9,7 @@ import pytest
 def selection(sample, tmp_path):
     """The options for the largest result of the last event, and that result."""
     sample.command("run", sample.raw, "--backend=fixed", "-o", tmp_path / "hits.csv")
-    rows = pd.read_csv(tmp_path / "hits.csv", float_precision="round_trip")
+    rows = pd.read_csv(tmp_path / "hits.csv")
     if sample.kernel == "tpc":
         keys, value = ["time_frame", "sector", "row", "pad", "time"], "charge"
     else:

@@ -20,9 +20,9 @@ def test_wider_bounds_give_a_cheaper_design_that_meets_them_elsewhere(tmp_path):
             Sample.make(kernel, tmp_path / f"{kernel}{seed}", "--count=16", f"--seed={seed}")
             for seed in [1, 2]
         )
-        result, _ = tune(tuned, tmp_path, *bounds, "--pin=pass_cap=32" if kernel == "hcal" else "--threads=2")
+        result, _ = tune(tuned, tmp_path, *bounds)
         before, after = (result[name]["estimate"] for name in ["start", "chosen"])
-        assert min(after[cost] / before[cost] for cost in ["lut", "dsp"]) < 0.85
+        assert min(after[cost] / before[cost] for cost in ["lut", "dsp"]) <= 0.8
         assert min(result["tuning_rows"], result["validation_rows"]) > 3000
         design = ["--design", tmp_path / "design.toml"]
         other.command("crosscheck", other.raw, *design, *bounds)
@@ -40,7 +40,7 @@ def test_pinned_keys_stay(ecal, tmp_path):
 
 
 def test_ranges_are_seen_within_what_is_proven(sample, tmp_path):
-    pins = ["wide_bits=27", "narrow_bits=18", "pass_cap=32"] if sample.kernel == "hcal" else []
+    pins = ["wide_bits=27", "narrow_bits=18", "pass_cap=32", "timing_band=3"] if sample.kernel == "hcal" else []
     result, done = tune(sample, tmp_path, *(f"--pin={pin}" for pin in pins))
     assert "range proven" in done.stdout
     assert len(result["signals"]) > 5

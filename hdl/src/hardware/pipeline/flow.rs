@@ -1,5 +1,7 @@
 //! The work of one stage, in pieces that each fit a clock cycle, before it is placed in time.
 
+use std::collections::HashMap;
+
 use super::schedule::Schedule;
 use super::timing;
 use crate::hardware::netlist::{MemoryId, NetId, Netlist};
@@ -49,6 +51,8 @@ pub(super) struct Cell {
 pub(crate) struct Flow {
     pub(super) cells: Vec<Cell>,
     pub(super) units: Vec<Unit>,
+    /// Of the cells that are compared in halves.
+    halves: HashMap<CellId, [CellId; 2]>,
     /// The cells of the values that the kernel named.
     pub named: Vec<(String, CellId)>,
     /// The delay that a clock cycle holds.
@@ -68,6 +72,7 @@ impl Flow {
         Self {
             cells: Vec::new(),
             units: Vec::new(),
+            halves: HashMap::new(),
             named: Vec::new(),
             cycle,
         }
@@ -220,31 +225,50 @@ impl Flow {
         name: &str,
         pair: [CellId; 2],
     ) -> CellId {
-        let cut = timing::RIPPLE_BITS - 1;
-        let mut apply = |part: &str, op, cell, other: Result<CellId, u32>, bits| {
-            let other = other.unwrap_or_else(|places| self.constant(netlist, places.into()));
+        let [[a_low, a_high], [b_low, b_high]] = pair.map(|cell| self.halves(netlist, cell));
+        let mut apply = |part: &str, op, operands: [CellId; 2], bits| {
             self.apply(
                 netlist,
                 &format!("{name}{part}"),
                 op,
-                &[cell, other],
+                &operands,
                 Width::unsigned(bits),
             )
         };
-        let [a, b] = pair.map(|cell| apply("_low", Op::ShiftRight, cell, Err(0), cut));
-        let lower = apply("_lower", Op::Less, a, Ok(b), 1);
-        let [a, b] = pair.map(|cell| {
-            let high = apply("_high", Op::ShiftRight, cell, Err(cut), cut);
-            apply(
-                "_raised",
-                Op::ShiftLeft(Width::unsigned(cut + 1)),
-                high,
-                Err(1),
-                cut + 1,
+        let lower = apply("_lower", Op::Less, [a_low, b_low], 1);
+        let b_high = apply("_joined", Op::Or, [b_high, lower], timing::RIPPLE_BITS);
+        apply("", Op::Less, [a_high, b_high], 1)
+    }
+
+    /// The lower half, and the upper one with a 0 after it.
+    fn halves(&mut self, netlist: &mut Netlist, cell: CellId) -> [CellId; 2] {
+        if let Some(&halves) = self.halves.get(&cell) {
+            return halves;
+        }
+        let (cut, name) = (timing::RIPPLE_BITS - 1, self.cells[cell].name.clone());
+        let mut shift = |part: &str, op, cell, places: u32, bits| {
+            let operands = [cell, self.constant(netlist, places.into())];
+            self.apply(
+                netlist,
+                &format!("{name}_{part}"),
+                op,
+                &operands,
+                Width::unsigned(bits),
             )
-        });
-        let b = apply("_joined", Op::Or, b, Ok(lower), cut + 1);
-        apply("", Op::Less, a, Ok(b), 1)
+        };
+        let (low, high) = (
+            shift("low", Op::ShiftRight, cell, 0, cut),
+            shift("high", Op::ShiftRight, cell, cut, cut),
+        );
+        let raised = shift(
+            "raised",
+            Op::ShiftLeft(Width::unsigned(cut + 1)),
+            high,
+            1,
+            cut + 1,
+        );
+        self.halves.insert(cell, [low, raised]);
+        [low, raised]
     }
 
     /// A product as the sum of as few DSP-sized products as a simple tiling gives.

@@ -8,7 +8,8 @@ use crate::hardware::pipeline::is_rippled;
 use crate::{Op, Width};
 
 impl Printer<'_> {
-    /// A comparison that ripples up from the lowest bit, in each size that the netlist uses.
+    /// A short comparison, in each size that the netlist uses. Yosys gets it as a ripple from the
+    /// lowest bit, which it maps better than the operator, and which simulators are slow over.
     pub(super) fn less_functions(&mut self, live: &[bool]) {
         let netlist = self.netlist;
         let size = |(net, _): (&Net, _)| match net.driver {
@@ -23,7 +24,8 @@ impl Printer<'_> {
             let step = |lower, n| format!("~a[{n}] & b[{n}] | (~a[{n}] | b[{n}]) & ({lower})");
             let verdict = (1..bits).fold("~a[0] & b[0]".to_owned(), step);
             self.line(&format!(
-                "\nfunction less_{bits}(input [{top}:0] a, input [{top}:0] b);\n    less_{bits} = {verdict};\nendfunction",
+                "\nfunction less_{bits}(input [{top}:0] a, input [{top}:0] b);\n`ifdef YOSYS\n    less_{bits} = {verdict};\n\
+                 `else\n    less_{bits} = a < b;\n`endif\nendfunction",
                 top = bits - 1
             ));
         }

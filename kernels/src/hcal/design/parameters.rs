@@ -25,6 +25,10 @@ pub struct Parameters {
     /// Spends 46 multipliers on the small pivots that follow a TeV pulse. Without it, those fits are
     /// flagged more often.
     pub carry_remainders: bool,
+    /// The rows before a pulse's own that its time uncertainty reaches. Early pulses need 3.
+    pub timing_band: usize,
+    /// Gives the unconstrained amplitudes one step of refinement.
+    pub refine: bool,
     /// The most passes that a fit takes.
     pub pass_cap: u32,
     /// Channels in flight, a power of two.
@@ -44,6 +48,8 @@ impl Default for Parameters {
             wide_bits: 27,
             narrow_bits: 18,
             carry_remainders: true,
+            timing_band: 3,
+            refine: true,
             pass_cap: 32,
             slots: 512,
             setup_interval: 4,
@@ -87,6 +93,7 @@ impl KernelSettings for Parameters {
             NARROW_BITS[0],
             self.wide_bits.min(NARROW_BITS[1]),
         )?;
+        require_within("timing_band", self.timing_band, 1, 3)?;
         require_within("pass_cap", self.pass_cap, 1, 255)?;
         require_within("slots", self.slots, 2, 1 << 14)?;
         require(
@@ -115,6 +122,12 @@ impl DesignParameters for Parameters {
             [0, 1],
             "Keeps the small pivots that follow a TeV pulse",
         ),
+        Key::tuned(
+            "timing_band",
+            [1, 3],
+            "The rows before a pulse's own that its time uncertainty reaches",
+        ),
+        Key::tuned("refine", [0, 1], "Refines the unconstrained amplitudes"),
         Key::tuned("pass_cap", [1, 64], "The most passes of a fit"),
         Key::fixed("slots", "Channels in flight"),
         Key::fixed("setup_interval", "Cycles between channels"),

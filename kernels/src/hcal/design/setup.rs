@@ -19,8 +19,6 @@ const HEADROOM: i32 = 3;
 const REFINED_BITS: u32 = 5;
 /// The superdiagonals of P⁻¹ that are kept.
 const INVERSE_BAND: usize = 2;
-/// The rows before a pulse's own that its time uncertainty reaches.
-const TIMING_BAND: usize = 3;
 /// fC. The fraction bits of the noise that all samples share, after P⁻¹.
 const COMMON_FRACTION: i32 = 20;
 /// A row's noise is above 2^-this fC, since every sample has that of its quantisation.
@@ -69,7 +67,9 @@ impl<'g> Problem<'g> {
             graph.sum_into(residual_format, explained.chain([measured[s]]))
         });
         let unconstrained = from_fn(|i| {
-            let corrections = (0..SAMPLES).map(|k| inverse_columns[k][i] * residual[k]);
+            let corrections = (0..SAMPLES)
+                .filter(|_| parameters.refine)
+                .map(|k| inverse_columns[k][i] * residual[k]);
             graph
                 .sum_into(refined, corrections.chain([rough[i]]))
                 .named(format!("unconstrained{i}"))
@@ -88,7 +88,7 @@ impl<'g> Problem<'g> {
             from_fn(|j| {
                 inverse.times(
                     &columns[j],
-                    j.saturating_sub(TIMING_BAND),
+                    j.saturating_sub(parameters.timing_band),
                     parameters.wide(1),
                 )
             })
@@ -98,7 +98,7 @@ impl<'g> Problem<'g> {
             parameters,
             templates.differences.map(solve),
             &pulse_exponents,
-            TIMING_BAND,
+            parameters.timing_band,
         );
         let timing = from_fn(|j| {
             symmetric(|i, k| {
