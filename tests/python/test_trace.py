@@ -47,7 +47,9 @@ def test_the_waveform_carries_the_result(sample, tmp_path):
     vectors = [line.split() for line in changes.splitlines() if line.startswith("b")]
     seen = {int(bits[1:], 2) for bits, code in vectors if code in codes}
     assert value * 2 ** (4 if sample.kernel == "tpc" else 24) in seen
-    assert {"hcal": " accepted ", "ecal": " log_correction ", "tpc": "_is_peak "}[sample.kernel] in head
+    assert {"hcal": " accepted ", "ecal": " log_correction ", "tpc": "_is_peak "}[
+        sample.kernel
+    ] in head
 
 
 @pytest.mark.parametrize(
