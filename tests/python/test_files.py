@@ -16,7 +16,7 @@ def from_root(path):
     with uproot.open(path) as file:
         tree = file["pulsegate"]
         assert tree.classname == "TTree"
-        return {name: tree[name].array().tolist() for name in tree.keys()}
+        return {branch.name: branch.array().tolist() for branch in tree.branches}
 
 
 READERS = {"parquet": from_parquet, "root": from_root}

@@ -28,7 +28,7 @@ impl Builder {
     }
 
     /// The sum, rounded to `fraction` bits. Each term first loses all but a few of the bits below
-    /// those, which keeps the adders short. One early constant undoes that bias and rounds.
+    /// those, which keeps the adders short. One early constant centres that bias and rounds.
     #[track_caller]
     pub fn sum_to<'g>(
         &'g self,
@@ -46,8 +46,9 @@ impl Builder {
             *term = negated.map_or(term.floor(kept), |x| -x.floor(kept));
         }
         if is_rounded {
+            // A term that is exactly 0 loses nothing, and about half of them are in sparse matrices.
             // Within these limits, terms that are all 0 still give 0.
-            let offset = (half + lost_halves / 2_i64).clamp(1, 2 * half - 1);
+            let offset = (half + lost_halves / 4_i64).clamp(1, 2 * half - 1);
             terms.push(self.integer(offset).times_power_of_two(-kept));
         }
         self.sum(terms).floor(fraction)

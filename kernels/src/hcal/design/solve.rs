@@ -19,6 +19,8 @@ const PIVOT_BITS: i32 = 10;
 const NARROW_PIVOT_BITS: i32 = 7;
 /// The columns whose remainders are carried: the first that an in-time pulse fills.
 const CARRIED: RangeInclusive<usize> = SOI - 2..=SOI;
+/// The amplitudes are summed with this many more bits, since any bias there is the energy's.
+const FINER_BITS: i32 = 3;
 /// The set-up leaves a row's noise above 2^-this.
 const NOISE_FRACTION: i32 = 7;
 /// More would need a shifter beyond 64 bits.
@@ -218,7 +220,9 @@ impl<'g> Covariance<'g> {
                 .map(|pull| -pull)
                 .into_iter()
                 .chain([unconstrained[i]]);
-            let solved = graph.sum_to(amplitude.fraction, terms);
+            let solved = graph
+                .sum_to(amplitude.fraction + FINER_BITS, terms)
+                .round(amplitude.fraction);
             graph.flag(
                 (solved.overflows(amplitude) & !is_held[i]).named(format!("large_amplitude{i}")),
             );
