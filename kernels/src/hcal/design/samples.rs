@@ -11,6 +11,8 @@ use crate::hcal::{CAPACITORS, QieBins, SAMPLES, SOI};
 
 /// Before the SiPM correction.
 const RAW_CHARGE: Format = Format::signed(40, CHARGE.fraction);
+/// fC. The charge whose photostatistics count.
+const COUNTED: Format = Format::unsigned(34, 10);
 const VARIANCE_FRACTION: i32 = 14;
 
 pub(super) struct Samples<'g> {
@@ -70,7 +72,8 @@ impl<'g> Samples<'g> {
         let variances = from_fn(|s| {
             let counted = amplitudes[s]
                 .gt(widths[s])
-                .select(amplitudes[s].wrap(Format::unsigned(34, 10)), 0);
+                .select(amplitudes[s].floor(COUNTED.fraction), 0)
+                .expect(COUNTED);
             let terms = [
                 decoded[s].1,
                 counted * channel(tables.photoelectron),

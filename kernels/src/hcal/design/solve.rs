@@ -86,10 +86,12 @@ impl<'g> Covariance<'g> {
                 parts.map(|(matrix, rows, last)| matrix[i][i].floor(last).exponent() + rows[i] * 2);
             half_up(graph.maximum(sizes) + 1).named(format!("row_exponent{i}"))
         });
+        // Only noise correlations that no covariance can have need the room, and the sum flags them.
+        let roomy = Format::spanning(parameters.wide_bits + 2, 2);
         let matrix = symmetric(|i, k| {
             let terms = parts.map(|(matrix, rows, last)| {
                 let exponent = (rows[i] - exponents[i]) + (rows[k] - exponents[k]);
-                matrix[i][k].scale_fitting(exponent, last - 1, format)
+                matrix[i][k].scale_fitting(exponent, last - 1, roomy)
             });
             graph
                 .sum_into(format, terms)
