@@ -111,6 +111,19 @@ impl Op {
         }
     }
 
+    /// How to join two terms, each of which may be subtracted, with no negation: the operation, its
+    /// operands, and whether the result is subtracted.
+    pub(crate) fn joining<T>(
+        (a, minus_a): (T, bool),
+        (b, minus_b): (T, bool),
+    ) -> (Self, [T; 2], bool) {
+        match (minus_a, minus_b) {
+            (false, true) => (Self::Subtract, [a, b], false),
+            (true, false) => (Self::Subtract, [b, a], false),
+            (minus, _) => (Self::Add, [a, b], minus),
+        }
+    }
+
     pub(crate) fn mnemonic(self) -> &'static str {
         match self {
             Self::Add => "sum",

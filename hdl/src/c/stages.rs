@@ -48,27 +48,31 @@ impl<D: Dialect> Printer<'_, D> {
         format!("// Stage {}.\n{statements}", own.name)
     }
 
+    /// The expression that computes a node. The state variables' names start with `state`.
+    pub fn definition(&self, id: NodeId, state: &str) -> String {
+        let node = self.design.node(id);
+        let operand = |&id: &NodeId| Operand {
+            text: self.value(id),
+            range: self.design.node(id).range,
+        };
+        let operands: Vec<_> = node.operands.iter().map(operand).collect();
+        match node.source {
+            Source::Constant(value) => literal(value),
+            Source::Input(port) => self.dialect.input(port),
+            Source::Apply(op) => expression(self.dialect, op, &operands, self.carrier(id)),
+            Source::Read { table, word } => {
+                let row = operands.first().map(|row| row.text.as_str());
+                self.dialect.read(table, word, row)
+            }
+            Source::State(index) => format!("{state}_{index}"),
+            Source::Neighbour(offset) => self.dialect.neighbour(node.operands[0], offset),
+        }
+    }
+
     /// `looped` is the stage whose state is meant.
     fn nodes(&self, stage: usize, looped: usize) -> String {
-        let statement = |(id, node): (NodeId, &crate::Node)| {
-            let operand = |&id: &NodeId| Operand {
-                text: self.value(id),
-                range: self.design.node(id).range,
-            };
-            let operands: Vec<_> = node.operands.iter().map(operand).collect();
-            let value = match node.source {
-                Source::Constant(value) => literal(value),
-                Source::Input(port) => self.dialect.input(port),
-                Source::Apply(op) => expression(self.dialect, op, &operands, self.carrier(id)),
-                Source::Read { table, word } => {
-                    self.dialect
-                        .read(table, word, operands.first().map(|row| &row.text[..]))
-                }
-                Source::State(index) => format!("state{looped}_{index}"),
-                Source::Neighbour(offset) => self.dialect.neighbour(node.operands[0], offset),
-            };
-            self.declare(id, &value)
-        };
+        let state = format!("state{looped}");
+        let statement = |(id, _)| self.declare(id, &self.definition(id, &state));
         self.design.stage_nodes(stage).map(statement).collect()
     }
 

@@ -247,7 +247,7 @@ impl<'g> Value<'g> {
     }
 
     #[track_caller]
-    fn aligned(self, op: Op, other: impl Operand<'g>) -> Self {
+    pub(crate) fn aligned(self, op: Op, other: impl Operand<'g>) -> Self {
         let (a, b) = self.align(other);
         a.apply(op, &[b], a.fraction)
     }

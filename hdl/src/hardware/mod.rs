@@ -29,7 +29,7 @@ pub use resources::Resources;
 use shell::Top;
 pub use verilog::SourceFile;
 
-use crate::{Contents, Design, Error};
+use crate::{Contents, Design, Error, StageKind};
 
 /// The pipelines of a design, behind AXI4-Stream and AXI4-Lite ports.
 #[derive(Clone, Debug)]
@@ -101,6 +101,19 @@ impl Hardware {
 
     pub fn stages(&self) -> &[StageTiming] {
         &self.datapath.stages
+    }
+
+    /// The cycles through all stages, with one pass of each loop and with the most passes.
+    pub fn stage_cycles(&self) -> (u64, u64) {
+        let stages = self.design().stages().iter().zip(self.stages());
+        stages.fold((0, 0), |(least, most), (stage, timing)| {
+            let passes = match &stage.kind {
+                StageKind::Iterate(body) => body.cap,
+                _ => 1,
+            };
+            let latency = u64::from(timing.latency);
+            (least + latency, most + latency * u64::from(passes))
+        })
     }
 
     /// How many beats may be in flight. After a reset the first is taken this many cycles later.

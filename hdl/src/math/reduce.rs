@@ -1,6 +1,6 @@
 //! Sums, extremes and logic over many values, as trees that take late values last.
 
-use crate::{Builder, Format, Value};
+use crate::{Builder, Format, Op, Value};
 
 /// The bits below its result that a rounded sum keeps of each term.
 const GUARD_BITS: i32 = 3;
@@ -13,12 +13,9 @@ impl Builder {
         let mut signed: Vec<_> = terms
             .map(|term| term.negated_from().map_or((term, false), |x| (x, true)))
             .collect();
-        while let Some([(a, minus_a), (b, minus_b)]) = take_earliest(&mut signed, |term| term.0) {
-            signed.push(match (minus_a, minus_b) {
-                (false, true) => (a - b, false),
-                (true, false) => (b - a, false),
-                (minus, _) => (a + b, minus),
-            });
+        while let Some([a, b]) = take_earliest(&mut signed, |term| term.0) {
+            let (op, [a, b], minus) = Op::joining(a, b);
+            signed.push((a.aligned(op, b), minus));
         }
         match signed.pop() {
             Some((total, true)) => -total,

@@ -1,7 +1,7 @@
 //! Where a design's ports and tables lie in a program's buffers.
 
 use super::packing::Packing;
-use crate::{Contents, Design, Layout, Offset, Source, TableKind};
+use crate::{Contents, Design, Layout, Offset, TableKind};
 
 /// An image's items start with their line, and their column above the number of their tables.
 pub(super) const IMAGE_WORDS: usize = 2;
@@ -32,12 +32,7 @@ pub(super) struct Buffers {
 }
 
 pub(super) fn offsets(design: &Design, stage: usize) -> impl Iterator<Item = Offset> {
-    design
-        .stage_nodes(stage)
-        .filter_map(|(_, node)| match node.source {
-            Source::Neighbour(offset) => Some(offset),
-            _ => None,
-        })
+    design.neighbours(stage).map(|(_, offset)| offset)
 }
 
 impl Buffers {

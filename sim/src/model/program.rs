@@ -154,13 +154,7 @@ impl Compiler<'_> {
             .collect();
         for later in &design.stages()[stage + 1..] {
             if let StageKind::Iterate(other) = &later.kind {
-                needed_later.extend(
-                    other
-                        .initial
-                        .iter()
-                        .chain(&other.next)
-                        .chain([&other.skip, &other.done]),
-                );
+                needed_later.extend(other.nodes());
             }
         }
         let operands = design

@@ -406,28 +406,9 @@ impl Selector<'_> {
 
     /// A tree of sums, in any order: the total is exact, so wrapping on the way does no harm.
     fn narrow(&mut self, sum: NodeId, right: u8, width: Width, flag: Option<Overflow>) {
-        let (mut terms, mut offset, mut open) = (Vec::new(), 0i64, vec![(sum, false)]);
-        while let Some((id, minus)) = open.pop() {
-            let node = self.design.node(id);
-            match node.source {
-                Source::Apply(op @ (Op::Add | Op::Subtract)) if id == sum || self.is_inner(id) => {
-                    open.extend([
-                        (node.operands[0], minus),
-                        (node.operands[1], minus ^ (op == Op::Subtract)),
-                    ]);
-                }
-                Source::Constant(value) => {
-                    offset = if minus {
-                        offset.wrapping_sub(value)
-                    } else {
-                        offset.wrapping_add(value)
-                    };
-                    // A sum of nothing but subtractions starts from a constant.
-                    terms.push((id, minus));
-                }
-                _ => terms.push((id, minus)),
-            }
-        }
+        let mut terms = self.design.terms(sum, |id| self.is_inner(id));
+        // Of terms that rank alike, the leftmost then starts the sum.
+        terms.reverse();
         let rank = |&(id, minus): &(NodeId, bool)| {
             let is_folded = self.product(id).is_some() || self.shifted(id).is_some();
             (
@@ -438,8 +419,12 @@ impl Selector<'_> {
             )
         };
         terms.sort_by_key(rank);
+        // A sum of nothing but subtractions starts from a constant.
         let (first, _) = terms.pop().expect("the leftmost term is added");
-        offset = offset.wrapping_sub(self.constant(first).unwrap_or(0));
+        let offset = terms.iter().fold(0_i64, |offset, &(id, minus)| {
+            let value = self.constant(id).unwrap_or(0);
+            offset.wrapping_add(if minus { value.wrapping_neg() } else { value })
+        });
         terms.retain(|&(id, _)| self.constant(id).is_none());
 
         let (mut actions, mut operands) = (Vec::new(), Vec::new());

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use pulsegate_hdl::{Columns, Contents, Hardware, InputPins, OutputPins, StageKind, Stream};
+use pulsegate_hdl::{Columns, Contents, Hardware, InputPins, OutputPins, Stream};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
@@ -324,14 +324,6 @@ impl Bench {
 
 /// A generous bound on the cycles between two results.
 fn longest_silence(hardware: &Hardware) -> u64 {
-    let stages = hardware.design().stages().iter().zip(hardware.stages());
-    let through_stage = |(stage, timing): (&pulsegate_hdl::Stage, &pulsegate_hdl::StageTiming)| {
-        let passes = if let StageKind::Iterate(body) = &stage.kind {
-            body.cap
-        } else {
-            1
-        };
-        u64::from(passes) * u64::from(timing.latency)
-    };
-    stages.map(through_stage).sum::<u64>() + 100 * hardware.slots() as u64
+    let (_, longest) = hardware.stage_cycles();
+    longest + 100 * hardware.slots() as u64
 }

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use super::tables::member;
 use crate::hardware::package::indent;
 use crate::table::{LINE_BEATS, ROW_STARTS};
-use crate::{Design, Hardware, Layout, Source, StageKind};
+use crate::{Design, Hardware, Layout, StageKind};
 
 /// More items at a time gain nothing, and cost an emulator its stack.
 const LARGEST_BLOCK: usize = 512;
@@ -131,15 +131,12 @@ fn image(design: &Design, beats: usize) -> String {
 
 /// How many lines behind, lines ahead and cells aside a stage looks.
 fn reach(design: &Design, stage: usize) -> [i32; 3] {
-    let nodes = design.stage_nodes(stage);
-    nodes.fold([0; 3], |[behind, ahead, aside], (_, node)| {
-        match node.source {
-            Source::Neighbour(at) => [
-                behind.max(-at.lines),
-                ahead.max(at.lines),
-                aside.max(at.cells.abs()),
-            ],
-            _ => [behind, ahead, aside],
-        }
+    let neighbours = design.neighbours(stage);
+    neighbours.fold([0; 3], |[behind, ahead, aside], (_, at)| {
+        [
+            behind.max(-at.lines),
+            ahead.max(at.lines),
+            aside.max(at.cells.abs()),
+        ]
     })
 }

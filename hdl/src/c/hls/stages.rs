@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use super::tables::{member, parameters};
-use crate::c::expression::{Operand, expression};
+
 use crate::c::{Carrier, Dialect, Printer};
 use crate::hardware::package::{indent, lines};
 use crate::{Design, Layout, Loop, NodeId, Offset, Source, StageKind, TableKind};
@@ -71,24 +71,10 @@ impl Printer<'_, Cpp<'_>> {
     fn statements(&self, stage: usize) -> String {
         let (design, dialect) = (self.design, self.dialect);
         let is_loop = matches!(design.stages()[stage].kind, StageKind::Iterate(_));
-        let operand = |&id: &NodeId| Operand {
-            text: self.value(id),
-            range: design.node(id).range,
-        };
+        let state = format!("item.state{}", stage.saturating_sub(usize::from(!is_loop)));
         let statement = |(id, node): (NodeId, &crate::Node)| {
-            let operands: Vec<_> = node.operands.iter().map(operand).collect();
-            let (carrier, row) = (self.carrier(id), operands.first().map(|row| &*row.text));
-            let value = match node.source {
-                Source::Constant(_) => self.value(id),
-                Source::Input(port) => dialect.input(port),
-                Source::Apply(op) => expression(dialect, op, &operands, carrier),
-                Source::Read { table, word } => dialect.read(table, word, row),
-                Source::State(index) => {
-                    format!("item.state{}_{index}", stage - usize::from(!is_loop))
-                }
-                Source::Neighbour(offset) => dialect.neighbour(node.operands[0], offset),
-            };
-            let (width, integer) = (parameters(node.width()), dialect.signed(carrier));
+            let value = self.definition(id, &state);
+            let (width, integer) = (parameters(node.width()), dialect.signed(self.carrier(id)));
             self.declare(id, &format!("fit<{width}>({integer}({value}))"))
         };
         design.stage_nodes(stage).map(statement).collect()
@@ -194,11 +180,7 @@ impl Printer<'_, Cpp<'_>> {
                 self.results("cell"),
             )
         } else {
-            let seen: BTreeSet<_> = design
-                .stage_nodes(stage + 1)
-                .filter(|(_, node)| matches!(node.source, Source::Neighbour(_)))
-                .map(|(_, node)| node.operands[0])
-                .collect();
+            let seen: BTreeSet<_> = design.neighbours(stage + 1).map(|(id, _)| id).collect();
             // An `ap_int` starts with no value, and an empty cell must be 0.
             let fields = lines(&seen, |&id| format!("{} = 0;", self.field(id)));
             (

@@ -186,25 +186,16 @@ impl<'d> Finder<'d> {
 
     /// Sums are alike whatever their order, so the terms are sorted, each with its inputs.
     fn sum(&self, root: NodeId, member: &mut Member) -> Formula {
-        let (mut terms, mut open) = (Vec::new(), vec![(root, false)]);
-        while let Some((id, minus)) = open.pop() {
-            let node = self.design.node(id);
-            match node.source {
-                Source::Apply(op @ (Op::Add | Op::Subtract))
-                    if id == root || self.users.get(&id) == Some(&1) =>
-                {
-                    member.inner.extend((id != root).then_some(id));
-                    open.extend([
-                        (node.operands[1], minus ^ (op == Op::Subtract)),
-                        (node.operands[0], minus),
-                    ]);
-                }
-                _ => {
-                    let first_input = member.inputs.len();
-                    let term = (self.operand(id, member), minus);
-                    terms.push((term, member.inputs.split_off(first_input)));
-                }
-            }
+        let opens = |id| {
+            let is_inner = self.users.get(&id) == Some(&1);
+            member.inner.extend(is_inner.then_some(id));
+            is_inner
+        };
+        let mut terms = Vec::new();
+        for (id, minus) in self.design.terms(root, opens) {
+            let first_input = member.inputs.len();
+            let term = (self.operand(id, member), minus);
+            terms.push((term, member.inputs.split_off(first_input)));
         }
         terms.sort_by(|a, b| a.0.cmp(&b.0));
         member

@@ -67,11 +67,7 @@ impl Lowering<'_> {
         line.advance(&mut self.netlist, place, valid, last);
         let handed_on: BTreeSet<NodeId> = match stage + 1 {
             next if next == design.stages.len() => design.results.iter().copied().collect(),
-            next => design
-                .stage_nodes(next)
-                .filter(|(_, node)| matches!(node.source, Source::Neighbour(_)))
-                .map(|(_, node)| node.operands[0])
-                .collect(),
+            next => design.neighbours(next).map(|(id, _)| id).collect(),
         };
 
         let mut flow = Flow::new(self.cycle);

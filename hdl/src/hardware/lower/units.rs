@@ -1,6 +1,6 @@
 //! Builds a recurring formula once, as a small pipeline that is wide enough for each of its uses.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 
 use super::Lowering;
 use super::formulas::{Formula, Member, recurring};
@@ -144,14 +144,10 @@ impl Builder<'_, '_> {
                 let terms = terms
                     .iter()
                     .map(|(term, minus)| Some((self.build(term)?, *minus)));
-                let mut terms: std::collections::VecDeque<_> = terms.collect::<Option<_>>()?;
+                let mut terms: VecDeque<_> = terms.collect::<Option<_>>()?;
                 while terms.len() > 1 {
-                    let ((a, minus_a), (b, minus_b)) = (terms.pop_front()?, terms.pop_front()?);
-                    terms.push_back(match (minus_a, minus_b) {
-                        (false, true) => (self.apply(Op::Subtract, &[a, b])?, false),
-                        (true, false) => (self.apply(Op::Subtract, &[b, a])?, false),
-                        (minus, _) => (self.apply(Op::Add, &[a, b])?, minus),
-                    });
+                    let (op, pair, minus) = Op::joining(terms.pop_front()?, terms.pop_front()?);
+                    terms.push_back((self.apply(op, &pair)?, minus));
                 }
                 terms.pop_front().map(|(total, _)| total)
             }

@@ -8,13 +8,13 @@ use std::fmt::Write;
 
 use data_sheet::data_sheet;
 use header::Header;
-use template::banner;
-pub(crate) use template::{Blanks, indent, lines};
+
+pub(crate) use template::{Blanks, banner, indent, lines};
 
 use super::address_map::{Region, SNAPSHOT, STATE, SWAP, counter_address};
 use super::{Hardware, SourceFile};
 use crate::opencl::vitis::Kernel;
-use crate::{Contents, Error, Layout, StageKind, Table};
+use crate::{Contents, Error, Layout, Table};
 
 /// The clock that the constraints ask for, unless the hardware was pipelined for another.
 const CLOCK_MHZ: f64 = 250.0;
@@ -114,19 +114,6 @@ impl Hardware {
     fn mapped_tables(&self) -> impl Iterator<Item = (&Table, Region)> {
         let tables = self.design().tables().iter().enumerate();
         tables.filter_map(|(index, table)| Some((table, self.region(index)?)))
-    }
-
-    /// The cycles through all stages, with one pass of each loop and with the most passes.
-    fn stage_cycles(&self) -> (u64, u64) {
-        let stages = self.design().stages().iter().zip(self.stages());
-        stages.fold((0, 0), |(least, most), (stage, timing)| {
-            let passes = match &stage.kind {
-                StageKind::Iterate(body) => body.cap,
-                _ => 1,
-            };
-            let latency = u64::from(timing.latency);
-            (least + latency, most + latency * u64::from(passes))
-        })
     }
 }
 

@@ -1,6 +1,7 @@
 //! A finished design: the one description that every backend executes or prints.
 
-use std::collections::{BTreeMap, HashMap};
+mod analysis;
+
 use std::panic::Location;
 
 use sha2::{Digest, Sha256};
@@ -108,6 +109,14 @@ pub struct Loop {
     /// This pass is the last. It includes the cap on passes, so every item ends.
     pub done: NodeId,
     pub cap: u32,
+}
+
+impl Loop {
+    /// Every node that it refers to.
+    pub fn nodes(&self) -> impl Iterator<Item = &NodeId> {
+        let states = self.initial.iter().chain(&self.next);
+        states.chain([&self.skip, &self.done])
+    }
 }
 
 /// A field of the input or output stream.
@@ -228,100 +237,6 @@ impl Design {
         self.node_ids().zip(&self.nodes).filter(move |(_, node)| {
             node.stage == stage && !matches!(node.source, Source::Constant(_))
         })
-    }
-
-    /// For each node, whether a stage other than its own needs it.
-    pub fn shared_nodes(&self) -> Vec<bool> {
-        let mut shared = vec![false; self.nodes.len()];
-        let mut used_in = |stage: usize, id: NodeId| {
-            let node = self.node(id);
-            shared[id.index()] |=
-                node.stage != stage && !matches!(node.source, Source::Constant(_));
-        };
-        for node in &self.nodes {
-            node.operands
-                .iter()
-                .for_each(|&operand| used_in(node.stage, operand));
-        }
-        for (index, stage) in self.stages.iter().enumerate() {
-            if let StageKind::Iterate(body) = &stage.kind {
-                let ends = body
-                    .initial
-                    .iter()
-                    .chain(&body.next)
-                    .chain([&body.skip, &body.done]);
-                ends.for_each(|&id| used_in(index, id));
-            }
-        }
-        self.results
-            .iter()
-            .for_each(|&id| used_in(self.stages.len() - 1, id));
-        shared
-    }
-
-    /// Each narrowing of a stage that has a test for overflow, with that test.
-    pub fn overflow_tests(&self, stage: usize) -> BTreeMap<NodeId, NodeId> {
-        let mut tests: HashMap<_, _> = (self.stage_nodes(stage))
-            .filter_map(|(id, node)| match node.source {
-                Source::Apply(Op::Overflows(width)) => Some(((width, node.operands[0]), id)),
-                _ => None,
-            })
-            .collect();
-        let pair = |(id, node): (NodeId, &Node)| match node.source {
-            Source::Apply(Op::Saturate(width) | Op::Wrap(width)) => {
-                Some((id, tests.remove(&(width, node.operands[0]))?))
-            }
-            _ => None,
-        };
-        self.stage_nodes(stage).filter_map(pair).collect()
-    }
-
-    /// A condition from the stage before, without which a window stage gives nothing but zeros.
-    /// Software need visit only the cells where it holds.
-    pub fn guard(&self, stage: usize) -> Option<NodeId> {
-        let shared = self.shared_nodes();
-        let leaves = |id: NodeId| shared[id.index()] || self.results.contains(&id);
-        let conditions = self.stage_nodes(stage).filter(|(_, node)| {
-            node.source == Source::Neighbour(Offset { cells: 0, lines: 0 })
-                && node.width() == Width::BIT
-        });
-        conditions
-            .map(|(_, node)| node.operands[0])
-            .find(|&condition| {
-                let ranges = self.ranges_if_zero(|id, _| id == condition);
-                self.stage_nodes(stage)
-                    .all(|(id, _)| !leaves(id) || ranges[id.index()] == Range::point(0))
-            })
-    }
-
-    /// Each node's range in a cell where the chosen nodes are 0.
-    pub(crate) fn ranges_if_zero(&self, is_zero: impl Fn(NodeId, &Node) -> bool) -> Vec<Range> {
-        let mut ranges: Vec<Range> = Vec::new();
-        for (id, node) in self.node_ids().zip(&self.nodes) {
-            let operands: Vec<_> = node.operands.iter().map(|id| ranges[id.index()]).collect();
-            ranges.push(match node.source {
-                _ if is_zero(id, node) => Range::point(0),
-                Source::Neighbour(Offset { cells: 0, lines: 0 }) => operands[0],
-                Source::Apply(op) => op.range(&operands).clamp(node.range),
-                _ => node.range,
-            });
-        }
-        ranges
-    }
-
-    /// How many lines of an image must follow a line before its results are known.
-    pub fn lookahead_lines(&self) -> usize {
-        (0..self.stages.len())
-            .map(|stage| self.stage_lookahead(stage))
-            .sum()
-    }
-
-    pub(crate) fn stage_lookahead(&self, stage: usize) -> usize {
-        let ahead = |(_, node): (_, &Node)| match node.source {
-            Source::Neighbour(offset) => offset.lines.max(0) as usize,
-            _ => 0,
-        };
-        self.stage_nodes(stage).map(ahead).max().unwrap_or(0)
     }
 
     /// Identifies what the design computes and how it is addressed. Source lines do not enter.
