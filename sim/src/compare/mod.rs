@@ -8,11 +8,13 @@ mod residuals;
 mod row;
 mod rules;
 mod tolerance;
+mod tolerance_file;
 
 pub use comparison::{Comparison, Finding, Offender};
 pub use residuals::{Crossings, Histogram, Moments, Residuals};
 pub use row::{Row, Subject, VALUES};
-pub use tolerance::{Check, Limit, Preset, Tolerance, ToleranceFile};
+pub use tolerance::{Check, Limit, Preset, Tolerance};
+pub use tolerance_file::ToleranceFile;
 
 #[cfg(test)]
 mod tests;

@@ -1,10 +1,14 @@
 //! Covers a stage's graph with instructions. A value with one user stays in the accumulator.
 
+mod flags;
+mod sums;
+
 use std::collections::HashMap;
 
+use flags::Gathering;
 use pulsegate_hdl::{Design, NodeId, Offset, Op, Source, TableKind, Width};
 
-use super::instruction::{Action, Factors, Instruction, Narrowing, Overflow, Row, TableWord};
+use super::instruction::{Action, Factors, Instruction, Overflow, Row, TableWord};
 
 const WHOLE: Width = Width::signed(64);
 
@@ -13,13 +17,6 @@ pub(super) struct Selection {
     pub instructions: Vec<Instruction<NodeId>>,
     pub offsets: Vec<Offset>,
     pub flag_registers: u32,
-}
-
-/// An `or` of many conditions. Saturations set its register as they happen, and keep nothing alive.
-struct Gathering {
-    register: u32,
-    saturations: Vec<NodeId>,
-    others: Vec<NodeId>,
 }
 
 struct Selector<'d> {
@@ -123,62 +120,6 @@ impl Selector<'_> {
         Factors {
             short: operands.iter().all(is_short),
             right: 0,
-        }
-    }
-
-    /// The operands of an inner product, which may be shifted right by a constant.
-    fn product(&self, id: NodeId) -> Option<(NodeId, NodeId, Factors)> {
-        let (id, right) = match self.inner(id)? {
-            (Op::ShiftRight, &[value, amount]) => (value, self.constant(amount)? as u8),
-            _ => (id, 0),
-        };
-        let (Op::Multiply, operands @ &[a, b]) = self.inner(id)? else {
-            return None;
-        };
-        Some((
-            a,
-            b,
-            Factors {
-                right,
-                ..self.factors(operands)
-            },
-        ))
-    }
-
-    fn gather_flags(&mut self) {
-        let nodes: Vec<_> = self.design.stage_nodes(self.stage).collect();
-        let tests = self.design.overflow_tests(self.stage).into_iter();
-        let saturation_of: HashMap<_, _> = tests.map(|(value, test)| (test, value)).collect();
-        for &(root, node) in nodes.iter().rev() {
-            if node.source != Source::Apply(Op::Or) || self.is_done[root.index()] {
-                continue;
-            }
-            let register = self.selection.flag_registers;
-            let mut gathering = Gathering {
-                register,
-                saturations: Vec::new(),
-                others: Vec::new(),
-            };
-            let mut open = node.operands.clone();
-            while let Some(id) = open.pop() {
-                match self.inner(id) {
-                    Some((Op::Or, operands)) => open.extend(operands),
-                    Some((Op::Overflows(_), &[value]))
-                        if let Some(&saturation) = saturation_of.get(&id) =>
-                    {
-                        self.users[value.index()] -= 1;
-                        self.flag_of.insert(saturation, register);
-                        gathering.saturations.push(saturation);
-                    }
-                    _ => {
-                        gathering.others.push(id);
-                        continue;
-                    }
-                }
-                self.is_done[id.index()] = true;
-            }
-            self.selection.flag_registers += u32::from(!gathering.saturations.is_empty());
-            self.gatherings.insert(root, gathering);
         }
     }
 
@@ -364,115 +305,5 @@ impl Selector<'_> {
     fn unary(&mut self, operand: NodeId, action: Action<NodeId>) {
         self.arrange(operand, &[]);
         self.emit(action);
-    }
-
-    fn any(&mut self, root: NodeId) {
-        let Gathering {
-            register,
-            saturations,
-            mut others,
-        } = self
-            .gatherings
-            .remove(&root)
-            .expect("every outer `or` has one");
-        if saturations.is_empty() {
-            others.sort_by_key(|&id| self.is_at_hand(id));
-            let first = others.pop().expect("an `or` has operands");
-            self.arrange(first, &others);
-        } else {
-            saturations
-                .iter()
-                .chain(&others)
-                .for_each(|&id| self.save(id));
-            self.emit(Action::TakeFlags(register));
-        }
-        others.into_iter().for_each(|id| self.emit(Action::Or(id)));
-    }
-
-    fn narrow_inner(&mut self, value: NodeId, right: u8, width: Width, flag: Option<Overflow>) {
-        if matches!(self.inner(value), Some((Op::Add | Op::Subtract, _))) {
-            return self.narrow(value, right, width, flag);
-        }
-        self.arrange(value, &[]);
-        self.finish(
-            Narrowing {
-                offset: 0,
-                right,
-                width,
-            },
-            flag,
-        );
-    }
-
-    /// A tree of sums, in any order: the total is exact, so wrapping on the way does no harm.
-    fn narrow(&mut self, sum: NodeId, right: u8, width: Width, flag: Option<Overflow>) {
-        let mut terms = self.design.terms(sum, |id| self.is_inner(id));
-        // Of terms that rank alike, the leftmost then starts the sum.
-        terms.reverse();
-        let rank = |&(id, minus): &(NodeId, bool)| {
-            let is_folded = self.product(id).is_some() || self.shifted(id).is_some();
-            (
-                !minus,
-                self.constant(id).is_none(),
-                self.is_inner(id) && !is_folded,
-                self.is_at_hand(id),
-            )
-        };
-        terms.sort_by_key(rank);
-        // A sum of nothing but subtractions starts from a constant.
-        let (first, _) = terms.pop().expect("the leftmost term is added");
-        let offset = terms.iter().fold(0_i64, |offset, &(id, minus)| {
-            let value = self.constant(id).unwrap_or(0);
-            offset.wrapping_add(if minus { value.wrapping_neg() } else { value })
-        });
-        terms.retain(|&(id, _)| self.constant(id).is_none());
-
-        let (mut actions, mut operands) = (Vec::new(), Vec::new());
-        for (id, minus) in terms {
-            let action = match (self.product(id), self.shifted(id), minus) {
-                (Some((a, b, factors)), _, false) => Action::AddProduct(a, b, factors),
-                (Some((a, b, factors)), _, true) => Action::SubtractProduct(a, b, factors),
-                (_, Some((value, left)), false) => Action::AddShifted(value, left),
-                (_, _, false) => Action::Add(id),
-                (_, _, true) => Action::Subtract(id),
-            };
-            actions.push(action.map(|operand| {
-                operands.push(operand);
-                operand
-            }));
-        }
-        self.arrange(first, &operands);
-        actions.into_iter().for_each(|action| self.emit(action));
-        self.finish(
-            Narrowing {
-                offset,
-                right,
-                width,
-            },
-            flag,
-        );
-    }
-
-    fn finish(&mut self, narrowing: Narrowing, flag: Option<Overflow>) {
-        match (narrowing, flag) {
-            (_, Some(flag)) => self.emit(Action::NarrowFlagging(narrowing, flag)),
-            (
-                Narrowing {
-                    offset: 0,
-                    right: 0,
-                    width: WHOLE,
-                },
-                _,
-            ) => {}
-            (
-                Narrowing {
-                    offset: 0,
-                    right,
-                    width: WHOLE,
-                },
-                _,
-            ) => self.emit(Action::ShiftRight(right)),
-            _ => self.emit(Action::Narrow(narrowing)),
-        }
     }
 }

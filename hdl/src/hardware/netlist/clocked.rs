@@ -1,0 +1,151 @@
+//! Adds registers, counters and memories to a netlist.
+
+use super::{Driver, InputPin, Memory, MemoryId, NetId, Netlist, Write};
+use crate::{Op, Width};
+
+impl Netlist {
+    /// The register behind an input pin.
+    pub fn pin(&mut self, name: &str, pin: InputPin, offset: u32, width: Width) -> NetId {
+        let input = self.add(&format!("{name}_pin"), width, Driver::Pin { pin, offset });
+        let reset = matches!(pin, InputPin::Valid | InputPin::Write).then_some(0);
+        self.add(
+            name,
+            width,
+            Driver::Register {
+                input,
+                enable: None,
+                reset,
+            },
+        )
+    }
+
+    /// A register that holds its value until [`Netlist::connect`] gives it an input.
+    pub fn state(&mut self, name: &str, width: Width, reset: Option<i64>) -> NetId {
+        let input = NetId(self.nets.len());
+        self.add(
+            name,
+            width,
+            Driver::Register {
+                input,
+                enable: None,
+                reset,
+            },
+        )
+    }
+
+    /// Sets the input of a register, or the address of a read, and when it is taken.
+    pub fn connect(&mut self, net: NetId, mut source: NetId, when: Option<NetId>) {
+        if let Driver::Read { memory, .. } = self.nets[net.0].driver
+            && let Some(bank) = self.memories[memory.0].bank
+        {
+            source = self.banked(source, bank);
+        }
+        let when = when.filter(|&when| self.value(when) != Some(1));
+        match &mut self.nets[net.0].driver {
+            Driver::Register { input, enable, .. }
+            | Driver::Read {
+                address: input,
+                enable,
+                ..
+            } => {
+                (*input, *enable) = (source, when);
+            }
+            _ => unreachable!("only registers and reads are connected late"),
+        }
+    }
+
+    pub fn register(&mut self, name: &str, input: NetId, enable: Option<NetId>) -> NetId {
+        let register = self.state(name, self.width(input), None);
+        self.connect(register, input, enable);
+        register
+    }
+
+    /// A register that a reset clears.
+    pub fn control(&mut self, name: &str, input: NetId, enable: Option<NetId>) -> NetId {
+        let register = self.state(name, self.width(input), Some(0));
+        self.connect(register, input, enable);
+        register
+    }
+
+    /// A counter of `width` that wraps round, and starts from 0.
+    pub fn counter(&mut self, name: &str, width: Width, step: NetId) -> NetId {
+        let count = self.state(name, width, Some(0));
+        let never = self.constant(0);
+        self.count_until(count, never, step);
+        count
+    }
+
+    /// Makes the register `count` go up on each `step`, or back to 0 if `restart` holds.
+    pub fn count_until(&mut self, count: NetId, restart: NetId, step: NetId) {
+        let name = self.local_name(count);
+        let (zero, one) = (self.constant(0), self.constant(1));
+        let mut next = self.logic_as(
+            &format!("{name}_up"),
+            Op::Add,
+            &[count, one],
+            self.width(count),
+        );
+        if self.value(restart) != Some(0) {
+            next = self.select(&format!("{name}_next"), restart, zero, next);
+        }
+        self.connect(count, next, Some(step));
+    }
+
+    pub fn memory(&mut self, name: &str, width: Width, rows: usize) -> MemoryId {
+        let name = self.unique_name(name);
+        self.memories.push(Memory {
+            name,
+            width,
+            rows,
+            constants: Vec::new(),
+            write: None,
+            bank: None,
+            is_block: false,
+        });
+        MemoryId(self.memories.len() - 1)
+    }
+
+    pub fn write(&mut self, memory: MemoryId, enable: NetId, address: NetId, data: NetId) {
+        self.memories[memory.0].write = Some(Write {
+            enable,
+            address,
+            data,
+        });
+    }
+
+    pub fn read(
+        &mut self,
+        name: &str,
+        memory: MemoryId,
+        address: NetId,
+        enable: Option<NetId>,
+    ) -> NetId {
+        let width = self.memories[memory.0].width;
+        let read = self.add(
+            name,
+            width,
+            Driver::Read {
+                memory,
+                address,
+                enable: None,
+            },
+        );
+        self.connect(read, address, enable);
+        read
+    }
+
+    /// A row's address in one of two banks.
+    pub fn banked(&mut self, row: NetId, bank: NetId) -> NetId {
+        if let Some(&address) = self.banked_rows.get(&(row, bank)) {
+            return address;
+        }
+        let address = self.concatenate(&format!("{}_in_bank", self.local_name(row)), row, bank, 1);
+        self.banked_rows.insert((row, bank), address);
+        address
+    }
+
+    fn local_name(&self, net: NetId) -> String {
+        let name = &self.nets[net.0].name;
+        name.strip_prefix(&self.prefix).unwrap_or(name).into()
+    }
+}
