@@ -9,7 +9,7 @@ mod trace;
 use std::sync::Arc;
 
 pub(crate) use loader::Loader;
-pub(crate) use ports::{Identity, item_stream, status_bit};
+pub(crate) use ports::{Identity, Outputs, item_stream, output_status, status_bit};
 use pulsegate_hdl::{Columns, Contents, Design, Format, Stream, Width};
 pub(crate) use scaled::{SHARED_EXPONENT, shared_exponent};
 

@@ -1,6 +1,7 @@
 //! The ports that both calorimeters have: a slot in, a status out.
 
-use pulsegate_hdl::{Builder, Column, Format, Framing, Stream, Value};
+use fixed::types::U8F0;
+use pulsegate_hdl::{Builder, Column, Columns, Design, Format, Framing, Stream, Value};
 
 use crate::{Batch, Slot, Status};
 
@@ -50,6 +51,42 @@ impl<'g> Identity<'g> {
 
 pub(crate) fn status_bit(condition: Value<'_>, status: Status) -> Value<'_> {
     condition.select(i64::from(status.bits()), 0)
+}
+
+/// Declares the port, and the counter of the results that are imprecise.
+#[track_caller]
+pub(crate) fn output_status(graph: &Builder, description: &str, status: Value) {
+    graph.output("status", Format::of::<U8F0>(), description, status);
+    graph.count(
+        "imprecise",
+        "Results that saturated or lost their precision",
+        Status::IMPRECISE.bits().into(),
+    );
+}
+
+/// A design's output columns, read as the numbers that they stand for.
+pub(crate) struct Outputs<'a> {
+    columns: &'a Columns,
+    units: Vec<f64>,
+}
+
+impl<'a> Outputs<'a> {
+    pub fn new(design: &Design, columns: &'a Columns) -> Self {
+        let units = design.outputs().iter().map(|port| port.format.decode(1));
+        Self {
+            columns,
+            units: units.collect(),
+        }
+    }
+
+    pub fn rows(&self) -> usize {
+        self.columns[0].len()
+    }
+
+    #[inline]
+    pub fn number(&self, port: usize, row: usize) -> f64 {
+        self.columns[port][row] as f64 * self.units[port]
+    }
 }
 
 /// One row of `N` ports for each item, with each event's end marked.

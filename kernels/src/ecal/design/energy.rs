@@ -1,16 +1,14 @@
-//! The whole graph, from the input port to the output port, and the hits that the host reads from it.
+//! The whole graph, from the input port to the output port.
 
-use std::array::from_fn;
-
-use fixed::types::{I40F24, U8F0, U32F0};
-use pulsegate_hdl::{Builder, Columns, Design, Format, Scaled, Value};
+use pulsegate_hdl::{Builder, Format, Scaled, Value};
 
 use super::extra::extra;
 use super::input::{Ports, Uncalibrated};
-use super::{AllTables, COUNTS, MANTISSA_FRACTION, Parameters};
+use super::output::{Results, output};
+use super::{AllTables, COUNTS, MANTISSA_FRACTION, Parameters, complement_if};
+use crate::Status;
 use crate::design::{Identity, status_bit};
-use crate::ecal::{Amplitude, Hit, Input, PHASE1_SAMPLES, PHASE2_SAMPLES, RecoFlag, Signal};
-use crate::{Real, Status};
+use crate::ecal::{PHASE1_SAMPLES, PHASE2_SAMPLES, RecoFlag};
 
 const ENERGY: Format = Format::spanning(48, 23);
 /// In sample periods.
@@ -70,11 +68,7 @@ pub(super) fn ecal(graph: &Builder, parameters: &Parameters, all: &AllTables) {
 
     let magnitude = (log_correction + crystal(tables.log_gain)).exp2(parameters.fraction());
     let sign = crystal(tables.gain_sign);
-    // The complement is as good as the negative, within the exponential's own error.
-    let ones = graph.integer(-1).times_power_of_two(-parameters.fraction());
-    let signed = sign
-        .is_negative()
-        .select(magnitude.mantissa ^ ones, magnitude.mantissa);
+    let signed = complement_if(graph, sign.is_negative(), magnitude.mantissa);
     let gain = (sign.equals(0) | rule(tables.zeroed)).select(0, signed);
     let product = Scaled {
         mantissa: (hit.amplitude.mantissa * gain).floor(MANTISSA_FRACTION + 1),
@@ -106,55 +100,20 @@ pub(super) fn ecal(graph: &Builder, parameters: &Parameters, all: &AllTables) {
     let flag_bits = is_usable.select(rule(tables.flag_bits), 0)
         | is_kept.select(hit_flags(graph, &hit, is_poor), 0);
 
-    let (real, word, byte) = (
-        Format::of::<I40F24>(),
-        Format::of::<U32F0>(),
-        Format::of::<U8F0>(),
-    );
-    graph.output(
-        "energy",
-        real,
-        "GeV; -1 if dropped",
-        is_kept.select(energy, -1),
-    );
-    graph.output("time", real, "ns; 0 if dropped", is_kept.select(time, 0));
-    graph.output("flag_bits", word, "CMSSW's flags", flag_bits);
-    graph.output(
-        "extra",
-        word,
-        "Chi-square, energy error and time error",
-        is_kept.select(extra, 0),
-    );
-    graph.output(
-        "status",
-        byte,
-        "Bit 3 dropped, 4 no_conditions, 5 invalid, 6 imprecise",
+    let results = Results {
+        is_kept,
+        energy,
+        time,
+        flag_bits,
+        extra,
         status,
-    );
-    graph.count(
-        "imprecise",
-        "Results that saturated or lost their precision",
-        Status::IMPRECISE.bits().into(),
-    );
-    graph.output(
-        "flags",
-        byte,
-        "A digi's flags",
-        is_digi.select(weighted.hit.flags, 0),
-    );
-    graph.output(
-        "amplitude",
-        real,
-        "A digi's amplitude, ADC counts",
-        is_digi.select(amplitude, 0),
-    );
-    graph.output(
-        "pedestal",
-        real,
-        "A digi's pedestal, ADC counts",
-        is_digi.select(weighted.pedestal, 0),
-    );
-    graph.output("jitter", real, "A digi's jitter", is_digi.select(jitter, 0));
+        is_digi,
+        flags: weighted.hit.flags,
+        amplitude,
+        pedestal: weighted.pedestal,
+        jitter,
+    };
+    output(graph, &results);
 }
 
 fn hit_flags<'g>(graph: &'g Builder, hit: &Uncalibrated<'g>, is_poor: Value<'g>) -> Value<'g> {
@@ -170,41 +129,4 @@ fn hit_flags<'g>(graph: &'g Builder, hit: &Uncalibrated<'g>, is_poor: Value<'g>)
             .chain(derived)
             .map(|(holds, flag)| holds.select(i64::from(flag.mask()), 0)),
     )
-}
-
-pub(super) fn decode(design: &Design, columns: &Columns, inputs: &[Input]) -> Vec<Hit> {
-    let units: Vec<_> = design
-        .outputs()
-        .iter()
-        .map(|port| port.format.decode(1))
-        .collect();
-    let hit = |(row, input): (usize, &Input)| {
-        let [
-            energy,
-            time,
-            flag_bits,
-            extra,
-            status,
-            flags,
-            amplitude,
-            pedestal,
-            jitter,
-        ] = from_fn(|port| columns[port][row] as f64 * units[port]);
-        let status = Status::from_bits_truncate(status as u8);
-        let is_usable = !status.intersects(Status::INVALID | Status::NO_CONDITIONS);
-        Hit {
-            energy: energy.into(),
-            time: (is_usable && !status.contains(Status::DROPPED)).then_some(Real::Exact(time)),
-            flag_bits: flag_bits as u32,
-            extra: extra as u32,
-            status,
-            amplitude: (is_usable && matches!(input.signal, Signal::Digi(_))).then(|| Amplitude {
-                amplitude: amplitude.into(),
-                pedestal: pedestal.into(),
-                jitter: jitter.into(),
-                flags: flags as u32,
-            }),
-        }
-    };
-    inputs.iter().enumerate().map(hit).collect()
 }

@@ -8,6 +8,7 @@ mod extra;
 mod front_end;
 mod input;
 mod laser;
+mod output;
 mod parameters;
 mod tables;
 mod trace;
@@ -16,11 +17,11 @@ mod weights;
 use std::sync::Arc;
 
 pub use parameters::Parameters;
-use pulsegate_hdl::{Builder, Columns, Contents, Design, Format};
+use pulsegate_hdl::{Builder, Columns, Contents, Design, Format, Value};
 
 use super::{Conditions, Hit, Input, Settings};
 use crate::design::{
-    ChannelMap, DesignError, FixedPointKernel, Job, Loader, item_stream, require_capacity,
+    ChannelMap, DesignError, FixedPointKernel, Job, Loader, Outputs, item_stream, require_capacity,
 };
 use crate::{Batch, KernelSettings};
 
@@ -30,6 +31,15 @@ const MANTISSA_FRACTION: i32 = 24;
 const LOGARITHM: Format = Format::spanning(31, 6);
 /// What the weights give.
 const COUNTS: Format = Format::signed(42, 18);
+
+/// The complement needs no adder, and is as good as the negative within a reciprocal's or an
+/// exponential's own error.
+fn complement_if<'g>(graph: &'g Builder, condition: Value<'g>, value: Value<'g>) -> Value<'g> {
+    let ones = graph
+        .integer(-1)
+        .times_power_of_two(-value.format().fraction);
+    condition.select(value ^ ones, value)
+}
 
 /// The fixed-point design.
 pub struct FixedPoint {
@@ -151,10 +161,8 @@ impl FixedPointKernel for FixedPoint {
         inputs: &Batch<Input>,
         execute: impl FnOnce(&[Job]) -> Result<Vec<Columns>, E>,
     ) -> Result<Vec<Hit>, E> {
-        Ok(energy::decode(
-            &self.design,
-            &execute(&[loaded.job(inputs)])?[0],
-            inputs.items(),
-        ))
+        let columns = execute(&[loaded.job(inputs)])?;
+        let outputs = Outputs::new(&self.design, &columns[0]);
+        Ok(output::decode(&outputs, inputs.items()))
     }
 }

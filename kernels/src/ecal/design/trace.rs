@@ -1,7 +1,7 @@
 //! Which of the design's values the reference has too.
 
 use super::{FixedPoint, Loaded};
-use crate::Batch;
+
 use crate::design::{Job, Margin, Step, Subject, Traced};
 use crate::ecal::{Input, Reference, Settings};
 
@@ -11,9 +11,7 @@ const TIME: Margin = Margin(1e-2, 1e-3);
 
 impl Traced for FixedPoint {
     fn isolate(&self, loaded: &Loaded, subject: &Subject<Input>) -> Option<(Job, usize)> {
-        let mut batch = Batch::default();
-        batch.push_event(*subject.event, [subject.item.clone()]);
-        (subject.item.detid.0 == subject.place[0]).then(|| (loaded.job(&batch), 0))
+        Some((loaded.job(&subject.alone(subject.item.detid.0)?), 0))
     }
 
     fn annotate(

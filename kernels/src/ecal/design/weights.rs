@@ -9,7 +9,7 @@ use pulsegate_hdl::{Builder, Column, Format, Scaled, Value};
 
 use super::front_end::{Frame, PEAK, SAMPLE};
 use super::input::{Signed, Uncalibrated};
-use super::{MANTISSA_FRACTION, Parameters};
+use super::{MANTISSA_FRACTION, Parameters, complement_if};
 use crate::design::{DesignError, Loader, SHARED_EXPONENT, in_use, shared_exponent};
 use crate::ecal::{Conditions, PHASE1_SAMPLES, PHASE2_SAMPLES, Settings, Weights};
 
@@ -238,16 +238,9 @@ fn jitter<'g>(
     amplitude: Scaled<'g>,
     time: Scaled<'g>,
 ) -> Scaled<'g> {
-    // The complement is as good as the negative, within the reciprocal's own error.
-    let complement_if = |condition: Value<'g>, value: Value<'g>| {
-        let ones = graph
-            .integer(-1)
-            .times_power_of_two(-value.format().fraction);
-        condition.select(value ^ ones, value)
-    };
     let is_negative = amplitude.mantissa.is_negative();
     let size = Scaled {
-        mantissa: complement_if(is_negative, amplitude.mantissa),
+        mantissa: complement_if(graph, is_negative, amplitude.mantissa),
         ..amplitude
     };
     let inverse = size.reciprocal(parameters.fraction());
@@ -255,7 +248,7 @@ fn jitter<'g>(
     let factor = Scaled {
         mantissa: is_phase2.select(
             1,
-            is_zero.select(0, complement_if(!is_negative, inverse.mantissa)),
+            is_zero.select(0, complement_if(graph, !is_negative, inverse.mantissa)),
         ),
         exponent: (is_phase2 | is_zero).select(0, inverse.exponent),
     };

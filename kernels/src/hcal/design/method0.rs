@@ -5,7 +5,7 @@ use std::array::from_fn;
 use pulsegate_hdl::{Builder, Format, Value};
 
 use super::Vector;
-use super::results::{energy_format, time_format};
+use super::output::{ENERGY, time_format};
 use super::samples::Samples;
 use super::tables::Tables;
 use crate::hcal::{SAMPLES, SOI};
@@ -32,7 +32,7 @@ pub(super) fn method0<'g>(
     let summed: Vector = from_fn(|s| span.bits(s as u32, 1).select(energies[s], 0));
     let energy = graph
         .sum(summed)
-        .scale(graph.read(tables.gain_exponent, row), energy_format());
+        .scale(graph.read(tables.gain_exponent, row), ENERGY);
 
     let candidates: [_; SAMPLES] = from_fn(|s| Peak {
         sample: graph.integer(s as i64),

@@ -3,12 +3,13 @@
 //! The template matrix P is square and does not change during a fit, so the set-up inverts it
 //! once. Covariance update and non-negative least squares then become one loop with one factoring.
 
-mod digi;
 mod fit;
+mod input;
 mod inverse;
+mod mahi;
 mod method0;
+mod output;
 mod parameters;
-mod results;
 mod samples;
 mod setup;
 mod shapes;
@@ -21,16 +22,15 @@ use std::array::from_fn;
 use std::sync::Arc;
 
 pub use parameters::Parameters;
-use pulsegate_hdl::{Builder, Columns, Contents, Design, Format, Scaled, Value};
+use pulsegate_hdl::{Builder, Columns, Contents, Design, Format, Value};
 use tables::Tables;
 use templates::TemplateTables;
 
 use super::{Conditions, Digi, Hit, SAMPLES, Settings};
 use crate::design::{
-    ChannelMap, DesignError, FixedPointKernel, Identity, Job, Loader, item_stream,
-    require_capacity, status_bit,
+    ChannelMap, DesignError, FixedPointKernel, Job, Loader, Outputs, item_stream, require_capacity,
 };
-use crate::{Batch, KernelSettings, Status};
+use crate::{Batch, KernelSettings};
 
 type Vector<'g> = [Value<'g>; SAMPLES];
 type Matrix<'g> = [Vector<'g>; SAMPLES];
@@ -62,7 +62,7 @@ impl Loaded {
     fn job(&self, digis: &Batch<Digi>) -> Job {
         Job {
             contents: self.contents.clone(),
-            stream: item_stream(digis, |_, digi| digi::encode(digi, &self.conditions)),
+            stream: item_stream(digis, |_, digi| input::encode(digi, &self.conditions)),
         }
     }
 }
@@ -80,7 +80,7 @@ impl FixedPointKernel for FixedPoint {
         let graph = Builder::for_items("hcal", "setup", parameters.setup_interval);
         let tables = Tables::declare(&graph, parameters);
         let template_tables = TemplateTables::declare(&graph, parameters);
-        mahi(&graph, parameters, &tables, &template_tables);
+        mahi::mahi(&graph, parameters, &tables, &template_tables);
         Ok(Self {
             parameters: parameters.clone(),
             design: Arc::new(graph.finish()?),
@@ -144,67 +144,7 @@ impl FixedPointKernel for FixedPoint {
         digis: &Batch<Digi>,
         execute: impl FnOnce(&[Job]) -> Result<Vec<Columns>, E>,
     ) -> Result<Vec<Hit>, E> {
-        Ok(results::decode(
-            &self.design,
-            &execute(&[loaded.job(digis)])?[0],
-        ))
+        let columns = execute(&[loaded.job(digis)])?;
+        Ok(output::decode(&Outputs::new(&self.design, &columns[0])))
     }
-}
-
-fn mahi(
-    graph: &Builder,
-    parameters: &Parameters,
-    tables: &Tables,
-    template_tables: &TemplateTables,
-) {
-    let identity = Identity::input(graph, tables.channels, parameters.rows());
-    let window = digi::Window::input(graph);
-    let channel = |column| graph.read(column, identity.row);
-    let samples = samples::Samples::new(graph, tables, identity.row, &window);
-    let (energy_m0, time_m0) = method0::method0(graph, tables, identity.row, &samples);
-
-    let lacks = |column| window.is_sipm & !channel(column);
-    let unusable = [
-        (!(identity.exists & window.is_defined), Status::INVALID),
-        (!identity.has_conditions, Status::NO_CONDITIONS),
-        (lacks(tables.reads_sipm), Status::INVALID),
-        (
-            lacks(tables.knows_sipm) | !channel(tables.knows_shape),
-            Status::NO_CONDITIONS,
-        ),
-        (!window.has_soi, Status::BAD_SOI),
-    ];
-    let is_usable = !graph.any(unusable.map(|(applies, _)| applies));
-    let not_fitted = channel(tables.is_bad).select(
-        i64::from(Status::BAD_CHANNEL.bits()),
-        status_bit(!samples.above_threshold, Status::BELOW_THRESHOLD),
-    );
-    let status = unusable
-        .iter()
-        .rfold(not_fitted, |later, &(applies, status)| {
-            applies.select(i64::from(status.bits()), later)
-        });
-    graph.flag(channel(tables.out_of_range));
-    let imprecise = is_usable & graph.take_flags();
-
-    let templates = template_tables.read(
-        graph,
-        channel(tables.shape),
-        window.is_sipm,
-        &samples.amplitudes,
-    );
-    let problem = setup::Problem::new(graph, parameters, &samples, &templates);
-    let unfitted = results::Unfitted {
-        status,
-        imprecise,
-        energy_m0: is_usable.select(energy_m0, 0),
-        time_m0: is_usable.select(time_m0, 0),
-        gain: Scaled {
-            mantissa: channel(tables.fit_gain),
-            exponent: channel(tables.gain_exponent),
-        },
-        amplitude_exponent: problem.exponent,
-    };
-    let fitted = fit::fit(graph, parameters, &problem, !status.equals(0));
-    results::output(graph, &unfitted, &fitted);
 }

@@ -4,7 +4,7 @@ use std::array::from_fn;
 
 use pulsegate_hdl::{Builder, Column, Format, Value};
 
-use super::digi::Window;
+use super::input::Window;
 use super::tables::{BySensor, CHARGE_SUM_EXPONENT, RANGES, Tables};
 use super::{CHARGE, Vector};
 use crate::hcal::{CAPACITORS, QieBins, SAMPLES, SOI};

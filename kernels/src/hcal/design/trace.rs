@@ -3,7 +3,7 @@
 //! An accepted pass ends where an iteration of the reference does, so those are paired in order.
 
 use super::{FixedPoint, Loaded};
-use crate::Batch;
+
 use crate::design::{Job, Margin, Step, Subject, Traced};
 use crate::hcal::reference::Workings;
 use crate::hcal::{Digi, Reference, SAMPLES, Settings};
@@ -15,9 +15,7 @@ const TIME: Margin = Margin(0.05, 0.0);
 
 impl Traced for FixedPoint {
     fn isolate(&self, loaded: &Loaded, subject: &Subject<Digi>) -> Option<(Job, usize)> {
-        let mut batch = Batch::default();
-        batch.push_event(*subject.event, [subject.item.clone()]);
-        (subject.item.detid.0 == subject.place[0]).then(|| (loaded.job(&batch), 0))
+        Some((loaded.job(&subject.alone(subject.item.detid.0)?), 0))
     }
 
     fn annotate(

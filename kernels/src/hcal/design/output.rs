@@ -3,19 +3,17 @@
 use std::array::from_fn;
 
 use fixed::types::{I8F0, I16F16, I32F32, I40F24, U0F32, U8F0};
-use pulsegate_hdl::{Builder, Columns, Design, Format, Scaled, Value};
+use pulsegate_hdl::{Builder, Format, Scaled, Value};
 
 use super::fit::Fitted;
-use crate::design::status_bit;
+use crate::design::{Outputs, output_status, status_bit};
 use crate::hcal::{Fit, Hit, SAMPLES, SOI};
 use crate::{Real, Status};
 
+/// GeV.
+pub(super) const ENERGY: Format = Format::spanning(48, 23);
 /// Bits between the set-up's largest amplitude and the port's.
 const AMPLITUDE_HEADROOM: i64 = 1;
-
-pub(super) fn energy_format() -> Format {
-    Format::spanning(48, 23)
-}
 
 pub(super) fn time_format() -> Format {
     Format::of::<I16F16>()
@@ -39,7 +37,7 @@ pub(super) fn output<'g>(graph: &'g Builder, unfitted: &Unfitted<'g>, fitted: &F
         mantissa: in_time.mantissa * unfitted.gain.mantissa,
         exponent: in_time.exponent + unfitted.gain.exponent,
     };
-    let energy = energy.limit(energy_format());
+    let energy = energy.limit(ENERGY);
     let exponent = unfitted.amplitude_exponent + AMPLITUDE_HEADROOM;
     let fraction = Format::of::<U0F32>();
     let amplitudes = fitted
@@ -60,17 +58,8 @@ pub(super) fn output<'g>(graph: &'g Builder, unfitted: &Unfitted<'g>, fitted: &F
     );
     let text =
         "Bit 0 below_threshold, 1 bad_channel, 2 bad_soi, 4 no_conditions, 5 invalid, 6 imprecise";
-    graph.output(
-        "status",
-        byte,
-        text,
-        unfitted.status | status_bit(imprecise, Status::IMPRECISE),
-    );
-    graph.count(
-        "imprecise",
-        "Results that saturated or lost their precision",
-        Status::IMPRECISE.bits().into(),
-    );
+    let status = unfitted.status | status_bit(imprecise, Status::IMPRECISE);
+    output_status(graph, text, status);
     graph.output(
         "iterations",
         byte,
@@ -97,15 +86,11 @@ pub(super) fn output<'g>(graph: &'g Builder, unfitted: &Unfitted<'g>, fitted: &F
     }
 }
 
-pub(super) fn decode(design: &Design, columns: &Columns) -> Vec<Hit> {
+pub(super) fn decode(outputs: &Outputs) -> Vec<Hit> {
     const FIRST_AMPLITUDE: usize = 9;
-    let units: Vec<_> = design
-        .outputs()
-        .iter()
-        .map(|port| port.format.decode(1))
-        .collect();
+
     let hit = |row: usize| {
-        let number = |port: usize| columns[port][row] as f64 * units[port];
+        let number = |port: usize| outputs.number(port, row);
         let [
             energy,
             chi2,
@@ -135,5 +120,5 @@ pub(super) fn decode(design: &Design, columns: &Columns) -> Vec<Hit> {
             fit,
         }
     };
-    (0..columns[0].len()).map(hit).collect()
+    (0..outputs.rows()).map(hit).collect()
 }
