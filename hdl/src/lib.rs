@@ -25,6 +25,7 @@ mod format;
 mod graph;
 mod hardware;
 mod math;
+mod names;
 mod op;
 mod range;
 mod stream;

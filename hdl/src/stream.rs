@@ -46,6 +46,9 @@ impl Stream {
                 design.name()
             )))
         };
+        if !contents.has_shape_of(design) {
+            return refuse("its tables were made for another design".into());
+        }
         let ports = design.inputs();
         if self.columns.len() != ports.len()
             || self.columns.iter().any(|column| column.len() != self.len())

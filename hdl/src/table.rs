@@ -154,6 +154,17 @@ impl Contents {
         Ok(first_cells)
     }
 
+    pub(crate) fn has_shape_of(&self, design: &Design) -> bool {
+        let own = self
+            .tables
+            .iter()
+            .map(|table| (table.capacity, table.words.len()));
+        own.eq(design
+            .tables
+            .iter()
+            .map(|table| (table.rows, table.words.len())))
+    }
+
     /// For each beat of an image's line, whether a row starts there.
     pub fn row_starts(&self) -> impl ExactSizeIterator<Item = bool> {
         self.word(ROW_STARTS, 0).iter().map(|&start| start != 0)

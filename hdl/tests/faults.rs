@@ -1,6 +1,8 @@
-//! A faulty graph is refused, with its source line and the numbers.
+//! A faulty graph is refused, with its source line and the numbers. So are bad names and tables.
 
-use pulsegate_hdl::{Builder, Format, Iteration, Pass};
+use pulsegate_hdl::{
+    Builder, Contents, Design, Format, Framing, Hardware, Iteration, Pass, Stream,
+};
 
 const WORD: Format = Format::signed(40, 8);
 
@@ -107,4 +109,68 @@ fn window_that_fills_an_empty_cell() {
     graph.output("blurred", Format::unsigned(16, 0), "", blurred);
     let message = fault(graph, 2);
     assert_eq!(message, "`blurred` is not proven to be 0 in an empty cell");
+}
+
+/// Copies its one input to each output, and has a table for each size.
+fn wires(outputs: &[&str], tables: &[usize]) -> Design {
+    let graph = Builder::for_items("test", "map", 1);
+    let a = graph.input("a", WORD, "");
+    for &rows in tables {
+        graph.column(graph.table("gains", rows), "gain", WORD, "");
+    }
+    for name in outputs {
+        graph.output(name, WORD, "", a + 0);
+    }
+    graph.finish().unwrap()
+}
+
+#[test]
+fn keywords_as_the_top_name() {
+    let hardware = Hardware::new(wires(&["b"], &[]).into()).unwrap();
+    assert_eq!(
+        hardware.verilog("priority").unwrap_err().to_string(),
+        "`priority` is a Verilog keyword, and not a module name"
+    );
+    assert_eq!(
+        hardware.hls("float").unwrap_err().to_string(),
+        "`float` is a C++ keyword, and not a namespace"
+    );
+    assert!(hardware.package("float").is_ok() && hardware.hls("floating").is_ok());
+}
+
+#[test]
+fn ports_that_no_struct_can_have() {
+    for (outputs, message) in [
+        (["b", "b"], "test has two outputs named `b`"),
+        (
+            ["a", "short"],
+            "`short` is a C or C++ keyword, and not a port name",
+        ),
+        (
+            ["a", "b c"],
+            "`b c` is not a port name, which is a letter followed by letters, digits and underscores",
+        ),
+    ] {
+        let hardware = Hardware::new(wires(&outputs, &[]).into()).unwrap();
+        for files in [hardware.package("top"), hardware.hls("top")] {
+            assert_eq!(files.unwrap_err().to_string(), message);
+        }
+    }
+}
+
+#[test]
+fn contents_of_another_design() {
+    let design = wires(&["b"], &[4]);
+    let stream = Stream {
+        columns: vec![vec![1]],
+        framing: Framing::Items(vec![true]),
+    };
+    assert_eq!(stream.check(&design, &Contents::new(&design)), Ok(()));
+    for tables in [&[][..], &[8], &[4, 4]] {
+        let other = Contents::new(&wires(&["b"], tables));
+        assert_eq!(
+            stream.check(&design, &other).unwrap_err().to_string(),
+            "input of test: its tables were made for another design"
+        );
+    }
 }

@@ -3,7 +3,7 @@
 use super::Hardware;
 use super::package::banner;
 use super::shell::Top;
-use crate::Error;
+use crate::{Error, names};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -16,32 +16,8 @@ pub struct SourceFile {
 /// wire for every output of a block, used or not.
 const SHELL_WAIVERS: [&str; 2] = ["UNOPTFLAT", "UNUSEDSIGNAL"];
 
-/// Of Verilog-2005, and those of SystemVerilog that might be taken for a name.
-const KEYWORDS: &str = "always and assign automatic begin buf bufif0 bufif1 case casex casez cell cmos \
-    config deassign default defparam design disable edge else end endcase endconfig endfunction \
-    endgenerate endmodule endprimitive endspecify endtable endtask event for force forever fork function \
-    generate genvar highz0 highz1 if ifnone incdir include initial inout input instance integer join large \
-    liblist library localparam macromodule medium module nand negedge nmos nor noshowcancelled not notif0 \
-    notif1 or output parameter pmos posedge primitive pull0 pull1 pulldown pullup pulsestyle_ondetect \
-    pulsestyle_onevent rcmos real realtime reg release repeat rnmos rpmos rtran rtranif0 rtranif1 scalared \
-    showcancelled signed small specify specparam strong0 strong1 supply0 supply1 table task time tran \
-    tranif0 tranif1 tri tri0 tri1 triand trior trireg unsigned use uwire vectored wait wand weak0 weak1 \
-    while wire wor xnor xor bit byte checker class final int interface logic new package program type";
-
 pub(super) fn files(hardware: &Hardware, top: &str) -> Result<Vec<SourceFile>, Error> {
-    let is_legal = top.starts_with(|c: char| c.is_ascii_alphabetic())
-        && top.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-    if !is_legal {
-        let rule = "a letter followed by letters, digits and underscores";
-        return Err(Error::Hardware(format!(
-            "`{top}` is not a module name, which is {rule}"
-        )));
-    }
-    if KEYWORDS.split_whitespace().any(|keyword| keyword == top) {
-        return Err(Error::Hardware(format!(
-            "`{top}` is a Verilog keyword, and not a module name"
-        )));
-    }
+    names::check_module(top)?;
     let text = without_dollars(&Top::new(hardware.datapath.clone()).verilog(top));
     let banner = banner(&hardware.design);
     let mut files = Vec::new();

@@ -8,7 +8,7 @@ pub(crate) use tables::member;
 
 use crate::hardware::package::{Blanks, lines};
 use crate::opencl::vitis::Kernel;
-use crate::{Error, Hardware, SourceFile};
+use crate::{Error, Hardware, SourceFile, names};
 
 /// Each file's path in the folder, and its text.
 const TEMPLATES: [(&str, &str); 8] = [
@@ -33,8 +33,10 @@ impl Hardware {
     /// its scripts and its test benches. Names are paths within one folder. The benches' vectors are
     /// the caller's to add.
     pub fn hls(&self, top: &str) -> Result<Vec<SourceFile>, Error> {
-        // It is the one judge of names.
-        self.verilog(top)?;
+        // One name must do for both targets.
+        names::check_module(top)?;
+        names::check_namespace(top)?;
+        names::check_ports(self.design())?;
         let kernel = Kernel::new(self);
         let blanks = kernel.blanks(self.hls_blanks(top));
         let mut files: Vec<_> = TEMPLATES.map(|template| blanks.file(template)).into();

@@ -14,7 +14,7 @@ pub(crate) use template::{Blanks, banner, indent, lines};
 use super::address_map::{Region, SNAPSHOT, STATE, SWAP, counter_address};
 use super::{Hardware, SourceFile};
 use crate::opencl::vitis::Kernel;
-use crate::{Contents, Error, Layout, Table};
+use crate::{Contents, Error, Layout, Table, names};
 
 /// The clock that the constraints ask for, unless the hardware was pipelined for another.
 const CLOCK_MHZ: f64 = 250.0;
@@ -40,6 +40,7 @@ impl Hardware {
     /// The Verilog of the module `top`, with its data sheet, C header, vendor scripts and test bench.
     /// Names are paths within one folder. The bench's vectors are the caller's to add.
     pub fn package(&self, top: &str) -> Result<Vec<SourceFile>, Error> {
+        names::check_ports(self.design())?;
         let mut files = self.verilog(top)?;
         for file in &mut files {
             file.name.insert_str(0, "rtl/");
