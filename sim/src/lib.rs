@@ -1,6 +1,9 @@
 //! Runs and judges pulsegate designs: CPU model, cycle simulation, comparison and synthetic events.
+//!
+//! Items that this documentation does not show serve pulsegate's own crates, and may change in any release.
 
 pub mod compare;
+#[doc(hidden)]
 pub mod search;
 pub mod synth;
 pub mod synthetic;
@@ -12,6 +15,11 @@ mod rtl;
 mod tool;
 
 pub use model::Model;
-pub use probe::{Moment, Probe};
-pub use profile::{Profile, SignalRange};
-pub use rtl::{Bench, Cycles, RtlError, Simulator, Vectors, stop_simulations_on, waveform};
+pub use rtl::{Bench, Cycles, RtlError, Simulator};
+
+#[doc(hidden)]
+pub use {
+    probe::{Moment, Probe},
+    profile::{Profile, SignalRange},
+    rtl::{Vectors, stop_simulations_on, waveform},
+};

@@ -185,16 +185,50 @@ impl Design {
         &self.name
     }
 
-    pub fn layout(&self) -> Layout {
-        self.layout
-    }
-
     pub fn inputs(&self) -> &[Port] {
         &self.inputs
     }
 
     pub fn outputs(&self) -> &[Port] {
         &self.outputs
+    }
+
+    /// Identifies what the design computes and how it is addressed. Source lines do not enter.
+    pub fn hash(&self) -> u64 {
+        let mut digest = Sha256::new();
+        let formats: Vec<_> = self
+            .inputs
+            .iter()
+            .chain(&self.outputs)
+            .map(|p| p.format)
+            .collect();
+        digest.update(format!("{:?}{formats:?}{:?}", self.layout, self.results));
+        digest.update(format!("{:?}", self.stages));
+        for counter in &self.counters {
+            digest.update(format!("{},{}", counter.port, counter.mask));
+        }
+        for table in &self.tables {
+            digest.update(format!("{:?}{}", table.kind, table.rows));
+            for word in &table.words {
+                digest.update(format!("{:?}{:?}", word.format, word.constants));
+            }
+        }
+        for node in &self.nodes {
+            digest.update(format!(
+                "{:?}{:?}{}",
+                node.source, node.operands, node.stage
+            ));
+        }
+        digest.finalize()[..8]
+            .iter()
+            .fold(0, |hash, &byte| hash << 8 | u64::from(byte))
+    }
+}
+
+#[doc(hidden)]
+impl Design {
+    pub fn layout(&self) -> Layout {
+        self.layout
     }
 
     /// The node behind each output port. All belong to the last stage, or are constants.
@@ -237,36 +271,5 @@ impl Design {
         self.node_ids().zip(&self.nodes).filter(move |(_, node)| {
             node.stage == stage && !matches!(node.source, Source::Constant(_))
         })
-    }
-
-    /// Identifies what the design computes and how it is addressed. Source lines do not enter.
-    pub fn hash(&self) -> u64 {
-        let mut digest = Sha256::new();
-        let formats: Vec<_> = self
-            .inputs
-            .iter()
-            .chain(&self.outputs)
-            .map(|p| p.format)
-            .collect();
-        digest.update(format!("{:?}{formats:?}{:?}", self.layout, self.results));
-        digest.update(format!("{:?}", self.stages));
-        for counter in &self.counters {
-            digest.update(format!("{},{}", counter.port, counter.mask));
-        }
-        for table in &self.tables {
-            digest.update(format!("{:?}{}", table.kind, table.rows));
-            for word in &table.words {
-                digest.update(format!("{:?}{:?}", word.format, word.constants));
-            }
-        }
-        for node in &self.nodes {
-            digest.update(format!(
-                "{:?}{:?}{}",
-                node.source, node.operands, node.stage
-            ));
-        }
-        digest.finalize()[..8]
-            .iter()
-            .fold(0, |hash, &byte| hash << 8 | u64::from(byte))
     }
 }

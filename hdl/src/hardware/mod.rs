@@ -103,30 +103,9 @@ impl Hardware {
         &self.datapath.stages
     }
 
-    /// The cycles through all stages, with one pass of each loop and with the most passes.
-    pub fn stage_cycles(&self) -> (u64, u64) {
-        let stages = self.design().stages().iter().zip(self.stages());
-        stages.fold((0, 0), |(least, most), (stage, timing)| {
-            let passes = match &stage.kind {
-                StageKind::Iterate(body) => body.cap,
-                _ => 1,
-            };
-            let latency = u64::from(timing.latency);
-            (least + latency, most + latency * u64::from(passes))
-        })
-    }
-
     /// How many beats may be in flight. After a reset the first is taken this many cycles later.
     pub fn slots(&self) -> usize {
         self.datapath.slots
-    }
-
-    pub fn input(&self) -> &BeatLayout {
-        &self.datapath.input
-    }
-
-    pub fn output(&self) -> &BeatLayout {
-        &self.datapath.output
     }
 
     /// The width of the control port's addresses.
@@ -164,6 +143,30 @@ impl Hardware {
     /// What Yosys would count on UltraScale+, by rules of thumb.
     pub fn estimate(&self) -> Resources {
         estimate::estimate(&self.datapath)
+    }
+}
+
+#[doc(hidden)]
+impl Hardware {
+    /// The cycles through all stages, with one pass of each loop and with the most passes.
+    pub fn stage_cycles(&self) -> (u64, u64) {
+        let stages = self.design().stages().iter().zip(self.stages());
+        stages.fold((0, 0), |(least, most), (stage, timing)| {
+            let passes = match &stage.kind {
+                StageKind::Iterate(body) => body.cap,
+                _ => 1,
+            };
+            let latency = u64::from(timing.latency);
+            (least + latency, most + latency * u64::from(passes))
+        })
+    }
+
+    pub fn input(&self) -> &BeatLayout {
+        &self.datapath.input
+    }
+
+    pub fn output(&self) -> &BeatLayout {
+        &self.datapath.output
     }
 
     /// The datapath, for synthesis piece by piece.

@@ -10,7 +10,7 @@ use crate::{Columns, Contents, Design, Framing, Stream};
 /// The most sets of contents that an image design keeps on the device.
 const MOST_RESIDENT: usize = 1024;
 
-/// A design's program, and the tables that its executor holds.
+/// A design as an OpenCL program, and the tables that its device holds.
 pub struct Offload {
     design: Arc<Design>,
     buffers: Buffers,
@@ -42,6 +42,7 @@ impl Offload {
 
     /// The output columns of each stream, which must have passed [`Stream::check`]. The executor must
     /// always be the same. Images share their launches, each with its own contents.
+    #[doc(hidden)]
     pub fn run<E: Executor>(
         &mut self,
         executor: &mut E,

@@ -66,6 +66,7 @@ pub struct Program {
 }
 
 impl Program {
+    #[doc(hidden)]
     pub fn new(name: &str, routines: Vec<Routine>) -> Self {
         Self {
             name: name.into(),
@@ -77,6 +78,7 @@ impl Program {
         &self.name
     }
 
+    #[doc(hidden)]
     pub fn routines(&self) -> &[Routine] {
         &self.routines
     }

@@ -20,7 +20,7 @@ use crate::settings::require;
 use crate::{Batch, KernelSettings, SettingsError};
 
 /// The version of the design files that this release writes.
-pub const DESIGN_FILE_VERSION: u32 = 1;
+pub(crate) const DESIGN_FILE_VERSION: u32 = 1;
 
 /// A kernel's fixed-point design, and the host's side of its ports.
 pub trait FixedPointKernel: Sized + Send + Sync + 'static {

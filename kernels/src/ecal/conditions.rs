@@ -25,7 +25,7 @@ pub struct Crystal {
 
 impl Crystal {
     /// `None` for the undefined codes 16 to 31.
-    pub fn status_code(&self) -> Option<StatusCode> {
+    pub(crate) fn status_code(&self) -> Option<StatusCode> {
         StatusCode::new(self.channel_status as u8 & 31)
     }
 }
@@ -142,7 +142,7 @@ impl Conditions {
         &self.crystals
     }
 
-    pub fn slot(&self, position: Position) -> Option<Slot> {
+    pub(crate) fn slot(&self, position: Position) -> Option<Slot> {
         self.slots.get(position.dense_index())
     }
 
@@ -161,7 +161,7 @@ impl Conditions {
     }
 
     /// The position of a front end's group in [`Self::weight_groups`], if that group is known.
-    pub fn weight_group_index(&self, front_end: &FrontEnd) -> Option<usize> {
+    pub(crate) fn weight_group_index(&self, front_end: &FrontEnd) -> Option<usize> {
         self.weight_groups
             .binary_search_by_key(&front_end.weight_group, |group| group.id)
             .ok()

@@ -10,17 +10,25 @@ mod reference;
 mod settings;
 mod types;
 
-pub use codes::{RecoFlag, STATUS_CODES, StatusCode};
+pub use codes::{RecoFlag, StatusCode};
 pub use conditions::{
     Conditions, Crystal, FrontEnd, PartConstants, RegionTimes, WeightGroup, Weights,
 };
-pub use design::{FixedPoint, Parameters};
-pub use detid::{CRYSTALS, DetId, LASER_REGIONS, Part, Position};
-pub use float::Float;
-pub use prepare::{Prepared, prepare};
+pub use detid::{DetId, LASER_REGIONS, Part, Position};
 pub use reference::Reference;
-pub use settings::{Mode, Settings, StatusRule};
+pub use settings::{Mode, Settings};
 pub use types::{Amplitude, Hit, Input, Samples, Signal, UncalibratedHit};
+
+#[doc(hidden)]
+pub use {
+    design::{FixedPoint, Parameters},
+    float::Float,
+};
+
+use codes::STATUS_CODES;
+use detid::CRYSTALS;
+use prepare::prepare;
+use settings::StatusRule;
 
 /// Samples in a Phase 1 digi.
 pub const PHASE1_SAMPLES: usize = 10;

@@ -11,6 +11,7 @@ use crate::{KernelSettings, SettingsError};
 /// Whether two slips of CMSSW's portable code are reproduced.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Mode {
     /// As CMSSW computes: one laser region per supermodule, and flag numbers used as masks.
     #[default]
@@ -54,7 +55,7 @@ pub struct Settings {
 
 /// What a status code does to a hit.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct StatusRule {
+pub(crate) struct StatusRule {
     /// The hit is excluded or killed, and keeps only `flag_bits`.
     pub dropped: bool,
     /// The flags that the hit starts with.
@@ -65,7 +66,7 @@ pub struct StatusRule {
 
 impl Settings {
     /// The rule for each status code in one part.
-    pub fn status_table(&self, part: Part) -> [StatusRule; STATUS_CODES] {
+    pub(crate) fn status_table(&self, part: Part) -> [StatusRule; STATUS_CODES] {
         const KILLING_FLAGS: u32 = 0x3f00;
         let recover_isolated = match part {
             Part::Barrel => self.recover_eb_isolated_channels,
@@ -98,7 +99,7 @@ impl Settings {
     }
 
     /// The lowest and the highest laser correction that is not flagged as poor.
-    pub fn laser_limits(&self, part: Part) -> (f32, f32) {
+    pub(crate) fn laser_limits(&self, part: Part) -> (f32, f32) {
         match part {
             Part::Barrel => (self.eb_laser_min, self.eb_laser_max),
             Part::Endcap => (self.ee_laser_min, self.ee_laser_max),
@@ -106,12 +107,12 @@ impl Settings {
     }
 
     /// ns between samples.
-    pub fn sample_period(&self) -> f64 {
+    pub(crate) fn sample_period(&self) -> f64 {
         if self.is_phase2 { 6.25 } else { 25.0 }
     }
 
     /// `weights` and `time_weights`, cut or padded with zeros to a digi's length.
-    pub fn phase2_weights(&self) -> [[f32; PHASE2_SAMPLES]; 2] {
+    pub(crate) fn phase2_weights(&self) -> [[f32; PHASE2_SAMPLES]; 2] {
         [&self.weights, &self.time_weights]
             .map(|list| std::array::from_fn(|i| list.get(i).copied().unwrap_or(0.0)))
     }

@@ -47,17 +47,18 @@ pub struct Channel {
 }
 
 impl Channel {
+    #[doc(hidden)]
     pub fn bins(&self) -> QieBins {
         QieBins::of_type(self.qie_type)
     }
 
     /// Whether the quality word forbids the fit. CMSSW compares the whole word; it tests no bit.
-    pub fn is_bad(&self) -> bool {
+    pub(crate) fn is_bad(&self) -> bool {
         self.quality >= 0x8002
     }
 
     /// The pedestals that the fit subtracts and takes its noise from.
-    pub fn fit_pedestals(&self, sensor: Sensor, settings: &Settings) -> &Pedestals {
+    pub(crate) fn fit_pedestals(&self, sensor: Sensor, settings: &Settings) -> &Pedestals {
         if sensor == Sensor::Sipm && settings.use_effective_pedestals {
             &self.effective_pedestals
         } else {
@@ -142,7 +143,7 @@ impl Conditions {
         &self.channels
     }
 
-    pub fn slot(&self, cell: Cell) -> Option<Slot> {
+    pub(crate) fn slot(&self, cell: Cell) -> Option<Slot> {
         self.slots.get(cell.dense_index())
     }
 
@@ -156,7 +157,7 @@ impl Conditions {
     }
 
     /// The correction for the channel's SiPM type, if that type is known.
-    pub fn saturation(&self, channel: &Channel) -> Option<Saturation> {
+    pub(crate) fn saturation(&self, channel: &Channel) -> Option<Saturation> {
         self.sipm_types
             .get(&channel.sipm_type)
             .copied()
@@ -164,6 +165,7 @@ impl Conditions {
     }
 
     /// The position of the channel's shape in [`Self::shapes`], if that shape is known.
+    #[doc(hidden)]
     pub fn shape_index(&self, channel: &Channel) -> Option<usize> {
         self.shapes
             .iter()

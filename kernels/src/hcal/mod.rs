@@ -12,15 +12,22 @@ mod shapes;
 mod types;
 
 pub use conditions::{Channel, Conditions, Pedestals, Saturation};
-pub use design::{FixedPoint, Parameters};
 pub use detid::{Cell, DetId, Subdetector};
-pub use float::Float;
-pub use prepare::{Prepared, prepare};
-pub use qie::{QieBins, QieCoder};
+pub use qie::QieCoder;
 pub use reference::Reference;
 pub use settings::Settings;
 pub use shapes::{PulseShape, SHAPE_BINS};
-pub use types::{Digi, Fit, Hit, Sensor, Words};
+pub use types::{Digi, Fit, Hit, Words};
+
+#[doc(hidden)]
+pub use {
+    design::{FixedPoint, Parameters},
+    float::Float,
+    qie::QieBins,
+};
+
+use prepare::{Prepared, prepare};
+use types::Sensor;
 
 /// Samples in the fit's window, and pulses fitted to them.
 pub const SAMPLES: usize = 8;

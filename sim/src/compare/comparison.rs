@@ -124,6 +124,7 @@ impl Comparison {
 
     /// Compares one event's rows, in any order. Rows of one place pair up in the order that they come.
     /// `has` tells which values the other side gives.
+    #[doc(hidden)]
     pub fn add_event(&mut self, ours: &mut [Row], theirs: &mut [Row], has: [bool; VALUES]) {
         if ours.is_empty() && theirs.is_empty() {
             return;

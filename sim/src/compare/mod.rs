@@ -12,9 +12,14 @@ mod tolerance_file;
 
 pub use comparison::{Comparison, Finding, Offender};
 pub use residuals::{Crossings, Histogram, Moments, Residuals};
-pub use row::{Row, Subject, VALUES};
+pub use row::Subject;
 pub use tolerance::{Check, Limit, Preset, Tolerance};
-pub use tolerance_file::ToleranceFile;
+
+#[doc(hidden)]
+pub use {
+    row::{Row, VALUES},
+    tolerance_file::ToleranceFile,
+};
 
 #[cfg(test)]
 mod tests;

@@ -39,6 +39,7 @@ impl Subject {
     }
 
     /// What its events are called.
+    #[doc(hidden)]
     pub fn event(self) -> &'static str {
         match self {
             Self::Hcal | Self::Ecal => "event",
@@ -47,6 +48,7 @@ impl Subject {
     }
 
     /// A place in words.
+    #[doc(hidden)]
     pub fn describe(self, [first, row, pad, time]: [u32; 4]) -> String {
         match self {
             Self::Hcal | Self::Ecal => format!("detid {first}"),

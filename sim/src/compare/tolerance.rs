@@ -198,6 +198,7 @@ impl Tolerance {
 
     /// With each bound on an energy, a time or a chi-square times `share`. Packed fields move in
     /// whole steps, and keep theirs.
+    #[doc(hidden)]
     pub fn narrowed(&self, share: f64) -> Self {
         let mut narrowed = self.clone();
         for (check, limit) in &mut narrowed.limits {
@@ -210,6 +211,7 @@ impl Tolerance {
     }
 
     /// Adds the check for two backends that must agree bit for bit.
+    #[doc(hidden)]
     pub fn demand_identity(&mut self) {
         self.limits.insert(Check::Identical, Limit::EQUAL);
     }
