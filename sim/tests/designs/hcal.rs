@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use pulsegate_kernels::hcal::{
-    Channel, Conditions, DetId, Digi, FixedPoint, Hit, Parameters, Reference, Settings,
+    Channel, Conditions, DetId, Digi, FixedPoint, Hit, Parameters, Reference, SOI, Settings,
 };
 use pulsegate_kernels::{Batch, Status};
 use pulsegate_sim::Simulator;
@@ -210,6 +210,31 @@ fn a_value_beyond_the_range_is_named_once_and_flags_its_channel_alone() {
             before == after
         });
     }
+}
+
+#[test]
+fn a_charge_too_large_for_its_photostatistics_is_flagged() {
+    let (conditions, batch) = sample(20);
+    let conditions = changed(&conditions, |(_, channel)| {
+        channel.coder.slopes = channel
+            .coder
+            .slopes
+            .map(|slopes| slopes.map(|slope| slope / 5.0));
+    });
+    let mahi = Mahi::new(&Parameters::default(), &Settings::default(), &conditions).unwrap();
+    assert_eq!(mahi.warnings, [""; 0]);
+    // Over half of a pulse is in its own sample, so these have a sample above 2^24 fC.
+    let is_huge = |hit: &Hit| {
+        hit.fit
+            .is_some_and(|fit| fit.amplitudes[SOI].to_f64() > 2f64.powi(25))
+    };
+    let mut hits = mahi.on_model(&batch);
+    hits.retain(is_huge);
+    assert!(hits.len() > 3, "{hits:?}");
+    assert!(
+        hits.iter().all(|hit| hit.status == Status::IMPRECISE),
+        "{hits:?}"
+    );
 }
 
 #[test]
