@@ -9,8 +9,8 @@ use super::DesignError;
 pub(crate) struct Loader<'d> {
     design: &'d Design,
     contents: Contents,
-    /// The first value since the last check that did not fit.
-    misfit: Option<(Column, f64)>,
+    /// The first value since the last check that did not fit, and the limits that it missed.
+    misfit: Option<(Column, f64, [f64; 2])>,
     warnings: Vec<String>,
 }
 
@@ -31,8 +31,19 @@ impl<'d> Loader<'d> {
     pub fn set(&mut self, column: Column, row: usize, number: impl Into<f64>) {
         let number = number.into();
         if !self.contents.set(column, row, number) {
-            self.misfit.get_or_insert((column, number));
+            let format = column.format();
+            let limits = [format.width.min(), format.width.max()].map(|end| format.decode(end));
+            self.misfit.get_or_insert((column, number, limits));
         }
+    }
+
+    /// For a value that the design needs within ±`limit`, though its column holds more.
+    pub fn set_within(&mut self, column: Column, row: usize, number: impl Into<f64>, limit: f64) {
+        let number = number.into();
+        if number.abs() > limit {
+            self.misfit.get_or_insert((column, number, [-limit, limit]));
+        }
+        self.set(column, row, number);
     }
 
     /// For a limit: beyond the column's range, it acts as the end of that range does.
@@ -63,10 +74,8 @@ impl<'d> Loader<'d> {
     }
 
     fn take_misfit(&mut self) -> Option<String> {
-        let (column, number) = self.misfit.take()?;
-        let format = column.format();
-        let [low, high] =
-            [format.width.min(), format.width.max()].map(|end| format.decode(end) as f32);
+        let (column, number, limits) = self.misfit.take()?;
+        let [low, high] = limits.map(|limit| limit as f32);
         let description = &column.word(self.design).description;
         Some(format!(
             "\"{description}\" is {}, outside the design's range of {low} to {high}",

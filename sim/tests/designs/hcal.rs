@@ -238,6 +238,33 @@ fn a_charge_too_large_for_its_photostatistics_is_flagged() {
 }
 
 #[test]
+fn a_noise_correlation_that_no_covariance_can_have_is_flagged() {
+    let (usual, batch) = sample(10);
+    for correlation in [-0.99_f32, -0.5, 0.5, 0.6, 0.99] {
+        let conditions = changed(&usual, |(_, channel)| {
+            channel.noise_correlation = correlation
+        });
+        let mahi = Mahi::new(&Parameters::default(), &Settings::default(), &conditions).unwrap();
+        let found = agreement(
+            &mahi.on_model(&batch),
+            &batch,
+            &Settings::default(),
+            &conditions,
+        );
+        assert!(found.silently_not_loose == 0.0, "{correlation}: {found:?}");
+        let complaint = format!("is {correlation}, outside the design's range of -0.5 to 0.5");
+        let warned = mahi
+            .warnings
+            .iter()
+            .filter(|warning| warning.contains(&complaint));
+        assert_eq!(
+            warned.count(),
+            if correlation.abs() > 0.5 { 100 } else { 0 }
+        );
+    }
+}
+
+#[test]
 fn other_parameters_give_working_hardware() {
     let (conditions, batch) = sample(1);
     let mut slow = Parameters::default();

@@ -13,6 +13,9 @@ pub(super) const CHARGE_SUM_EXPONENT: i32 = 24;
 const GAIN: Format = Format::spanning(22, 0);
 const METHOD0_GAIN: Format = Format::spanning(18, 0);
 const WIDTH: Format = Format::unsigned(26, 16);
+/// Beyond this the noise matrix need not be positive definite. CMSSW's fit then fails, and the dual
+/// form, which never factors that matrix, would not notice.
+const MAX_CORRELATION: f64 = 0.5;
 
 pub(super) struct Tables {
     pub channels: Column,
@@ -210,7 +213,8 @@ impl Tables {
         settings: &Settings,
     ) {
         loader.set(self.is_qie11, slot, channel.bins() == QieBins::Qie11);
-        loader.set(self.correlation, slot, channel.noise_correlation);
+        let correlation = channel.noise_correlation;
+        loader.set_within(self.correlation, slot, correlation, MAX_CORRELATION);
         for (sensor, width, common) in [
             (Sensor::Sipm, self.width.sipm, self.common_noise.sipm),
             (Sensor::Hpd, self.width.hpd, self.common_noise.hpd),
@@ -224,7 +228,7 @@ impl Tables {
             }
             // A correlation of exactly 0 stands for fully correlated pedestals.
             let mean_square = widths.iter().map(|width| width * width).sum::<f64>() / 4.0;
-            let is_common = channel.noise_correlation == 0.0;
+            let is_common = correlation == 0.0;
             loader.set(
                 common,
                 slot,
