@@ -161,3 +161,20 @@ fn a_missing_table_column_or_unit_is_named() {
         .exits(2)
         .says("no column `laser_alpha`; is `laser_alfa` meant");
 }
+
+#[test]
+fn a_failed_export_is_no_empty_table() {
+    for (kernel, file) in [
+        ("hcal", "Gains.txt"),
+        ("hcal", "SiPMCharacteristics.txt"),
+        ("ecal", "dump_EcalIntercalibConstants.dat"),
+        ("ecal", "laser_dump.txt"),
+    ] {
+        let sample = Sample::small(kernel);
+        sample.write(&format!("conditions/{file}"), "no such tag\n");
+        sample
+            .run("digis.csv")
+            .exits(2)
+            .says(&format!("{file}, line 1: `no such tag` is no row"));
+    }
+}

@@ -130,8 +130,8 @@ fn a_bad_set_is_refused_and_the_old_one_stays() {
             "absent",
         ),
         ("Gains.txt", None, "is missing"),
-        ("Gains.txt", Some("nonsense\n"), "no channel has a row"),
-        ("ElectronicsMap.txt", Some("nonsense\n"), "maps no"),
+        ("Gains.txt", Some("# no rows\n"), "no channel has a row"),
+        ("ElectronicsMap.txt", Some("# no rows\n"), "maps no"),
         ("ElectronicsMap.txt", None, "is missing"),
     ]
     .into_iter()

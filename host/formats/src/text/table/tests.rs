@@ -126,3 +126,18 @@ fn an_empty_cell_between_tabs_does_not_shift_a_dumps_row() {
         );
     }
 }
+
+#[test]
+fn only_comments_may_make_a_dump_without_rows() {
+    assert_eq!(first_fields("#U fC\n# eta phi dep det\n"), Ok(Vec::new()));
+    for (text, message) in [
+        (
+            "# gains\nexport failed\n",
+            "line 2: `export failed` is no row",
+        ),
+        (" \n\n", ": is empty"),
+    ] {
+        let error = first_fields(text).unwrap_err().to_string();
+        assert!(error.contains(message), "{error}");
+    }
+}
