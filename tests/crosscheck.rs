@@ -86,7 +86,7 @@ fn a_gain_error_of_two_per_mille_fails_unless_a_tolerance_file_allows_it() {
         };
         sample.write(
             "wide.toml",
-            format!("version = 1\n[limits.energy]\nrelative = 0.003\n{bias}"),
+            format!("version = 1\n[limits.energy]\nrelative = '0.003'\n{bias}"),
         );
         against(&sample, &table, "--tolerance wide.toml").with_status(&[0]);
         sample.write("wide.toml", "[limits.kept]\nshare = 0.5");

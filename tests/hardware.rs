@@ -157,9 +157,6 @@ fn a_design_file_is_read_and_a_wrong_one_refused() {
     check("\npas_cap = 3")
         .exits(2)
         .says("design.toml, line 2: unknown key `pas_cap`; did you mean `pass_cap`?");
-    check("version = 2")
-        .exits(2)
-        .says("this release reads version 1");
     check("capacity = 100").exits(2).says("its capacity is 100");
     check("capacity = 100")
         .option("--capacity", "2000")

@@ -17,6 +17,7 @@ mod outputs;
 mod real;
 mod support;
 mod vectors;
+mod versions;
 
 /// Every test of results runs on each of these: the arguments that choose a backend.
 const BACKENDS: &[&[&str]] = &[

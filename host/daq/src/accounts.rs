@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::fs::{File, TryLockError};
+use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
@@ -13,8 +13,8 @@ use pulsegate_engine::{BackendName, Error, Result};
 use serde::{Deserialize, Serialize};
 use tracing::warn;
 
-/// The service's own files lie in a hidden folder, which clearing away the results leaves alone.
-pub(crate) const PRIVATE: &str = ".pulsegate";
+use crate::state::{self, PRIVATE, open_alone};
+
 const VERSION: u32 = 1;
 /// Room for the stream's counts. Writing over one page needs no free space, and no kill can tear it.
 const PAGE: usize = 4096;
@@ -135,12 +135,12 @@ impl Books {
         let path = folder.join(PRIVATE).join("stream.json");
         let file = open_alone(&path)?;
         let text = io::read_to_string(&file).map_err(|error| Error::io(path.display(), error))?;
-        let mut tally = match serde_json::from_str::<Stored>(&text) {
+        let mut tally = match state::parse::<Stored>(text.as_bytes(), VERSION) {
             _ if text.trim().is_empty() => Tally::default(),
-            Ok(stored) if stored.version == VERSION => stored.counts.into_owned(),
-            _ => {
+            Ok(stored) => stored.counts.into_owned(),
+            Err(cause) => {
                 return Err(Error::refused(format!(
-                    "{}: holds no counts of version {VERSION}; remove it to count from zero",
+                    "{}: {cause}; remove it to count from zero",
                     path.display()
                 )));
             }
@@ -244,30 +244,6 @@ impl Drop for Ticket {
         state.balance.stream.add(&fate);
         state.balance.in_flight -= self.events;
         state.save();
-    }
-}
-
-/// Opens or makes a file that no other service may use while this one has it.
-pub(crate) fn open_alone(path: &Path) -> Result<File> {
-    let refuse = |error: io::Error| match error.kind() {
-        io::ErrorKind::StorageFull => Error::io(path.display(), error),
-        _ => Error::refused(format!("{}: {error}", path.display())),
-    };
-    (path
-        .parent()
-        .into_iter()
-        .try_for_each(std::fs::create_dir_all))
-    .map_err(refuse)?;
-    let mut options = File::options();
-    let options = options.read(true).write(true).create(true).truncate(false);
-    let file = options.open(path).map_err(refuse)?;
-    match file.try_lock() {
-        Ok(()) => Ok(file),
-        Err(TryLockError::Error(error)) => Err(refuse(error)),
-        Err(TryLockError::WouldBlock) => Err(Error::refused(format!(
-            "{} is in use by another service; each needs a folder of its own",
-            path.display()
-        ))),
     }
 }
 

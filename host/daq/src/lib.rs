@@ -18,6 +18,7 @@ mod queue;
 mod recheck;
 mod replay;
 mod service;
+mod state;
 mod stream;
 mod unpacker;
 mod watch;

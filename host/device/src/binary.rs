@@ -12,6 +12,11 @@ pub fn is_sealed(file: &[u8]) -> bool {
     file.starts_with(MAGIC)
 }
 
+/// Whether another version of the seal is on it.
+pub fn has_other_seal(file: &[u8]) -> bool {
+    file.starts_with(b"pulsegate-cl-v") && !is_sealed(file)
+}
+
 /// `None` if the file is not sealed, or is damaged.
 pub fn unseal(file: &[u8]) -> Option<&[u8]> {
     let (checksum, binary) = file.strip_prefix(MAGIC)?.split_first_chunk::<32>()?;

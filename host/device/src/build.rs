@@ -19,6 +19,10 @@ impl Builder<'_> {
     pub fn prebuilt(&self, path: &Path) -> Result<Program, Error> {
         let refuse = |cause: String| Error::Refused(format!("{}: {cause}", path.display()));
         let file = std::fs::read(path).map_err(|error| refuse(error.to_string()))?;
+        if binary::has_other_seal(&file) {
+            let cause = "another version of pulsegate wrote it; generate it again";
+            return Err(refuse(cause.into()));
+        }
         let bytes = if binary::is_sealed(&file) {
             binary::unseal(&file)
         } else {

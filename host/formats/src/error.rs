@@ -44,3 +44,8 @@ impl Error {
         Self::Refused(format!("{file}, line {line}: {cause}"))
     }
 }
+
+/// Why a stored file of another version is refused.
+pub fn unknown_version(found: impl Display, known: u32) -> String {
+    format!("only version {known} is known, and this is {found}; a newer pulsegate may read it")
+}

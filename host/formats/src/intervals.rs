@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use pulsegate_kernels::Event;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use toml::Spanned;
 
 use crate::folder::Layer;
@@ -21,7 +22,9 @@ const KEPT: usize = 4;
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Listing {
-    version: Spanned<u32>,
+    /// It must be there. [`TomlFile::of_version`] has judged it.
+    #[serde(rename = "version")]
+    _version: IgnoredAny,
     #[serde(default)]
     interval: Vec<Spanned<Entry>>,
 }
@@ -245,16 +248,14 @@ pub(crate) fn overrides(base: &Folder) -> Result<Vec<Layer>> {
 
 fn listed(base: &Folder) -> Result<Option<Vec<Interval>>> {
     let listing = base.find(FILE)?.map(TomlFile::read).transpose()?;
-    listing.map(|file| read_intervals(&file, base)).transpose()
+    listing.map(|file| read_intervals(file, base)).transpose()
 }
 
-fn read_intervals(file: &TomlFile, base: &Folder) -> Result<Vec<Interval>> {
-    let Listing { version, interval } = file.parse()?;
-    if *version.get_ref() != VERSION {
-        let cause = format!("only version {VERSION} is known");
-        return Err(file.error(version.span().start, cause));
-    }
-    let mut entries = interval;
+fn read_intervals(file: TomlFile, base: &Folder) -> Result<Vec<Interval>> {
+    let file = file
+        .of_version(VERSION)?
+        .with_bare_literals(&["name", "folder"]);
+    let mut entries = file.parse::<Listing>()?.interval;
     entries.sort_by_key(|entry| (entry.get_ref().first_run, entry.get_ref().first_lumi));
     let mut intervals: Vec<Interval> = Vec::new();
     for entry in &entries {

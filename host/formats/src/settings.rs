@@ -8,8 +8,11 @@ use pulsegate_kernels::{KernelSettings, find_name};
 use serde_json::{Map, Value};
 use toml::Spanned;
 
-use crate::text::{TomlFile, folded};
+use crate::text::{TomlFile, folded, is_version, literal};
 use crate::{Error, Result, Source, write_file};
+
+/// Of settings that have no `version` among their keys.
+const VERSION: u32 = 1;
 
 /// Missing keys take their defaults. Keys may be spelt as the experiment's software spells them.
 pub fn read_settings<S: KernelSettings>(file: Option<&Path>, overrides: &[String]) -> Result<S> {
@@ -25,9 +28,11 @@ pub fn write_settings(settings: &impl KernelSettings, path: &Path) -> Result<()>
 fn parse<S: KernelSettings>(source: Option<Source>, overrides: &[String]) -> Result<S> {
     let mut draft = Draft::<S>::new();
     if let Some(source) = source {
-        let file = TomlFile::read(source)?;
+        let own = draft.defaults.get("version").and_then(Value::as_u64);
+        let file = TomlFile::read(source)?.of_version(own.map_or(VERSION, |own| own as u32))?;
         let entries: BTreeMap<Spanned<String>, toml::Value> = file.parse()?;
         let mut entries = Vec::from_iter(entries);
+        entries.retain(|(name, _)| !is_version(name.get_ref()));
         entries.sort_by_key(|(name, _)| name.span().start);
         let mut seen = Vec::new();
         for (name, value) in entries {
@@ -139,11 +144,9 @@ fn coerce(value: toml::Value, like: &Value) -> Result<Value, String> {
             coerce(Array(items.collect()), like)?
         }
         single if like.is_array() => coerce(Array(vec![single]), like)?,
-        String(text) => match text.trim().to_lowercase().parse() {
-            Ok(value @ (Boolean(_) | Integer(_) | Float(_))) => coerce(value, like)?,
-            _ => text
-                .parse::<f64>()
-                .map_or(Ok(text.into()), |x| coerce(Float(x), like))?,
+        String(text) => match literal(&text) {
+            Some(value) => coerce(value, like)?,
+            None => text.into(),
         },
         Float(number) if !number.is_finite() => return Err(format!("{number} is not finite")),
         Float(number) if !like.is_f64() && number as i64 as f64 == number => (number as i64).into(),

@@ -16,7 +16,8 @@ use serde::{Deserialize, Serialize};
 
 use super::input::{Input, Stamp};
 use crate::Folders;
-use crate::accounts::{Books, PRIVATE, Tally, open_alone};
+use crate::accounts::{Books, Tally};
+use crate::state::{self, PRIVATE, open_alone};
 
 const VERSION: u32 = 1;
 /// Seconds for which a file that has gone is kept in mind, since its folder may only be unmounted.
@@ -124,11 +125,7 @@ impl Ledger {
             let number = self.lines + 1;
             let refuse =
                 |cause| Error::refused(format!("{}, line {number}: {cause}", path.display()));
-            let line: Line = serde_json::from_slice(&text)
-                .map_err(|error| refuse(format!("is damaged: {error}")))?;
-            if line.version != VERSION {
-                return Err(refuse(format!("only version {VERSION} is known")));
-            }
+            let line: Line = state::parse(&text, VERSION).map_err(refuse)?;
             if line.kernel != self.kernel {
                 let (theirs, ours) = (&line.kernel, self.kernel);
                 return Err(refuse(format!(

@@ -8,7 +8,7 @@ mod table;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use pulsegate_formats::{EventReader, read_toml};
+use pulsegate_formats::{EventReader, TomlFile};
 use pulsegate_kernels::name_hint;
 use pulsegate_sim::compare::{Comparison, Preset, Row, Subject, Tolerance, ToleranceFile, VALUES};
 
@@ -16,6 +16,8 @@ use crate::{BackendName, Error, Kernel, Reconstructed, Result, Session};
 use join::Join;
 
 pub use record::Crosscheck;
+
+const TOLERANCE_FILE_VERSION: u32 = 1;
 
 /// The other side of a cross-check.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -65,8 +67,11 @@ pub fn tolerance(subject: Subject, name: &Path) -> Result<Tolerance> {
                 "`{text}` is neither a tolerance nor a file; {hint}"
             )))
         }
-        None => (read_toml::<ToleranceFile>(name)?.tolerance(subject))
-            .map_err(|cause| Error::refused(format!("{text}: {cause}"))),
+        None => {
+            let file = TomlFile::open(name)?.of_version(TOLERANCE_FILE_VERSION)?;
+            let changes: ToleranceFile = file.with_bare_literals(&[]).parse()?;
+            (changes.tolerance(subject)).map_err(|cause| Error::refused(format!("{text}: {cause}")))
+        }
     }
 }
 

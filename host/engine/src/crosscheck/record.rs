@@ -5,6 +5,7 @@ use std::fs::File;
 use std::io::{self, BufReader};
 use std::path::Path;
 
+use pulsegate_formats::unknown_version;
 use pulsegate_sim::compare::{Comparison, Finding};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -169,8 +170,9 @@ impl Crosscheck {
         match parse::<Versioned>(path)?.version {
             VERSION => parse(path).map(Self::judged),
             other => Err(Error::refused(format!(
-                "{}: has version {other}, and only {VERSION} is known",
-                path.display()
+                "{}: {}",
+                path.display(),
+                unknown_version(other, VERSION)
             ))),
         }
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use pulsegate_formats::{read_settings, read_toml};
+use pulsegate_formats::{TomlFile, read_settings};
 use pulsegate_kernels::design::{DesignParameters, Key};
 use pulsegate_kernels::{KernelSettings, find_name};
 use pulsegate_sim::search::Choice;
@@ -34,7 +34,8 @@ impl<K: Kernel> Knobs<K> {
         if let Some(capacity) = options.capacity {
             start.set_capacity(capacity).map_err(Error::refused)?;
         }
-        let in_file: Option<BTreeMap<String, IgnoredAny>> = file.map(read_toml).transpose()?;
+        let keys = |path| TomlFile::open(path)?.parse::<BTreeMap<String, IgnoredAny>>();
+        let in_file = file.map(keys).transpose()?;
         let in_pins = pins
             .iter()
             .filter_map(|pin| Some(pin.split_once('=')?.0.trim()));

@@ -10,8 +10,8 @@ mod toml_file;
 use header::Header;
 pub(crate) use header::folded;
 pub(crate) use table::{Table, each};
-pub(crate) use toml_file::TomlFile;
-pub use toml_file::read_toml;
+pub use toml_file::TomlFile;
+pub(crate) use toml_file::{is_version, literal};
 
 /// A piece of a user's text, short and harmless enough for a message.
 pub(crate) fn excerpt(text: &str) -> String {

@@ -1,27 +1,31 @@
 //! TOML files, with errors that name the line.
 
+use std::collections::BTreeMap;
 use std::fmt::Display;
+use std::ops::Range;
 use std::path::Path;
 
 use serde::de::DeserializeOwned;
+use toml::de::{DeTable, DeValue};
+use toml::{Spanned, Value};
 
-use super::excerpt;
 use super::lines::Lines;
+use super::{excerpt, folded};
 use crate::limits::TOML_BYTES;
 use crate::{Error, Result, Source};
 
-/// Reads a TOML file, whatever its line ends, byte-order mark or compression.
-pub fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<T> {
-    TomlFile::read(Source::open(path)?)?.parse()
-}
-
-pub(crate) struct TomlFile {
+/// A TOML file, whatever its line ends, byte-order mark or compression.
+pub struct TomlFile {
     name: String,
     text: String,
 }
 
 impl TomlFile {
-    pub fn read(source: Source) -> Result<Self> {
+    pub fn open(path: &Path) -> Result<Self> {
+        Self::read(Source::open(path)?)
+    }
+
+    pub(crate) fn read(source: Source) -> Result<Self> {
         let (mut lines, mut text) = (Lines::new(source), String::new());
         while lines.read(&mut text)? {
             text.push('\n');
@@ -34,6 +38,38 @@ impl TomlFile {
             name: lines.file().to_owned(),
             text: text.replace('\u{a0}', " "),
         })
+    }
+
+    /// Refuses a file of another `version`, before any of its new keys can be blamed.
+    pub fn of_version(self, known: u32) -> Result<Self> {
+        let entries: BTreeMap<String, Spanned<Value>> = self.parse()?;
+        let is_known = |value: &Value| {
+            let value = value.as_str().map_or(Some(value.clone()), literal);
+            value == Some(known.into()) || value == Some(f64::from(known).into())
+        };
+        let mut versions = entries.iter().filter(|(key, _)| is_version(key));
+        match versions.find(|(_, version)| !is_known(version.get_ref())) {
+            Some((_, version)) => {
+                let cause = crate::unknown_version(version.get_ref(), known);
+                Err(self.error(version.span().start, cause))
+            }
+            None => Ok(self),
+        }
+    }
+
+    /// Takes the quotes off numbers and switches, but for the values of the keys that hold `texts`.
+    pub fn with_bare_literals(mut self, texts: &[&str]) -> Self {
+        let mut found = Vec::new();
+        // What is wrong with a file that is no TOML is for `parse` to say.
+        if let Ok(table) = DeTable::parse(&self.text) {
+            let root = DeValue::Table(table.into_inner());
+            find_quoted_literals(&Spanned::new(0..0, root), texts, &mut found);
+        }
+        found.sort_by_key(|(span, _)| span.start);
+        for (span, value) in found.into_iter().rev() {
+            self.text.replace_range(span, &value.to_string());
+        }
+        self
     }
 
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
@@ -50,7 +86,53 @@ impl TomlFile {
         1 + before.filter(|&byte| byte == b'\n').count() as u64
     }
 
-    pub fn error(&self, offset: usize, cause: impl Display) -> Error {
+    pub(crate) fn error(&self, offset: usize, cause: impl Display) -> Error {
         Error::at_line(&self.name, self.line(offset), cause)
+    }
+}
+
+pub(crate) fn is_version(key: &str) -> bool {
+    folded(key) == "version"
+}
+
+/// The number or switch that a text spells.
+pub(crate) fn literal(text: &str) -> Option<Value> {
+    let text = text.trim().to_lowercase();
+    match text.parse() {
+        Ok(value @ (Value::Boolean(_) | Value::Integer(_) | Value::Float(_))) => Some(value),
+        _ => text.parse().ok().map(Value::Float),
+    }
+}
+
+fn find_quoted_literals(
+    value: &Spanned<DeValue>,
+    texts: &[&str],
+    found: &mut Vec<(Range<usize>, Value)>,
+) {
+    match value.get_ref() {
+        DeValue::String(text) => found.extend(literal(text).map(|bare| (value.span(), bare))),
+        DeValue::Array(items) => {
+            (items.iter()).for_each(|item| find_quoted_literals(item, texts, found));
+        }
+        DeValue::Table(entries) => (entries.iter())
+            .filter(|(key, _)| !texts.contains(&&**key.get_ref()))
+            .for_each(|(_, entry)| find_quoted_literals(entry, texts, found)),
+        _ => {}
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn quoted_literals_are_read_but_names_stay_text() {
+        let file = |text| TomlFile::read(Source::of(text)).unwrap();
+        let quoted = "z = ['1', \" .5\"]\n[[a]]\nname = '7'\non = 'True'\nbase = 'edge'";
+        let bare = "z = [1, 0.5]\n[[a]]\nname = '7'\non = true\nbase = 'edge'";
+        assert_eq!(
+            file(quoted).with_bare_literals(&["name"]).parse::<Value>(),
+            file(bare).parse()
+        );
     }
 }

@@ -7,14 +7,14 @@ use std::path::Path;
 use clap::parser::ValueSource;
 use clap::{Arg, ArgMatches, Args, Command};
 use pulsegate_engine::{Error, Result};
-use pulsegate_formats::read_toml;
+use pulsegate_formats::TomlFile;
 use pulsegate_kernels::name_hint;
 use serde::de::{self, Deserialize, DeserializeSeed, Deserializer, MapAccess, Visitor};
 use toml::Value;
 
 use super::Serve;
 
-const VERSION: &str = "1";
+const VERSION: u32 = 1;
 
 fn command() -> Command {
     Serve::augment_args(Command::new("serve").no_binary_name(true))
@@ -25,7 +25,8 @@ pub(super) fn merge(path: &Path, typed: &ArgMatches) -> Result<ArgMatches> {
     let is_typed = |option: &Arg| {
         typed.value_source(option.get_id().as_str()) == Some(ValueSource::CommandLine)
     };
-    let (Entries(entries), mut words) = (read_toml(path)?, Vec::new());
+    let file = TomlFile::open(path)?.of_version(VERSION)?;
+    let (Entries(entries), mut words) = (file.parse()?, Vec::new());
     for (option, values) in entries {
         if !is_typed(&option) || option.get_long() == Some("set") {
             // A path counts from the file, wherever the service is started.
@@ -136,10 +137,7 @@ impl Key {
                 .map_or_else(|| value.to_string(), str::to_owned)
         };
         let Some(option) = &self.0 else {
-            let is_known = text(&value) == VERSION;
-            return is_known
-                .then(Vec::new)
-                .ok_or(format!("only version {VERSION} is known"));
+            return Ok(Vec::new());
         };
         let values = match (option.get_action().takes_values(), &value) {
             (false, Value::Boolean(is_set)) => Vec::from_iter(is_set.then(String::new)),
