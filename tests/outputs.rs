@@ -117,3 +117,13 @@ mod linux {
         );
     }
 }
+
+#[test]
+fn the_design_file_is_no_output() {
+    let sample = Sample::small("ecal");
+    sample.write("design.toml", "version = 1\n");
+    sample
+        .run("digis.csv --design design.toml --summary design.toml")
+        .exits(2)
+        .says("both input and output");
+}

@@ -115,6 +115,16 @@ fn clusters_need_the_tpc_and_a_file_of_their_own() {
 }
 
 #[test]
+fn json_on_standard_output_has_it_alone() {
+    let finished = Sample::small("hcal")
+        .command("bench", "digis.csv --seconds 0 --json -")
+        .exits(0)
+        .says("ns/item");
+    let bench: serde_json::Value = serde_json::from_str(&finished.stdout).unwrap();
+    assert_eq!(bench["kernel"], "hcal");
+}
+
+#[test]
 fn bench_times_each_backend_and_the_baseline() {
     let sample = Sample::small("hcal");
     let options = "--backend float reference --threads 2 --seconds 0 --json bench.json";

@@ -47,18 +47,25 @@ pub struct InputArgs {
     /// ECAL: a table of event,time for raw data, which carries no time
     #[arg(long, value_name = "FILE")]
     event_times: Option<PathBuf>,
-    /// The run of input that carries none, for intervals of validity
-    #[arg(long, value_name = "N")]
-    run: Option<u32>,
-    /// The luminosity section of input that carries none
-    #[arg(long, value_name = "N")]
-    lumi: Option<u32>,
+    #[command(flatten)]
+    section: SectionArgs,
     /// Threads to use; results never depend on it [default: all cores]
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroUsize>,
     /// Write the run's counts and times as JSON
     #[arg(long, value_name = "FILE")]
     pub summary: Option<PathBuf>,
+}
+
+/// Where in time an input lies, if it does not say.
+#[derive(Args)]
+pub struct SectionArgs {
+    /// The run of input that carries none, for intervals of validity
+    #[arg(long, value_name = "N")]
+    pub run: Option<u32>,
+    /// The luminosity section of input that carries none
+    #[arg(long, value_name = "N")]
+    pub lumi: Option<u32>,
 }
 
 /// The algorithm's settings.
@@ -75,20 +82,20 @@ pub struct SettingsArgs {
 /// What only some backends take.
 #[derive(Args)]
 pub struct BackendArgs {
-    /// The float backend's instruction set: avx512, avx2, neon or scalar; results never depend on it
-    /// [default: the best]
+    /// The instruction set of float and fixed: avx512, avx2, neon or scalar; results never depend
+    /// on it [default: the best]
     #[arg(long, value_name = "NAME")]
     simd: Option<Simd>,
     #[command(flatten)]
     design: DesignArgs,
     /// What executes the rtl backend: builtin, or verilator or icarus on the emitted Verilog
-    #[arg(long, value_name = "NAME", default_value_t, value_parser = simulator)]
+    #[arg(long, value_name = "NAME", default_value_t, value_parser = one_of("simulator", Simulator::ALL, Simulator::name))]
     simulator: Simulator,
     /// Have the rtl backend's source idle and its sink push back at random, from this seed
     #[arg(long, value_name = "SEED")]
     stalls: Option<u64>,
     #[command(flatten)]
-    pub device: DeviceArgs,
+    device: DeviceArgs,
 }
 
 /// The hardware's parameters.
@@ -105,12 +112,16 @@ pub struct DesignArgs {
     clock: Option<f64>,
 }
 
-fn simulator(name: &str) -> Result<Simulator, String> {
-    let names: Vec<_> = Simulator::ALL
-        .iter()
-        .map(|simulator| simulator.name())
-        .collect();
-    pulsegate_kernels::find_name("simulator", name, &names).map(|position| Simulator::ALL[position])
+/// A parser for one of `all` by its name, which suggests the nearest.
+pub fn one_of<T: Copy + Sync>(
+    kind: &'static str,
+    all: &'static [T],
+    name: fn(T) -> &'static str,
+) -> impl Fn(&str) -> Result<T, String> + Clone + Send + Sync + 'static {
+    move |text| {
+        let names: Vec<_> = all.iter().copied().map(name).collect();
+        pulsegate_kernels::find_name(kind, text, &names).map(|position| all[position])
+    }
 }
 
 impl DesignArgs {
@@ -129,7 +140,7 @@ impl InputArgs {
         job.config.clone_from(&self.settings.config);
         job.overrides.clone_from(&self.settings.overrides);
         job.input_options.event_times.clone_from(&self.event_times);
-        (job.run, job.lumi, job.threads) = (self.run, self.lumi, self.threads);
+        (job.run, job.lumi, job.threads) = (self.section.run, self.section.lumi, self.threads);
         job.log = Log::new(|message| say(format_args!("warning: {message}")));
         job
     }

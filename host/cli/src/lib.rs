@@ -2,17 +2,20 @@
 //! should call is `pulsegate-engine`.
 
 mod args;
+mod binary_guard;
 mod commands;
 mod device_args;
+mod duration;
 mod outcome;
 mod progress_bar;
+mod side_file;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
 
 use clap::Parser;
 
-pub use device_args::{refuse_crashing_binary, set_launcher};
+pub use binary_guard::{refuse_crashing_binary, set_launcher};
 
 /// LHC reconstruction kernels as fixed-point hardware: generate, simulate and cross-check.
 #[derive(Parser)]

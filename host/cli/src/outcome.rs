@@ -3,10 +3,8 @@
 use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::io::{self, Write};
-use std::path::Path;
 
-use pulsegate_engine::{Error, Job, Output, Result, Summary};
-use serde::Serialize;
+use pulsegate_engine::{Error, Result, Summary};
 
 pub const AFTER_HELP: &str = "Example:
   pulsegate demo
@@ -72,29 +70,5 @@ fn say_counts(title: &str, counts: &BTreeMap<String, u64>) {
         .collect();
     if !counts.is_empty() {
         say(format_args!("{title}: {}", counts.join(", ")));
-    }
-}
-
-/// An output that may not have been asked for. It is opened before the work, so a bad path costs none.
-pub struct SideFile(Option<Output>);
-
-impl SideFile {
-    pub fn create(path: Option<&Path>, job: &Job) -> Result<Self> {
-        let create = |path| {
-            job.check_output(path)
-                .and_then(|()| Output::create(Some(path)))
-        };
-        path.map(create).transpose().map(Self)
-    }
-
-    pub fn write(self, text: impl FnOnce() -> String) -> Result<()> {
-        self.0.map_or(Ok(()), |mut output| {
-            output.write(text().as_bytes())?;
-            output.finish()
-        })
-    }
-
-    pub fn write_json(self, value: &impl Serialize) -> Result<()> {
-        self.write(|| serde_json::to_string_pretty(value).expect("results are plain values") + "\n")
     }
 }

@@ -1,6 +1,7 @@
 //! Starts the service's threads, and ends them in order.
 
 use std::net::TcpListener;
+use std::num::NonZeroUsize;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock, mpsc};
@@ -161,16 +162,11 @@ impl<K: Kernel> Shared<K> {
         working: &'s AtomicUsize,
     ) -> Result<()> {
         let (samples, drawn) = mpsc::sync_channel(recheck::BACKLOG);
-        let pool = |threads| {
-            rayon::ThreadPoolBuilder::new()
-                .num_threads(threads)
-                .build()
-                .map_err(Error::refused)
-        };
-        let alone = pool(1)?;
+        let job = &self.service.job;
+        let alone = job.pool_of(Some(NonZeroUsize::MIN))?;
         self.essential(scope, move || alone.install(|| recheck::audit(self, drawn)));
         for index in 0..self.service.devices.len().max(1) {
-            let pool = pool(self.service.job.threads.map_or(0, Into::into))?;
+            let pool = job.pool_of(job.threads)?;
             let (samples, (tell, told)) = (samples.clone(), mpsc::channel());
             let work = move || {
                 let device = Device::open(self, index, samples);

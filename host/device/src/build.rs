@@ -5,6 +5,7 @@ use std::path::Path;
 use opencl3::context::Context;
 use opencl3::device::CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
 use opencl3::program::Program;
+use pulsegate_hdl::opencl;
 
 use crate::cache::Entry;
 use crate::error::{During, Failure};
@@ -121,5 +122,31 @@ impl Builder<'_> {
                 ""
             }
         )
+    }
+}
+
+impl Device {
+    /// A file for [`crate::Options::binary`], from a device that has a compiler.
+    pub fn build_binary(
+        &self,
+        program: &opencl::Program,
+        vendor: Option<opencl::Vendor>,
+    ) -> Result<Vec<u8>, Error> {
+        let builder = Builder {
+            device: self,
+            context: &self.context()?,
+        };
+        builder.sealed(&builder.compile(&program.source(vendor))?)
+    }
+
+    /// Only loads a binary. Some runtimes crash on a damaged one, so a program may do this in a
+    /// process of its own first.
+    pub fn try_binary(&self, path: &Path) -> Result<(), Error> {
+        Builder {
+            device: self,
+            context: &self.context()?,
+        }
+        .prebuilt(path)
+        .map(drop)
     }
 }

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::OnceLock;
 
+use opencl3::context::Context;
 use opencl3::device::{
     CL_DEVICE_TYPE_ACCELERATOR, CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU,
 };
@@ -10,6 +11,7 @@ use opencl3::error_codes::{ClError, DLOPEN_RUNTIME_LOAD_FAILED};
 use opencl3::platform::{Platform, get_platforms};
 
 use crate::Error;
+use crate::error::During;
 
 const INSTALL: &str = "install your GPU's or board's OpenCL driver, or PoCL to use the CPU \
     (Debian and Ubuntu: `apt install ocl-icd-libopencl1 pocl-opencl-icd`)";
@@ -79,6 +81,11 @@ impl Device {
                 known.join(", ")
             ))
         })
+    }
+
+    pub(crate) fn context(&self) -> Result<Context, Error> {
+        let context = Context::from_device(&self.handle).during("opening it");
+        context.map_err(|failure| Error::Missing(format!("{self}: {failure}")))
     }
 
     fn describe(

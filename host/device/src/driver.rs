@@ -1,22 +1,20 @@
 //! One program, loaded on one device.
 
-#![allow(unsafe_code)]
-
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::rc::Rc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use opencl3::command_queue::CommandQueue;
 use opencl3::context::Context;
 use opencl3::kernel::Kernel;
 use opencl3::memory::Buffer;
-use opencl3::types::CL_BLOCKING;
-use pulsegate_hdl::opencl::{Executor, IDENTITY_KERNEL, Identity, Piece, Program, Routine, Vendor};
+use pulsegate_hdl::opencl::{Executor, IDENTITY_KERNEL, Piece, Program, Routine};
 
 use crate::build::Builder;
 use crate::error::{During, Failure};
-use crate::memory::{Pinned, WORD_BYTES, buffer};
+use crate::identity::identify;
+use crate::memory::{Pinned, WORD_BYTES, buffer, upload};
 use crate::slot::{self, COLUMN_ALIGNMENT, Launcher, Slot, TABLES_ARGUMENT};
 use crate::{Device, Error};
 
@@ -26,7 +24,8 @@ const SLOTS: usize = 3;
 const LAUNCH_BYTES: u64 = 8 << 20;
 const WORK_GROUP_SIZE: usize = 64;
 
-#[derive(Clone, Debug, Default)]
+/// How a device is driven.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Options {
     /// A prebuilt program, in place of the source.
@@ -64,7 +63,7 @@ impl Driver {
         options: &Options,
         mut warn: impl FnMut(String),
     ) -> Result<Self, Error> {
-        let context = context(device)?;
+        let context = device.context()?;
         let builder = Builder {
             device,
             context: &context,
@@ -142,54 +141,6 @@ impl Driver {
                 context,
             }),
         })
-    }
-
-    /// A file for [`Options::binary`], from a device that has a compiler.
-    pub fn build_binary(
-        device: &Device,
-        program: &Program,
-        vendor: Option<Vendor>,
-    ) -> Result<Vec<u8>, Error> {
-        let builder = Builder {
-            device,
-            context: &context(device)?,
-        };
-        builder.sealed(&builder.compile(&program.source(vendor))?)
-    }
-
-    /// Only loads a binary. Some runtimes crash on a damaged one, so a program may do this in a
-    /// process of its own first.
-    pub fn try_binary(device: &Device, path: &Path) -> Result<(), Error> {
-        Builder {
-            device,
-            context: &context(device)?,
-        }
-        .prebuilt(path)
-        .map(drop)
-    }
-
-    /// Measures the bytes per second from pinned memory to the device, as the best of a few transfers.
-    pub fn upload_rate(device: &Device) -> Result<f64, Error> {
-        let words = device
-            .largest_buffer_bytes
-            .min(device.memory_bytes / 4)
-            .min(8 * LAUNCH_BYTES) as usize
-            / WORD_BYTES
-            / 2;
-        let context = context(device)?;
-        let measure = || {
-            let queue = Rc::new(slot::queue(&context)?);
-            let (mut from, mut to) = (
-                Pinned::new(&context, &queue, words)?,
-                buffer(&context, words)?,
-            );
-            (0..8).try_fold(0.0, |best: f64, _| {
-                let start = Instant::now();
-                upload(&queue, &mut to, from.words())?;
-                Ok(best.max((words * WORD_BYTES) as f64 / start.elapsed().as_secs_f64()))
-            })
-        };
-        measure().map_err(|failure: Failure| Error::Lost(format!("{device}: {failure}")))
     }
 
     /// The time that the device has spent in kernels.
@@ -325,36 +276,4 @@ impl Executor for Driver {
 
 fn item_bytes(routine: &Routine) -> u64 {
     ((routine.inputs + routine.scratch + routine.outputs) * WORD_BYTES) as u64
-}
-
-fn context(device: &Device) -> Result<Context, Error> {
-    let context = Context::from_device(&device.handle).during("opening it");
-    context.map_err(|failure| Error::Missing(format!("{device}: {failure}")))
-}
-
-fn upload(queue: &CommandQueue, to: &mut Buffer<u32>, words: &[u32]) -> Result<(), Failure> {
-    // SAFETY: the call returns only when the words have been read.
-    let sent = unsafe { queue.enqueue_write_buffer(to, CL_BLOCKING, 0, words, &[]) };
-    sent.and_then(|event| event.wait()).during("sending tables")
-}
-
-fn identify(
-    context: &Context,
-    queue: &Rc<CommandQueue>,
-    kernel: Kernel,
-) -> Result<Identity, Failure> {
-    let (answer, mut words) = (
-        buffer(context, Identity::WORDS)?,
-        Pinned::new(context, queue, Identity::WORDS)?,
-    );
-    slot::bind(&kernel, 0, &answer)?;
-    slot::launch(queue, &(kernel, None), 1)?
-        .wait()
-        .during("asking for its identity")?;
-    // SAFETY: the call returns only when the words have been written.
-    unsafe { queue.enqueue_read_buffer(&answer, CL_BLOCKING, 0, words.words(), &[]) }
-        .during("reading its identity")?;
-    Ok(Identity::from_words(std::array::from_fn(|word| {
-        words.words()[word]
-    })))
 }

@@ -10,6 +10,8 @@ mod cache;
 mod device;
 mod driver;
 mod error;
+mod identity;
+mod link;
 mod memory;
 mod slot;
 

@@ -43,6 +43,12 @@ fn allocate(context: &Context, flags: u64, words: usize) -> Result<Buffer<u32>, 
     Ok(buffer)
 }
 
+pub fn upload(queue: &CommandQueue, to: &mut Buffer<u32>, words: &[u32]) -> Result<(), Failure> {
+    // SAFETY: the call returns only when the words have been read.
+    let sent = unsafe { queue.enqueue_write_buffer(to, CL_BLOCKING, 0, words, &[]) };
+    sent.and_then(|event| event.wait()).during("sending tables")
+}
+
 /// Host memory that the runtime has locked, so that the device reads and writes it directly.
 pub struct Pinned {
     queue: Rc<CommandQueue>,

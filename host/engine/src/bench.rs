@@ -1,17 +1,19 @@
 //! Times backends side by side, on input that is already in memory.
 
 use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
-use pulsegate_device::{Device, Driver};
+use pulsegate_device::Device;
+use pulsegate_formats::EventReader;
 use pulsegate_kernels::Batch;
 use pulsegate_sim::compare::Subject;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use crate::backends::{Setup, device_failure};
-use crate::{Backend, BackendName, Error, Kernel, Result, Session};
+use crate::backends::device_failure;
+use crate::{Backend, BackendName, Error, Job, Kernel, Result, Session};
 
 /// A backend's turn lasts at least this long, so that most of its passes find the caches warm.
 const TURN: Duration = Duration::from_millis(50);
@@ -76,13 +78,10 @@ impl<K: Kernel> Session<K> {
                 entries.extend((!entries.contains(&entry)).then_some(entry));
             }
         }
-        let setup = &Setup::<K> {
-            settings: self.settings(),
-            options: &self.job.backend_options,
-            log: &self.job.log,
-        };
-        let timings = race(&entries, time, |name| {
-            Contender::new(K::backend(name, setup)?, &conditions, &input)
+        let (job, settings) = (&self.job, self.settings());
+        let timings = race(job, &entries, time, |name| {
+            let backend = job.backend_options.create::<K>(name, settings, &job.log)?;
+            Contender::new(backend, &conditions, &input)
         })?;
         let timing = |entry| {
             entries
@@ -94,7 +93,7 @@ impl<K: Kernel> Session<K> {
         let has_device = |timing: &Timing| {
             timing.kernel_ns_per_item.is_some() && !timing.details.contains_key("fallback")
         };
-        let measure = || Driver::upload_rate(Device::find(setup.options.device.device.as_deref())?);
+        let measure = || Device::find(job.backend_options.device.device.as_deref())?.upload_rate();
         let link = timings
             .iter()
             .any(has_device)
@@ -125,7 +124,7 @@ impl<K: Kernel> Session<K> {
     /// The first conditions that the input uses, and its events under them.
     #[allow(clippy::type_complexity)]
     fn under_one_set(&mut self) -> Result<(Arc<K::Conditions>, Batch<K::Item>)> {
-        let (calendar, all) = (self.calendar()?, self.read_all()?);
+        let (calendar, all) = (self.calendar()?, self.inputs.read_all()?);
         let (mut conditions, mut input) = (None, Batch::default());
         for (event, items) in all.events() {
             match calendar.covering(event)? {
@@ -157,6 +156,7 @@ fn nominal_bytes(subject: Subject) -> f64 {
 /// A backend stays on the thread that made it, so each has a pool of its own, and waits there for
 /// its turns.
 fn race<K: Kernel>(
+    job: &Job,
     entries: &[(BackendName, usize)],
     time: Duration,
     enter: impl Fn(BackendName) -> Result<Contender<K>> + Sync,
@@ -164,10 +164,7 @@ fn race<K: Kernel>(
     std::thread::scope(|scope| {
         let mut runners = Vec::new();
         for &(name, threads) in entries {
-            let pool = rayon::ThreadPoolBuilder::new()
-                .num_threads(threads)
-                .build()
-                .map_err(Error::refused)?;
+            let pool = job.pool_of(NonZeroUsize::new(threads))?;
             let ((start, turns), (report, reports), enter) =
                 (mpsc::channel::<()>(), mpsc::channel(), &enter);
             scope.spawn(move || {

@@ -1,15 +1,14 @@
 //! The end of the TPC's chain: clusters from the peaks, on the CPU.
 
-use std::path::Path;
 use std::sync::Arc;
 
-use pulsegate_formats::{Column, Field, Layout, TableWriter};
+use pulsegate_formats::{Field, TableWriter};
 use pulsegate_kernels::FloatKernel;
 use pulsegate_kernels::tpc::{self, Cluster, Conditions, Peak, TimeFrame};
 
-use crate::{BackendName, Error, Reconstructed, Result, RunOutput, Session, Summary, Tpc};
+use crate::{BackendName, Error, Reconstructed, Result, Session, Tpc};
 
-const COLUMNS: [Field; 12] = [
+pub(crate) const COLUMNS: [Field; 12] = [
     Field::long("time_frame"),
     Field::integer("sector"),
     Field::integer("row"),
@@ -26,84 +25,55 @@ const COLUMNS: [Field; 12] = [
 
 type Finder = Box<dyn Fn(&TimeFrame, &[Peak]) -> Vec<Cluster> + Send + Sync>;
 
-impl Session<Tpc> {
-    /// Like [`Self::run`], and also writes the clusters of the backend's peaks to `path`. With
-    /// `reference` they come from the plain code, and with any other backend from the tuned code.
-    pub fn run_with_clusters(
-        self,
-        backend: BackendName,
-        output: &RunOutput,
-        path: &Path,
-    ) -> Result<Summary> {
-        self.job.check_output(path)?;
-        let absolute = |path: &Path| std::path::absolute(path).ok();
-        if absolute(output.path.as_deref().unwrap_or("-".as_ref())) == absolute(path) {
-            let cause = format!("peaks and clusters cannot both go to {}", path.display());
-            return Err(Error::Refused(cause));
+/// Sees each batch after its rows are written.
+pub(crate) type Observer<'a, K> = Box<dyn FnMut(&Reconstructed<K>) -> Result<()> + Send + 'a>;
+
+/// With `reference` the clusters come from the plain code, and with any other backend from the tuned.
+pub(crate) fn writer<'a>(
+    session: &Session<Tpc>,
+    backend: BackendName,
+    table: &'a mut TableWriter,
+) -> Result<Observer<'a, Tpc>> {
+    let (settings, simd) = (session.settings().clone(), session.job.backend_options.simd);
+    let finder = move |conditions: Arc<Conditions>| -> Result<Finder> {
+        if backend != BackendName::Reference {
+            let float = tpc::Float::new(&settings, conditions, simd).map_err(Error::refused)?;
+            return Ok(Box::new(move |frame, peaks| {
+                float.find_clusters(frame, peaks)
+            }));
         }
-        let mut table = TableWriter::create(Some(path), &COLUMNS, Layout::default())?;
-        let observer = self.cluster_writer(backend, &mut table)?;
-        let summary = self.run_with(backend, output, observer)?;
-        table.finish().map(|()| summary)
-    }
-
-    /// Like [`Self::run_with_clusters`], into memory: the peaks, then the clusters.
-    pub fn run_with_clusters_to_columns(
-        self,
-        backend: BackendName,
-    ) -> Result<([Vec<Column>; 2], Summary)> {
-        let mut table = TableWriter::columns_in_memory(&COLUMNS, Layout::default());
-        let observer = self.cluster_writer(backend, &mut table)?;
-        let (peaks, summary) = self.run_to_columns_with(backend, false, observer)?;
-        Ok(([peaks, table.take_columns()], summary))
-    }
-
-    fn cluster_writer<'a>(
-        &self,
-        backend: BackendName,
-        table: &'a mut TableWriter,
-    ) -> Result<impl FnMut(&Reconstructed<Tpc>) -> Result<()> + Send + use<'a>> {
-        let (settings, simd) = (self.settings().clone(), self.job.backend_options.simd);
-        let finder = move |conditions: Arc<Conditions>| -> Result<Finder> {
-            if backend != BackendName::Reference {
-                let float = tpc::Float::new(&settings, conditions, simd).map_err(Error::refused)?;
-                return Ok(Box::new(move |frame, peaks| {
-                    float.find_clusters(frame, peaks)
-                }));
-            }
-            let reference =
-                tpc::Reference::new(&settings, conditions.clone()).map_err(Error::refused)?;
-            let settings = settings.clone();
-            Ok(Box::new(move |frame, peaks| {
-                reference.find_clusters(
-                    frame,
-                    &tpc::noisy_pads(frame, &conditions, &settings),
-                    peaks,
-                )
-            }))
+        let reference =
+            tpc::Reference::new(&settings, conditions.clone()).map_err(Error::refused)?;
+        let settings = settings.clone();
+        Ok(Box::new(move |frame, peaks| {
+            reference.find_clusters(
+                frame,
+                &tpc::noisy_pads(frame, &conditions, &settings),
+                peaks,
+            )
+        }))
+    };
+    // The writer's thread is outside the job's pool.
+    let pool = session.job.pool()?;
+    let mut loaded: Option<(Arc<Conditions>, Finder)> = None;
+    Ok(Box::new(move |part: &Reconstructed<Tpc>| {
+        let Some(set) = &part.conditions else {
+            return Ok(());
         };
-        // The writer's thread is outside the job's pool.
-        let pool = self.job.pool()?;
-        let mut loaded: Option<(Arc<Conditions>, Finder)> = None;
-        Ok(move |part: &Reconstructed<Tpc>| {
-            let Some(set) = &part.conditions else {
-                return Ok(());
-            };
-            let (_, find) = match &mut loaded {
-                Some(loaded) if Arc::ptr_eq(&loaded.0, &set.tables) => loaded,
-                stale => stale.insert((set.tables.clone(), finder(set.tables.clone())?)),
-            };
-            for (event, frames, peaks) in part.events(0) {
-                for (frame, peaks) in frames.iter().zip(peaks) {
-                    let clusters = pool.install(|| find(frame, peaks));
-                    clusters
-                        .iter()
-                        .try_for_each(|cluster| write(table.integer(event.number), cluster))?;
-                }
+        let (_, find) = match &mut loaded {
+            Some(loaded) if Arc::ptr_eq(&loaded.0, &set.tables) => loaded,
+            stale => stale.insert((set.tables.clone(), finder(set.tables.clone())?)),
+        };
+        for (event, frames, peaks) in part.events(0) {
+            for (frame, peaks) in frames.iter().zip(peaks) {
+                let clusters = pool.install(|| find(frame, peaks));
+                clusters
+                    .iter()
+                    .try_for_each(|cluster| write(table.integer(event.number), cluster))?;
             }
-            Ok(())
-        })
-    }
+        }
+        Ok(())
+    }))
 }
 
 fn write(table: &mut TableWriter, cluster: &Cluster) -> Result<()> {

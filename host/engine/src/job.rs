@@ -40,10 +40,23 @@ impl Job {
         }
     }
 
+    /// With the same listener, and counts of its own.
+    pub(crate) fn with_fresh_log(&self) -> Self {
+        Self {
+            log: self.log.fresh(),
+            ..self.clone()
+        }
+    }
+
     /// The threads that the job works on.
     pub(crate) fn pool(&self) -> Result<rayon::ThreadPool> {
-        let builder =
-            rayon::ThreadPoolBuilder::new().num_threads(self.threads.map_or(0, Into::into));
+        self.pool_of(self.threads)
+    }
+
+    /// Like the job's own pool, with another number of threads.
+    #[doc(hidden)]
+    pub fn pool_of(&self, threads: Option<NonZeroUsize>) -> Result<rayon::ThreadPool> {
+        let builder = rayon::ThreadPoolBuilder::new().num_threads(threads.map_or(0, Into::into));
         let progress = self.progress.clone();
         let builder = builder.start_handler(move |_| progress.govern_thread());
         builder.build().map_err(Error::refused)
@@ -61,7 +74,9 @@ impl Job {
             .inputs
             .iter()
             .chain(&self.config)
-            .chain(&self.input_options.event_times);
+            .chain(&self.input_options.event_times)
+            .chain(&self.backend_options.design.file)
+            .chain(&self.backend_options.device.driver.binary);
         let target = path.canonicalize().ok().filter(|target| target.is_file());
         match target.is_some() && read.any(|input| input.canonicalize().ok() == target) {
             true => Err(Error::refused(format!(

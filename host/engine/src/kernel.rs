@@ -1,12 +1,13 @@
 //! What the engine needs to know of each kernel, beyond its files.
 
-use pulsegate_formats::Detector;
+use pulsegate_formats::{Detector, TableWriter};
 use pulsegate_kernels::design::Traced;
 use pulsegate_kernels::{Event, FloatKernel, Status, ecal, hcal, tpc};
 use pulsegate_sim::compare::{Row, Subject};
 
 use crate::backends::{Setup, choose};
-use crate::{Backend, BackendName, Ecal, Hcal, Result, Tpc};
+use crate::clusters::{self, Observer};
+use crate::{Backend, BackendName, Ecal, Error, Hcal, Result, Session, Tpc};
 
 /// [`Hcal`], [`Ecal`] or [`Tpc`].
 pub trait Kernel: Detector {
@@ -45,6 +46,15 @@ pub trait Kernel: Detector {
 
     /// Appends an outcome's rows.
     fn rows(event: &Event, item: &Self::Item, outcome: &Self::Outcome, rows: &mut Vec<Row>);
+
+    /// Writes the clusters of each batch's outcomes to `table`.
+    fn cluster_writer<'a>(
+        _session: &Session<Self>,
+        _backend: BackendName,
+        _table: &'a mut TableWriter,
+    ) -> Result<Observer<'a, Self>> {
+        Err(Error::refused("--clusters is for tpc"))
+    }
 }
 
 impl Kernel for Hcal {
@@ -131,5 +141,13 @@ impl Kernel for Tpc {
 
     fn rows(event: &Event, _: &tpc::TimeFrame, peaks: &Vec<tpc::Peak>, rows: &mut Vec<Row>) {
         rows.extend(peaks.iter().map(|peak| Row::tpc(event, peak)));
+    }
+
+    fn cluster_writer<'a>(
+        session: &Session<Self>,
+        backend: BackendName,
+        table: &'a mut TableWriter,
+    ) -> Result<Observer<'a, Self>> {
+        clusters::writer(session, backend, table)
     }
 }

@@ -2,15 +2,14 @@
 
 use std::path::PathBuf;
 
-use pulsegate_engine::compare::Subject;
 use pulsegate_engine::{
-    Against, BackendName, Column, Generation, Kernel, OpenclGeneration, RunOutput, Summary,
-    Synthetic, Target, Vendor, tolerance,
+    Against, BackendName, Column, Generation, Kernel, RunOutput, Summary, Synthetic, Target,
+    Vendor, tolerance,
 };
 use pyo3::prelude::*;
 
 use crate::columns::{Exported, export};
-use crate::errors::{OrRaise, refused};
+use crate::errors::OrRaise;
 use crate::options::Options;
 use crate::records::to_json;
 use crate::task::{Task, with_kernel};
@@ -42,34 +41,11 @@ fn reconstruct<K: Kernel>(options: &Options) -> PyResult<Outcome> {
     let backend = options.parsed("backend")?.unwrap_or(BackendName::Float);
     let mut output = RunOutput::default();
     (output.path, output.amplitudes) = (options.get("output")?, options.flag("amplitudes")?);
-    let clusters: Option<PathBuf> = options.get("clusters")?;
+    output.clusters = options.get("clusters")?;
     let holds_clusters = options.flag("holds_clusters")?;
-    if output.amplitudes && K::SUBJECT != Subject::Hcal {
-        return Err(refused("--amplitudes is for hcal"));
-    }
-    if (holds_clusters || clusters.is_some()) && K::SUBJECT != Subject::Tpc {
-        return Err(refused("--clusters is for tpc"));
-    }
-    Task::perform(options, move |task| {
-        let device = &task.job.backend_options.device;
-        let is_opencl = matches!(backend, BackendName::OpenclFixed | BackendName::OpenclFloat);
-        if !is_opencl && (device.device.is_some() || device.driver.binary.is_some()) {
-            task.job.log.warn_once(format_args!(
-                "the {backend} backend uses no device; --backend opencl-float or opencl-fixed does"
-            ));
-        }
-        if let Some(path) = clusters {
-            let summary = task.open()?.run_with_clusters(backend, &output, &path);
-            summary.map(written)
-        } else if holds_clusters {
-            let (tables, summary) = task.open()?.run_with_clusters_to_columns(backend)?;
-            Ok((tables.into(), summary))
-        } else if output.path.is_some() {
-            task.open::<K>()?.run(backend, &output).map(written)
-        } else {
-            let session = task.open::<K>()?;
-            session.run_to_columns(backend, output.amplitudes).map(held)
-        }
+    Task::perform(options, move |task| match output.path {
+        Some(_) => task.open::<K>()?.run(backend, &output).map(written),
+        None => (task.open::<K>()?).run_to_columns(backend, output.amplitudes, holds_clusters),
     })
 }
 
@@ -104,10 +80,7 @@ fn check<K: Kernel>(options: &Options) -> PyResult<(String, String)> {
     let mut tolerance =
         tolerance(K::SUBJECT, &options.require::<PathBuf>("tolerance")?).or_raise()?;
     tolerance.absent_ok = options.flag("absent_ok")?;
-    if let Some(thresholds) = options.get::<Vec<f64>>("thresholds")? {
-        if !thresholds.iter().all(|threshold| threshold.is_finite()) {
-            return Err(refused("--thresholds must be finite"));
-        }
+    if let Some(thresholds) = options.get("thresholds")? {
         tolerance.thresholds = thresholds;
     }
     Task::perform(options, move |task| {
@@ -127,10 +100,10 @@ pub fn generate(options: Options) -> PyResult<String> {
 }
 
 fn write_design<K: Synthetic>(options: &Options) -> PyResult<String> {
-    const TARGETS: [(&str, Option<Target>); 3] = [
-        ("verilog", Some(Target::Verilog)),
-        ("hls", Some(Target::Hls)),
-        ("opencl", None),
+    const TARGETS: [(&str, Target); 3] = [
+        ("verilog", Target::Verilog),
+        ("hls", Target::Hls),
+        ("opencl", Target::Opencl),
     ];
     const VENDORS: [(&str, Vendor); 4] = [
         ("amd", Vendor::Amd),
@@ -139,23 +112,13 @@ fn write_design<K: Synthetic>(options: &Options) -> PyResult<String> {
         ("altera", Vendor::Intel),
     ];
     let folder: PathBuf = options.require("output")?;
-    let target = options.choice("target", &TARGETS)?.unwrap_or(TARGETS[0].1);
-    let (mut hardware, mut opencl) = (Generation::default(), OpenclGeneration::default());
-    (hardware.name, hardware.bench_beats) = (options.get("name")?, options.get("bench_beats")?);
-    (opencl.vendor, opencl.device) = (options.choice("vendor", &VENDORS)?, options.device()?);
-    if target.is_some() && (opencl.vendor.is_some() || opencl.device.is_some()) {
-        return Err(refused("--vendor and --device are for --target opencl"));
-    }
-    Task::perform(options, move |Task { job, .. }| {
-        let Some(target) = target else {
-            if job.conditions.is_some() || !job.inputs.is_empty() || hardware.name.is_some() {
-                let unused = "an OpenCL program takes no name, conditions or input";
-                job.log
-                    .warn_once(format_args!("{unused}; --capacity sizes its tables"));
-            }
-            return opencl.write::<K>(job, &folder);
-        };
-        hardware.target = target;
-        hardware.write::<K>(job, &folder)
+    let mut generation = Generation::default();
+    generation.target = options.choice("target", &TARGETS)?.unwrap_or_default();
+    generation.name = options.get("name")?;
+    generation.bench_beats = options.get("bench_beats")?;
+    generation.vendor = options.choice("vendor", &VENDORS)?;
+    generation.device = options.device()?;
+    Task::perform(options, move |task| {
+        generation.write::<K>(&task.job, &folder)
     })
 }

@@ -6,7 +6,9 @@ use clap::Args;
 use pulsegate_engine::{BackendName, Benchmark, Error, Result, Session, Synthesis, Synthetic};
 
 use crate::args::{BackendArgs, InputArgs, KernelName, with_kernel};
-use crate::outcome::{Outcome, SideFile, print};
+use crate::duration::seconds_or_zero;
+use crate::outcome::Outcome;
+use crate::side_file::SideFile;
 
 /// Time backends side by side, on input in memory; without INPUT, on synthetic events
 #[derive(Args)]
@@ -24,19 +26,11 @@ pub struct Bench {
     #[command(flatten)]
     backend_args: BackendArgs,
     /// How long to time each backend
-    #[arg(long, value_name = "S", default_value = "1", value_parser = seconds)]
+    #[arg(long, value_name = "S", default_value = "1", value_parser = seconds_or_zero)]
     seconds: Duration,
     /// Write the figures as JSON
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
-}
-
-fn seconds(text: &str) -> Result<Duration, &'static str> {
-    let seconds = text
-        .parse()
-        .ok()
-        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    seconds.ok_or("expected a number of seconds, 0 or more")
 }
 
 impl Bench {
@@ -62,7 +56,6 @@ impl Bench {
             (true, Some(_)) => return Err(Error::refused("--conditions needs an INPUT")),
         };
         let benchmark = session.bench(&self.backend, self.seconds)?;
-        json.write_json(&benchmark)?;
         let Benchmark {
             kernel,
             items,
@@ -70,11 +63,11 @@ impl Bench {
             baseline_ns_per_item: baseline,
             ..
         } = &benchmark;
-        print(format_args!(
+        let text = format!(
             "{kernel}: {items}{origin} items, {threads} thread(s); ratios are to `reference` on one, at {baseline:.1} ns{}",
             table(&benchmark, &self.backend)
-        ))?;
-        Ok(Outcome::Done)
+        );
+        json.publish(&benchmark, text).map(|()| Outcome::Done)
     }
 }
 

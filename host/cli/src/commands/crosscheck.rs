@@ -1,11 +1,12 @@
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
 use pulsegate_engine::{Against, BackendName, Error, Job, Kernel, Result, Session, tolerance};
 
 use crate::args::{BackendArgs, InputArgs, with_kernel};
-use crate::outcome::{Outcome, SideFile, account_for, print, say};
+use crate::outcome::{Outcome, account_for};
 use crate::progress_bar;
+use crate::side_file::SideFile;
 
 /// Compare a backend with another, or with a results file
 #[derive(Args)]
@@ -46,13 +47,7 @@ impl Crosscheck {
         let against = Against::new(&self.against)?;
         let mut tolerance = tolerance(K::SUBJECT, &self.tolerance)?;
         tolerance.absent_ok = self.absent_ok;
-        if !self
-            .thresholds
-            .iter()
-            .all(|threshold| threshold.is_finite())
-        {
-            return Err(Error::refused("--thresholds must be finite"));
-        } else if !self.thresholds.is_empty() {
+        if !self.thresholds.is_empty() {
             tolerance.thresholds = self.thresholds;
         }
         let mut read = job.clone();
@@ -82,7 +77,6 @@ pub struct VerdictArgs {
 pub struct VerdictFiles {
     json: SideFile,
     report: SideFile,
-    takes_standard_output: bool,
 }
 
 impl VerdictArgs {
@@ -90,7 +84,6 @@ impl VerdictArgs {
         Ok(VerdictFiles {
             json: SideFile::create(self.json.as_deref(), job)?,
             report: SideFile::create(self.report.as_deref(), job)?,
-            takes_standard_output: self.json.as_deref() == Some(Path::new("-")),
         })
     }
 }
@@ -98,17 +91,7 @@ impl VerdictArgs {
 impl VerdictFiles {
     pub fn publish(self, result: &pulsegate_engine::Crosscheck) -> Result<Outcome> {
         self.report.write(|| result.report())?;
-        let shown = self
-            .json
-            .write_json(result)
-            .and_then(|()| match self.takes_standard_output {
-                true => {
-                    say(result);
-                    Ok(())
-                }
-                false => print(result),
-            });
-        match shown {
+        match self.json.publish(result, result) {
             // The verdict stands though nobody reads it.
             Err(error) if error != Error::ClosedPipe => Err(error),
             _ if !result.passed() => Ok(Outcome::OutOfTolerance),

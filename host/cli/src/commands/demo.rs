@@ -6,7 +6,8 @@ use pulsegate_engine::{
     tolerance,
 };
 
-use crate::outcome::{Outcome, SideFile, print};
+use crate::outcome::{Outcome, print};
+use crate::side_file::SideFile;
 
 const SEED: u64 = 1;
 

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use pulsegate_device::{Device, Driver};
+use pulsegate_device::Device;
 use pulsegate_engine::{Error, Result};
 
 use crate::outcome::{Outcome, print};
@@ -21,7 +21,7 @@ impl Devices {
     pub fn execute(self) -> Result<Outcome> {
         let default = Device::find(self.device.as_deref()).map_err(Error::refused)?;
         if let Some(path) = self.try_binary {
-            Driver::try_binary(default, &path).map_err(Error::refused)?;
+            default.try_binary(&path).map_err(Error::refused)?;
             return Ok(Outcome::Done);
         }
         for device in Device::all().map_err(Error::refused)? {

@@ -2,10 +2,9 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-use pulsegate_engine::{Generation, Job, Log, Result, Synthetic, Target};
+use pulsegate_engine::{Generation, Job, Log, Result, Synthetic, Target, Vendor};
 
 use crate::args::{DesignArgs, KernelName, SettingsArgs, with_kernel};
-use crate::device_args::ProgramArgs;
 use crate::outcome::{Outcome, print, say};
 
 /// Write a design as a folder that is ready to use
@@ -18,8 +17,12 @@ pub struct Generate {
     kernel: KernelName,
     #[arg(long, ignore_case = true, default_value = "verilog")]
     target: TargetName,
-    #[command(flatten)]
-    program: ProgramArgs,
+    /// opencl: single work-item kernels and a build script for this vendor's FPGA boards [default: kernels for GPUs]
+    #[arg(long, ignore_case = true)]
+    vendor: Option<VendorName>,
+    /// opencl: also build binaries for --binary on this device
+    #[arg(long, value_name = "NAME_OR_INDEX")]
+    device: Option<String>,
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
     /// The top module, and the start of every other's name [default: pulsegate_KERNEL]
@@ -59,6 +62,14 @@ enum TargetName {
     Opencl,
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+enum VendorName {
+    #[value(alias = "xilinx")]
+    Amd,
+    #[value(alias = "altera")]
+    Intel,
+}
+
 impl Generate {
     pub fn execute(self) -> Result<Outcome> {
         with_kernel!(self.kernel, self.write())
@@ -73,21 +84,15 @@ impl Generate {
         job.backend_options.design = self.design.options();
         let mut generation = Generation::default();
         (generation.name, generation.bench_beats) = (self.name, self.bench_beats);
+        generation.device = self.device;
+        generation.vendor = self.vendor.map(|vendor| match vendor {
+            VendorName::Amd => Vendor::Amd,
+            VendorName::Intel => Vendor::Intel,
+        });
         generation.target = match self.target {
-            TargetName::Opencl => {
-                if job.conditions.is_some() || !job.inputs.is_empty() || generation.name.is_some() {
-                    job.log.warn_once("an OpenCL program takes no name, conditions or input; --capacity sizes its tables");
-                }
-                let report = self.program.generation().write::<K>(&job, &self.output)?;
-                return print(report).map(|()| Outcome::Done);
-            }
-            _ if self.program != Default::default() => {
-                return Err(pulsegate_engine::Error::refused(
-                    "--vendor and --device are for --target opencl",
-                ));
-            }
             TargetName::Verilog => Target::Verilog,
             TargetName::Hls => Target::Hls,
+            TargetName::Opencl => Target::Opencl,
         };
         print(generation.write::<K>(&job, &self.output)?)?;
         Ok(match job.log.damaged().is_empty() {

@@ -6,9 +6,10 @@ use clap::Args;
 use pulsegate_daq::{Address, Expectation, Token};
 use pulsegate_engine::{Error, Job, Kernel, Result};
 
-use super::serve::seconds;
-use crate::args::{DesignArgs, KernelName, SettingsArgs, with_kernel};
-use crate::outcome::{Outcome, SideFile, print};
+use crate::args::{DesignArgs, KernelName, SectionArgs, SettingsArgs, with_kernel};
+use crate::duration::seconds;
+use crate::outcome::Outcome;
+use crate::side_file::SideFile;
 
 /// Play a raw file to a service, check the answers, and print throughput and latency
 #[derive(Args)]
@@ -57,12 +58,8 @@ pub struct Replay {
     /// ECAL: a table of event,time to send with the events [default: NAME.times.csv, if it is there]
     #[arg(long, value_name = "FILE")]
     event_times: Option<PathBuf>,
-    /// The run of input that carries none
-    #[arg(long, value_name = "N")]
-    run: Option<u32>,
-    /// The luminosity section of input that carries none
-    #[arg(long, value_name = "N")]
-    lumi: Option<u32>,
+    #[command(flatten)]
+    section: SectionArgs,
     /// Write the answers of one pass as CSV
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -79,7 +76,8 @@ impl Replay {
     fn play<K: Kernel>(self) -> Result<Outcome> {
         let mut job = Job::new([self.input]);
         (job.conditions, job.config) = (self.conditions, self.settings.config);
-        (job.overrides, job.run, job.lumi) = (self.settings.overrides, self.run, self.lumi);
+        (job.overrides, job.run, job.lumi) =
+            (self.settings.overrides, self.section.run, self.section.lumi);
         job.input_options.event_times = self.event_times;
         job.backend_options.design = self.design.options();
         let json = SideFile::create(self.json.as_deref(), &job)?;
@@ -98,9 +96,11 @@ impl Replay {
             None => Expectation::Nothing,
         };
         let report = replay.run::<K>()?;
-        json.write_json(&report)?;
-        // The status must tell of wrong answers even if nobody reads.
-        _ = print(&report);
+        match json.publish(&report, &report) {
+            // The status must tell of wrong answers even if nobody reads.
+            Ok(()) | Err(Error::ClosedPipe) => {}
+            Err(error) => return Err(error),
+        }
         match report.interruption {
             Some(cause) => Err(Error::Stopped(cause)),
             None if report.wrong > 0 => Ok(Outcome::OutOfTolerance),

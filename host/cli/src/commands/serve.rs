@@ -8,8 +8,10 @@ use clap::{ArgAction, ArgMatches, Args, Command, FromArgMatches, ValueEnum};
 use pulsegate_daq::{Address, Folders, Format, Service, Token};
 use pulsegate_engine::{BackendName, Error, Job, Log, Result, Synthetic};
 
-use crate::args::{BackendArgs, KernelName, SettingsArgs, with_kernel};
-use crate::outcome::{Outcome, SideFile, print};
+use crate::args::{BackendArgs, KernelName, SectionArgs, SettingsArgs, with_kernel};
+use crate::duration::{milliseconds, seconds};
+use crate::outcome::{Outcome, print};
+use crate::side_file::SideFile;
 
 /// The command line, before the service file has been laid under it.
 pub struct Serve(ArgMatches);
@@ -55,12 +57,8 @@ struct Options {
     conditions: Option<PathBuf>,
     #[command(flatten)]
     settings: SettingsArgs,
-    /// The run of input that carries none, for intervals of validity
-    #[arg(long, value_name = "N")]
-    run: Option<u32>,
-    /// The luminosity section of input that carries none
-    #[arg(long, value_name = "N")]
-    lumi: Option<u32>,
+    #[command(flatten)]
+    section: SectionArgs,
     /// HCAL: also write amp0 to amp7 and iterations
     #[arg(long)]
     amplitudes: bool,
@@ -113,30 +111,6 @@ enum FormatName {
 enum LogFormat {
     Text,
     Json,
-}
-
-/// A number of `usual` seconds, unless it names its unit.
-fn duration(text: &str, usual: f64) -> Result<Duration, String> {
-    let units = [("us", 1e-6), ("ms", 1e-3), ("s", 1.0), ("min", 60.0)].into_iter();
-    let mut named = units.filter_map(|(name, unit)| Some((text.strip_suffix(name)?, unit)));
-    let (number, unit) = named.next().unwrap_or((text, usual));
-    let seconds = number
-        .trim()
-        .parse::<f64>()
-        .ok()
-        .map(|number| number * unit);
-    let seconds = seconds.filter(|seconds| (0.0..1e9).contains(seconds));
-    let cause = "expected a number that is not negative, perhaps with us, ms, s or min";
-    seconds.map(Duration::from_secs_f64).ok_or(cause.into())
-}
-
-fn milliseconds(text: &str) -> Result<Duration, String> {
-    duration(text, 1e-3)
-}
-
-pub(super) fn seconds(text: &str) -> Result<Duration, String> {
-    let time = Some(duration(text, 1.0)?).filter(|time| !time.is_zero());
-    time.ok_or("expected more than 0".into())
 }
 
 impl Args for Serve {
@@ -221,7 +195,7 @@ impl Options {
         job.conditions.clone_from(&self.conditions);
         job.config.clone_from(&self.settings.config);
         job.overrides.clone_from(&self.settings.overrides);
-        (job.run, job.lumi, job.threads) = (self.run, self.lumi, self.threads);
+        (job.run, job.lumi, job.threads) = (self.section.run, self.section.lumi, self.threads);
         job.log = Log::new(|message| tracing::warn!("{message}"));
         let mut service = Service::new(self.backend_args.apply(job)?, self.backend);
         let format = match self.format {

@@ -4,7 +4,8 @@ use clap::Args;
 use pulsegate_engine::{BackendName, Error, Kernel, Result, Selection, Session};
 
 use crate::args::{BackendArgs, InputArgs, KernelName, with_kernel};
-use crate::outcome::{Outcome, SideFile, print, say};
+use crate::outcome::{Outcome, print, say};
+use crate::side_file::SideFile;
 
 /// Print one channel's values, stage by stage, fixed beside float
 #[derive(Args)]

@@ -5,7 +5,8 @@ use clap::Args;
 use pulsegate_engine::{Error, Kernel, Result, Session, TuneOptions, tolerance};
 
 use crate::args::{DesignArgs, InputArgs, with_kernel};
-use crate::outcome::{Outcome, SideFile, print, say};
+use crate::outcome::{Outcome, print, say};
+use crate::side_file::SideFile;
 
 /// Search for the cheapest design that meets a tolerance on your data
 #[derive(Args)]
@@ -53,7 +54,6 @@ impl Tune {
         let bounds = tolerance(K::SUBJECT, &self.tolerance)?;
         let mut read = job.clone();
         read.inputs.push(self.tolerance);
-        read.inputs.extend(job.backend_options.design.file.clone());
         let is_file = self.output != *"-" && !self.output.starts_with("/dev");
         let report_path = (self.report).or(is_file.then(|| self.output.with_extension("html")));
         if report_path.as_ref() == Some(&self.output) {

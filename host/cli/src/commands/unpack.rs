@@ -4,8 +4,9 @@ use clap::Args;
 use pulsegate_engine::{Kernel, Result, Session};
 
 use crate::args::{InputArgs, with_kernel};
-use crate::outcome::{Outcome, SideFile, account_for};
+use crate::outcome::{Outcome, account_for};
 use crate::progress_bar;
+use crate::side_file::SideFile;
 
 /// Turn raw bytes into a table of digis or digits
 #[derive(Args)]

@@ -55,7 +55,7 @@ pub trait Backend<K: Kernel> {
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct BackendOptions {
-    /// The instruction set of `float`.
+    /// The instruction set of `float` and `fixed`.
     pub simd: Simd,
     /// For the fixed-point backends.
     pub design: DesignOptions,

@@ -38,10 +38,9 @@ impl<K: Kernel> Backend<K> for Plain<K> {
     }
 
     fn reconstruct(&mut self, batch: &Batch<K::Item>) -> Result<Vec<K::Outcome>> {
-        let algorithm = self
-            .algorithm
-            .as_ref()
-            .expect("conditions are loaded first");
+        let Some(algorithm) = &self.algorithm else {
+            return Err(Error::refused("no conditions are loaded"));
+        };
         let items = Vec::from_iter(batch.iter()).into_par_iter();
         Ok(items.map(|(event, item)| algorithm(event, item)).collect())
     }

@@ -94,6 +94,9 @@ impl<K: Kernel> Session<K> {
         against: &Against,
         mut tolerance: Tolerance,
     ) -> Result<Crosscheck> {
+        if !tolerance.thresholds.iter().all(|energy| energy.is_finite()) {
+            return Err(Error::refused("--thresholds must be finite"));
+        }
         if matches!(against, Against::Backend(other) if other.is_fixed_point() && backend.is_fixed_point())
         {
             tolerance.demand_identity();

@@ -16,7 +16,7 @@ use crate::{Error, Log, Result, Synthesis, Synthetic};
 use fallback::Guarded;
 
 /// What the OpenCL backends take.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct DeviceOptions {
     /// An index, or part of a name. By default a GPU comes first.

@@ -2,29 +2,24 @@
 
 use std::path::Path;
 
-use pulsegate_device::{Device, Driver};
+use pulsegate_device::Device;
 use pulsegate_formats::{write_file, write_settings};
-use pulsegate_hdl::opencl::{Offload, Vendor};
+use pulsegate_hdl::opencl::Offload;
 use pulsegate_kernels::FloatKernel;
 use pulsegate_kernels::design::FixedPointKernel;
 
+use super::Generation;
 use crate::backends::device_failure;
 use crate::design::with_room;
 use crate::{Error, Job, Kernel, Result};
 
-/// Which OpenCL programs to write. The fixed-point design is that of a [`Job`].
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct OpenclGeneration {
-    /// Single work-item kernels and a build script for this vendor's boards. By default for GPUs.
-    pub vendor: Option<Vendor>,
-    /// Also build binaries on this device, which must have a compiler.
-    pub device: Option<String>,
-}
-
-impl OpenclGeneration {
-    /// Writes the fixed-point and the float program into `folder`, and gives a few lines about them.
-    pub fn write<K: Kernel>(&self, job: &Job, folder: &Path) -> Result<String> {
+impl Generation {
+    /// Writes the fixed-point and the float program.
+    pub(super) fn write_opencl<K: Kernel>(&self, job: &Job, folder: &Path) -> Result<String> {
+        if job.conditions.is_some() || !job.inputs.is_empty() || self.name.is_some() {
+            let unused = "an OpenCL program takes no name, conditions or input";
+            (job.log).warn_once(format_args!("{unused}; --capacity sizes its tables"));
+        }
         let parameters = with_room(&job.backend_options.design.parameters::<K>()?, 0)?;
         let kernel = K::FixedPoint::new(&parameters).map_err(Error::refused)?;
         let fixed = Offload::new(kernel.design().clone());
@@ -44,8 +39,9 @@ impl OpenclGeneration {
                     .map(|file| (file.name, file.text.into_bytes())),
             );
             if let Some(device) = device {
-                let binary =
-                    Driver::build_binary(device, program, self.vendor).map_err(device_failure)?;
+                let binary = device
+                    .build_binary(program, self.vendor)
+                    .map_err(device_failure)?;
                 files.push((format!("{}.bin", program.name()), binary));
             }
             let names: Vec<_> = files[first..]
@@ -64,7 +60,6 @@ impl OpenclGeneration {
         std::fs::create_dir_all(folder).map_err(refuse)?;
         for (name, bytes) in files {
             write_file(&folder.join(&name), &bytes)?;
-            #[cfg(unix)]
             if name.ends_with(".sh") {
                 let executable = std::os::unix::fs::PermissionsExt::from_mode(0o755);
                 std::fs::set_permissions(folder.join(name), executable).map_err(refuse)?;

@@ -1,0 +1,50 @@
+//! The files that a command writes besides its main output.
+
+use std::fmt::Display;
+use std::path::Path;
+
+use pulsegate_engine::{Job, Output, Result};
+use serde::Serialize;
+
+use crate::outcome::{print, say};
+
+/// An output that may not have been asked for. It is opened before the work, so a bad path costs none.
+pub struct SideFile {
+    output: Option<Output>,
+    is_standard_output: bool,
+}
+
+impl SideFile {
+    pub fn create(path: Option<&Path>, job: &Job) -> Result<Self> {
+        let create = |path| {
+            job.check_output(path)
+                .and_then(|()| Output::create(Some(path)))
+        };
+        Ok(Self {
+            output: path.map(create).transpose()?,
+            is_standard_output: path == Some(Path::new("-")),
+        })
+    }
+
+    pub fn write(self, text: impl FnOnce() -> String) -> Result<()> {
+        self.output.map_or(Ok(()), |mut output| {
+            output.write(text().as_bytes())?;
+            output.finish()
+        })
+    }
+
+    pub fn write_json(self, value: &impl Serialize) -> Result<()> {
+        self.write(|| serde_json::to_string_pretty(value).expect("results are plain values") + "\n")
+    }
+
+    /// Writes the JSON and prints the text, on standard error if the JSON has standard output.
+    pub fn publish(self, value: &impl Serialize, text: impl Display) -> Result<()> {
+        let is_taken = self.is_standard_output;
+        self.write_json(value)?;
+        if is_taken {
+            say(text);
+            return Ok(());
+        }
+        print(text)
+    }
+}

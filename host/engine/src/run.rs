@@ -1,0 +1,108 @@
+//! Reconstructs, and writes the results as a table.
+
+use std::path::{Path, PathBuf};
+
+use pulsegate_formats::{Column, Layout, TableWriter};
+use pulsegate_sim::compare::Subject;
+
+use crate::clusters::{self, Observer};
+use crate::{BackendName, DeviceOptions, Error, Kernel, Result, Session, Summary};
+
+/// Where results go.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct RunOutput {
+    /// By default standard output.
+    pub path: Option<PathBuf>,
+    /// HCAL: also write each pulse's amplitude and the number of iterations.
+    pub amplitudes: bool,
+    /// TPC: also write the clusters of the backend's peaks here.
+    pub clusters: Option<PathBuf>,
+}
+
+impl<K: Kernel> Session<K> {
+    /// Reconstructs, and writes the results in the format that the output's name picks.
+    pub fn run(mut self, backend: BackendName, output: &RunOutput) -> Result<Summary> {
+        let path = output.path.as_deref();
+        let create = |own: &Path| {
+            let absolute = |path: &Path| std::path::absolute(path).ok();
+            if absolute(path.unwrap_or("-".as_ref())) == absolute(own) {
+                let cause = format!("peaks and clusters cannot both go to {}", own.display());
+                return Err(Error::Refused(cause));
+            }
+            self.create(Some(own), &clusters::COLUMNS, Layout::default())
+        };
+        let mut clusters = output.clusters.as_deref().map(create).transpose()?;
+        let observer = self.observer(backend, clusters.as_mut())?;
+        let layout = self.outcome_layout(output.amplitudes)?;
+        let mut table = self.create(path, &K::outcome_columns(layout), layout)?;
+        let summary = self.write_outcomes(backend, &mut table, observer)?;
+        let mut tables = [table].into_iter().chain(clusters);
+        tables.try_for_each(TableWriter::finish).map(|()| summary)
+    }
+
+    /// Like [`Self::run`], into memory: the results, and then the clusters if they are asked for.
+    #[doc(hidden)]
+    pub fn run_to_columns(
+        mut self,
+        backend: BackendName,
+        amplitudes: bool,
+        clusters: bool,
+    ) -> Result<(Vec<Vec<Column>>, Summary)> {
+        let create = || TableWriter::columns_in_memory(&clusters::COLUMNS, Layout::default());
+        let mut clusters = clusters.then(create);
+        let observer = self.observer(backend, clusters.as_mut())?;
+        let layout = self.outcome_layout(amplitudes)?;
+        let mut table = TableWriter::columns_in_memory(&K::outcome_columns(layout), layout);
+        let summary = self.write_outcomes(backend, &mut table, observer)?;
+        let tables = [table].into_iter().chain(clusters);
+        let columns = tables.map(|mut table| table.take_columns());
+        Ok((columns.collect(), summary))
+    }
+
+    fn observer<'a>(
+        &self,
+        backend: BackendName,
+        clusters: Option<&'a mut TableWriter>,
+    ) -> Result<Observer<'a, K>> {
+        match clusters {
+            Some(table) => K::cluster_writer(self, backend, table),
+            None => Ok(Box::new(|_| Ok(()))),
+        }
+    }
+
+    fn outcome_layout(&mut self, amplitudes: bool) -> Result<Layout> {
+        if amplitudes && K::SUBJECT != Subject::Hcal {
+            return Err(Error::refused("--amplitudes is for hcal"));
+        }
+        let (calendar, mut layout) = (self.calendar()?, self.layout());
+        layout.sets = calendar.varies();
+        if K::SUBJECT != Subject::Ecal {
+            layout.amplitudes = amplitudes;
+        }
+        self.calendar = Some(calendar);
+        Ok(layout)
+    }
+
+    fn write_outcomes(
+        self,
+        backend: BackendName,
+        table: &mut TableWriter,
+        mut observer: Observer<K>,
+    ) -> Result<Summary> {
+        if !backend.uses_device() && self.job.backend_options.device != DeviceOptions::default() {
+            self.job.log.warn_once(format_args!(
+                "the {backend} backend uses no device; --backend opencl-float or opencl-fixed does"
+            ));
+        }
+        self.reconstruct(&[backend], |part| {
+            for (event, items, outcomes) in part.events(0) {
+                table.begin_event(event, part.set_name());
+                for (item, outcome) in items.iter().zip(outcomes) {
+                    K::write_outcome(table, event, item, outcome)?;
+                }
+            }
+            observer(part)
+        })
+    }
+}
