@@ -1,5 +1,5 @@
-//! The `pulsegate` command, for the binary and for the Python package. The library that programs
-//! should call is `pulsegate-engine`.
+//! The `pulsegate` command, for the binary and for the Python package. None of its items is stable:
+//! the library that programs should call is `pulsegate-engine`.
 
 mod args;
 mod binary_guard;
@@ -15,6 +15,7 @@ use std::io::{self, Write};
 
 use clap::Parser;
 
+#[doc(hidden)]
 pub use binary_guard::{refuse_crashing_binary, set_launcher};
 
 /// LHC reconstruction kernels as fixed-point hardware: generate, simulate and cross-check.
@@ -27,6 +28,7 @@ struct Cli {
 
 /// Runs a command line, whose first word is the program, and gives its exit status. After `--help`
 /// or bad usage the process ends here.
+#[doc(hidden)]
 pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     let status = outcome::exit_status(Cli::parse_from(arguments).command.execute());
     // Inside another program nothing else flushes it.

@@ -7,8 +7,7 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use pulsegate_engine::compare::Subject;
-use pulsegate_engine::{Auditor, Error, Kernel, Log, Result};
+use pulsegate_engine::{Auditor, Error, Kernel, Log, Result, Subject};
 use pulsegate_formats::{Calendar, Contents, Folder, InputOptions};
 use pulsegate_kernels::Event;
 use pulsegate_kernels::design::FixedPointKernel;

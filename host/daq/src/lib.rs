@@ -2,6 +2,8 @@
 //!
 //! Files and connections unpack their own events and write their own results. Between the two, the
 //! events of all of them wait in one queue, from which each device takes its batches.
+//!
+//! This crate is for the `pulsegate` command alone: its protocol and files are stable, and its items are not.
 
 mod accounts;
 mod address;
@@ -23,8 +25,11 @@ mod stream;
 mod unpacker;
 mod watch;
 
-pub use accounts::{Account, Tally};
-pub use address::{Address, Token};
-pub use options::{Folders, Format, Limits, Service};
-pub use replay::{Expectation, Latencies, Replay, Report};
-pub use service::Ready;
+#[doc(hidden)]
+pub use {
+    accounts::{Account, Tally},
+    address::{Address, Token},
+    options::{Folders, Format, Limits, Service},
+    replay::{Expectation, Latencies, Replay, Report},
+    service::Ready,
+};

@@ -8,8 +8,7 @@ use std::io::Read;
 use bytes::Bytes;
 use crc_fast::{CrcAlgorithm, checksum};
 use flate2::read::MultiGzDecoder;
-use pulsegate_engine::compare::Subject;
-use pulsegate_engine::{Error, Kernel, Result};
+use pulsegate_engine::{Error, Kernel, Result, Subject};
 use pulsegate_kernels::Event;
 use serde::{Deserialize, Serialize};
 

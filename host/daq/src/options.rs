@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use pulsegate_engine::{BackendName, Error, Job, Result};
-use pulsegate_formats::limits::EVENT_BYTES;
+use pulsegate_formats::EVENT_BYTES;
 
 use crate::{Address, Token};
 

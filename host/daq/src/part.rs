@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use pulsegate_engine::compare::Subject;
-use pulsegate_engine::{Kernel, Result};
+use pulsegate_engine::{Kernel, Result, Subject};
 use pulsegate_formats::{Set, TableWriter};
 use pulsegate_kernels::{Batch, Event, Status};
 

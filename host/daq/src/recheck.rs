@@ -7,8 +7,7 @@ use std::sync::mpsc::{Receiver, SyncSender};
 use std::time::SystemTime;
 
 use bytes::Bytes;
-use pulsegate_engine::compare::Subject;
-use pulsegate_engine::{Auditor, Error, Kernel, Mismatch, Result};
+use pulsegate_engine::{Auditor, Error, Kernel, Mismatch, Result, Subject};
 use pulsegate_formats::{Layout, TableWriter, write_file};
 use pulsegate_kernels::Event;
 use tracing::error;

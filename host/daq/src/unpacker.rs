@@ -3,8 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use pulsegate_engine::compare::Subject;
-use pulsegate_engine::{Kernel, Log, Result};
+use pulsegate_engine::{Kernel, Log, Result, Subject};
 use pulsegate_formats::{Counts, EventReader, InputOptions, Layout, Opener, Source};
 use pulsegate_kernels::Event;
 

@@ -3,6 +3,8 @@
 //!
 //! The OpenCL library is loaded when a device is first asked for, so nothing else needs it. Only calls
 //! of OpenCL 1.2 that AMD's and Intel's FPGA runtimes also have are used.
+//!
+//! Only [`Options`] is stable; the rest is for pulsegate's own crates.
 
 mod binary;
 mod build;
@@ -15,6 +17,11 @@ mod link;
 mod memory;
 mod slot;
 
-pub use device::{Device, DeviceKind};
-pub use driver::{Driver, Options};
-pub use error::Error;
+pub use driver::Options;
+
+#[doc(hidden)]
+pub use {
+    device::{Device, DeviceKind},
+    driver::Driver,
+    error::Error,
+};

@@ -58,6 +58,7 @@ pub struct Timing {
 
 impl<K: Kernel> Session<K> {
     /// Gives each backend about this much time, and at least one pass after a first that warms it up.
+    #[doc(hidden)]
     pub fn bench(mut self, backends: &[BackendName], time: Duration) -> Result<Benchmark> {
         let (conditions, input) = self.under_one_set()?;
         let items = input.items().iter().map(K::size).sum();

@@ -12,6 +12,7 @@ use crate::{Error, Kernel, Result};
 
 pub(crate) type Parameters<K> = <<K as Kernel>::FixedPoint as FixedPointKernel>::Parameters;
 
+/// Which hardware the fixed-point backends and the generators mean.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct DesignOptions {

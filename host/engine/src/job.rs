@@ -7,6 +7,7 @@ use pulsegate_formats::{InputOptions, Share, Source};
 
 use crate::{BackendOptions, Error, Log, Result};
 
+/// What to read, and with which settings, conditions and options.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Job {
@@ -14,6 +15,7 @@ pub struct Job {
     pub inputs: Vec<PathBuf>,
     pub input_options: InputOptions,
     /// For one job of many, which reads a part of its only input.
+    #[doc(hidden)]
     pub share: Share,
     /// The run of events that carry none.
     pub run: Option<u32>,
@@ -33,6 +35,7 @@ pub struct Job {
 }
 
 impl Job {
+    /// With the default settings, and no conditions.
     pub fn new(inputs: impl IntoIterator<Item: Into<PathBuf>>) -> Self {
         Self {
             inputs: inputs.into_iter().map(Into::into).collect(),
@@ -69,6 +72,7 @@ impl Job {
     }
 
     /// Refuses an output that would replace one of the files that the job reads.
+    #[doc(hidden)]
     pub fn check_output(&self, path: &Path) -> Result<()> {
         let mut read = self
             .inputs

@@ -9,10 +9,12 @@ use crate::backends::{Setup, choose};
 use crate::clusters::{self, Observer};
 use crate::{Backend, BackendName, Ecal, Error, Hcal, Result, Session, Tpc};
 
-/// [`Hcal`], [`Ecal`] or [`Tpc`].
+/// [`Hcal`], [`Ecal`] or [`Tpc`]. Other crates cannot rely on implementing it.
 pub trait Kernel: Detector {
+    /// For [`crate::tolerance`].
     const SUBJECT: Subject;
 
+    #[doc(hidden)]
     type FixedPoint: Traced<
             Settings = Self::Settings,
             Conditions = Self::Conditions,
@@ -20,6 +22,7 @@ pub trait Kernel: Detector {
             Outcome = Self::Outcome,
         >;
 
+    #[doc(hidden)]
     type Float: FloatKernel<
             Settings = Self::Settings,
             Conditions = Self::Conditions,
@@ -31,23 +34,29 @@ pub trait Kernel: Detector {
     fn backend(name: BackendName, setup: &Setup<Self>) -> Result<Box<dyn Backend<Self>>>;
 
     /// The digis, hits or digits in an item.
+    #[doc(hidden)]
     fn size(_item: &Self::Item) -> usize {
         1
     }
 
     /// The outcome of an item whose event no interval of validity covers.
+    #[doc(hidden)]
     fn without_conditions() -> Self::Outcome;
 
     /// The status of an outcome's rows, and their number.
+    #[doc(hidden)]
     fn status(outcome: &Self::Outcome) -> (Status, usize);
 
     /// The detid of a digi or hit, or the cell of a frame's highest digit.
+    #[doc(hidden)]
     fn place(item: &Self::Item) -> Option<[u32; 4]>;
 
     /// Appends an outcome's rows.
+    #[doc(hidden)]
     fn rows(event: &Event, item: &Self::Item, outcome: &Self::Outcome, rows: &mut Vec<Row>);
 
     /// Writes the clusters of each batch's outcomes to `table`.
+    #[doc(hidden)]
     fn cluster_writer<'a>(
         _session: &Session<Self>,
         _backend: BackendName,

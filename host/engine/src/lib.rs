@@ -9,6 +9,9 @@
 //! println!("{} digis", summary.items);
 //! # Ok::<(), pulsegate_engine::Error>(())
 //! ```
+//!
+//! What these pages show is pulsegate's stable Rust interface. Hidden items are for its own crates,
+//! and may change in any release.
 
 mod audit;
 mod backends;
@@ -31,27 +34,37 @@ mod trace;
 mod tune;
 mod unpack;
 
-pub use audit::{Auditor, Mismatch, known_answer_test};
-pub use backends::{Backend, BackendName, BackendOptions, DeviceOptions};
-pub use bench::{Benchmark, Timing};
+pub use backends::{BackendName, BackendOptions, DeviceOptions};
 pub use crosscheck::{Against, Crosscheck, tolerance};
 pub use design::DesignOptions;
-pub use events::{Synthesis, Synthetic};
+pub use events::Synthetic;
 pub use generate::{Generation, Target};
 pub use job::Job;
 pub use kernel::Kernel;
-pub use pipeline::Reconstructed;
 pub use progress::Progress;
+pub use pulsegate_device::Options as DriverOptions;
 pub use pulsegate_formats::ecal::Ecal;
 pub use pulsegate_formats::hcal::Hcal;
 pub use pulsegate_formats::tpc::Tpc;
-pub use pulsegate_formats::{Column, Error, Log, Output, Result, Values};
+pub use pulsegate_formats::{Error, InputOptions, Log, Result};
 pub use pulsegate_hdl::opencl::Vendor;
 pub use pulsegate_kernels::Simd;
-pub use pulsegate_sim::{Simulator, compare, synth};
+pub use pulsegate_sim::Simulator;
+pub use pulsegate_sim::compare::{Subject, Tolerance};
 pub use run::RunOutput;
 pub use session::Session;
 pub use summary::Summary;
-pub use synthesis::synthesise;
-pub use trace::{Selection, Trace};
-pub use tune::{TuneOptions, Tuning};
+
+#[doc(hidden)]
+pub use {
+    audit::{Auditor, Mismatch, known_answer_test},
+    backends::Backend,
+    bench::{Benchmark, Timing},
+    events::Synthesis,
+    pipeline::Reconstructed,
+    pulsegate_formats::{Column, Output, Values},
+    pulsegate_sim::{compare, synth},
+    synthesis::synthesise,
+    trace::{Selection, Trace},
+    tune::{TuneOptions, Tuning},
+};

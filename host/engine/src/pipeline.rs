@@ -11,18 +11,17 @@ use crate::inputs::Inputs;
 use crate::{Backend, Error, Kernel, Log, Result};
 
 /// Events that share their conditions, and what became of them.
-#[non_exhaustive]
 pub struct Reconstructed<K: Kernel> {
-    pub batch: Batch<K::Item>,
+    pub(crate) batch: Batch<K::Item>,
     /// `None` if no interval of validity covers these events.
-    pub conditions: Option<Set<K::Conditions>>,
+    pub(crate) conditions: Option<Set<K::Conditions>>,
     /// For each backend, one outcome for each item.
-    pub outcomes: Vec<Vec<K::Outcome>>,
+    pub(crate) outcomes: Vec<Vec<K::Outcome>>,
 }
 
 impl<K: Kernel> Reconstructed<K> {
     /// Each event with its items and one backend's outcomes.
-    pub fn events(
+    pub(crate) fn events(
         &self,
         backend: usize,
     ) -> impl Iterator<Item = (&Event, &[K::Item], &[K::Outcome])> {
@@ -32,7 +31,7 @@ impl<K: Kernel> Reconstructed<K> {
     }
 
     /// Empty if the conditions have no intervals, or none that covers these events.
-    pub fn set_name(&self) -> &str {
+    pub(crate) fn set_name(&self) -> &str {
         self.conditions.as_ref().map_or("", |set| &set.name)
     }
 }

@@ -12,6 +12,7 @@ use crate::{BackendName, Kernel, Log, Reconstructed};
 /// Rows without a result that are named one by one.
 const NAMED: u64 = 3;
 
+/// What `--summary` writes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Summary {

@@ -35,6 +35,7 @@ pub struct Trace {
 impl<K: Kernel> Session<K> {
     /// The values are the design's. A `backend` other than `fixed` runs the channel too, and must
     /// give the same result; `rtl` also records a waveform.
+    #[doc(hidden)]
     pub fn trace(mut self, backend: BackendName, selection: &Selection) -> Result<Trace> {
         if !backend.is_fixed_point() {
             return Err(Error::refused(format!(

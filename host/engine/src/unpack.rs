@@ -18,6 +18,7 @@ impl<K: Kernel> Session<K> {
     }
 
     /// Like [`Self::unpack`], into memory.
+    #[doc(hidden)]
     pub fn unpack_to_columns(self) -> Result<(Vec<Column>, Summary)> {
         let layout = self.item_layout()?;
         let mut table = TableWriter::columns_in_memory(&K::item_columns(layout), layout);

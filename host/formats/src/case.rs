@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use pulsegate_kernels::{Batch, KernelSettings};
 
-use crate::text::Table;
-use crate::{Folder, Log, Result, Source, read_settings};
+use crate::{Folder, Log, Result, read_settings};
 
 /// A folder's `config.toml`, `conditions/` and table of digis, hits or digits.
 #[derive(Clone, Debug)]
@@ -33,15 +32,4 @@ impl<S: KernelSettings, C, T> Case<S, C, T> {
             settings,
         })
     }
-}
-
-/// One column of numbers, such as `energy` in an `expected.csv`. An empty field gives NaN.
-pub fn read_column(path: &Path, name: &str) -> Result<Vec<f64>> {
-    let mut table = Table::with_header(Source::open(path)?, &[name])?;
-    let ([column], mut values) = (table.columns([name])?, Vec::new());
-    while table.advance()? {
-        let column = table.filled(Some(column));
-        values.push(column.map_or(Ok(f64::NAN), |column| table.float(column))?);
-    }
-    Ok(values)
 }

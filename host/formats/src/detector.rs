@@ -21,11 +21,13 @@ pub struct InputOptions {
     /// ECAL: a table of `event,time`, for events without a time.
     pub event_times: Option<PathBuf>,
     /// What is read in place of the inputs, event times or results files of these names.
+    #[doc(hidden)]
     pub in_memory: BTreeMap<PathBuf, InMemory>,
 }
 
 impl InputOptions {
     /// What stands in for this file, if anything does.
+    #[doc(hidden)]
     pub fn stand_in(&self, path: &Path) -> Option<Result<Source>> {
         let input = self.in_memory.get(path)?;
         Some(Source::in_memory(path.display().to_string(), input))

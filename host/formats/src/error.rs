@@ -20,15 +20,18 @@ pub enum Error {
 }
 
 impl Error {
+    #[doc(hidden)]
     pub fn refused(cause: impl Display) -> Self {
         Self::Refused(cause.to_string())
     }
 
+    #[doc(hidden)]
     pub fn stopped(cause: impl Display) -> Self {
         Self::Stopped(cause.to_string())
     }
 
     /// A failure to read or write `file`.
+    #[doc(hidden)]
     pub fn io(file: impl Display, error: io::Error) -> Self {
         match error.kind() {
             io::ErrorKind::BrokenPipe => Self::ClosedPipe,

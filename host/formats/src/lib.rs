@@ -1,12 +1,13 @@
 //! Raw data, conditions and result files of CMS HCAL, CMS ECAL and the ALICE TPC.
 //!
-//! Each detector's module has a [`Detector`], which opens raw files and tables alike, packs raw bytes and
+//! Each detector's module has a `Detector`, which opens raw files and tables alike, packs raw bytes and
 //! writes rows. Bad text is refused with an [`Error`]; damaged raw data is stepped over and counted in a
 //! [`Log`].
+//!
+//! Only what `pulsegate-engine` shows of this crate is stable; the rest is for pulsegate's own crates.
 
 pub mod ecal;
 pub mod hcal;
-pub mod limits;
 pub mod tpc;
 
 mod arrays;
@@ -18,6 +19,7 @@ mod error;
 mod events;
 mod folder;
 mod intervals;
+mod limits;
 mod log;
 mod output;
 mod parts;
@@ -29,20 +31,28 @@ mod spool;
 mod table_writer;
 mod text;
 
-pub use arrays::{Array, Arrays, InMemory};
-pub use case::{Case, read_column};
-pub use detector::{Detector, InputOptions, Opener, Packer};
-pub use error::{Error, Result, unknown_version};
-pub use events::{Contents, EventReader};
-pub use folder::Folder;
-pub use intervals::{Calendar, Set};
-pub use log::{Counts, Log};
-pub use output::{Output, write_file};
-pub use parts::{Part, Share, Survey};
-pub use preloaded::Preloaded;
-pub use results::{ResultReader, ResultRow};
-pub use settings::{read_settings, write_settings};
-pub use source::Source;
-pub use spool::Spool;
-pub use table_writer::{Column, Field, Layout, TableWriter, Values};
-pub use text::TomlFile;
+pub use detector::InputOptions;
+pub use error::{Error, Result};
+pub use log::Log;
+
+#[doc(hidden)]
+pub use self::{
+    arrays::{Array, Arrays, InMemory},
+    case::Case,
+    detector::{Detector, Opener, Packer},
+    error::unknown_version,
+    events::{Contents, EventReader},
+    folder::Folder,
+    intervals::{Calendar, Set},
+    limits::EVENT_BYTES,
+    log::Counts,
+    output::{Output, write_file},
+    parts::{Part, Share, Survey},
+    preloaded::Preloaded,
+    results::{ResultReader, ResultRow},
+    settings::{read_settings, write_settings},
+    source::Source,
+    spool::Spool,
+    table_writer::{Column, Field, Layout, TableWriter, Values},
+    text::TomlFile,
+};

@@ -35,6 +35,7 @@ impl Log {
     }
 
     /// A log with the same listener, and counts of its own.
+    #[doc(hidden)]
     pub fn fresh(&self) -> Self {
         let log = Self::default();
         log.state().listener = self.state().listener.clone();
@@ -42,6 +43,7 @@ impl Log {
     }
 
     /// Passes a message on, unless it was given before or a hundred others were.
+    #[doc(hidden)]
     pub fn warn_once(&self, message: impl Display) {
         let (mut state, message) = (self.state(), message.to_string());
         if state.warned.len() <= WARNINGS && state.warned.insert(message.clone()) {

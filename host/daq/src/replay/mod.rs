@@ -11,8 +11,7 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use pulsegate_engine::compare::Subject;
-use pulsegate_engine::{Error, Job, Kernel, Output, Result};
+use pulsegate_engine::{Error, Job, Kernel, Output, Result, Subject};
 use pulsegate_formats::Source;
 use pulsegate_formats::ecal::EventTimes;
 

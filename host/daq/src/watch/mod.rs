@@ -9,8 +9,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use pulsegate_engine::compare::Subject;
-use pulsegate_engine::{Error, Kernel, Result};
+use pulsegate_engine::{Error, Kernel, Result, Subject};
 use pulsegate_formats::write_file;
 use tracing::{error, info, warn};
 

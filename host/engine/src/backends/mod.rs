@@ -71,6 +71,7 @@ pub struct BackendOptions {
 
 impl BackendOptions {
     /// A backend with these options, for callers that bring their own conditions and batches.
+    #[doc(hidden)]
     pub fn create<K: Kernel>(
         &self,
         name: BackendName,
@@ -122,6 +123,7 @@ where
     }
 }
 
+/// What does the reconstruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
@@ -149,16 +151,18 @@ impl BackendName {
     ];
 
     /// All such backends must agree bit for bit.
-    pub fn is_fixed_point(self) -> bool {
+    pub(crate) fn is_fixed_point(self) -> bool {
         matches!(self, Self::Fixed | Self::Rtl | Self::OpenclFixed)
     }
 
     /// Whether it runs on an OpenCL device.
+    #[doc(hidden)]
     pub fn uses_device(self) -> bool {
         matches!(self, Self::OpenclFixed | Self::OpenclFloat)
     }
 
     /// The backend that does the same arithmetic on the CPU alone.
+    #[doc(hidden)]
     pub fn on_cpu(self) -> Self {
         match self {
             Self::Reference => self,

@@ -219,6 +219,7 @@ impl Crosscheck {
     }
 
     /// Like [`Self::merge`], for any number of results that were deserialised.
+    #[doc(hidden)]
     pub fn merge_all(self, others: impl IntoIterator<Item = Self>) -> Result<Self> {
         others.into_iter().try_fold(self.judged(), Self::merge)
     }
@@ -232,7 +233,7 @@ impl Crosscheck {
         crate::summary::is_clean(&self.damaged, &self.status)
     }
 
-    pub fn comparison(&self) -> &Comparison {
+    pub(super) fn comparison(&self) -> &Comparison {
         &self.comparison
     }
 

@@ -61,6 +61,7 @@ pub struct Tuning {
 impl<K: Kernel> Session<K> {
     /// Every other event is for the search, and the rest validate its result. Both are judged
     /// against `reference`.
+    #[doc(hidden)]
     pub fn tune(self, tolerance: &Tolerance, options: &TuneOptions) -> Result<Tuning> {
         let (job, settings) = (self.job.clone(), self.settings().clone());
         let knobs = Knobs::<K>::new(&job.backend_options.design, &options.pins)?;

@@ -17,24 +17,15 @@ use pulsegate_kernels::ecal::{Conditions, Hit, Input, Settings, Signal};
 use crate::cms::RawEvents;
 use crate::intervals::Catalogue;
 use crate::{
-    Calendar, Case, Contents, Detector, Error, EventReader, Field, Folder, InputOptions, Layout,
-    Opener, Packer, Result, Source, TableWriter,
+    Calendar, Contents, Detector, Error, EventReader, Field, Folder, InputOptions, Layout, Opener,
+    Packer, Result, Source, TableWriter,
 };
 use electronics::ElectronicsMap;
 use times::{Clock, Timed};
 use unpack::Unpacker;
 
-pub use conditions::read_conditions;
+#[doc(hidden)]
 pub use times::EventTimes;
-
-/// Reads a folder with `hits.csv` or `digis.csv`.
-pub fn read_case(path: &Path) -> Result<Case<Settings, Conditions, Input>> {
-    Case::read(path, read_conditions, |folder, _| {
-        let hits = folder.find("hits.csv")?;
-        let source = hits.map_or_else(|| folder.require("digis.csv"), Ok)?;
-        inputs::open(source, false)?.read_all()
-    })
-}
 
 /// The CMS electromagnetic calorimeter.
 #[derive(Clone, Copy, Debug)]

@@ -19,7 +19,7 @@ type ByCapacitor = [f32; CAPACITORS];
 
 /// Reads the twelve tables, and `pulse_shapes.csv` if it is there. A channel that is missing from any
 /// table is left out.
-pub fn read_conditions(folder: &Folder) -> Result<Conditions> {
+pub(super) fn read(folder: &Folder) -> Result<Conditions> {
     let coders = Dump::read(folder, "QIEData", coder)?;
     let qie_types = Dump::read(folder, "QIETypes", |row| row.integer::<u8>(VALUES))?;
     let pedestals = PedestalDumps::read(folder, "")?;

@@ -17,20 +17,11 @@ use pulsegate_kernels::{Event, Real};
 use crate::cms::RawEvents;
 use crate::intervals::Catalogue;
 use crate::{
-    Calendar, Case, Contents, Detector, EventReader, Field, Folder, InputOptions, Layout, Opener,
-    Packer, Result, TableWriter,
+    Calendar, Contents, Detector, Field, Folder, InputOptions, Layout, Opener, Packer, Result,
+    TableWriter,
 };
 use electronics::ElectronicsMap;
 use unpack::Unpacker;
-
-pub use conditions::read_conditions;
-
-/// Reads a folder with `digis.csv`.
-pub fn read_case(path: &Path) -> Result<Case<Settings, Conditions, Digi>> {
-    Case::read(path, read_conditions, |folder, _| {
-        digis::open(folder.require("digis.csv")?)?.read_all()
-    })
-}
 
 /// The barrel and endcaps of the CMS hadron calorimeter.
 #[derive(Clone, Copy, Debug)]
@@ -59,7 +50,7 @@ impl Detector for Hcal {
     }
 
     fn calendar(folder: &Folder, _: &Settings, _: Contents) -> Result<Calendar<Conditions>> {
-        Calendar::by_run(folder, read_conditions)
+        Calendar::by_run(folder, conditions::read)
     }
 
     fn item_columns(_: Layout) -> Vec<Field> {

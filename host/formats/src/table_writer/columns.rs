@@ -7,7 +7,7 @@ use crate::{Error, Result};
 /// A column's name and type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Field {
-    pub name: &'static str,
+    pub(super) name: &'static str,
     pub(super) kind: Kind,
 }
 
@@ -42,17 +42,17 @@ impl Field {
         Self::new(name, Kind::Long)
     }
 
-    pub const fn real(name: &'static str) -> Self {
+    pub(crate) const fn real(name: &'static str) -> Self {
         Self::new(name, Kind::Real)
     }
 
     /// Text with few distinct values.
-    pub const fn label(name: &'static str) -> Self {
+    pub(crate) const fn label(name: &'static str) -> Self {
         Self::new(name, Kind::Label)
     }
 
     /// A list of 16-bit words.
-    pub const fn samples(name: &'static str) -> Self {
+    pub(crate) const fn samples(name: &'static str) -> Self {
         Self::new(name, Kind::Samples)
     }
 }

@@ -145,7 +145,7 @@ impl TableWriter {
         }
     }
 
-    pub fn layout(&self) -> Layout {
+    pub(crate) fn layout(&self) -> Layout {
         self.layout
     }
 
@@ -157,7 +157,7 @@ impl TableWriter {
     }
 
     /// Text that needs no quotes.
-    pub fn text(&mut self, text: &str) -> &mut Self {
+    pub(crate) fn text(&mut self, text: &str) -> &mut Self {
         put!(self.text(text))
     }
 
@@ -182,7 +182,7 @@ impl TableWriter {
     }
 
     #[inline]
-    pub fn real(&mut self, value: impl Into<Real>) -> &mut Self {
+    pub(crate) fn real(&mut self, value: impl Into<Real>) -> &mut Self {
         put!(self.real(value.into()))
     }
 

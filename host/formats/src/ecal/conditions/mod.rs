@@ -36,11 +36,6 @@ struct Tables {
     assembled: Mutex<Option<(usize, Arc<Conditions>)>>,
 }
 
-/// The conditions of a folder, with the first interval of its laser dump if it has one.
-pub fn read_conditions(folder: &Folder) -> Result<Conditions> {
-    Tables::read(folder)?.assemble(0)
-}
-
 pub(super) fn calendar(folder: &Folder, needs_front_ends: bool) -> Result<Calendar<Conditions>> {
     let read = match needs_front_ends {
         true => |folder: &Folder| Tables::read(folder)?.with_front_ends(),
