@@ -26,10 +26,10 @@ mod job;
 mod kernel;
 mod pipeline;
 mod progress;
+mod resources;
 mod run;
 mod session;
 mod summary;
-mod synthesis;
 mod trace;
 mod tune;
 mod unpack;
@@ -64,7 +64,7 @@ pub use {
     pipeline::Reconstructed,
     pulsegate_formats::{Column, Output, Values},
     pulsegate_sim::{compare, synth},
-    synthesis::synthesise,
+    resources::synthesise,
     trace::{Selection, Trace},
     tune::{TuneOptions, Tuning},
 };

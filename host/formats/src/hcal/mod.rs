@@ -3,7 +3,6 @@
 mod amc13;
 mod conditions;
 mod digis;
-mod dumps;
 mod electronics;
 mod pack;
 mod unpack;
@@ -103,7 +102,7 @@ impl Detector for Hcal {
     }
 
     fn write_conditions(conditions: &Conditions, folder: &Path) -> Result<()> {
-        dumps::write(conditions, folder)
+        conditions::write(conditions, folder)
     }
 
     fn packer(_: &Settings, conditions: &Conditions) -> Result<Box<dyn Packer<Digi>>> {

@@ -1,5 +1,7 @@
 //! HCAL's calibration tables, in the text format of CMSSW's dumps.
 
+mod write;
+
 use std::collections::BTreeMap;
 
 use pulsegate_kernels::hcal::{
@@ -11,6 +13,8 @@ use pulsegate_kernels::{find_name, name_hint};
 use crate::folder::{Keyed, about};
 use crate::text::{Table, each, folded};
 use crate::{Error, Folder, Result, Source};
+
+pub(super) use write::write;
 
 /// The first field after ieta, iphi, depth and the detector.
 const VALUES: usize = 4;

@@ -19,7 +19,7 @@ fn covariances(pedestals: &Pedestals) -> String {
     Vec::from_iter((0..16).map(variance)).join(" ")
 }
 
-pub(super) fn write(conditions: &Conditions, folder: &Path) -> Result<()> {
+pub(in crate::hcal) fn write(conditions: &Conditions, folder: &Path) -> Result<()> {
     type Values = fn(&Channel) -> String;
     let tables: [(&str, &str, Values); 11] = [
         ("Pedestals", "means", |c| joined(&c.pedestals.means)),

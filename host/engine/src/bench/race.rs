@@ -1,0 +1,144 @@
+//! Gives the backends their turns, and keeps each one's best time.
+
+use std::num::NonZeroUsize;
+use std::sync::{Arc, mpsc};
+use std::time::{Duration, Instant};
+
+use pulsegate_kernels::Batch;
+use serde_json::{Map, Value};
+
+use super::Timing;
+use crate::{Backend, BackendName, Error, Job, Kernel, Result};
+
+/// A backend's turn lasts at least this long, so that most of its passes find the caches warm.
+const TURN: Duration = Duration::from_millis(50);
+
+/// A backend stays on the thread that made it, so each has a pool of its own, and waits there for
+/// its turns.
+pub(super) fn race<K: Kernel>(
+    job: &Job,
+    entries: &[(BackendName, usize)],
+    time: Duration,
+    enter: impl Fn(BackendName) -> Result<Contender<K>> + Sync,
+) -> Result<Vec<Timing>> {
+    std::thread::scope(|scope| {
+        let mut runners = Vec::new();
+        for &(name, threads) in entries {
+            let pool = job.pool_of(NonZeroUsize::new(threads))?;
+            let ((start, turns), (report, reports), enter) =
+                (mpsc::channel::<()>(), mpsc::channel(), &enter);
+            scope.spawn(move || {
+                pool.install(move || {
+                    let mut contender = enter(name);
+                    for () in turns {
+                        _ = report.send(
+                            contender
+                                .as_mut()
+                                .map_err(|error| error.clone())
+                                .and_then(Contender::turn),
+                        );
+                    }
+                });
+            });
+            let turn = move || {
+                _ = start.send(());
+                reports.recv().map_err(Error::stopped)?
+            };
+            runners.push((turn()?, turn));
+        }
+        while runners.iter().any(|((spent, _), _)| *spent < time) {
+            for (latest, turn) in runners.iter_mut().filter(|((spent, _), _)| *spent < time) {
+                *latest = turn()?;
+            }
+        }
+        Ok(runners.into_iter().map(|((_, timing), _)| timing).collect())
+    })
+}
+
+pub(super) struct Contender<K: Kernel> {
+    backend: Box<dyn Backend<K>>,
+    batches: Vec<Batch<K::Item>>,
+    items: usize,
+    spent: Duration,
+    best: Timing,
+}
+
+impl<K: Kernel> Contender<K> {
+    pub fn new(
+        mut backend: Box<dyn Backend<K>>,
+        conditions: &Arc<K::Conditions>,
+        input: &Batch<K::Item>,
+    ) -> Result<Self> {
+        backend.load(conditions)?;
+        let size = |items: &[K::Item]| items.iter().map(K::size).sum::<usize>();
+        let copies = (backend.batch_items() / size(input.items())).max(1);
+        let (mut batches, mut filled) = (Vec::new(), usize::MAX);
+        for (event, items) in (0..copies)
+            .flat_map(|_| input.events())
+            .filter(|(_, items)| !items.is_empty())
+        {
+            if filled >= backend.batch_items() {
+                batches.push(Batch::default());
+                filled = 0;
+            }
+            filled += size(items);
+            batches
+                .last_mut()
+                .expect("one was pushed")
+                .push_event(*event, items.iter().cloned());
+        }
+        backend.reconstruct(&batches[0])?;
+        Ok(Self {
+            backend,
+            batches,
+            items: copies * size(input.items()),
+            spent: Duration::ZERO,
+            best: Timing {
+                ns_per_item: f64::INFINITY,
+                ratio: 1.0,
+                one_thread_ns_per_item: None,
+                kernel_ns_per_item: None,
+                upload_bytes_per_second: None,
+                share_of_link: None,
+                copies,
+                passes: 0,
+                details: Map::new(),
+            },
+        })
+    }
+
+    /// The time spent so far, and the best that it has shown.
+    fn turn(&mut self) -> Result<(Duration, Timing)> {
+        let (until, items) = (self.spent + TURN, self.items as f64);
+        while self.spent < until {
+            let (in_kernels, start) = (self.kernel_seconds(), Instant::now());
+            for batch in &self.batches {
+                std::hint::black_box(self.backend.reconstruct(batch)?);
+            }
+            let (elapsed, per_item) = (start.elapsed(), |seconds: f64| 1e9 * seconds / items);
+            let in_kernels = self
+                .kernel_seconds()
+                .zip(in_kernels)
+                .map(|(now, before)| per_item(now - before));
+            let best = &mut self.best;
+            best.ns_per_item = best.ns_per_item.min(per_item(elapsed.as_secs_f64()));
+            best.kernel_ns_per_item = best
+                .kernel_ns_per_item
+                .into_iter()
+                .chain(in_kernels)
+                .reduce(f64::min);
+            best.passes += 1;
+            self.spent += elapsed;
+        }
+        self.best.details = self.backend.summary();
+        self.best.details.retain(|_, value| value.is_string());
+        Ok((self.spent, self.best.clone()))
+    }
+
+    fn kernel_seconds(&self) -> Option<f64> {
+        self.backend
+            .summary()
+            .get("kernel_seconds")
+            .and_then(Value::as_f64)
+    }
+}
