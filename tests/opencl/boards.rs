@@ -60,6 +60,7 @@ fn a_binary_of_anything_else_is_refused() {
     sample.write("cut.bin", &plain[..200]);
     sample.write("text.bin", "not a program");
     sample.write("empty.bin", "");
+    sample.write("newer.bin", "pulsegate-cl-v2\n");
     sample.write("kept.csv", "as it was");
     for (options, cause) in [
         ("board/ecal_float.bin", "another design"),
@@ -68,6 +69,7 @@ fn a_binary_of_anything_else_is_refused() {
         ("cut.bin", "cut.bin: "),
         ("text.bin", "is no binary for"),
         ("empty.bin", "is no binary for"),
+        ("newer.bin", "another version"),
         ("absent.bin", "absent.bin"),
     ] {
         run(
