@@ -1,18 +1,22 @@
-//! The `pulsegate` command, for the binary and for the Python package. The library that programs
-//! should call is `pulsegate-engine`.
+//! The `pulsegate` command, for the binary and for the Python package. None of its items is stable:
+//! the library that programs should call is `pulsegate-engine`.
 
 mod args;
+mod binary_guard;
 mod commands;
 mod device_args;
+mod duration;
 mod outcome;
 mod progress_bar;
+mod side_file;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
 
 use clap::Parser;
 
-pub use device_args::{refuse_crashing_binary, set_launcher};
+#[doc(hidden)]
+pub use binary_guard::{refuse_crashing_binary, set_launcher};
 
 /// LHC reconstruction kernels as fixed-point hardware: generate, simulate and cross-check.
 #[derive(Parser)]
@@ -24,6 +28,7 @@ struct Cli {
 
 /// Runs a command line, whose first word is the program, and gives its exit status. After `--help`
 /// or bad usage the process ends here.
+#[doc(hidden)]
 pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     let status = outcome::exit_status(Cli::parse_from(arguments).command.execute());
     // Inside another program nothing else flushes it.

@@ -7,6 +7,7 @@ use pulsegate_formats::{InputOptions, Share, Source};
 
 use crate::{BackendOptions, Error, Log, Result};
 
+/// What to read, and with which settings, conditions and options.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Job {
@@ -14,6 +15,7 @@ pub struct Job {
     pub inputs: Vec<PathBuf>,
     pub input_options: InputOptions,
     /// For one job of many, which reads a part of its only input.
+    #[doc(hidden)]
     pub share: Share,
     /// The run of events that carry none.
     pub run: Option<u32>,
@@ -33,6 +35,7 @@ pub struct Job {
 }
 
 impl Job {
+    /// With the default settings, and no conditions.
     pub fn new(inputs: impl IntoIterator<Item: Into<PathBuf>>) -> Self {
         Self {
             inputs: inputs.into_iter().map(Into::into).collect(),
@@ -40,10 +43,23 @@ impl Job {
         }
     }
 
+    /// With the same listener, and counts of its own.
+    pub(crate) fn with_fresh_log(&self) -> Self {
+        Self {
+            log: self.log.fresh(),
+            ..self.clone()
+        }
+    }
+
     /// The threads that the job works on.
     pub(crate) fn pool(&self) -> Result<rayon::ThreadPool> {
-        let builder =
-            rayon::ThreadPoolBuilder::new().num_threads(self.threads.map_or(0, Into::into));
+        self.pool_of(self.threads)
+    }
+
+    /// Like the job's own pool, with another number of threads.
+    #[doc(hidden)]
+    pub fn pool_of(&self, threads: Option<NonZeroUsize>) -> Result<rayon::ThreadPool> {
+        let builder = rayon::ThreadPoolBuilder::new().num_threads(threads.map_or(0, Into::into));
         let progress = self.progress.clone();
         let builder = builder.start_handler(move |_| progress.govern_thread());
         builder.build().map_err(Error::refused)
@@ -56,12 +72,15 @@ impl Job {
     }
 
     /// Refuses an output that would replace one of the files that the job reads.
+    #[doc(hidden)]
     pub fn check_output(&self, path: &Path) -> Result<()> {
         let mut read = self
             .inputs
             .iter()
             .chain(&self.config)
-            .chain(&self.input_options.event_times);
+            .chain(&self.input_options.event_times)
+            .chain(&self.backend_options.design.file)
+            .chain(&self.backend_options.device.driver.binary);
         let target = path.canonicalize().ok().filter(|target| target.is_file());
         match target.is_some() && read.any(|input| input.canonicalize().ok() == target) {
             true => Err(Error::refused(format!(

@@ -20,15 +20,18 @@ pub enum Error {
 }
 
 impl Error {
+    #[doc(hidden)]
     pub fn refused(cause: impl Display) -> Self {
         Self::Refused(cause.to_string())
     }
 
+    #[doc(hidden)]
     pub fn stopped(cause: impl Display) -> Self {
         Self::Stopped(cause.to_string())
     }
 
     /// A failure to read or write `file`.
+    #[doc(hidden)]
     pub fn io(file: impl Display, error: io::Error) -> Self {
         match error.kind() {
             io::ErrorKind::BrokenPipe => Self::ClosedPipe,
@@ -43,4 +46,9 @@ impl Error {
     pub(crate) fn at_line(file: impl Display, line: u64, cause: impl Display) -> Self {
         Self::Refused(format!("{file}, line {line}: {cause}"))
     }
+}
+
+/// Why a stored file of another version is refused.
+pub fn unknown_version(found: impl Display, known: u32) -> String {
+    format!("only version {known} is known, and this is {found}; a newer pulsegate may read it")
 }

@@ -5,6 +5,7 @@ use std::fs::File;
 use std::io::{self, BufReader};
 use std::path::Path;
 
+use pulsegate_formats::unknown_version;
 use pulsegate_sim::compare::{Comparison, Finding};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -169,8 +170,9 @@ impl Crosscheck {
         match parse::<Versioned>(path)?.version {
             VERSION => parse(path).map(Self::judged),
             other => Err(Error::refused(format!(
-                "{}: has version {other}, and only {VERSION} is known",
-                path.display()
+                "{}: {}",
+                path.display(),
+                unknown_version(other, VERSION)
             ))),
         }
     }
@@ -217,6 +219,7 @@ impl Crosscheck {
     }
 
     /// Like [`Self::merge`], for any number of results that were deserialised.
+    #[doc(hidden)]
     pub fn merge_all(self, others: impl IntoIterator<Item = Self>) -> Result<Self> {
         others.into_iter().try_fold(self.judged(), Self::merge)
     }
@@ -230,7 +233,7 @@ impl Crosscheck {
         crate::summary::is_clean(&self.damaged, &self.status)
     }
 
-    pub fn comparison(&self) -> &Comparison {
+    pub(super) fn comparison(&self) -> &Comparison {
         &self.comparison
     }
 

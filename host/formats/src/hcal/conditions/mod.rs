@@ -1,5 +1,7 @@
 //! HCAL's calibration tables, in the text format of CMSSW's dumps.
 
+mod write;
+
 use std::collections::BTreeMap;
 
 use pulsegate_kernels::hcal::{
@@ -12,6 +14,8 @@ use crate::folder::{Keyed, about};
 use crate::text::{Table, each, folded};
 use crate::{Error, Folder, Result, Source};
 
+pub(super) use write::write;
+
 /// The first field after ieta, iphi, depth and the detector.
 const VALUES: usize = 4;
 
@@ -19,7 +23,7 @@ type ByCapacitor = [f32; CAPACITORS];
 
 /// Reads the twelve tables, and `pulse_shapes.csv` if it is there. A channel that is missing from any
 /// table is left out.
-pub fn read_conditions(folder: &Folder) -> Result<Conditions> {
+pub(super) fn read(folder: &Folder) -> Result<Conditions> {
     let coders = Dump::read(folder, "QIEData", coder)?;
     let qie_types = Dump::read(folder, "QIETypes", |row| row.integer::<u8>(VALUES))?;
     let pedestals = PedestalDumps::read(folder, "")?;
