@@ -142,10 +142,12 @@ fn a_missing_table_column_or_unit_is_named() {
         .exits(2)
         .says("Pedestals.txt, line 1: expected `#U ADC` or `#U fC`");
 
-    ecal.write("conditions/electronics.csv", "");
-    ecal.command("unpack", "events.raw")
-        .exits(2)
-        .says("electronics.csv: is empty");
+    for blank in ["", "\n", "\u{feff} \r\n"] {
+        ecal.write("conditions/electronics.csv", blank);
+        ecal.command("unpack", "events.raw")
+            .exits(2)
+            .says("electronics.csv: is empty");
+    }
     ecal.remove("conditions/electronics.csv");
     ecal.command("unpack", "events.raw")
         .exits(2)

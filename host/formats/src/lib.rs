@@ -12,7 +12,6 @@ pub mod tpc;
 
 mod arrays;
 mod bits;
-mod case;
 mod cms;
 mod detector;
 mod error;
@@ -38,7 +37,6 @@ pub use log::Log;
 #[doc(hidden)]
 pub use self::{
     arrays::{Array, Arrays, InMemory},
-    case::Case,
     detector::{Detector, Opener, Packer},
     error::unknown_version,
     events::{Contents, EventReader},

@@ -78,12 +78,14 @@ impl Source {
         Self { log, ..self }
     }
 
-    /// For a conditions table. One of no bytes is a failed export, and not a table without rows.
+    /// For a conditions table. One of nothing but blanks is a failed export, and not a table without rows.
     pub(crate) fn open_table(path: &Path) -> Result<Self> {
         let mut source = Self::open(path)?;
-        match source.peek(1)? {
-            [] => Err(Error::in_file(path.display(), "is empty")),
-            _ => Ok(source),
+        let ahead = source.peek(CHUNK)?;
+        let text = ahead.strip_prefix("\u{feff}".as_bytes()).unwrap_or(ahead);
+        match text.trim_ascii().is_empty() && ahead.len() < CHUNK {
+            true => Err(Error::in_file(path.display(), "is empty")),
+            false => Ok(source),
         }
     }
 

@@ -58,20 +58,14 @@ pub fn region_of_row(row: usize) -> usize {
 }
 
 /// A pad that exists.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Pad {
-    sector: u8,
-    row: u8,
-    pad: u8,
-}
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Pad(u32);
 
 impl Pad {
+    #[inline]
     pub fn new(sector: usize, row: usize, pad: usize) -> Option<Self> {
-        (sector < SECTORS && row < ROWS && pad < pads_in_row(row)).then_some(Self {
-            sector: sector as u8,
-            row: row as u8,
-            pad: pad as u8,
-        })
+        (sector < SECTORS && row < ROWS && pad < pads_in_row(row))
+            .then_some(Self((sector << 16 | row << 8 | pad) as u32))
     }
 
     /// The pads of one sector, by row and then pad.
@@ -80,16 +74,16 @@ impl Pad {
     }
 
     pub fn sector(self) -> usize {
-        self.sector.into()
+        (self.0 >> 16) as usize
     }
 
     pub fn row(self) -> usize {
-        self.row.into()
+        usize::from((self.0 >> 8) as u8)
     }
 
     /// The position within the row.
     pub fn pad(self) -> usize {
-        self.pad.into()
+        usize::from(self.0 as u8)
     }
 
     pub fn index_in_sector(self) -> usize {
@@ -102,12 +96,20 @@ impl Pad {
     }
 }
 
+impl fmt::Debug for Pad {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Pad({self})")
+    }
+}
+
 impl fmt::Display for Pad {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(
             f,
             "sector {}, row {}, pad {}",
-            self.sector, self.row, self.pad
+            self.sector(),
+            self.row(),
+            self.pad()
         )
     }
 }

@@ -6,7 +6,6 @@ mod design;
 mod float;
 mod geometry;
 mod noisy;
-mod order;
 mod reference;
 mod reference_clusters;
 mod settings;
@@ -14,8 +13,6 @@ mod types;
 
 pub use cluster::{Cluster, ClusterFlags};
 pub use conditions::{Conditions, GainCode, PadMask};
-pub use design::{FixedPoint, Parameters};
-pub use float::Float;
 pub use geometry::{
     MAX_PADS_IN_ROW, PADS_PER_SECTOR, Pad, REGIONS, ROWS, SECTORS, pads_in_row, region_of_row,
     rows_of_region,
@@ -24,3 +21,9 @@ pub use noisy::noisy_pads;
 pub use reference::Reference;
 pub use settings::{CutoffRule, Settings};
 pub use types::{Cell, Digit, FrameError, MAX_ADC, MAX_TIME_BIN, Peak, TimeFrame};
+
+#[doc(hidden)]
+pub use {
+    design::{FixedPoint, Parameters},
+    float::Float,
+};

@@ -48,7 +48,7 @@ pub struct Settings {
     pub noisy_pad_saturation_threshold: u16,
     /// The noisy-pad check looks at this many bins, less 8.
     pub fragment_length: u32,
-    /// The zero-suppression version of raw pages. By default that of the first good page.
+    /// The zero-suppression version of raw pages. By default that of most pages.
     pub zs_version: Option<u8>,
     /// The orbit at which time starts. By default the lowest of the input's first pages.
     pub first_orbit: Option<u32>,

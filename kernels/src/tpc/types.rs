@@ -4,7 +4,6 @@ use std::cmp::Ordering;
 use std::fmt;
 
 use super::Pad;
-use super::order::sort_by_cell;
 
 /// The largest sample: 1023.75 ADC counts.
 pub const MAX_ADC: u16 = 4095;
@@ -79,31 +78,24 @@ pub struct TimeFrame {
 
 impl TimeFrame {
     /// Sorts the digits.
-    pub fn new(digits: Vec<Digit>) -> Result<Self, FrameError> {
-        let mut doubled = None;
-        let frame = Self::keeping_first(digits, |cell| _ = doubled.get_or_insert(cell))?;
-        doubled.map_or(Ok(frame), |cell| Err(FrameError::CellTwice(cell)))
-    }
-
-    /// Like [`Self::new`], but a cell keeps its first digit, and `doubled` hears of each further one.
-    pub fn keeping_first(
-        mut digits: Vec<Digit>,
-        mut doubled: impl FnMut(Cell),
-    ) -> Result<Self, FrameError> {
-        if let Some(digit) = digits
-            .iter()
-            .find(|d| d.adc > MAX_ADC || d.cell.time > MAX_TIME_BIN)
-        {
-            return Err(FrameError::OutOfRange(digit.cell));
-        }
-        sort_by_cell(&mut digits);
-        digits.dedup_by(|later, first| {
-            let same = later.cell == first.cell;
-            if same {
-                doubled(later.cell);
-            }
-            same
+    pub fn new(mut digits: Vec<Digit>) -> Result<Self, FrameError> {
+        let is_in_range = |digit: &Digit| digit.adc <= MAX_ADC && digit.cell.time <= MAX_TIME_BIN;
+        // One pass is enough for digits that come in order.
+        let (mut lowest_next, mut adcs, mut times) = (0, 0, 0);
+        let is_in_order = digits.iter().all(|digit| {
+            (adcs, times) = (adcs | digit.adc, times | digit.cell.time);
+            let key = digit.cell.key();
+            std::mem::replace(&mut lowest_next, key + 1) <= key
         });
+        if !is_in_order || adcs > MAX_ADC || times > MAX_TIME_BIN {
+            if let Some(digit) = digits.iter().find(|digit| !is_in_range(digit)) {
+                return Err(FrameError::OutOfRange(digit.cell));
+            }
+            digits.sort_by_key(|digit| digit.cell.key());
+            if let Some([digit, _]) = digits.array_windows().find(|[a, b]| a.cell == b.cell) {
+                return Err(FrameError::CellTwice(digit.cell));
+            }
+        }
         Ok(Self { digits })
     }
 
@@ -113,7 +105,14 @@ impl TimeFrame {
 
     /// The digits of each sector that has any.
     pub fn sectors(&self) -> impl Iterator<Item = &[Digit]> {
-        self.digits
-            .chunk_by(|a, b| a.cell.pad.sector() == b.cell.pad.sector())
+        sectors(&self.digits)
     }
+}
+
+/// Splits digits in cell order by sector, without visiting each.
+pub(super) fn sectors(mut digits: &[Digit]) -> impl Iterator<Item = &[Digit]> {
+    std::iter::from_fn(move || {
+        let sector = digits.first()?.cell.pad.sector();
+        digits.split_off(..digits.partition_point(|digit| digit.cell.pad.sector() == sector))
+    })
 }

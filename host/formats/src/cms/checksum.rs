@@ -16,11 +16,16 @@ pub(crate) fn crc32(bytes: &[u8]) -> u32 {
 
 /// Of a fragment, whose words are fed high byte first, with the trailer's own CRC field as zero.
 pub(super) fn crc16(fragment: &[Word], scratch: &mut Vec<Word>) -> u16 {
-    scratch.clear();
-    scratch.extend(
-        fragment
-            .iter()
-            .map(|&word| u64::from_le_bytes(word).to_be_bytes()),
+    scratch.resize(scratch.len().max(fragment.len()), [0; 8]);
+    let scratch = &mut scratch[..fragment.len()];
+    // Reversing bytes is one instruction for many words, in any set but x86's oldest.
+    pulp::Arch::new().dispatch(
+        #[inline(always)]
+        || {
+            for (reversed, &word) in scratch.iter_mut().zip(fragment) {
+                *reversed = u64::from_le_bytes(word).to_be_bytes();
+            }
+        },
     );
     if let Some(trailer) = scratch.last_mut() {
         trailer[4..6].fill(0);

@@ -34,23 +34,34 @@ impl DccHeader {
     }
 
     /// Channels count from 1.
-    pub fn status(&self, channel: u8) -> ChannelStatus {
-        let index = usize::from(channel) - 1;
-        let low = 4 * (index % STATUSES_PER_WORD) as u32;
-        match bits(self.statuses[index / STATUSES_PER_WORD], low, 4) {
-            1 | 7 => ChannelStatus::Silent,
-            code @ (2 | 3 | 5 | 6 | 8 | 12) => ChannelStatus::InError(code),
-            _ => ChannelStatus::Announced,
-        }
+    pub fn status(&self, channel: usize) -> u32 {
+        let low = 4 * ((channel - 1) % STATUSES_PER_WORD) as u32;
+        bits(self.statuses[(channel - 1) / STATUSES_PER_WORD], low, 4)
     }
-}
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum ChannelStatus {
-    Announced,
-    /// Disabled, or suppressed by the selective readout.
-    Silent,
-    InError(u32),
+    /// A bit for each channel that announces a block, and one for each that is in error.
+    pub fn announced_and_in_error(&self) -> (u128, u128) {
+        /// Disabled, or suppressed by the selective readout.
+        const SILENT: u32 = 1 << 1 | 1 << 7;
+        const IN_ERROR: u32 = 1 << 2 | 1 << 3 | 1 << 5 | 1 << 6 | 1 << 8 | 1 << 12;
+        /// By status: 1 if it announces, and 1 in the upper half if it is an error.
+        const KINDS: [u32; 16] = {
+            let (mut kinds, mut code) = ([0; 16], 0);
+            while code < 16 {
+                kinds[code] = !(SILENT | IN_ERROR) >> code & 1 | (IN_ERROR >> code & 1) << 16;
+                code += 1;
+            }
+            kinds
+        };
+        let (mut announced, mut in_error) = (0, 0);
+        for (word, statuses) in self.statuses.iter().enumerate() {
+            let kind = |index: usize| KINDS[(statuses >> (4 * index)) as usize & 0xf] << index;
+            let kinds: u32 = (0..STATUSES_PER_WORD).map(kind).sum();
+            announced |= u128::from(kinds & 0xffff) << (1 + STATUSES_PER_WORD * word);
+            in_error |= u128::from(kinds >> 16) << (1 + STATUSES_PER_WORD * word);
+        }
+        (announced, in_error)
+    }
 }
 
 #[derive(Clone, Copy)]

@@ -7,11 +7,10 @@ use pulsegate_kernels::Event;
 use pulsegate_kernels::ecal::{Input, PHASE1_SAMPLES, Position, Samples, Signal};
 
 use super::dcc::{
-    CHANNELS, CRYSTAL_WORDS, ChannelStatus, CrystalBlock, DccHeader, FED_OF_DCC_0, TowerHeader,
-    first_tower_word,
+    CHANNELS, CRYSTAL_WORDS, CrystalBlock, DccHeader, FED_OF_DCC_0, TowerHeader, first_tower_word,
 };
 use super::electronics::{ElectronicsMap, TOWERS};
-use crate::bits::set_bits;
+use crate::bits::set_bits_of_wide;
 use crate::cms::{Decoder, Fragment, Trigger, Word};
 use crate::intervals::Catalogue;
 use crate::log::Place;
@@ -171,23 +170,20 @@ impl Decoder for Unpacker {
         let Ok((_, header)) = DccHeader::parse(before_trailer) else {
             return Ok(());
         };
-        let (mut announced, mut expected) = (Vec::with_capacity(CHANNELS.into()), 0_u128);
-        for channel in 1..=CHANNELS {
-            match header.status(channel) {
-                ChannelStatus::Announced => {
-                    announced.push(channel);
-                    expected |= u128::from(channel <= TOWERS) << channel;
-                }
-                ChannelStatus::InError(code) if channel <= TOWERS => {
-                    let detail = format_args!("tower {channel} has the error status {code}");
-                    self.log.damage("tower_error", place, detail);
-                }
-                _ => {}
-            }
+        let (announced, in_error) = header.announced_and_in_error();
+        let towers = (2 << TOWERS) - 1;
+        for tower in set_bits_of_wide(in_error & towers) {
+            let code = header.status(tower);
+            let detail = format_args!("tower {tower} has the error status {code}");
+            self.log.damage("tower_error", place, detail);
+        }
+        let (mut listed, expected) = ([u8::MAX; CHANNELS as usize], announced & towers);
+        for (entry, channel) in listed.iter_mut().zip(set_bits_of_wide(announced)) {
+            *entry = channel as u8;
         }
         let (met, has_strays) =
-            self.read_towers(fragment, (header.format, &announced), place, inputs)?;
-        for tower in set_bits(expected & !met) {
+            self.read_towers(fragment, (header.format, &listed), place, inputs)?;
+        for tower in set_bits_of_wide(expected & !met) {
             let detail = format_args!("tower {tower} is announced, but its block is not found");
             self.log.damage("tower_missing", place, detail);
         }

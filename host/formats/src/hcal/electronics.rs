@@ -20,11 +20,16 @@ impl Card {
     }
 }
 
-/// A channel's position among the map's ids, in ascending order.
-pub(super) type Rank = u32;
+#[derive(Clone, Copy)]
+pub(super) struct Input {
+    /// The channel's position among the map's ids, in ascending order.
+    pub rank: u32,
+    /// A bit for each flavour in which Mahi fits it.
+    pub fitted_flavors: u8,
+}
 
 /// One card's channels, by `8 * fibre + fibre channel`.
-pub(super) type Inputs = [Option<Rank>; 256];
+pub(super) type Inputs = [Option<Input>; 256];
 
 pub(super) struct ElectronicsMap {
     cards: Vec<Option<Box<Inputs>>>,
@@ -77,7 +82,14 @@ impl ElectronicsMap {
         let mut cards = vec![None; 1 << 12];
         for (&(card, input), detid) in rows.iter() {
             let inputs = cards[card.index()].get_or_insert_with(|| Box::new([None; 256]));
-            inputs[usize::from(input)] = detids.binary_search(detid).ok().map(|rank| rank as Rank);
+            inputs[usize::from(input)] = detids.binary_search(detid).ok().map(|rank| Input {
+                rank: rank as u32,
+                fitted_flavors: match detid.0 >> 25 & 7 {
+                    1 => 1 << 3 | 1 << 5,
+                    2 => 1 << 0 | 1 << 1 | 1 << 5,
+                    _ => 0,
+                },
+            });
         }
         Ok(Self { cards, detids })
     }

@@ -1,10 +1,10 @@
 //! From uHTR payloads to digis, in order of detid.
 
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 
 use pulsegate_kernels::Event;
-use pulsegate_kernels::hcal::{Digi, Words};
+use pulsegate_kernels::hcal::{Digi, SAMPLES, Words};
 
 use super::amc13::{self, Payload};
 use super::electronics::ElectronicsMap;
@@ -17,9 +17,18 @@ use crate::{Log, Result};
 /// Simulation fills a payload's last word with this, which looks like a channel without samples.
 const SIMULATED_FILL: u16 = 0xd07f;
 
+/// The words that a digi holds without an allocation.
+const INLINE: usize = 12;
+
 /// The words before the next channel header. Looks at four at a time.
 #[inline]
 fn data_words(words: &[u16]) -> usize {
+    // A branch that is always right lets the next channel start before this one is measured.
+    if let Some((usual, [next, ..])) = words.split_first_chunk::<SAMPLES>()
+        && (usual.iter().fold(!next, |all, word| all | word)) >> 15 == 0
+    {
+        return SAMPLES;
+    }
     let (fours, rest) = words.as_chunks::<4>();
     for (index, four) in fours.iter().enumerate() {
         let packed = four
@@ -36,7 +45,8 @@ fn data_words(words: &[u16]) -> usize {
 #[derive(Clone, Copy, Default)]
 struct Waiting {
     start: u32,
-    end: u32,
+    /// Up to [`INLINE`].
+    length: u8,
     presamples: Option<u8>,
 }
 
@@ -50,6 +60,8 @@ pub(super) struct Unpacker {
     /// By rank, and valid where `present` has a bit.
     waiting: Vec<Waiting>,
     present: Vec<u64>,
+    /// The rank and the further words of each channel with more than [`INLINE`].
+    long: Vec<(usize, Range<usize>)>,
 }
 
 impl Unpacker {
@@ -62,6 +74,7 @@ impl Unpacker {
             words: Vec::new(),
             waiting: Vec::new(),
             present: Vec::new(),
+            long: Vec::new(),
         }
     }
 
@@ -72,9 +85,14 @@ impl Unpacker {
         self.words
             .extend(payload.data.iter().map(|&word| u16::from_le_bytes(word)));
         let (mut unmapped, mut foreign) = (0, 0);
-        while let Some(&header) = self.words.get(end) {
+        let (words, waiting, present) = (
+            &self.words[..],
+            &mut self.waiting[..],
+            &mut self.present[..],
+        );
+        while let Some(&header) = words.get(end) {
             let start = end;
-            end += 1 + data_words(&self.words[start + 1..]);
+            end += 1 + data_words(&words[start + 1..]);
             let flavor = (header >> 12) ^ 8;
             let input = match flavor {
                 0..=3 => header & 0xff,
@@ -83,24 +101,27 @@ impl Unpacker {
                 }
                 _ => continue,
             };
-            let Some(rank) = inputs[usize::from(input)].map(|rank| rank as usize) else {
+            let Some(input) = inputs[usize::from(input)] else {
                 unmapped += 1;
                 continue;
             };
-            let detid = map.detids()[rank].0;
-            let is_mahis = matches!((flavor, detid >> 25 & 7), (3 | 5, 1) | (0 | 1 | 5, 2));
-            let (flags, bit) = (&mut self.present[rank / 64], 1 << (rank % 64));
-            if !is_mahis && !self.all_channels {
+            let rank = input.rank as usize;
+            let (flags, bit) = (&mut present[rank / 64], 1 << (rank % 64));
+            if input.fitted_flavors >> flavor & 1 == 0 && !self.all_channels {
                 foreign += 1;
             } else if *flags & bit != 0 {
+                let detid = map.detids()[rank].0;
                 let detail = format_args!("channel {detid} comes again; the first is kept");
                 self.log
                     .damage("channel_twice", place.after(payload.offset), detail);
             } else {
                 *flags |= bit;
-                self.waiting[rank] = Waiting {
+                if end - start > INLINE {
+                    self.long.push((rank, start + INLINE..end));
+                }
+                waiting[rank] = Waiting {
                     start: start as u32,
-                    end: end as u32,
+                    length: INLINE.min(end - start) as u8,
                     presamples: (flavor == 5).then_some(payload.presamples),
                 };
             }
@@ -123,6 +144,7 @@ impl Decoder for Unpacker {
         self.present.clear();
         self.present.resize(channels.div_ceil(64), 0);
         self.words.clear();
+        self.long.clear();
         Ok(())
     }
 
@@ -140,26 +162,33 @@ impl Decoder for Unpacker {
     fn end_event(&mut self, digis: &mut Vec<Digi>) {
         let detids = self.map.as_ref().expect("an event has begun").detids();
         // With this much room behind it, every ordinary digi is one copy of a fixed size.
-        self.words.extend([0; 12]);
+        self.words.extend([0; INLINE]);
+        let (words, waiting, first) = (&self.words[..], &self.waiting[..], digis.len());
         for (block, &flags) in self.present.iter().enumerate() {
-            // An exact count lets each digi be built in its place.
-            let mut bits = set_bits(flags);
-            digis.extend((0..flags.count_ones()).map(|_| {
-                let rank = 64 * block + bits.next().unwrap_or(0);
-                let waiting = self.waiting[rank];
-                let (start, end) = (waiting.start as usize, waiting.end as usize);
-                let words = match self.words[start..].first_chunk() {
-                    Some(&inline) if end - start <= 12 => {
-                        Words::from_buf_and_len(inline, end - start)
-                    }
-                    _ => Words::from_slice(&self.words[start..end]),
-                };
+            digis.extend(set_bits(flags).map(move |bit| {
+                let rank = 64 * block + bit;
+                let (
+                    Waiting {
+                        start,
+                        length,
+                        presamples,
+                    },
+                    detid,
+                ) = (waiting[rank], detids[rank]);
+                let inline = words[start as usize..]
+                    .first_chunk()
+                    .expect("room was made");
+                let words = Words::from_buf_and_len(*inline, INLINE.min(length.into()));
                 Digi {
-                    detid: detids[rank],
-                    presamples: waiting.presamples,
+                    detid,
+                    presamples,
                     words,
                 }
             }));
+        }
+        for (rank, rest) in self.long.drain(..) {
+            let place = digis[first..].partition_point(|digi| digi.detid < detids[rank]);
+            digis[first + place].words.extend_from_slice(&words[rest]);
         }
     }
 }

@@ -14,15 +14,16 @@ pub(super) const COLUMNS: [&str; 5] = ["region", "fec_in_partition", "link_chann
 
 const O2_TABLES: [&str; 4] = ["IROC", "OROC1", "OROC2", "OROC3"];
 
-/// Each channel's pad in sector 0.
-pub(super) type Link = [Option<Pad>; LINK_CHANNELS];
+/// A region's pads, as indices in the sector, by FEC and then link channel.
+pub(super) type Wiring = [u16; FECS * LINK_CHANNELS];
+pub(super) const UNCONNECTED: u16 = u16::MAX;
 
-pub(super) struct Cabling(Vec<[Link; FECS]>);
+pub(super) struct Cabling(Vec<Wiring>);
 
 impl Cabling {
     /// Looks in the conditions, and then under `$O2_ROOT`.
     pub fn read(folder: &Folder) -> Result<Self> {
-        let mut cabling = Self(vec![[[None; LINK_CHANNELS]; FECS]; REGIONS]);
+        let mut cabling = Self(vec![[UNCONNECTED; _]; REGIONS]);
         if let Some(source) = folder.find("pad_map.csv")? {
             cabling.read_csv(source)?;
             return Ok(cabling);
@@ -43,8 +44,8 @@ impl Cabling {
         Ok(cabling)
     }
 
-    pub fn link(&self, region: usize, fec: usize) -> Option<&Link> {
-        self.0[region].get(fec)
+    pub fn of_region(&self, region: usize) -> &Wiring {
+        &self.0[region]
     }
 
     fn read_csv(&mut self, source: Source) -> Result<()> {
@@ -89,13 +90,13 @@ impl Cabling {
     ) -> Result<()> {
         let pad = Pad::new(0, row, pad).filter(|_| region_of_row(row) == region);
         let pad = pad.ok_or_else(|| line.error("the region has no such row and pad"))?;
-        let slot = self.0[region]
-            .get_mut(fec)
-            .and_then(|link| link.get_mut(channel));
-        let slot = slot.ok_or_else(|| line.error("FECs go up to 19, and link channels to 79"))?;
-        match slot.replace(pad) {
-            Some(earlier) if earlier != pad => Err(line.error("an earlier line has this channel")),
-            _ => Ok(()),
+        if fec >= FECS || channel >= LINK_CHANNELS {
+            return Err(line.error("FECs go up to 19, and link channels to 79"));
+        }
+        let index = pad.index_in_sector() as u16;
+        match std::mem::replace(&mut self.0[region][fec * LINK_CHANNELS + channel], index) {
+            earlier if earlier == UNCONNECTED || earlier == index => Ok(()),
+            _ => Err(line.error("an earlier line has this channel")),
         }
     }
 }

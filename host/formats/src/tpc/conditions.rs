@@ -9,7 +9,7 @@ use crate::text::{Table, each};
 use crate::{Folder, Result, Source, TableWriter};
 
 /// Both tables are optional. Their names may go on, as in `pad_gain_krypton2021.csv.gz`.
-pub fn read_conditions(folder: &Folder) -> Result<Conditions> {
+pub(super) fn read_conditions(folder: &Folder) -> Result<Conditions> {
     let mut conditions = Conditions::default();
     if let Some(path) = folder.find_starting("pad_gain")? {
         read_gains(Source::open_table(path)?, &mut conditions)?;

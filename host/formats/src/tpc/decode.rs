@@ -1,21 +1,18 @@
-//! From one page to its digits, in each of the four ZS versions.
+//! From one page to its samples, in each of the four ZS versions.
 
 use nom::Parser;
 use nom::bytes::complete::take;
 use nom::number::complete::{le_u8, le_u16, le_u128};
-use pulsegate_kernels::tpc::{Cell, Digit, MAX_TIME_BIN, Pad, rows_of_region};
+use pulsegate_kernels::tpc::{MAX_TIME_BIN, Pad, rows_of_region};
 
-use super::cabling::Cabling;
+use super::cabling::Wiring;
+use super::channels::{Channels, GROUPS};
 use super::page::{FeeId, Flaw, RDH_BYTES, ZsHeader};
+use super::samples::{Origin, Samples};
 use super::{BC_PER_BIN, BC_PER_ORBIT};
 use crate::bits::set_bits;
 
 pub(super) const BLOCK_MAGIC: u8 = 0xfc;
-
-const NO_PAD: Flaw = Flaw(
-    "no_such_pad",
-    "it names a row, pad or FEC that does not exist",
-);
 
 type Decoded<'a> = Result<&'a [u8], Flaw>;
 
@@ -39,13 +36,14 @@ pub(super) fn rows_of_endpoint(region: usize, endpoint: usize) -> std::ops::Rang
     }
 }
 
-/// Appends one page's digits. After a flaw, what was appended must be thrown away.
+/// Appends one page's samples. After a flaw, what was appended must be thrown away.
 pub(super) struct PageDecoder<'a> {
     pub fee: FeeId,
     pub header: ZsHeader,
     /// Since the start of the time frame.
     pub orbit: u32,
-    pub digits: &'a mut Vec<Digit>,
+    pub origin: Origin,
+    pub samples: &'a mut Samples,
 }
 
 impl PageDecoder<'_> {
@@ -60,35 +58,23 @@ impl PageDecoder<'_> {
         }
     }
 
-    /// Gives the digits from `first` on their packed samples.
-    fn fill<'a>(&mut self, input: &'a [u8], first: usize) -> Decoded<'a> {
-        let (digits, (width, shift)) = (
-            &mut self.digits[first..],
-            sample_format(self.header.version),
-        );
-        let (rest, packed) = bytes(input, (digits.len() * width).div_ceil(8))?;
-        for (index, digit) in digits.iter_mut().enumerate() {
-            // Both widths are even and above 8, so a sample lies in exactly two bytes.
-            let (byte, bit) = (index * width / 8, index * width % 8);
-            let pair = u16::from_le_bytes([packed[byte], packed[byte + 1]]);
-            digit.adc = (pair >> bit & ((1 << width) - 1)) << shift;
+    /// Gives the pads that wait for them their packed samples.
+    #[inline(always)]
+    fn fill<'a>(&mut self, input: &'a [u8], version: u8, time: u32) -> Decoded<'a> {
+        let Samples { pads, adcs, .. } = self.samples;
+        let (count, (width, shift)) = (pads.len() - adcs.len(), sample_format(version));
+        let (rest, _) = bytes(input, (count * width).div_ceil(8))?;
+        // Four samples end on a byte in both widths. What is read beyond the last is cut off again.
+        let first = adcs.len();
+        adcs.resize(first + count.next_multiple_of(4), 0);
+        for (index, four) in adcs[first..].as_chunks_mut::<4>().0.iter_mut().enumerate() {
+            let word = u64::from_le_bytes(padded(&input[index * width / 2..]));
+            let sample = |index: usize| (word >> (index * width)) as u16 & ((1 << width) - 1);
+            *four = std::array::from_fn(|index| sample(index) << shift);
         }
+        adcs.truncate(pads.len());
+        self.samples.close_block(time, self.origin);
         Ok(rest)
-    }
-
-    /// Appends digits without samples for a link's channels.
-    fn push_link(&mut self, cabling: &Cabling, fec: u8, mask: u128, time: u32) -> Result<(), Flaw> {
-        let link = cabling.link(self.fee.region(), fec.into()).ok_or(NO_PAD)?;
-        let sector = self.fee.sector();
-        for channel in set_bits(mask) {
-            let pad = link[channel].and_then(|pad| Pad::new(sector, pad.row(), pad.pad()));
-            let cell = Cell {
-                pad: pad.ok_or(NO_PAD)?,
-                time,
-            };
-            self.digits.push(Digit { cell, adc: 0 });
-        }
-        Ok(())
     }
 
     /// Versions 1 and 2.
@@ -104,7 +90,7 @@ impl PageDecoder<'_> {
             if mask == 0 {
                 continue;
             } else if mask >> rows.len() != 0 || endpoint != self.fee.endpoint() {
-                return Err(NO_PAD);
+                return Err(Flaw::NO_PAD);
             }
             let offsets;
             (input, offsets) = bytes(input, 2 * (mask.count_ones() as usize - 1))?;
@@ -123,49 +109,45 @@ impl PageDecoder<'_> {
     fn row<'a>(&mut self, input: &'a [u8], row: usize, time: u32) -> Decoded<'a> {
         let (input, runs) = le_u8::<_, ()>(input)?;
         let (input, runs) = bytes(input, 2 * usize::from(runs))?;
-        let (first, sector, mut total) = (self.digits.len(), self.fee.sector(), 0);
+        let mut total = 0;
         for &[start, new_total] in runs.as_chunks().0 {
             if new_total <= total {
                 return Err(Flaw("sample_count", "a row's running total does not rise"));
             }
-            for pad in (usize::from(start)..).take((new_total - total).into()) {
-                let cell = Cell {
-                    pad: Pad::new(sector, row, pad).ok_or(NO_PAD)?,
-                    time,
-                };
-                self.digits.push(Digit { cell, adc: 0 });
-            }
+            let length = u16::from(new_total - total);
+            let last = Pad::new(0, row, usize::from(start) + usize::from(length) - 1);
+            let end = last.ok_or(Flaw::NO_PAD)?.index_in_sector() as u16 + 1;
+            self.samples.pads.extend(end - length..end);
             total = new_total;
         }
-        self.fill(input, first)
+        self.fill(input, self.header.version, time)
     }
 
     /// Version 3.
-    pub fn by_link(&mut self, page: &[u8], cabling: &Cabling) -> Result<(), Flaw> {
+    pub fn by_link(&mut self, page: &[u8], wiring: &Wiring) -> Result<(), Flaw> {
         let skipped = RDH_BYTES + 16 * (1 + usize::from(self.header.first_data));
         let (mut input, _) = bytes(page, skipped)?;
+        let mut channels = Channels::new(wiring);
         for _ in 0..self.header.blocks {
             let (rest, header) = le_u128::<_, ()>(input)?;
             if (header >> 120) as u8 != BLOCK_MAGIC {
                 return Err(Flaw("page_magic", "a block has a wrong magic byte"));
             }
             let crossing = u64::from(self.header.time_offset) + ((header >> 80) as u64 & 0xfff);
-            let (first, time) = (self.digits.len(), self.time(crossing, 0)?);
-            self.push_link(
-                cabling,
-                (header >> 104) as u8,
-                header & ((1 << 80) - 1),
-                time,
-            )?;
+            let time = self.time(crossing, 0)?;
+            channels.add_link((header >> 104) as u8, |group| header.to_le_bytes()[group])?;
+            channels.move_to(&mut self.samples.pads)?;
             let words;
             (input, words) = bytes(rest, 16 * ((header >> 92) as usize & 0xf))?;
-            let mut words = words.as_chunks().0.iter();
-            for five in self.digits[first..].chunks_mut(5) {
-                let word = u64::from_le_bytes(*words.next().ok_or(Flaw::OVERRUN)?);
-                for (index, digit) in five.iter_mut().enumerate() {
-                    digit.adc = (word >> (12 * index)) as u16 & 0xfff;
-                }
+            let Samples { pads, adcs, .. } = self.samples;
+            let words = (words.as_chunks().0).get(..(pads.len() - adcs.len()).div_ceil(5));
+            for &word in words.ok_or(Flaw::OVERRUN)? {
+                let sample =
+                    |index: usize| (u64::from_le_bytes(word) >> (12 * index)) as u16 & 0xfff;
+                adcs.extend_from_slice(&std::array::from_fn::<_, 5, _>(sample));
             }
+            adcs.truncate(pads.len());
+            self.samples.close_block(time, self.origin);
         }
         Ok(())
     }
@@ -175,41 +157,54 @@ impl PageDecoder<'_> {
         &mut self,
         page: &[u8],
         tail: Option<&[u8]>,
-        cabling: &Cabling,
+        wiring: &Wiring,
     ) -> Result<bool, Flaw> {
         let (_, mut input) = self.header.dense_parts(page)?;
+        let channels = &mut Channels::new(wiring);
         let is_cut = self.header.flags & ZsHeader::CONTINUES != 0;
         for _ in u16::from(is_cut)..self.header.blocks {
-            input = self.block(input, cabling)?;
+            input = self.block(input, channels)?;
         }
-        let whole = self.digits.len();
+        let whole = self.samples.count();
         let is_complete = !is_cut
-            || tail.is_some_and(|tail| self.block(&[input, tail].concat(), cabling).is_ok());
+            || tail.is_some_and(|tail| self.block(&[input, tail].concat(), channels).is_ok());
         if !is_complete {
-            self.digits.truncate(whole);
+            self.samples.truncate(whole);
         }
         Ok(is_complete)
     }
 
-    fn block<'a>(&mut self, input: &'a [u8], cabling: &Cabling) -> Decoded<'a> {
+    fn block<'a>(&mut self, input: &'a [u8], channels: &mut Channels) -> Decoded<'a> {
         let (mut input, header) = le_u16::<_, ()>(input)?;
-        let (first, time) = (self.digits.len(), self.time((header >> 4).into(), 0)?);
+        let time = self.time((header >> 4).into(), 0)?;
         for _ in 0..header & 0xf {
             let (rest, id) = le_u8::<_, ()>(input)?;
             let (rest, groups) = match id & 0x20 {
                 0 => le_u8::<_, ()>
-                    .map(|low| u16::from(id >> 6) << 8 | u16::from(low))
+                    .map(|low| usize::from(id >> 6) << 8 | usize::from(low))
                     .parse(rest)?,
-                _ => (rest, 0x3ff),
+                _ => (rest, (1 << GROUPS) - 1),
             };
-            let masks;
-            (input, masks) = bytes(rest, groups.count_ones() as usize)?;
-            let mut mask = [0; 16];
-            set_bits(groups)
-                .zip(masks)
-                .for_each(|(group, &byte)| mask[group] = byte);
-            self.push_link(cabling, id & 0x1f, u128::from_le_bytes(mask), time)?;
+            // Only the groups that are named have a byte.
+            let (masks, mut used) = (padded::<GROUPS>(rest), 0);
+            channels.add_link(id & 0x1f, |group| {
+                let is_named = groups >> group & 1;
+                let byte = masks[used] * is_named as u8;
+                used += is_named;
+                byte
+            })?;
+            (input, _) = bytes(rest, used)?;
         }
-        self.fill(input, first)
+        channels.move_to(&mut self.samples.pads)?;
+        self.fill(input, 4, time)
+    }
+}
+
+/// The first bytes, with zeros for those that are missing.
+#[inline(always)]
+fn padded<const N: usize>(input: &[u8]) -> [u8; N] {
+    match input.first_chunk() {
+        Some(&bytes) => bytes,
+        None => std::array::from_fn(|index| input.get(index).copied().unwrap_or(0)),
     }
 }

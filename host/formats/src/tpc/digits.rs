@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 use std::num::NonZeroU64;
 
 use pulsegate_kernels::Event;
-use pulsegate_kernels::tpc::{Cell, Digit, MAX_ADC, MAX_TIME_BIN, Pad, Settings, TimeFrame};
+use pulsegate_kernels::tpc::{
+    Cell, Digit, FrameError, MAX_ADC, MAX_TIME_BIN, Pad, Settings, TimeFrame,
+};
 
 use super::conditions::read_pad;
 use super::{BC_PER_BIN, BC_PER_ORBIT};
@@ -129,17 +131,15 @@ impl EventReader<TimeFrame> for Digits {
         };
         let bytes = spool.take(number)?;
         let rows = || bytes.as_chunks().0.iter().map(decode);
-        let (file, mut doubled) = (self.table.file(), None);
-        let digits = rows().map(|(digit, _)| digit).collect();
-        let frame = TimeFrame::keeping_first(digits, |cell| _ = doubled.get_or_insert(cell));
-        if let Some(cell) = doubled {
+        let frame = TimeFrame::new(rows().map(|(digit, _)| digit).collect());
+        if let Err(FrameError::CellTwice(cell)) = frame {
             let lines = rows().filter(|(digit, _)| digit.cell == cell);
             let lines: Vec<u64> = lines.map(|(_, line)| line).take(2).collect();
             let earlier = self.table.name_of(lines[0]);
             let cause = format!("{earlier} has a digit in the same cell: {cell}");
             return Err(self.table.error_at(lines[1], cause));
         }
-        items.push(frame.map_err(|error| Error::in_file(file, error))?);
+        items.push(frame.map_err(|error| Error::in_file(self.table.file(), error))?);
         Ok(Some(Event::numbered(number)))
     }
 }

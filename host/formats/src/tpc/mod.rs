@@ -1,12 +1,14 @@
 //! The ALICE TPC's files.
 
 mod cabling;
+mod channels;
 mod conditions;
 mod decode;
 mod digits;
 mod pack;
 mod page;
 mod pages;
+mod samples;
 mod unpack;
 
 use std::path::Path;
@@ -17,26 +19,18 @@ use pulsegate_kernels::tpc::{Cell, Conditions, Peak, Settings, TimeFrame};
 
 use crate::intervals::Catalogue;
 use crate::{
-    Calendar, Case, Contents, Detector, EventReader, Field, Folder, InputOptions, Layout, Opener,
-    Packer, Result, TableWriter,
+    Calendar, Contents, Detector, Field, Folder, InputOptions, Layout, Opener, Packer, Result,
+    TableWriter,
 };
 use cabling::Cabling;
+use conditions::read_conditions;
 use digits::Digits;
 use pages::Pages;
 use unpack::RawFrames;
 
-pub use conditions::read_conditions;
-
 /// Bunch crossings.
 const BC_PER_ORBIT: u64 = 3564;
 const BC_PER_BIN: u64 = 8;
-
-/// Reads a folder with `digits.csv`. Each event has one item, its time frame.
-pub fn read_case(path: &Path) -> Result<Case<Settings, Conditions, TimeFrame>> {
-    Case::read(path, read_conditions, |folder, settings| {
-        Digits::open(folder.require("digits.csv")?, settings)?.read_all()
-    })
-}
 
 /// The ALICE time projection chamber. An event is a time frame, and has that frame as its one item.
 #[derive(Clone, Copy, Debug)]

@@ -19,6 +19,10 @@ pub(super) struct Flaw(pub &'static str, pub &'static str);
 
 impl Flaw {
     pub const OVERRUN: Self = Self("page_length", "its data runs past its end");
+    pub const NO_PAD: Self = Self(
+        "no_such_pad",
+        "it names a row, pad or FEC that does not exist",
+    );
 }
 
 impl<E> From<nom::Err<E>> for Flaw {

@@ -1,7 +1,7 @@
 //! From a file of pages to time frames.
 //!
 //! Streams may follow each other or be interleaved, so no frame is known to be complete before the file
-//! ends. The pages are first spooled by orbit, and then decoded one frame at a time.
+//! ends. The pages are first spooled by orbit and sector, and then decoded one frame at a time.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroU64;
@@ -12,14 +12,13 @@ use nom::combinator::cond;
 use nom::multi::length_data;
 use nom::number::complete::{le_u8, le_u16, le_u64};
 use pulsegate_kernels::Event;
-use pulsegate_kernels::tpc::{
-    Digit, MAX_TIME_BIN, Pad, REGIONS, Settings, TimeFrame, region_of_row,
-};
+use pulsegate_kernels::tpc::{MAX_TIME_BIN, SECTORS, Settings, TimeFrame};
 
 use super::cabling::Cabling;
 use super::decode::PageDecoder;
 use super::page::{FeeId, Flaw, RDH_BYTES, Rdh, ZsHeader};
 use super::pages::Pages;
+use super::samples::{Origin, Samples, Sorter};
 use super::{BC_PER_BIN, BC_PER_ORBIT};
 use crate::intervals::Catalogue;
 use crate::limits::FRAME_DIGITS;
@@ -39,10 +38,15 @@ struct Sorted {
     versions: [u64; 5],
 }
 
+fn spool_key(orbit: u32, sector: usize) -> u64 {
+    u64::from(orbit) << 8 | sector as u64
+}
+
 impl Sorted {
-    fn keep(&mut self, orbit: u32, offset: u64, page: &[u8], tail: Option<&[u8]>) -> Result<()> {
-        self.orbits.insert(orbit);
-        let mut append = |bytes: &[u8]| self.spool.append(orbit.into(), bytes);
+    fn keep(&mut self, rdh: &Rdh, offset: u64, page: &[u8], tail: Option<&[u8]>) -> Result<()> {
+        self.orbits.insert(rdh.orbit);
+        let key = spool_key(rdh.orbit, rdh.fee.sector());
+        let mut append = |bytes: &[u8]| self.spool.append(key, bytes);
         append(&offset.to_le_bytes())?;
         append(&[tail.is_some().into()])?;
         for part in [page].into_iter().chain(tail) {
@@ -83,6 +87,8 @@ struct Plan {
     first_orbit: u32,
     /// Each frame's orbits, counted from the first.
     frames: BTreeMap<u32, Vec<u32>>,
+    samples: Samples,
+    sorter: Sorter,
 }
 
 pub(super) struct RawFrames {
@@ -134,7 +140,7 @@ impl RawFrames {
                 .filter(|tail| !tail.is_empty());
             if let Some((earlier, offset, page)) = cut.remove(&rdh.fee) {
                 let tail = tail.take_if(|_| earlier.counter.wrapping_add(1) == rdh.counter);
-                sorted.keep(earlier.orbit, offset, &page, tail)?;
+                sorted.keep(&earlier, offset, &page, tail)?;
             }
             if tail.is_some() {
                 log.damage(
@@ -148,7 +154,7 @@ impl RawFrames {
                     sorted.versions[usize::from(header.version)] += 1;
                     match header.version == 4 && header.flags & ZsHeader::CONTINUES != 0 {
                         true => _ = cut.insert(rdh.fee, (rdh, offset, page.to_vec())),
-                        false => sorted.keep(rdh.orbit, offset, page, None)?,
+                        false => sorted.keep(&rdh, offset, page, None)?,
                     }
                 }
                 Err(flaw) => {
@@ -159,7 +165,7 @@ impl RawFrames {
         }
         self.pages.close();
         for (rdh, offset, page) in cut.into_values() {
-            sorted.keep(rdh.orbit, offset, &page, None)?;
+            sorted.keep(&rdh, offset, &page, None)?;
         }
         Ok(sorted)
     }
@@ -207,22 +213,29 @@ impl RawFrames {
             version,
             first_orbit,
             frames,
+            samples: Samples::default(),
+            sorter: Sorter::default(),
         })
     }
 
     /// `orbit` counts from the start of the frame.
-    fn decode(&self, kept: Kept, version: u8, orbit: u32, digits: &mut Vec<Digit>) -> Result<()> {
+    fn decode(&self, kept: Kept, version: u8, orbit: u32, samples: &mut Samples) -> Result<()> {
         let (offset, page, tail) = kept;
         let (_, rdh) = Rdh::parse(page).expect("the page was checked before it was kept");
         let header =
             ZsHeader::of_page(&rdh, page).expect("the page was checked before it was kept");
         let cabling = (version > 2).then(|| self.cabling.covering_or_base(&Event::default()));
-        let (fee, first) = (rdh.fee, digits.len());
+        let (fee, first) = (rdh.fee, samples.count());
+        let origin = Origin {
+            offset,
+            cru: fee.cru(),
+        };
         let mut decoder = PageDecoder {
             fee,
             header,
             orbit,
-            digits,
+            origin,
+            samples,
         };
         let is_complete = match cabling.transpose()? {
             _ if header.version != version => {
@@ -230,11 +243,13 @@ impl RawFrames {
             }
             _ if orbit.cast_signed() < 0 => Err(Flaw("orbit", "its orbit is before first_orbit")),
             None => decoder.by_row(page).map(|()| true),
-            Some(cabling) if version == 3 => decoder.by_link(page, &cabling).map(|()| true),
-            Some(cabling) => decoder.dense(page, tail, &cabling),
+            Some(cabling) if version == 3 => decoder
+                .by_link(page, cabling.of_region(fee.region()))
+                .map(|()| true),
+            Some(cabling) => decoder.dense(page, tail, cabling.of_region(fee.region())),
         };
-        let place = Place::new(self.pages.file(), offset).of("CRU", fee.cru());
-        let (found, stated) = (digits.len() - first, usize::from(header.samples));
+        let place = self.place(origin);
+        let (found, stated) = (samples.count() - first, usize::from(header.samples));
         let flaw = match is_complete {
             Ok(true) if found == stated => return Ok(()),
             Ok(false) if found <= stated => {
@@ -245,7 +260,7 @@ impl RawFrames {
             Ok(_) => Flaw("sample_count", "its header gives another number of samples"),
             Err(flaw) => flaw,
         };
-        digits.truncate(first);
+        samples.truncate(first);
         drop_page(&self.log, place, flaw);
         Ok(())
     }
@@ -256,47 +271,35 @@ impl RawFrames {
         };
         let start = number * self.settings.orbits_per_frame.unwrap_or(0);
         let (file, mut digits) = (self.pages.file(), Vec::new());
-        // Pages by their CRU and first time bin, to say where a doubled sample lies.
-        let mut offsets = BTreeMap::new();
-        for orbit in orbits {
-            let bytes = plan
-                .spool
-                .take(plan.first_orbit.wrapping_add(orbit).into())?;
-            let mut rest = &bytes[..];
-            while let Ok((after, kept)) = kept_page(rest) {
-                let first = digits.len();
-                self.decode(kept, plan.version, orbit - start, &mut digits)?;
-                if let Some(digit) = digits.get(first) {
-                    offsets.insert((cru(digit.cell.pad), digit.cell.time), kept.0);
+        for sector in 0..SECTORS {
+            for &orbit in &orbits {
+                let key = spool_key(plan.first_orbit.wrapping_add(orbit), sector);
+                let bytes = plan.spool.take(key)?;
+                let mut rest = &bytes[..];
+                while let Ok((after, kept)) = kept_page(rest) {
+                    self.decode(kept, plan.version, orbit - start, &mut plan.samples)?;
+                    if digits.len() + plan.samples.count() > FRAME_DIGITS {
+                        let cause = format!(
+                            "a time frame has at most {FRAME_DIGITS} digits; set orbits_per_frame"
+                        );
+                        return Err(Error::in_file(file, cause));
+                    }
+                    rest = after;
                 }
-                if digits.len() > FRAME_DIGITS {
-                    let cause = format!(
-                        "a time frame has at most {FRAME_DIGITS} digits; set orbits_per_frame"
-                    );
-                    return Err(Error::in_file(file, cause));
-                }
-                rest = after;
             }
+            let doubled = |cell, origin| {
+                let detail = format_args!("it has a second sample for {cell}, which is dropped");
+                self.log.damage("sample_twice", self.place(origin), detail);
+            };
+            (plan.sorter).drain(sector, &mut plan.samples, &mut digits, doubled);
         }
-        let frame = TimeFrame::keeping_first(digits, |cell| {
-            let page = offsets
-                .range((cru(cell.pad), 0)..=(cru(cell.pad), cell.time))
-                .next_back();
-            let place = Place::new(file, page.map_or(0, |(_, &offset)| offset));
-            let detail =
-                format_args!("here or nearby is a second sample for {cell}; it is dropped");
-            self.log
-                .damage("sample_twice", place.of("CRU", cru(cell.pad)), detail);
-        });
-        Ok(Some((
-            number,
-            frame.map_err(|error| Error::in_file(file, error))?,
-        )))
+        let frame = TimeFrame::new(digits).map_err(|error| Error::in_file(file, error))?;
+        Ok(Some((number, frame)))
     }
-}
 
-fn cru(pad: Pad) -> u16 {
-    (pad.sector() * REGIONS + region_of_row(pad.row())) as u16
+    fn place(&self, Origin { offset, cru }: Origin) -> Place<'_> {
+        Place::new(self.pages.file(), offset).of("CRU", cru)
+    }
 }
 
 fn drop_page(log: &Log, place: Place, Flaw(cause, detail): Flaw) {

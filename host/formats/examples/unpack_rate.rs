@@ -7,10 +7,15 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
 
-use pulsegate_engine::{Ecal, Error, Hcal, Kernel, Log, Result, Tpc};
-use pulsegate_formats::{Folder, InputOptions, Source, read_settings};
+use pulsegate_formats::{
+    Detector, Error, Folder, InputOptions, Log, Result, Source, read_settings,
+};
+use pulsegate_formats::{ecal::Ecal, hcal::Hcal, tpc::Tpc};
 
-fn measure<K: Kernel>(case: &Path, file: &str) -> Result<()> {
+const PASSES: usize = 25;
+
+/// `size` gives the digis or samples in an item.
+fn measure<K: Detector>(case: &Path, file: &str, size: fn(&K::Item) -> usize) -> Result<()> {
     let folder = Folder::open(Some(&case.join("conditions")), &Log::default())?;
     let settings = read_settings(Some(&case.join("config.toml")), &[])?;
     let open = K::opener(&folder, &settings, &InputOptions::default())?;
@@ -18,27 +23,29 @@ fn measure<K: Kernel>(case: &Path, file: &str) -> Result<()> {
         .map_err(Error::refused)?
         .into();
     let (mut best, mut count, mut items) = (f64::MAX, 0, Vec::new());
-    for _ in 0..9 {
+    for _ in 0..PASSES {
         let start = Instant::now();
         let mut reader = open(Source::new(file, Cursor::new(bytes.clone()))?)?;
         count = 0;
         while reader.read_event(&mut items)?.is_some() {
-            count += items.iter().map(K::size).sum::<usize>();
+            count += items.iter().map(size).sum::<usize>();
             items.clear();
         }
         best = best.min(start.elapsed().as_secs_f64());
     }
     let (gigabytes, millions) = (bytes.len() as f64 / best / 1e9, count as f64 / best / 1e6);
-    println!("best of 9: {gigabytes:.2} GB/s, {millions:.1} million items/s");
+    println!("best of {PASSES}: {gigabytes:.2} GB/s, {millions:.1} million items/s");
     Ok(())
 }
 
 fn main() -> Result<()> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     match &arguments[..] {
-        [kernel, case] if kernel == "hcal" => measure::<Hcal>(case.as_ref(), "events.raw"),
-        [kernel, case] if kernel == "ecal" => measure::<Ecal>(case.as_ref(), "events.raw"),
-        [kernel, case] if kernel == "tpc" => measure::<Tpc>(case.as_ref(), "pages.raw"),
+        [kernel, case] if kernel == "hcal" => measure::<Hcal>(case.as_ref(), "events.raw", |_| 1),
+        [kernel, case] if kernel == "ecal" => measure::<Ecal>(case.as_ref(), "events.raw", |_| 1),
+        [kernel, case] if kernel == "tpc" => {
+            measure::<Tpc>(case.as_ref(), "pages.raw", |frame| frame.digits().len())
+        }
         _ => Err(Error::refused("usage: unpack_rate hcal|ecal|tpc FOLDER")),
     }
 }
