@@ -68,43 +68,45 @@ pub(crate) fn gather<S: Transpose, T: Pod, V: Pod, const N: usize>(
     memory: &[T],
     first: V,
 ) -> [V; N] {
+    let mut words = [V::zeroed(); N];
     if N > 4 {
-        gather_apart(set, memory, first)
+        gather_apart(set, memory, &first, &mut words);
     } else {
-        gather_in_place(set, memory, first)
+        gather_in_place(set, memory, &first, &mut words);
     }
+    words
 }
 
 /// Long rows end up on the stack anyway, and their copies of this code would overflow the cache.
+/// Vectors pass by reference, since a copy here would be in halves, which a whole load must wait for.
 #[inline(never)]
 fn gather_apart<S: Transpose, T: Pod, V: Pod, const N: usize>(
     set: S,
     memory: &[T],
-    first: V,
-) -> [V; N] {
-    gather_in_place(set, memory, first)
+    first: &V,
+    words: &mut [V; N],
+) {
+    gather_in_place(set, memory, first, words);
 }
 
 #[inline]
 fn gather_in_place<S: Transpose, T: Pod, V: Pod, const N: usize>(
     set: S,
     memory: &[T],
-    first: V,
-) -> [V; N] {
+    first: &V,
+    words: &mut [V; N],
+) {
     const { assert!(N.is_multiple_of(4)) };
     let last = memory.len().checked_sub((4 * N).div_ceil(size_of::<T>()));
     let last = last.expect("the memory holds at least one row");
-    // In units that an x86 address can scale by itself.
-    let unit = size_of::<T>().min(8);
-    let per_element = (size_of::<T>() / unit) as u32;
-    let last = last.min((u32::MAX / per_element) as usize) as u32;
+    let last = last.min(u32::MAX as usize / (size_of::<T>() / unit::<T>())) as u32;
     set.vectorize(
         #[inline(always)]
-        || {
-            let first = set.min_u32s(cast(first), set.splat_u32s(last));
+        move || {
+            let per_element = (size_of::<T>() / unit::<T>()) as u32;
+            let first = set.min_u32s(cast(*first), set.splat_u32s(last));
             let starts = [set.mul_u32s(first, set.splat_u32s(per_element))];
             let starts: &[u32] = cast_slice(&starts);
-            let mut words = [V::zeroed(); N];
             for (quad, vectors) in words.as_chunks_mut::<4>().0.iter_mut().enumerate() {
                 let base = memory.as_ptr().cast::<u8>().wrapping_add(16 * quad);
                 *vectors = cast(set.transpose_quads(
@@ -113,13 +115,18 @@ fn gather_in_place<S: Transpose, T: Pod, V: Pod, const N: usize>(
                     #[allow(unsafe_code)]
                     |lane| unsafe {
                         // An address comes faster from memory than out of a vector register.
-                        base.add(std::ptr::read_volatile(&starts[lane]) as usize * unit)
+                        base.add(std::ptr::read_volatile(&starts[lane]) as usize * unit::<T>())
                             .cast::<Quad>()
                             .read_unaligned()
                     },
                 ));
             }
-            words
         },
-    )
+    );
+}
+
+/// Bytes in the steps of a gather's addresses, which x86 can scale by itself.
+#[inline(always)]
+fn unit<T>() -> usize {
+    size_of::<T>().min(8)
 }

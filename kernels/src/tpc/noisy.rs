@@ -1,6 +1,6 @@
 //! The host's pass over the start of a time frame that finds pads which fire too often.
 
-use super::{Conditions, PADS_PER_SECTOR, PadMask, Settings, TimeFrame};
+use super::{Conditions, Digit, PADS_PER_SECTOR, PadMask, Settings, TimeFrame};
 
 #[derive(Clone, Copy, Default)]
 struct Activity {
@@ -12,12 +12,21 @@ struct Activity {
     largest_charge: u16,
 }
 
-/// The pads that cannot hold a peak in this frame: those of the conditions, and those found noisy.
-pub fn noisy_pads(frame: &TimeFrame, conditions: &Conditions, settings: &Settings) -> PadMask {
+/// The bins that are looked at, and the digits in them and in a row that make a pad busy. 0 is no limit.
+fn limits(settings: &Settings) -> (u32, u64, u32) {
     let window = settings.fragment_length.saturating_sub(8);
     let max_bins =
         u64::from(settings.max_time_bin_above_threshold_in_1000_bin) * u64::from(window) / 1000;
-    let max_run = u32::from(settings.max_consec_time_bin_above_threshold);
+    (
+        window,
+        max_bins,
+        settings.max_consec_time_bin_above_threshold.into(),
+    )
+}
+
+/// The pads that cannot hold a peak in this frame: those of the conditions, and those found noisy.
+pub fn noisy_pads(frame: &TimeFrame, conditions: &Conditions, settings: &Settings) -> PadMask {
+    let (window, max_bins, max_run) = limits(settings);
     let saturation = 16 * u32::from(settings.noisy_pad_saturation_threshold);
     let is_noisy = |pad: Activity| {
         let busy = (max_bins > 0 && u64::from(pad.bins) >= max_bins)
@@ -52,4 +61,30 @@ pub fn noisy_pads(frame: &TimeFrame, conditions: &Conditions, settings: &Setting
         }
     }
     mask
+}
+
+/// The frame's noisy pads, if they are more than those of the conditions. The full check runs only if
+/// some pad fires often enough to fail it.
+pub(super) fn more_noisy_pads(
+    frame: &TimeFrame,
+    conditions: &Conditions,
+    settings: &Settings,
+) -> Option<PadMask> {
+    let (window, max_bins, max_run) = limits(settings);
+    let limits = [max_bins, max_run.into()];
+    let fewest = limits.into_iter().filter(|&limit| limit > 0).min()?;
+    let has_busy_pad = |digits: &[Digit]| {
+        let digits = &digits[..digits.partition_point(|digit| digit.cell.time < window)];
+        let bins = (digits.last()).map_or(0, |last| last.cell.time - digits[0].cell.time + 1);
+        if u64::from(bins).min(digits.len() as u64) < fewest {
+            return false;
+        }
+        let mut counts = vec![0_u32; PADS_PER_SECTOR];
+        for digit in digits {
+            counts[digit.cell.pad.index_in_sector()] += 1;
+        }
+        (counts.into_iter().max()).is_some_and(|most| u64::from(most) >= fewest)
+    };
+    let mask = (frame.sectors().any(has_busy_pad)).then(|| noisy_pads(frame, conditions, settings));
+    mask.filter(|mask| mask != conditions.noisy())
 }

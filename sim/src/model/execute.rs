@@ -1,13 +1,13 @@
 //! Runs a program on one block of lanes.
 
-use bytemuck::{cast, cast_mut, cast_ref, cast_slice};
+use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use pulp::{Arch, Simd, WithSimd};
 use pulsegate_hdl::{Contents, Width};
 
 use super::instruction::{Action, Factors, Narrowing, Overflow, Row};
 use super::memory::{Block, Memory};
 use super::program::Program;
-use super::vector::{LANES, Lanes, Portable, Unit};
+use super::vector::{LANES, Portable, Unit};
 
 pub(super) struct Run<'a> {
     pub program: &'a Program,
@@ -29,41 +29,57 @@ impl WithSimd for Run<'_> {
     }
 }
 
+/// Unlike a closure, this is sure to be compiled for its unit's instructions.
+#[cfg(target_arch = "x86_64")]
+struct On<'a, U, const PARTS: usize>(Run<'a>, U);
+
+#[cfg(target_arch = "x86_64")]
+impl<U: Unit<PARTS>, const PARTS: usize> pulp::NullaryFnOnce for On<'_, U, PARTS> {
+    type Output = ();
+
+    #[inline(always)]
+    fn call(self) {
+        self.0.with(self.1);
+    }
+}
+
 impl Run<'_> {
     pub fn on(self, arch: Arch) {
-        #[cfg(target_arch = "x86_64")]
-        if let Arch::V4(simd) = arch {
-            struct Wide<'a>(Run<'a>, pulp::x86::V4);
-            impl pulp::NullaryFnOnce for Wide<'_> {
-                type Output = ();
-
-                #[inline(always)]
-                fn call(self) {
-                    self.0.with(self.1);
-                }
-            }
-            return simd.vectorize(Wide(self, simd));
+        match arch {
+            #[cfg(target_arch = "x86_64")]
+            Arch::V4(simd) => simd.vectorize(On(self, simd)),
+            #[cfg(target_arch = "x86_64")]
+            Arch::V3(simd) => simd.vectorize(On(self, simd)),
+            _ => arch.dispatch(self),
         }
-        arch.dispatch(self);
     }
 
     #[inline(always)]
-    fn with<U: Unit<PARTS>, const PARTS: usize>(self, u: U) {
+    fn with<U: Unit<PARTS>, const PARTS: usize>(mut self, u: U) {
+        for slice in 0..size_of::<Block>() / size_of::<[U::Vector; PARTS]>() {
+            self.run_slice(u, slice);
+        }
+    }
+
+    #[inline(always)]
+    fn run_slice<U: Unit<PARTS>, const PARTS: usize>(&mut self, u: U, slice: usize) {
         let Self {
             program,
-            memory,
             contents,
             block,
             places,
             neighbours,
-        } = self;
-        let (blocks, flags, layout) =
-            (&mut memory.blocks[..], &mut memory.flags[..], memory.layout);
+            ..
+        } = *self;
+        let slices = size_of::<Block>() / size_of::<[U::Vector; PARTS]>();
+        let (first_lane, layout) = (slice * (LANES / slices), self.memory.layout);
+        let blocks: &mut [[U::Vector; PARTS]] = cast_slice_mut(&mut self.memory.blocks);
+        let flags: &mut [[U::Vector; PARTS]] = cast_slice_mut(&mut self.memory.flags);
         let zero = u.splat(0);
         let mut accumulator = [zero; PARTS];
         macro_rules! at {
             ($place:expr) => {
-                cast_ref::<Block, [U::Vector; PARTS]>(&blocks[layout.index($place, block)])
+                &blocks[layout.index($place, block) * slices + slice]
             };
         }
         // Each name stands for one part of the accumulator, or of the operand of that name.
@@ -140,6 +156,13 @@ impl Run<'_> {
                     offset,
                     right,
                     width,
+                }) if width.bits == 64 && width.signed => {
+                    update!(|a| u.shift_right(u.add(a, u.splat(offset)), u.splat(right.into())));
+                }
+                Action::Narrow(Narrowing {
+                    offset,
+                    right,
+                    width,
                 }) => {
                     update!(|a| clipped!(
                         u.shift_right(u.add(a, u.splat(offset)), u.splat(right.into())),
@@ -161,8 +184,7 @@ impl Run<'_> {
                         value
                     });
                     if !u.is_zero(lost) {
-                        let flags: &mut [U::Vector; PARTS] =
-                            cast_mut(&mut flags[register as usize]);
+                        let flags = &mut flags[register as usize * slices + slice];
                         for (flag, value) in flags.iter_mut().zip(&mut accumulator) {
                             let kept = clipped!(*value, width);
                             *flag = u.or(*flag, u.xor(u.equal(*value, kept), u.splat(1)));
@@ -178,44 +200,64 @@ impl Run<'_> {
                     }
                 }
                 Action::TakeFlags(register) => {
-                    accumulator = cast(std::mem::replace(
-                        &mut flags[register as usize].0,
-                        [0; LANES],
-                    ))
+                    let flags = &mut flags[register as usize * slices + slice];
+                    accumulator = std::mem::replace(flags, [zero; PARTS]);
                 }
                 Action::Read(word, row) => {
-                    let rows = contents.word(word.table as usize, word.word as usize);
+                    let values = contents.word(word.table as usize, word.word as usize);
                     accumulator = match row {
-                        Row::First => [u.splat(rows[0]); PARTS],
-                        Row::OfCell => cast(gather(rows, places.map(i64::from))),
-                        Row::InAccumulator => cast(gather(rows, cast(accumulator))),
+                        Row::First => [u.splat(values[0]); PARTS],
+                        Row::OfCell => gather(values, &places[first_lane..], [zero; PARTS]),
+                        Row::InAccumulator => {
+                            let rows = accumulator;
+                            let lanes: &[u64] = cast_slice(&rows);
+                            let (first, mut differences) = (u.splat(lanes[0] as i64), zero);
+                            for part in rows {
+                                differences = u.or(differences, u.xor(part, first));
+                            }
+                            match u.is_zero(differences) {
+                                true => [u.splat(read(values, lanes[0])); PARTS],
+                                false => gather(values, lanes, [zero; PARTS]),
+                            }
+                        }
                     };
                 }
                 Action::Neighbour(store, offset) => {
-                    let values = cast_slice(&blocks[layout.blocks_of(store)]);
-                    accumulator = cast(gather(values, neighbours[offset as usize].map(i64::from)));
+                    let store = layout.blocks_of(store);
+                    let values = cast_slice(&blocks[store.start * slices..store.end * slices]);
+                    let rows = &neighbours[offset as usize][first_lane..];
+                    accumulator = gather(values, rows, [zero; PARTS]);
                 }
             }
             if let Some(place) = instruction.save {
-                blocks[layout.index(place, block)] = cast(accumulator);
+                blocks[layout.index(place, block) * slices + slice] = accumulator;
             }
         }
     }
 }
 
-/// A row that the host never set reads as 0, and so does a neighbour that is not there.
+/// A row that the host never set reads as 0, and so does a neighbour that is not there. No branch
+/// could tell which are.
 #[inline(always)]
-fn gather(values: &[i64], mut rows: Lanes) -> Lanes {
-    let (first, mut differences) = (rows[0], 0);
-    for row in rows {
-        differences |= row ^ first;
+fn read(values: &[i64], row: impl Into<u64>) -> i64 {
+    let row = row.into() as usize;
+    let Some(last) = values.len().checked_sub(1) else {
+        return 0;
+    };
+    std::hint::select_unpredictable(row <= last, values[row.min(last)], 0)
+}
+
+/// Fills `vectors` from the first of `rows`.
+#[inline(always)]
+fn gather<V: Pod, const PARTS: usize>(
+    values: &[i64],
+    rows: &[impl Into<u64> + Copy],
+    mut vectors: [V; PARTS],
+) -> [V; PARTS] {
+    let lanes: &mut [i64] = cast_slice_mut(&mut vectors);
+    let rows = &rows[..lanes.len()];
+    for (lane, &row) in lanes.iter_mut().zip(rows) {
+        *lane = read(values, row);
     }
-    let read = |row: i64| values.get(row as usize).copied().unwrap_or(0);
-    if differences == 0 {
-        return [read(first); LANES];
-    }
-    for row in &mut rows {
-        *row = read(*row);
-    }
-    rows
+    vectors
 }

@@ -62,10 +62,8 @@ impl Memory {
     pub fn make_room(&mut self, items: usize) {
         // An odd stride spreads the stores over the sets of the cache.
         self.layout.blocks_per_store = items.div_ceil(LANES) | 1;
-        self.blocks.resize(
-            self.layout.registers + self.stores * self.layout.blocks_per_store,
-            ZEROS,
-        );
+        let blocks = self.layout.registers + self.stores * self.layout.blocks_per_store;
+        self.blocks.resize(self.blocks.len().max(blocks), ZEROS);
     }
 
     pub fn store(&mut self, store: u32) -> &mut [i64] {

@@ -9,7 +9,7 @@ mod select;
 mod vector;
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use execute::Run;
 use instruction::Place;
@@ -31,12 +31,21 @@ pub struct Model {
     design: Arc<Design>,
     compiled: Compiled,
     arch: Arch,
+    /// Setting one up costs more than a small stream does.
+    idle: Mutex<Vec<Scratch>>,
+}
+
+struct Scratch {
+    memory: Memory,
+    /// For [`Neighbours`].
+    grid: Vec<u32>,
 }
 
 struct Machine<'a> {
     model: &'a Model,
     contents: &'a Contents,
-    memory: Memory,
+    memory: &'a mut Memory,
+    grid: &'a mut Vec<u32>,
 }
 
 impl Model {
@@ -56,17 +65,14 @@ impl Model {
             compiled: Compiled::new(&design),
             design,
             arch,
+            idle: Mutex::default(),
         }
     }
 
     /// One column for each output port. Items are spread over the current `rayon` pool.
     pub fn run(&self, contents: &Contents, stream: &Stream) -> Result<Columns, Error> {
         stream.check(&self.design, contents)?;
-        let machine = || Machine {
-            model: self,
-            contents,
-            memory: Memory::new(&self.compiled),
-        };
+        let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
         let (chunk, cells) = match &stream.framing {
             Framing::Image(cells) => (cells.len().max(1), &cells[..]),
             Framing::Items(_) => (CHUNK, &[][..]),
@@ -80,19 +86,29 @@ impl Model {
             .step_by(chunk)
             .map(|first| (first, parts.iter_mut().filter_map(Iterator::next).collect()))
             .collect();
-        chunks
-            .into_par_iter()
-            .for_each_init(machine, |machine, (first, results)| {
-                machine.run(stream, first..first + results[0].len(), cells);
-                for (result, &place) in results.into_iter().zip(&self.compiled.results) {
-                    match place {
-                        Place::Store(store) => {
-                            result.copy_from_slice(&machine.memory.store(store)[..result.len()])
-                        }
-                        Place::Register(_) => result.fill(machine.memory.value(place, 0)),
-                    }
-                }
+        chunks.into_par_iter().for_each(|(first, results)| {
+            let spare = idle().pop();
+            let mut scratch = spare.unwrap_or_else(|| Scratch {
+                memory: Memory::new(&self.compiled),
+                grid: Vec::new(),
             });
+            let mut machine = Machine {
+                model: self,
+                contents,
+                memory: &mut scratch.memory,
+                grid: &mut scratch.grid,
+            };
+            machine.run(stream, first..first + results[0].len(), cells);
+            for (result, &place) in results.into_iter().zip(&self.compiled.results) {
+                match place {
+                    Place::Store(store) => {
+                        result.copy_from_slice(&machine.memory.store(store)[..result.len()])
+                    }
+                    Place::Register(_) => result.fill(machine.memory.value(place, 0)),
+                }
+            }
+            idle().push(scratch);
+        });
         Ok(columns)
     }
 }
@@ -138,6 +154,7 @@ impl Machine<'_> {
             &stage.offsets,
             self.contents,
             self.model.design.layout().lanes(),
+            self.grid,
         );
         let mut places = [0; LANES];
         for (block, items) in items.chunks(LANES).enumerate() {
@@ -146,7 +163,7 @@ impl Machine<'_> {
             }
             let run = Run {
                 program: &stage.program,
-                memory: &mut self.memory,
+                memory: self.memory,
                 contents: self.contents,
                 block,
                 places: &places,

@@ -5,7 +5,8 @@ pub(super) const LANES: usize = 64;
 
 pub(super) type Lanes = [i64; LANES];
 
-/// A block of lanes is `PARTS` vectors. Conditions are 0 or 1.
+/// The accumulator is `PARTS` vectors: a block of lanes, or a slice of one if the registers are few.
+/// Conditions are 0 or 1.
 pub(super) trait Unit<const PARTS: usize>: Copy {
     type Vector: bytemuck::Pod;
 
@@ -105,5 +106,50 @@ impl Unit<{ LANES / 8 }> for pulp::x86::V4 {
     #[inline(always)]
     fn is_zero(self, a: Self::Vector) -> bool {
         self.avx512f._mm512_test_epi64_mask(a, a) == 0
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+impl Unit<8> for pulp::x86::V3 {
+    type Vector = std::arch::x86_64::__m256i;
+
+    operations! { v;
+        add(a, b) v.avx2._mm256_add_epi64(a, b);
+        subtract(a, b) v.avx2._mm256_sub_epi64(a, b);
+        multiply(a, b) {
+            let first = v.avx2._mm256_mul_epu32(v.avx2._mm256_srli_epi64::<32>(a), b);
+            let second = v.avx2._mm256_mul_epu32(v.avx2._mm256_srli_epi64::<32>(b), a);
+            let upper = v.avx2._mm256_slli_epi64::<32>(v.add(first, second));
+            v.add(v.avx2._mm256_mul_epu32(a, b), upper)
+        };
+        multiply_short(a, b) v.avx2._mm256_mul_epi32(a, b);
+        and(a, b) v.avx2._mm256_and_si256(a, b);
+        or(a, b) v.avx2._mm256_or_si256(a, b);
+        xor(a, b) v.avx2._mm256_xor_si256(a, b);
+        min(a, b) v.avx2._mm256_blendv_epi8(a, b, v.avx2._mm256_cmpgt_epi64(a, b));
+        max(a, b) v.avx2._mm256_blendv_epi8(b, a, v.avx2._mm256_cmpgt_epi64(a, b));
+        shift_left(a, places) v.avx2._mm256_sllv_epi64(a, places);
+        shift_right(a, places) {
+            let sign = v.avx2._mm256_cmpgt_epi64(v.splat(0), a);
+            v.xor(v.avx2._mm256_srlv_epi64(v.xor(a, sign), places), sign)
+        };
+        less(a, b) v.avx2._mm256_srli_epi64::<63>(v.avx2._mm256_cmpgt_epi64(b, a));
+        equal(a, b) v.avx2._mm256_srli_epi64::<63>(v.avx2._mm256_cmpeq_epi64(a, b));
+        select(condition, a, b) v.avx2._mm256_blendv_epi8(a, b, v.avx2._mm256_cmpeq_epi64(condition, v.splat(0)));
+        leading_zeros(a) {
+            let [a, b, c, d]: [u64; 4] = bytemuck::cast(a);
+            let zeros = |lane: u64| i64::from(lane.leading_zeros());
+            v.avx._mm256_setr_epi64x(zeros(a), zeros(b), zeros(c), zeros(d))
+        };
+    }
+
+    #[inline(always)]
+    fn splat(self, value: i64) -> Self::Vector {
+        self.avx._mm256_set1_epi64x(value)
+    }
+
+    #[inline(always)]
+    fn is_zero(self, a: Self::Vector) -> bool {
+        self.avx._mm256_testz_si256(a, a) != 0
     }
 }

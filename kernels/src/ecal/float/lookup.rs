@@ -21,6 +21,8 @@ const KEYS: usize = 1 << 18;
 
 /// In an entry's record: the crystal lacks what its digis need.
 const HITS_ONLY: u32 = 1 << 31;
+/// In place of a record: the id has no entry.
+const UNKNOWN: u32 = u32::MAX;
 
 #[derive(Clone, Debug)]
 pub struct Lookup {
@@ -101,17 +103,24 @@ impl Packer<'_> {
             let time = event.time.unwrap_or(0);
             columns[1].fill(time as u32);
             columns[2].fill((time >> 32) as u32);
-            for (row, input) in self.batch.items()[from..][..to - from].iter().enumerate() {
+            let (inputs, entries) = (&self.batch.items()[from..to], &*self.lookup.entries);
+            // Said once, this need not be checked for each word.
+            assert!(columns.iter().all(|column| column.len() == inputs.len()));
+            // In a loop of their own, many look-ups wait for memory at once.
+            for (record, input) in columns[0].iter_mut().zip(inputs) {
+                let [detid, own] = entries[key(input.detid)];
+                *record = if detid == input.detid.0 { own } else { UNKNOWN };
+            }
+            for (row, input) in inputs.iter().enumerate() {
+                let record = columns[0][row];
                 let mut words = [0; IN];
                 let is_defined = K::pack(&input.signal, &mut words[HEADER_WORDS..]);
                 for column in HEADER_WORDS..IN {
                     columns[column][row] = words[column];
                 }
-                let [detid, record] = self.lookup.entries[key(input.detid)];
                 let is_calibrated = K::ROUTINE == Hits::ROUTINE || record & HITS_ONLY == 0;
                 columns[0][row] =
-                    if is_defined & is_calibrated & (detid == input.detid.0) & event.time.is_some()
-                    {
+                    if is_defined & is_calibrated & (record != UNKNOWN) & event.time.is_some() {
                         record & !HITS_ONLY
                     } else {
                         self.rejected(input, event.time)

@@ -65,9 +65,19 @@ struct Function {
 pub struct Functions {
     cpu: Vec<Function>,
     device: Vec<Function>,
+    is_in_pairs: bool,
 }
 
 impl Functions {
+    /// The CPU takes two vectors at a time. That suits long chains of arithmetic, which leave a
+    /// processor waiting. No function may have a loop.
+    pub fn in_pairs(mut self) -> Self {
+        let mut nodes = self.cpu.iter().flat_map(|function| &function.nodes);
+        assert!(nodes.all(|(_, node)| node.kind != Kind::While));
+        self.is_in_pairs = true;
+        self
+    }
+
     /// Becomes `name(simd, tables, source, input_columns, output_rows)`. `OUT` is 1 or a multiple of 4.
     pub fn for_cpu<const IN: usize, const OUT: usize>(
         mut self,
@@ -117,7 +127,9 @@ impl Functions {
         for function in &self.cpu {
             text += &function.dispatcher(&sets);
             // The compiler takes modules in parallel, and one that has not changed from its cache.
-            sets.iter().for_each(|set| text += &function.in_module(set));
+            sets.iter().for_each(|set| {
+                text += &function.in_module(set, 1 + usize::from(self.is_in_pairs))
+            });
         }
         text
     }
@@ -140,6 +152,25 @@ impl Function {
             outputs: OUT,
             nodes,
         }
+    }
+
+    /// The statements for this many vectors, taking turns, with each vector's ports after the last one's.
+    fn interleaved(&self, vectors: usize) -> Vec<(Id, Node)> {
+        let copy = |(id, node): &(Id, Node), vector: usize| {
+            let kind = match node.kind {
+                Kind::Input(index) => Kind::Input(vector * self.inputs + index),
+                Kind::Output(index) => Kind::Output(vector * self.outputs + index),
+                kind => kind,
+            };
+            let operands = node
+                .operands
+                .iter()
+                .map(|id| id * vectors + vector)
+                .collect();
+            (id * vectors + vector, Node { kind, operands })
+        };
+        let copies = |node| (0..vectors).map(move |vector| copy(node, vector));
+        self.nodes.iter().flat_map(copies).collect()
     }
 
     fn parameters(&self) -> String {
@@ -166,7 +197,7 @@ impl Function {
         )
     }
 
-    fn in_module(&self, set: &Set) -> String {
+    fn in_module(&self, set: &Set, vectors: usize) -> String {
         let Set {
             proof,
             features,
@@ -186,23 +217,40 @@ impl Function {
             }
         };
         let shared = self.nodes.iter().map(uniform).max().unwrap_or(0);
-        let loads = (0..self.inputs)
-            .map(|i| format!("let in{i}: {vector} = load(&columns[{i}][first..]);\n"));
-        let outputs: Vec<_> = (0..self.outputs)
-            .map(|index| format!("out{index}"))
-            .collect();
+        let vectors = if set.target == Target::Scalar {
+            1
+        } else {
+            vectors
+        };
+        let (mut loads, mut stores) = (String::new(), String::new());
+        for n in 0..vectors {
+            // A vector past the end does the first one's rows again.
+            _ = writeln!(
+                loads,
+                "let first{n} = Some(first + {n} * LANES).filter(|&row| row < rows.len()).unwrap_or(first);"
+            );
+            for column in 0..self.inputs {
+                let port = n * self.inputs + column;
+                _ = writeln!(
+                    loads,
+                    "let in{port}: {vector} = load(&columns[{column}][first{n}..]);"
+                );
+            }
+            let ports = n * self.outputs..(n + 1) * self.outputs;
+            let outputs = Vec::from_iter(ports.map(|port| format!("out{port}"))).join(", ");
+            _ = writeln!(stores, "store(set, [{outputs}], &mut rows[first{n}..]);");
+        }
         format!(
             "mod {}_{} {{\nuse super::*;\n{prelude}pub fn run(set: {proof}, {}) {{\n\
+             const LANES: usize = size_of::<{vector}>() / 4;\n\
              let shared = &tables.as_flattened()[..{shared}];\n\
              // Clippy would take many minutes over this.\n#[cfg(not(clippy))]\n\
-             for first in (0..rows.len()).step_by(size_of::<{vector}>() / 4) {{\n\
-             {}{}store(set, [{}], &mut rows[first..]);\n}}\n}}\n}}\n",
+             for first in (0..rows.len()).step_by({vectors} * LANES) {{\n\
+             {loads}{}{stores}}}\n}}\n}}\n",
             self.name,
             set.variant.to_lowercase(),
             self.parameters(),
-            loads.collect::<String>(),
-            statements(&self.nodes, set.target),
-            outputs.join(", "),
+            statements(&self.interleaved(vectors), set.target),
         )
     }
 }

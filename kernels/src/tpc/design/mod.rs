@@ -9,8 +9,9 @@ use std::sync::{Arc, OnceLock};
 pub use parameters::Parameters;
 use pulsegate_hdl::{Builder, Columns, Contents, Design, Framing, Stream};
 
+use super::noisy::more_noisy_pads;
 use super::{
-    Conditions, Digit, Pad, PadMask, Peak, REGIONS, ROWS, SECTORS, Settings, TimeFrame, noisy_pads,
+    Conditions, Digit, Pad, PadMask, Peak, REGIONS, ROWS, SECTORS, Settings, TimeFrame,
     pads_in_row, rows_of_region,
 };
 use crate::design::{ChannelMap, DesignError, FixedPointKernel, Job, Loader};
@@ -142,14 +143,14 @@ impl FixedPointKernel for FixedPoint {
     ) -> Result<Vec<Vec<Peak>>, E> {
         let (mut jobs, mut origins) = (Vec::new(), Vec::new());
         for (index, frame) in frames.items().iter().enumerate() {
-            let noisy = noisy_pads(frame, &loaded.conditions, &loaded.settings);
+            let noisy = more_noisy_pads(frame, &loaded.conditions, &loaded.settings);
             for digits in frame.sectors() {
                 let mut regions = [const { Vec::new() }; REGIONS];
                 for digit in digits {
                     regions[self.rows[digit.cell.pad.row()].0].push(*digit);
                 }
                 for digits in regions.into_iter().filter(|digits| !digits.is_empty()) {
-                    jobs.push(self.job(loaded, &noisy, &digits));
+                    jobs.push(self.job(loaded, noisy.as_ref(), &digits));
                     origins.push((index, digits));
                 }
             }
@@ -213,19 +214,24 @@ impl FixedPoint {
             .clone()
     }
 
-    /// `digits` are those of one region.
-    fn job(&self, loaded: &Loaded, noisy: &PadMask, digits: &[Digit]) -> Job {
+    /// `digits` are those of one region. `noisy` is for a frame with more noisy pads than the conditions.
+    fn job(&self, loaded: &Loaded, noisy: Option<&PadMask>, digits: &[Digit]) -> Job {
         let first = digits[0].cell.pad;
         let (sector, region) = (first.sector(), self.rows[first.row()].0);
-        let is_new = |pad| noisy.contains(pad) && !loaded.conditions.noisy().contains(pad);
+        let has_new = |noisy: &&PadMask| {
+            let mut pads = digits.iter().map(|digit| digit.cell.pad);
+            pads.any(|pad| noisy.contains(pad) && !loaded.conditions.noisy().contains(pad))
+        };
         let cell = |digit: &Digit| pulsegate_hdl::Cell {
             line: digit.cell.time,
             place: self.place(digit.cell.pad) as u32,
         };
         Job {
-            contents: match digits.iter().any(|digit| is_new(digit.cell.pad)) {
-                true => self.contents(&loaded.settings, &loaded.conditions, noisy, sector, region),
-                false => self.known_contents(loaded, sector, region),
+            contents: match noisy.filter(has_new) {
+                Some(noisy) => {
+                    self.contents(&loaded.settings, &loaded.conditions, noisy, sector, region)
+                }
+                None => self.known_contents(loaded, sector, region),
             },
             stream: Stream {
                 columns: vec![digits.iter().map(|digit| digit.adc.into()).collect()],

@@ -26,7 +26,7 @@ impl Traced for FixedPoint {
         let row = near.iter().position(|digit| digit.cell == centre)?;
         near.iter_mut().for_each(|digit| digit.cell.time -= start);
         let noisy = noisy_pads(subject.item, &loaded.conditions, &loaded.settings);
-        Some((self.job(loaded, &noisy, &near), row))
+        Some((self.job(loaded, Some(&noisy), &near), row))
     }
 
     fn annotate(

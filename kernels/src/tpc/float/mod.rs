@@ -11,9 +11,10 @@ use std::sync::{Arc, Mutex, PoisonError};
 use pulsegate_hdl::opencl::{Executor, Piece, Program};
 use rayon::prelude::*;
 
+use super::noisy::more_noisy_pads;
+use super::types::sectors;
 use super::{
-    Cluster, Conditions, CutoffRule, Digit, PADS_PER_SECTOR, Pad, PadMask, Peak, SECTORS, Settings,
-    TimeFrame, noisy_pads,
+    Cluster, Conditions, CutoffRule, Digit, Pad, PadMask, Peak, SECTORS, Settings, TimeFrame,
 };
 use crate::lanes::{Tables, generated};
 use crate::{Batch, FloatKernel, KernelSettings, SettingsError, Simd};
@@ -106,41 +107,8 @@ impl FloatKernel for Float {
 }
 
 impl Float {
-    /// The frame's noisy pads, if they are more than those of the conditions. The full check runs
-    /// only if some pad fires often enough to fail it.
     fn noisy_pads(&self, frame: &TimeFrame) -> Option<PadMask> {
-        let window = self.settings.fragment_length.saturating_sub(8);
-        let per_thousand = u64::from(self.settings.max_time_bin_above_threshold_in_1000_bin);
-        let limits = [
-            per_thousand * u64::from(window) / 1000,
-            self.settings.max_consec_time_bin_above_threshold.into(),
-        ];
-        let fewest = limits
-            .into_iter()
-            .filter(|&limit| limit > 0)
-            .min()
-            .unwrap_or(u64::MAX);
-        let has_busy_pad = |digits: &[Digit]| {
-            let digits = &digits[..digits.partition_point(|digit| digit.cell.time < window)];
-            let bins = digits
-                .last()
-                .map_or(0, |last| last.cell.time - digits[0].cell.time + 1);
-            if u64::from(bins).min(digits.len() as u64) < fewest {
-                return false;
-            }
-            let mut counts = vec![0_u32; PADS_PER_SECTOR];
-            digits
-                .iter()
-                .for_each(|digit| counts[digit.cell.pad.index_in_sector()] += 1);
-            counts
-                .into_iter()
-                .max()
-                .is_some_and(|most| u64::from(most) >= fewest)
-        };
-        let mask = sectors(frame.digits())
-            .any(has_busy_pad)
-            .then(|| noisy_pads(frame, &self.conditions, &self.settings));
-        mask.filter(|mask| mask != self.conditions.noisy())
+        more_noisy_pads(frame, &self.conditions, &self.settings)
     }
 
     fn find_peaks(&self, frame: &TimeFrame) -> Vec<Peak> {
@@ -213,14 +181,6 @@ fn settings_rows(settings: &Settings) -> [u32; SCALES] {
         0,
         0,
     ]
-}
-
-/// Splits digits in cell order by sector, without visiting each.
-fn sectors(mut digits: &[Digit]) -> impl Iterator<Item = &[Digit]> {
-    std::iter::from_fn(move || {
-        let sector = digits.first()?.cell.pad.sector();
-        digits.split_off(..digits.partition_point(|digit| digit.cell.pad.sector() == sector))
-    })
 }
 
 fn joined<T: Clone + Send>(parts: impl IndexedParallelIterator<Item = Vec<T>>) -> Vec<T> {

@@ -83,8 +83,9 @@ impl Sweep {
                 self.find(digits, first - held.start, passes);
             }
             // Marks come afterwards, since wide loads would stall behind such narrow stores.
+            let plane = &mut self.planes[0];
             for &position in &self.peak_positions[earlier..] {
-                self.planes[0][position as usize % PLANE] |= PEAK as u16;
+                plane[position as usize % PLANE] |= PEAK as u16;
             }
             seen = ready;
 
@@ -114,24 +115,33 @@ impl Sweep {
         }));
         generated::quantise(float.simd, &[], &[], [adcs, scales], cast_slice_mut(cells));
         passes.mark(digits, cells);
-        for (&position, &cell) in self.positions[first..].iter().zip(&*cells) {
-            self.planes[0][position as usize % PLANE] = cell as u16;
+        // Four are loaded at once, since a load may have to wait for the stores before it.
+        let plane = &mut self.planes[0];
+        let mut put = |position: u32, cell: u32| plane[position as usize % PLANE] = cell as u16;
+        let (positions, last_positions) = self.positions[first..].as_chunks::<4>();
+        let (cells, last_cells) = cells.as_chunks::<4>();
+        for (&positions, &cells) in positions.iter().zip(cells) {
+            (0..4).for_each(|index| put(positions[index], cells[index]));
         }
+        (last_positions.iter().zip(last_cells)).for_each(|(&position, &cell)| put(position, cell));
     }
 
     fn find(&mut self, digits: &[Digit], first: usize, passes: &mut impl Passes) {
         let positions = &self.positions[first..][..digits.len()];
-        let [words, rows, _] = &mut self.columns;
+        let words = &mut self.columns[0];
         passes.first(&mut self.planes, positions, &mut words[..digits.len()]);
-        // No branch could be predicted here.
-        let mut count = 0;
-        for (row, word) in words[..digits.len()].iter().enumerate() {
-            rows[count % CHUNK] = row as u32;
-            count += usize::from(word & PEAK != 0);
+        words[digits.len()..digits.len().next_multiple_of(64)].fill(0);
+        // No branch on one word could be predicted.
+        let groups = words.as_chunks::<64>().0.iter();
+        for (first, words) in (0..digits.len()).step_by(64).zip(groups) {
+            let mut marks = peak_marks(words);
+            while marks != 0 {
+                let row = first + marks.trailing_zeros() as usize;
+                self.peaks.push(digits[row]);
+                self.peak_positions.push(positions[row]);
+                marks &= marks - 1;
+            }
         }
-        let rows = rows[..count].iter().map(|&row| row as usize);
-        self.peaks.extend(rows.clone().map(|row| digits[row]));
-        self.peak_positions.extend(rows.map(|row| positions[row]));
     }
 
     fn erase(&mut self, count: usize, planes: usize) {
@@ -142,6 +152,16 @@ impl Sweep {
         }
         self.positions.drain(..count);
     }
+}
+
+/// A bit for each word with `PEAK`.
+#[inline(always)]
+fn peak_marks(words: &[u32; 64]) -> u64 {
+    let half = |words: &[u32]| {
+        let bits = (0..32).map(|row| (1 << row) * u32::from(words[row] & PEAK != 0));
+        u64::from(bits.fold(0, |all, bit| all | bit))
+    };
+    half(&words[32..]) << 32 | half(&words[..32])
 }
 
 /// Looks at the near digits first, where the answer is and which are about to be used anyway.

@@ -16,6 +16,7 @@ pub fn functions() -> Functions {
         .for_both("hits", hits)
         .for_both("phase1_digis", phase1_digis)
         .for_both("phase2_digis", phase2_digis)
+        .in_pairs()
 }
 
 fn hits(input: [U32; HEADER_WORDS + 5]) -> [U32; 4] {
