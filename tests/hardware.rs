@@ -92,6 +92,21 @@ fn mahi_takes_at_most_five_cycles_a_channel() {
 }
 
 #[test]
+fn the_small_mahi_gives_the_same_hits_in_at_most_80_cycles_a_channel() {
+    let sample = Sample::new("hcal", "--count 6 --channels 400");
+    sample.write("small.toml", include_str!("../examples/hcal-small.toml"));
+    let summary = summary(run(
+        &sample,
+        "--backend rtl --design small.toml -o small.csv",
+    ));
+    assert!(sample.text("small.csv") == run(&sample, "--backend fixed").exits(0).stdout);
+    assert!(
+        count(&summary, "cycles") <= 80.0 * count(&summary, "items"),
+        "{summary}"
+    );
+}
+
+#[test]
 fn ecal_takes_a_digi_every_cycle() {
     let sample = Sample::new("ecal", "--count 20");
     let summary = summary(run(&sample, "").args(VERILATOR));
@@ -120,22 +135,26 @@ fn a_time_bin_of_the_widest_region_takes_at_most_49_cycles_however_full() {
 }
 
 #[test]
-fn the_clock_changes_the_latency_and_no_result() {
+fn the_clock_and_the_family_change_the_latency_and_no_result() {
     for kernel in KERNELS {
         let sample = Sample::small(kernel);
-        let [slow, fast] = ["100", "430"].map(|clock| {
+        let devices = [("100", "xcup"), ("430", "xcup"), ("100", "ecp5")];
+        let [slow, fast, lattice] = devices.map(|(clock, family)| {
             let summary = summary(run(
                 &sample,
-                &format!("--backend rtl --clock {clock} -o {clock}.csv"),
+                &format!("--backend rtl --clock {clock} --family {family} -o {clock}.csv"),
             ));
             assert!(
                 sample.text(&format!("{clock}.csv"))
                     == run(&sample, "--backend fixed").exits(0).stdout,
-                "{kernel} at {clock}"
+                "{kernel} at {clock} on {family}"
             );
             count(&summary, "latency_max")
         });
-        assert!(slow < fast, "{kernel}: {slow} and {fast}");
+        assert!(
+            slow < fast.min(lattice),
+            "{kernel}: {slow}, {fast} and {lattice}"
+        );
     }
     run(&Sample::small("ecal"), "--backend rtl --clock 900")
         .exits(2)
@@ -187,6 +206,36 @@ fn synthesis_counts_what_the_estimate_foresees() {
         let ratio = count(&report["estimate"], name) / count(&report, name);
         assert!((0.75..=1.25).contains(&ratio), "{name}: {report}");
     }
+}
+
+#[test]
+fn an_ecp5_design_says_why_it_was_not_routed() {
+    let sample = Sample::small("tpc");
+    sample.write("design.toml", "lanes = 2");
+    // Routing takes too long for a test, so Yosys is the only tool in sight.
+    let tools = tempfile::tempdir().unwrap();
+    let path = std::env::var_os("PATH").unwrap();
+    for folder in std::env::split_paths(&path) {
+        for tool in ["yosys", "yosys-abc", "berkeley-abc"] {
+            if folder.join(tool).exists() {
+                _ = std::os::unix::fs::symlink(folder.join(tool), tools.path().join(tool));
+            }
+        }
+    }
+    let mut synth =
+        sample.bare("synth tpc --design design.toml --family ecp5 --whole --json synth.json");
+    synth.0.env("PATH", tools.path());
+    synth.exits(0);
+    let report = sample.json("synth.json");
+    assert_eq!(count(&report, "dsp"), 8.0);
+    assert_eq!(report["fmax_is_measured"], false);
+    assert!(
+        report["not_routed"]
+            .as_str()
+            .unwrap()
+            .contains("nextpnr is missing"),
+        "{report}"
+    );
 }
 
 #[test]

@@ -37,7 +37,7 @@ pub use design::{Design, Port};
 pub use error::Error;
 pub use format::{Format, Width};
 pub use graph::{Builder, Finished, Iteration, Operand, Pass, Value};
-pub use hardware::{Hardware, Resources, SourceFile, StageTiming};
+pub use hardware::{Family, Hardware, Resources, SourceFile, StageTiming};
 pub use math::Scaled;
 pub use stream::{Cell, Columns, Framing, Stream};
 pub use table::{Column, Contents, TableId};

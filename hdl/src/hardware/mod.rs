@@ -5,6 +5,7 @@ mod beat;
 mod demand;
 mod depth;
 mod estimate;
+mod family;
 mod lower;
 mod netlist;
 pub(crate) mod package;
@@ -21,10 +22,11 @@ use std::sync::Arc;
 
 pub(crate) use address_map::MAX_COUNTERS;
 pub use beat::BeatLayout;
+pub use family::Family;
 use lower::Datapath;
 pub use parts::{Part, Parts, Shape};
 pub use pins::{InputPins, OutputPins};
-use pipeline::CYCLE;
+use pipeline::{CYCLE, Flow};
 pub use resources::Resources;
 use shell::Top;
 pub use verilog::SourceFile;
@@ -65,18 +67,18 @@ pub struct Signal {
 impl Hardware {
     /// With at most one multiplier or wide adder, and a little logic, between two registers.
     pub fn new(design: Arc<Design>) -> Result<Self, Error> {
-        Self::pipelined(design, None)
+        Self::for_device(design, Family::default(), None)
     }
 
-    /// Pipelined as deeply as this clock needs on UltraScale+, by a rule of thumb.
-    pub fn for_clock(design: Arc<Design>, megahertz: f64) -> Result<Self, Error> {
-        Self::pipelined(design, Some(megahertz))
-    }
-
-    fn pipelined(design: Arc<Design>, clock_mhz: Option<f64>) -> Result<Self, Error> {
-        let cycle = clock_mhz
-            .map_or(Ok(CYCLE), pipeline::cycle_at)
-            .map_err(Error::Hardware)?;
+    /// With products cut to this family's multipliers, and pipelined as deeply as this clock needs in
+    /// it, by a rule of thumb.
+    pub fn for_device(
+        design: Arc<Design>,
+        family: Family,
+        clock_mhz: Option<f64>,
+    ) -> Result<Self, Error> {
+        let cycle = clock_mhz.map_or(Ok(CYCLE), |clock| pipeline::cycle_at(clock, family));
+        let cycle = cycle.map_err(Error::Hardware)?;
         let bits = address_map::AddressMap::new(&design).bits;
         if bits > 32 {
             let name = design.name();
@@ -84,7 +86,10 @@ impl Hardware {
                 "the tables of {name} need {bits} address bits, and 32 is the most"
             )));
         }
-        let datapath = Arc::new(Datapath::new(&design, cycle));
+        let datapath = Arc::new(Datapath::new(
+            &design,
+            Flow::new(cycle, family.wide_operand()),
+        ));
         if cycle <= CYCLE {
             depth::check(&datapath.netlist)?;
         }
@@ -93,6 +98,11 @@ impl Hardware {
             datapath,
             clock_mhz,
         })
+    }
+
+    /// The clock that it was pipelined for, if one was named.
+    pub fn clock_mhz(&self) -> Option<f64> {
+        self.clock_mhz
     }
 
     pub fn design(&self) -> &Design {

@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-use pulsegate_engine::{DesignOptions, Job, Log, Simd, Simulator};
+use pulsegate_engine::{DesignOptions, Family, Job, Log, Simd, Simulator};
 
 use crate::device_args::DeviceArgs;
 use crate::outcome::say;
@@ -107,9 +107,12 @@ pub struct DesignArgs {
     /// Channels that the hardware's tables hold [default: enough for the conditions]
     #[arg(long, value_name = "N")]
     capacity: Option<usize>,
-    /// Pipeline as deeply as this clock needs on UltraScale+ [default: about 355]
+    /// Pipeline as deeply as this clock needs [default: about 355 on xcup, 97 on ecp5]
     #[arg(long, value_name = "MHZ")]
     clock: Option<f64>,
+    /// The FPGAs to pipeline and synthesise for: xcup (UltraScale+), ecp5 or intel (Cyclone V)
+    #[arg(long, value_name = "NAME", default_value = "xcup", value_parser = one_of("family", Family::ALL, Family::name))]
+    family: Family,
 }
 
 /// A parser for one of `all` by its name, which suggests the nearest.
@@ -128,7 +131,7 @@ impl DesignArgs {
     pub fn options(&self) -> DesignOptions {
         let mut options = DesignOptions::default();
         (options.file, options.capacity) = (self.design.clone(), self.capacity);
-        options.clock_mhz = self.clock;
+        (options.clock_mhz, options.family) = (self.clock, self.family);
         options
     }
 }

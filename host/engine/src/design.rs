@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use pulsegate_formats::read_settings;
-use pulsegate_hdl::{Design, Hardware};
+use pulsegate_hdl::{Design, Family, Hardware};
 use pulsegate_kernels::design::{DesignParameters, FixedPointKernel};
 use pulsegate_sim::RtlError;
 
@@ -22,6 +22,8 @@ pub struct DesignOptions {
     pub capacity: Option<usize>,
     /// The clock to pipeline for. It changes latencies, and never a result.
     pub clock_mhz: Option<f64>,
+    /// The FPGAs to pipeline for. Like the clock, it never changes a result.
+    pub family: Family,
 }
 
 impl DesignOptions {
@@ -34,11 +36,7 @@ impl DesignOptions {
     }
 
     pub(crate) fn hardware(&self, design: &Arc<Design>) -> Result<Hardware> {
-        match self.clock_mhz {
-            Some(clock) => Hardware::for_clock(design.clone(), clock),
-            None => Hardware::new(design.clone()),
-        }
-        .map_err(Error::refused)
+        Hardware::for_device(design.clone(), self.family, self.clock_mhz).map_err(Error::refused)
     }
 }
 

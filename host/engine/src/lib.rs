@@ -47,6 +47,7 @@ pub use pulsegate_formats::ecal::Ecal;
 pub use pulsegate_formats::hcal::Hcal;
 pub use pulsegate_formats::tpc::Tpc;
 pub use pulsegate_formats::{Error, InputOptions, Log, Result};
+pub use pulsegate_hdl::Family;
 pub use pulsegate_hdl::opencl::Vendor;
 pub use pulsegate_kernels::Simd;
 pub use pulsegate_sim::Simulator;

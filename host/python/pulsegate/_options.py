@@ -36,6 +36,7 @@ class DesignOptions(TypedDict, total=False):
     design: Path | None
     capacity: int | None
     clock: float | None
+    family: Literal["xcup", "ecp5", "intel"] | None
     device: str | int | None
 
 

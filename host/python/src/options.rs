@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use pulsegate_engine::{Job, Simulator};
+use pulsegate_engine::{Family, Job, Simulator};
 use pulsegate_kernels::find_name;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
@@ -86,6 +86,8 @@ impl<'py> Options<'py> {
         backend.design.file = self.get("design")?;
         backend.design.capacity = self.get("capacity")?;
         backend.design.clock_mhz = self.get("clock")?;
+        let families: Vec<_> = Family::ALL.iter().map(|&f| (f.name(), f)).collect();
+        backend.design.family = self.choice("family", &families)?.unwrap_or_default();
         backend.device.device = self.device()?;
         backend.device.fall_back = self.choice("fallback", &[("cpu", ())])?.is_some();
         backend.device.driver.binary = self.get("binary")?;

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use serde::Deserialize;
 
 use super::Resources;
-use super::family::{Role, classify};
+use super::cells::{Role, classify, is_write_port};
 
 #[derive(Deserialize)]
 pub(super) struct Netlist {
@@ -51,8 +51,8 @@ pub(super) struct Cone {
 pub(super) struct Mapped<'a> {
     module: &'a Module,
     cells: Vec<(Resources, Role)>,
-    /// For each cell, the cells that drive it.
-    drivers: Vec<Vec<usize>>,
+    /// For each cell, the cells that drive it, and whether a path goes on from each to its outputs.
+    drivers: Vec<Vec<(usize, bool)>>,
     driver_of_wire: HashMap<u32, usize>,
     /// After each cell's output.
     levels: Vec<Option<u32>>,
@@ -67,7 +67,7 @@ fn wires(bits: &[Bit]) -> impl Iterator<Item = u32> {
 }
 
 impl Cell {
-    fn wires(&self, direction: &str) -> impl Iterator<Item = u32> {
+    fn wires(&self, direction: &str) -> impl Iterator<Item = (&str, u32)> {
         let has_direction = move |port: &String| {
             self.port_directions
                 .get(port)
@@ -76,7 +76,7 @@ impl Cell {
         self.connections
             .iter()
             .filter(move |(port, _)| has_direction(port))
-            .flat_map(|(_, bits)| wires(bits))
+            .flat_map(|(port, bits)| wires(bits).map(|wire| (port.as_str(), wire)))
     }
 }
 
@@ -96,11 +96,16 @@ impl<'a> Mapped<'a> {
             .cells
             .values()
             .enumerate()
-            .flat_map(|(index, cell)| cell.wires("output").map(move |wire| (wire, index)));
+            .flat_map(|(index, cell)| cell.wires("output").map(move |(_, wire)| (wire, index)));
         let driver_of_wire: HashMap<_, _> = outputs.collect();
         let drivers = |cell: &Cell| {
             cell.wires("input")
-                .filter_map(|wire| driver_of_wire.get(&wire).copied())
+                .filter_map(|(port, wire)| {
+                    Some((
+                        *driver_of_wire.get(&wire)?,
+                        !is_write_port(&cell.kind, port),
+                    ))
+                })
                 .collect()
         };
         Ok(Self {
@@ -133,7 +138,7 @@ impl<'a> Mapped<'a> {
             if !std::mem::replace(&mut self.is_counted[cell], true) {
                 cone.resources += self.cells[cell].0;
                 cone.levels = cone.levels.max(self.levels_after(cell));
-                open.extend(&self.drivers[cell]);
+                open.extend(self.drivers[cell].iter().map(|&(driver, _)| driver));
             }
         }
         cone
@@ -144,16 +149,51 @@ impl<'a> Mapped<'a> {
         if let Some(levels) = self.levels[cell].or((role == Role::Register).then_some(0)) {
             return levels;
         }
-        // A memory's output may lead back to its own write port, which is no path.
+        // Ends the search in a netlist with a loop.
         self.levels[cell] = Some(0);
         let mut most = u32::from(role != Role::Free);
         for index in 0..self.drivers[cell].len() {
-            let driver = self.drivers[cell][index];
+            let (driver, true) = self.drivers[cell][index] else {
+                continue;
+            };
             let is_chained = role == Role::Carry && self.cells[driver].1 == Role::Carry;
             most =
                 most.max(self.levels_after(driver) + u32::from(role != Role::Free && !is_chained));
         }
         self.levels[cell] = Some(most);
         most
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_carry_chain_is_one_level_and_a_write_port_ends_a_path() {
+        let cell = |kind: &str, port: &str, from: u32| {
+            json!({
+                "type": kind,
+                "port_directions": {port: "input", "O": "output"},
+                "connections": {port: [from], "O": [from + 1]},
+            })
+        };
+        for (port, levels) in [("ADDRA", 4), ("DIA", 2)] {
+            let module = json!({
+                "ports": {"out": {"bits": [6]}},
+                "cells": {
+                    "a": cell("LUT2", "I0", 1),
+                    "b": cell("CARRY4", "S", 2),
+                    "c": cell("CARRY4", "CI", 3),
+                    "d": cell("RAM64M8", port, 4),
+                    "e": cell("LUT6", "I0", 5),
+                },
+            });
+            let module = serde_json::from_value(module).unwrap();
+            let cone = Mapped::new(&module, "").unwrap().cone(|_| true);
+            assert_eq!((cone.levels, cone.resources.lut), (levels, 2), "{port}");
+        }
     }
 }

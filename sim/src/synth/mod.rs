@@ -1,20 +1,19 @@
 //! Resources and timing from open tools.
 
-mod family;
+mod cells;
 mod mapped;
 mod route;
 mod yosys;
 
 use std::fmt;
 
-pub use family::Family;
+pub use pulsegate_hdl::Family;
 use pulsegate_hdl::{Hardware, Resources};
 use serde::{Deserialize, Serialize};
 
 use crate::RtlError;
 
 const FORMAT_VERSION: u32 = 1;
-const ROUTING_AIM_MHZ: f64 = 100.0;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -24,8 +23,7 @@ pub enum Method {
     /// Nothing is optimised across parts, and the levels of parts in a row are added.
     #[default]
     Parts,
-    /// The generated Verilog is mapped as it is, which takes far longer. An ECP5 design that fits is
-    /// also placed and routed.
+    /// The generated Verilog is mapped as it is, which takes far longer.
     Whole,
 }
 
@@ -56,6 +54,8 @@ pub struct Report {
     pub stages: Vec<Figures>,
     /// For `xcup`, what `generate` estimates.
     pub estimate: Option<Resources>,
+    /// For `ecp5`, why the design was not placed and routed.
+    pub not_routed: Option<String>,
 }
 
 impl Figures {
@@ -64,16 +64,17 @@ impl Figures {
             name: name.into(),
             resources,
             logic_levels,
-            fmax_mhz: family.estimated_fmax(logic_levels).round(),
+            fmax_mhz: family.megahertz_with(logic_levels.into()).round(),
             fmax_is_measured: false,
         }
     }
 }
 
-/// Runs Yosys, on as many cores as the current `rayon` pool has.
+/// Runs Yosys, on as many cores as the current `rayon` pool has. An ECP5 design is then routed.
 pub fn synthesise(hardware: &Hardware, family: Family, method: Method) -> Result<Report, RtlError> {
     let name = hardware.design().name();
-    let (total, stages) = match method {
+    let mut mapped = None;
+    let (mut total, stages) = match method {
         Method::Parts => {
             let stages = by_parts(hardware, family)?;
             let resources = stages.iter().map(|stage| stage.resources).sum();
@@ -85,14 +86,20 @@ pub fn synthesise(hardware: &Hardware, family: Family, method: Method) -> Result
         }
         Method::Whole => {
             let (cone, folder) = yosys::whole(hardware, family)?;
-            let mut total = Figures::new(name, cone.resources, cone.levels, family);
-            if family == Family::Ecp5 && route::fits(cone.resources) {
-                (total.fmax_mhz, total.fmax_is_measured) =
-                    (route::fmax(folder.path(), ROUTING_AIM_MHZ)?, true);
-            }
-            (total, Vec::new())
+            mapped = Some((cone, folder));
+            (
+                Figures::new(name, cone.resources, cone.levels, family),
+                Vec::new(),
+            )
         }
     };
+    let mut not_routed = None;
+    if family == Family::Ecp5 {
+        match route::fmax(hardware, total.resources, mapped)? {
+            Ok(fmax) => (total.fmax_mhz, total.fmax_is_measured) = (fmax, true),
+            Err(reason) => not_routed = Some(reason),
+        }
+    }
     let design = format!("{:016x}", hardware.design().hash());
     Ok(Report {
         version: FORMAT_VERSION,
@@ -102,6 +109,7 @@ pub fn synthesise(hardware: &Hardware, family: Family, method: Method) -> Result
         total,
         stages,
         estimate: (family == Family::Xcup).then(|| hardware.estimate()),
+        not_routed,
     })
 }
 
@@ -173,6 +181,9 @@ impl fmt::Display for Report {
         }
         if let Some(estimate) = self.estimate {
             writeln!(out, "The instant estimate was {estimate}.")?;
+        }
+        if let Some(reason) = &self.not_routed {
+            writeln!(out, "It was not placed and routed: {reason}.")?;
         }
         let method = match self.method {
             Method::Parts => "part by part, so the levels are an upper bound",

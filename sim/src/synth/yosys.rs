@@ -99,6 +99,14 @@ fn side_by_side(shapes: &[&Shape]) -> String {
     format!("{modules}module {TOP}(input clock, input reset{ports});\n{instances}endmodule\n")
 }
 
+fn command(family: Family) -> &'static str {
+    match family {
+        Family::Ecp5 => "synth_ecp5 -abc9 -nowidelut",
+        Family::Intel => "synth_intel_alm -family cyclonev -noiopad -noclkbuf",
+        _ => "synth_xilinx -family xcup -abc9 -flatten -noiopad -noclkbuf",
+    }
+}
+
 fn map<T>(
     folder: &Path,
     reading: &str,
@@ -107,7 +115,7 @@ fn map<T>(
 ) -> Result<T, RtlError> {
     let script = format!(
         "{reading} {} -top {TOP}; write_json {MAPPED}",
-        family.command()
+        command(family)
     );
     YOSYS.run(|command| {
         command

@@ -7,6 +7,9 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use crate::{Design, NodeId, Op, Source, TableKind, Width};
 
+/// From this interval on, multipliers are few and logic is what costs, so sharing goes further.
+const LONG_INTERVAL: usize = 8;
+
 /// A value in terms of others, with no widths but those that are part of its meaning.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Formula {
@@ -48,6 +51,9 @@ pub(super) fn recurring(design: &Design, stage: usize) -> Vec<(Formula, Vec<Memb
     if interval == 1 {
         return Vec::new();
     }
+    let is_long = interval >= LONG_INTERVAL;
+    // Idle turns cost multipliers, so a unit that has any needs this many uses.
+    let fewest_uses = (interval * if is_long { 3 } else { 8 }).div_ceil(10);
     let (mut finder, mut found) = (Finder::new(design, stage), Vec::new());
     let flags: HashSet<_> = finder.flags.values().collect();
     let mut roots: Vec<_> = design.stage_nodes(stage).map(|(id, _)| id).collect();
@@ -69,19 +75,12 @@ pub(super) fn recurring(design: &Design, stage: usize) -> Vec<(Formula, Vec<Memb
         }
         for ((formula, _), mut members) in classes {
             let left_over = match members.len() % interval {
-                _ if !formula.is_worth_sharing() => members.len(),
-                // Idle turns would cost multipliers.
-                rest if formula.multiplies() && 5 * rest < 4 * interval => rest,
+                _ if !formula.is_worth_sharing(is_long) => members.len(),
+                rest if formula.multiplies() && rest < fewest_uses => rest,
                 rest => rest * usize::from(rest == 1),
             };
-            // The parts of a formula may recur though the whole does not.
             for member in members.split_off(members.len() - left_over) {
-                let operands = design
-                    .node(member.root)
-                    .operands
-                    .iter()
-                    .filter(|id| finder.users.get(id) == Some(&1));
-                roots.extend(operands);
+                roots.extend(finder.parts(&member, is_long));
             }
             found.extend((!members.is_empty()).then_some((formula, members)));
         }
@@ -125,6 +124,20 @@ impl<'d> Finder<'d> {
             users,
             flags,
         }
+    }
+
+    /// The roots of a formula's parts, which may recur though the whole does not. At a long interval
+    /// the products come off first, and what is left of the whole is a part too.
+    fn parts(&self, member: &Member, is_long: bool) -> Vec<NodeId> {
+        let is_product = |&id: &NodeId| self.design.node(id).source == Source::Apply(Op::Multiply);
+        let mut parts = member.inner.clone();
+        parts.retain(|id| is_long && is_product(id));
+        if parts.is_empty() {
+            let operands = self.design.node(member.root).operands.iter();
+            parts.extend(operands.filter(|id| self.users.get(id) == Some(&1)));
+        }
+        parts.extend((is_long && !parts.is_empty()).then_some(member.root));
+        parts
     }
 
     fn operand(&self, id: NodeId, member: &mut Member) -> Formula {
@@ -220,13 +233,14 @@ impl Formula {
             || self.operands().into_iter().any(Self::multiplies)
     }
 
-    fn is_worth_sharing(&self) -> bool {
-        let (operators, multiplexers) = self.tally(false);
-        operators > 0 && 2 * operators > multiplexers
+    /// Each input of a long multiplexer costs a third of an operator, and of a short one half.
+    fn is_worth_sharing(&self, is_long: bool) -> bool {
+        let (operators, multiplexers) = self.tally(false, is_long);
+        operators > 0 && (2 + usize::from(is_long)) * operators > multiplexers
     }
 
-    /// The adders and saturations that sharing saves, and the multiplexers that it adds.
-    fn tally(&self, is_multiplexed: bool) -> (usize, usize) {
+    /// The operators that sharing saves, and the multiplexers that it adds.
+    fn tally(&self, is_multiplexed: bool, is_long: bool) -> (usize, usize) {
         let by_constant = matches!(self.operands()[..], [_, Self::Constant(_)]);
         let (own, is_multiplexed) = match self {
             Self::Input => return (0, usize::from(!is_multiplexed)),
@@ -246,12 +260,13 @@ impl Formula {
             ),
             Self::Apply(Op::Saturate(width), _) => (usize::from(*width != Width::BIT), false),
             Self::Apply(Op::BitLength | Op::Less, _) => (1, false),
+            Self::Apply(Op::Select, _) => (is_long.into(), false),
             Self::Apply(..) => (0, false),
         };
         let tallies = self
             .operands()
             .into_iter()
-            .map(|operand| operand.tally(is_multiplexed));
+            .map(|operand| operand.tally(is_multiplexed, is_long));
         tallies.fold((own, 0), |(a, b), (c, d)| (a + c, b + d))
     }
 }

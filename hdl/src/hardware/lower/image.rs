@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::window::{Beat, Line, WINDOW_LATENCY, Window};
 use super::{Entry, Exit, Lane, Lowering, lane_name};
-use crate::hardware::pipeline::{Flow, Rhythm};
+use crate::hardware::pipeline::Rhythm;
 use crate::table::{LINE_BEATS, ROW_STARTS};
 use crate::{NodeId, Source, Width};
 
@@ -70,7 +70,7 @@ impl Lowering<'_> {
             next => design.neighbours(next).map(|(id, _)| id).collect(),
         };
 
-        let mut flow = Flow::new(self.cycle);
+        let mut flow = self.blank.nested();
         let mut outputs = vec![
             flow.arrive_valid(valid),
             flow.arrive(&self.netlist, "last", last),

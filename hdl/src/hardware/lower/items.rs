@@ -149,7 +149,7 @@ impl<'d> Lowering<'d> {
     }
 
     fn list(&mut self, stage: usize, arrival: &Arrival, entry: &Entry) -> Listed {
-        let mut flow = Flow::new(self.cycle);
+        let mut flow = self.blank.nested();
         let valid = flow.arrive_valid(arrival.valid);
         let tag = flow.arrive(&self.netlist, "tag", arrival.tag);
         let mut lane = Lane {

@@ -38,8 +38,8 @@ const SHELL_SLACK: usize = 16;
 
 struct Lowering<'d> {
     design: &'d Design,
-    /// The delay that a clock cycle holds.
-    cycle: u32,
+    /// An empty flow, for the clock and the device.
+    blank: Flow,
     netlist: Netlist,
     phases: Phases,
     storage: Storage,
@@ -73,7 +73,7 @@ struct Lane {
 }
 
 impl Datapath {
-    pub fn new(design: &Design, cycle: u32) -> Self {
+    pub fn new(design: &Design, blank: Flow) -> Self {
         let lanes = design.layout.lanes();
         let (input, output) = (
             BeatLayout::new(&design.inputs, lanes),
@@ -86,7 +86,7 @@ impl Datapath {
         let (phases, stages, kept) = Default::default();
         let mut lowering = Lowering {
             design,
-            cycle,
+            blank,
             netlist,
             phases,
             storage,

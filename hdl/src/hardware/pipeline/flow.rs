@@ -8,8 +8,7 @@ use crate::hardware::netlist::{MemoryId, NetId, Netlist};
 use crate::range::Range;
 use crate::{Op, Width};
 
-/// The signed operands of one DSP slice.
-const WIDE_OPERAND: u32 = 27;
+/// The narrower signed operand of one DSP slice.
 const NARROW_OPERAND: u32 = 18;
 
 pub(crate) type CellId = usize;
@@ -53,10 +52,14 @@ pub(crate) struct Flow {
     pub(super) units: Vec<Unit>,
     /// Of the cells that are compared in halves.
     halves: HashMap<CellId, [CellId; 2]>,
+    /// Lanes that do the same to the same values share the cell.
+    applied: HashMap<(Op, Vec<CellId>, Width), CellId>,
     /// The cells of the values that the kernel named.
     pub named: Vec<(String, CellId)>,
     /// The delay that a clock cycle holds.
     pub(super) cycle: u32,
+    /// The wider signed operand of one DSP slice.
+    wide_operand: u32,
 }
 
 /// A flow that starts with its inputs, and takes new ones every cycle.
@@ -68,19 +71,21 @@ pub(super) struct Unit {
 }
 
 impl Flow {
-    pub fn new(cycle: u32) -> Self {
+    pub fn new(cycle: u32, wide_operand: u32) -> Self {
         Self {
             cells: Vec::new(),
             units: Vec::new(),
             halves: HashMap::new(),
+            applied: HashMap::new(),
             named: Vec::new(),
             cycle,
+            wide_operand,
         }
     }
 
-    /// An empty flow for the same clock.
+    /// An empty flow for the same clock and device.
     pub fn nested(&self) -> Self {
-        Self::new(self.cycle)
+        Self::new(self.cycle, self.wide_operand)
     }
 
     /// An input of a unit. Each copy of the unit gives it a register.
@@ -161,12 +166,10 @@ impl Flow {
         memory: MemoryId,
         address: CellId,
     ) -> CellId {
-        self.add(
-            name,
-            Work::Read(memory),
-            &[address],
-            netlist.memories[memory.0].width,
-        )
+        let stored = &netlist.memories[memory.0];
+        let cell = self.add(name, Work::Read(memory), &[address], stored.width);
+        self.cells[cell].delay = timing::read_delay(stored, self.cycle);
+        cell
     }
 
     pub fn write(&mut self, memory: MemoryId, enable: CellId, address: CellId, data: CellId) {
@@ -179,6 +182,26 @@ impl Flow {
     }
 
     pub fn apply(
+        &mut self,
+        netlist: &mut Netlist,
+        name: &str,
+        op: Op,
+        operands: &[CellId],
+        width: Width,
+    ) -> CellId {
+        let mut key = (op, operands.to_vec(), width);
+        if matches!(op, Op::Add | Op::And | Op::Or | Op::Xor | Op::Equal) {
+            key.1.sort_unstable();
+        }
+        if let Some(&cell) = self.applied.get(&key) {
+            return cell;
+        }
+        let cell = self.apply_anew(netlist, name, op, operands, width);
+        self.applied.insert(key, cell);
+        cell
+    }
+
+    fn apply_anew(
         &mut self,
         netlist: &mut Netlist,
         name: &str,
@@ -283,7 +306,7 @@ impl Flow {
         let tiles = |[wide, narrow]: [u32; 2]| {
             let count = |bits: u32, limit: u32| (bits - 1).div_ceil(limit - 1).max(1);
             (
-                count(wide, WIDE_OPERAND) * count(narrow, NARROW_OPERAND),
+                count(wide, self.wide_operand) * count(narrow, NARROW_OPERAND),
                 narrow,
             )
         };
@@ -292,7 +315,7 @@ impl Flow {
         }
         let (side, cut) = match bits(pair) {
             [_, narrow] if narrow > NARROW_OPERAND => (1, NARROW_OPERAND - 1),
-            [wide, _] if wide > WIDE_OPERAND => (0, WIDE_OPERAND - 1),
+            [wide, _] if wide > self.wide_operand => (0, self.wide_operand - 1),
             _ => return self.add(name, Work::Multiply, &pair, width),
         };
         let (whole, other) = (pair[side], pair[1 - side]);

@@ -2,24 +2,26 @@
 //! one wide adder and a little logic, but never two wide adders.
 
 use super::flow::{Cell, Work};
-use crate::{Op, Width};
+use crate::hardware::netlist::Memory;
+use crate::{Family, Op, Width};
 
 pub(crate) const CYCLE: u32 = 12;
 
 /// The slowest piece of logic that cannot be cut.
 const SHORTEST_CYCLE: u32 = 9;
-/// On UltraScale+, with routing: a unit, and a register's own delay and set-up.
-const UNIT_NS: f64 = 0.175;
-const REGISTER_NS: f64 = 0.7;
+const UNITS_IN_A_LEVEL: f64 = 2.0;
 
-pub(crate) fn cycle_at(megahertz: f64) -> Result<u32, String> {
-    let fastest = (1e3 / (REGISTER_NS + UNIT_NS * f64::from(SHORTEST_CYCLE))).floor();
+pub(crate) fn cycle_at(megahertz: f64, family: Family) -> Result<u32, String> {
+    let fastest = family
+        .megahertz_with(f64::from(SHORTEST_CYCLE) / UNITS_IN_A_LEVEL)
+        .floor();
     if !(1.0..=fastest).contains(&megahertz) {
         return Err(format!(
-            "a clock of {megahertz} MHz is outside 1 to {fastest} MHz, which the scheduler can aim at"
+            "a clock of {megahertz} MHz is outside 1 to {fastest} MHz, which the scheduler can aim at for {}",
+            family.name()
         ));
     }
-    Ok(((1e3 / megahertz - REGISTER_NS) / UNIT_NS) as u32)
+    Ok((UNITS_IN_A_LEVEL * family.levels_at(megahertz)) as u32)
 }
 
 /// Adders of more bits than this count as wide.
@@ -27,7 +29,17 @@ pub(crate) const NARROW_BITS: u32 = 10;
 
 const WIDE_ADDER: u32 = 7;
 const MULTIPLEXER: u32 = 2;
-const MEMORY_OUTPUT: u32 = 6;
+const SMALL_MEMORY_OUTPUT: u32 = 6;
+
+/// The delay of a memory's output. One that is deep enough for a block is so slow that a register must
+/// follow, which vendors' tools then move into the block.
+pub(super) fn read_delay(memory: &Memory, cycle: u32) -> u32 {
+    if memory.rows > 64 {
+        cycle
+    } else {
+        SMALL_MEMORY_OUTPUT
+    }
+}
 
 /// A comparison of so few bits ripples through look-up tables, two bits in each. That takes a third
 /// fewer than a carry chain, as open tools map one.
@@ -83,7 +95,7 @@ impl Timing {
             Work::Logic(_) if sharers == 1 => (cell.delay, 0, 0),
             Work::Logic(_) => (choice, 1, cell.delay),
             Work::Multiply => (choice, 2, 0),
-            Work::Read(_) => (choice + 1, 1, MEMORY_OUTPUT),
+            Work::Read(_) => (choice + 1, 1, cell.delay),
             Work::Unit { latency, .. } => (choice, 1 + latency, 0),
             Work::Write(_) => (2, 0, 0),
         };

@@ -2,10 +2,10 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::Args;
-use pulsegate_engine::synth::{Family, Method};
+use pulsegate_engine::synth::Method;
 use pulsegate_engine::{Job, Kernel, Result, synthesise};
 
-use crate::args::{DesignArgs, KernelName, one_of, with_kernel};
+use crate::args::{DesignArgs, KernelName, with_kernel};
 use crate::outcome::Outcome;
 use crate::side_file::SideFile;
 
@@ -15,10 +15,7 @@ use crate::side_file::SideFile;
 pub struct Synth {
     #[arg(ignore_case = true)]
     kernel: KernelName,
-    /// xcup (UltraScale+), ecp5 or intel (Cyclone V)
-    #[arg(long, value_name = "NAME", default_value = "xcup", value_parser = one_of("family", Family::ALL, Family::name))]
-    family: Family,
-    /// Map the Verilog whole and not part by part; an ECP5 design that fits is also routed
+    /// Map the Verilog whole and not part by part
     #[arg(long)]
     whole: bool,
     #[command(flatten)]
@@ -45,7 +42,7 @@ impl Synth {
         } else {
             Method::Parts
         };
-        let report = synthesise::<K>(&job, self.family, method)?;
+        let report = synthesise::<K>(&job, method)?;
         json.publish(&report, &report)?;
         Ok(Outcome::Done)
     }

@@ -116,7 +116,11 @@ pub(super) fn find_peaks(graph: &Builder, tables: &Tables) {
     let suppressors = window
         .filter(|(pads, bins)| pads.abs() > 1 || bins.abs() > 1)
         .map(|(pads, bins)| {
-            let is_rival = is_peak.at(pads, bins) & charge.at(pads, bins).gt(charge);
+            let rival = match bins.abs() {
+                ..2 => charge.at(pads, bins),
+                _ => peak_in_square(charge, is_peak, (pads & !1).min(1), bins.signum()),
+            };
+            let is_rival = is_peak.at(pads, bins) & rival.gt(charge);
             let between =
                 (1..bins.abs().max(2)).map(|steps| dips(pads.signum(), steps * bins.signum()));
             is_rival & !graph.any(between)
@@ -134,6 +138,16 @@ pub(super) fn find_peaks(graph: &Builder, tables: &Tables) {
         "The peak survives noise suppression",
         kept,
     );
+}
+
+/// The charge of the peak among two pads, two and three bins to one `side`, if there is one. Peaks
+/// never touch, so one comparison serves all four cells, and the lanes share the squares.
+fn peak_in_square<'g>(charge: Value<'g>, is_peak: Value<'g>, low: i32, side: i32) -> Value<'g> {
+    let (high, near, far) = (low + 1, 2 * side, 3 * side);
+    let is_high = is_peak.at(high, near) | is_peak.at(high, far);
+    let is_far = is_peak.at(low, far) | is_peak.at(high, far);
+    let in_bin = |bins| is_high.select(charge.at(high, bins), charge.at(low, bins));
+    is_far.select(in_bin(far), in_bin(near))
 }
 
 /// O2 rounds the product to a float32 before it truncates it, which now and then carries it up a step.

@@ -1,21 +1,6 @@
 //! What Yosys calls each FPGA family's cells, and what they are worth.
 
-use serde::{Deserialize, Serialize};
-
 use super::Resources;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Family {
-    /// AMD UltraScale+.
-    #[default]
-    Xcup,
-    /// Lattice ECP5.
-    Ecp5,
-    /// Intel Cyclone V, whose logic module is that of the larger Intel families.
-    Intel,
-}
 
 /// A cell's part in a path between two registers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,36 +12,6 @@ pub(super) enum Role {
     Carry,
     /// A fixed multiplexer behind look-up tables, or a buffer.
     Free,
-}
-
-impl Family {
-    pub const ALL: &[Self] = &[Self::Xcup, Self::Ecp5, Self::Intel];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Xcup => "xcup",
-            Self::Ecp5 => "ecp5",
-            Self::Intel => "intel",
-        }
-    }
-
-    pub(super) fn command(self) -> &'static str {
-        match self {
-            Self::Xcup => "synth_xilinx -family xcup -abc9 -flatten -noiopad -noclkbuf",
-            Self::Ecp5 => "synth_ecp5 -abc9",
-            Self::Intel => "synth_intel_alm -family cyclonev -noiopad -noclkbuf",
-        }
-    }
-
-    /// A rule of thumb for a routed design: nanoseconds for the registers, and for each level.
-    pub(super) fn estimated_fmax(self, levels: u32) -> f64 {
-        let (registers, level) = match self {
-            Self::Xcup => (0.7, 0.35),
-            Self::Ecp5 => (2.5, 1.3),
-            Self::Intel => (1.5, 0.8),
-        };
-        1e3 / (registers + level * f64::from(levels))
-    }
 }
 
 /// `None` for a cell that no family is known to have, which must not pass as free.
@@ -92,4 +47,11 @@ pub(super) fn classify(cell: &str) -> Option<(Resources, Role)> {
     };
     *count = amount;
     Some((cost, role))
+}
+
+/// Whether this input of a memory in look-up tables ends a path, as a register's does.
+pub(super) fn is_write_port(cell: &str, port: &str) -> bool {
+    let is_memory = classify(cell).is_some_and(|(cost, _)| cost.lut_ram > 0);
+    let is_data = port == "D" || port.starts_with("DI") || port == "A1DATA";
+    is_memory && (is_data || matches!(port, "WE" | "WRE" | "WAD" | "A1EN" | "A1ADDR"))
 }

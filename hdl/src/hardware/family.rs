@@ -1,0 +1,57 @@
+//! The FPGA families, and how fast their logic is.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Family {
+    /// AMD UltraScale+.
+    #[default]
+    Xcup,
+    /// Lattice ECP5.
+    Ecp5,
+    /// Intel Cyclone V, whose logic module is that of the larger Intel families.
+    Intel,
+}
+
+impl Family {
+    pub const ALL: &[Self] = &[Self::Xcup, Self::Ecp5, Self::Intel];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Xcup => "xcup",
+            Self::Ecp5 => "ecp5",
+            Self::Intel => "intel",
+        }
+    }
+
+    /// The wider operand of a multiplier, whose other has 18 bits.
+    pub(super) fn wide_operand(self) -> u32 {
+        match self {
+            Self::Xcup | Self::Intel => 27,
+            Self::Ecp5 => 18,
+        }
+    }
+
+    /// A rule of thumb for a routed design: nanoseconds for the registers, and for each level.
+    fn delays(self) -> (f64, f64) {
+        match self {
+            Self::Xcup => (0.7, 0.35),
+            Self::Ecp5 => (2.5, 1.3),
+            Self::Intel => (1.5, 0.8),
+        }
+    }
+
+    /// The estimated clock, with this many levels of logic between two registers.
+    #[doc(hidden)]
+    pub fn megahertz_with(self, levels: f64) -> f64 {
+        let (registers, level) = self.delays();
+        1e3 / (registers + level * levels)
+    }
+
+    pub(super) fn levels_at(self, megahertz: f64) -> f64 {
+        let (registers, level) = self.delays();
+        (1e3 / megahertz - registers) / level
+    }
+}
