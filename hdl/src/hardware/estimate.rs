@@ -3,7 +3,7 @@
 use super::Resources;
 use super::demand::demanded_bits;
 use super::lower::Datapath;
-use super::netlist::{Driver, NetId, Netlist};
+use super::netlist::{Driver, NetId, Netlist, RamStyle};
 use super::parts::{is_wiring, source, users};
 use super::pipeline::is_rippled;
 use crate::Op;
@@ -63,8 +63,11 @@ pub(super) fn estimate(datapath: &Datapath) -> Resources {
                         luts += (bits * memory.rows.div_ceil(64) as u64) as f64
                     }
                     write => {
-                        total +=
-                            storage(memory.rows as u64, bits, write.is_none() || memory.is_block)
+                        total += storage(
+                            memory.rows as u64,
+                            bits,
+                            write.is_none() || memory.style == RamStyle::Block,
+                        )
                     }
                 }
             }

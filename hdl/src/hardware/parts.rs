@@ -229,7 +229,7 @@ impl Cutter<'_> {
         copy.netlist.memories[memory.0]
             .constants
             .clone_from(&original.constants);
-        copy.netlist.memories[memory.0].is_block = original.is_block;
+        copy.netlist.memories[memory.0].style = original.style;
         if let Some(write) = original.write {
             let [enable, address, data] =
                 [write.enable, write.address, write.data].map(|net| self.operand(copy, net));

@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 
 use crate::hardware::address_map::{AddressMap, Region, SNAPSHOT, SWAP, identity};
-use crate::hardware::netlist::{InputPin, MemoryId, NetId, Netlist, OutputPin};
+use crate::hardware::netlist::{
+    InputPin, MemoryId, NetId, Netlist, OutputPin, RamStyle, SHALLOW_ROWS,
+};
 use crate::table::WORD_BITS;
 use crate::{Design, Op, Table, TableKind, Width};
 
@@ -228,6 +230,11 @@ impl Storage {
                     .insert((index, word_index), [written, in_use]);
                 continue;
             }
+            let style = match (2 * rows <= SHALLOW_ROWS, width.bits >= 18) {
+                (true, true) => RamStyle::LookUpTables,
+                (false, true) => RamStyle::Block,
+                (_, false) => RamStyle::Any,
+            };
             let bank = |lane: usize| {
                 let name = if region.lanes == 1 {
                     name.clone()
@@ -243,8 +250,7 @@ impl Storage {
                 let enable = netlist.all(&format!("{name}_write"), &[enable, in_lane]);
                 let memory = netlist.memory(&name, width, 2 * rows);
                 netlist.memories[memory.0].bank = Some(self.banks.active);
-                // In look-up tables, a deeper one would need a multiplexer for each bit.
-                netlist.memories[memory.0].is_block = 2 * rows > 64 && width.bits >= 18;
+                netlist.memories[memory.0].style = style;
                 netlist.write(memory, enable, late_row, bus.late_data);
                 memory
             };

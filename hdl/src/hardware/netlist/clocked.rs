@@ -1,6 +1,6 @@
 //! Adds registers, counters and memories to a netlist.
 
-use super::{Driver, InputPin, Memory, MemoryId, NetId, Netlist, Write};
+use super::{Driver, InputPin, Memory, MemoryId, NetId, Netlist, RamStyle, Write};
 use crate::{Op, Width};
 
 impl Netlist {
@@ -100,7 +100,7 @@ impl Netlist {
             constants: Vec::new(),
             write: None,
             bank: None,
-            is_block: false,
+            style: RamStyle::Any,
         });
         MemoryId(self.memories.len() - 1)
     }

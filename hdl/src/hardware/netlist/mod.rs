@@ -102,8 +102,30 @@ pub(crate) struct Memory {
     pub write: Option<Write>,
     /// If it has two banks, the lowest address bit of every read.
     pub bank: Option<NetId>,
-    /// Asks for block memory, whatever a tool would choose.
-    pub is_block: bool,
+    pub style: RamStyle,
+}
+
+/// A memory of no more rows fits look-up tables without a multiplexer behind them.
+pub(crate) const SHALLOW_ROWS: usize = 64;
+
+/// What a written memory asks to be built from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum RamStyle {
+    Any,
+    Block,
+    /// Left to themselves, tools may spend scarce blocks on a shallow memory that is wide.
+    LookUpTables,
+}
+
+impl RamStyle {
+    /// What stands before its declaration.
+    pub fn attribute(self) -> &'static str {
+        match self {
+            Self::Any => "",
+            Self::Block => "(* ram_style = \"block\" *) ",
+            Self::LookUpTables => "(* ram_style = \"distributed\" *) ",
+        }
+    }
 }
 
 impl Memory {

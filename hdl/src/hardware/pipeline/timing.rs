@@ -2,7 +2,7 @@
 //! one wide adder and a little logic, but never two wide adders.
 
 use super::flow::{Cell, Work};
-use crate::hardware::netlist::Memory;
+use crate::hardware::netlist::{Memory, SHALLOW_ROWS};
 use crate::{Family, Op, Width};
 
 pub(crate) const CYCLE: u32 = 12;
@@ -34,7 +34,7 @@ const SMALL_MEMORY_OUTPUT: u32 = 6;
 /// The delay of a memory's output. One that is deep enough for a block is so slow that a register must
 /// follow, which vendors' tools then move into the block.
 pub(super) fn read_delay(memory: &Memory, cycle: u32) -> u32 {
-    if memory.rows > 64 {
+    if memory.rows > SHALLOW_ROWS {
         cycle
     } else {
         SMALL_MEMORY_OUTPUT

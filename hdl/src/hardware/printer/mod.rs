@@ -166,10 +166,8 @@ impl Printer<'_> {
         } = memory;
         let style = if memory.is_block_rom() {
             "(* rom_style = \"block\" *) "
-        } else if memory.is_block {
-            "(* ram_style = \"block\" *) "
         } else {
-            ""
+            memory.style.attribute()
         };
         self.line(&format!(
             "{style}reg  [{}:0] {name} [0:{}];",

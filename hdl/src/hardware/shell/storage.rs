@@ -4,6 +4,7 @@
 use rust_hdl_core::prelude::*;
 
 use super::bus::{Bus, Payload};
+use crate::hardware::netlist::{RamStyle, SHALLOW_ROWS};
 
 /// Takes `d` at each edge at which `load` is high.
 #[derive(LogicBlock)]
@@ -148,8 +149,12 @@ impl<T: Payload> Logic for Memory<T> {
     }
 
     fn hdl(&self) -> Verilog {
+        let style = match self._rows.len() {
+            ..=SHALLOW_ROWS => RamStyle::LookUpTables.attribute(),
+            _ => RamStyle::Any.attribute(),
+        };
         Verilog::Custom(format!(
-            "reg [{}:0] rows [0:{}];\n\
+            "{style}reg [{}:0] rows [0:{}];\n\
              always @(posedge clock) if (write) rows[write_slot] <= d;\n\
              always @(posedge clock) q <= rows[read_slot];",
             self.d.width() - 1,
