@@ -107,7 +107,7 @@ pub struct DesignArgs {
     /// Channels that the hardware's tables hold [default: enough for the conditions]
     #[arg(long, value_name = "N")]
     capacity: Option<usize>,
-    /// Pipeline as deeply as this clock needs [default: about 355 on xcup, 97 on ecp5]
+    /// Pipeline as deeply as this clock needs [default: 357 on xcup, 158 on intel, 97 on ecp5]
     #[arg(long, value_name = "MHZ")]
     clock: Option<f64>,
     /// The FPGAs to pipeline and synthesise for: xcup (UltraScale+), ecp5 or intel (Cyclone V)

@@ -37,6 +37,7 @@ pub enum Sensor {
 
 /// One digi's result.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Hit {
     /// GeV; 0 if not fitted.
     pub energy: Real,
@@ -54,6 +55,7 @@ pub struct Hit {
 
 /// The details of a fit.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Fit {
     /// fC, for the crossings -3 to +4.
     pub amplitudes: [Real; SAMPLES],

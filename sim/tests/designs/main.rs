@@ -86,3 +86,23 @@ fn spoiled<T: Clone>(batch: &Batch<T>, mut spoil: impl FnMut(&mut T)) -> Batch<T
     }
     result
 }
+
+/// Users' bitstreams and table images carry the hash, so only a design that changes may get a new one.
+#[test]
+fn the_default_designs_keep_their_hashes() {
+    fn hash<K: FixedPointKernel>() -> u64 {
+        K::new(&Default::default()).unwrap().design().hash()
+    }
+    assert_eq!(
+        hash::<pulsegate_kernels::hcal::FixedPoint>(),
+        0xc53a_e2e5_99ab_d706
+    );
+    assert_eq!(
+        hash::<pulsegate_kernels::ecal::FixedPoint>(),
+        0x1825_510b_957a_73b8
+    );
+    assert_eq!(
+        hash::<pulsegate_kernels::tpc::FixedPoint>(),
+        0x1f77_8469_7c67_900c
+    );
+}
