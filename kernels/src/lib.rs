@@ -12,6 +12,7 @@ pub mod hcal;
 pub mod tpc;
 
 mod batch;
+mod chunks;
 mod conditions;
 mod float;
 mod lanes;

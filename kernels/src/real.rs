@@ -2,43 +2,103 @@
 
 use std::fmt;
 
-/// A number that prints with just enough digits to read back to the same bits.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Real {
-    /// From a float backend.
-    Single(f32),
-    /// From a fixed-point backend, whose values fit a double without rounding.
-    Exact(f64),
-}
+/// A float backend's `f32`, or a fixed-point backend's value, which fits an `f64` without rounding.
+/// It prints with just enough digits to read back to the same bits.
+#[derive(Clone, Copy)]
+pub struct Real(u64);
+
+/// The high word of a NaN that stands for the `f32` in the low word. A tag beside the number would
+/// double the size of a hit, and the time that it takes to store one.
+const SINGLE: u32 = u32::MAX;
 
 impl Real {
-    pub const ZERO: Self = Self::Single(0.0);
+    pub const ZERO: Self = Self::single(0.0);
 
+    pub(crate) const fn single(value: f32) -> Self {
+        Self((SINGLE as u64) << 32 | value.to_bits() as u64)
+    }
+
+    /// The value, if it was made from an `f32`.
+    #[inline]
+    pub fn as_f32(self) -> Option<f32> {
+        ((self.0 >> 32) as u32 == SINGLE).then_some(f32::from_bits(self.0 as u32))
+    }
+
+    #[inline]
     pub fn to_f64(self) -> f64 {
-        match self {
-            Self::Single(value) => value.into(),
-            Self::Exact(value) => value,
-        }
+        self.as_f32().map_or(f64::from_bits(self.0), f64::from)
     }
 }
 
 impl From<f32> for Real {
+    #[inline]
     fn from(value: f32) -> Self {
-        Self::Single(value)
+        Self::single(value)
     }
 }
 
 impl From<f64> for Real {
+    #[inline]
     fn from(value: f64) -> Self {
-        Self::Exact(value)
+        Self(if value.is_nan() { f64::NAN } else { value }.to_bits())
+    }
+}
+
+/// Equal numbers of different precision differ, as they print differently.
+impl PartialEq for Real {
+    fn eq(&self, other: &Self) -> bool {
+        self.as_f32() == other.as_f32() && self.to_f64() == other.to_f64()
     }
 }
 
 impl fmt::Display for Real {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Single(value) => value.fmt(f),
-            Self::Exact(value) => value.fmt(f),
+        match self.as_f32() {
+            Some(value) => value.fmt(f),
+            None => self.to_f64().fmt(f),
         }
+    }
+}
+
+impl fmt::Debug for Real {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let precision = self.as_f32().map_or("f64", |_| "f32");
+        write!(f, "{self}_{precision}")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_kind_of_number_keeps_its_bits_and_its_precision() {
+        for value in [
+            0.1,
+            -0.0,
+            1e-45,
+            f32::MIN,
+            f32::INFINITY,
+            f32::from_bits(!0),
+        ] {
+            let kept = Real::from(value).as_f32();
+            assert_eq!(kept.map(f32::to_bits), Some(value.to_bits()));
+        }
+        for value in [0.1, -0.0, 5e-324, f64::MIN, f64::NEG_INFINITY] {
+            let real = Real::from(value);
+            assert_eq!(real.as_f32(), None);
+            assert_eq!(real.to_f64().to_bits(), value.to_bits());
+        }
+        let like_a_single = Real::from(f64::from_bits(Real::ZERO.0));
+        assert!(like_a_single.as_f32().is_none() && like_a_single.to_f64().is_nan());
+    }
+
+    #[test]
+    fn precision_shows_in_print_and_in_equality() {
+        let (single, double) = (Real::from(0.1f32), Real::from(f64::from(0.1f32)));
+        assert_eq!(single.to_f64(), double.to_f64());
+        assert_ne!(single, double);
+        assert_eq!(format!("{single} {double}"), "0.1 0.10000000149011612");
+        assert_eq!(Real::from(-0.0f32), Real::ZERO);
     }
 }

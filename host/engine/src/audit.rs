@@ -185,7 +185,7 @@ mod tests {
             assert!(auditor.check(&conditions, &batch, &hits).unwrap().is_none());
 
             let fitted = hits.iter().position(|hit| hit.fit.is_some()).unwrap();
-            hits[fitted].energy = Real::Single(-7.0);
+            hits[fitted].energy = Real::from(-7f32);
             let mismatch = auditor.check(&conditions, &batch, &hits).unwrap().unwrap();
             let place = format!("detid {} gave [-7,", batch.items()[fitted].detid.0);
             assert!(mismatch.detail.starts_with(&place), "{}", mismatch.detail);

@@ -2,8 +2,13 @@
 
 use fixed::types::U8F0;
 use pulsegate_hdl::{Builder, Column, Columns, Design, Format, Framing, Stream, Value};
+use rayon::prelude::*;
 
+use crate::chunks::in_chunks;
 use crate::{Batch, Slot, Status};
+
+/// The rows that one thread encodes or decodes at a time.
+const CHUNK: usize = 1024;
 
 /// Whose item this is, as the `slot` port says.
 #[derive(Clone, Copy)]
@@ -79,8 +84,15 @@ impl<'a> Outputs<'a> {
         }
     }
 
-    pub fn rows(&self) -> usize {
-        self.columns[0].len()
+    /// One outcome for each row. `blank` can be any.
+    pub fn map_rows<T: Copy + Send + Sync>(
+        &self,
+        blank: T,
+        outcome: impl Fn(usize) -> T + Copy + Sync,
+    ) -> Vec<T> {
+        in_chunks(self.columns[0].len(), CHUNK, blank, |rows, sink| {
+            sink.put(rows.map(outcome))
+        })
     }
 
     #[inline]
@@ -90,23 +102,35 @@ impl<'a> Outputs<'a> {
 }
 
 /// One row of `N` ports for each item, with each event's end marked.
-pub(crate) fn item_stream<T, const N: usize>(
+pub(crate) fn item_stream<T: Sync, const N: usize>(
     batch: &Batch<T>,
-    encode: impl Fn(&crate::Event, &T) -> [i64; N],
+    encode: impl Fn(&crate::Event, &T) -> [i64; N] + Sync,
 ) -> Stream {
     let count = batch.items().len();
-    let mut columns: Vec<_> = (0..N).map(|_| Vec::with_capacity(count)).collect();
-    let mut ends = Vec::with_capacity(count);
+    let mut columns: [_; N] = std::array::from_fn(|_| vec![0; count]);
+    let mut rests = columns.each_mut().map(Vec::as_mut_slice);
+    let (mut chunks, mut ends) = (Vec::new(), Vec::with_capacity(count));
     for (event, items) in batch.events() {
-        for (position, item) in items.iter().enumerate() {
-            for (column, value) in columns.iter_mut().zip(encode(event, item)) {
-                column.push(value);
-            }
-            ends.push(position + 1 == items.len());
+        ends.extend((1..=items.len()).map(|seen| seen == items.len()));
+        for items in items.chunks(CHUNK) {
+            let columns = rests.each_mut().map(|rest| {
+                let rows = rest.split_off_mut(..items.len());
+                rows.expect("the events hold the batch's items")
+            });
+            chunks.push((event, items, columns));
         }
     }
+    chunks
+        .into_par_iter()
+        .for_each(|(event, items, mut columns)| {
+            for (row, item) in items.iter().enumerate() {
+                for (column, value) in columns.iter_mut().zip(encode(event, item)) {
+                    column[row] = value;
+                }
+            }
+        });
     Stream {
-        columns,
+        columns: columns.into(),
         framing: Framing::Items(ends),
     }
 }

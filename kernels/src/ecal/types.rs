@@ -37,6 +37,7 @@ pub struct UncalibratedHit {
 
 /// What a weights method made of a digi.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Amplitude {
     pub amplitude: Real,
     pub pedestal: Real,
@@ -46,6 +47,7 @@ pub struct Amplitude {
 
 /// One input's result.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Hit {
     /// GeV; -1 if dropped.
     pub energy: Real,
@@ -63,7 +65,7 @@ pub struct Hit {
 impl Hit {
     pub fn dropped(status: Status) -> Self {
         Self {
-            energy: Real::Single(-1.0),
+            energy: Real::single(-1.0),
             time: None,
             flag_bits: 0,
             extra: 0,

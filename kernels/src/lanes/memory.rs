@@ -1,5 +1,7 @@
 //! Moves words between memory and vectors of the type `V`, for generated code.
 
+use std::mem::MaybeUninit;
+
 use bytemuck::{Pod, cast, cast_slice, cast_slice_mut};
 
 use super::Quad;
@@ -68,13 +70,18 @@ pub(crate) fn gather<S: Transpose, T: Pod, V: Pod, const N: usize>(
     memory: &[T],
     first: V,
 ) -> [V; N] {
-    let mut words = [V::zeroed(); N];
+    // The compiler cannot see that zeroing a long row first would be in vain.
+    let mut words = [MaybeUninit::uninit(); N];
     if N > 4 {
         gather_apart(set, memory, &first, &mut words);
     } else {
         gather_in_place(set, memory, &first, &mut words);
     }
-    words
+    // SAFETY: both write every vector, as `N` is a multiple of 4.
+    #[allow(unsafe_code)]
+    unsafe {
+        words.as_ptr().cast::<[V; N]>().read()
+    }
 }
 
 /// Long rows end up on the stack anyway, and their copies of this code would overflow the cache.
@@ -84,7 +91,7 @@ fn gather_apart<S: Transpose, T: Pod, V: Pod, const N: usize>(
     set: S,
     memory: &[T],
     first: &V,
-    words: &mut [V; N],
+    words: &mut [MaybeUninit<V>; N],
 ) {
     gather_in_place(set, memory, first, words);
 }
@@ -94,7 +101,7 @@ fn gather_in_place<S: Transpose, T: Pod, V: Pod, const N: usize>(
     set: S,
     memory: &[T],
     first: &V,
-    words: &mut [V; N],
+    words: &mut [MaybeUninit<V>; N],
 ) {
     const { assert!(N.is_multiple_of(4)) };
     let last = memory.len().checked_sub((4 * N).div_ceil(size_of::<T>()));
@@ -109,7 +116,7 @@ fn gather_in_place<S: Transpose, T: Pod, V: Pod, const N: usize>(
             let starts: &[u32] = cast_slice(&starts);
             for (quad, vectors) in words.as_chunks_mut::<4>().0.iter_mut().enumerate() {
                 let base = memory.as_ptr().cast::<u8>().wrapping_add(16 * quad);
-                *vectors = cast(set.transpose_quads(
+                let gathered: [V; 4] = cast(set.transpose_quads(
                     #[inline(always)]
                     // SAFETY: no row starts after `last`, so each lies in `memory`, which is plain data.
                     #[allow(unsafe_code)]
@@ -120,6 +127,7 @@ fn gather_in_place<S: Transpose, T: Pod, V: Pod, const N: usize>(
                             .read_unaligned()
                     },
                 ));
+                *vectors = gathered.map(MaybeUninit::new);
             }
         },
     );

@@ -98,10 +98,7 @@ impl Row {
     fn of_hit(event: &Event, detid: u32, status: Status, reals: &[Option<Real>]) -> Self {
         let values = std::array::from_fn(|i| Some(reals.get(i).copied()??.to_f64()));
         Self {
-            is_single: reals
-                .iter()
-                .flatten()
-                .all(|real| matches!(real, Real::Single(_))),
+            is_single: reals.iter().flatten().all(|real| real.as_f32().is_some()),
             ..Self::new(
                 event.run,
                 event.number,

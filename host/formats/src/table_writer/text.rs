@@ -61,9 +61,9 @@ impl Text {
     #[inline]
     pub fn real(&mut self, value: Real) {
         let mut digits = zmij::Buffer::new();
-        let text = match value {
-            Real::Single(value) => digits.format(value),
-            Real::Exact(value) => digits.format(value),
+        let text = match value.as_f32() {
+            Some(single) => digits.format(single),
+            None => digits.format(value.to_f64()),
         };
         self.text(text.strip_suffix(".0").unwrap_or(text));
     }

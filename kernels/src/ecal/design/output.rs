@@ -53,7 +53,7 @@ pub(super) fn output<'g>(graph: &'g Builder, results: &Results<'g>) {
 }
 
 pub(super) fn decode(outputs: &Outputs, inputs: &[Input]) -> Vec<Hit> {
-    let hit = |(row, input): (usize, &Input)| {
+    let hit = |row: usize| {
         let [
             energy,
             time,
@@ -67,13 +67,14 @@ pub(super) fn decode(outputs: &Outputs, inputs: &[Input]) -> Vec<Hit> {
         ] = from_fn(|port| outputs.number(port, row));
         let status = Status::from_bits_truncate(status as u8);
         let is_usable = !status.intersects(Status::INVALID | Status::NO_CONDITIONS);
+        let is_digi = matches!(inputs[row].signal, Signal::Digi(_));
         Hit {
             energy: energy.into(),
-            time: (is_usable && !status.contains(Status::DROPPED)).then_some(Real::Exact(time)),
+            time: (is_usable && !status.contains(Status::DROPPED)).then_some(Real::from(time)),
             flag_bits: flag_bits as u32,
             extra: extra as u32,
             status,
-            amplitude: (is_usable && matches!(input.signal, Signal::Digi(_))).then(|| Amplitude {
+            amplitude: (is_usable && is_digi).then(|| Amplitude {
                 amplitude: amplitude.into(),
                 pedestal: pedestal.into(),
                 jitter: jitter.into(),
@@ -81,5 +82,5 @@ pub(super) fn decode(outputs: &Outputs, inputs: &[Input]) -> Vec<Hit> {
             }),
         }
     };
-    inputs.iter().enumerate().map(hit).collect()
+    outputs.map_rows(Hit::dropped(Status::INVALID), hit)
 }

@@ -86,7 +86,7 @@ fn pack_samples<const N: usize>(signal: &Signal, words: &mut [u32]) -> bool {
 
 #[inline(always)]
 pub fn hit<const OUT: usize>(words: &[u32; OUT]) -> Hit {
-    let real = |word: u32| Real::Single(f32::from_bits(word));
+    let real = |word: u32| Real::single(f32::from_bits(word));
     let status = Status::from_bits_retain((words[2] >> STATUS_SHIFT) as u8);
     let is_rejected = status.intersects(Status::INVALID | Status::NO_CONDITIONS);
     let amplitude = match words[4..] {

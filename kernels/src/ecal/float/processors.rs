@@ -3,11 +3,12 @@
 use std::convert::Infallible;
 
 use pulsegate_hdl::opencl::Executor;
-use rayon::prelude::*;
 
 use super::Float;
 use super::kinds::{self, Kind};
 use super::lookup::Packer;
+use crate::Status;
+use crate::chunks::in_chunks;
 use crate::ecal::Hit;
 use crate::lanes::offload;
 
@@ -46,23 +47,15 @@ impl Processor for Cpu<'_> {
         &mut self,
         packer: &Packer,
     ) -> Result<Vec<Hit>, Infallible> {
-        let mut rows = vec![[0; OUT]; packer.count()];
-        rows.par_chunks_mut(CHUNK).enumerate().for_each_init(
-            || [[0; CHUNK]; IN],
-            |inputs, (chunk, rows)| {
-                let count = rows.len();
-                packer.fill::<K, IN, OUT>(
-                    chunk * CHUNK,
-                    inputs.each_mut().map(|column| &mut column[..count]),
-                );
-                let inputs = inputs.each_ref().map(|column| &column[..count]);
-                K::CPU(self.0.simd, self.0.tables.quads(), &[], inputs, rows);
-            },
-        );
-        Ok(rows
-            .par_iter()
-            .with_min_len(CHUNK)
-            .map(kinds::hit)
-            .collect())
+        let blank = Hit::dropped(Status::INVALID);
+        Ok(in_chunks(packer.count(), CHUNK, blank, |items, sink| {
+            let (mut inputs, mut rows, count) = ([[0; CHUNK]; IN], [[0; OUT]; CHUNK], items.len());
+            let columns = inputs.each_mut().map(|column| &mut column[..count]);
+            packer.fill::<K, IN, OUT>(items.start, columns);
+            let inputs = inputs.each_ref().map(|column| &column[..count]);
+            let rows = &mut rows[..count];
+            K::CPU(self.0.simd, self.0.tables.quads(), &[], inputs, rows);
+            sink.put(rows.iter().map(kinds::hit));
+        }))
     }
 }

@@ -107,7 +107,7 @@ pub(super) fn decode(outputs: &Outputs) -> Vec<Hit> {
             let unit = 2f64.powi(exponent as i32);
             let amplitudes: [f64; SAMPLES] = from_fn(|j| number(FIRST_AMPLITUDE + j) * unit);
             Fit {
-                amplitudes: amplitudes.map(Real::Exact),
+                amplitudes: amplitudes.map(Real::from),
                 iterations: iterations as u32,
             }
         });
@@ -120,5 +120,5 @@ pub(super) fn decode(outputs: &Outputs) -> Vec<Hit> {
             fit,
         }
     };
-    (0..outputs.rows()).map(hit).collect()
+    outputs.map_rows(Hit::unfitted(Status::INVALID), hit)
 }

@@ -2,12 +2,10 @@
 
 use std::cell::RefCell;
 
-use rayon::prelude::*;
-
-use super::layout::{
-    FIT_ROW, GROUP_WORD, GROUPS, INPUT_WORDS, ITERATIONS_WORD, MEASURED_WORDS, VERDICT_WORDS,
-};
+use super::layout::{FIT_ROW, GROUP_WORD, GROUPS, INPUT_WORDS, ITERATIONS_WORD, MEASURED_WORDS};
 use super::{Float, generated, words};
+use crate::Status;
+use crate::chunks::{Sink, in_chunks};
 use crate::hcal::{Digi, Hit};
 
 /// Enough digis to sort into full vectors, and few enough to stay in the cache.
@@ -32,24 +30,14 @@ thread_local! {
     }));
 }
 
-/// A verdict, and then a fit.
-type Row = [u32; VERDICT_WORDS + FIT_ROW];
-
 pub fn reconstruct(float: &Float, digis: &[Digi]) -> Vec<Hit> {
-    let mut rows = vec![[0; _]; digis.len()];
-    let chunks = digis
-        .par_chunks(CHUNK)
-        .zip(rows.par_chunks_mut(CHUNK))
-        .with_max_len(1);
-    chunks.for_each(|(digis, rows)| {
-        BUFFERS.with_borrow_mut(|buffers| fit_chunk(float, digis, buffers, rows))
-    });
-    let rows = rows.par_iter().with_min_len(CHUNK);
-    rows.map(|row| words::hit(row, &row[VERDICT_WORDS..]))
-        .collect()
+    let blank = Hit::unfitted(Status::INVALID);
+    in_chunks(digis.len(), CHUNK, blank, |items, sink| {
+        BUFFERS.with_borrow_mut(|buffers| fit_chunk(float, &digis[items], buffers, sink))
+    })
 }
 
-fn fit_chunk(float: &Float, digis: &[Digi], buffers: &mut Buffers, rows: &mut [Row]) {
+fn fit_chunk(float: &Float, digis: &[Digi], buffers: &mut Buffers, sink: Sink<Hit>) {
     let (simd, tables, count) = (float.simd, float.tables.quads(), digis.len());
     let Buffers {
         inputs,
@@ -89,10 +77,8 @@ fn fit_chunk(float: &Float, digis: &[Digi], buffers: &mut Buffers, rows: &mut [R
     for (row, fit) in left.into_iter().zip(refits) {
         fits[ranks[row as usize] as usize] = fit;
     }
-    for ((row, verdict), &rank) in rows.iter_mut().zip(&*measured).zip(&*ranks) {
-        row[..VERDICT_WORDS].copy_from_slice(&verdict[..VERDICT_WORDS]);
-        row[VERDICT_WORDS..].copy_from_slice(&fits[rank as usize]);
-    }
+    let verdicts = measured.iter().zip(&*ranks);
+    sink.put(verdicts.map(|(verdict, &rank)| words::hit(verdict, &fits[rank as usize])));
 }
 
 /// Lists the rows by group, notes each row's rank in that list, and counts those to be fitted.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::layout::{CAPACITOR_SHIFT, INPUT_WORDS, ITERATIONS_WORD, STATUS_SHIFT, STATUS_WORD};
 use super::tables::BLANK_RECORD;
-use crate::hcal::{Conditions, Digi, Fit, Hit, SAMPLES, SOI, Sensor, prepare};
+use crate::hcal::{Conditions, DetId, Digi, Fit, Hit, SAMPLES, SOI, Sensor, prepare};
 use crate::{Real, Status};
 
 const HEADER: u16 = 1 << 15;
@@ -20,28 +20,41 @@ const fn joined(words: [u16; SAMPLES]) -> u128 {
     number
 }
 
+/// The bits that tell the cells of the present layout apart, side by side.
+#[inline(always)]
+fn key(DetId(id): DetId) -> usize {
+    (id & 0x7f | id >> 3 & 0xf80 | id >> 7 & 0xf000 | id >> 9 & 0x1_0000) as usize
+}
+const KEYS: usize = 1 << 17;
+
 #[derive(Clone, Debug)]
 pub struct Packer {
     conditions: Arc<Conditions>,
     records: Vec<[u32; 2]>,
-    /// By slot, whether `prepare` accepts the channel's SiPM digis.
-    takes_sipm: Vec<bool>,
+    /// By key: a detid whose SiPM digis `prepare` accepts and their record, or zeros.
+    sipm_entries: Box<[[u32; 2]; KEYS]>,
 }
 
 impl Packer {
     pub fn new(conditions: Arc<Conditions>, records: Vec<[u32; 2]>) -> Self {
-        let takes_sipm = conditions.channels().iter().map(|channel| {
+        let mut sipm_entries: Box<[[u32; 2]; KEYS]> = bytemuck::zeroed_box();
+        // No cell has the key 0, so this keeps the id 0 from matching an empty entry.
+        sipm_entries[0][0] = u32::MAX;
+        for (channel, record) in conditions.channels().iter().zip(&records) {
+            let detid = channel.cell.detid();
             let probe = Digi {
-                detid: channel.cell.detid(),
+                detid,
                 presamples: None,
                 words: [HEADER].into_iter().chain([0; SAMPLES]).collect(),
             };
-            prepare(&probe, &conditions).is_ok()
-        });
+            if prepare(&probe, &conditions).is_ok() {
+                sipm_entries[key(detid)] = [detid.0, record[Sensor::Sipm as usize]];
+            }
+        }
         Self {
-            takes_sipm: takes_sipm.collect(),
             conditions,
             records,
+            sipm_entries,
         }
     }
 
@@ -70,15 +83,15 @@ impl Packer {
             _ => return None,
         };
         let (window, flavor) = (joined(*window), (header ^ HEADER) >> 12);
-        let slot = self.conditions.slot(digi.detid.cell()?)?.index();
+        let [detid, record] = self.sipm_entries[key(digi.detid)];
         let is_good = window & FLAGS == u128::from(SOI_FLAG) << (16 * SOI);
-        if !(is_good && matches!(flavor, 0 | 1 | 3) && self.takes_sipm[slot]) {
+        if !(is_good && matches!(flavor, 0 | 1 | 3) && detid == digi.detid.0) {
             return None;
         }
         let first = u32::from((header >> 8) + skipped) & 3;
         let counted = window & !CAPACITORS | ROTATION.rotate_right(16 * first);
         let samples = if flavor == 3 { window } else { counted };
-        Some((samples, self.records[slot][Sensor::Sipm as usize]))
+        Some((samples, record))
     }
 
     #[inline(never)]
@@ -101,7 +114,7 @@ impl Packer {
 
 #[inline(always)]
 pub fn hit(verdict: &[u32], fit: &[u32]) -> Hit {
-    let real = |word: u32| Real::Single(f32::from_bits(word));
+    let real = |word: u32| Real::single(f32::from_bits(word));
     let status = Status::from_bits_retain(verdict[STATUS_WORD] as u8);
     let mut hit = Hit {
         energy_m0: real(verdict[0]),

@@ -8,6 +8,7 @@ use std::sync::{Arc, OnceLock};
 
 pub use parameters::Parameters;
 use pulsegate_hdl::{Builder, Columns, Contents, Design, Framing, Stream};
+use rayon::prelude::*;
 
 use super::noisy::more_noisy_pads;
 use super::{
@@ -141,40 +142,51 @@ impl FixedPointKernel for FixedPoint {
         frames: &Batch<TimeFrame>,
         execute: impl FnOnce(&[Job]) -> Result<Vec<Columns>, E>,
     ) -> Result<Vec<Vec<Peak>>, E> {
-        let (mut jobs, mut origins) = (Vec::new(), Vec::new());
-        for (index, frame) in frames.items().iter().enumerate() {
-            let noisy = more_noisy_pads(frame, &loaded.conditions, &loaded.settings);
-            for digits in frame.sectors() {
-                let mut regions = [const { Vec::new() }; REGIONS];
-                for digit in digits {
-                    regions[self.rows[digit.cell.pad.row()].0].push(*digit);
-                }
-                for digits in regions.into_iter().filter(|digits| !digits.is_empty()) {
-                    jobs.push(self.job(loaded, noisy.as_ref(), &digits));
-                    origins.push((index, digits));
-                }
-            }
-        }
-        let mut peaks = vec![Vec::new(); frames.items().len()];
-        for ((index, digits), columns) in origins.iter().zip(execute(&jobs)?) {
-            let results = digits.iter().zip(&columns[0]).zip(&columns[1]);
-            peaks[*index].extend(results.filter(|&((_, &charge), _)| charge > 0).map(
-                |((digit, &charge), &kept)| Peak {
-                    cell: digit.cell,
-                    charge: charge as u16,
-                    kept: kept == 1,
-                },
-            ));
-        }
-        for peaks in &mut peaks {
-            // Regions came in the order of their rows, and the sort is stable.
-            peaks.sort_by_key(|peak| (peak.cell.pad.sector() as u32) << 24 | peak.cell.time);
-        }
-        Ok(peaks)
+        let frames = frames.items().par_iter();
+        let (jobs, digits): (Vec<_>, Vec<_>) = frames.map(|frame| self.jobs(loaded, frame)).unzip();
+        let mut columns = execute(&Vec::from_iter(jobs.into_iter().flatten()))?.into_iter();
+        let frames: Vec<Vec<_>> = (digits.into_iter())
+            .map(|regions| regions.into_iter().zip(&mut columns).collect())
+            .collect();
+        Ok(frames.into_par_iter().map(peaks_of_frame).collect())
     }
 }
 
+/// Takes the digits and the output columns of each region.
+fn peaks_of_frame(regions: Vec<(Vec<Digit>, Columns)>) -> Vec<Peak> {
+    let peaks_of_region = |(digits, columns): (Vec<Digit>, Columns)| {
+        let results = digits.iter().zip(&columns[0]).zip(&columns[1]);
+        let peaks = results.filter(|&((_, &charge), _)| charge > 0);
+        Vec::from_iter(peaks.map(|((digit, &charge), &kept)| Peak {
+            cell: digit.cell,
+            charge: charge as u16,
+            kept: kept == 1,
+        }))
+    };
+    let regions: Vec<_> = regions.into_par_iter().map(peaks_of_region).collect();
+    let mut peaks = regions.concat();
+    // Regions came in the order of their rows, and the sort is stable.
+    peaks.sort_by_key(|peak| (peak.cell.pad.sector() as u32) << 24 | peak.cell.time);
+    peaks
+}
+
 impl FixedPoint {
+    /// The job of each region that has digits, and those digits.
+    fn jobs(&self, loaded: &Loaded, frame: &TimeFrame) -> (Vec<Job>, Vec<Vec<Digit>>) {
+        let noisy = more_noisy_pads(frame, &loaded.conditions, &loaded.settings);
+        let by_region = |digits: &[Digit]| {
+            let mut regions = [const { Vec::new() }; REGIONS];
+            for digit in digits {
+                regions[self.rows[digit.cell.pad.row()].0].push(*digit);
+            }
+            regions.into_iter().filter(|digits| !digits.is_empty())
+        };
+        let sectors = Vec::from_iter(frame.sectors()).into_par_iter();
+        let regions: Vec<_> = sectors.flat_map_iter(by_region).collect();
+        let job = |digits: &Vec<Digit>| self.job(loaded, noisy.as_ref(), digits);
+        (regions.par_iter().map(job).collect(), regions)
+    }
+
     fn place(&self, pad: Pad) -> usize {
         self.rows[pad.row()].1 + pad.pad()
     }

@@ -1,0 +1,47 @@
+//! Makes a batch's results on the current `rayon` pool, a chunk at a time.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+/// Where a chunk's results go.
+pub(crate) enum Sink<'a, T> {
+    End(&'a mut Vec<T>),
+    Blanks(&'a mut [T]),
+}
+
+impl<T> Sink<'_, T> {
+    #[inline(always)]
+    pub fn put(self, results: impl Iterator<Item = T>) {
+        match self {
+            Self::End(earlier) => earlier.extend(results),
+            Self::Blanks(blanks) => {
+                (blanks.iter_mut().zip(results)).for_each(|(blank, result)| *blank = result)
+            }
+        }
+    }
+}
+
+/// `make` puts a result for each index of its range. Several threads overwrite copies of `blank`.
+///
+/// A parallel `map` would need no blanks, but in some builds it hands each result over through the
+/// stack, and the wait for those stores costs ECAL a third of its time.
+pub(crate) fn in_chunks<T: Copy + Send + Sync>(
+    count: usize,
+    chunk: usize,
+    blank: T,
+    make: impl Fn(Range<usize>, Sink<T>) + Sync,
+) -> Vec<T> {
+    let from = |first: usize| first..count.min(first + chunk);
+    let mut results = Vec::with_capacity(count);
+    if rayon::current_num_threads() == 1 {
+        for first in (0..count).step_by(chunk) {
+            make(from(first), Sink::End(&mut results));
+        }
+    } else {
+        results.par_extend(rayon::iter::repeat_n(blank, count).with_min_len(chunk));
+        let chunks = results.par_chunks_mut(chunk).enumerate().with_max_len(1);
+        chunks.for_each(|(index, blanks)| make(from(index * chunk), Sink::Blanks(blanks)));
+    }
+    results
+}
