@@ -1,6 +1,11 @@
 //! The host's pass over the start of a time frame that finds pads which fire too often.
 
+use rayon::prelude::*;
+
 use super::{Conditions, Digit, PADS_PER_SECTOR, PadMask, Settings, TimeFrame};
+
+/// The digits that one thread counts at a time.
+const COUNTED_TOGETHER: usize = 1 << 17;
 
 #[derive(Clone, Copy, Default)]
 struct Activity {
@@ -79,12 +84,23 @@ pub(super) fn more_noisy_pads(
         if u64::from(bins).min(digits.len() as u64) < fewest {
             return false;
         }
-        let mut counts = vec![0_u32; PADS_PER_SECTOR];
-        for digit in digits {
-            counts[digit.cell.pad.index_in_sector()] += 1;
-        }
-        (counts.into_iter().max()).is_some_and(|most| u64::from(most) >= fewest)
+        let counts = digits.par_chunks(COUNTED_TOGETHER).map(digits_by_pad);
+        let counts = counts.reduce_with(|mut sums, counts| {
+            (sums.iter_mut().zip(counts)).for_each(|(sum, count)| *sum += count);
+            sums
+        });
+        (counts.and_then(|counts| counts.into_iter().max()))
+            .is_some_and(|most| u64::from(most) >= fewest)
     };
-    let mask = (frame.sectors().any(has_busy_pad)).then(|| noisy_pads(frame, conditions, settings));
+    let sectors = Vec::from_iter(frame.sectors()).into_par_iter();
+    let mask = (sectors.any(has_busy_pad)).then(|| noisy_pads(frame, conditions, settings));
     mask.filter(|mask| mask != conditions.noisy())
+}
+
+fn digits_by_pad(digits: &[Digit]) -> Vec<u32> {
+    let mut counts = vec![0; PADS_PER_SECTOR];
+    for digit in digits {
+        counts[digit.cell.pad.index_in_sector()] += 1;
+    }
+    counts
 }

@@ -8,7 +8,7 @@ mod sweep;
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use pulsegate_hdl::opencl::{Executor, Piece, Program};
+use pulsegate_hdl::opencl::{Executor, Program};
 use rayon::prelude::*;
 
 use super::noisy::more_noisy_pads;
@@ -29,12 +29,21 @@ const REACH: u32 = (PEAK_REACH.1 + NOISE_REACH.1) as u32;
 /// The word of the tables at which the scales start: four times each pad's gain, negated if it is noisy.
 const SCALES: usize = 12;
 const SECTOR_SHIFT: u32 = 25;
-/// The digits that one thread takes at a time.
-const PIECE: usize = 1 << 19;
+/// The most digits that one thread takes at a time, and the fewest that are worth a thread.
+const LONGEST_PIECE: usize = 1 << 19;
+const SHORTEST_PIECE: usize = 1 << 15;
 
 /// Rises with a digit's sector and time, and leaves room for [`REACH`] around each sector.
 fn line(digit: &Digit) -> u32 {
     (digit.cell.pad.sector() as u32) << SECTOR_SHIFT | (digit.cell.time + REACH)
+}
+
+/// Gives every thread as many pieces, and few of them, since each also sweeps the bins around it.
+fn piece_length(digits: usize) -> usize {
+    let threads = rayon::current_num_threads();
+    let pieces = digits.div_ceil(LONGEST_PIECE).next_multiple_of(threads);
+    let pieces = pieces.min(digits / SHORTEST_PIECE).max(1);
+    digits.div_ceil(pieces).max(1)
 }
 
 /// The tuned algorithm.
@@ -113,13 +122,15 @@ impl Float {
 
     fn find_peaks(&self, frame: &TimeFrame) -> Vec<Peak> {
         let (digits, found_noisy) = (frame.digits(), self.noisy_pads(frame));
-        let pieces = Piece::of_image(digits, line, REACH, PIECE).into_par_iter();
-        joined(pieces.map(|Piece { items, core }| {
-            let mut passes = PeakPasses::new(self, found_noisy.as_ref(), items.len());
-            sectors(&digits[items]).for_each(|digits| self.sweep(digits, &mut passes));
+        let before = |limit: u32| digits.partition_point(|digit| line(digit) < limit);
+        joined(digits.par_chunks(piece_length(digits.len())).map(|piece| {
+            let (first, last) = (&piece[0], &piece[piece.len() - 1]);
+            let seen = &digits[before(line(first) - REACH)..before(line(last) + REACH + 1)];
+            let mut passes = PeakPasses::new(self, found_noisy.as_ref(), seen.len());
+            sectors(seen).for_each(|digits| self.sweep(digits, &mut passes));
             let mut peaks = passes.peaks;
-            peaks.truncate(peaks.partition_point(|peak| peak.cell <= digits[core.end - 1].cell));
-            peaks.drain(..peaks.partition_point(|peak| peak.cell < digits[core.start].cell));
+            peaks.truncate(peaks.partition_point(|peak| peak.cell <= last.cell));
+            peaks.drain(..peaks.partition_point(|peak| peak.cell < first.cell));
             peaks
         }))
     }
