@@ -17,7 +17,8 @@ FAULTS = [
     ("skid", "advance = out_ready | ~has_front_q;", "advance = out_ready;"),
     ("reorder", "laps_d = 1'b1;", "laps_d = 1'b0;"),
     ("reorder", "data_read_slot = head_next_slot;", "data_read_slot = head_slot;"),
-    ("fifo", "~(pointers_meet & laps_differ)", "1'b1"),
+    ("reorder", "head_slot_after == scan_slot", "head_slot == scan_slot"),
+    ("fifo", "~is_full_q", "1'b1"),
 ]
 
 

@@ -11,14 +11,14 @@ module proof (
 
     reg has_started = 0;
     wire reset = any_reset || !has_started;
-    reg [BITS:0] head, tail, oldest_empty, since_reset;
+    reg [BITS:0] head, found, tail, oldest_empty, since_reset;
     reg [SLOTS-1:0] is_filled, was_filled, marks, values;
 
     wire has_room, out_valid, out_mark;
     wire [BITS:0] count = tail - head;
     wire [BITS:0] place = `IN_ORDER ? oldest_empty : head + age;
     wire [BITS:0] depth = place - head;
-    wire [BITS-1:0] slot = place, front = head;
+    wire [BITS-1:0] slot = place, front = head, sought = found;
     wire reserve = wants_slot && has_room;
     wire fill = wants_fill && depth < count && !is_filled[slot];
     wire [`DATA_BITS-1:0] in_data = beat[0], out_data;
@@ -33,6 +33,7 @@ module proof (
         has_started <= 1;
         was_filled <= is_filled;
         if (since_reset != SLOTS) since_reset <= since_reset + 1;
+        if (found != tail && is_filled[sought] && was_filled[sought]) found <= found + 1;
         if (reserve) tail <= tail + 1;
         if (fill) begin
             is_filled[slot] <= 1;
@@ -44,13 +45,15 @@ module proof (
             is_filled[front] <= 0;
             head <= head + 1;
         end
-        if (reset) {head, tail, oldest_empty, since_reset, was_filled} <= 0;
+        if (reset) {head, found, tail, oldest_empty, since_reset, was_filled} <= 0;
         if (reset) is_filled <= 0;
     end
 
-    // A result is offered from the second cycle after it came, and every slot can be used.
+    // Results are found in order, one a cycle, from the second cycle after each came. They are
+    // offered from the next, and every slot can be used.
     assign wrong = has_started && (
-        out_valid != (is_filled[front] && was_filled[front])
+        out_valid != (head != found)
+        || out_valid && !is_filled[front]
         || has_room != (since_reset == SLOTS && count != SLOTS)
         || out_valid && {out_mark, out_data[0]} != {marks[front], values[front]}
     );

@@ -1,10 +1,14 @@
 //! The reorder buffer. A slot is reserved when work starts, so a result can always be written;
 //! results come in any order, and leave in the order of their reservations.
 //!
-//! A slot is full when it holds the lap of the pointer that reads it, so reading clears nothing.
+//! A slot is filled when it holds the lap of the pointer that scans it, so reading clears nothing.
 //! After a reset one sweep marks every slot as empty, and nothing can be reserved until it ends.
+//!
+//! The scan runs ahead of the head, and room and results are known from registers. So no path
+//! leads from a slow memory or a comparison to the many bits that wait on a handshake.
 
 use rust_hdl_core::prelude::*;
+use rust_hdl_widgets::prelude::*;
 
 use super::bus::{Bus, Payload};
 use super::storage::{Memory, Pointer};
@@ -24,10 +28,14 @@ pub(crate) struct Reorder<T: Payload> {
     pub out_ready: Signal<In, Bit>,
     pub out_data: Bus<Out, T>,
     pub out_mark: Signal<Out, Bit>,
-    pointers_meet: Signal<Local, Bit>,
-    laps_differ: Signal<Local, Bit>,
-    head_is_full: Signal<Local, Bit>,
+    finds: Signal<Local, Bit>,
+    leaves: Signal<Local, Bit>,
+    fills_up: Signal<Local, Bit>,
+    runs_dry: Signal<Local, Bit>,
+    is_full: DFF<Bit>,
+    has_result: DFF<Bit>,
     head: Pointer,
+    scan: Pointer,
     tail: Pointer,
     sweep: Pointer,
     data: Memory<T>,
@@ -51,10 +59,14 @@ impl<T: Payload> Reorder<T> {
             out_ready: Signal::default(),
             out_data: Bus::new(bits),
             out_mark: Signal::default(),
-            pointers_meet: Signal::default(),
-            laps_differ: Signal::default(),
-            head_is_full: Signal::default(),
+            finds: Signal::default(),
+            leaves: Signal::default(),
+            fills_up: Signal::default(),
+            runs_dry: Signal::default(),
+            is_full: DFF::default(),
+            has_result: DFF::default(),
             head: Pointer::new(slot_bits),
+            scan: Pointer::new(slot_bits),
             tail: Pointer::new(slot_bits),
             sweep: Pointer::new(slot_bits),
             data: Memory::new(slot_bits, bits),
@@ -67,15 +79,15 @@ impl<T: Payload> Reorder<T> {
 impl<T: Payload> Logic for Reorder<T> {
     #[hdl_gen]
     fn update(&mut self) {
-        clock!(self, clock, head, tail, sweep, data, marks, laps);
+        clock!(
+            self, clock, is_full, has_result, head, scan, tail, sweep, data, marks, laps
+        );
         self.head.reset.next = self.reset.val();
+        self.scan.reset.next = self.reset.val();
         self.tail.reset.next = self.reset.val();
         self.sweep.reset.next = self.reset.val();
 
-        self.pointers_meet.next = self.head.slot.val() == self.tail.slot.val();
-        self.laps_differ.next = self.head.lap.val() ^ self.tail.lap.val();
-        self.has_room.next =
-            self.sweep.lap.val() & !(self.pointers_meet.val() & self.laps_differ.val());
+        self.has_room.next = self.sweep.lap.val() & !self.is_full.q.val();
         self.tail.step.next = self.reserve.val();
         self.sweep.step.next = !self.sweep.lap.val();
 
@@ -95,13 +107,26 @@ impl<T: Payload> Logic for Reorder<T> {
             self.laps.d.next = true;
         }
 
-        self.head_is_full.next = self.sweep.lap.val() & (self.laps.q.val() == self.head.lap.val());
-        self.out_valid.next = self.head_is_full.val();
+        self.finds.next = self.sweep.lap.val() & (self.laps.q.val() == self.scan.lap.val());
+        self.scan.step.next = self.finds.val();
+        self.laps.read_slot.next = self.scan.next_slot.val();
+
+        self.out_valid.next = self.has_result.q.val();
         self.out_data.next = self.data.q.val();
         self.out_mark.next = self.marks.q.val();
-        self.head.step.next = self.head_is_full.val() & self.out_ready.val();
+        self.leaves.next = self.has_result.q.val() & self.out_ready.val();
+        self.head.step.next = self.leaves.val();
         self.data.read_slot.next = self.head.next_slot.val();
         self.marks.read_slot.next = self.head.next_slot.val();
-        self.laps.read_slot.next = self.head.next_slot.val();
+
+        self.fills_up.next =
+            self.reserve.val() & (self.tail.slot_after.val() == self.head.slot.val());
+        self.runs_dry.next =
+            self.leaves.val() & (self.head.slot_after.val() == self.scan.slot.val());
+        self.is_full.d.next =
+            ((self.is_full.q.val() | self.fills_up.val()) & !self.leaves.val()) & !self.reset.val();
+        self.has_result.d.next = (self.finds.val()
+            | (self.has_result.q.val() & !self.runs_dry.val()))
+            & !self.reset.val();
     }
 }

@@ -50,6 +50,7 @@ pub(crate) struct Pointer {
     pub step: Signal<In, Bit>,
     pub slot: Bus<Out, u64>,
     pub lap: Signal<Out, Bit>,
+    pub slot_after: Bus<Out, u64>,
     /// The slot after the coming edge, unless it resets.
     pub next_slot: Bus<Out, u64>,
     _count: u64,
@@ -63,6 +64,7 @@ impl Pointer {
             step: Signal::default(),
             slot: Bus::new(bits),
             lap: Signal::default(),
+            slot_after: Bus::new(bits),
             next_slot: Bus::new(bits),
             _count: 0,
         }
@@ -81,12 +83,14 @@ impl Logic for Pointer {
         }
         self.slot.next = self._count & (slots - 1);
         self.lap.next = self._count >= slots;
+        self.slot_after.next = (self._count + 1) & (slots - 1);
         self.next_slot.next = (self._count + step) & (slots - 1);
     }
 
     fn connect(&mut self) {
         self.slot.connect();
         self.lap.connect();
+        self.slot_after.connect();
         self.next_slot.connect();
     }
 
@@ -94,9 +98,11 @@ impl Logic for Pointer {
         let bits = self.slot.width();
         let code = format!(
             "reg [{bits}:0] count;\n\
-             wire [{bits}:0] next_count = step ? count + {width}'d1 : count;\n\
+             wire [{bits}:0] count_after = count + {width}'d1;\n\
+             wire [{bits}:0] next_count = step ? count_after : count;\n\
              always @(posedge clock) count <= reset ? {width}'d0 : next_count;\n\
              assign {{lap, slot}} = count;\n\
+             assign slot_after = count_after[{top}:0];\n\
              assign next_slot = next_count[{top}:0];",
             width = bits + 1,
             top = bits - 1,
