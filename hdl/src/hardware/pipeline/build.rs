@@ -153,7 +153,7 @@ impl Assembler<'_> {
                 self.netlist.write(memory, enable, operands[1], operands[2]);
                 enable
             }
-            Work::Multiply | Work::Read(_) | Work::Unit { .. } => {
+            Work::Multiply | Work::Read { .. } | Work::Unit { .. } => {
                 unreachable!("these always have an operator")
             }
         }
@@ -175,7 +175,7 @@ impl Assembler<'_> {
         };
         let netlist = &mut *self.netlist;
         match first.work {
-            Work::Read(memory) => {
+            Work::Read { memory, .. } => {
                 let unconnected = netlist.constant(0);
                 let name = if group.len() == 1 {
                     first.name.clone()

@@ -26,7 +26,10 @@ pub(super) enum Work {
     Logic(Op),
     /// One DSP slice, with the wider operand first.
     Multiply,
-    Read(MemoryId),
+    Read {
+        memory: MemoryId,
+        is_logic: bool,
+    },
     /// The operands are enable, address and data.
     Write(MemoryId),
     /// One turn on a small pipeline.
@@ -167,7 +170,9 @@ impl Flow {
         address: CellId,
     ) -> CellId {
         let stored = &netlist.memories[memory.0];
-        let cell = self.add(name, Work::Read(memory), &[address], stored.width);
+        let is_logic = !stored.constants.is_empty() && !stored.is_block_rom();
+        let work = Work::Read { memory, is_logic };
+        let cell = self.add(name, work, &[address], stored.width);
         self.cells[cell].delay = timing::read_delay(stored, self.cycle);
         cell
     }

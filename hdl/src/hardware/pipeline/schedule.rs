@@ -25,7 +25,7 @@ impl Class {
         match cell.work {
             Work::Multiply => Some(Self::Multiplier),
             Work::Unit { unit, .. } => Some(Self::Unit(unit)),
-            Work::Read(memory) => Some(Self::Port(memory)),
+            Work::Read { memory, .. } => Some(Self::Port(memory)),
             Work::Logic(op @ (Op::ShiftLeft(_) | Op::ShiftRight)) if cell.delay > 0 => {
                 let bits = cell.width.bits.max(flow.cells[cell.operands[0]].width.bits);
                 (bits < 63).then_some(Self::Shifter {

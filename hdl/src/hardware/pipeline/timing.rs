@@ -30,6 +30,8 @@ pub(crate) const NARROW_BITS: u32 = 10;
 const WIDE_ADDER: u32 = 7;
 const MULTIPLEXER: u32 = 2;
 const SMALL_MEMORY_OUTPUT: u32 = 6;
+/// A small table of constants becomes logic, which lies before the register of its port.
+const TABLE_IN_LOGIC: u32 = 5;
 
 /// The delay of a memory's output. One that is deep enough for a block is so slow that a register must
 /// follow, which vendors' tools then move into the block.
@@ -95,7 +97,10 @@ impl Timing {
             Work::Logic(_) if sharers == 1 => (cell.delay, 0, 0),
             Work::Logic(_) => (choice, 1, cell.delay),
             Work::Multiply => (choice, 2, 0),
-            Work::Read(_) => (choice + 1, 1, cell.delay),
+            Work::Read { is_logic: true, .. } => {
+                ((choice + TABLE_IN_LOGIC).min(SHORTEST_CYCLE), 1, cell.delay)
+            }
+            Work::Read { .. } => (choice + 1, 1, cell.delay),
             Work::Unit { latency, .. } => (choice, 1 + latency, 0),
             Work::Write(_) => (2, 0, 0),
         };
