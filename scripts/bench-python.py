@@ -12,6 +12,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import pulsegate.dask
@@ -58,20 +59,44 @@ def against_the_command(command: str, passes: int, clock: Callable[[], float]) -
         print(f"{name:<20}{value:6.2f} s {value / seconds['command, to CSV']:6.3f} of the command")
 
 
+def side_by_side(copies: int, *words: str) -> None:
+    with ThreadPoolExecutor(copies) as pool:
+        for copy in [pool.submit(execute, *words) for _ in range(copies)]:
+            copy.result()
+
+
+def on_cores(command: str, passes: int) -> None:
+    """What the machine itself gives: processes that share nothing, each with all the work."""
+    words = [command, "crosscheck", "hcal", RAW, "--conditions", CONDITIONS, "--threads=1"]
+    seconds = race(
+        passes, time.perf_counter, {f"{n}": partial(side_by_side, n, *words) for n in [1, 2]}
+    )
+    times = f"{seconds['1']:6.2f} s alone, {seconds['2']:.2f} s for two at once"
+    print(f"{'crosscheck commands':<22}{times}: {2 * seconds['1'] / seconds['2']:.2f} times")
+
+
+def run_to_parquet(client: Client) -> None:
+    """In a new folder, since a rerun would skip every part."""
+    with tempfile.TemporaryDirectory(dir=".") as folder:
+        pulsegate.dask.run("hcal", RAW, client, conditions=CONDITIONS, output=f"{folder}/*.parquet")
+
+
 def on_workers(passes: int) -> None:
     cluster = partial(
         Client, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
     )
+    jobs: dict[str, Callable[[Client], object]] = {
+        "dask.run, to arrays": partial(pulsegate.dask.run, "hcal", RAW, conditions=CONDITIONS),
+        "dask.run, to Parquet": run_to_parquet,
+        "dask.crosscheck": partial(pulsegate.dask.crosscheck, "hcal", RAW, conditions=CONDITIONS),
+    }
     with cluster(n_workers=1) as one, cluster(n_workers=2) as two:
-        for function in [pulsegate.dask.run, pulsegate.dask.crosscheck]:
-            job = partial(function, "hcal", RAW, conditions=CONDITIONS)
+        for name, job in jobs.items():
             seconds = race(
                 passes, time.perf_counter, {"one": partial(job, one), "two": partial(job, two)}
             )
             times = f"{seconds['one']:6.2f} s on one worker, {seconds['two']:.2f} s on two"
-            print(
-                f"dask.{function.__name__:<15}{times}: {seconds['one'] / seconds['two']:.2f} times"
-            )
+            print(f"{name:<22}{times}: {seconds['one'] / seconds['two']:.2f} times")
 
 
 def main() -> None:
@@ -93,6 +118,7 @@ def main() -> None:
         else:
             against_the_command(arguments.command, arguments.passes, time.perf_counter)
             on_workers(arguments.passes)
+            on_cores(arguments.command, arguments.passes)
 
 
 if __name__ == "__main__":
