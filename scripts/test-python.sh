@@ -20,4 +20,4 @@ cargo build --locked --all-features --bin pulsegate
 rm -rf target/wheels
 maturin build --profile dev --out target/wheels
 install --force-reinstall --no-deps target/wheels/*.whl
-pytest -p no:cacheprovider tests/python "$@"
+pytest -p no:cacheprovider --numprocesses auto --maxprocesses 4 --dist loadfile tests/python "$@"
