@@ -31,28 +31,6 @@ fn a_frame_costs_its_digits_and_not_its_length() {
     assert_eq!(finished.table().column("time"), ["0", "16777215"]);
 }
 
-/// Each header claims a long payload, begins and ends like one, and fails its checksum.
-#[test]
-fn headers_inside_each_other_take_linear_time() {
-    const SIZE: u32 = (8 << 20) + 8;
-    let header = [6, 1, 1, 1, SIZE, 1, 0, 0x5000_0000, 0, 0xa000_0000].map(u32::to_le_bytes);
-    let mut input = header.as_flattened().repeat(400_000);
-    input.extend([0; 8]);
-    Sample::small("hcal")
-        .command("unpack", "-")
-        .feed(&input)
-        .with_status(&[3]);
-}
-
-/// No header has a possible length, and no search for the next event finds one.
-#[test]
-fn a_run_of_broken_headers_takes_linear_time() {
-    let header = [6, 1, 1, 1, u32::MAX, 1].map(u32::to_le_bytes);
-    let input = header.as_flattened().repeat(200_000);
-    let finished = Sample::small("hcal").command("unpack", "-").feed(&input);
-    finished.with_status(&[3]).says("event_length 200000");
-}
-
 /// The most memory that a command has held when it writes its last rows, in kB.
 #[cfg(target_os = "linux")]
 fn peak_memory(mut command: crate::support::Pulsegate) -> u64 {

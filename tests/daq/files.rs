@@ -215,3 +215,19 @@ fn ecal_times_that_come_late_give_the_file_again() {
     assert!(sample.collect("a.csv") == sample.expected("events.raw"));
     service.stop();
 }
+
+#[test]
+fn a_service_goes_on_from_the_first_releases_state() {
+    let sample = Sample::released("hcal");
+    let command = sample.bare("serve --service service.toml --metrics 0");
+    let service = super::Running::start(command, &sample);
+    assert_eq!(service.metrics().events("files"), [3, 3, 0]);
+    assert_eq!(service.metrics().events("stream"), [3, 3, 0]);
+    sample.deliver("second.raw", sample.bytes("events.raw"));
+    service.wait_for("files_total", "done", 2);
+    service.stop();
+    assert_eq!(
+        sample.text("service/second.csv"),
+        sample.text("service/first.csv")
+    );
+}

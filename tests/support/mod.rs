@@ -11,6 +11,13 @@ pub use command::{Finished, Pulsegate, pulsegate};
 pub use sample::{KERNELS, Sample};
 pub use table::Table;
 
+/// A path in the repository's `tests`.
+pub fn fixture(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("../../tests")
+        .join(path)
+}
+
 /// A path in the folder of test vectors beside the project. `None`, and a note, where that is absent.
 pub fn shared(path: &str) -> Option<PathBuf> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared");

@@ -1,9 +1,9 @@
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
-use super::{Pulsegate, Table, pulsegate, read_text};
+use super::{Pulsegate, Table, fixture, pulsegate, read_text};
 
 pub const KERNELS: [&str; 3] = ["hcal", "ecal", "tpc"];
 
@@ -21,6 +21,27 @@ impl Sample {
             .inside(folder.path())
             .exits(0);
         Self { kernel, folder }
+    }
+
+    /// A copy of what the first release wrote.
+    pub fn released(kernel: &'static str) -> Self {
+        Self::copy_of(kernel, &fixture("released/cb7c4d6").join(kernel))
+    }
+
+    pub fn copy_of(kernel: &'static str, original: &Path) -> Self {
+        let folder = TempDir::new().unwrap();
+        let sample = Self { kernel, folder };
+        let mut waiting = vec![original.to_owned()];
+        while let Some(path) = waiting.pop() {
+            match path.read_dir() {
+                Ok(entries) => waiting.extend(entries.map(|entry| entry.unwrap().path())),
+                Err(_) => {
+                    let name = path.strip_prefix(original).unwrap().to_str().unwrap();
+                    sample.write(name, fs::read(&path).unwrap());
+                }
+            }
+        }
+        sample
     }
 
     /// A few hundred rows, with raw data.

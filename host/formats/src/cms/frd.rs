@@ -84,6 +84,9 @@ pub(super) struct FrdReader {
     is_cut: bool,
     /// Bytes that were checksummed or searched in vain.
     wasted: u64,
+    /// Bytes that were looked at, each time anew.
+    #[cfg(test)]
+    scanned: usize,
 }
 
 impl FrdReader {
@@ -97,6 +100,8 @@ impl FrdReader {
             has_events: false,
             is_cut: false,
             wasted: 0,
+            #[cfg(test)]
+            scanned: 0,
         };
         if let Some(start) = reader.source.part().start {
             reader.source.skip_to(start.position)?;
@@ -163,6 +168,10 @@ impl FrdReader {
         let is_verified = header.has_possible_size() && {
             let ahead = self.source.peek(HEADER + header.size)?;
             let payload = ahead.get(HEADER..HEADER + header.size);
+            #[cfg(test)]
+            {
+                self.scanned += payload.map_or(0, <[u8]>::len);
+            }
             payload.is_some_and(|payload| crc32c(payload) == header.checksum)
         };
         let (size, integrity) = match is_verified {
@@ -264,6 +273,10 @@ impl FrdReader {
     }
 
     fn header_at(&mut self, at: usize) -> Result<Option<EventHeader>> {
+        #[cfg(test)]
+        {
+            self.scanned += 1;
+        }
         let ahead = self.source.peek(at + HEADER)?.get(at..).unwrap_or_default();
         Ok(event_header(ahead).ok().map(|(_, header)| header))
     }
@@ -298,6 +311,10 @@ impl FrdReader {
         }
         let is_at_end = self.source.peek(HEADER + gap + 1)?.len() == HEADER + gap;
         let bytes = &self.source.ahead()[HEADER..HEADER + gap];
+        #[cfg(test)]
+        {
+            self.scanned += gap;
+        }
         let located = slink::leading_fragments(bytes);
         let (size, integrity) = match stated {
             _ if crc32c(&bytes[..located]) == header.checksum => (located, Integrity::Verified),
@@ -346,4 +363,49 @@ pub(crate) fn pack_event(
     ];
     header.copy_from_slice(fields.map(u32::to_le_bytes).as_flattened());
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Four times the input may cost six times the work, where a quadratic search would cost sixteen.
+    fn assert_linear(input: impl Fn(u32) -> Vec<u8>) {
+        let [short, long] = [100_000, 400_000].map(|count| {
+            let log = Log::default();
+            let mut reader = FrdReader::open(Source::of(input(count)), &log).unwrap();
+            while reader.next().unwrap().is_some() {}
+            assert!(!log.damaged().is_empty());
+            reader.scanned
+        });
+        assert!(0 < short && long <= 6 * short, "{short}, then {long}");
+    }
+
+    /// Each header claims half the file, begins and ends like a payload, and fails its checksum.
+    #[test]
+    fn headers_inside_each_other_take_linear_time() {
+        assert_linear(|count| {
+            let header = [
+                6,
+                1,
+                1,
+                1,
+                20 * count + 16,
+                1,
+                0,
+                0x5000_0000,
+                0,
+                0xa000_0000,
+            ];
+            let header = header.map(u32::to_le_bytes);
+            header.as_flattened().repeat(count as usize)
+        });
+    }
+
+    /// No header has a possible length, and no search for the next event finds one.
+    #[test]
+    fn a_run_of_broken_headers_takes_linear_time() {
+        let header = [6, 1, 1, 1, u32::MAX, 1].map(u32::to_le_bytes);
+        assert_linear(|count| header.as_flattened().repeat(count as usize));
+    }
 }
