@@ -185,7 +185,10 @@ fn a_flipped_sample_costs_only_its_card() {
         .command("unpack", "events.raw --summary summary.json")
         .exits(3);
     let finished = finished.says("events.raw, byte 64, event 1, FED 1100");
-    assert_eq!(finished.table().rows, sample.table("digis.csv").rows[96..]);
+    assert_eq!(
+        finished.plain_table().rows,
+        sample.table("digis.csv").rows[96..]
+    );
     assert_eq!(
         sample.json("summary.json")["damaged"],
         serde_json::json!({"card_checksum": 1})
@@ -204,7 +207,11 @@ fn rubbish_of_any_length_is_searched_past() {
             let input = [&vec![0xff; length], &bytes[..]].concat();
             let finished = sample.command("unpack", "-").feed(&input).with_status(&[3]);
             assert!(
-                finished.says("standard input, byte 0").stdout == expected,
+                finished
+                    .says("standard input, byte 0")
+                    .plain_table()
+                    .to_string()
+                    == expected,
                 "{kernel}, {length}"
             );
         }

@@ -26,7 +26,7 @@ fn raw_bytes_unpack_to_the_table() {
     for sample in &samples {
         let unpacked = sample.command("unpack", sample.raw_name()).exits(0);
         assert!(
-            unpacked.stdout == sample.text(sample.table_name()),
+            unpacked.plain_table() == sample.table(sample.table_name()),
             "{}",
             sample.text("config.toml")
         );

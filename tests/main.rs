@@ -1,6 +1,7 @@
 //! End-to-end tests of the `pulsegate` command.
 
 mod conditions;
+mod containers;
 mod crosscheck;
 mod damage;
 mod daq;
@@ -15,6 +16,7 @@ mod limits;
 mod opencl;
 mod ordinary;
 mod outputs;
+mod pieces;
 mod real;
 mod released;
 mod snapshots;

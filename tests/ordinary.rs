@@ -135,14 +135,13 @@ fn several_inputs_go_in_one_run() {
             .says("empty holds no")
             .table()
             .without(&["run", "lumi"]);
-        let mut second = one.clone();
+        // The TPC's table numbers its frames itself.
+        assert!(all.rows == [&one.rows[..], &one.rows].concat(), "{kernel}");
         if kernel == "tpc" {
             // The first file has three frames, and the empty one is a frame too.
-            second.change("time_frame", |frame| {
-                (frame.parse::<u32>().unwrap() + 4).to_string()
-            });
+            let counted = sample.run("digits.csv empty pages.raw").exits(0).table();
+            assert_eq!(counted.column("time_frame").last(), Some(&"6"));
         }
-        assert!(all.rows == [one.rows, second.rows].concat(), "{kernel}");
     }
 }
 
@@ -226,6 +225,6 @@ fn an_empty_file_needs_no_more_conditions_than_hits_do() {
     assert!(sample.run("empty hits.csv").exits(0).stdout == sample.run("hits.csv").exits(0).stdout);
     assert_eq!(
         sample.command("unpack", "empty").exits(0).stdout,
-        "event,time,detid,samples\n"
+        "event,time,detid,samples,run,lumi\n"
     );
 }

@@ -11,7 +11,11 @@ fn real_hcal_bytes_unpack_through_the_real_map() {
         return;
     };
     let unpack = || pulsegate("unpack hcal run284928_hf.raw --conditions .").inside(&folder);
-    let rows = unpack().args(["--all-channels"]).exits(0).table().rows;
+    let rows = unpack()
+        .args(["--all-channels"])
+        .exits(0)
+        .plain_table()
+        .rows;
     assert_eq!(rows.len(), 110_592);
     assert!(rows[..4 * 1728] == Table::read(&folder.join("run284928_hf_digis.csv")).rows);
     let mahis = unpack()
@@ -110,7 +114,12 @@ fn the_real_endcap_map_unpacks_like_the_cases_own() {
     let case = shared("vectors/ecal/raw_run3").unwrap();
     let command = pulsegate("unpack ecal events.raw --event-times events.csv").inside(&case);
     assert!(
-        command.option("--conditions", real).exits(0).stdout == read_text(&case.join("digis.csv"))
+        command
+            .option("--conditions", real)
+            .exits(0)
+            .plain_table()
+            .to_string()
+            == read_text(&case.join("digis.csv"))
     );
 }
 

@@ -64,3 +64,17 @@ fn intervals_keep_their_names() {
     let table = sample.run("events.raw").exits(0).table();
     assert_eq!(table.column("conditions"), ["first"; 18]);
 }
+
+#[test]
+fn parquet_and_root_files_are_read() {
+    for sample in KERNELS.map(Sample::released) {
+        for ending in ["parquet", "root"] {
+            let check = format!(
+                "input.{ending} --backend reference --tolerance exact --against results.{ending}"
+            );
+            let rows = sample.table("results.csv").rows.len();
+            let verdict = sample.command("crosscheck", &check).exits(0).stdout;
+            assert!(verdict.contains(&format!(", {rows} rows")), "{verdict}");
+        }
+    }
+}

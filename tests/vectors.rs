@@ -153,7 +153,11 @@ fn unpack_gives_each_raw_cases_table_exactly() {
         .flat_map(Case::all)
         .filter(|case| case.raw().is_some())
     {
-        let unpacked = case.command("unpack").exits(case.status()).stdout;
+        let unpacked = case
+            .command("unpack")
+            .exits(case.status())
+            .plain_table()
+            .to_string();
         assert!(
             unpacked == read_text(&case.folder.join(case.table())),
             "{}",
@@ -168,6 +172,6 @@ fn the_older_frd_headers_are_read() {
         return;
     };
     let command = pulsegate("unpack hcal events_v1_v5.raw --conditions conditions");
-    let rows = command.inside(&folder).exits(0).table().rows;
+    let rows = command.inside(&folder).exits(0).plain_table().rows;
     assert_eq!(rows, Table::read(&folder.join("digis.csv")).rows[..419]);
 }

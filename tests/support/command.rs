@@ -96,6 +96,11 @@ impl Finished {
         self
     }
 
+    /// The table without `run` and `lumi`.
+    pub fn plain_table(&self) -> Table {
+        self.table().without(&["run", "lumi"])
+    }
+
     pub fn table(&self) -> Table {
         Table::parse(&self.stdout)
     }

@@ -36,7 +36,8 @@ pub(crate) use with_kernel;
 pub struct InputArgs {
     #[arg(ignore_case = true)]
     pub kernel: KernelName,
-    /// Raw files, or tables of digis, hits or digits, plain or gzipped; - is standard input
+    /// Raw files (FRD, EDM, streamer, local run, pages, .tf), or tables of digis, hits or digits (text,
+    /// Parquet, ROOT); plain or gzipped; - is standard input
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
     /// Calibration tables and electronics maps
@@ -44,9 +45,11 @@ pub struct InputArgs {
     conditions: Option<PathBuf>,
     #[command(flatten)]
     settings: SettingsArgs,
-    /// ECAL: a table of event,time for raw data, which carries no time
+    /// ECAL: a table of event,time for events that carry no time, or in place of raw data's own
     #[arg(long, value_name = "FILE")]
     event_times: Option<PathBuf>,
+    #[command(flatten)]
+    collection: CollectionArgs,
     #[command(flatten)]
     section: SectionArgs,
     /// Threads to use; results never depend on it [default: all cores]
@@ -55,6 +58,13 @@ pub struct InputArgs {
     /// Write the run's counts and times as JSON
     #[arg(long, value_name = "FILE")]
     pub summary: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct CollectionArgs {
+    /// CMS: the raw collection to read, where an EDM file has several; in a streamer file its position
+    #[arg(long, value_name = "LABEL[:INSTANCE:PROCESS]")]
+    pub collection: Option<String>,
 }
 
 /// Where in time an input lies, if it does not say.
@@ -143,6 +153,9 @@ impl InputArgs {
         job.config.clone_from(&self.settings.config);
         job.overrides.clone_from(&self.settings.overrides);
         job.input_options.event_times.clone_from(&self.event_times);
+        job.input_options
+            .collection
+            .clone_from(&self.collection.collection);
         (job.run, job.lumi, job.threads) = (self.section.run, self.section.lumi, self.threads);
         job.log = Log::new(|message| say(format_args!("warning: {message}")));
         job

@@ -2,17 +2,14 @@
 //! neighbour, and the service's reader finds in them what `run` would.
 
 use std::collections::BTreeMap;
-use std::fmt::Display;
-use std::io::Read;
 
 use bytes::Bytes;
 use crc_fast::{CrcAlgorithm, checksum};
-use flate2::read::MultiGzDecoder;
-use pulsegate_engine::{Error, Kernel, Result, Subject};
+use pulsegate_engine::{Job, Kernel, Result, Subject};
+use pulsegate_formats::{Source, excerpts};
 use pulsegate_kernels::Event;
 use serde::{Deserialize, Serialize};
 
-pub(crate) const GZIP_MARK: &[u8] = &[0x1f, 0x8b, 8];
 const FILE_MARK: &[u8] = b"RAW_000";
 const EVENT_HEADER: usize = 24;
 const PAGE_HEADER: usize = 64;
@@ -53,19 +50,29 @@ pub(crate) struct Message {
     pub event: Option<Event>,
 }
 
-/// All the bytes, unzipped.
-pub(crate) fn read(mut reader: impl Read, name: impl Display) -> Result<Bytes> {
-    let (mut bytes, mut unzipped) = (Vec::new(), Vec::new());
-    let refuse = |error| Error::refused(format!("{name}: {error}"));
-    reader.read_to_end(&mut bytes).map_err(refuse)?;
-    if !bytes.starts_with(GZIP_MARK) {
-        return Ok(bytes.into());
+/// A file's messages that are `wanted`. `open` gives it from its start each time.
+pub(crate) fn of_file(
+    open: impl Fn() -> Result<Source>,
+    job: &Job,
+    cut: Cut,
+    wanted: impl Fn(Option<Event>) -> bool,
+) -> Result<Vec<Message>> {
+    let mut messages = Vec::new();
+    let take = |event, bytes: Vec<u8>| {
+        let event = Some(event);
+        messages.extend(wanted(event).then(|| Message {
+            bytes: bytes.into(),
+            event,
+        }));
+    };
+    if !excerpts(open()?, &job.input_options, &job.log, take)? {
+        messages = split(&open()?.read_to_end()?.into(), cut);
+        messages.retain(|message| wanted(message.event));
     }
-    (MultiGzDecoder::new(&bytes[..]).read_to_end(&mut unzipped)).map_err(refuse)?;
-    Ok(unzipped.into())
+    Ok(messages)
 }
 
-pub(crate) fn split(bytes: &Bytes, cut: Cut) -> Vec<Message> {
+fn split(bytes: &Bytes, cut: Cut) -> Vec<Message> {
     match cut {
         Cut::Event => events(bytes),
         Cut::Orbit {
@@ -84,20 +91,6 @@ pub(crate) fn split(bytes: &Bytes, cut: Cut) -> Vec<Message> {
             Vec::from_iter((!bytes.is_empty()).then_some(whole))
         }
     }
-}
-
-/// The message that begins with this event.
-pub(crate) fn find(bytes: &Bytes, cut: Cut, wanted: &Event) -> Option<Bytes> {
-    let is_wanted = |event: Event| {
-        event.number == wanted.number
-            && (event.run.is_none() || (event.run, event.lumi) == (wanted.run, wanted.lumi))
-    };
-    let mut messages = split(bytes, cut).into_iter();
-    Some(
-        messages
-            .find(|message| message.event.is_some_and(is_wanted))?
-            .bytes,
-    )
 }
 
 fn short(bytes: &[u8], at: usize) -> usize {

@@ -84,7 +84,7 @@ impl<K: Kernel> Part<K> {
             for (item, outcome) in items.zip(&self.outcomes()[span.clone()]) {
                 K::write_outcome(table, event, item, outcome)?;
                 let (status, count) = match self.conditions {
-                    Some(_) => K::status(outcome),
+                    Some(_) => K::status(item, outcome),
                     None => (Status::NO_CONDITIONS, K::size(item)),
                 };
                 rows[usize::from(status.bits())] += count as u64;

@@ -7,8 +7,8 @@ use std::sync::mpsc::{Receiver, SyncSender};
 use std::time::SystemTime;
 
 use bytes::Bytes;
-use pulsegate_engine::{Auditor, Error, Kernel, Mismatch, Result, Subject};
-use pulsegate_formats::{Layout, TableWriter, write_file};
+use pulsegate_engine::{Auditor, Error, Kernel, Log, Mismatch, Result, Subject};
+use pulsegate_formats::{Layout, Source, TableWriter, write_file};
 use pulsegate_kernels::Event;
 use tracing::error;
 
@@ -17,7 +17,6 @@ use crate::messages;
 use crate::monitor::Concern;
 use crate::part::Part;
 use crate::service::Shared;
-use crate::watch::FileReader;
 
 /// Samples that may wait. Beyond them the devices wait, so that the share is kept.
 pub(crate) const BACKLOG: usize = 16;
@@ -159,8 +158,22 @@ impl<K: Kernel> Sample<K> {
         let raw = match self.origin {
             Origin::Frame(bytes) => bytes,
             Origin::File(file) => {
-                let bytes = messages::read(FileReader::new(file), "the input")?;
-                messages::find(&bytes, shared.cut, &event).unwrap_or(bytes)
+                let open = || Source::of_file("the input", file.clone(), Arc::new(|read| read));
+                // An FRD header has the number's lower half.
+                let is_wanted = |found: Event| {
+                    found.number as u32 == event.number as u32
+                        && found.run.is_none_or(|run| Some(run) == event.run)
+                        && found.lumi.is_none_or(|lumi| Some(lumi) == event.lumi)
+                };
+                let mut job = shared.service.job.clone();
+                job.log = Log::default();
+                let found = messages::of_file(open, &job, shared.cut, |found| {
+                    found.is_some_and(is_wanted)
+                })?;
+                match found.into_iter().next() {
+                    Some(message) => message.bytes,
+                    None => open()?.read_to_end()?.into(),
+                }
             }
         };
         write_file(&path("raw"), &raw).map(|()| path("raw"))

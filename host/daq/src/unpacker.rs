@@ -1,6 +1,5 @@
 //! From one sender's bytes to parts, with each loss blamed on one event.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use pulsegate_engine::{Kernel, Log, Result, Subject};
@@ -11,9 +10,6 @@ use crate::accounts::{self, Tally, raise};
 use crate::conditions::Edition;
 use crate::part::Part;
 use crate::service::Shared;
-
-/// The loss that is a whole event, and no part of the next.
-const LOST_EVENT: &str = "event_header";
 
 /// What a sender says of its events, beyond their bytes.
 #[derive(Clone, Copy, Default)]
@@ -41,8 +37,8 @@ pub(crate) struct Unpacker<K: Kernel> {
     pub edition: Arc<Edition<K>>,
     opener: Opener<K::Item>,
     log: Log,
-    /// What has been taken from the log: losses, and what was skipped.
-    booked: (Counts, Counts),
+    /// What has been taken from the log: losses, what was skipped, and the losses that are events.
+    booked: (Counts, Counts, Counts),
     /// Of the event last read.
     items: Vec<K::Item>,
 }
@@ -51,12 +47,11 @@ impl<K: Kernel> Unpacker<K> {
     pub fn new(
         edition: Arc<Edition<K>>,
         shared: &Shared<K>,
-        times: Option<PathBuf>,
+        options: &InputOptions,
     ) -> Result<Self> {
-        let (log, mut options) = (shared.service.job.log.fresh(), InputOptions::default());
-        options.event_times = times;
+        let log = shared.service.job.log.fresh();
         Ok(Self {
-            opener: K::opener(&edition.folder, &shared.settings, &options)?,
+            opener: K::opener(&edition.folder, &shared.settings, options)?,
             edition,
             log,
             booked: Default::default(),
@@ -71,10 +66,17 @@ impl<K: Kernel> Unpacker<K> {
         shared: &Shared<K>,
     ) -> Result<Parts<'_, K>> {
         // An earlier source that was refused may have left some.
-        self.booked = (self.log.damaged(), self.log.skipped());
+        self.booked = (
+            self.log.damaged(),
+            self.log.skipped(),
+            self.log.lost_events(),
+        );
         self.items.clear();
         let source = source.reporting_to(&self.log);
         let (reader, job) = ((self.opener)(source)?, &shared.service.job);
+        if reader.numbers_frames() {
+            labels.numbering = Numbering::WholeFile;
+        }
         (labels.run, labels.lumi) = (labels.run.or(job.run), labels.lumi.or(job.lumi));
         let (contents, mut layout) = (reader.contents(), Layout::default());
         layout.runs = contents.runs || labels.run.is_some();
@@ -90,6 +92,7 @@ impl<K: Kernel> Unpacker<K> {
             layout,
             weight: shared.queue.batch_weight(),
             held: None,
+            blame: None,
             tally: Tally::default(),
         })
     }
@@ -105,6 +108,8 @@ pub(crate) struct Parts<'a, K: Kernel> {
     weight: usize,
     /// An event that belongs to the next part, and whether it is intact.
     held: Option<(Event, bool)>,
+    /// The first loss of an event that has given only some of its pieces.
+    blame: Option<&'static str>,
     /// The events in, and the damage. Those that are out are counted as they are written.
     pub tally: Tally,
 }
@@ -153,8 +158,16 @@ impl<K: Kernel> Parts<'_, K> {
         }
         let Unpacker { log, booked, .. } = &mut *self.unpacker;
         let mut losses = take_news(log.damaged(), &mut booked.0, &mut self.tally.damaged);
-        (self.tally).lose(LOST_EVENT, losses.remove(LOST_EVENT).unwrap_or(0));
-        let cause = losses.into_keys().next();
+        // Whole events that were lost are no part of this one.
+        for (cause, count) in take_news(log.lost_events(), &mut booked.2, &mut Default::default()) {
+            self.tally.lose(cause, count);
+            losses.remove(cause);
+        }
+        self.blame = self.blame.or(losses.into_keys().next());
+        if event.is_some() && !K::ends_event(&self.unpacker.items) {
+            return Ok(event.map(|event| (self.labels.apply(event), false)));
+        }
+        let cause = self.blame.take();
         match cause {
             Some(cause) => self.tally.lose(cause, 1),
             None => self.tally.events_in += u64::from(event.is_some()),

@@ -67,7 +67,8 @@ pub(crate) fn writer<'a>(
         for (event, frames, peaks) in part.events(0) {
             for (frame, peaks) in frames.iter().zip(peaks) {
                 let clusters = pool.install(|| find(frame, peaks));
-                clusters
+                frame
+                    .own(&clusters, |cluster| cluster.peak)
                     .iter()
                     .try_for_each(|cluster| write(table.integer(event.number), cluster))?;
             }

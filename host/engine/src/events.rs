@@ -18,10 +18,18 @@ pub struct Synthesis {
     pub count: usize,
     /// A folder also gets raw bytes and their map.
     pub raw: bool,
+    /// With `raw`: it gets no table of the events.
+    pub raw_only: bool,
 }
 
 /// A kernel that has synthetic events.
 pub trait Synthetic: Kernel {
+    /// Refuses events that are too large to make.
+    #[doc(hidden)]
+    fn check(_settings: &Self::Settings, _synthesis: &Synthesis) -> Result<()> {
+        Ok(())
+    }
+
     /// Completes the settings with what is needed to read the events back.
     #[doc(hidden)]
     fn events(
@@ -49,6 +57,10 @@ impl Synthetic for Ecal {
 }
 
 impl Synthetic for Tpc {
+    fn check(settings: &tpc::Settings, synthesis: &Synthesis) -> Result<()> {
+        synthetic::check_tpc(settings, &synthesis.recipe).map_err(Error::Refused)
+    }
+
     fn events(
         settings: &mut tpc::Settings,
         synthesis: &Synthesis,
@@ -70,12 +82,14 @@ impl Synthesis {
             recipe: Recipe::new(seed),
             count,
             raw: false,
+            raw_only: false,
         }
     }
 
     /// A session over these events, in memory, with the job's settings and options.
     pub fn session<K: Synthetic>(&self, job: &Job) -> Result<Session<K>> {
         let mut settings = read_settings(job.config.as_deref(), &job.overrides)?;
+        K::check(&settings, self)?;
         let mut events = K::events(&mut settings, self);
         Session::in_memory(
             job,
@@ -99,7 +113,8 @@ impl Synthesis {
             _ => ("digis.csv", "events.raw"),
         };
         let mut settings = read_settings(job.config.as_deref(), &job.overrides)?;
-        let events = K::events(&mut settings, self);
+        K::check(&settings, self)?;
+        let mut events = K::events(&mut settings, self);
         let packer = self
             .raw
             .then(|| K::packer(&settings, events.conditions()))
@@ -110,8 +125,9 @@ impl Synthesis {
         std::fs::create_dir_all(&tables).map_err(refuse)?;
         let mut layout = Layout::default();
         (layout.amplitudes, layout.frames) = (!self.recipe.hits, self.count > 1);
-        let mut csv =
-            TableWriter::create(Some(&folder.join(table)), &K::item_columns(layout), layout)?;
+        let create =
+            || TableWriter::create(Some(&folder.join(table)), &K::item_columns(layout), layout);
+        let mut csv = (!self.raw_only).then(create).transpose()?;
         let raw =
             packer.map(|packer| Output::create(Some(&folder.join(raw))).map(|file| (packer, file)));
         let has_times = self.raw && K::SUBJECT == Subject::Ecal;
@@ -120,7 +136,7 @@ impl Synthesis {
         let (mut raw, mut times) = (raw.transpose()?, times.transpose()?);
 
         let (conditions, mut bytes, mut total) = (events.conditions().clone(), Vec::new(), 0);
-        for (event, mut items) in events.take(self.count) {
+        for (event, mut items) in events.stream(self.count) {
             if let Some((packer, file)) = &mut raw {
                 bytes.clear();
                 packer.pack(&event, &mut items, &mut bytes)?;
@@ -137,7 +153,8 @@ impl Synthesis {
             }
             for item in &items {
                 total += K::size(item) as u64;
-                K::write_item(&mut csv, &event, item)?;
+                csv.iter_mut()
+                    .try_for_each(|csv| K::write_item(csv, &event, item))?;
             }
         }
         K::write_conditions(&conditions, &tables)?;
@@ -148,7 +165,7 @@ impl Synthesis {
         }
         times
             .into_iter()
-            .chain([csv])
+            .chain(csv)
             .try_for_each(TableWriter::finish)?;
         Ok(total)
     }

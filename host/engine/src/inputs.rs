@@ -59,7 +59,6 @@ impl<K: Kernel> Inputs<K> {
                 false => opener(source(job, path)?)?,
             };
             contents = contents.union(reader.contents());
-            contents.runs |= job.run.is_some();
             contents.frames |= !waiting.is_empty();
             waiting.push_back(Input {
                 path: path.clone(),
@@ -67,6 +66,7 @@ impl<K: Kernel> Inputs<K> {
                 has_given: false,
             });
         }
+        contents.runs |= job.run.is_some();
         Ok(Self::new(job, opener, waiting, contents))
     }
 
@@ -110,7 +110,7 @@ impl<K: Kernel> EventReader<K::Item> for Inputs<K> {
                 Some(reader) => reader,
                 closed => closed.insert((self.opener)(source(job, &input.path)?)?),
             };
-            let known = items.len();
+            let (known, is_numbered) = (items.len(), reader.numbers_frames());
             let event = reader.read_event(items);
             // To a gzip stream, a cancelled read looks like its end.
             job.progress.check()?;
@@ -126,13 +126,25 @@ impl<K: Kernel> EventReader<K::Item> for Inputs<K> {
             };
             input.has_given |= items[known..].iter().any(|item| K::size(item) > 0);
             if K::SUBJECT == Subject::Tpc {
-                event.number += self.frames.0;
-                self.frames.1 = event.number + 1;
+                event.number += if is_numbered { 0 } else { self.frames.0 };
+                self.frames.1 = self.frames.1.max(event.number + 1);
             }
             (event.run, event.lumi) = (event.run.or(job.run), event.lumi.or(job.lumi));
             return Ok(Some(event));
         }
         Ok(None)
+    }
+
+    fn count_frames(&mut self) -> Result<()> {
+        if let Some(reader) = self
+            .waiting
+            .front_mut()
+            .and_then(|input| input.reader.as_mut())
+        {
+            reader.count_frames()?;
+            self.contents.frames |= reader.contents().frames;
+        }
+        self.job.progress.check()
     }
 
     fn survey(&mut self, part_bytes: NonZeroU64) -> Result<Survey> {

@@ -39,13 +39,25 @@ pub trait Kernel: Detector {
         1
     }
 
+    /// False if these items are a piece of an event, and others follow.
+    #[doc(hidden)]
+    fn ends_event(_items: &[Self::Item]) -> bool {
+        true
+    }
+
+    /// Whether results at this place are the item's.
+    #[doc(hidden)]
+    fn covers(item: &Self::Item, place: [u32; 4]) -> bool {
+        Self::place(item) == Some(place)
+    }
+
     /// The outcome of an item whose event no interval of validity covers.
     #[doc(hidden)]
     fn without_conditions() -> Self::Outcome;
 
     /// The status of an outcome's rows, and their number.
     #[doc(hidden)]
-    fn status(outcome: &Self::Outcome) -> (Status, usize);
+    fn status(item: &Self::Item, outcome: &Self::Outcome) -> (Status, usize);
 
     /// The detid of a digi or hit, or the cell of a frame's highest digit.
     #[doc(hidden)]
@@ -80,7 +92,7 @@ impl Kernel for Hcal {
         hcal::Hit::unfitted(Status::NO_CONDITIONS)
     }
 
-    fn status(hit: &hcal::Hit) -> (Status, usize) {
+    fn status(_: &hcal::Digi, hit: &hcal::Hit) -> (Status, usize) {
         (hit.status, 1)
     }
 
@@ -107,7 +119,7 @@ impl Kernel for Ecal {
         ecal::Hit::dropped(Status::NO_CONDITIONS)
     }
 
-    fn status(hit: &ecal::Hit) -> (Status, usize) {
+    fn status(_: &ecal::Input, hit: &ecal::Hit) -> (Status, usize) {
         (hit.status, 1)
     }
 
@@ -118,6 +130,15 @@ impl Kernel for Ecal {
     fn rows(event: &Event, input: &ecal::Input, hit: &ecal::Hit, rows: &mut Vec<Row>) {
         rows.push(Row::ecal(event, input, hit));
     }
+}
+
+fn place_of(tpc::Cell { pad, time }: tpc::Cell) -> [u32; 4] {
+    [
+        pad.sector() as u32,
+        pad.row() as u32,
+        pad.pad() as u32,
+        time,
+    ]
 }
 
 impl Kernel for Tpc {
@@ -131,25 +152,41 @@ impl Kernel for Tpc {
     }
 
     fn size(frame: &tpc::TimeFrame) -> usize {
-        frame.digits().len()
+        frame.own_digits().len()
+    }
+
+    fn ends_event(frames: &[tpc::TimeFrame]) -> bool {
+        frames.iter().all(tpc::TimeFrame::is_last)
+    }
+
+    fn covers(frame: &tpc::TimeFrame, place: [u32; 4]) -> bool {
+        let in_cell_order = |[sector, row, pad, time]: [u32; 4]| [sector, time, row, pad];
+        let last = frame.own_digits().last();
+        last.is_some_and(|last| {
+            frame.is_last() || in_cell_order(place) <= in_cell_order(place_of(last.cell))
+        })
     }
 
     fn without_conditions() -> Vec<tpc::Peak> {
         Vec::new()
     }
 
-    fn status(peaks: &Vec<tpc::Peak>) -> (Status, usize) {
-        (Status::OK, peaks.len())
+    fn status(frame: &tpc::TimeFrame, peaks: &Vec<tpc::Peak>) -> (Status, usize) {
+        (Status::OK, frame.own(peaks, |peak| peak.cell).len())
     }
 
     fn place(frame: &tpc::TimeFrame) -> Option<[u32; 4]> {
-        let cell = frame.digits().iter().max_by_key(|digit| digit.adc)?.cell;
-        let [sector, row, pad] = [cell.pad.sector(), cell.pad.row(), cell.pad.pad()];
-        Some([sector as u32, row as u32, pad as u32, cell.time])
+        let highest = frame.own_digits().iter().max_by_key(|digit| digit.adc)?;
+        Some(place_of(highest.cell))
     }
 
-    fn rows(event: &Event, _: &tpc::TimeFrame, peaks: &Vec<tpc::Peak>, rows: &mut Vec<Row>) {
-        rows.extend(peaks.iter().map(|peak| Row::tpc(event, peak)));
+    fn rows(event: &Event, frame: &tpc::TimeFrame, peaks: &Vec<tpc::Peak>, rows: &mut Vec<Row>) {
+        rows.extend(
+            frame
+                .own(peaks, |peak| peak.cell)
+                .iter()
+                .map(|peak| Row::tpc(event, peak)),
+        );
     }
 
     fn cluster_writer<'a>(

@@ -1,7 +1,6 @@
 //! How far a job has read, and whether it should go on.
 
-use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
@@ -43,17 +42,11 @@ impl Progress {
     }
 
     pub(crate) fn open(&self, path: &Path) -> Result<Source> {
-        Source::open_watched(path, |file| Watched(file, self.clone()))
-    }
-}
-
-struct Watched(File, Progress);
-
-impl Read for Watched {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.1.check().map_err(io::Error::other)?;
-        let count = self.0.read(buffer)?;
-        self.1.bytes.fetch_add(count as u64, Relaxed);
-        Ok(count)
+        let progress = self.clone();
+        let watch = move |read: io::Result<usize>| {
+            progress.check().map_err(io::Error::other)?;
+            read.inspect(|&count| _ = progress.bytes.fetch_add(count as u64, Relaxed))
+        };
+        Source::open_watched(path, Arc::new(watch))
     }
 }

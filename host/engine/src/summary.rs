@@ -74,7 +74,7 @@ impl Summary {
         for (event, items, outcomes) in part.events(0) {
             for (item, outcome) in items.iter().zip(outcomes) {
                 let (status, rows) = match part.conditions {
-                    Some(_) => K::status(outcome),
+                    Some(_) => K::status(item, outcome),
                     None => (Status::NO_CONDITIONS, K::size(item)),
                 };
                 let count = &mut counts[usize::from(status.bits())];
@@ -106,7 +106,11 @@ impl Summary {
                 *self.status.entry(name.to_owned()).or_default() += count;
             }
         }
-        let events = part.batch.spans().len() as u64;
+        let events = part
+            .batch
+            .events()
+            .filter(|(_, items)| K::ends_event(items))
+            .count() as u64;
         self.events += events;
         if !part.set_name().is_empty() {
             *self

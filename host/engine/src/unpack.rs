@@ -3,15 +3,15 @@
 use std::path::Path;
 use std::time::Instant;
 
-use pulsegate_formats::{Column, EventReader, Layout, TableWriter};
-use pulsegate_sim::compare::Subject;
+use pulsegate_formats::{Column, EventReader, TableWriter};
 
 use crate::{Kernel, Result, Session, Summary};
 
 impl<K: Kernel> Session<K> {
     /// Writes the input as a table of digis or digits, to standard output if there is no path.
-    pub fn unpack(self, path: Option<&Path>) -> Result<Summary> {
-        let layout = self.item_layout()?;
+    pub fn unpack(mut self, path: Option<&Path>) -> Result<Summary> {
+        self.inputs.count_frames()?;
+        let layout = self.layout();
         let mut table = self.create(path, &K::item_columns(layout), layout)?;
         let summary = self.write_items(&mut table)?;
         table.finish().map(|()| summary)
@@ -19,25 +19,19 @@ impl<K: Kernel> Session<K> {
 
     /// Like [`Self::unpack`], into memory.
     #[doc(hidden)]
-    pub fn unpack_to_columns(self) -> Result<(Vec<Column>, Summary)> {
-        let layout = self.item_layout()?;
+    pub fn unpack_to_columns(mut self) -> Result<(Vec<Column>, Summary)> {
+        self.inputs.count_frames()?;
+        let layout = self.layout();
         let mut table = TableWriter::columns_in_memory(&K::item_columns(layout), layout);
         let summary = self.write_items(&mut table)?;
         Ok((table.take_columns(), summary))
-    }
-
-    fn item_layout(&self) -> Result<Layout> {
-        let mut layout = self.layout();
-        // Only conditions that change with the run need it, and without it the layout is the plain one.
-        layout.runs &= self.folder.has_intervals()? && K::SUBJECT != Subject::Tpc;
-        Ok(layout)
     }
 
     fn write_items(mut self, table: &mut TableWriter) -> Result<Summary> {
         let (mut summary, mut items, start) = (Summary::new::<K>(None), Vec::new(), Instant::now());
         while let Some(event) = self.inputs.read_event(&mut items)? {
             table.begin_event(&event, "");
-            summary.events += 1;
+            summary.events += u64::from(K::ends_event(&items));
             for item in items.drain(..) {
                 summary.items += K::size(&item) as u64;
                 K::write_item(table, &event, &item)?;

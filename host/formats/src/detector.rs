@@ -18,8 +18,10 @@ pub type Opener<T> = Box<dyn Fn(Source) -> Result<Box<dyn EventReader<T>>> + Sen
 pub struct InputOptions {
     /// HCAL raw data: also keep the channels that Mahi does not fit.
     pub all_channels: bool,
-    /// ECAL: a table of `event,time`, for events without a time.
+    /// ECAL: a table of `event,time`, for raw data and for tables without a time.
     pub event_times: Option<PathBuf>,
+    /// CMS: which collection of fragments to read, where an EDM or streamer file has several.
+    pub collection: Option<String>,
     /// What is read in place of the inputs, event times or results files of these names.
     #[doc(hidden)]
     pub in_memory: BTreeMap<PathBuf, InMemory>,

@@ -39,6 +39,11 @@ impl Error {
         }
     }
 
+    pub(crate) fn temporary(error: io::Error) -> Self {
+        let folder = std::env::temp_dir();
+        Self::io(format!("a temporary file in {}", folder.display()), error)
+    }
+
     pub(crate) fn in_file(file: impl Display, cause: impl Display) -> Self {
         Self::Refused(format!("{file}: {cause}"))
     }

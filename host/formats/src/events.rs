@@ -28,8 +28,10 @@ pub struct Contents {
 impl Contents {
     /// What two inputs carry between them.
     pub fn union(self, other: Self) -> Self {
+        // An empty file passes for raw data only where no other input tells.
+        let counts = |one: Self, other: Self| one.digis || one.hits || !(other.digis || other.hits);
         Self {
-            runs: self.runs || other.runs,
+            runs: (self.runs && counts(self, other)) || (other.runs && counts(other, self)),
             digis: self.digis || other.digis,
             hits: self.hits || other.hits,
             frames: self.frames || other.frames,
@@ -40,6 +42,16 @@ impl Contents {
 /// A stream of events, of digis, hits or one time frame each.
 pub trait EventReader<T>: Send {
     fn contents(&self) -> Contents;
+
+    /// Whether the input gives its time frames their numbers.
+    fn numbers_frames(&self) -> bool {
+        false
+    }
+
+    /// Reads ahead as far as it takes to be sure of [`Contents::frames`].
+    fn count_frames(&mut self) -> Result<()> {
+        Ok(())
+    }
 
     /// Appends the next event's items. `None` at the end.
     fn read_event(&mut self, items: &mut Vec<T>) -> Result<Option<Event>>;
@@ -80,10 +92,10 @@ impl EventColumns {
 
     pub fn read(&self, row: &Table) -> Result<Event> {
         Ok(Event {
-            run: row.optional_integer(self.run)?,
-            lumi: row.optional_integer(self.lumi)?,
+            run: row.known(self.run)?,
+            lumi: row.known(self.lumi)?,
             number: row.integer(self.number)?,
-            time: row.optional_integer(self.time)?,
+            time: row.known(self.time)?,
         })
     }
 }
@@ -99,12 +111,13 @@ pub(crate) struct TableEvents<F> {
 }
 
 impl<F> TableEvents<F> {
-    pub fn new(mut table: Table, columns: EventColumns, digis: bool, item: F) -> Result<Self> {
+    pub fn new(table: Table, columns: EventColumns, digis: bool, item: F) -> Result<Self> {
+        let mut table = table.streamed();
         if let Some(start) = table.source().part().start {
             table.resume_at(start)?;
         }
         Ok(Self {
-            table: table.streamed(),
+            table,
             columns,
             digis,
             item,
@@ -158,7 +171,7 @@ impl<T, F: Fn(&Table) -> Result<T> + Send> EventReader<T> for TableEvents<F> {
                 self.advance()?;
             }
             if self.waiting.is_none() {
-                let can_seek = self.table.source().can_seek();
+                let can_seek = self.table.can_seek();
                 return Ok(Survey::of_bytes(self.contents(), cuts, can_seek));
             }
             cuts.push(place);

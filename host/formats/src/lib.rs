@@ -13,17 +13,22 @@ pub mod tpc;
 mod arrays;
 mod bits;
 mod cms;
+mod columnar;
 mod detector;
 mod error;
 mod events;
+mod excerpts;
 mod folder;
 mod intervals;
+mod kind;
 mod limits;
 mod log;
 mod output;
 mod parts;
 mod preloaded;
 mod results;
+mod root;
+mod seekable;
 mod settings;
 mod source;
 mod spool;
@@ -40,6 +45,7 @@ pub use self::{
     detector::{Detector, Opener, Packer},
     error::unknown_version,
     events::{Contents, EventReader},
+    excerpts::excerpts,
     folder::Folder,
     intervals::{Calendar, Set},
     limits::EVENT_BYTES,
@@ -48,6 +54,7 @@ pub use self::{
     parts::{Part, Share, Survey},
     preloaded::Preloaded,
     results::{ResultReader, ResultRow},
+    seekable::Watcher,
     settings::{read_settings, write_settings},
     source::Source,
     spool::Spool,

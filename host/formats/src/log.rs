@@ -20,6 +20,7 @@ pub struct Log(Arc<Mutex<State>>);
 #[derive(Default)]
 struct State {
     damaged: Counts,
+    lost_events: Counts,
     skipped: Counts,
     losses: u64,
     warned: BTreeSet<String>,
@@ -65,14 +66,26 @@ impl Log {
         self.state().skipped.clone()
     }
 
+    /// Those of [`Self::damaged`] that are whole events, which no reader gave.
+    #[doc(hidden)]
+    pub fn lost_events(&self) -> Counts {
+        self.state().lost_events.clone()
+    }
+
     pub(crate) fn damage(&self, cause: &'static str, place: Place, detail: impl Display) {
+        self.state().damage(cause, 1, place, detail);
+    }
+
+    pub(crate) fn lose_events(
+        &self,
+        cause: &'static str,
+        count: u64,
+        place: Place,
+        detail: impl Display,
+    ) {
         let mut state = self.state();
-        state.losses += 1;
-        let count = state.damaged.entry(cause).or_default();
-        *count += 1;
-        if *count == 1 || state.losses <= REPORTS {
-            state.tell(&format!("{place}: {detail} [{cause}]"));
-        }
+        *state.lost_events.entry(cause).or_default() += count;
+        state.damage(cause, count, place, detail);
     }
 
     #[inline]
@@ -88,6 +101,15 @@ impl Log {
 }
 
 impl State {
+    fn damage(&mut self, cause: &'static str, count: u64, place: Place, detail: impl Display) {
+        self.losses += 1;
+        let total = self.damaged.entry(cause).or_default();
+        *total += count;
+        if *total == count || self.losses <= REPORTS {
+            self.tell(&format!("{place}: {detail} [{cause}]"));
+        }
+    }
+
     fn tell(&self, message: &str) {
         if let Some(listener) = &self.listener {
             listener(message);
@@ -109,6 +131,8 @@ pub(crate) struct Place<'a> {
     pub event: Option<u64>,
     /// The kind of source, such as FED, and its number.
     pub source: Option<(&'static str, u16)>,
+    /// The offset is that of packed data, inside which nothing has an offset in the file.
+    pub is_packed: bool,
 }
 
 impl<'a> Place<'a> {
@@ -118,12 +142,20 @@ impl<'a> Place<'a> {
             offset,
             event: None,
             source: None,
+            is_packed: false,
+        }
+    }
+
+    pub fn packed(self) -> Self {
+        Self {
+            is_packed: true,
+            ..self
         }
     }
 
     pub fn after(self, bytes: usize) -> Self {
         Self {
-            offset: self.offset + bytes as u64,
+            offset: self.offset + if self.is_packed { 0 } else { bytes as u64 },
             ..self
         }
     }

@@ -12,12 +12,14 @@ use crate::Contents;
 const REREAD_PARTS: usize = 4;
 
 /// A place between two events, with what a reader knows there.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Cut {
-    /// A byte of the unzipped data, or the number of a time frame.
+    /// A byte of the unzipped data, a row, an entry, or the number of a time frame.
     pub position: u64,
     /// The lines of a table before it, or the end that an FRD file header promises.
     pub context: u64,
+    /// The events that an FRD file header promises after it.
+    pub awaited: u32,
 }
 
 /// A stretch of one input. By default all of it.
@@ -51,6 +53,8 @@ pub struct Survey {
     cuts: Vec<Cut>,
     /// The numbers of time frames that it takes up.
     frames: u64,
+    /// They are its own, and do not count on from the inputs before it.
+    is_numbered: bool,
 }
 
 impl Survey {
@@ -65,6 +69,7 @@ impl Survey {
             contents,
             cuts: thinned(&cuts, parts),
             frames: 0,
+            is_numbered: false,
         }
     }
 
@@ -72,13 +77,23 @@ impl Survey {
     pub(crate) fn of_frames(contents: Contents, numbers: &[u64], parts: u64) -> Self {
         let cut = |&position| Cut {
             position,
-            context: 0,
+            ..Cut::default()
         };
         let cuts: Vec<Cut> = numbers.iter().skip(1).map(cut).collect();
         Self {
             contents,
             cuts: thinned(&cuts, parts.min(REREAD_PARTS as u64) as usize),
             frames: numbers.last().map_or(1, |last| last + 1),
+            is_numbered: false,
+        }
+    }
+
+    /// Of an input that numbers its time frames itself.
+    pub(crate) fn numbered_up_to(self, last: Option<u64>) -> Self {
+        Self {
+            frames: last.map_or(0, |last| last + 1),
+            is_numbered: true,
+            ..self
         }
     }
 }
@@ -116,7 +131,8 @@ impl Share {
                 contents,
             };
             let shares = ends.map(share).collect();
-            first_frame += survey.frames;
+            first_frame =
+                first_frame.max(survey.frames + if survey.is_numbered { 0 } else { first_frame });
             shares
         };
         surveys.iter().map(of_input).collect()

@@ -79,7 +79,7 @@ impl<const N: usize> ResultReader<N> {
             _ => row.float(column),
         };
         Ok(Some(ResultRow {
-            run: row.optional_integer(self.run)?,
+            run: row.known(self.run)?,
             event: self.event.map(|column| row.integer(column)).transpose()?,
             place: each(|i| self.place[i].map_or(Ok(0), id))?,
             status: self.status.map(status).transpose()?,

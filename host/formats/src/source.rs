@@ -1,12 +1,13 @@
 //! A stream of input bytes, unzipped, with room to look ahead.
 
 use std::fs::File;
-use std::io::{self, Read, Seek};
+use std::io::{self, Read, Write};
 use std::path::Path;
 use std::sync::Arc;
 
 use flate2::read::MultiGzDecoder;
 
+use crate::seekable::{Seekable, Watcher};
 use crate::{Arrays, Error, InMemory, Log, Part, Result};
 
 const CHUNK: usize = 128 << 10;
@@ -25,7 +26,9 @@ pub struct Source {
     /// Why a gzip stream ended early.
     flaw: Option<String>,
     /// The file under `reader`, if no decoder lies between them.
-    file: Option<File>,
+    file: Option<Seekable>,
+    /// Whatever would unpack to more than its own size is refused.
+    is_bounded: bool,
     /// A table that stands in for the bytes.
     arrays: Option<Arc<Arrays>>,
     part: Part,
@@ -35,14 +38,10 @@ pub struct Source {
 impl Source {
     /// The path `-` is standard input.
     pub fn open(path: &Path) -> Result<Self> {
-        Self::open_watched(path, |file| file)
+        Self::open_watched(path, Arc::new(|read| read))
     }
 
-    /// Reads a file through `watcher`, which must hand on its bytes as they are.
-    pub fn open_watched<W: Read + Send + 'static>(
-        path: &Path,
-        watcher: impl FnOnce(File) -> W,
-    ) -> Result<Self> {
+    pub fn open_watched(path: &Path, watcher: Watcher) -> Result<Self> {
         if path == Path::new("-") {
             return Self::new("standard input", io::stdin());
         }
@@ -50,9 +49,17 @@ impl Source {
             return Err(Error::in_file(path.display(), "is a folder, not a file"));
         }
         let file = File::open(path).map_err(|error| Error::in_file(path.display(), error))?;
-        let handle = file.try_clone().ok().filter(|_| path.is_file());
-        let mut source = Self::new(path.display().to_string(), watcher(file))?;
-        source.file = handle.filter(|_| !source.zipped);
+        match path.is_file() {
+            true => Self::of_file(&path.display().to_string(), file.into(), watcher),
+            false => Self::new(path.display().to_string(), Watched(file, watcher)),
+        }
+    }
+
+    /// Reads a regular file from its start. `name` is for messages.
+    pub fn of_file(name: &str, file: Arc<File>, watcher: Watcher) -> Result<Self> {
+        let file = Seekable::new(name, file, watcher)?;
+        let mut source = Self::new(name, file.reader(0))?;
+        source.file = Some(file).filter(|_| !source.zipped);
         Ok(source)
     }
 
@@ -70,6 +77,44 @@ impl Source {
     /// Has a reader of events take only this part.
     pub fn confined_to(self, part: Part) -> Self {
         Self { part, ..self }
+    }
+
+    /// Refuses packed data, here and in every reader, so that the size of the bytes bounds the work.
+    pub fn bounded(self) -> Result<Self> {
+        let source = Self {
+            is_bounded: true,
+            ..self
+        };
+        match source.zipped {
+            true => source.refuse_if_bounded("gzipped").map(|()| source),
+            false => Ok(source),
+        }
+    }
+
+    pub(crate) fn refuse_if_bounded(&self, what: &str) -> Result<()> {
+        match self.is_bounded {
+            true => Err(Error::in_file(
+                &self.name,
+                format!("is {what}; send the raw bytes"),
+            )),
+            false => Ok(()),
+        }
+    }
+
+    /// The whole data, for a reader that jumps about. A stream is copied to a temporary file.
+    pub(crate) fn seekable(&mut self) -> Result<Seekable> {
+        self.refuse_if_bounded("a ROOT or Parquet file")?;
+        if let Some(file) = &self.file {
+            return Ok(file.clone());
+        }
+        let mut copy = tempfile::tempfile().map_err(Error::temporary)?;
+        while let ahead @ [_, ..] = self.peek(1)? {
+            copy.write_all(ahead).map_err(Error::temporary)?;
+            self.consume(self.ahead().len());
+        }
+        let file = Seekable::copy(&self.name, copy, self.flaw.take())?;
+        (self.reader, self.offset, self.ended) = (Box::new(file.reader(0)), 0, false);
+        Ok(self.file.insert(file).clone())
     }
 
     /// Has a reader of events count its damage here, and not in the log of its conditions folder.
@@ -111,6 +156,7 @@ impl Source {
             ended: false,
             flaw: None,
             file: None,
+            is_bounded: false,
             arrays: None,
             part: Part::default(),
             log: None,
@@ -130,6 +176,7 @@ impl Source {
         Self {
             zipped: self.zipped,
             flaw: self.flaw,
+            is_bounded: self.is_bounded,
             arrays: self.arrays,
             part: self.part,
             log: self.log,
@@ -167,6 +214,11 @@ impl Source {
         self.flaw.as_deref()
     }
 
+    /// Like [`Self::flaw`], but only once.
+    pub(crate) fn take_flaw(&mut self) -> Option<String> {
+        self.flaw.take()
+    }
+
     /// The bytes that earlier calls of [`Self::peek`] have brought in.
     pub(crate) fn ahead(&self) -> &[u8] {
         &self.buffer[self.start..self.end]
@@ -186,40 +238,29 @@ impl Source {
         self.offset += count as u64;
     }
 
+    /// All the bytes that are left.
+    pub fn read_to_end(mut self) -> Result<Vec<u8>> {
+        self.peek(usize::MAX)?;
+        if let Some(flaw) = &self.flaw {
+            return Err(Error::in_file(&self.name, flaw));
+        }
+        self.buffer.truncate(self.end);
+        self.buffer.drain(..self.start);
+        Ok(self.buffer)
+    }
+
     /// Goes on to this offset, or to the end. A plain file's bytes before it are not read.
     pub(crate) fn skip_to(&mut self, offset: u64) -> Result<()> {
-        while let Some(beyond @ 1..) = offset.checked_sub(self.offset + self.ahead().len() as u64) {
+        while offset > self.offset + self.ahead().len() as u64 {
             self.consume(self.ahead().len());
-            if let Some(file) = &mut self.file {
-                let moved = file.seek_relative(beyond.try_into().unwrap_or(i64::MAX));
-                moved.map_err(|error| Error::io(&self.name, error))?;
-                self.offset = offset;
+            if let Some(file) = &self.file {
+                (self.reader, self.offset) = (Box::new(file.reader(offset)), offset);
             } else if self.peek(1)?.is_empty() {
                 return Ok(());
             }
         }
         self.consume(offset.saturating_sub(self.offset) as usize);
         Ok(())
-    }
-
-    /// Raw data has control characters all over, and text has next to none.
-    pub(crate) fn is_text(&mut self) -> Result<bool> {
-        const SAMPLE: usize = 4096;
-        let ahead = self.peek(SAMPLE)?;
-        let sample = &ahead[..ahead.len().min(SAMPLE)];
-        if sample.is_empty() {
-            return Ok(self.flaw.is_none());
-        }
-        if let [0xff, 0xfe, 1..=255, 0, 1..=255, 0, ..] | [0xfe, 0xff, 0, 1..=255, 0, 1..=255, ..] =
-            sample
-        {
-            return Ok(true);
-        }
-        let controls = sample
-            .iter()
-            .filter(|byte| matches!(byte, 0..9 | 14..26 | 0xff));
-        let is_frd = b"RAW_000".iter().zip(sample).all(|(a, b)| a == b);
-        Ok(!is_frd && controls.count() * 50 < sample.len())
     }
 
     fn read_more(&mut self) -> Result<()> {
@@ -242,6 +283,14 @@ impl Source {
             Err(error) => return Err(Error::io(&self.name, error)),
         }
         Ok(())
+    }
+}
+
+struct Watched(File, Watcher);
+
+impl Read for Watched {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.1(self.0.read(buffer))
     }
 }
 

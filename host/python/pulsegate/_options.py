@@ -28,6 +28,7 @@ class SettingsOptions(TypedDict, total=False):
     config: Path | None
     set: Mapping[str, object] | Iterable[str] | None
     event_times: Path | Columns | None
+    collection: str | int | None
     run: int | None
     lumi: int | None
 

@@ -72,6 +72,9 @@ impl<'py> Options<'py> {
         let input = &mut job.input_options;
         input.all_channels = self.flag("all_channels")?;
         input.event_times = self.get("event_times")?;
+        input.collection = self
+            .get::<Bound<PyAny>>("collection")?
+            .map(|name| name.to_string());
         let stand_ins: Option<Vec<(String, Bound<PyAny>)>> = self.get("in_memory")?;
         for (name, data) in stand_ins.unwrap_or_default() {
             let data = stand_in(&name, &data)?;

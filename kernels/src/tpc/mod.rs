@@ -6,6 +6,7 @@ mod design;
 mod float;
 mod geometry;
 mod noisy;
+mod pieces;
 mod reference;
 mod reference_clusters;
 mod settings;
@@ -18,6 +19,7 @@ pub use geometry::{
     rows_of_region,
 };
 pub use noisy::noisy_pads;
+pub use pieces::Cutter;
 pub use reference::Reference;
 pub use settings::{CutoffRule, Settings};
 pub use types::{Cell, Digit, FrameError, MAX_ADC, MAX_TIME_BIN, Peak, TimeFrame};

@@ -17,9 +17,44 @@ struct Activity {
     largest_charge: u16,
 }
 
+impl Activity {
+    fn fire(&mut self, time: u32) {
+        self.bins += 1;
+        self.run = if time == self.next_time {
+            self.run + 1
+        } else {
+            1
+        };
+        self.longest_run = self.longest_run.max(self.run);
+        self.next_time = time + 1;
+    }
+
+    fn is_busy(&self, (_, max_bins, max_run): (u32, u64, u32)) -> bool {
+        (max_bins > 0 && u64::from(self.bins) >= max_bins)
+            || (max_run > 0 && self.longest_run >= max_run)
+    }
+}
+
+/// The bins at a frame's start that are looked at.
+pub(super) fn window(settings: &Settings) -> u32 {
+    settings.fragment_length.saturating_sub(8)
+}
+
+/// Of one sector's digits, those in the window whose pad is noisy under some gain.
+pub(super) fn suspects(digits: &[Digit], settings: &Settings) -> Vec<Digit> {
+    let limits = limits(settings);
+    let digits = &digits[..digits.partition_point(|digit| digit.cell.time < limits.0)];
+    let mut pads = vec![Activity::default(); PADS_PER_SECTOR];
+    for digit in digits {
+        pads[digit.cell.pad.index_in_sector()].fire(digit.cell.time);
+    }
+    let is_suspect = |digit: &&Digit| pads[digit.cell.pad.index_in_sector()].is_busy(limits);
+    digits.iter().filter(is_suspect).copied().collect()
+}
+
 /// The bins that are looked at, and the digits in them and in a row that make a pad busy. 0 is no limit.
 fn limits(settings: &Settings) -> (u32, u64, u32) {
-    let window = settings.fragment_length.saturating_sub(8);
+    let window = window(settings);
     let max_bins =
         u64::from(settings.max_time_bin_above_threshold_in_1000_bin) * u64::from(window) / 1000;
     (
@@ -31,31 +66,22 @@ fn limits(settings: &Settings) -> (u32, u64, u32) {
 
 /// The pads that cannot hold a peak in this frame: those of the conditions, and those found noisy.
 pub fn noisy_pads(frame: &TimeFrame, conditions: &Conditions, settings: &Settings) -> PadMask {
-    let (window, max_bins, max_run) = limits(settings);
+    let limits @ (window, ..) = limits(settings);
     let saturation = 16 * u32::from(settings.noisy_pad_saturation_threshold);
     let is_noisy = |pad: Activity| {
-        let busy = (max_bins > 0 && u64::from(pad.bins) >= max_bins)
-            || (max_run > 0 && pad.longest_run >= max_run);
         // The tail of a very large signal is not noise.
-        busy && !(saturation > 0 && u32::from(pad.largest_charge) >= saturation)
+        pad.is_busy(limits) && !(saturation > 0 && u32::from(pad.largest_charge) >= saturation)
     };
 
     let mut mask = conditions.noisy().clone();
     let mut pads = vec![Activity::default(); PADS_PER_SECTOR];
-    for digits in frame.sectors() {
+    for digits in frame.openings() {
         let digits = &digits[..digits.partition_point(|digit| digit.cell.time < window)];
         for digit in digits {
             let charge = conditions.gain(digit.cell.pad).apply(digit.adc);
             if charge > 0 {
                 let pad = &mut pads[digit.cell.pad.index_in_sector()];
-                pad.bins += 1;
-                pad.run = if digit.cell.time == pad.next_time {
-                    pad.run + 1
-                } else {
-                    1
-                };
-                pad.longest_run = pad.longest_run.max(pad.run);
-                pad.next_time = digit.cell.time + 1;
+                pad.fire(digit.cell.time);
                 pad.largest_charge = pad.largest_charge.max(charge);
             }
         }
@@ -92,7 +118,7 @@ pub(super) fn more_noisy_pads(
         (counts.and_then(|counts| counts.into_iter().max()))
             .is_some_and(|most| u64::from(most) >= fewest)
     };
-    let sectors = Vec::from_iter(frame.sectors()).into_par_iter();
+    let sectors = Vec::from_iter(frame.openings()).into_par_iter();
     let mask = (sectors.any(has_busy_pad)).then(|| noisy_pads(frame, conditions, settings));
     mask.filter(|mask| mask != conditions.noisy())
 }

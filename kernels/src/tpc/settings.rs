@@ -50,9 +50,9 @@ pub struct Settings {
     pub fragment_length: u32,
     /// The zero-suppression version of raw pages. By default that of most pages.
     pub zs_version: Option<u8>,
-    /// The orbit at which time starts. By default the lowest of the input's first pages.
+    /// The orbit at which time starts. By default what the pages mark, or else their lowest.
     pub first_orbit: Option<u32>,
-    /// Cuts raw input into time frames of this many orbits. By default a file is one frame.
+    /// Cuts bare pages into time frames of this many orbits. By default only their marks cut them.
     pub orbits_per_frame: Option<u32>,
 }
 

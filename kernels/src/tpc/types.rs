@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 use std::fmt;
+use std::ops::Range;
 
 use super::Pad;
 
@@ -70,10 +71,21 @@ pub enum FrameError {
     OutOfRange(Cell),
 }
 
-/// The TPC's event: digits in cell order, at most one to a cell.
+/// The TPC's event, or a piece of one: digits in cell order, at most one to a cell.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct TimeFrame {
     digits: Vec<Digit>,
+    piece: Option<Piece>,
+}
+
+/// What a piece knows of its frame. Results at digits that are not its own mean nothing.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Piece {
+    /// Not empty. The digits around them are there for their sake.
+    pub own: Range<usize>,
+    /// From the frame's start: the digits of those pads in its sectors that the noisy-pad check may flag.
+    pub suspects: Vec<Digit>,
+    pub is_last: bool,
 }
 
 impl TimeFrame {
@@ -96,7 +108,49 @@ impl TimeFrame {
                 return Err(FrameError::CellTwice(digit.cell));
             }
         }
-        Ok(Self { digits })
+        Ok(Self {
+            digits,
+            piece: None,
+        })
+    }
+
+    pub(super) fn of_piece(digits: Vec<Digit>, piece: Piece) -> Result<Self, FrameError> {
+        Ok(Self {
+            piece: Some(piece),
+            ..Self::new(digits)?
+        })
+    }
+
+    /// All of a whole frame's digits, and of a piece's those that no other piece owns.
+    pub fn own_digits(&self) -> &[Digit] {
+        self.piece
+            .as_ref()
+            .map_or(&self.digits, |piece| &self.digits[piece.own.clone()])
+    }
+
+    /// Those among results in cell order that lie at its own digits.
+    pub fn own<'a, T>(&self, results: &'a [T], cell: impl Fn(&T) -> Cell) -> &'a [T] {
+        let own = self.own_digits();
+        let Some((first, last)) = own.first().zip(own.last()).filter(|_| self.piece.is_some())
+        else {
+            return results;
+        };
+        let results = &results[results.partition_point(|result| cell(result) < first.cell)..];
+        &results[..results.partition_point(|result| cell(result) <= last.cell)]
+    }
+
+    /// False for a piece that others follow.
+    pub fn is_last(&self) -> bool {
+        self.piece.as_ref().is_none_or(|piece| piece.is_last)
+    }
+
+    /// By sector, the digits that decide which pads are noisy.
+    pub(super) fn openings(&self) -> impl Iterator<Item = &[Digit]> {
+        sectors(
+            self.piece
+                .as_ref()
+                .map_or(&self.digits, |piece| &piece.suspects),
+        )
     }
 
     pub fn digits(&self) -> &[Digit] {

@@ -13,7 +13,7 @@ use pulsegate_kernels::{Batch, Event};
 
 pub use ecal::ecal;
 pub use hcal::hcal;
-pub use tpc::tpc;
+pub use tpc::{check_tpc, tpc};
 
 /// The same recipe always gives the same conditions and events.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -47,7 +47,8 @@ impl Recipe {
 /// Conditions, and an endless stream of events that use them.
 pub struct Events<C, T> {
     conditions: Arc<C>,
-    next: Box<dyn FnMut(u64) -> (Event, Vec<T>) + Send>,
+    /// Also says whether the event is complete.
+    next: Box<dyn FnMut(u64) -> (Event, Vec<T>, bool) + Send>,
     count: u64,
 }
 
@@ -56,6 +57,16 @@ impl<C: Send + Sync + 'static, T> Events<C, T> {
     fn new(
         conditions: C,
         mut next: impl FnMut(&C, u64) -> (Event, Vec<T>) + Send + 'static,
+    ) -> Self {
+        Self::in_pieces(conditions, move |conditions, count| {
+            let (event, items) = next(conditions, count);
+            (event, items, true)
+        })
+    }
+
+    fn in_pieces(
+        conditions: C,
+        mut next: impl FnMut(&C, u64) -> (Event, Vec<T>, bool) + Send + 'static,
     ) -> Self {
         let conditions = Arc::new(conditions);
         Self {
@@ -69,10 +80,16 @@ impl<C: Send + Sync + 'static, T> Events<C, T> {
         &self.conditions
     }
 
+    /// The next events. A very large one comes in several pieces.
+    pub fn stream(&mut self, events: usize) -> impl Iterator<Item = (Event, Vec<T>)> {
+        let end = self.count.saturating_add(events as u64);
+        std::iter::from_fn(move || (self.count < end).then(|| self.next()).flatten())
+    }
+
     /// The next events.
     pub fn batch(&mut self, events: usize) -> Batch<T> {
         let mut batch = Batch::default();
-        self.take(events)
+        self.stream(events)
             .for_each(|(event, items)| batch.push_event(event, items));
         batch
     }
@@ -82,8 +99,9 @@ impl<C, T> Iterator for Events<C, T> {
     type Item = (Event, Vec<T>);
 
     fn next(&mut self) -> Option<Self::Item> {
-        self.count += 1;
-        Some((self.next)(self.count - 1))
+        let (event, items, is_complete) = (self.next)(self.count);
+        self.count += u64::from(is_complete);
+        Some((event, items))
     }
 }
 

@@ -2,7 +2,8 @@
 
 use pulsegate_kernels::Event;
 use pulsegate_kernels::tpc::{
-    Cell, Conditions, Digit, GainCode, MAX_ADC, Pad, SECTORS, Settings, TimeFrame,
+    Cell, Conditions, Digit, GainCode, MAX_ADC, MAX_PADS_IN_ROW, PADS_PER_SECTOR, Pad, SECTORS,
+    Settings, TimeFrame,
 };
 
 use super::dice::Dice;
@@ -11,11 +12,45 @@ use super::{Events, Recipe};
 /// ADC counts from which a sample is read out.
 const THRESHOLD: f32 = 2.0;
 
+/// A frame of more digits than this is made a sector at a time.
+const WHOLE_FRAME: f64 = (1 << 24) as f64;
+/// What is held in memory at once: the digits of a sector, and the cells of a row.
+const SECTOR_DIGITS: usize = 1 << 26;
+const ROW_CELLS: usize = 1 << 28;
+
+/// The pads, the time bins and the occupancy.
+fn extent(settings: &Settings, recipe: &Recipe) -> (usize, usize, f64) {
+    let pads = recipe
+        .channels
+        .unwrap_or(2400)
+        .min(SECTORS * PADS_PER_SECTOR);
+    // An orbit has 445.5 bins.
+    let bins = settings.orbits_per_frame.unwrap_or(1) as usize * 891 / 2;
+    (pads, bins, recipe.occupancy_or(0.02))
+}
+
+/// Says why [`tpc`] could not hold such frames.
+pub fn check_tpc(settings: &Settings, recipe: &Recipe) -> Result<(), String> {
+    let (pads, bins, occupancy) = extent(settings, recipe);
+    let digits = (occupancy * (pads.min(PADS_PER_SECTOR) * bins) as f64) as usize;
+    if pads.min(MAX_PADS_IN_ROW) * bins > ROW_CELLS {
+        Err(format!(
+            "a synthetic frame has at most {ROW_CELLS} cells in a pad row; lower orbits_per_frame"
+        ))
+    } else if digits > SECTOR_DIGITS {
+        Err(format!(
+            "a synthetic frame has at most {SECTOR_DIGITS} digits in a sector, not {digits}; lower \
+            --occupancy or orbits_per_frame"
+        ))
+    } else {
+        Ok(())
+    }
+}
+
 /// The detector's first pads, for `orbits_per_frame` orbits or else one. Each event has one time frame.
 pub fn tpc(settings: &Settings, recipe: &Recipe) -> Events<Conditions, TimeFrame> {
-    let mut dice = Dice::new(recipe.seed);
-    let pads = (0..SECTORS).flat_map(Pad::in_sector);
-    let pads: Vec<Pad> = pads.take(recipe.channels.unwrap_or(2400)).collect();
+    let (mut dice, (pads, bins, occupancy)) = (Dice::new(recipe.seed), extent(settings, recipe));
+    let pads = Vec::from_iter((0..SECTORS).flat_map(Pad::in_sector).take(pads));
     let mut conditions = Conditions::default();
     for &pad in &pads {
         conditions.set_gain(
@@ -26,12 +61,19 @@ pub fn tpc(settings: &Settings, recipe: &Recipe) -> Events<Conditions, TimeFrame
             conditions.set_noisy(pad);
         }
     }
-    // An orbit has 445.5 bins.
-    let bins = settings.orbits_per_frame.unwrap_or(1) as usize * 891 / 2;
-    let occupancy = recipe.occupancy_or(0.02);
-    Events::new(conditions, move |_, count| {
+    let is_large = occupancy * (pads.len() * bins) as f64 > WHOLE_FRAME;
+    let (step, mut first) = (
+        if is_large {
+            PADS_PER_SECTOR
+        } else {
+            pads.len()
+        },
+        0,
+    );
+    Events::in_pieces(conditions, move |_, count| {
         let (mut digits, mut charges) = (Vec::new(), Vec::new());
-        for row in pads.chunk_by(|a, b| a.row() == b.row()) {
+        let end = pads.len().min(first + step);
+        for row in pads[first..end].chunk_by(|a, b| a.row() == b.row()) {
             charges.clear();
             charges.resize(row.len() * bins, 0.0);
             let mut image = Image {
@@ -54,7 +96,8 @@ pub fn tpc(settings: &Settings, recipe: &Recipe) -> Events<Conditions, TimeFrame
             }));
         }
         let frame = TimeFrame::new(digits).expect("each cell is listed once");
-        (Event::numbered(count), vec![frame])
+        first = if end == pads.len() { 0 } else { end };
+        (Event::numbered(count), vec![frame], first == 0)
     })
 }
 

@@ -23,6 +23,9 @@ pub struct Events {
     /// Also write raw bytes and their map
     #[arg(long)]
     raw: bool,
+    /// Write raw bytes and their map in place of the table, which is many times as large
+    #[arg(long)]
+    raw_only: bool,
     /// Channels, crystals or pads, or `all` [default: 2000, and 2400 pads]
     #[arg(long, value_name = "N", value_parser = channels)]
     channels: Option<usize>,
@@ -30,7 +33,7 @@ pub struct Events {
     #[arg(long, value_name = "SHARE", value_parser = share)]
     occupancy: Option<f64>,
     /// ECAL: uncalibrated hits in place of digis
-    #[arg(long, conflicts_with = "raw")]
+    #[arg(long, conflicts_with_all = ["raw", "raw_only"])]
     hits: bool,
     #[command(flatten)]
     settings: SettingsArgs,
@@ -66,7 +69,7 @@ impl Events {
         let recipe = &mut synthesis.recipe;
         (recipe.channels, recipe.occupancy, recipe.hits) =
             (self.channels, self.occupancy, self.hits);
-        synthesis.raw = self.raw;
+        (synthesis.raw, synthesis.raw_only) = (self.raw || self.raw_only, self.raw_only);
         let rows = synthesis.write::<K>(&job, &self.output)?;
         let folder = self.output.display();
         say(format_args!(

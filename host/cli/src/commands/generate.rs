@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use clap::{Args, ValueEnum};
 use pulsegate_engine::{Generation, Job, Log, Result, Synthetic, Target, Vendor};
 
-use crate::args::{DesignArgs, KernelName, SettingsArgs, with_kernel};
+use crate::args::{CollectionArgs, DesignArgs, KernelName, SettingsArgs, with_kernel};
 use crate::outcome::{Outcome, print, say};
 
 /// Write a design as a folder that is ready to use
@@ -35,13 +35,15 @@ pub struct Generate {
     conditions: Option<PathBuf>,
     #[command(flatten)]
     settings: SettingsArgs,
+    #[command(flatten)]
+    collection: CollectionArgs,
     /// Data for the test bench; may be repeated [default: a few synthetic events]
     #[arg(long, value_name = "FILE")]
     input: Vec<PathBuf>,
     /// The most beats that the test bench takes [default: 10000 of --input]
     #[arg(long, value_name = "N")]
     bench_beats: Option<NonZeroUsize>,
-    /// ECAL: a table of event,time for raw data, which carries no time
+    /// ECAL: a table of event,time for events that carry no time, or in place of raw data's own
     #[arg(long, value_name = "FILE", requires = "input")]
     event_times: Option<PathBuf>,
     /// The run whose conditions are meant, if they have intervals of validity
@@ -80,6 +82,7 @@ impl Generate {
         (job.conditions, job.run, job.lumi) = (self.conditions, self.run, self.lumi);
         (job.config, job.overrides) = (self.settings.config, self.settings.overrides);
         job.input_options.event_times = self.event_times;
+        job.input_options.collection = self.collection.collection;
         job.log = Log::new(|message| say(format_args!("warning: {message}")));
         job.backend_options.design = self.design.options();
         let mut generation = Generation::default();

@@ -8,7 +8,9 @@ use clap::{ArgAction, ArgMatches, Args, Command, FromArgMatches, ValueEnum};
 use pulsegate_daq::{Address, Folders, Format, Service, Token};
 use pulsegate_engine::{BackendName, Error, Job, Log, Result, Synthetic};
 
-use crate::args::{BackendArgs, KernelName, SectionArgs, SettingsArgs, with_kernel};
+use crate::args::{
+    BackendArgs, CollectionArgs, KernelName, SectionArgs, SettingsArgs, with_kernel,
+};
 use crate::duration::{milliseconds, seconds};
 use crate::outcome::{Outcome, print};
 use crate::side_file::SideFile;
@@ -57,6 +59,8 @@ struct Options {
     conditions: Option<PathBuf>,
     #[command(flatten)]
     settings: SettingsArgs,
+    #[command(flatten)]
+    collection: CollectionArgs,
     #[command(flatten)]
     section: SectionArgs,
     /// HCAL: also write amp0 to amp7 and iterations
@@ -193,6 +197,9 @@ impl Options {
     fn service(&self) -> Result<Service> {
         let mut job = Job::default();
         job.conditions.clone_from(&self.conditions);
+        job.input_options
+            .collection
+            .clone_from(&self.collection.collection);
         job.config.clone_from(&self.settings.config);
         job.overrides.clone_from(&self.settings.overrides);
         (job.run, job.lumi, job.threads) = (self.section.run, self.section.lumi, self.threads);

@@ -1,15 +1,13 @@
 //! Holds the answers of one pass against what is expected.
 
-use std::fs::File;
 use std::path::Path;
 
 use pulsegate_engine::compare::{Preset, Tolerance};
 use pulsegate_engine::{Against, BackendName, Error, Kernel, Result, RunOutput, Session};
-use pulsegate_formats::write_file;
+use pulsegate_formats::{Source, write_file};
 
 use super::answers::Table;
 use super::{Expectation, Replay, Report};
-use crate::messages;
 use crate::protocol::Welcome;
 
 pub(super) fn judge<K: Kernel>(
@@ -57,9 +55,7 @@ fn difference_from_run<K: Kernel>(
 }
 
 fn first_difference(table: &Table, path: &Path) -> Result<Option<String>> {
-    let file =
-        File::open(path).map_err(|error| Error::refused(format!("{}: {error}", path.display())))?;
-    let expected = messages::read(file, path.display())?;
+    let expected = Source::open(path)?.read_to_end()?;
     let [found, expected] = [&table.text[..], &expected].map(String::from_utf8_lossy);
     let (mut found, mut expected) = (
         found.lines(),

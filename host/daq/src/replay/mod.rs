@@ -6,14 +6,13 @@ mod connection;
 mod judge;
 mod report;
 
-use std::fs::File;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use pulsegate_engine::{Error, Job, Kernel, Output, Result, Subject};
-use pulsegate_formats::Source;
 use pulsegate_formats::ecal::EventTimes;
+use pulsegate_formats::{InMemory, Source};
 
 use crate::messages::{self, Cut, Message};
 use crate::protocol::{EventHead, Welcome};
@@ -112,16 +111,16 @@ impl Replay {
                 .and_then(|()| Output::create(Some(path)))
         };
         let output = self.output.as_deref().map(create).transpose()?;
-        let file = File::open(input)
-            .map_err(|error| Error::refused(format!("{}: {error}", input.display())))?;
-        let bytes = messages::read(file, input.display())?;
-
+        // A pipe can be read only once.
+        let bytes = InMemory::Bytes(Source::open(input)?.read_to_end()?.into());
         let connect = |_| Connection::open(&self, K::NAME).map_err(Error::refused);
         let connections: Vec<_> = (0..self.clients.get())
             .map(connect)
             .collect::<Result<_>>()?;
         let welcome = connections[0].welcome.clone();
-        let frames = self.frames(messages::split(&bytes, welcome.cut), input, &welcome)?;
+        let open = move || Source::in_memory(input.display().to_string(), &bytes);
+        let messages = messages::of_file(open, &self.job, welcome.cut, |_| true)?;
+        let frames = self.frames(messages, input, &welcome)?;
         let (answers, start) = (Answers::new(frames.len()), Instant::now());
         let scores: Vec<Score> = std::thread::scope(|scope| {
             let play = |(index, connection)| {
@@ -141,6 +140,8 @@ impl Replay {
                 .collect()
         });
         let mut report = Report::new(K::NAME, welcome.backend, scores, start.elapsed());
+        // What a container has lost is never sent.
+        report.events_damaged += self.job.log.damaged().values().sum::<u64>();
         if report.interruption.is_none() {
             let table = answers.table();
             judge::judge::<K>(&self, &welcome, &table, &mut report)?;

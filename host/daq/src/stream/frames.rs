@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use pulsegate_engine::{Error, Kernel, Result};
-use pulsegate_formats::{Layout, Source};
+use pulsegate_formats::{InputOptions, Layout, Source};
 use pulsegate_kernels::Event;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 use tokio::net::tcp::OwnedReadHalf;
@@ -20,7 +20,7 @@ use super::answers::{Owed, Pending, Results};
 use super::compute;
 use super::seats::Seat;
 use crate::accounts::Tally;
-use crate::messages::{self, Cut, GZIP_MARK};
+use crate::messages::{self, Cut};
 use crate::part::Part;
 use crate::protocol::{EventHead, Prefix, kind};
 use crate::queue::Sender;
@@ -225,12 +225,6 @@ impl<'a, K: Kernel> Frames<'a, K> {
 
     fn unpack(&mut self, head: EventHead, raw: &Bytes) -> Result<(Vec<Part<K>>, Layout, Tally)> {
         let (shared, name) = (self.shared, format!("frame {}", head.id));
-        if raw.starts_with(GZIP_MARK) {
-            // Its true size would escape the limit.
-            return Err(Error::refused(format!(
-                "{name}: is gzipped; send the raw bytes"
-            )));
-        }
         let stated = messages::event_header(raw).filter(|_| shared.cut == Cut::Event);
         let (run, lumi) = stated.map_or((head.run, head.lumi), |(Event { run, lumi, .. }, _)| {
             (run, lumi)
@@ -240,7 +234,7 @@ impl<'a, K: Kernel> Frames<'a, K> {
         let newest = shared.editions.newest();
         let unpacker = match &mut self.unpacker {
             Some(kept) if is_same_section || kept.edition.number == newest.number => kept,
-            stale => stale.insert(Unpacker::new(newest, shared, None)?),
+            stale => stale.insert(Unpacker::new(newest, shared, &InputOptions::default())?),
         };
         let labels = Labels {
             run: head.run,
@@ -252,7 +246,8 @@ impl<'a, K: Kernel> Frames<'a, K> {
                 Cut::File => Numbering::From(head.id),
             },
         };
-        let source = Source::new(&name, Cursor::new(raw.clone()))?;
+        // The true size of packed data would escape the limit.
+        let source = Source::new(&name, Cursor::new(raw.clone()))?.bounded()?;
         let mut reader = unpacker.open(source, labels, shared)?;
         let parts: Vec<_> =
             std::iter::from_fn(|| reader.read().transpose()).collect::<Result<_>>()?;

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io;
 use std::path::Path;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, mpsc};
 use std::time::Instant;
 
@@ -11,7 +11,7 @@ use pulsegate_engine::{Error, Kernel, Result};
 use pulsegate_formats::{Source, TableWriter};
 use tracing::warn;
 
-use super::input::{FileReader, Input};
+use super::input::Input;
 use crate::accounts::Tally;
 use crate::queue::{Promise, Sender, broken_promise};
 use crate::recheck::Origin;
@@ -56,16 +56,23 @@ pub(super) fn reconstruct<K: Kernel>(
 ) -> Result<Tally, Failure> {
     let (file, times) = (open(&input.path)?, input.times_path());
     times.as_deref().map(open).transpose()?;
-    let unpacker = Unpacker::new(shared.editions.newest(), shared, times);
+    let mut options = shared.service.job.input_options.clone();
+    options.event_times = times;
+    let unpacker = Unpacker::new(shared.editions.newest(), shared, &options);
     let mut unpacker = unpacker.map_err(|error| Failure::Unreadable(error, 0))?;
-    let reader = FileReader::new(file.clone());
-    let has_failed = reader.has_failed.clone();
-    // The TPC's reader also writes, to a temporary file.
+    let has_failed = Arc::new(AtomicBool::default());
+    let failure = has_failed.clone();
+    let watch = move |read: io::Result<usize>| read.inspect_err(|_| failure.store(true, Relaxed));
+    // Some readers also write, to a temporary file.
     let blame = |error, events| match error {
         Error::Stopped(_) if !has_failed.load(Relaxed) => Failure::Blocked(error),
         _ => Failure::Unreadable(error, events),
     };
-    let source = Source::new(input.path.display().to_string(), reader);
+    let source = Source::of_file(
+        &input.path.display().to_string(),
+        file.clone(),
+        Arc::new(watch),
+    );
     let parts = source.and_then(|source| unpacker.open(source, Labels::default(), shared));
     let mut parts = parts.map_err(|error| blame(error, 0))?;
     let (layout, columns) = (parts.layout, K::outcome_columns(parts.layout));

@@ -1,11 +1,9 @@
 //! A watched file, which is only ever read.
 
-use std::fs::{File, Metadata};
-use std::io::{self, Read};
-use std::os::unix::fs::{FileExt, MetadataExt};
+use std::ffi::OsStr;
+use std::fs::Metadata;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use serde::{Deserialize, Serialize};
 
@@ -66,32 +64,23 @@ impl Input {
     }
 }
 
+/// The endings of the files that are taken, each also with `.gz`.
+const ENDINGS: [&str; 4] = ["raw", "root", "dat", "tf"];
+
+/// A file's name without its endings, if it has one that is taken.
+pub(super) fn stem(path: &Path) -> Option<&OsStr> {
+    let plain = match path.extension()? == "gz" {
+        true => Path::new(path.file_stem()?),
+        false => path,
+    };
+    let ending = plain.extension()?;
+    plain
+        .file_stem()
+        .filter(|_| ENDINGS.iter().any(|&known| ending == known))
+}
+
 pub(crate) fn times_path(raw: &Path) -> PathBuf {
-    raw.with_extension("times.csv")
-}
-
-/// Reads an open file from its start, whoever else reads it and whatever becomes of its name.
-pub(crate) struct FileReader {
-    file: Arc<File>,
-    position: u64,
-    pub(super) has_failed: Arc<AtomicBool>,
-}
-
-impl FileReader {
-    pub fn new(file: Arc<File>) -> Self {
-        Self {
-            file,
-            position: 0,
-            has_failed: Arc::default(),
-        }
-    }
-}
-
-impl Read for FileReader {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let read = self.file.read_at(buffer, self.position);
-        let count = read.inspect_err(|_| self.has_failed.store(true, Relaxed))?;
-        self.position += count as u64;
-        Ok(count)
-    }
+    let mut name = stem(raw).or(raw.file_stem()).unwrap_or_default().to_owned();
+    name.push(".times.csv");
+    raw.with_file_name(name)
 }

@@ -19,7 +19,7 @@ use crate::monitor::Concern;
 use crate::service::Shared;
 use file::Failure;
 use input::Input;
-pub(crate) use input::{FileReader, Stamp, times_path};
+pub(crate) use input::{Stamp, times_path};
 use ledger::Entry;
 pub(crate) use ledger::Ledger;
 
@@ -116,7 +116,7 @@ impl<K: Kernel> Watcher<'_, K> {
         for entry in folder.read_dir().map_err(failed)? {
             let entry = entry.map_err(failed)?;
             let name = entry.file_name().into_encoded_bytes();
-            if name.ends_with(b".raw") && !name.starts_with(b".") {
+            if input::stem(&entry.path()).is_some() && !name.starts_with(b".") {
                 inputs.extend(Input::look(entry.path(), K::SUBJECT == Subject::Ecal));
             }
         }
@@ -196,7 +196,7 @@ impl<K: Kernel> Watcher<'_, K> {
     fn output_name(&self, input: &Input, extension: &str) -> Result<String> {
         let refuse =
             |path: &Path, cause: &str| Error::refused(format!("{}: {cause}", path.display()));
-        let stem = input.path.file_stem().and_then(|stem| stem.to_str());
+        let stem = input::stem(&input.path).and_then(|stem| stem.to_str());
         let stem = stem.ok_or_else(|| refuse(&input.path, "its name is not UTF-8"))?;
         let name = format!("{stem}.{extension}");
         let path = self.folders.output.join(&name);

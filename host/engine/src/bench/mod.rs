@@ -17,6 +17,9 @@ use crate::backends::device_failure;
 use crate::{BackendName, Error, Kernel, Result, Session};
 use race::{Contender, race};
 
+/// The input is held in memory, so no more of it is read.
+const MOST_ITEMS: usize = 1 << 23;
+
 /// Each time is the best of several passes over the input. The backends take turns, so that other
 /// load on the machine falls on all of them alike.
 #[derive(Clone, Debug, Serialize)]
@@ -124,20 +127,29 @@ impl<K: Kernel> Session<K> {
     /// The first conditions that the input uses, and its events under them.
     #[allow(clippy::type_complexity)]
     fn under_one_set(&mut self) -> Result<(Arc<K::Conditions>, Batch<K::Item>)> {
-        let (calendar, all) = (self.calendar()?, self.inputs.read_all()?);
-        let (mut conditions, mut input) = (None, Batch::default());
-        for (event, items) in all.events() {
-            match calendar.covering(event)? {
+        let calendar = self.calendar()?;
+        let (mut conditions, mut input, mut items, mut size) =
+            (None, Batch::default(), Vec::new(), 0);
+        while let Some(event) = self.inputs.read_event(&mut items)? {
+            if size >= MOST_ITEMS {
+                self.job.log.warn_once(format_args!(
+                    "only the first {size} digis, hits or digits are timed"
+                ));
+                break;
+            }
+            match calendar.covering(&event)? {
                 Some(set)
                     if Arc::ptr_eq(conditions.get_or_insert(set.tables.clone()), &set.tables) =>
                 {
-                    input.push_event(*event, items.iter().cloned());
+                    size += items.iter().map(K::size).sum::<usize>().max(1);
+                    input.push_event(event, items.drain(..));
                 }
                 _ => self
                     .job
                     .log
                     .warn_once("only the events of the first set of conditions are timed"),
             }
+            items.clear();
         }
         let conditions =
             conditions.ok_or_else(|| Error::refused("the input has no event with conditions"))?;

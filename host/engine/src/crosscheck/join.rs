@@ -10,12 +10,17 @@ use crate::{Job, Kernel, Result};
 /// Events are shared out among this many groups, and one group at a time is held in memory. A prime, so
 /// that event numbers in steps spread too.
 const GROUPS: u64 = 65_521;
+/// Keep neighbouring events, sectors and slices of time in different groups.
+const EVENT_STRIDE: u64 = 2_311;
+const SECTOR_STRIDE: u64 = 64;
+const SLICE_BINS: u64 = 256;
 
 pub(super) struct Join {
     /// The backend's rows under even keys, and the file's under the odd ones.
     spool: Spool,
     has_runs: bool,
     has_events: bool,
+    is_cut_up: bool,
     has_values: [bool; VALUES],
     encoded: Vec<u8>,
 }
@@ -29,6 +34,7 @@ impl Join {
             spool: Spool::default(),
             has_runs: reader.has_runs() && input_has_runs,
             has_events: reader.has_events(),
+            is_cut_up: !reader.has_events() || K::RESULT_KEY.1.len() > 1,
             has_values: reader.has_values(),
             encoded: Vec::new(),
         };
@@ -64,11 +70,14 @@ impl Join {
     }
 
     fn put(&mut self, row: Row, side: u64) -> Result<()> {
-        let group = if self.has_events {
-            row.event
-        } else {
-            row.place[0].into()
-        } % GROUPS;
+        let [first, .., time] = row.place.map(u64::from);
+        let event = if self.has_events { row.event } else { 0 };
+        // A TPC frame is too large for one group, and so is a file without events.
+        let share = match self.is_cut_up {
+            true => first * SECTOR_STRIDE + time / SLICE_BINS,
+            false => 0,
+        };
+        let group = (event % GROUPS * EVENT_STRIDE + share) % GROUPS;
         self.encoded.clear();
         postcard::to_io(&row, &mut self.encoded).expect("a row is plain values");
         self.spool.append(2 * group + side, &self.encoded)

@@ -49,9 +49,9 @@ impl<K: Kernel> Session<K> {
             let is_chosen = selection.event.is_none_or(|number| number == event.number)
                 && self.job.run.is_none_or(|run| Some(run) == event.run);
             let is_there = |item: &K::Item| {
-                let is_frame = K::SUBJECT == compare::Subject::Tpc;
-                K::place(item)
-                    .is_some_and(|own| is_frame || selection.place.is_none_or(|p| p == own))
+                selection
+                    .place
+                    .map_or(K::place(item).is_some(), |place| K::covers(item, place))
             };
             let Some(item) = items.drain(..).find(|item| is_chosen && is_there(item)) else {
                 continue;

@@ -48,7 +48,7 @@ pub(super) fn read<K: Kernel>(
             let mut rows = Vec::new();
             for (item, outcome) in items.iter().zip(outcomes) {
                 K::rows(event, item, outcome, &mut rows);
-                is_clean &= !K::status(outcome)
+                is_clean &= !K::status(item, outcome)
                     .0
                     .intersects(Status::INVALID | Status::NO_CONDITIONS);
                 size += K::size(item);

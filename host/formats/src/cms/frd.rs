@@ -9,7 +9,9 @@ use nom::{IResult, Parser};
 use pulsegate_kernels::Event;
 
 use super::checksum::crc32c;
+use super::container::{Container, Fragments, Integrity, RawEvent};
 use super::slink;
+use crate::kind::TABLES;
 use crate::limits::EVENT_BYTES;
 use crate::log::Place;
 use crate::parts::Cut;
@@ -21,6 +23,7 @@ const FILE_MARK: &[u8] = b"RAW_000";
 #[derive(Clone, Copy)]
 struct EventHeader {
     event: Event,
+    is_simulated: bool,
     size: usize,
     checksum: u32,
 }
@@ -34,42 +37,27 @@ impl EventHeader {
 fn event_header(input: &[u8]) -> IResult<&[u8], EventHeader> {
     let version = verify((le_u16, le_u16), |&pair| matches!(pair, (5, 0) | (6, _)));
     (version, le_u32, le_u32, le_u32, le_u32, le_u32)
-        .map(|(_, run, lumi, number, size, checksum)| EventHeader {
-            event: Event {
-                run: Some(run),
-                lumi: Some(lumi),
-                ..Event::numbered(number.into())
+        .map(
+            |((_, flags), run, lumi, number, size, checksum)| EventHeader {
+                is_simulated: flags & 1 == 1,
+                event: Event {
+                    run: Some(run),
+                    lumi: Some(lumi),
+                    ..Event::numbered(number.into())
+                },
+                size: size as usize,
+                checksum,
             },
-            size: size as usize,
-            checksum,
-        })
+        )
         .parse(input)
 }
 
-/// The sizes of the header and of the whole file.
-fn file_header(input: &[u8]) -> IResult<&[u8], (u16, u64)> {
+/// The size of the header, the number of events, and the size of the whole file.
+fn file_header(input: &[u8]) -> IResult<&[u8], (u16, u32, u64)> {
     let size = |least| verify(le_u16, move |&size| (least..=256).contains(&size));
-    let first = (tag("1"), size(24), le_u16, le_u32, le_u64).map(|h| (h.1, h.4));
-    let second = (tag("2"), size(32), le_u16, le_u32, le_u64, le_u64).map(|h| (h.1, h.5));
+    let first = (tag("1"), size(24), le_u16, le_u32, le_u64).map(|h| (h.1, h.2.into(), h.4));
+    let second = (tag("2"), size(32), le_u16, le_u32, le_u64, le_u64).map(|h| (h.1, h.3, h.5));
     (tag(FILE_MARK), first.or(second)).map(|h| h.1).parse(input)
-}
-
-/// How far an event's payload can be believed.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Integrity {
-    Verified,
-    /// Not yet counted, since a smaller unit may be to blame.
-    ChecksumFailed,
-    /// Cut short or of unknown length, and counted.
-    Partial,
-}
-
-pub(super) struct FrdEvent<'a> {
-    pub event: Event,
-    pub payload: &'a [u8],
-    /// Of the payload.
-    pub place: Place<'a>,
-    pub integrity: Integrity,
 }
 
 pub(super) struct FrdReader {
@@ -79,6 +67,8 @@ pub(super) struct FrdReader {
     lent: usize,
     /// Where the latest file header says that the data ends.
     promised_end: u64,
+    /// The events that it counts and that have not come.
+    promised_events: u32,
     has_events: bool,
     /// The early end has been counted.
     is_cut: bool,
@@ -97,6 +87,7 @@ impl FrdReader {
             log: log.clone(),
             lent: 0,
             promised_end: 0,
+            promised_events: 0,
             has_events: false,
             is_cut: false,
             wasted: 0,
@@ -105,35 +96,17 @@ impl FrdReader {
         };
         if let Some(start) = reader.source.part().start {
             reader.source.skip_to(start.position)?;
-            reader.promised_end = start.context;
+            (reader.promised_end, reader.promised_events) = (start.context, start.awaited);
         }
         reader.find_header()?;
         Ok(reader)
-    }
-
-    /// Steps from header to header, without the payloads. What follows a step that misses stays in one
-    /// part, since only a reader that checks everything knows where it goes on.
-    pub fn survey(&mut self, contents: Contents, part_bytes: NonZeroU64) -> Result<Survey> {
-        let (mut cuts, mut start) = (Vec::new(), self.source.offset());
-        while self.is_boundary(0)?
-            && let Some(header) = self.find_header()?.filter(EventHeader::has_possible_size)
-        {
-            let offset = self.source.offset();
-            // A search after damage stops at a framed event, so every reader comes by here.
-            if offset - start >= part_bytes.get() && self.is_framed(0)? {
-                cuts.push(self.cut());
-                start = offset;
-            }
-            self.source
-                .skip_to(offset + (HEADER + header.size) as u64)?;
-        }
-        Ok(Survey::of_bytes(contents, cuts, self.source.can_seek()))
     }
 
     fn cut(&self) -> Cut {
         Cut {
             position: self.source.offset(),
             context: self.promised_end,
+            awaited: self.promised_events,
         }
     }
 
@@ -149,48 +122,25 @@ impl FrdReader {
         }
     }
 
-    pub fn next(&mut self) -> Result<Option<FrdEvent<'_>>> {
-        self.source.consume(std::mem::take(&mut self.lent));
-        let header = self.find_header()?;
-        if self.has_ended_part()? {
-            return Ok(None);
-        }
-        let Some(header) = header else {
-            let size = self.source.offset();
-            if self.promised_end > size {
-                let detail = format!("the file header gives {} bytes", self.promised_end);
-                self.ends_early(&detail);
-            } else if let Some(flaw) = self.source.flaw() {
-                self.ends_early(&String::from(flaw));
-            }
-            return Ok(None);
-        };
-        let is_verified = header.has_possible_size() && {
-            let ahead = self.source.peek(HEADER + header.size)?;
-            let payload = ahead.get(HEADER..HEADER + header.size);
-            #[cfg(test)]
-            {
-                self.scanned += payload.map_or(0, <[u8]>::len);
-            }
-            payload.is_some_and(|payload| crc32c(payload) == header.checksum)
-        };
-        let (size, integrity) = match is_verified {
-            true => (header.size, Integrity::Verified),
-            false => self.salvage(header)?,
-        };
-        self.lent = HEADER + size;
-        Ok(Some(FrdEvent {
-            event: header.event,
-            payload: &self.source.ahead()[HEADER..HEADER + size],
-            place: self.place(Some(header.event)).after(HEADER),
-            integrity,
-        }))
-    }
-
     fn place(&self, event: Option<Event>) -> Place<'_> {
         Place {
             event: event.map(|event| event.number),
             ..Place::new(self.source.name(), self.source.offset())
+        }
+    }
+
+    fn count_event(&mut self) {
+        self.promised_events = self.promised_events.saturating_sub(1);
+    }
+
+    /// Counts the events that the file header promised in vain, unless a cut explains them.
+    fn close_file(&mut self) {
+        let missing = std::mem::take(&mut self.promised_events);
+        if missing > 0 && !self.is_cut {
+            let detail =
+                format_args!("the file header counts {missing} event(s) more than were found");
+            self.log
+                .lose_events("event_missing", missing.into(), self.place(None), detail);
         }
     }
 
@@ -215,10 +165,12 @@ impl FrdReader {
                 || (available < 32 && starts_like(FILE_MARK));
             match file_header(ahead) {
                 _ if available == 0 => return Ok(None),
-                Ok((_, (size, total))) if usize::from(size) <= available => {
+                Ok((_, (size, events, total))) if usize::from(size) <= available => {
                     if self.promised_end > self.source.offset() {
                         self.ends_early("another file begins");
                     }
+                    self.close_file();
+                    self.promised_events = events;
                     self.promised_end = self.source.offset().saturating_add(total);
                     self.is_cut = false;
                     self.source.consume(size.into());
@@ -242,7 +194,10 @@ impl FrdReader {
         if !self.has_events && self.source.ahead().is_empty() {
             let cause = match version {
                 1..=4 | 7..=16 => format!("FRD version {version} is not supported, only 5 and 6"),
-                _ => "is neither a table nor CMS raw data: it holds no FRD event".to_owned(),
+                _ => format!(
+                    "is neither a table nor CMS raw data: it holds no FRD event, and is no EDM, local-run or \
+                    streamer file; {TABLES}"
+                ),
             };
             if start == 0 || (1..=16).contains(&version) {
                 return Err(Error::in_file(self.source.name(), cause));
@@ -251,7 +206,8 @@ impl FrdReader {
         let lost = self.source.offset() - start;
         let place = Place::new(self.source.name(), start);
         let detail = format!("no event header; {lost} bytes are skipped");
-        self.log.damage("event_header", place, detail);
+        self.log.lose_events("event_header", 1, place, detail);
+        self.count_event();
         Ok(())
     }
 
@@ -270,6 +226,13 @@ impl FrdReader {
         let begins = self.source.peek(start + 8)?.get(start + 7);
         Ok(begins.is_some_and(|&top| slink::begins_fragment(top))
             && (self.source.peek(end)?.get(end - 1)).is_none_or(|&top| slink::ends_fragment(top)))
+    }
+
+    /// Whether the event whose header lies this far ahead ends by that point.
+    fn ends_by(&mut self, at: usize, end: usize) -> Result<bool> {
+        Ok(self
+            .header_at(at)?
+            .is_some_and(|header| at + HEADER + header.size <= end))
     }
 
     fn header_at(&mut self, at: usize) -> Result<Option<EventHeader>> {
@@ -300,9 +263,13 @@ impl FrdReader {
         self.wasted += gap as u64;
         if self.wasted <= 4 * self.source.offset() + 2 * EVENT_BYTES as u64 {
             let reach = stated.filter(|_| is_whole).unwrap_or(EVENT_BYTES);
-            gap = 0;
+            // Lengths that tile the payload are believed, and nothing inside a fragment is searched.
+            let is_tiled = is_whole
+                && slink::leading_fragments(&self.source.ahead()[HEADER..][..reach]) == reach;
+            gap = if is_tiled { reach } else { 0 };
             while gap < reach
-                && !self.is_framed(HEADER + gap)?
+                && !(self.is_framed(HEADER + gap)?
+                    && (!is_whole || self.ends_by(HEADER + gap, HEADER + reach)?))
                 && HEADER + gap < self.source.ahead().len()
             {
                 gap += 1;
@@ -321,7 +288,7 @@ impl FrdReader {
             Some(size) if size == gap => return Ok((size, Integrity::ChecksumFailed)),
             Some(size) if size > gap && is_at_end => {
                 self.ends_early(&format!("event {} is cut", header.event.number));
-                return Ok((gap, Integrity::Partial));
+                return Ok((gap, Integrity::Cut));
             }
             // The next event's header is broken too, and its fragments must not pass for this one's.
             Some(size) if located <= size && size < gap => {
@@ -337,6 +304,69 @@ impl FrdReader {
         self.log
             .damage("event_length", self.place(Some(header.event)), detail);
         Ok((size, integrity))
+    }
+}
+
+impl Container for FrdReader {
+    fn next(&mut self) -> Result<Option<RawEvent<'_>>> {
+        self.source.consume(std::mem::take(&mut self.lent));
+        let header = self.find_header()?;
+        if self.has_ended_part()? {
+            return Ok(None);
+        }
+        let Some(header) = header else {
+            let size = self.source.offset();
+            if self.promised_end > size {
+                let detail = format!("the file header gives {} bytes", self.promised_end);
+                self.ends_early(&detail);
+            } else if let Some(flaw) = self.source.flaw() {
+                self.ends_early(&String::from(flaw));
+            }
+            self.close_file();
+            return Ok(None);
+        };
+        let is_verified = header.has_possible_size() && {
+            let ahead = self.source.peek(HEADER + header.size)?;
+            let payload = ahead.get(HEADER..HEADER + header.size);
+            #[cfg(test)]
+            {
+                self.scanned += payload.map_or(0, <[u8]>::len);
+            }
+            payload.is_some_and(|payload| crc32c(payload) == header.checksum)
+        };
+        let (size, integrity) = match is_verified {
+            true => (header.size, Integrity::Verified),
+            false => self.salvage(header)?,
+        };
+        self.lent = HEADER + size;
+        self.count_event();
+        Ok(Some(RawEvent {
+            is_simulated: header.is_simulated,
+            event: header.event,
+            fragments: Fragments::Joined(&self.source.ahead()[HEADER..HEADER + size]),
+            place: self.place(Some(header.event)).after(HEADER),
+            integrity,
+        }))
+    }
+
+    /// Steps from header to header, without the payloads. What follows a step that misses stays in one
+    /// part, since only a reader that checks everything knows where it goes on.
+    fn survey(&mut self, contents: Contents, part_bytes: NonZeroU64) -> Result<Survey> {
+        let (mut cuts, mut start) = (Vec::new(), self.source.offset());
+        while self.is_boundary(0)?
+            && let Some(header) = self.find_header()?.filter(EventHeader::has_possible_size)
+        {
+            let offset = self.source.offset();
+            // A search after damage stops at a framed event, so every reader comes by here.
+            if offset - start >= part_bytes.get() && self.is_framed(0)? {
+                cuts.push(self.cut());
+                start = offset;
+            }
+            self.count_event();
+            self.source
+                .skip_to(offset + (HEADER + header.size) as u64)?;
+        }
+        Ok(Survey::of_bytes(contents, cuts, self.source.can_seek()))
     }
 }
 

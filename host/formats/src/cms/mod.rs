@@ -1,14 +1,23 @@
-//! What every CMS subdetector's raw data shares: FRD files and events, and S-Link fragments.
+//! What every CMS subdetector's raw data shares: the files that hold events, and S-Link fragments.
 
 mod checksum;
+mod container;
+mod edm;
 mod frd;
+mod local_run;
+mod products;
 mod reader;
 mod slink;
+mod split;
+mod streamer;
+mod trigger;
 
 pub(crate) use checksum::crc32;
+pub(crate) use container::Opened;
 pub(crate) use frd::pack_event;
-pub(crate) use reader::{Decoder, RawEvents};
-pub(crate) use slink::{Fragment, Trigger, pack_fragment};
+pub(crate) use reader::{Decoder, RawEvents, excerpts};
+pub(crate) use slink::{Fragment, Piece, Trigger, pack_fragment};
+pub(crate) use streamer::begins_streamer;
 
 /// The unit of a fragment: 64 bits, little-endian.
 pub(crate) type Word = [u8; 8];

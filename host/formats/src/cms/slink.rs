@@ -1,7 +1,5 @@
 //! FED fragments, each between an S-Link header and a trailer that holds its length.
 
-use std::ops::Range;
-
 use nom::Parser;
 use nom::combinator::verify;
 
@@ -77,40 +75,45 @@ pub(crate) struct Fragment<'a> {
     /// Its checksum holds, and its trailer reports no error.
     pub is_verified: bool,
     pub has_right_length: bool,
+    /// It is from an intact simulated event, so its packer may have written no valid checksum.
+    pub may_be_unsealed: bool,
 }
 
-/// A stretch of a payload, in words.
-pub(super) struct Piece {
-    span: Range<usize>,
-    is_verified: bool,
+impl Fragment<'_> {
+    pub fn stated_checksum(&self) -> Option<u16> {
+        Some(trailer(self.words.last()?)?.checksum)
+    }
 }
 
-impl Piece {
-    pub fn is_verified(&self) -> bool {
-        self.is_verified
+/// A stretch of an event that should be one fragment.
+pub(crate) struct Piece<'a> {
+    /// `None` if it does not even begin like a fragment.
+    pub fed: Option<u16>,
+    pub bytes: &'a [u8],
+    /// From the event's first fragment.
+    pub offset: usize,
+}
+
+impl<'a> Piece<'a> {
+    pub(super) fn of_fed(fed: u16, bytes: &'a [u8]) -> Self {
+        Self {
+            fed: Some(fed),
+            bytes,
+            offset: 0,
+        }
     }
 
-    /// In bytes.
-    pub fn offset(&self) -> usize {
-        8 * self.span.start
+    pub fn words(&self) -> &'a [Word] {
+        self.bytes.as_chunks().0
     }
+}
 
-    /// `None` for a stretch that does not even begin like a fragment.
-    pub fn fragment<'a>(&self, payload: &'a [Word]) -> Option<Fragment<'a>> {
-        let words = &payload[self.span.clone()];
-        let (fed, trigger) = header(words.first()?)?;
-        Some(Fragment {
-            fed,
-            trigger,
-            words,
-            is_verified: self.is_verified,
-            has_right_length: last_fragment(words) == Some(0),
-        })
-    }
+pub(super) fn fed_of(first_word: &Word) -> Option<u16> {
+    header(first_word).map(|(fed, _)| fed)
 }
 
 /// Where the fragment that ends these words begins.
-fn last_fragment(words: &[Word]) -> Option<usize> {
+pub(super) fn last_fragment(words: &[Word]) -> Option<usize> {
     let length = Some(trailer(words.last()?)?.words).filter(|&length| length >= 2)?;
     let start = words.len().checked_sub(length)?;
     header(&words[start]).map(|_| start)
@@ -127,61 +130,33 @@ pub(super) fn leading_fragments(bytes: &[u8]) -> usize {
     8 * start
 }
 
-/// Cuts payloads into fragments.
+/// Checks fragments' checksums.
 #[derive(Default)]
-pub(super) struct Splitter {
+pub(super) struct Verifier {
     scratch: Vec<Word>,
 }
 
-impl Splitter {
-    /// Pieces that cover the payload, in order.
-    pub fn split(&mut self, payload: &[Word]) -> Vec<Piece> {
-        let mut pieces = Vec::new();
-        self.split_from_end(payload, 0..payload.len(), &mut pieces);
-        if pieces.iter().all(Piece::is_verified) {
-            return pieces;
-        }
-        // A length may be wrong, so look for good fragments anywhere, with bounded effort.
-        pieces.clear();
-        let (mut covered, mut effort) = (0, 8 * payload.len());
-        for end in 1..=payload.len() {
-            let start = last_fragment(&payload[..end]);
-            let Some(start) = start.filter(|&start| start >= covered && end - start <= effort)
-            else {
-                continue;
-            };
-            effort -= end - start;
-            if self.verifies(&payload[start..end]) {
-                self.split_from_end(payload, covered..start, &mut pieces);
-                let (span, is_verified) = (start..end, true);
-                pieces.push(Piece { span, is_verified });
-                covered = end;
-            }
-        }
-        self.split_from_end(payload, covered..payload.len(), &mut pieces);
-        pieces
+impl Verifier {
+    pub fn verifies(&mut self, piece: &Piece) -> bool {
+        let trailer = piece.words().last().and_then(trailer);
+        trailer
+            .is_some_and(|t| !t.has_error && t.checksum == crc16(piece.words(), &mut self.scratch))
     }
 
-    /// What is left at a length that leads nowhere is one piece.
-    fn split_from_end(
-        &mut self,
-        payload: &[Word],
-        mut rest: Range<usize>,
-        pieces: &mut Vec<Piece>,
-    ) {
-        let first = pieces.len();
-        while !rest.is_empty() {
-            let span = rest.start + last_fragment(&payload[rest.clone()]).unwrap_or(0)..rest.end;
-            rest.end = span.start;
-            let is_verified = self.verifies(&payload[span.clone()]);
-            pieces.push(Piece { span, is_verified });
-        }
-        pieces[first..].reverse();
-    }
-
-    fn verifies(&mut self, words: &[Word]) -> bool {
-        let trailer = words.last().and_then(trailer);
-        trailer.is_some_and(|t| !t.has_error && t.checksum == crc16(words, &mut self.scratch))
+    /// `None` for a piece that does not even begin like a fragment.
+    pub fn fragment<'a>(&mut self, piece: &Piece<'a>, is_simulated: bool) -> Option<Fragment<'a>> {
+        let words = piece.words();
+        let (_, trigger) = header(words.first()?)?;
+        let reports_error = words.last().and_then(trailer).is_none_or(|t| t.has_error);
+        Some(Fragment {
+            fed: piece.fed?,
+            trigger,
+            words,
+            is_verified: self.verifies(piece),
+            has_right_length: last_fragment(words) == Some(0)
+                && piece.bytes.len() == 8 * words.len(),
+            may_be_unsealed: is_simulated && !reports_error,
+        })
     }
 }
 

@@ -14,7 +14,7 @@ use std::sync::Arc;
 use pulsegate_kernels::Event;
 use pulsegate_kernels::ecal::{Conditions, Hit, Input, Settings, Signal};
 
-use crate::cms::RawEvents;
+use crate::cms::{Opened, RawEvents};
 use crate::intervals::Catalogue;
 use crate::{
     Calendar, Contents, Detector, Error, EventReader, Field, Folder, InputOptions, Layout, Opener,
@@ -46,19 +46,22 @@ impl Detector for Ecal {
         let read_times = |path| EventTimes::read(open(path)?);
         let times = options.event_times.as_deref().map(read_times).transpose()?;
         let times = Clock::open(times, folder)?;
-        let log = folder.log().clone();
-        Ok(Box::new(move |mut source| {
+        let (options, log) = (options.clone(), folder.log().clone());
+        Ok(Box::new(move |source| {
             let log = source.log_or(&log);
-            let events: Box<dyn EventReader<Input>> = match source.is_text()? {
-                true => Box::new(inputs::open(source, times.is_some())?),
-                false => Box::new(RawEvents::open(
-                    source,
-                    Unpacker::new(maps.clone(), &log),
-                    &log,
-                )?),
+            let unpacker = Unpacker::new(maps.clone(), &log);
+            let opened = RawEvents::open(source, unpacker, &options, &log)?;
+            let is_raw = matches!(opened, Opened::Events(_));
+            let events: Box<dyn EventReader<Input>> = match opened {
+                Opened::Events(events) => Box::new(events),
+                Opened::Table(source) => Box::new(inputs::open(*source, times.is_some())?),
             };
             Ok(match times.clone() {
-                Some(times) => Box::new(Timed { events, times }),
+                Some(times) => Box::new(Timed {
+                    events,
+                    times,
+                    is_raw,
+                }),
                 None => events,
             })
         }))

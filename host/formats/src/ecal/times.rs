@@ -1,4 +1,4 @@
-//! Event times, which raw data does not carry.
+//! Event times from tables, for events that carry none.
 
 use std::num::NonZeroU64;
 use std::sync::Arc;
@@ -76,8 +76,14 @@ impl Clock {
         Ok((clock.events.is_some() || clock.sections.is_some()).then(|| Arc::new(clock)))
     }
 
-    fn of(&self, event: &Event) -> Option<u64> {
-        let own = self.events.as_ref().and_then(|times| times.of(event));
+    /// A table of event times is the user's word, and so outranks a time found in raw data.
+    fn of(&self, event: &Event, is_raw: bool) -> Option<u64> {
+        let listed = self.events.as_ref().and_then(|times| times.of(event));
+        let own = if is_raw {
+            listed.or(event.time)
+        } else {
+            event.time.or(listed)
+        };
         own.or_else(|| self.sections.as_ref()?.of(event))
     }
 }
@@ -86,6 +92,7 @@ impl Clock {
 pub(super) struct Timed<T> {
     pub events: Box<dyn EventReader<T>>,
     pub times: Arc<Clock>,
+    pub is_raw: bool,
 }
 
 impl<T> EventReader<T> for Timed<T> {
@@ -95,7 +102,7 @@ impl<T> EventReader<T> for Timed<T> {
 
     fn read_event(&mut self, items: &mut Vec<T>) -> Result<Option<Event>> {
         Ok(self.events.read_event(items)?.map(|event| Event {
-            time: event.time.or_else(|| self.times.of(&event)),
+            time: self.times.of(&event, self.is_raw),
             ..event
         }))
     }

@@ -18,6 +18,8 @@ use crate::{Log, Result};
 
 pub(super) struct Unpacker {
     maps: Arc<Catalogue<ElectronicsMap>>,
+    event: Event,
+    /// The event's, once a fragment has needed it.
     map: Option<Arc<ElectronicsMap>>,
     log: Log,
 }
@@ -25,7 +27,12 @@ pub(super) struct Unpacker {
 impl Unpacker {
     pub fn new(maps: Arc<Catalogue<ElectronicsMap>>, log: &Log) -> Self {
         let (map, log) = (None, log.clone());
-        Self { maps, map, log }
+        Self {
+            maps,
+            event: Event::default(),
+            map,
+            log,
+        }
     }
 
     /// Walks the tower blocks. Gives the towers met, as bits, and whether any word was passed over.
@@ -91,7 +98,7 @@ impl Unpacker {
             } else if let [_, crystals @ ..] = block
                 && crystals.len() >= CRYSTAL_WORDS
             {
-                let map = self.map.as_ref().expect("an event has begun").towers(dcc)?;
+                let map = self.map.as_ref().expect("decoding loads it").towers(dcc)?;
                 let map = map
                     .get(usize::from(tower).wrapping_sub(1))
                     .unwrap_or(&[None; 25]);
@@ -147,13 +154,17 @@ impl Decoder for Unpacker {
     type Item = Input;
     const FEDS: RangeInclusive<u16> = FED_OF_DCC_0 + 1..=FED_OF_DCC_0 + 54;
 
-    fn begin_event(&mut self, event: &Event) -> Result<()> {
-        self.map = Some(self.maps.covering_or_base(event)?);
-        Ok(())
+    fn begin_event(&mut self, event: &Event) {
+        (self.event, self.map) = (*event, None);
     }
 
     fn decode(&mut self, fragment: Fragment, place: Place, inputs: &mut Vec<Input>) -> Result<()> {
-        if !fragment.is_verified {
+        if self.map.is_none() {
+            self.map = Some(self.maps.covering_or_base(&self.event)?);
+        }
+        // CMSSW's simulation leaves the checksum 0.
+        let is_unsealed = fragment.may_be_unsealed && fragment.stated_checksum() == Some(0);
+        if !fragment.is_verified && !is_unsealed {
             let detail = "its checksum fails, or the link reports an error; it is dropped";
             self.log.damage("fragment_checksum", place, detail);
             return Ok(());

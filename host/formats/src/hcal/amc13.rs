@@ -72,8 +72,7 @@ impl<'a> Payload<'a> {
             data: data.as_flattened().as_chunks().0,
             offset,
             crc_holds: crc_holds(words),
-            is_in_place: bits(header, 0, 12)
-                == u32::from(card.slot) << 8 | u32::from(card.crate_id),
+            is_in_place: names(header, card),
         })
     }
 
@@ -83,8 +82,49 @@ impl<'a> Payload<'a> {
     }
 }
 
+/// The cards whose payloads lie where the descriptors say, and hold channels.
+pub(super) fn cards_with_channels(fragment: &[Word]) -> Vec<Card> {
+    let (rest, descriptors) = block(fragment.as_flattened()).unwrap_or_default();
+    let mut rest = rest.as_chunks().0;
+    let card = |Descriptor { words, card, .. }| match rest.split_off(..words)? {
+        [_, header, _, ..] => Some(u64::from_le_bytes(*header))
+            .filter(|&header| names(header, card) && bits(header, 44, 4) == CHANNELS)
+            .map(|_| card),
+        _ => None,
+    };
+    descriptors.into_iter().filter_map(card).collect()
+}
+
+/// Whether a payload's second word is that of this card.
+fn names(header: u64, card: Card) -> bool {
+    bits(header, 0, 12) == u32::from(card.slot) << 8 | u32::from(card.crate_id)
+}
+
+/// CMSSW's simulation writes no AMC13 trailer, and lays the S-Link trailer over the last card's. It seals
+/// no card. `None` for any other layout.
+fn simulated_payloads<'a>(fragment: Fragment<'a>) -> Option<Vec<Payload<'a>>> {
+    let (rest, descriptors) = block(fragment.words.as_flattened()).ok()?;
+    let mut rest = rest.as_chunks().0;
+    let mut payloads = Vec::new();
+    for Descriptor { flags, words, card } in descriptors {
+        let offset = 8 * (fragment.words.len() - rest.len());
+        let payload = Payload::new(rest.split_off(..words)?, card, offset)?;
+        let is_unsealed = payload.crc_holds.is_none() || rest.is_empty();
+        payloads
+            .push((is_unsealed && flags & (HEALTHY | SEGMENTED) == HEALTHY).then_some(payload)?);
+    }
+    rest.is_empty().then_some(payloads)
+}
+
 /// The payloads that can be trusted. All others are counted.
 pub(super) fn payloads<'a>(fragment: Fragment<'a>, place: Place, log: &Log) -> Vec<Payload<'a>> {
+    if let Some(payloads) = fragment
+        .may_be_unsealed
+        .then(|| simulated_payloads(fragment))
+        .flatten()
+    {
+        return payloads;
+    }
     let before_trailers = &fragment.words[..fragment.words.len().saturating_sub(2)];
     let is_verified = fragment.is_verified
         && crc_holds(&fragment.words[..fragment.words.len() - 1]) != Some(false);

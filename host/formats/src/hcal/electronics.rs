@@ -94,6 +94,10 @@ impl ElectronicsMap {
         Ok(Self { cards, detids })
     }
 
+    pub fn has(&self, card: Card) -> bool {
+        self.cards[card.index()].is_some()
+    }
+
     pub fn inputs(&self, card: Card) -> &Inputs {
         self.cards[card.index()].as_deref().unwrap_or(&[None; 256])
     }

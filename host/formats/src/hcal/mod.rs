@@ -13,7 +13,7 @@ use std::sync::Arc;
 use pulsegate_kernels::hcal::{Conditions, Digi, Hit, SAMPLES, Settings};
 use pulsegate_kernels::{Event, Real};
 
-use crate::cms::RawEvents;
+use crate::cms::{Opened, RawEvents};
 use crate::intervals::Catalogue;
 use crate::{
     Calendar, Contents, Detector, Field, Folder, InputOptions, Layout, Opener, Packer, Result,
@@ -37,14 +37,14 @@ impl Detector for Hcal {
 
     fn opener(folder: &Folder, _: &Settings, options: &InputOptions) -> Result<Opener<Digi>> {
         let maps = Arc::new(Catalogue::open(folder, ElectronicsMap::read)?);
-        let (all_channels, log) = (options.all_channels, folder.log().clone());
-        Ok(Box::new(move |mut source| {
-            if source.is_text()? {
-                return Ok(Box::new(digis::open(source)?));
-            }
+        let (options, log) = (options.clone(), folder.log().clone());
+        Ok(Box::new(move |source| {
             let log = source.log_or(&log);
-            let unpacker = Unpacker::new(maps.clone(), all_channels, &log);
-            Ok(Box::new(RawEvents::open(source, unpacker, &log)?))
+            let unpacker = Unpacker::new(maps.clone(), options.all_channels, &log);
+            Ok(match RawEvents::open(source, unpacker, &options, &log)? {
+                Opened::Events(events) => Box::new(events),
+                Opened::Table(source) => Box::new(digis::open(*source)?),
+            })
         }))
     }
 

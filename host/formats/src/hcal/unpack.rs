@@ -9,7 +9,7 @@ use pulsegate_kernels::hcal::{Digi, SAMPLES, Words};
 use super::amc13::{self, Payload};
 use super::electronics::ElectronicsMap;
 use crate::bits::set_bits;
-use crate::cms::{Decoder, Fragment};
+use crate::cms::{Decoder, Fragment, Piece};
 use crate::intervals::Catalogue;
 use crate::log::Place;
 use crate::{Log, Result};
@@ -17,6 +17,9 @@ use crate::{Log, Result};
 /// Simulation fills a payload's last word with this, which looks like a channel without samples.
 const SIMULATED_FILL: u16 = 0xd07f;
 
+const VME: RangeInclusive<u16> = 700..=731;
+const VME_BARREL_AND_ENDCAPS: RangeInclusive<u16> = 700..=717;
+const UTCA_HF: RangeInclusive<u16> = 1118..=1123;
 /// The words that a digi holds without an allocation.
 const INLINE: usize = 12;
 
@@ -52,7 +55,11 @@ struct Waiting {
 
 pub(super) struct Unpacker {
     maps: Arc<Catalogue<ElectronicsMap>>,
+    event: Event,
+    /// The event's, once a fragment has needed it.
     map: Option<Arc<ElectronicsMap>>,
+    /// An event has had µTCA data that stands for any VME data beside it.
+    has_met_utca: bool,
     all_channels: bool,
     log: Log,
     /// The channel data of this event's payloads.
@@ -68,7 +75,9 @@ impl Unpacker {
     pub fn new(maps: Arc<Catalogue<ElectronicsMap>>, all_channels: bool, log: &Log) -> Self {
         Self {
             maps,
+            event: Event::default(),
             map: None,
+            has_met_utca: false,
             all_channels,
             log: log.clone(),
             words: Vec::new(),
@@ -78,9 +87,22 @@ impl Unpacker {
         }
     }
 
+    fn map(&mut self) -> Result<&ElectronicsMap> {
+        if self.map.is_none() {
+            let channels = self
+                .map
+                .insert(self.maps.covering_or_base(&self.event)?)
+                .detids()
+                .len();
+            self.waiting.resize(channels, Waiting::default());
+            self.present.resize(channels.div_ceil(64), 0);
+        }
+        Ok(self.map.as_ref().expect("it was just loaded"))
+    }
+
     /// Gives the numbers of unmapped channels and of those that are not Mahi's.
     fn read_channels(&mut self, payload: &Payload, place: Place) -> (u64, u64) {
-        let map = self.map.as_ref().expect("an event has begun");
+        let map = self.map.as_ref().expect("decoding loads it");
         let (inputs, mut end) = (map.inputs(payload.card), self.words.len());
         self.words
             .extend(payload.data.iter().map(|&word| u16::from_le_bytes(word)));
@@ -134,21 +156,42 @@ impl Decoder for Unpacker {
     type Item = Digi;
     const FEDS: RangeInclusive<u16> = 1100..=1199;
 
-    fn begin_event(&mut self, event: &Event) -> Result<()> {
-        let channels = self
-            .map
-            .insert(self.maps.covering_or_base(event)?)
-            .detids()
-            .len();
-        self.waiting.resize(channels, Waiting::default());
+    fn begin_event(&mut self, event: &Event) {
+        (self.event, self.map) = (*event, None);
         self.present.clear();
-        self.present.resize(channels.div_ceil(64), 0);
         self.words.clear();
         self.long.clear();
-        Ok(())
+    }
+
+    fn adopts(&mut self, piece: &Piece) -> Result<bool> {
+        let cards = amc13::cards_with_channels(piece.words());
+        if cards.is_empty() || piece.fed.is_some_and(|fed| VME.contains(&fed)) {
+            return Ok(false);
+        }
+        let map = self.map()?;
+        Ok(cards.into_iter().any(|card| map.has(card)))
+    }
+
+    /// HO is read out by VME to this day, and HF changed to µTCA before HB and HE did.
+    fn screen(&mut self, own: &[Piece], others: &[Piece]) -> Option<&'static str> {
+        let is_in = |feds: RangeInclusive<u16>| {
+            move |piece: &Piece| piece.fed.is_some_and(|fed| feds.contains(&fed))
+        };
+        let is_wanted = |piece: &Piece| self.all_channels || !is_in(UTCA_HF)(piece);
+        self.has_met_utca |= own.iter().any(is_wanted);
+        let wanted_vme = if own.is_empty() {
+            VME
+        } else {
+            VME_BARREL_AND_ENDCAPS
+        };
+        (!self.has_met_utca && others.iter().any(is_in(wanted_vme))).then_some(
+            "its HCAL data is VME (FEDs 700 to 731), and only µTCA is read; unpack it with CMSSW, and give \
+            the digis as a table",
+        )
     }
 
     fn decode(&mut self, fragment: Fragment, place: Place, _: &mut Vec<Digi>) -> Result<()> {
+        self.map()?;
         for payload in amc13::payloads(fragment, place, &self.log) {
             if payload.has_channels {
                 let (unmapped, foreign) = self.read_channels(&payload, place);
@@ -160,7 +203,7 @@ impl Decoder for Unpacker {
     }
 
     fn end_event(&mut self, digis: &mut Vec<Digi>) {
-        let detids = self.map.as_ref().expect("an event has begun").detids();
+        let detids = self.map.as_ref().map_or(&[][..], |map| map.detids());
         // With this much room behind it, every ordinary digi is one copy of a fixed size.
         self.words.extend([0; INLINE]);
         let (words, waiting, first) = (&self.words[..], &self.waiting[..], digis.len());

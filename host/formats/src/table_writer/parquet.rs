@@ -12,10 +12,8 @@ use parquet::schema::parser::parse_message_type;
 
 use super::columns::{Kind, lists};
 use super::{Column, ColumnFile, Field, Values};
+use crate::columnar::FORMAT;
 use crate::{Error, Output, Result};
-
-/// The version of the columns' names and types, which the file's metadata carries.
-const FORMAT: (&str, &str) = ("pulsegate.format", "1");
 
 struct Parquet {
     name: String,
@@ -34,7 +32,7 @@ pub(super) fn create(
         .set_compression(Compression::SNAPPY)
         .set_key_value_metadata(Some(vec![KeyValue::new(
             FORMAT.0.to_owned(),
-            FORMAT.1.to_owned(),
+            FORMAT.1.to_string(),
         )]));
     let encoder = parse_message_type(&format!("message pulsegate {{ {declarations} }}"))
         .and_then(|schema| {

@@ -4,6 +4,7 @@
 //! own and in a temporary file.
 
 use std::io::{BufRead, BufReader};
+use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::thread::JoinHandle;
@@ -13,9 +14,11 @@ use tempfile::NamedTempFile;
 
 use super::columns::{Kind, lists};
 use super::{Column, ColumnFile, Field, Values};
+use crate::columnar::{FORMAT, TREE};
+use crate::root::RootFile as Keys;
+use crate::seekable::Seekable;
 use crate::{Error, Output, Result};
 
-const TREE: &str = "pulsegate";
 /// `oxyroot` writes 32-bit file offsets, and numbers a branch's 32 kB baskets in 16 bits.
 const MOST_FILE_BYTES: u64 = 1_900_000_000;
 const MOST_BRANCH_BYTES: usize = 900_000_000;
@@ -38,7 +41,7 @@ pub(super) fn create(
     name: String,
     fields: &[Field],
 ) -> Result<Box<dyn ColumnFile>> {
-    let temporary = NamedTempFile::with_prefix("pulsegate-").map_err(temporary_failure)?;
+    let temporary = NamedTempFile::with_prefix("pulsegate-results-").map_err(Error::temporary)?;
     let channel = |&field| {
         let (sender, receiver) = sync_channel(1);
         (Branch { sender, bytes: 0 }, (field, receiver))
@@ -56,11 +59,6 @@ pub(super) fn create(
         temporary,
         output,
     }))
-}
-
-fn temporary_failure(error: std::io::Error) -> Error {
-    let folder = std::env::temp_dir();
-    Error::io(format!("a temporary file in {}", folder.display()), error)
 }
 
 fn write_tree(path: &Path, sources: Vec<(Field, Receiver<Values>)>) -> Result<(), String> {
@@ -95,6 +93,26 @@ fn write_tree(path: &Path, sources: Vec<(Field, Receiver<Values>)>) -> Result<()
     written.map_err(|error| error.to_string())
 }
 
+/// `oxyroot` names a file after its path. That name gives way to the format's version, padded with blanks.
+fn rename_inside(temporary: &NamedTempFile) -> Result<()> {
+    let path = temporary.path().as_os_str().as_encoded_bytes();
+    let name = format!("{:1$}", format!("{}={}", FORMAT.0, FORMAT.1), path.len());
+    let handle = temporary.reopen().map_err(Error::temporary)?;
+    let file = Keys::open(Seekable::copy("the temporary ROOT file", handle, None)?)?;
+    let mut own = Vec::new();
+    file.scan(|key| own.extend((key.name.as_bytes() == path).then_some(key)))?;
+    for key in own {
+        for at in memchr::memmem::find_iter(&file.file.read(key.offset, key.bytes as usize)?, path)
+        {
+            let written = temporary
+                .as_file()
+                .write_all_at(name.as_bytes(), key.offset + at as u64);
+            written.map_err(Error::temporary)?;
+        }
+    }
+    Ok(())
+}
+
 /// No less than the values take in their baskets.
 fn stored_bytes(values: &Values) -> usize {
     match values {
@@ -113,7 +131,7 @@ fn stored_bytes(values: &Values) -> usize {
 impl ColumnFile for Root {
     fn write(&mut self, group: Vec<Column>) -> Result<()> {
         let metadata = self.temporary.as_file().metadata();
-        let mut is_full = metadata.map_err(temporary_failure)?.len() > MOST_FILE_BYTES;
+        let mut is_full = metadata.map_err(Error::temporary)?.len() > MOST_FILE_BYTES;
         for (branch, column) in self.branches.iter_mut().zip(&group) {
             branch.bytes += stored_bytes(&column.values);
             is_full |= branch.bytes > MOST_BRANCH_BYTES;
@@ -139,9 +157,10 @@ impl ColumnFile for Root {
             let temporary = self.temporary.path().display();
             Error::Stopped(format!("{}, by way of {temporary}: {cause}", self.name))
         })?;
+        rename_inside(&self.temporary)?;
         let mut file = BufReader::with_capacity(1 << 20, self.temporary.as_file());
         loop {
-            let bytes = file.fill_buf().map_err(temporary_failure)?;
+            let bytes = file.fill_buf().map_err(Error::temporary)?;
             let count = bytes.len();
             if count == 0 {
                 return self.output.finish();

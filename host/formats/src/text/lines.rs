@@ -38,6 +38,7 @@ impl Lines {
         Cut {
             position: self.source.offset(),
             context: self.count,
+            awaited: 0,
         }
     }
 

@@ -5,12 +5,11 @@ use std::num::NonZeroU64;
 
 use pulsegate_kernels::Event;
 use pulsegate_kernels::tpc::{
-    Cell, Digit, FrameError, MAX_ADC, MAX_TIME_BIN, Pad, Settings, TimeFrame,
+    Cell, Cutter, Digit, MAX_ADC, MAX_TIME_BIN, PADS_PER_SECTOR, Pad, Settings, TimeFrame,
 };
 
 use super::conditions::read_pad;
-use super::{BC_PER_BIN, BC_PER_ORBIT};
-use crate::limits::FRAME_DIGITS;
+use super::{BC_PER_BIN, BC_PER_ORBIT, next_piece};
 use crate::text::Table;
 use crate::{Contents, Error, EventReader, Result, Source, Spool, Survey};
 
@@ -19,13 +18,23 @@ const NAMES: [&str; 5] = ["sector", "row", "pad", "time", "charge"];
 /// A digit and its line, while it waits for the rest of its time frame.
 type Record = [u8; 16];
 
+/// A frame's number, its run and its luminosity section.
+type Frame = (u64, Option<u32>, Option<u32>);
+/// A frame, a sector, and a slice of its time: what is sorted at once.
+type Slice = (Frame, u8, u16);
+const SLICE_BINS: u32 = 256;
+
 pub(super) struct Digits {
     table: Table,
     columns: [usize; 5],
     frame: Option<usize>,
-    orbits_per_frame: Option<u32>,
-    /// By time frame, once the table has been read.
-    spool: Option<Spool>,
+    run: Option<usize>,
+    lumi: Option<usize>,
+    settings: Settings,
+    /// Once the table has been read.
+    spool: Option<Spool<Slice>>,
+    /// Of a frame that has given some of its pieces.
+    begun: Option<(Frame, Cutter)>,
 }
 
 impl Digits {
@@ -34,8 +43,11 @@ impl Digits {
         Ok(Self {
             columns: table.columns(NAMES)?,
             frame: table.optional("time_frame")?,
-            orbits_per_frame: settings.orbits_per_frame,
+            run: table.optional("run")?,
+            lumi: table.optional("lumi")?,
+            settings: settings.clone(),
             spool: None,
+            begun: None,
             table,
         })
     }
@@ -44,7 +56,7 @@ impl Digits {
     fn locate(&self) -> Result<(u64, u32)> {
         let (row, column) = (&self.table, self.columns[3]);
         let time = u64::from(row.integer::<u32>(column)?);
-        let (frame, time) = match (self.frame, self.orbits_per_frame) {
+        let (frame, time) = match (self.frame, self.settings.orbits_per_frame) {
             (Some(frame), _) => (row.integer::<u32>(frame)?.into(), time),
             (None, Some(orbits)) => {
                 // A bin belongs to the frame in which it starts.
@@ -59,9 +71,8 @@ impl Digits {
         Ok((frame, time as u32))
     }
 
-    fn gather(&mut self) -> Result<Spool> {
+    fn gather(&mut self) -> Result<Spool<Slice>> {
         let ([place @ .., _, charge], mut spool) = (self.columns, Spool::default());
-        let (mut last_frame, mut run) = (0, 0);
         let own = self.table.source().part().positions();
         while self.table.advance()? {
             let (row, (frame, time)) = (&self.table, self.locate()?);
@@ -74,19 +85,41 @@ impl Digits {
             if f64::from(adc) != quarters || adc > MAX_ADC {
                 return Err(row.field_error(charge, "is not a multiple of 0.25 from 0 to 1023.75"));
             }
-            run = if frame == last_frame { run + 1 } else { 1 };
-            last_frame = frame;
-            if run > FRAME_DIGITS {
-                return Err(row.error(format!("a time frame has at most {FRAME_DIGITS} digits")));
-            }
-            let cell = Cell { pad, time };
-            spool.append(frame, &encode(Digit { cell, adc }, row.line()))?;
+            let frame = (frame, row.known(self.run)?, row.known(self.lumi)?);
+            let (slice, cell) = (
+                (frame, pad.sector() as u8, (time / SLICE_BINS) as u16),
+                Cell { pad, time },
+            );
+            spool.append(slice, &encode(Digit { cell, adc }, row.line()))?;
         }
-        if spool.first_key().is_none() {
-            spool.append(0, &[])?;
+        if spool.first_key().is_none() && self.frame.is_none() {
+            spool.append(Slice::default(), &[])?;
         }
         Ok(spool)
     }
+}
+
+/// A slice's digits in cell order.
+fn sorted(spool: &mut Spool<Slice>, slice: Slice, table: &Table) -> Result<Vec<Digit>> {
+    let mut rows = Vec::new();
+    for span in spool.remove(&slice)? {
+        // With so many, some cell has two.
+        if rows.len() <= PADS_PER_SECTOR * SLICE_BINS as usize {
+            rows.extend(spool.read(span)?.as_chunks().0.iter().map(decode));
+        }
+    }
+    rows.sort_by_key(|(digit, _)| digit.cell);
+    if let Some([(digit, first), (_, second)]) =
+        rows.array_windows().find(|[a, b]| a.0.cell == b.0.cell)
+    {
+        let cause = format!(
+            "{} has a digit in the same cell: {}",
+            table.name_of(*first),
+            digit.cell
+        );
+        return Err(table.error_at(*second, cause));
+    }
+    Ok(rows.into_iter().map(|(digit, _)| digit).collect())
 }
 
 fn encode(Digit { cell, adc }: Digit, line: u64) -> Record {
@@ -108,9 +141,14 @@ impl EventReader<TimeFrame> for Digits {
     fn contents(&self) -> Contents {
         Contents {
             digis: true,
-            frames: self.frame.is_some() || self.orbits_per_frame.is_some(),
+            runs: self.run.is_some(),
+            frames: self.frame.is_some() || self.settings.orbits_per_frame.is_some(),
             ..Contents::default()
         }
+    }
+
+    fn numbers_frames(&self) -> bool {
+        self.frame.is_some()
     }
 
     fn survey(&mut self, part_bytes: NonZeroU64) -> Result<Survey> {
@@ -120,26 +158,43 @@ impl EventReader<TimeFrame> for Digits {
         }
         let parts = self.table.place().position.div_ceil(part_bytes.get());
         let numbers = Vec::from_iter(numbers);
-        Ok(Survey::of_frames(self.contents(), &numbers, parts))
+        let survey = Survey::of_frames(self.contents(), &numbers, parts);
+        Ok(if self.numbers_frames() {
+            survey.numbered_up_to(numbers.last().copied())
+        } else {
+            survey
+        })
     }
 
     fn read_event(&mut self, items: &mut Vec<TimeFrame>) -> Result<Option<Event>> {
         let spool = self.spool.take().map_or_else(|| self.gather(), Ok)?;
         let spool = self.spool.insert(spool);
-        let Some(number) = spool.first_key() else {
+        let fresh = || Some((spool.first_key()?.0, Cutter::new(&self.settings)));
+        let Some((frame @ (number, run, lumi), mut cutter)) = self.begun.take().or_else(fresh)
+        else {
             return Ok(None);
         };
-        let bytes = spool.take(number)?;
-        let rows = || bytes.as_chunks().0.iter().map(decode);
-        let frame = TimeFrame::new(rows().map(|(digit, _)| digit).collect());
-        if let Err(FrameError::CellTwice(cell)) = frame {
-            let lines = rows().filter(|(digit, _)| digit.cell == cell);
-            let lines: Vec<u64> = lines.map(|(_, line)| line).take(2).collect();
-            let earlier = self.table.name_of(lines[0]);
-            let cause = format!("{earlier} has a digit in the same cell: {cell}");
-            return Err(self.table.error_at(lines[1], cause));
+        let (event, file) = (
+            Event {
+                run,
+                lumi,
+                ..Event::numbered(number)
+            },
+            self.table.file(),
+        );
+        while let Some(slice) = spool.first_key().filter(|slice| slice.0 == frame) {
+            cutter.digits().extend(sorted(spool, slice, &self.table)?);
+            if let Some(piece) = next_piece(&mut cutter, file)? {
+                items.push(piece);
+                self.begun = Some((frame, cutter));
+                return Ok(Some(event));
+            }
         }
-        items.push(frame.map_err(|error| Error::in_file(self.table.file(), error))?);
-        Ok(Some(Event::numbered(number)))
+        items.push(
+            cutter
+                .finish()
+                .map_err(|error| Error::in_file(file, error))?,
+        );
+        Ok(Some(event))
     }
 }

@@ -5,34 +5,41 @@ mod channels;
 mod conditions;
 mod decode;
 mod digits;
+mod framing;
 mod pack;
 mod page;
 mod pages;
 mod samples;
+mod sorted;
+mod streams;
+mod tf;
 mod unpack;
 
 use std::path::Path;
 use std::sync::Arc;
 
 use pulsegate_kernels::Event;
-use pulsegate_kernels::tpc::{Cell, Conditions, Peak, Settings, TimeFrame};
+use pulsegate_kernels::tpc::{Cell, Conditions, Cutter, Peak, Settings, TimeFrame};
 
 use crate::intervals::Catalogue;
+use crate::kind::Kind;
+use crate::limits::HELD_DIGITS;
 use crate::{
-    Calendar, Contents, Detector, Field, Folder, InputOptions, Layout, Opener, Packer, Result,
-    TableWriter,
+    Calendar, Contents, Detector, Error, Field, Folder, InputOptions, Layout, Opener, Packer,
+    Result, TableWriter,
 };
 use cabling::Cabling;
 use conditions::read_conditions;
 use digits::Digits;
-use pages::Pages;
+pub(crate) use tf::excerpts;
 use unpack::RawFrames;
 
 /// Bunch crossings.
 const BC_PER_ORBIT: u64 = 3564;
 const BC_PER_BIN: u64 = 8;
 
-/// The ALICE time projection chamber. An event is a time frame, and has that frame as its one item.
+/// The ALICE time projection chamber. An event is a time frame, and has that frame as its one item. A
+/// long frame comes in pieces, as several events of one number.
 #[derive(Clone, Copy, Debug)]
 pub struct Tpc;
 
@@ -53,6 +60,16 @@ fn write_cell(table: &mut TableWriter, Cell { pad, time }: Cell) -> &mut TableWr
         .integer(time)
 }
 
+fn next_piece(cutter: &mut Cutter, file: &str) -> Result<Option<TimeFrame>> {
+    if cutter.digits().len() > HELD_DIGITS {
+        let cause = format!(
+            "a sector has more than {HELD_DIGITS} digits within fragment_length; lower that"
+        );
+        return Err(Error::in_file(file, cause));
+    }
+    cutter.cut().map_err(|error| Error::in_file(file, error))
+}
+
 impl Detector for Tpc {
     const NAME: &str = "tpc";
     const RESULT_KEY: (&str, &[&str]) = ("time_frame", &["sector", "row", "pad", "time"]);
@@ -66,17 +83,18 @@ impl Detector for Tpc {
         let cabling = Arc::new(Catalogue::open(folder, Cabling::read)?);
         let (settings, log) = (settings.clone(), folder.log().clone());
         Ok(Box::new(move |mut source| {
-            if source.is_text()? {
+            let kind = Kind::of(&mut source)?;
+            if matches!(kind, Kind::Text | Kind::Parquet | Kind::Root) {
                 return Ok(Box::new(Digits::open(source, &settings)?));
             }
-            let log = source.log_or(&log);
-            let pages = Pages::open(source, &log)?;
-            Ok(Box::new(RawFrames::new(
-                pages,
+            let (log, is_container) = (source.log_or(&log), kind == Kind::TimeFrames);
+            Ok(Box::new(RawFrames::open(
+                source,
+                is_container,
                 cabling.clone(),
                 &settings,
                 &log,
-            )))
+            )?))
         }))
     }
 
@@ -89,7 +107,7 @@ impl Detector for Tpc {
     }
 
     fn write_item(table: &mut TableWriter, event: &Event, frame: &TimeFrame) -> Result<()> {
-        frame.digits().iter().try_for_each(|digit| {
+        frame.own_digits().iter().try_for_each(|digit| {
             if table.layout().frames {
                 table.integer(event.number);
             }
@@ -106,13 +124,17 @@ impl Detector for Tpc {
     fn write_outcome(
         table: &mut TableWriter,
         event: &Event,
-        _: &TimeFrame,
+        frame: &TimeFrame,
         peaks: &Vec<Peak>,
     ) -> Result<()> {
-        peaks.iter().try_for_each(|peak| {
-            write_cell(table.integer(event.number), peak.cell).real(f64::from(peak.charge) / 16.0);
-            table.integer(u8::from(peak.kept)).end_row()
-        })
+        frame
+            .own(peaks, |peak| peak.cell)
+            .iter()
+            .try_for_each(|peak| {
+                write_cell(table.integer(event.number), peak.cell)
+                    .real(f64::from(peak.charge) / 16.0);
+                table.integer(u8::from(peak.kept)).end_row()
+            })
     }
 
     fn write_conditions(conditions: &Conditions, folder: &Path) -> Result<()> {

@@ -75,8 +75,10 @@ impl Packer<TimeFrame> for TpcPacker {
                 adc: d.adc >> shift << shift,
                 ..*d
             };
-            *frame = TimeFrame::new(frame.digits().iter().map(carried).collect())
-                .map_err(Error::refused)?;
+            if shift > 0 {
+                *frame = TimeFrame::new(frame.digits().iter().map(carried).collect())
+                    .map_err(Error::refused)?;
+            }
             let mut streams = BTreeMap::<(u32, FeeId), Vec<Digit>>::new();
             for &digit in frame.digits() {
                 let orbit = (u64::from(digit.cell.time) * BC_PER_BIN / BC_PER_ORBIT) as u32;

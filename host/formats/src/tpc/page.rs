@@ -77,6 +77,7 @@ pub(super) struct Rdh {
     pub size: usize,
     pub orbit: u32,
     pub counter: u16,
+    trigger: u32,
     detector_field: u32,
 }
 
@@ -95,7 +96,8 @@ impl Rdh {
         let rest = (
             skip(8),
             le_u32,
-            skip(12),
+            skip(8),
+            le_u32,
             le_u16,
             skip(10),
             le_u32,
@@ -103,12 +105,19 @@ impl Rdh {
         );
         (start, le_u16, skip(4), sizes, rest)
             .map(
-                |(_, fee, _, (stride, size), (_, orbit, _, counter, _, detector_field, _))| Self {
+                |(
+                    _,
+                    fee,
+                    _,
+                    (stride, size),
+                    (_, orbit, _, trigger, counter, _, detector_field, _),
+                )| Self {
                     fee: FeeId(fee),
                     stride: stride.into(),
                     size: size.into(),
                     orbit,
                     counter,
+                    trigger,
                     detector_field,
                 },
             )
@@ -118,6 +127,11 @@ impl Rdh {
     /// For a search through data, where the fields that a parser needs are too few to go by.
     pub fn is_at(input: &[u8]) -> bool {
         Self::parse(input).is_ok() && input[5] == TPC_SOURCE && input[6..8] == [0, 0]
+    }
+
+    /// Whether its orbit is a time frame's first.
+    pub fn begins_frame(&self) -> bool {
+        self.trigger >> 11 & 1 == 1
     }
 
     pub fn is_zero_suppressed(&self) -> bool {

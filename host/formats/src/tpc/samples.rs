@@ -56,6 +56,21 @@ impl Samples {
         }
     }
 
+    /// Drops the blocks before this one.
+    fn keep_from(&mut self, first: usize) {
+        let copy = |block: Block| {
+            let values = [&self.pads, &self.adcs].map(|values| values[block.span.clone()].to_vec());
+            (block.time, block.origin, values)
+        };
+        let kept = Vec::from_iter(self.blocks.drain(..).skip(first).map(copy));
+        self.truncate(0);
+        for (time, origin, [pads, adcs]) in kept {
+            self.pads.extend(pads);
+            self.adcs.extend(adcs);
+            self.close_block(time, origin);
+        }
+    }
+
     /// Goes back to what an earlier [`Self::count`] said.
     pub fn truncate(&mut self, count: usize) {
         self.pads.truncate(count);
@@ -97,11 +112,13 @@ impl Default for Sorter {
 }
 
 impl Sorter {
-    /// Moves the samples to `digits`. A cell keeps its first, and `doubled` hears of each further one.
+    /// Moves the samples before the bin `open_from` to `digits`. A cell keeps its first, and `doubled` hears
+    /// of each further one.
     pub fn drain(
         &mut self,
         sector: usize,
         samples: &mut Samples,
+        open_from: u64,
         digits: &mut Vec<Digit>,
         mut doubled: impl FnMut(Cell, Origin),
     ) {
@@ -115,7 +132,10 @@ impl Sorter {
         let arch = pulp::Arch::new();
         digits.reserve(samples.count());
         samples.blocks.sort_by_key(|block| block.time);
-        for blocks in samples.blocks.chunk_by(|a, b| a.time == b.time) {
+        let closed = samples
+            .blocks
+            .partition_point(|block| u64::from(block.time) < open_from);
+        for blocks in samples.blocks[..closed].chunk_by(|a, b| a.time == b.time) {
             let (time, before) = (blocks[0].time, digits.len());
             let count: usize = blocks.iter().map(|block| block.span.len()).sum();
             let is_dense = count > DENSE;
@@ -157,8 +177,7 @@ impl Sorter {
                 }
             }
         }
-        samples.blocks.clear();
-        samples.truncate(0);
+        samples.keep_from(closed);
     }
 }
 
@@ -241,7 +260,11 @@ mod tests {
             expected.sort_by_key(|digit| digit.cell);
             expected.dedup_by_key(|digit| digit.cell);
             let (mut digits, mut doubled) = (Vec::new(), 0);
-            sorter.drain(35, &mut samples, &mut digits, |_, _| doubled += 1);
+            for open_from in [bins as u64 / 2, u64::MAX] {
+                sorter.drain(35, &mut samples, open_from, &mut digits, |_, _| {
+                    doubled += 1
+                });
+            }
             assert!(digits == expected, "{count} samples");
             assert_eq!(doubled, count - 2 - expected.len());
             assert_eq!(samples.count(), 0);

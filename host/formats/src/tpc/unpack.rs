@@ -1,230 +1,179 @@
-//! From a file of pages to time frames.
-//!
-//! Streams may follow each other or be interleaved, so no frame is known to be complete before the file
-//! ends. The pages are first spooled by orbit and sector, and then decoded one frame at a time.
+//! From sorted pages to time frames, which are decoded a sector and an orbit at a time.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::VecDeque;
 use std::num::NonZeroU64;
 use std::sync::Arc;
 
-use nom::Parser;
-use nom::combinator::cond;
-use nom::multi::length_data;
-use nom::number::complete::{le_u8, le_u16, le_u64};
 use pulsegate_kernels::Event;
-use pulsegate_kernels::tpc::{MAX_TIME_BIN, SECTORS, Settings, TimeFrame};
+use pulsegate_kernels::tpc::{Cutter, SECTORS, Settings, TimeFrame};
 
 use super::cabling::Cabling;
 use super::decode::PageDecoder;
-use super::page::{FeeId, Flaw, RDH_BYTES, Rdh, ZsHeader};
+use super::framing::{self, Frame};
+use super::page::{Flaw, Rdh, ZsHeader};
 use super::pages::Pages;
 use super::samples::{Origin, Samples, Sorter};
-use super::{BC_PER_BIN, BC_PER_ORBIT};
+use super::sorted::{Kept, Sorted, drop_page, kept_page};
+use super::tf::TimeFrames;
+use super::{BC_PER_BIN, BC_PER_ORBIT, next_piece};
 use crate::intervals::Catalogue;
-use crate::limits::FRAME_DIGITS;
+use crate::limits::ORBIT_SAMPLES;
 use crate::log::Place;
-use crate::{Contents, Error, EventReader, Log, Result, Spool, Survey};
+use crate::{Contents, Error, EventReader, Log, Result, Source, Survey};
 
-/// Orbits in the longest time frame.
-const LONGEST_FRAME: u32 = (MAX_TIME_BIN as u64 * BC_PER_BIN / BC_PER_ORBIT) as u32;
-
-/// What the pass over the file leaves behind.
-#[derive(Default)]
-struct Sorted {
-    spool: Spool,
-    orbits: BTreeSet<u32>,
-    first_orbits: BTreeMap<FeeId, u32>,
-    /// Pages of each ZS version, with the unsupported ones at 0.
-    versions: [u64; 5],
+enum Input {
+    /// Bare pages, until they have been sorted.
+    Pages(Source),
+    Sorted,
+    TimeFrames(TimeFrames),
 }
 
-fn spool_key(orbit: u32, sector: usize) -> u64 {
-    u64::from(orbit) << 8 | sector as u64
+/// A frame that has given some of its pieces.
+struct Begun {
+    frame: Frame,
+    cutter: Cutter,
+    /// The sectors' orbits that have been decoded.
+    steps: usize,
 }
 
-impl Sorted {
-    fn keep(&mut self, rdh: &Rdh, offset: u64, page: &[u8], tail: Option<&[u8]>) -> Result<()> {
-        self.orbits.insert(rdh.orbit);
-        let key = spool_key(rdh.orbit, rdh.fee.sector());
-        let mut append = |bytes: &[u8]| self.spool.append(key, bytes);
-        append(&offset.to_le_bytes())?;
-        append(&[tail.is_some().into()])?;
-        for part in [page].into_iter().chain(tail) {
-            append(&(part.len() as u16).to_le_bytes())?;
-            append(part)?;
-        }
-        Ok(())
-    }
-
-    /// The earliest orbit at which a stream begins, but for any too far from the others to be believed.
-    fn first_orbit(&self) -> u32 {
-        let mut orbits = Vec::from_iter(self.first_orbits.values().copied());
-        orbits.sort_unstable();
-        let middle = orbits.get(orbits.len() / 2).copied().unwrap_or(0);
-        let leads = orbits.iter().map(|&orbit| middle.wrapping_sub(orbit));
-        middle.wrapping_sub(
-            leads
-                .filter(|&lead| lead <= LONGEST_FRAME)
-                .max()
-                .unwrap_or(0),
-        )
-    }
-}
-
-/// A page's offset in the file, its bytes, and the rest of its last block if that was found.
-type Kept<'a> = (u64, &'a [u8], Option<&'a [u8]>);
-
-fn kept_page(input: &[u8]) -> nom::IResult<&[u8], Kept<'_>> {
-    let (input, (offset, has_tail, page)) = (le_u64, le_u8, length_data(le_u16)).parse(input)?;
-    let (input, tail) = cond(has_tail == 1, length_data(le_u16)).parse(input)?;
-    Ok((input, (offset, page, tail)))
-}
-
-/// The frames that are left to decode.
-struct Plan {
-    spool: Spool,
+pub(super) struct RawFrames {
+    input: Input,
+    file: String,
+    /// Of a file of bare pages, once they have been sorted.
+    bytes: u64,
+    contents: Contents,
+    cabling: Arc<Catalogue<Cabling>>,
+    settings: Settings,
+    log: Log,
+    sorted: Sorted,
     version: u8,
-    first_orbit: u32,
-    /// Each frame's orbits, counted from the first.
-    frames: BTreeMap<u32, Vec<u32>>,
+    waiting: VecDeque<Frame>,
+    begun: Option<Begun>,
     samples: Samples,
     sorter: Sorter,
 }
 
-pub(super) struct RawFrames {
-    pages: Pages,
-    cabling: Arc<Catalogue<Cabling>>,
-    settings: Settings,
-    log: Log,
-    plan: Option<Plan>,
+/// Every part steps through all the bare pages, and the first counts what is wrong with them.
+fn log_of_pages(source: &Source, log: &Log) -> Log {
+    if source.part().is_first() {
+        log.clone()
+    } else {
+        Log::default()
+    }
 }
 
 impl RawFrames {
-    pub fn new(
-        pages: Pages,
+    pub fn open(
+        mut source: Source,
+        is_container: bool,
         cabling: Arc<Catalogue<Cabling>>,
         settings: &Settings,
         log: &Log,
-    ) -> Self {
-        Self {
-            pages,
+    ) -> Result<Self> {
+        let (file, page_log) = (source.name().to_owned(), log_of_pages(&source, log));
+        let input = match is_container {
+            true => Input::TimeFrames(TimeFrames::open(source, log)?),
+            false => {
+                Pages::of_file(&mut source, &page_log).find_header()?;
+                Input::Pages(source)
+            }
+        };
+        Ok(Self {
+            input,
+            file,
+            bytes: 0,
+            contents: Contents {
+                digis: true,
+                runs: is_container,
+                frames: is_container || settings.orbits_per_frame.is_some(),
+                ..Contents::default()
+            },
             cabling,
             settings: settings.clone(),
             log: log.clone(),
-            plan: None,
-        }
-    }
-
-    fn sort(&mut self) -> Result<Sorted> {
-        let (file, mut sorted) = (self.pages.file().to_owned(), Sorted::default());
-        // Pages whose last block goes on in their stream's next page.
-        let mut cut = BTreeMap::<FeeId, (Rdh, u64, Vec<u8>)>::new();
-        let log = self.pages.log().clone();
-        while let Some((rdh, offset, page)) = self.pages.next()? {
-            if !rdh.is_zero_suppressed() {
-                log.skip("other_page", 1);
-                continue;
-            }
-            sorted.first_orbits.entry(rdh.fee).or_insert(rdh.orbit);
-            if rdh.size == RDH_BYTES {
-                continue;
-            }
-            let place = Place::new(&file, offset).of("CRU", rdh.fee.cru());
-            let parsed = ZsHeader::of_page(&rdh, page).and_then(|header| match header.version {
-                4 => Ok((header, header.dense_parts(page)?.0)),
-                _ => Ok((header, &[][..])),
-            });
-            let mut tail = parsed
-                .ok()
-                .map(|(_, tail)| tail)
-                .filter(|tail| !tail.is_empty());
-            if let Some((earlier, offset, page)) = cut.remove(&rdh.fee) {
-                let tail = tail.take_if(|_| earlier.counter.wrapping_add(1) == rdh.counter);
-                sorted.keep(&earlier, offset, &page, tail)?;
-            }
-            if tail.is_some() {
-                log.damage(
-                    "continuation",
-                    place,
-                    "it ends a block whose start is missing",
-                );
-            }
-            match parsed {
-                Ok((header, _)) => {
-                    sorted.versions[usize::from(header.version)] += 1;
-                    match header.version == 4 && header.flags & ZsHeader::CONTINUES != 0 {
-                        true => _ = cut.insert(rdh.fee, (rdh, offset, page.to_vec())),
-                        false => sorted.keep(&rdh, offset, page, None)?,
-                    }
-                }
-                Err(flaw) => {
-                    sorted.versions[0] += u64::from(flaw.1 == ZsHeader::UNSUPPORTED.1);
-                    drop_page(&log, place, flaw);
-                }
-            }
-        }
-        self.pages.close();
-        for (rdh, offset, page) in cut.into_values() {
-            sorted.keep(&rdh, offset, &page, None)?;
-        }
-        Ok(sorted)
-    }
-
-    fn plan(&mut self) -> Result<Plan> {
-        let sorted = self.sort()?;
-        let pages = |version: &u8| sorted.versions[usize::from(*version)];
-        let commonest = (1..=4)
-            .max_by_key(pages)
-            .filter(|version| pages(version) > 0);
-        let version = self.settings.zs_version.or(commonest).unwrap_or(4);
-        if pages(&version) == 0 && sorted.versions != [0; 5] {
-            let cause = match commonest {
-                Some(found) => {
-                    format!("its pages have ZS version {found}, but zs_version is {version}")
-                }
-                None => "its ZS version is not supported, only 1 to 4".to_owned(),
-            };
-            return Err(Error::in_file(self.pages.file(), cause));
-        }
-        let first_orbit = self
-            .settings
-            .first_orbit
-            .unwrap_or_else(|| sorted.first_orbit());
-        let mut frames = BTreeMap::from([(0, Vec::new())]);
-        for orbit in sorted
-            .orbits
-            .iter()
-            .map(|orbit| orbit.wrapping_sub(first_orbit))
-        {
-            // Pages from before the first orbit go with frame 0, where they are counted.
-            let length = self
-                .settings
-                .orbits_per_frame
-                .filter(|_| orbit.cast_signed() >= 0);
-            frames
-                .entry(length.map_or(0, |length| orbit / length))
-                .or_default()
-                .push(orbit);
-        }
-        let own = self.pages.source().part().positions();
-        frames.retain(|&number, _| own.contains(&u64::from(number)));
-        Ok(Plan {
-            spool: sorted.spool,
-            version,
-            first_orbit,
-            frames,
+            sorted: Sorted::default(),
+            version: 0,
+            waiting: VecDeque::new(),
+            begun: None,
             samples: Samples::default(),
             sorter: Sorter::default(),
         })
     }
 
+    fn next_frame(&mut self) -> Result<Option<Frame>> {
+        self.count_frames()?;
+        let Input::TimeFrames(container) = &mut self.input else {
+            return Ok(self.waiting.pop_front());
+        };
+        let Some((frame, sorted)) = container.next()? else {
+            return Ok(None);
+        };
+        self.sorted = sorted;
+        self.version = self
+            .sorted
+            .close(self.settings.zs_version, &self.file, &self.log)?;
+        Ok(Some(frame))
+    }
+
+    /// Decodes one sector's next orbit, and hands on the bins that no later orbit can add to. False at the end.
+    fn step(
+        &mut self,
+        Begun {
+            frame,
+            cutter,
+            steps,
+        }: &mut Begun,
+    ) -> Result<bool> {
+        if *steps == SECTORS * frame.orbits.len() {
+            return Ok(false);
+        }
+        let (sector, index) = (*steps / frame.orbits.len(), *steps % frame.orbits.len());
+        let orbit = frame.orbits[index];
+        *steps += 1;
+        for span in self
+            .sorted
+            .spool
+            .remove(&(frame.first_orbit.wrapping_add_signed(orbit), sector))?
+        {
+            let bytes = self.sorted.spool.read(span)?;
+            let mut rest = &bytes[..];
+            while let Ok((after, kept)) = kept_page(rest) {
+                self.decode(kept, &frame.event, orbit)?;
+                rest = after;
+            }
+            if self.samples.count() > ORBIT_SAMPLES {
+                let cause =
+                    format!("one orbit of sector {sector} has more than {ORBIT_SAMPLES} samples");
+                return Err(Error::in_file(&self.file, cause));
+            }
+        }
+        let first_bin = |&orbit: &i32| orbit.max(0) as u64 * BC_PER_ORBIT / BC_PER_BIN;
+        let open_from = frame.orbits.get(index + 1).map_or(u64::MAX, first_bin);
+        let doubled = |cell, Origin { offset, cru }| {
+            let detail = format_args!("it has a second sample for {cell}, which is dropped");
+            self.log.damage(
+                "sample_twice",
+                Place::new(&self.file, offset).of("CRU", cru),
+                detail,
+            );
+        };
+        self.sorter.drain(
+            sector,
+            &mut self.samples,
+            open_from,
+            cutter.digits(),
+            doubled,
+        );
+        Ok(true)
+    }
+
     /// `orbit` counts from the start of the frame.
-    fn decode(&self, kept: Kept, version: u8, orbit: u32, samples: &mut Samples) -> Result<()> {
-        let (offset, page, tail) = kept;
+    fn decode(&mut self, (offset, page, tail): Kept, event: &Event, orbit: i32) -> Result<()> {
         let (_, rdh) = Rdh::parse(page).expect("the page was checked before it was kept");
         let header =
             ZsHeader::of_page(&rdh, page).expect("the page was checked before it was kept");
-        let cabling = (version > 2).then(|| self.cabling.covering_or_base(&Event::default()));
+        let (version, samples) = (self.version, &mut self.samples);
+        let cabling = (version > 2).then(|| self.cabling.covering_or_base(event));
         let (fee, first) = (rdh.fee, samples.count());
         let origin = Origin {
             offset,
@@ -233,7 +182,7 @@ impl RawFrames {
         let mut decoder = PageDecoder {
             fee,
             header,
-            orbit,
+            orbit: orbit.cast_unsigned(),
             origin,
             samples,
         };
@@ -241,14 +190,17 @@ impl RawFrames {
             _ if header.version != version => {
                 Err(Flaw("zs_version", "the others have another ZS version"))
             }
-            _ if orbit.cast_signed() < 0 => Err(Flaw("orbit", "its orbit is before first_orbit")),
+            _ if orbit < 0 => Err(Flaw(
+                "orbit",
+                "its orbit is before the first frame's start; first_orbit or orbits_per_frame can give it one",
+            )),
             None => decoder.by_row(page).map(|()| true),
             Some(cabling) if version == 3 => decoder
                 .by_link(page, cabling.of_region(fee.region()))
                 .map(|()| true),
             Some(cabling) => decoder.dense(page, tail, cabling.of_region(fee.region())),
         };
-        let place = self.place(origin);
+        let place = Place::new(&self.file, offset).of("CRU", fee.cru());
         let (found, stated) = (samples.count() - first, usize::from(header.samples));
         let flaw = match is_complete {
             Ok(true) if found == stated => return Ok(()),
@@ -264,73 +216,79 @@ impl RawFrames {
         drop_page(&self.log, place, flaw);
         Ok(())
     }
-
-    fn next_frame(&self, plan: &mut Plan) -> Result<Option<(u32, TimeFrame)>> {
-        let Some((number, orbits)) = plan.frames.pop_first() else {
-            return Ok(None);
-        };
-        let start = number * self.settings.orbits_per_frame.unwrap_or(0);
-        let (file, mut digits) = (self.pages.file(), Vec::new());
-        for sector in 0..SECTORS {
-            for &orbit in &orbits {
-                let key = spool_key(plan.first_orbit.wrapping_add(orbit), sector);
-                let bytes = plan.spool.take(key)?;
-                let mut rest = &bytes[..];
-                while let Ok((after, kept)) = kept_page(rest) {
-                    self.decode(kept, plan.version, orbit - start, &mut plan.samples)?;
-                    if digits.len() + plan.samples.count() > FRAME_DIGITS {
-                        let cause = format!(
-                            "a time frame has at most {FRAME_DIGITS} digits; set orbits_per_frame"
-                        );
-                        return Err(Error::in_file(file, cause));
-                    }
-                    rest = after;
-                }
-            }
-            let doubled = |cell, origin| {
-                let detail = format_args!("it has a second sample for {cell}, which is dropped");
-                self.log.damage("sample_twice", self.place(origin), detail);
-            };
-            (plan.sorter).drain(sector, &mut plan.samples, &mut digits, doubled);
-        }
-        let frame = TimeFrame::new(digits).map_err(|error| Error::in_file(file, error))?;
-        Ok(Some((number, frame)))
-    }
-
-    fn place(&self, Origin { offset, cru }: Origin) -> Place<'_> {
-        Place::new(self.pages.file(), offset).of("CRU", cru)
-    }
-}
-
-fn drop_page(log: &Log, place: Place, Flaw(cause, detail): Flaw) {
-    log.damage(cause, place, format_args!("the page is dropped: {detail}"));
 }
 
 impl EventReader<TimeFrame> for RawFrames {
     fn contents(&self) -> Contents {
-        Contents {
-            digis: true,
-            frames: self.settings.orbits_per_frame.is_some(),
-            ..Contents::default()
+        self.contents
+    }
+
+    fn numbers_frames(&self) -> bool {
+        matches!(self.input, Input::TimeFrames(_))
+    }
+
+    fn count_frames(&mut self) -> Result<()> {
+        let Input::Pages(source) = &mut self.input else {
+            return Ok(());
+        };
+        let log = log_of_pages(source, &self.log);
+        self.sorted
+            .add(Pages::of_file(source, &log), &self.file, &log)?;
+        self.bytes = source.offset();
+        if let Some(flaw) = source.flaw() {
+            log.damage("truncated", Place::new(&self.file, self.bytes), flaw);
         }
+        self.version = self
+            .sorted
+            .close(self.settings.zs_version, &self.file, &log)?;
+        self.waiting = framing::frames(&self.sorted, &self.settings).into();
+        self.contents.frames |= self.waiting.len() > 1;
+        let own = source.part().positions();
+        self.waiting
+            .retain(|frame| own.contains(&frame.event.number));
+        self.input = Input::Sorted;
+        Ok(())
     }
 
     fn survey(&mut self, part_bytes: NonZeroU64) -> Result<Survey> {
-        let numbers: Vec<u64> = match self.contents().frames {
-            true => self.plan()?.frames.into_keys().map(u64::from).collect(),
-            false => vec![0],
-        };
-        let parts = self.pages.source().offset().div_ceil(part_bytes.get());
-        Ok(Survey::of_frames(self.contents(), &numbers, parts))
+        if let Input::TimeFrames(container) = &mut self.input {
+            return container.survey(self.contents, part_bytes);
+        }
+        self.count_frames()?;
+        let numbers = Vec::from_iter(self.waiting.iter().map(|frame| frame.event.number));
+        Ok(Survey::of_frames(
+            self.contents,
+            &numbers,
+            self.bytes.div_ceil(part_bytes.get()),
+        ))
     }
 
     fn read_event(&mut self, items: &mut Vec<TimeFrame>) -> Result<Option<Event>> {
-        let mut plan = self.plan.take().map_or_else(|| self.plan(), Ok)?;
-        let next = self.next_frame(&mut plan);
-        self.plan = Some(plan);
-        Ok(next?.map(|(number, frame)| {
-            items.push(frame);
-            Event::numbered(number.into())
-        }))
+        let mut begun = match self.begun.take() {
+            Some(begun) => begun,
+            None => match self.next_frame()? {
+                Some(frame) => Begun {
+                    frame,
+                    cutter: Cutter::new(&self.settings),
+                    steps: 0,
+                },
+                None => return Ok(None),
+            },
+        };
+        let event = begun.frame.event;
+        while self.step(&mut begun)? {
+            if let Some(piece) = next_piece(&mut begun.cutter, &self.file)? {
+                items.push(piece);
+                self.begun = Some(begun);
+                return Ok(Some(event));
+            }
+        }
+        items.push(
+            begun
+                .cutter
+                .finish()
+                .map_err(|error| Error::in_file(&self.file, error))?,
+        );
+        Ok(Some(event))
     }
 }

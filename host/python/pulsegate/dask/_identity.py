@@ -34,7 +34,7 @@ def job_keys(job: Mapping[str, Any]) -> tuple[str, str]:
     values = {name: value for name, value in job.items() if value is not None}
     values |= {name: (job[name], digest) for name, digest in contents.items()}
     values.pop("threads", None)
-    loaded = ["kernel", "conditions", "config", "set", "event_times"]
+    loaded = ["kernel", "conditions", "config", "set", "event_times", "collection"]
     preloaded = key(tables, [values.get(name) for name in loaded])
     return preloaded, key(preloaded, values, _program())
 

@@ -2,7 +2,9 @@
 
 use std::fmt::Display;
 
-use super::{HEADER_REACH, Table, each};
+use super::{HEADER_REACH, Table, Typed, each};
+use crate::columnar::StoredTable;
+use crate::kind::TABLES;
 use crate::limits::LINE_BYTES;
 use crate::text::Header;
 use crate::text::fields::Separator;
@@ -11,10 +13,14 @@ use crate::{Error, Result, Source};
 impl Table {
     /// A table whose header is the first line with all of the `wanted` names, or else the line with most.
     /// A file with nothing in it has every column and no rows.
-    pub fn with_header(source: Source, wanted: &[&str]) -> Result<Self> {
+    pub fn with_header(mut source: Source, wanted: &[&str]) -> Result<Self> {
+        let stored = StoredTable::open(&mut source)?;
         let mut table = Self::dump(source);
-        if let Some(arrays) = &table.arrays {
-            table.header = Some(Header::new(arrays.names().to_vec(), 1));
+        table.typed = stored
+            .map(|stored| Typed::Stored(stored.into()))
+            .or(table.typed);
+        if let Some(typed) = &table.typed {
+            table.header = Some(Header::new(typed.names().to_vec(), 1));
             table.separator = Separator::COMMA;
             return Ok(table);
         }
@@ -41,7 +47,16 @@ impl Table {
         match table.held.front() {
             None => header = Header::parse(&wanted.join(","), separator, 0),
             Some(&(line, _)) if found == 0 => {
-                let cause = format!("found no header with the columns {}", wanted.join(", "));
+                let is_binary = table.held.iter().any(|(_, text)| text.contains('\0'));
+                let hint = if is_binary {
+                    format!("; {TABLES}")
+                } else {
+                    String::new()
+                };
+                let cause = format!(
+                    "found no header with the columns {}{hint}",
+                    wanted.join(", ")
+                );
                 return Err(Error::at_line(table.file(), line, cause));
             }
             Some(_) => {}
@@ -74,8 +89,8 @@ impl Table {
         if positions.next().is_some() {
             return Err(self.header_error(format!("two columns are named `{name}`")));
         }
-        let array = self.arrays.as_ref().zip(column);
-        if let Some(cause) = array.and_then(|(arrays, column)| arrays.why_unusable(column)) {
+        let typed = self.typed.as_ref().zip(column);
+        if let Some(cause) = typed.and_then(|(typed, column)| typed.want(column)) {
             return Err(self.header_error(format!("`{name}` {cause}")));
         }
         if column.is_some_and(|column| column + 1 == header.len()) {
@@ -92,7 +107,11 @@ impl Table {
     }
 
     pub fn header_error(&self, cause: impl Display) -> Error {
-        match self.arrays {
+        match self.typed {
+            Some(_) if self.has_zeros_for_gaps() => Error::in_file(
+                self.file(),
+                format!("the ROOT file has no raw collection, and as a table: {cause}"),
+            ),
             Some(_) => Error::in_file(self.file(), cause),
             None => self.error_at(self.header().line, cause),
         }

@@ -3,19 +3,20 @@
 mod dump;
 mod headed;
 mod places;
+mod typed;
 mod values;
 
 use std::cell::Cell;
 use std::collections::VecDeque;
 use std::fmt::Display;
-use std::sync::Arc;
 
 use super::fields::{Separator, Spans, bare};
 use super::lines::Lines;
 use super::number::whole;
 use super::{Header, excerpt};
 use crate::limits::TABLE_ROWS;
-use crate::{Arrays, Error, Result, Source, arrays};
+use crate::{Error, Result, Source, arrays};
+use typed::Typed;
 
 /// The header must be among this many lines that are not blank.
 const HEADER_REACH: usize = 100;
@@ -23,7 +24,7 @@ const HEADER_REACH: usize = 100;
 pub(crate) struct Table {
     lines: Lines,
     /// What stands in for the lines. Its rows count from 0.
-    arrays: Option<Arc<Arrays>>,
+    typed: Option<Typed>,
     /// Lines read in the search for the header, with their numbers.
     held: VecDeque<(u64, String)>,
     /// `None` for a dump, whose columns go by position.
@@ -50,7 +51,7 @@ impl Table {
     /// A table without a header, in which `#` starts a comment.
     pub fn dump(source: Source) -> Self {
         Self {
-            arrays: source.arrays(),
+            typed: source.arrays().map(Typed::InMemory),
             lines: Lines::new(source),
             held: VecDeque::new(),
             header: None,
@@ -85,10 +86,12 @@ impl Table {
 
     /// Moves to the next row. False if there is none.
     pub fn advance(&mut self) -> Result<bool> {
-        if let Some(arrays) = &self.arrays {
-            let has_more = self.rows < arrays.rows() as u64;
+        if let Some(typed) = &mut self.typed {
+            let has_more = self.rows < typed.rows();
             if has_more {
-                (self.line, self.rows) = (self.rows, self.rows + 1);
+                typed.read_row(self.rows)?;
+                self.line = self.rows;
+                self.count_row()?;
             }
             return Ok(has_more);
         }
@@ -106,13 +109,22 @@ impl Table {
                 None => self.split_dump()?,
             };
             if is_row {
-                self.rows += 1;
-                return match self.rows > self.row_limit {
-                    true => Err(self.error(format!("a table has at most {TABLE_ROWS} rows"))),
-                    false => Ok(true),
-                };
+                return self.count_row().map(|()| true);
             }
         }
+    }
+
+    fn count_row(&mut self) -> Result<()> {
+        self.rows += 1;
+        match self.rows > self.row_limit {
+            true => Err(self.error(format!("a table has at most {TABLE_ROWS} rows"))),
+            false => Ok(()),
+        }
+    }
+
+    /// Whether a whole number of 0 may stand for a field without a value.
+    pub fn has_zeros_for_gaps(&self) -> bool {
+        matches!(&self.typed, Some(Typed::Stored(table)) if table.is_root())
     }
 
     fn read_line(&mut self) -> Result<Option<u64>> {
@@ -151,7 +163,7 @@ impl Table {
     /// `None` in a table of text.
     #[inline]
     fn cell(&self, column: usize) -> Option<arrays::Cell<'_>> {
-        Some(self.arrays.as_ref()?.cell(column, self.line as usize))
+        Some(self.typed.as_ref()?.cell(column, self.line as usize))
     }
 
     /// Empty beyond the row's end, and for an array's number.
@@ -181,7 +193,7 @@ impl Table {
     }
 
     pub fn name_of(&self, line: u64) -> String {
-        let unit = if self.arrays.is_some() { "row" } else { "line" };
+        let unit = if self.typed.is_some() { "row" } else { "line" };
         format!("{unit} {line}")
     }
 

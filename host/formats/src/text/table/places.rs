@@ -10,13 +10,27 @@ impl Table {
         self.lines.source()
     }
 
-    /// Just after the current row.
+    /// Just after the current row. Typed rows count as their average size.
     pub fn place(&self) -> Cut {
-        self.lines.place()
+        match &self.typed {
+            Some(typed) => Cut {
+                position: self.rows * typed.row_bytes(),
+                ..Cut::default()
+            },
+            None => self.lines.place(),
+        }
     }
 
     pub fn resume_at(&mut self, place: Cut) -> Result<()> {
-        self.lines.resume_at(place)
+        match self.typed {
+            Some(_) => self.pass_over(place.position),
+            None => self.lines.resume_at(place),
+        }
+    }
+
+    /// Whether going on from a place costs less than reading up to it.
+    pub fn can_seek(&self) -> bool {
+        self.typed.is_none() && self.source().can_seek()
     }
 
     /// Whether a fraction's meaning may depend on the decimal marks in earlier rows.
@@ -27,6 +41,12 @@ impl Table {
     /// Passes over the rows that begin before this byte, without looking into them.
     pub fn pass_over(&mut self, position: u64) -> Result<()> {
         while self.place().position < position {
+            if self.typed.is_some() {
+                match self.advance()? {
+                    true => continue,
+                    false => break,
+                }
+            }
             self.text.clear();
             let Some(line) = self.read_line()? else {
                 break;

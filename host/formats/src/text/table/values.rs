@@ -4,6 +4,7 @@ use std::str::FromStr;
 
 use super::Table;
 use crate::arrays::Cell;
+use crate::limits::DIGI_WORDS;
 use crate::text::excerpt;
 use crate::text::fields::Separator;
 use crate::text::number::{may_group_thousands, whole};
@@ -53,6 +54,15 @@ impl Table {
         self.filled(column).map(|c| self.integer(c)).transpose()
     }
 
+    /// Like [`Self::optional_integer`], for a run, a section or a time, which are never 0 in a ROOT file.
+    pub fn known<T: TryFrom<i128> + Default + PartialEq>(
+        &self,
+        column: Option<usize>,
+    ) -> Result<Option<T>> {
+        let value = self.optional_integer(column)?;
+        Ok(value.filter(|value| !self.has_zeros_for_gaps() || *value != T::default()))
+    }
+
     /// A 32-bit id. Eight hex digits need no `0x` if they have a letter or are an id that `exists`.
     #[inline]
     pub fn detid(&self, column: usize, exists: impl Fn(u32) -> bool) -> Result<u32> {
@@ -68,8 +78,10 @@ impl Table {
 
     /// 16-bit words in hex, separated by blanks.
     pub fn words<C: FromIterator<u16>>(&self, column: usize) -> Result<C> {
+        let too_long = || self.field_error(column, &format!("has more than {DIGI_WORDS} words"));
         match self.typed(column) {
             None => {}
+            Some(Cell::Words(words)) if words.len() > DIGI_WORDS => return Err(too_long()),
             Some(Cell::Words(words)) => return Ok(words.iter().copied().collect()),
             Some(cell) if cell.is_empty() => {}
             Some(_) => return Err(self.field_error(column, "is one number, not a list of words")),
@@ -79,7 +91,13 @@ impl Table {
             u16::from_str_radix(digits.unwrap_or(word), 16)
                 .map_err(|_| self.error(format!("{} is not a 16-bit word in hex", excerpt(word))))
         };
-        self.text(column).split_whitespace().map(parse).collect()
+        let mut texts = self.text(column).split_whitespace();
+        let words = texts
+            .by_ref()
+            .take(DIGI_WORDS)
+            .map(parse)
+            .collect::<Result<C>>()?;
+        texts.next().map_or(Ok(words), |_| Err(too_long()))
     }
 
     /// Any float, also NaN and the infinities.

@@ -1,0 +1,107 @@
+//! The files that hold CMS's events, behind one interface.
+
+use std::num::NonZeroU64;
+
+use pulsegate_kernels::Event;
+
+use super::frd::FrdReader;
+use super::slink::Piece;
+use super::streamer::Streamer;
+use super::{edm, local_run};
+use crate::kind::Kind;
+use crate::log::Place;
+use crate::root::RootFile;
+use crate::{Contents, Error, InputOptions, Log, Result, Source, Survey};
+
+/// How far an event's bytes can be believed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Integrity {
+    Verified,
+    /// Not yet counted, since a smaller unit may be to blame.
+    ChecksumFailed,
+    /// Of unknown length, and counted.
+    Partial,
+    /// Cut short, and counted.
+    Cut,
+}
+
+pub(super) enum Fragments<'a> {
+    /// Back to back.
+    Joined(&'a [u8]),
+    /// Each with the FED id and the length that the container gives it.
+    Apart(Vec<Piece<'a>>),
+}
+
+pub(super) struct RawEvent<'a> {
+    pub event: Event,
+    pub is_simulated: bool,
+    pub integrity: Integrity,
+    pub fragments: Fragments<'a>,
+    /// Of the first fragment.
+    pub place: Place<'a>,
+}
+
+pub(super) trait Container: Send {
+    fn next(&mut self) -> Result<Option<RawEvent<'_>>>;
+
+    /// In place of reading: finds where to cut the file into parts of about `part_bytes`.
+    fn survey(&mut self, contents: Contents, part_bytes: NonZeroU64) -> Result<Survey>;
+
+    /// Whether it holds HCAL's fragments alone, under any FED ids.
+    fn is_local_run(&self) -> bool {
+        false
+    }
+}
+
+pub(crate) enum Opened<T> {
+    Events(T),
+    /// The source is no raw data, and is as it was.
+    Table(Box<Source>),
+}
+
+pub(super) fn open(
+    mut source: Source,
+    options: &InputOptions,
+    log: &Log,
+) -> Result<Opened<Box<dyn Container>>> {
+    let (kind, collection) = (Kind::of(&mut source)?, options.collection.as_deref());
+    let name = source.name().to_owned();
+    let opened: Opened<Box<dyn Container>> = match kind {
+        Kind::Text | Kind::Parquet => Opened::Table(Box::new(source)),
+        Kind::Bare => Opened::Events(Box::new(FrdReader::open(source, log)?)),
+        Kind::Streamer => {
+            return Ok(Opened::Events(Box::new(Streamer::open(
+                source, collection, log,
+            )?)));
+        }
+        Kind::TimeFrames => {
+            return Err(Error::in_file(
+                name,
+                "holds ALICE's time frames, which are for tpc",
+            ));
+        }
+        Kind::Root => {
+            let file = RootFile::open(source.seekable()?)?;
+            let (mut events, mut chunks) = (edm::Index::default(), local_run::Index::default());
+            let scan = file.scan(|key| {
+                events.note(&key);
+                chunks.note(&key);
+            })?;
+            if events.is_edm() {
+                let reader = events.open(file, scan, collection, source.part(), log)?;
+                return Ok(Opened::Events(Box::new(reader)));
+            } else if chunks.is_local_run() {
+                Opened::Events(Box::new(chunks.open(file, scan, source.part(), log)?))
+            } else {
+                Opened::Table(Box::new(source))
+            }
+        }
+    };
+    match collection {
+        Some(_) => Err(Error::in_file(
+            name,
+            "--collection is for EDM and streamer files, and this is neither",
+        )),
+        None => Ok(opened),
+    }
+}
