@@ -17,6 +17,7 @@ mod opencl;
 mod ordinary;
 mod outputs;
 mod pieces;
+mod physics;
 mod real;
 mod released;
 mod snapshots;

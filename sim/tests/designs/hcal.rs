@@ -106,6 +106,36 @@ fn every_setting_is_honoured() {
     }
 }
 
+/// An HPD's variance is near 1 fC² and its gain is high, so bits that are cut off and not rounded
+/// move the energy of every quiet channel the same way.
+#[test]
+fn quiet_hpd_channels_have_no_bias() {
+    let mut recipe = Recipe::new(5);
+    (recipe.channels, recipe.occupancy) = (Some(1000), Some(1.0));
+    let mut source = synthetic::hcal(&Settings::default(), &recipe);
+    let mut batch = Batch::default();
+    for (event, digis) in source.by_ref().take(150) {
+        batch.push_event(event, digis.into_iter().filter(|d| d.flavor() == Some(5)));
+    }
+    let conditions = source.conditions();
+    let mahi = Mahi::new(&Parameters::default(), &Settings::default(), conditions).unwrap();
+    let reference = Reference::new(&Settings::default(), conditions.clone()).unwrap();
+    let errors = batch.items().iter().zip(mahi.on_model(&batch));
+    let errors: Vec<_> = errors
+        .map(|(digi, hit)| [hit, reference.reconstruct(digi)].map(|hit| hit.energy.to_f64()))
+        .filter(|&[_, expected]| expected > 0.0 && expected < 1.0)
+        .map(|[found, expected]| found - expected)
+        // A fit that stops an iteration apart says nothing about rounding.
+        .filter(|error| error.abs() < 1e-4)
+        .collect();
+    let bias_kev = 1e6 * errors.iter().sum::<f64>() / errors.len() as f64;
+    assert!(
+        errors.len() > 1000 && bias_kev.abs() < 1.5,
+        "{bias_kev} keV over {} fits",
+        errors.len()
+    );
+}
+
 #[test]
 fn templates_beyond_the_dual_form_are_refused_with_the_reason() {
     let (conditions, _) = sample(0);

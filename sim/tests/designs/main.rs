@@ -95,7 +95,7 @@ fn the_default_designs_keep_their_hashes() {
     }
     assert_eq!(
         hash::<pulsegate_kernels::hcal::FixedPoint>(),
-        0xc53a_e2e5_99ab_d706
+        0x5702_00af_d01c_ee7d
     );
     assert_eq!(
         hash::<pulsegate_kernels::ecal::FixedPoint>(),

@@ -11,7 +11,8 @@ use crate::hcal::{CAPACITORS, QieBins, SAMPLES, SOI};
 
 /// Before the SiPM correction.
 const RAW_CHARGE: Format = Format::signed(40, CHARGE.fraction);
-/// fC. The charge whose photostatistics count.
+/// fC. The charge whose photostatistics count. It is rounded, not cut: an HPD's whole variance is
+/// near 1 fC², and one that is always a little low raises the energy.
 const COUNTED: Format = Format::unsigned(34, 10);
 const VARIANCE_FRACTION: i32 = 14;
 
@@ -72,7 +73,7 @@ impl<'g> Samples<'g> {
         let variances = from_fn(|s| {
             let counted = amplitudes[s]
                 .gt(widths[s])
-                .select(amplitudes[s].floor(COUNTED.fraction), 0)
+                .select(amplitudes[s].round(COUNTED.fraction), 0)
                 .expect(COUNTED);
             let terms = [
                 decoded[s].1,
@@ -80,7 +81,7 @@ impl<'g> Samples<'g> {
                 widths[s] * widths[s],
             ];
             graph
-                .sum(terms.map(|term| term.floor(VARIANCE_FRACTION + 2)))
+                .sum_to(VARIANCE_FRACTION + 2, terms)
                 .named(format!("variance{s}"))
         });
         let covariances = from_fn(|s| match s {
@@ -122,7 +123,7 @@ fn decode<'g>(
     let low = deviation.wrap(Format::unsigned(17, VARIANCE_FRACTION));
     let high = deviation.floor(VARIANCE_FRACTION - 17);
     let rest = high * (deviation + low).round(8).wrap(Format::unsigned(26, 8));
-    (charge, (low * low).floor(VARIANCE_FRACTION + 2) + rest)
+    (charge, (low * low).floor(VARIANCE_FRACTION + 5) + rest)
 }
 
 /// Each bin's centre and its width over √12: SiPM codes, then HPD codes on QIE8 and on QIE11.

@@ -171,8 +171,13 @@ impl<'g> Covariance<'g> {
             let inverse = inverse.reciprocal(parameters.mantissa_fraction());
             // The shift runs beside the reciprocal's table, so it adds no delay.
             let over_pivot = |value: Value<'g>, operand: Format, format: Format| {
+                // An operand no finer than its result is rounded, or its bias would be the energy's.
+                let guard = u32::from(operand.fraction <= format.fraction);
                 let spare = -smallest_pivot as u32 + 3;
-                let exact = Format::signed(operand.width.bits + spare, operand.fraction);
+                let exact = Format::signed(
+                    operand.width.bits + spare + guard,
+                    operand.fraction + guard as i32,
+                );
                 let raised = value.scale_fitting(inverse.exponent, -smallest_pivot - 1, exact);
                 graph
                     .sum_to(
