@@ -8,7 +8,7 @@ fn every_backend_on_the_cpu_gives_the_experiments_answers() {
         for case in subfolders(&fixture("cases").join(kernel)) {
             let mut inputs = ["hits.csv", "digis.csv", "digits.csv"].into_iter();
             let input = inputs.find(|name| case.join(name).exists()).unwrap();
-            let mode = Some(["--set", "mode=portable"]).filter(|_| kernel == "ecal");
+            let mode = Some(["--set", "mode=portable"]).filter(|_| kernel != "tpc");
             let rows = Table::read(&case.join("expected.csv")).rows.len();
             for (backend, tolerance) in [
                 ("reference", "exact"),

@@ -38,6 +38,10 @@ fn every_fault_has_its_outcome_on_every_backend() {
             let command = pulsegate(&fault.command)
                 .args([&fault.kernel])
                 .args(&fault.args);
+            // The expected rows are those of the vectors.
+            let has_modes = fault.command == "run" && fault.kernel != "tpc";
+            let mode = Some(["--set", "mode=portable"]).filter(|_| has_modes);
+            let command = command.args(mode.iter().flatten());
             let command = command.args(backend).option("-o", &output).inside(&folder);
             let finished = command.finish().with_status(&fault.exit);
             let finished = fault

@@ -47,6 +47,12 @@ impl Case {
         pulsegate(&format!("{command} {} {arguments}", self.kernel)).inside(&self.folder)
     }
 
+    /// The same, in the mode that gives `expected.csv`.
+    pub fn portable(&self, command: &str) -> Pulsegate {
+        let mode = Some(["--set", "mode=portable"]).filter(|_| self.kernel != "tpc");
+        self.command(command).args(mode.iter().flatten())
+    }
+
     /// The exit status of a command that succeeds.
     pub fn status(&self) -> i32 {
         if self.folder.ends_with("raw_faults") {
@@ -68,28 +74,26 @@ impl Case {
 
 fn meets_its_tolerances(kernel: &'static str) {
     for case in Case::all(kernel) {
-        let corrected = case
-            .find(&["expected_corrected.csv"])
-            .unwrap_or("expected.csv");
-        let modes = [
-            vec!["expected.csv"],
-            vec![corrected, "--set", "mode=corrected"],
-        ];
-        for against in &modes[..if kernel == "ecal" { 2 } else { 1 }] {
-            for &backend in BACKENDS {
-                let command = case.command("crosscheck").args(backend);
-                let command = command.option("--tolerance", case.tolerance(backend));
-                let finished = command
-                    .args(["--against"])
-                    .args(against)
-                    .exits(case.status());
-                let rows = Table::read(&case.folder.join(against[0])).rows.len();
-                assert!(
-                    finished.stdout.contains(&format!(", {rows} rows")),
-                    "{}",
-                    finished.stdout
-                );
-            }
+        for &backend in BACKENDS {
+            let command = case.portable("crosscheck").args(backend);
+            let command = command.option("--tolerance", case.tolerance(backend));
+            let finished = command
+                .option("--against", "expected.csv")
+                .exits(case.status());
+            let rows = Table::read(&case.folder.join("expected.csv")).rows.len();
+            assert!(
+                finished.stdout.contains(&format!(", {rows} rows")),
+                "{}",
+                finished.stdout
+            );
+        }
+        // The experiments have no answers for the default mode, so there the reference judges.
+        for &backend in BACKENDS[1..].iter().filter(|_| kernel != "tpc") {
+            let command = case.command("crosscheck").args(backend);
+            let finished = command
+                .option("--tolerance", case.tolerance(backend))
+                .finish();
+            finished.with_status(&[0, 3]);
         }
     }
 }
@@ -115,7 +119,7 @@ fn the_reference_writes_the_expected_rows_in_order() {
     for case in KERNELS.into_iter().flat_map(Case::all) {
         let amplitudes = Some("--amplitudes").filter(|_| case.kernel == "hcal");
         let command = case
-            .command("run")
+            .portable("run")
             .option("--backend", "reference")
             .args(amplitudes);
         let (found, expected) = (

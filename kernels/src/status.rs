@@ -20,6 +20,8 @@ bitflags::bitflags! {
         const INVALID = 1 << 5;
         /// A fixed-point value saturated or lost its precision.
         const IMPRECISE = 1 << 6;
+        /// The readout marked the digi as faulty, or its capacitors do not take turns.
+        const READOUT_ERROR = 1 << 7;
     }
 }
 
@@ -27,7 +29,7 @@ impl Status {
     pub const OK: Self = Self::empty();
 
     /// Every status with its name in result files.
-    pub const NAMES: [(Self, &str); 8] = [
+    pub const NAMES: [(Self, &str); 9] = [
         (Self::OK, "ok"),
         (Self::BELOW_THRESHOLD, "below_threshold"),
         (Self::BAD_CHANNEL, "bad_channel"),
@@ -36,6 +38,7 @@ impl Status {
         (Self::NO_CONDITIONS, "no_conditions"),
         (Self::INVALID, "invalid"),
         (Self::IMPRECISE, "imprecise"),
+        (Self::READOUT_ERROR, "readout_error"),
     ];
 
     /// The names that apply: `ok` alone if no bit is set.
@@ -77,7 +80,7 @@ mod tests {
 
     #[test]
     fn every_combination_reads_back() {
-        for status in (0..128).map(Status::from_bits_truncate) {
+        for status in (0..=u8::MAX).map(Status::from_bits_truncate) {
             assert_eq!(status.to_string().parse(), Ok(status));
         }
         assert_eq!(Status::OK.to_string(), "ok");

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use pulsegate_engine::{Ecal, Hcal, Synthesis, Synthetic};
 use pulsegate_kernels::tpc::{Cell, Digit, GainCode, Pad, TimeFrame};
-use pulsegate_kernels::{Batch, Event, FloatKernel, Simd, Status, ecal, hcal, tpc};
+use pulsegate_kernels::{Batch, Event, FloatKernel, Mode, Simd, Status, ecal, hcal, tpc};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
@@ -16,7 +16,13 @@ fn batch<T>(event: Event, items: impl IntoIterator<Item = T>) -> Batch<T> {
 
 #[test]
 fn hcal_rejects_and_gates_as_the_reference_does_in_any_batch() {
+    hcal_rejects_and_gates(Mode::Corrected);
+    hcal_rejects_and_gates(Mode::Portable);
+}
+
+fn hcal_rejects_and_gates(mode: Mode) {
     let (mut random, mut settings) = (ChaCha8Rng::seed_from_u64(1), hcal::Settings::default());
+    settings.mode = mode;
     (
         settings.sipm_qts_shift,
         settings.first_sample_shift,
@@ -30,6 +36,11 @@ fn hcal_rejects_and_gates_as_the_reference_does_in_any_batch() {
             0 => digi.detid.0 ^= 1 << random.random_range(0..32),
             1 => digi.words.truncate(word),
             2 => digi.words.insert_from_slice(1, &[random.random(), 7]),
+            // Two more samples, whose capacitors are in turn.
+            3 if digi.words.len() > 5 => {
+                let before = [3, 4].map(|word| digi.words[word] & 0x0cff);
+                digi.words.insert_from_slice(1, &before);
+            }
             _ => digi.words[word] ^= 1 << random.random_range(8..16),
         }
     }
@@ -50,10 +61,16 @@ fn hcal_rejects_and_gates_as_the_reference_does_in_any_batch() {
         Status::OK,
         Status::INVALID,
         Status::BAD_SOI,
+        Status::READOUT_ERROR,
         Status::NO_CONDITIONS,
         Status::BELOW_THRESHOLD,
     ] {
-        assert!(hits.iter().any(|hit| hit.status == status), "{status}");
+        let occurs = status != Status::READOUT_ERROR || mode.is_corrected();
+        assert_eq!(
+            hits.iter().any(|hit| hit.status == status),
+            occurs,
+            "{status}"
+        );
     }
     for size in [1, 17, 1025] {
         assert!(

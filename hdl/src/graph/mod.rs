@@ -95,16 +95,26 @@ impl Builder {
     /// Has the hardware count the items in which the latest output has any bit of `mask`.
     #[track_caller]
     pub fn count(&self, name: &str, description: &str, mask: i64) {
-        let (outputs, counters, lanes) = {
+        let latest = self.arena.borrow().design.outputs.len().checked_sub(1);
+        self.add_counter(latest, name, description, mask);
+    }
+
+    /// As [`Builder::count`], for an earlier output. Counters get their addresses in order.
+    #[track_caller]
+    pub fn count_in(&self, output: &str, name: &str, description: &str, mask: i64) {
+        let is_named = |port: &Port| port.name == output;
+        let port = self.arena.borrow().design.outputs.iter().position(is_named);
+        self.add_counter(port, name, description, mask);
+    }
+
+    #[track_caller]
+    fn add_counter(&self, port: Option<usize>, name: &str, description: &str, mask: i64) {
+        let (counters, lanes) = {
             let design = &self.arena.borrow().design;
-            (
-                design.outputs.len(),
-                design.counters.len(),
-                design.layout.lanes(),
-            )
+            (design.counters.len(), design.layout.lanes())
         };
         self.require(
-            outputs > 0 && lanes == 1 && counters + 2 < crate::hardware::MAX_COUNTERS,
+            port.is_some() && lanes == 1 && counters + 2 < crate::hardware::MAX_COUNTERS,
             || {
                 format!(
                     "counter `{name}` needs an output of one lane, and room in the register map"
@@ -114,7 +124,7 @@ impl Builder {
         self.arena.borrow_mut().design.counters.push(Counter {
             name: name.into(),
             description: description.into(),
-            port: outputs.saturating_sub(1),
+            port: port.unwrap_or(0),
             mask,
         });
     }

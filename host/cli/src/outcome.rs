@@ -52,7 +52,9 @@ pub fn print(text: impl Display) -> Result<()> {
 /// Counts on standard error whatever got no ordinary result.
 pub fn account_for(summary: &Summary) -> Outcome {
     let mut rows = summary.status.clone();
-    rows.retain(|name, _| ["bad_soi", "invalid", "no_conditions"].contains(&name.as_str()));
+    rows.retain(|name, _| {
+        ["bad_soi", "invalid", "no_conditions", "readout_error"].contains(&name.as_str())
+    });
     say_counts("skipped", &summary.skipped);
     say_counts("damaged", &summary.damaged);
     say_counts("rows without a result", &rows);

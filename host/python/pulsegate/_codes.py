@@ -19,6 +19,7 @@ class Status(enum.IntEnum):
     NO_CONDITIONS = 16
     INVALID = 32
     IMPRECISE = 64
+    READOUT_ERROR = 128
 
 
 class Codes(np.ndarray[Any, np.dtype[Any]]):

@@ -10,13 +10,14 @@ mod reference;
 mod settings;
 mod types;
 
+pub use crate::Mode;
 pub use codes::{RecoFlag, StatusCode};
 pub use conditions::{
     Conditions, Crystal, FrontEnd, PartConstants, RegionTimes, WeightGroup, Weights,
 };
 pub use detid::{DetId, LASER_REGIONS, Part, Position};
 pub use reference::Reference;
-pub use settings::{Mode, Settings};
+pub use settings::Settings;
 pub use types::{Amplitude, Hit, Input, Samples, Signal, UncalibratedHit};
 
 #[doc(hidden)]

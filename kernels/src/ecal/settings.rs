@@ -2,30 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Serialize};
 
 use super::{PHASE2_SAMPLES, Part, RecoFlag, STATUS_CODES, StatusCode};
-use crate::settings::{deserialize_name, require};
-use crate::{KernelSettings, SettingsError};
-
-/// Whether two slips of CMSSW's portable code are reproduced.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Mode {
-    /// As CMSSW computes: one laser region per supermodule, and flag numbers used as masks.
-    #[default]
-    Portable,
-    /// Each half of a supermodule has its own laser times, and the status table holds masks.
-    Corrected,
-}
-
-impl<'de> Deserialize<'de> for Mode {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let position = deserialize_name(deserializer, "mode", &["portable", "corrected"])?;
-        Ok([Self::Portable, Self::Corrected][position])
-    }
-}
+use crate::settings::require;
+use crate::{KernelSettings, Mode, SettingsError};
 
 /// The defaults are CMSSW's. As there, the `vfe` and `fe` switches have no effect.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

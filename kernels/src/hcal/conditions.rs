@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{CAPACITORS, Cell, PulseShape, QieBins, QieCoder, Sensor, Settings};
 use crate::conditions::{SlotTable, require_finite};
-use crate::{ConditionsError, Slot};
+use crate::{ConditionsError, Mode, Slot};
 
 /// Pedestals in fC, by capacitor.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -52,9 +52,10 @@ impl Channel {
         QieBins::of_type(self.qie_type)
     }
 
-    /// Whether the quality word forbids the fit. CMSSW compares the whole word; it tests no bit.
-    pub(crate) fn is_bad(&self) -> bool {
-        self.quality >= 0x8002
+    /// Whether the quality word forbids the fit. CMSSW's portable code only compares the whole word.
+    pub(crate) fn is_bad(&self, mode: Mode) -> bool {
+        const OFF_MASKED_OR_DEAD: u32 = 1 | 1 << 1 | 1 << 5;
+        self.quality >= 0x8002 || (mode.is_corrected() && self.quality & OFF_MASKED_OR_DEAD != 0)
     }
 
     /// The pedestals that the fit subtracts and takes its noise from.

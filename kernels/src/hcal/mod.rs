@@ -11,6 +11,7 @@ mod settings;
 mod shapes;
 mod types;
 
+pub use crate::Mode;
 pub use conditions::{Channel, Conditions, Pedestals, Saturation};
 pub use detid::{Cell, DetId, Subdetector};
 pub use qie::QieCoder;

@@ -1,7 +1,7 @@
 //! The one place that decides whether a digi is defined and calibrated. Every backend starts here.
 
 use super::{Conditions, Digi, QieBins, SAMPLES, SOI, Sensor};
-use crate::{Slot, Status};
+use crate::{Mode, Slot, Status};
 
 /// A digi's window, with all the conditions that it needs known to exist.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -10,14 +10,12 @@ pub struct Prepared {
     pub sensor: Sensor,
     pub adc: [u8; SAMPLES],
     pub capacitors: [u8; SAMPLES],
-    /// The window has no sample of interest, so the result is `Hit::unfitted(Status::BAD_SOI)`.
-    pub soi_missing: bool,
 }
 
-/// Decodes a digi and finds its channel, or gives `Status::INVALID` or `Status::NO_CONDITIONS`.
-pub fn prepare(digi: &Digi, conditions: &Conditions) -> Result<Prepared, Status> {
+/// Decodes a digi and finds its channel, or gives the status of a hit that has no values at all.
+pub fn prepare(digi: &Digi, conditions: &Conditions, mode: Mode) -> Result<Prepared, Status> {
     let cell = digi.detid.cell().ok_or(Status::INVALID)?;
-    let mut prepared = decode(digi).ok_or(Status::INVALID)?;
+    let (mut prepared, fault) = decode(digi, mode).ok_or(Status::INVALID)?;
     prepared.slot = conditions.slot(cell).ok_or(Status::NO_CONDITIONS)?;
     let channel = &conditions.channels()[prepared.slot.index()];
     if prepared.sensor == Sensor::Sipm {
@@ -32,10 +30,11 @@ pub fn prepare(digi: &Digi, conditions: &Conditions) -> Result<Prepared, Status>
     conditions
         .shape_index(channel)
         .ok_or(Status::NO_CONDITIONS)?;
-    Ok(prepared)
+    fault.map_or(Ok(prepared), Err)
 }
 
-fn decode(digi: &Digi) -> Option<Prepared> {
+/// The window, and what makes it unusable though the digi is defined.
+fn decode(digi: &Digi, mode: Mode) -> Option<(Prepared, Option<Status>)> {
     let flavor = digi.flavor()?;
     let (header, data) = digi.words.split_first()?;
     let (sensor, samples) = match flavor {
@@ -55,6 +54,16 @@ fn decode(digi: &Digi) -> Option<Prepared> {
         3 => (data[start + s] >> 10) as u8 & 3,
         _ => ((header >> 8) as usize + start + s) as u8 & 3,
     });
+    let window = Prepared {
+        slot: Slot(0),
+        sensor,
+        adc,
+        capacitors,
+    };
+    // After such an error the marks of the sample of interest mean nothing either.
+    if mode.is_corrected() && has_readout_error(flavor, *header, data) {
+        return Some((window, Some(Status::READOUT_ERROR)));
+    }
     let soi_bits = match (sensor, digi.presamples) {
         (Sensor::Sipm, _) => (0..SAMPLES).map(|s| (data[start + s] >> 14 & 1) << s).sum(),
         (Sensor::Hpd, None | Some(8..)) => 0,
@@ -62,12 +71,22 @@ fn decode(digi: &Digi) -> Option<Prepared> {
         (Sensor::Hpd, _) if start > 0 => return None,
         (Sensor::Hpd, Some(presamples)) => 1 << presamples,
     };
-    let soi_missing = soi_bits == 0;
-    (soi_missing || soi_bits == 1 << SOI).then_some(Prepared {
-        slot: Slot(0),
-        sensor,
-        adc,
-        capacitors,
-        soi_missing,
-    })
+    match soi_bits {
+        0 => Some((window, Some(Status::BAD_SOI))),
+        _ => (soi_bits == 1 << SOI).then_some((window, None)),
+    }
+}
+
+/// Only flavour 3 has a link error bit and a capacitor in each word.
+fn has_readout_error(flavor: u8, header: u16, data: &[u16]) -> bool {
+    const LINK_OR_CAPACITOR_ERROR: u16 = 0b11 << 10;
+    const SAMPLE_LINK_ERROR: u16 = 1 << 13;
+    let capacitor = |word: u16| word >> 10 & 3;
+    let has_faulty_word = || {
+        data.iter().any(|word| word & SAMPLE_LINK_ERROR != 0)
+            || data
+                .windows(2)
+                .any(|two| capacitor(two[1]) != (capacitor(two[0]) + 1) % 4)
+    };
+    header & LINK_OR_CAPACITOR_ERROR != 0 || (flavor == 3 && has_faulty_word())
 }

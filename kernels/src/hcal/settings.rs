@@ -3,13 +3,15 @@
 use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::settings::require;
-use crate::{KernelSettings, SettingsError};
+use crate::{KernelSettings, Mode, SettingsError};
 
-/// Times are in ns and energies in GeV. The defaults are CMSSW's.
+/// Times are in ns and energies in GeV. The defaults are CMSSW's, apart from `mode`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Settings {
+    /// `Corrected` fits no digi with a readout error, and no channel that is off, masked or dead.
+    pub mode: Mode,
     /// The start of the SiPM saturation sum, relative to the sample of interest.
     pub sipm_qts_shift: i8,
     /// The end of that sum, likewise. It is not a count.
@@ -53,6 +55,7 @@ fn medium_slew<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f32, D::Err
 impl Default for Settings {
     fn default() -> Self {
         Self {
+            mode: Mode::default(),
             sipm_qts_shift: 0,
             sipm_qnts_to_sum: 3,
             first_sample_shift: 0,

@@ -48,7 +48,7 @@ pub struct Hit {
     /// ns.
     pub time_m0: Real,
     /// An unfitted hit has one reason, the first that applies of `invalid`, `no_conditions`,
-    /// `bad_soi`, `bad_channel` and `below_threshold`.
+    /// `readout_error`, `bad_soi`, `bad_channel` and `below_threshold`.
     pub status: Status,
     pub fit: Option<Fit>,
 }

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use pulsegate_kernels::hcal::{
-    Channel, Conditions, DetId, Digi, FixedPoint, Hit, Parameters, Reference, SOI, Settings,
+    Channel, Conditions, DetId, Digi, FixedPoint, Hit, Mode, Parameters, Reference, SOI, Settings,
 };
 use pulsegate_kernels::{Batch, Status};
 use pulsegate_sim::Simulator;
@@ -172,6 +172,7 @@ fn broken_digis_and_odd_channels_get_the_references_status() {
         4 => channel.response_correction = -1.0,
         5 => channel.gains[0] = 0.0,
         6 => channel.samples_to_add = u32::MAX,
+        7 => channel.quality = 1 << (slot / 20 + 1),
         _ => {}
     });
     let batch = spoiled(&batch, |digi| match random.random_range(0..10) {
@@ -186,6 +187,12 @@ fn broken_digis_and_odd_channels_get_the_references_status() {
         7 => digi.words[1..]
             .iter_mut()
             .for_each(|word| *word ^= random.random_range(0..128)),
+        8 if digi.words.len() > 5 => {
+            // Two more samples, with capacitors that are in turn until a bit flips.
+            let before = [3, 4].map(|word| digi.words[word] & 0x0cff);
+            digi.words.insert_from_slice(1, &before);
+            digi.words[random.random_range(1..11)] ^= 1 << random.random_range(6..14);
+        }
         _ => {}
     });
     let mahi = Mahi::new(&Parameters::default(), &Settings::default(), &conditions).unwrap();
@@ -198,14 +205,21 @@ fn broken_digis_and_odd_channels_get_the_references_status() {
     {
         assert!(hits.iter().any(|hit| hit.status == *status), "no {status}");
     }
-    let imprecise = hits
-        .iter()
-        .filter(|hit| hit.status.contains(Status::IMPRECISE))
-        .count();
-    assert!(
-        counters.contains(&("imprecise".into(), imprecise as u64)),
-        "{counters:?}"
-    );
+    for status in [Status::IMPRECISE, Status::READOUT_ERROR] {
+        let count = hits
+            .iter()
+            .filter(|hit| hit.status.contains(status))
+            .count();
+        assert!(
+            counters.contains(&(status.to_string(), count as u64)),
+            "{counters:?}"
+        );
+    }
+
+    let portable = settings(|s| s.mode = Mode::Portable);
+    let mahi = Mahi::new(&Parameters::default(), &portable, &conditions).unwrap();
+    let found = agreement(&mahi.on_model(&batch), &batch, &portable, &conditions);
+    assert!(found.silently_not_loose <= 0.001, "{found:?}");
 }
 
 #[test]

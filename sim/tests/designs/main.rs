@@ -95,7 +95,7 @@ fn the_default_designs_keep_their_hashes() {
     }
     assert_eq!(
         hash::<pulsegate_kernels::hcal::FixedPoint>(),
-        0x5702_00af_d01c_ee7d
+        0xf147_02cd_1798_9031
     );
     assert_eq!(
         hash::<pulsegate_kernels::ecal::FixedPoint>(),

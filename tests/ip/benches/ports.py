@@ -16,7 +16,7 @@ MAP = FIRST.macros
 TIMEOUT = {"timeout_time": 1, "timeout_unit": "ms"}
 
 # For each counter of results: the output field, and its bit.
-FLAGS = {"IMPRECISE": ("status", 6), "CAPPED": ("capped", 0)}
+FLAGS = {"IMPRECISE": ("status", 6), "CAPPED": ("capped", 0), "READOUT_ERROR": ("status", 7)}
 
 
 class Ports:

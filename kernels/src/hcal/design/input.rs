@@ -31,10 +31,11 @@ pub(super) struct Window<'g> {
     pub capacitors: Vector<'g>,
     pub is_defined: Value<'g>,
     pub has_soi: Value<'g>,
+    pub has_readout_error: Value<'g>,
 }
 
 impl<'g> Window<'g> {
-    pub fn input(graph: &'g Builder) -> Self {
+    pub fn input(graph: &'g Builder, is_corrected: Value<'g>) -> Self {
         let (byte, word) = (Format::of::<U8F0>(), Format::of::<U16F0>());
         let length = graph.input("length", byte, "Words in the digi, with its header");
         let presamples = graph.input("presamples", byte, "Flavour 5: the sample of interest");
@@ -52,6 +53,19 @@ impl<'g> Window<'g> {
         let words: Vector = from_fn(|s| is_long.select(data[s + EXTRA_SAMPLES], data[s]));
         let first_capacitor = header.bits(8, 2) + is_long.select(EXTRA_SAMPLES as i64, 0);
 
+        let is_faulty = |n: usize| {
+            let capacitor = |n: usize| data[n].bits(10, 2);
+            let is_in_turn = (capacitor(0) + n as i64).bits(0, 2).equals(capacitor(n));
+            let is_sent = if n < SAMPLES {
+                graph.integer(1)
+            } else {
+                is_long
+            };
+            is_sent & (data[n].bits(13, 1) | !is_in_turn)
+        };
+        let has_faulty_word = is_flavor(3) & graph.any((0..DATA_WORDS).map(is_faulty));
+        let has_readout_error = is_corrected & (!header.bits(10, 2).equals(0) | has_faulty_word);
+
         let soi_bits = words.map(|word| word.bits(14, 1));
         let has_soi = is_sipm.select(graph.any(soi_bits), presamples.lt(SAMPLES as i64));
         let soi_misplaced = is_sipm.select(
@@ -63,7 +77,7 @@ impl<'g> Window<'g> {
             is_sipm | is_flavor(5),
             is_long | has_samples(SAMPLES),
             !graph.any(data.map(|word| word.bits(15, 1))),
-            !soi_misplaced,
+            !soi_misplaced | has_readout_error,
         ]);
         Self {
             is_sipm,
@@ -81,6 +95,7 @@ impl<'g> Window<'g> {
             }),
             is_defined,
             has_soi,
+            has_readout_error,
         }
     }
 }

@@ -21,7 +21,7 @@ pub(super) fn mahi(
     template_tables: &TemplateTables,
 ) {
     let identity = Identity::input(graph, tables.channels, parameters.rows());
-    let window = Window::input(graph);
+    let window = Window::input(graph, graph.get(tables.is_corrected));
     let channel = |column| graph.read(column, identity.row);
     let samples = Samples::new(graph, tables, identity.row, &window);
     let (energy_m0, time_m0) = method0(graph, tables, identity.row, &samples);
@@ -35,6 +35,7 @@ pub(super) fn mahi(
             lacks(tables.knows_sipm) | !channel(tables.knows_shape),
             Status::NO_CONDITIONS,
         ),
+        (window.has_readout_error, Status::READOUT_ERROR),
         (!window.has_soi, Status::BAD_SOI),
     ];
     let is_usable = !graph.any(unusable.map(|(applies, _)| applies));

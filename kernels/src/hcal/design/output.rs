@@ -56,8 +56,7 @@ pub(super) fn output<'g>(graph: &'g Builder, unfitted: &Unfitted<'g>, fitted: &F
         "Method 0 time, ns",
         unfitted.time_m0,
     );
-    let text =
-        "Bit 0 below_threshold, 1 bad_channel, 2 bad_soi, 4 no_conditions, 5 invalid, 6 imprecise";
+    let text = "Bit 0 below_threshold, 1 bad_channel, 2 bad_soi, 4 no_conditions, 5 invalid, 6 imprecise, 7 readout_error";
     let status = unfitted.status | status_bit(imprecise, Status::IMPRECISE);
     output_status(graph, text, status);
     graph.output(
@@ -74,6 +73,13 @@ pub(super) fn output<'g>(graph: &'g Builder, unfitted: &Unfitted<'g>, fitted: &F
         fitted.capped,
     );
     graph.count("capped", "Fits that the pass cap stopped", 1);
+    let mask = Status::READOUT_ERROR.bits().into();
+    graph.count_in(
+        "status",
+        "readout_error",
+        "Digis with a readout error",
+        mask,
+    );
     graph.output(
         "amplitude_exponent",
         Format::of::<I8F0>(),

@@ -20,6 +20,7 @@ const MAX_CORRELATION: f64 = 0.5;
 pub(super) struct Tables {
     pub channels: Column,
     pub saturation_samples: Column,
+    pub is_corrected: Column,
 
     pub inverse_slope: Column,
     pub bias: Column,
@@ -92,6 +93,12 @@ impl Tables {
                 "saturation_samples",
                 samples,
                 "One bit for each sample of the SiPM saturation sum",
+            ),
+            is_corrected: graph.column(
+                settings,
+                "is_corrected",
+                Format::BIT,
+                "mode is `corrected`: a digi with a readout error is not fitted",
             ),
             inverse_slope: graph.column(
                 coder,
@@ -186,6 +193,7 @@ impl Tables {
         let summed = from_soi(settings.sipm_qts_shift)..from_soi(settings.sipm_qnts_to_sum);
         loader.set(self.channels, 0, conditions.channels().len() as u32);
         loader.set(self.saturation_samples, 0, sample_bits(summed));
+        loader.set(self.is_corrected, 0, settings.mode.is_corrected());
         // A digi without conditions reads slot 0, which must hold something.
         loader.set(self.bias, CAPACITORS * RANGES - 1, 0);
         loader.set(self.gain, CAPACITORS - 1, 0);
@@ -198,7 +206,7 @@ impl Tables {
             let place = shapes.iter().position(|&known| Some(known) == shape);
             loader.set(self.shape, slot, place.unwrap_or(0) as u32);
             loader.set(self.knows_shape, slot, place.is_some());
-            loader.set(self.is_bad, slot, channel.is_bad());
+            loader.set(self.is_bad, slot, channel.is_bad(settings.mode));
             let misfit = loader.warn_of_misfit(channel.cell);
             loader.set(self.out_of_range, slot, misfit);
         }

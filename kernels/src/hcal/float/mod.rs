@@ -54,7 +54,7 @@ impl FloatKernel for Float {
         Ok(Self {
             simd,
             tables,
-            packer: Packer::new(conditions, records),
+            packer: Packer::new(conditions, settings.mode, records),
         })
     }
 

@@ -146,7 +146,7 @@ fn push_record(
     let start = tables.push(&[
         f32::from_bits(links.scale),
         f32::from_bits((channel.bins().centres().len() / RANGES).ilog2()),
-        f32::from_bits(span | u32::from(channel.is_bad()) << SAMPLES),
+        f32::from_bits(span | u32::from(channel.is_bad(settings.mode)) << SAMPLES),
         if channel.samples_to_add < SAMPLES as u32 {
             SOI as f32
         } else {

@@ -5,10 +5,12 @@ use std::sync::Arc;
 use super::layout::{CAPACITOR_SHIFT, INPUT_WORDS, ITERATIONS_WORD, STATUS_SHIFT, STATUS_WORD};
 use super::tables::BLANK_RECORD;
 use crate::hcal::{Conditions, DetId, Digi, Fit, Hit, SAMPLES, SOI, Sensor, prepare};
-use crate::{Real, Status};
+use crate::{Mode, Real, Status};
 
 const HEADER: u16 = 1 << 15;
 const SOI_FLAG: u16 = 1 << 14;
+const HEADER_ERRORS: u16 = 0b11 << 10;
+const LINK_ERROR: u16 = 1 << 13;
 
 /// Eight 16-bit words as one number, the first in its low bits.
 const fn joined(words: [u16; SAMPLES]) -> u128 {
@@ -30,29 +32,32 @@ const KEYS: usize = 1 << 17;
 #[derive(Clone, Debug)]
 pub struct Packer {
     conditions: Arc<Conditions>,
+    mode: Mode,
     records: Vec<[u32; 2]>,
     /// By key: a detid whose SiPM digis `prepare` accepts and their record, or zeros.
     sipm_entries: Box<[[u32; 2]; KEYS]>,
 }
 
 impl Packer {
-    pub fn new(conditions: Arc<Conditions>, records: Vec<[u32; 2]>) -> Self {
+    pub fn new(conditions: Arc<Conditions>, mode: Mode, records: Vec<[u32; 2]>) -> Self {
         let mut sipm_entries: Box<[[u32; 2]; KEYS]> = bytemuck::zeroed_box();
         // No cell has the key 0, so this keeps the id 0 from matching an empty entry.
         sipm_entries[0][0] = u32::MAX;
         for (channel, record) in conditions.channels().iter().zip(&records) {
             let detid = channel.cell.detid();
+            let marks = (0..SAMPLES).map(|s| if s == SOI { SOI_FLAG } else { 0 });
             let probe = Digi {
                 detid,
                 presamples: None,
-                words: [HEADER].into_iter().chain([0; SAMPLES]).collect(),
+                words: [HEADER].into_iter().chain(marks).collect(),
             };
-            if prepare(&probe, &conditions).is_ok() {
+            if prepare(&probe, &conditions, mode).is_ok() {
                 sipm_entries[key(detid)] = [detid.0, record[Sensor::Sipm as usize]];
             }
         }
         Self {
             conditions,
+            mode,
             records,
             sipm_entries,
         }
@@ -70,12 +75,14 @@ impl Packer {
         }
     }
 
-    /// A good SiPM digi needs no decoding, apart from its capacitors if only the header has them.
+    /// A faultless SiPM digi needs no decoding, apart from its capacitors if only the header has them.
     #[inline(always)]
     fn ordinary(&self, digi: &Digi) -> Option<(u128, u32)> {
         const FLAGS: u128 = joined([HEADER | SOI_FLAG; SAMPLES]);
         const CAPACITORS: u128 = joined([3 << CAPACITOR_SHIFT; SAMPLES]);
         const ROTATION: u128 = joined([0, 1, 2, 3, 0, 1, 2, 3]) << CAPACITOR_SHIFT;
+        const LINK_ERRORS: u128 = joined([LINK_ERROR; SAMPLES]);
+        let counted_from = |first: u16| ROTATION.rotate_right(16 * u32::from(first & 3));
         let (head, window) = digi.words.split_last_chunk()?;
         let (header, skipped) = match *head {
             [header] => (header, 0),
@@ -84,23 +91,29 @@ impl Packer {
         };
         let (window, flavor) = (joined(*window), (header ^ HEADER) >> 12);
         let [detid, record] = self.sipm_entries[key(digi.detid)];
-        let is_good = window & FLAGS == u128::from(SOI_FLAG) << (16 * SOI);
+        let is_good =
+            window & FLAGS == u128::from(SOI_FLAG) << (16 * SOI) && header & HEADER_ERRORS == 0;
         if !(is_good && matches!(flavor, 0 | 1 | 3) && detid == digi.detid.0) {
             return None;
         }
-        let first = u32::from((header >> 8) + skipped) & 3;
-        let counted = window & !CAPACITORS | ROTATION.rotate_right(16 * first);
-        let samples = if flavor == 3 { window } else { counted };
-        Some((samples, record))
+        // These are the digi's first eight data words, which overlap the window.
+        let leading = joined(*digi.words[1..].first_chunk()?);
+        let first = match flavor {
+            3 => leading as u16 >> CAPACITOR_SHIFT,
+            _ => header >> 8,
+        };
+        let counted = counted_from(first + skipped);
+        let faults = (leading ^ counted_from(first)) | (window ^ counted);
+        let is_faulty = (flavor == 3) & (faults & (CAPACITORS | LINK_ERRORS) != 0);
+        (!is_faulty).then_some((window & !CAPACITORS | counted, record))
     }
 
     #[inline(never)]
     fn unusual(&self, digi: &Digi) -> (u128, u32) {
         let rejected =
             |status: Status| (0, BLANK_RECORD | u32::from(status.bits()) << STATUS_SHIFT);
-        match prepare(digi, &self.conditions) {
+        match prepare(digi, &self.conditions, self.mode) {
             Err(status) => rejected(status),
-            Ok(window) if window.soi_missing => rejected(Status::BAD_SOI),
             Ok(window) => {
                 let word = |s: usize| {
                     u16::from(window.adc[s]) | u16::from(window.capacitors[s]) << CAPACITOR_SHIFT

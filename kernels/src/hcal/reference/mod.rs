@@ -38,9 +38,8 @@ impl Reference {
     }
 
     pub fn reconstruct(&self, digi: &Digi) -> Hit {
-        match prepare(digi, &self.conditions) {
+        match prepare(digi, &self.conditions, self.settings.mode) {
             Err(status) => Hit::unfitted(status),
-            Ok(prepared) if prepared.soi_missing => Hit::unfitted(Status::BAD_SOI),
             Ok(prepared) => self.reconstruct_window(&prepared),
         }
     }
@@ -55,7 +54,7 @@ impl Reference {
             time_m0: time_m0.into(),
             ..Hit::unfitted(status)
         };
-        if channel.is_bad() {
+        if channel.is_bad(self.settings.mode) {
             return unfitted(Status::BAD_CHANNEL);
         }
         let energies = samples

@@ -17,9 +17,9 @@ pub(crate) struct Workings {
 }
 
 impl Reference {
-    /// `None` for a digi that is not defined or has no conditions.
+    /// `None` for a digi that has no usable window.
     pub(crate) fn workings(&self, digi: &Digi) -> Option<Workings> {
-        let window = prepare(digi, &self.conditions).ok()?;
+        let window = prepare(digi, &self.conditions, self.settings.mode).ok()?;
         let channel = &self.conditions.channels()[window.slot.index()];
         let saturation = self.conditions.saturation(channel);
         let samples = Samples::new(&window, channel, saturation, &self.settings);

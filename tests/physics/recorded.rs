@@ -1,4 +1,4 @@
-//! The calorimeters' results are physically right by default, on every backend.
+//! Recorded data passes the default cross-check.
 
 use std::collections::BTreeSet;
 

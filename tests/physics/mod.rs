@@ -1,0 +1,6 @@
+//! The calorimeters' results are physically right by default, on every backend.
+
+mod hcal;
+mod recorded;
+
+const BACKENDS: [&str; 4] = ["reference", "float", "fixed", "rtl"];
