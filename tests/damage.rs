@@ -26,7 +26,13 @@ struct Outcome<T> {
 impl<D: Detector> Reader<D> {
     fn new(sample: &Sample) -> Self {
         let log = Log::default();
-        let folder = Folder::open(Some(&sample.path("conditions")), &log).unwrap();
+        let folder = Folder::open(
+            Some(&sample.path("conditions")),
+            D::TABLES,
+            &Default::default(),
+            &log,
+        )
+        .unwrap();
         let settings = read_settings(Some(&sample.path("config.toml")), &[]).unwrap();
         let opener = D::opener(&folder, &settings, &InputOptions::default()).unwrap();
         Self {

@@ -73,10 +73,7 @@ fn dump_ecal(sample: &Sample) -> Table {
             let (x, y, z) = DetId(id.parse().unwrap()).position().unwrap().coordinates();
             format!("{x} {y} {z}")
         });
-        sample.write(
-            &format!("conditions/dump_Ecal{record}__since_1.dat"),
-            table.dump(),
-        );
+        sample.write(&format!("conditions/dump_Ecal{record}.dat"), table.dump());
     }
     sample.write(
         "conditions/dump_EcalADCToGeVConstant.dat",
@@ -102,6 +99,9 @@ fn ecal_sample() -> Sample {
         row[first..first + 3].fill(reference);
     }
     sample.write("conditions/crystals.csv", crystals.to_string());
+    sample.edit("config.toml", |text| {
+        text.replace("optional = false", "optional = true")
+    });
     sample
 }
 
@@ -110,16 +110,11 @@ fn conddb_dumper_tables_give_the_same_hits() {
     let sample = ecal_sample();
     let expected = sample.results();
     dump_ecal(&sample);
-    assert!(
-        sample
-            .run("digis.csv")
-            .exits(0)
-            .says("no linear corrections")
-            .stdout
-            == expected
-    );
+    assert!(sample.results() == expected);
+    let strict = sample.run("digis.csv --set linear_corrections_optional=false");
+    strict.exits(2).says("has no EcalLinearCorrections");
 
-    let name = "conditions/dump_EcalLaserAlphas__since_1.dat";
+    let name = "conditions/dump_EcalLaserAlphas.dat";
     sample.edit(name, |text| text + "1 1 0 1.52 838926850\n");
     sample
         .run("digis.csv")

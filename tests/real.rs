@@ -3,14 +3,23 @@
 use std::collections::BTreeMap;
 use std::fs;
 
-use crate::support::{Sample, Table, pulsegate, read_text, shared};
+use crate::support::{Sample, Table, pulsegate, read_text, shared, subfolders};
 
 #[test]
 fn real_hcal_bytes_unpack_through_the_real_map() {
     let Some(folder) = shared("real/hcal") else {
         return;
     };
-    let unpack = || pulsegate("unpack hcal run284928_hf.raw --conditions .").inside(&folder);
+    let others = [
+        "hbhe_pedestals_adc_2023.txt.gz",
+        "hbhe_pedestals_fc_2023.txt.gz",
+        "run284928_hf_digis.csv",
+    ];
+    let command = format!(
+        "unpack hcal run284928_hf.raw --conditions . --ignore {}",
+        others.join(" --ignore ")
+    );
+    let unpack = || pulsegate(&command).inside(&folder);
     let rows = unpack()
         .args(["--all-channels"])
         .exits(0)
@@ -169,4 +178,102 @@ fn o2s_cabling_tables_unpack_like_the_pad_map() {
     let mut installed = unpack();
     installed.0.env("O2_ROOT", root.path());
     assert!(installed.exits(0).stdout == expected);
+}
+
+/// Each has its own check, which judges the command from outside.
+#[test]
+fn the_experiments_own_files_pass_their_checks() {
+    for case in shared("cases/real")
+        .iter()
+        .flat_map(|cases| subfolders(cases))
+    {
+        let mut check = std::process::Command::new("sh");
+        check
+            .arg(case.join("check.sh"))
+            .env("PULSEGATE", env!("CARGO_BIN_EXE_pulsegate"));
+        let output = check.output().unwrap();
+        assert!(
+            output.status.success(),
+            "{}",
+            String::from_utf8_lossy(&output.stdout)
+        );
+    }
+}
+
+/// The weights, the laser exponents and the channel status are real. The rest of the calibration is invented.
+#[test]
+fn the_ecal_event_of_2011_goes_from_its_edm_file_to_energies() {
+    let Some((case, real)) = shared("cases/real/edm_2011_ecal").zip(shared("real/ecal")) else {
+        return;
+    };
+    let sample = Sample::copy_of("ecal", &case);
+    let digis = sample
+        .bare("unpack ecal event.root --conditions conditions")
+        .exits(3)
+        .table();
+    let time: u64 = digis.column("time")[0].parse().unwrap();
+    for name in [
+        "EBLaserAlpha_fromFile.txt.gz",
+        "EELaserAlpha_fromFile.txt.gz",
+        "channel_status_172409.dat.gz",
+    ] {
+        fs::copy(real.join(name), sample.path(&format!("conditions/{name}"))).unwrap();
+    }
+    std::os::unix::fs::symlink(real.join("weights"), sample.path("conditions/weights")).unwrap();
+    let table = |name: &str, header: &str, keys: &[&str], values: &str| {
+        let rows: String = keys.iter().map(|key| format!("{key},{values}\n")).collect();
+        sample.write(&format!("conditions/{name}"), format!("{header}\n{rows}"));
+    };
+    let ids = digis.column("detid");
+    let responses = "laser_p1,laser_p2,laser_p3,laser_ref,linear_p1,linear_p2,linear_p3";
+    table(
+        "crystals.csv",
+        &format!("detid,intercalib,time_calib,{responses}"),
+        &ids,
+        "1,0,0.99,0.98,0.98,1,1,1,1",
+    );
+    table(
+        "frontend.csv",
+        "detid,mean_x12,mean_x6,mean_x1,gain12_over6,gain6_over1",
+        &ids,
+        "200,200,200,2,6",
+    );
+    table(
+        "global.csv",
+        "subdet,adc_to_gev,time_offset",
+        &["EB", "EE"],
+        "0.04,0",
+    );
+    let times = [time - (600 << 32), time + (600 << 32), time + (1800 << 32)]
+        .map(|t| t.to_string())
+        .join(",");
+    let regions = Vec::from_iter((1..=92).map(|region| region.to_string()));
+    let regions = Vec::from_iter(regions.iter().map(String::as_str));
+    let header = "region,laser_t1,laser_t2,laser_t3,linear_t1,linear_t2,linear_t3";
+    table("regions.csv", header, &regions, &format!("{times},{times}"));
+
+    // Five of its blocks are truly bad.
+    let hits = sample
+        .bare("run ecal event.root --conditions conditions")
+        .exits(3)
+        .table();
+    let kept = hits
+        .column("status")
+        .iter()
+        .filter(|&&status| status == "ok")
+        .count();
+    assert!(
+        hits.rows.len() == 3140 && kept > 3100,
+        "{kept} of {}",
+        hits.rows.len()
+    );
+    for backend in ["float", "fixed", "rtl"] {
+        let check =
+            format!("crosscheck ecal event.root --conditions conditions --backend {backend}");
+        let verdict = sample.bare(&check).exits(3).stdout;
+        assert!(
+            verdict.contains("PASS") && verdict.contains("3140 rows"),
+            "{verdict}"
+        );
+    }
 }

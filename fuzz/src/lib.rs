@@ -20,7 +20,7 @@ impl<K: Synthetic> Case<K> {
         synthesis
             .write::<K>(&Job::default(), folder.path())
             .unwrap();
-        let tables = Folder::open(Some(&folder.path().join("conditions")), &Log::default());
+        let tables = Folder::open(Some(&folder.path().join("conditions")), K::TABLES, &Default::default(), &Log::default());
         let opener = K::opener(&tables.unwrap(), settings, &InputOptions::default()).unwrap();
         Self { folder, opener }
     }

@@ -17,7 +17,13 @@ fn spoil<D: Detector>(
     whole: &[u8],
     judge: impl Fn(&[D::Item], &[D::Item], bool) -> bool,
 ) {
-    let folder = Folder::open(Some(&sample.path("conditions")), &Log::default()).unwrap();
+    let folder = Folder::open(
+        Some(&sample.path("conditions")),
+        D::TABLES,
+        &Default::default(),
+        &Log::default(),
+    )
+    .unwrap();
     let opener = D::opener(&folder, &Default::default(), &InputOptions::default()).unwrap();
     let read = |bytes: Vec<u8>| {
         let log = Log::default();

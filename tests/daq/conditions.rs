@@ -209,9 +209,6 @@ fn ecal_times_come_from_a_table_of_sections_unless_the_event_has_its_own() {
             .exits(0);
         assert!(sample.bytes("answers.csv") == expected);
     }
-    sample.write(
-        "conditions/lumi_times.csv",
-        "run,lumi,time\n1,1,1700000000\n",
-    );
-    run("").exits(2).says("lumi_times.csv, line 2").says("2^32");
+    sample.write("conditions/lumi_times.csv", "run,lumi,time\n1,1,17\n");
+    run("").exits(2).says("lumi_times.csv, line 2").says("1970");
 }

@@ -49,7 +49,7 @@ pub struct InputArgs {
     #[arg(long, value_name = "FILE")]
     event_times: Option<PathBuf>,
     #[command(flatten)]
-    collection: CollectionArgs,
+    choice: ChoiceArgs,
     #[command(flatten)]
     section: SectionArgs,
     /// Threads to use; results never depend on it [default: all cores]
@@ -60,11 +60,22 @@ pub struct InputArgs {
     pub summary: Option<PathBuf>,
 }
 
+/// What is taken from files that hold more.
 #[derive(Args)]
-pub struct CollectionArgs {
+pub struct ChoiceArgs {
+    /// Pass over this file in the conditions; may be repeated
+    #[arg(long, value_name = "NAME")]
+    ignore: Vec<PathBuf>,
     /// CMS: the raw collection to read, where an EDM file has several; in a streamer file its position
     #[arg(long, value_name = "LABEL[:INSTANCE:PROCESS]")]
-    pub collection: Option<String>,
+    collection: Option<String>,
+}
+
+impl ChoiceArgs {
+    pub fn apply(&self, job: &mut Job) {
+        job.ignored.clone_from(&self.ignore);
+        job.input_options.collection.clone_from(&self.collection);
+    }
 }
 
 /// Where in time an input lies, if it does not say.
@@ -153,9 +164,7 @@ impl InputArgs {
         job.config.clone_from(&self.settings.config);
         job.overrides.clone_from(&self.settings.overrides);
         job.input_options.event_times.clone_from(&self.event_times);
-        job.input_options
-            .collection
-            .clone_from(&self.collection.collection);
+        self.choice.apply(&mut job);
         (job.run, job.lumi, job.threads) = (self.section.run, self.section.lumi, self.threads);
         job.log = Log::new(|message| say(format_args!("warning: {message}")));
         job

@@ -1,13 +1,14 @@
 //! The conditions in use. A changed folder is read and tried whole before any event sees it.
 
+use std::collections::BTreeMap;
 use std::fmt::Display;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use pulsegate_engine::{Auditor, Error, Kernel, Log, Result, Subject};
+use pulsegate_engine::{Auditor, Error, Job, Kernel, Log, Result, Subject};
 use pulsegate_formats::{Calendar, Contents, Folder, InputOptions};
 use pulsegate_kernels::Event;
 use pulsegate_kernels::design::FixedPointKernel;
@@ -30,8 +31,8 @@ pub(crate) struct Edition<K: Kernel> {
     pub number: u32,
     pub folder: Folder,
     pub calendar: Calendar<K::Conditions>,
-    /// In the set that has fewest. The TPC's tables are optional, and it has 0.
-    channels: usize,
+    /// The rows of each table of channels, when the service started.
+    first_channels: BTreeMap<&'static str, u64>,
     fingerprint: Fingerprint,
 }
 
@@ -39,13 +40,12 @@ impl<K: Kernel> Edition<K> {
     /// Refuses whatever the backend would refuse, in any interval.
     pub fn read(number: u32, service: &Service, settings: &K::Settings) -> Result<Self> {
         let (job, log) = (&service.job, service.job.log.fresh());
-        let fingerprint = fingerprint(job.conditions.as_deref());
-        let folder = Folder::open(job.conditions.as_deref(), &log)?.resident();
+        let fingerprint = fingerprint::<K>(job);
+        let folder = job.look_at_folder::<K>(&log)?.resident();
         let mut contents = Contents::default();
         contents.digis = true;
         let calendar = K::calendar(&folder, settings, contents)?;
         let mut auditor = Auditor::<K>::new(service.backend, settings, &job.backend_options, &log)?;
-        let mut counts = Vec::new();
         for set in calendar.sets()? {
             let refuse = |cause: &dyn Display| match &*set.name {
                 "" => Error::refused(cause),
@@ -58,7 +58,6 @@ impl<K: Kernel> Edition<K> {
                 ));
             }
             auditor.load(&set.tables).map_err(|error| refuse(&error))?;
-            counts.push(channels);
         }
         drop(K::opener(&folder, settings, &InputOptions::default())?);
         match folder.lacking() {
@@ -66,9 +65,9 @@ impl<K: Kernel> Edition<K> {
             Some(lack) if K::SUBJECT != Subject::Tpc => Err(lack),
             _ => Ok(Self {
                 number,
+                first_channels: folder.channels(),
                 folder,
                 calendar,
-                channels: counts.into_iter().min().unwrap_or(0),
                 fingerprint,
             }),
         }
@@ -76,15 +75,29 @@ impl<K: Kernel> Edition<K> {
 
     /// Refuses what is valid on its own, but looks like a copy of `old` that is not complete.
     fn succeeding(self, old: &Self) -> Result<Self> {
-        let (now, before) = (self.channels, old.channels);
-        match (old.folder.lacking(), self.folder.lacking()) {
-            (None, Some(lack)) => Err(lack),
-            _ if now < before - before / 10 => Err(Error::refused(format!(
-                "a set has only {now} channels in place of {before}, as if a table were cut short; \
-                 if that is meant, restart the service"
-            ))),
-            _ => Ok(self),
+        if let (None, Some(lack)) = (old.folder.lacking(), self.folder.lacking()) {
+            return Err(lack);
         }
+        for (table, &before) in &old.first_channels {
+            let now = self.first_channels.get(table).copied().unwrap_or(0);
+            if before > 0 && 10 * now <= 9 * before {
+                return Err(Error::refused(format!(
+                    "{table} has only {now} channels in place of {before}, as if it were cut short; if that \
+                    is meant, restart the service"
+                )));
+            }
+        }
+        // A table that came later counts from its first edition.
+        let first_channels = self
+            .first_channels
+            .clone()
+            .into_iter()
+            .chain(old.first_channels.clone())
+            .collect();
+        Ok(Self {
+            first_channels,
+            ..self
+        })
     }
 
     fn name_for(&self, event: &Event) -> Option<Arc<str>> {
@@ -92,8 +105,11 @@ impl<K: Kernel> Edition<K> {
     }
 }
 
-fn fingerprint(path: Option<&Path>) -> Fingerprint {
-    let files = Folder::open(path, &Log::default())?.files()?.into_iter();
+fn fingerprint<K: Kernel>(job: &Job) -> Fingerprint {
+    let files = job
+        .look_at_folder::<K>(&Log::default())?
+        .files()
+        .into_iter();
     Ok(files
         .map(|file| (file.clone(), Stamp::of_path(&file)))
         .collect())
@@ -121,8 +137,8 @@ impl<K: Kernel> Editions<K> {
 
     /// Waits until a change that is already on disk has been judged, so that data sent after it gets it.
     pub fn catch_up(&self, service: &Service, patience: Duration) {
-        let (start, path) = (Instant::now(), service.job.conditions.as_deref());
-        while start.elapsed() < patience && !self.has_judged(&fingerprint(path)) {
+        let start = Instant::now();
+        while start.elapsed() < patience && !self.has_judged(&fingerprint::<K>(&service.job)) {
             std::thread::sleep(LOOK / 5);
         }
     }
@@ -139,7 +155,7 @@ impl<K: Kernel> Editions<K> {
 
 /// Stages the folder whenever it changes or `requests` asks, until that is closed.
 pub(crate) fn follow<K: Kernel>(shared: &Shared<K>, requests: Receiver<()>) {
-    let look = || fingerprint(shared.service.job.conditions.as_deref());
+    let look = || fingerprint::<K>(&shared.service.job);
     let mut last = look();
     loop {
         let is_asked = match requests.recv_timeout(LOOK) {

@@ -67,12 +67,7 @@ impl<K: Kernel> Part<K> {
     }
 
     pub fn has_conditions(&self, other: Option<&Set<K::Conditions>>) -> bool {
-        match (&self.conditions, other) {
-            (Some(ours), Some(theirs)) => {
-                Arc::ptr_eq(&ours.tables, &theirs.tables) && ours.name == theirs.name
-            }
-            (ours, theirs) => ours.is_none() && theirs.is_none(),
-        }
+        Set::is_same(self.conditions.as_ref(), other)
     }
 
     /// Writes the rows, and counts them and the intact events as out.

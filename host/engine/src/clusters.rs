@@ -6,6 +6,7 @@ use pulsegate_formats::{Field, TableWriter};
 use pulsegate_kernels::FloatKernel;
 use pulsegate_kernels::tpc::{self, Cluster, Conditions, Peak, TimeFrame};
 
+use crate::backends::Prepared;
 use crate::{BackendName, Error, Reconstructed, Result, Session, Tpc};
 
 pub(crate) const COLUMNS: [Field; 12] = [
@@ -55,15 +56,12 @@ pub(crate) fn writer<'a>(
     };
     // The writer's thread is outside the job's pool.
     let pool = session.job.pool()?;
-    let mut loaded: Option<(Arc<Conditions>, Finder)> = None;
+    let mut loaded = Prepared::default();
     Ok(Box::new(move |part: &Reconstructed<Tpc>| {
         let Some(set) = &part.conditions else {
             return Ok(());
         };
-        let (_, find) = match &mut loaded {
-            Some(loaded) if Arc::ptr_eq(&loaded.0, &set.tables) => loaded,
-            stale => stale.insert((set.tables.clone(), finder(set.tables.clone())?)),
-        };
+        let find = loaded.load(&set.tables, || finder(set.tables.clone()))?;
         for (event, frames, peaks) in part.events(0) {
             for (frame, peaks) in frames.iter().zip(peaks) {
                 let clusters = pool.install(|| find(frame, peaks));

@@ -3,9 +3,9 @@
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
-use pulsegate_formats::{InputOptions, Share, Source};
+use pulsegate_formats::{Exceptions, Folder, InputOptions, Share, Source};
 
-use crate::{BackendOptions, Error, Log, Result};
+use crate::{BackendOptions, Error, Kernel, Log, Result};
 
 /// What to read, and with which settings, conditions and options.
 #[derive(Clone, Debug, Default)]
@@ -22,6 +22,11 @@ pub struct Job {
     /// Their luminosity section.
     pub lumi: Option<u32>,
     pub conditions: Option<PathBuf>,
+    /// Files in the conditions that are passed over, by name.
+    pub ignored: Vec<PathBuf>,
+    /// Further files that the job reads or writes, which may lie among the conditions.
+    #[doc(hidden)]
+    pub other_files: Vec<PathBuf>,
     /// A `config.toml`.
     pub config: Option<PathBuf>,
     /// `KEY=VALUE`, applied after `config`.
@@ -71,16 +76,40 @@ impl Job {
         stand_in.unwrap_or_else(|| self.progress.open(path))
     }
 
+    /// The files that its options name.
+    fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        (self.inputs.iter().chain(&self.config))
+            .chain(&self.input_options.event_times)
+            .chain(&self.backend_options.design.file)
+            .chain(&self.backend_options.device.driver.binary)
+    }
+
+    /// The conditions folder as it is now.
+    #[doc(hidden)]
+    pub fn look_at_folder<K: Kernel>(&self, log: &Log) -> Result<Folder> {
+        let named = self.files().chain(&self.other_files).cloned().collect();
+        let exceptions = Exceptions {
+            ignored: self.ignored.clone(),
+            named,
+        };
+        Folder::open(self.conditions.as_deref(), K::TABLES, &exceptions, log)
+    }
+
+    pub(crate) fn folder<K: Kernel>(&self) -> Result<Folder> {
+        let folder = self.look_at_folder::<K>(&self.log)?;
+        match folder.unmatched(&self.ignored) {
+            Some(name) => Err(Error::refused(format!(
+                "--ignore {}: the conditions have no such file",
+                name.display()
+            ))),
+            None => Ok(folder),
+        }
+    }
+
     /// Refuses an output that would replace one of the files that the job reads.
     #[doc(hidden)]
     pub fn check_output(&self, path: &Path) -> Result<()> {
-        let mut read = self
-            .inputs
-            .iter()
-            .chain(&self.config)
-            .chain(&self.input_options.event_times)
-            .chain(&self.backend_options.design.file)
-            .chain(&self.backend_options.device.driver.binary);
+        let mut read = self.files();
         let target = path.canonicalize().ok().filter(|target| target.is_file());
         match target.is_some() && read.any(|input| input.canonicalize().ok() == target) {
             true => Err(Error::refused(format!(

@@ -1,5 +1,6 @@
 //! Reading, reconstruction and writing, side by side, with one batch in each.
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, mpsc};
 use std::time::Instant;
 
@@ -30,27 +31,32 @@ impl<K: Kernel> Reconstructed<K> {
         spans.map(|(event, span)| (event, &items[span.clone()], &outcomes[span.clone()]))
     }
 
+    /// Tells sets apart that differ in more than their names.
+    fn tables(&self) -> Option<usize> {
+        self.conditions
+            .as_ref()
+            .map(|set| Arc::as_ptr(&set.tables).addr())
+    }
+
     /// Empty if the conditions have no intervals, or none that covers these events.
     pub(crate) fn set_name(&self) -> &str {
         self.conditions.as_ref().map_or("", |set| &set.name)
     }
 }
 
-fn is_same<T>(one: &Option<Set<T>>, other: &Option<Set<T>>) -> bool {
-    let tables = |set: &Option<Set<T>>| set.as_ref().map(|set| Arc::as_ptr(&set.tables));
-    tables(one) == tables(other)
-}
-
-/// Cuts the input into batches, and at every change of conditions.
+/// Cuts the input into batches. Each has a part for every run of events that share their conditions.
 pub(crate) struct Batches<'a, K: Kernel> {
     inputs: Inputs<K>,
     calendar: &'a Calendar<K::Conditions>,
     log: &'a Log,
     size: usize,
-    /// An event that belongs to the next batch, whose items are in `items`.
-    held: Option<Event>,
     items: Vec<K::Item>,
 }
+
+/// A batch holds on to its conditions, so it ends at this many.
+const MOST_SETS: usize = 16;
+
+type Parts<K> = Vec<Reconstructed<K>>;
 
 impl<'a, K: Kernel> Batches<'a, K> {
     pub fn new(
@@ -64,37 +70,41 @@ impl<'a, K: Kernel> Batches<'a, K> {
             calendar,
             log,
             size,
-            held: None,
             items: Vec::new(),
         }
     }
 
-    fn next(&mut self) -> Result<Option<Reconstructed<K>>> {
-        let (mut batch, mut conditions, mut size) = (Batch::default(), None, 0);
-        while size < self.size && batch.spans().len() < self.size.max(BATCH_ITEMS) {
-            let event = match self.held.take() {
-                None => self.inputs.read_event(&mut self.items)?,
-                held => held,
+    fn next(&mut self) -> Result<Option<Parts<K>>> {
+        let (mut parts, mut sets, mut size, mut events) =
+            (Parts::<K>::new(), BTreeSet::new(), 0, 0);
+        while size < self.size
+            && events < self.size.max(BATCH_ITEMS)
+            && sets.len() < MOST_SETS
+            && let Some(event) = self.inputs.read_event(&mut self.items)?
+        {
+            let conditions = self.calendar.covering(&event)?;
+            let part = match parts.last_mut() {
+                Some(last) if Set::is_same(last.conditions.as_ref(), conditions.as_ref()) => last,
+                _ => {
+                    if conditions.is_none() {
+                        self.log.warn_once(uncovered(&event));
+                    }
+                    let part = parts.push_mut(Reconstructed {
+                        batch: Batch::default(),
+                        conditions,
+                        outcomes: Vec::new(),
+                    });
+                    sets.insert(part.tables());
+                    part
+                }
             };
-            let Some(event) = event else { break };
-            let set = self.calendar.covering(&event)?;
-            if !batch.spans().is_empty() && !is_same(&set, &conditions) {
-                self.held = Some(event);
-                break;
-            }
-            if set.is_none() && batch.spans().is_empty() {
-                self.log.warn_once(uncovered(&event));
-            }
-            conditions = set;
-            size += self.items.iter().map(K::size).sum::<usize>();
-            batch.push_event(event, self.items.drain(..));
+            (size, events) = (
+                size + self.items.iter().map(K::size).sum::<usize>(),
+                events + 1,
+            );
+            part.batch.push_event(event, self.items.drain(..));
         }
-        let outcomes = Vec::new();
-        Ok((!batch.spans().is_empty()).then_some(Reconstructed {
-            batch,
-            conditions,
-            outcomes,
-        }))
+        Ok(Some(parts).filter(|parts| !parts.is_empty()))
     }
 }
 
@@ -117,7 +127,7 @@ fn uncovered(event: &Event) -> String {
 /// Backends, with the conditions that they hold.
 pub(crate) struct Workers<K: Kernel> {
     pub backends: Vec<Box<dyn Backend<K>>>,
-    loaded: Option<Set<K::Conditions>>,
+    loaded: Option<Arc<K::Conditions>>,
     /// Spent in reconstruction.
     pub seconds: f64,
 }
@@ -131,32 +141,70 @@ impl<K: Kernel> Workers<K> {
         }
     }
 
-    fn work(&mut self, mut part: Reconstructed<K>) -> Result<Reconstructed<K>> {
-        let items = part.batch.items().len();
-        let Some(set) = part.conditions.as_ref().filter(|_| items > 0) else {
-            part.outcomes = vec![vec![K::without_conditions(); items]; self.backends.len()];
-            return Ok(part);
+    /// Parts with the same tables are done together, so that each set is loaded once.
+    fn work(&mut self, mut parts: Parts<K>) -> Result<Parts<K>> {
+        let mut waiting = Vec::from_iter(&mut parts);
+        while let Some(tables) = waiting.first().map(|part| part.tables()) {
+            let mut alike;
+            (alike, waiting) = waiting
+                .into_iter()
+                .partition::<Vec<_>, _>(|part| part.tables() == tables);
+            if let [part] = &mut alike[..] {
+                part.outcomes = self.reconstruct(part.conditions.as_ref(), &part.batch)?;
+                continue;
+            }
+            let mut joined = Batch::default();
+            for (event, items) in alike.iter().flat_map(|part| part.batch.events()) {
+                joined.push_event(*event, items.iter().cloned());
+            }
+            for outcomes in self.reconstruct(alike[0].conditions.as_ref(), &joined)? {
+                let mut outcomes = outcomes.into_iter();
+                for part in &mut alike {
+                    part.outcomes
+                        .push(outcomes.by_ref().take(part.batch.items().len()).collect());
+                }
+            }
+        }
+        Ok(parts)
+    }
+
+    /// Each backend's outcomes.
+    fn reconstruct(
+        &mut self,
+        set: Option<&Set<K::Conditions>>,
+        batch: &Batch<K::Item>,
+    ) -> Result<Vec<Vec<K::Outcome>>> {
+        let items = batch.items().len();
+        let Some(Set { tables, .. }) = set.filter(|_| items > 0) else {
+            return Ok(vec![
+                vec![K::without_conditions(); items];
+                self.backends.len()
+            ]);
         };
-        if !is_same(&part.conditions, &self.loaded) {
+        if !self
+            .loaded
+            .as_ref()
+            .is_some_and(|loaded| Arc::ptr_eq(loaded, tables))
+        {
             self.backends
                 .iter_mut()
-                .try_for_each(|backend| backend.load(&set.tables))?;
-            self.loaded = Some(set.clone());
+                .try_for_each(|backend| backend.load(tables))?;
+            self.loaded = Some(tables.clone());
         }
         let start = Instant::now();
-        for backend in &mut self.backends {
-            let outcomes = backend.reconstruct(&part.batch)?;
-            if outcomes.len() != items {
-                let cause = format!(
-                    "a backend gave {} results for {items} items",
-                    outcomes.len()
-                );
-                return Err(Error::Stopped(cause));
-            }
-            part.outcomes.push(outcomes);
-        }
+        let outcomes =
+            self.backends
+                .iter_mut()
+                .map(|backend| match backend.reconstruct(batch)? {
+                    outcomes if outcomes.len() == items => Ok(outcomes),
+                    outcomes => Err(Error::Stopped(format!(
+                        "a backend gave {} results for {items} items",
+                        outcomes.len()
+                    ))),
+                });
+        let outcomes = outcomes.collect();
         self.seconds += start.elapsed().as_secs_f64();
-        Ok(part)
+        outcomes
     }
 
     /// Hands every batch to `sink`, in order. With one thread in the pool, no other is started.
@@ -167,13 +215,13 @@ impl<K: Kernel> Workers<K> {
     ) -> Result<()> {
         if rayon::current_num_threads() == 1 {
             while let Some(part) = batches.next()? {
-                sink(&self.work(part)?)?;
+                self.work(part)?.iter().try_for_each(&mut sink)?;
             }
             return Ok(());
         }
         std::thread::scope(|scope| {
             let (to_work, read) = mpsc::sync_channel(0);
-            let (to_sink, worked) = mpsc::sync_channel(0);
+            let (to_sink, worked) = mpsc::sync_channel::<Parts<K>>(0);
             scope.spawn(move || {
                 while let Some(part) = batches.next().transpose() {
                     let has_failed = part.is_err();
@@ -182,7 +230,12 @@ impl<K: Kernel> Workers<K> {
                     }
                 }
             });
-            let writer = scope.spawn(move || worked.into_iter().try_for_each(|part| sink(&part)));
+            let writer = scope.spawn(move || {
+                worked
+                    .into_iter()
+                    .flatten()
+                    .try_for_each(|part| sink(&part))
+            });
             for part in read {
                 if to_sink.send(self.work(part?)?).is_err() {
                     break;

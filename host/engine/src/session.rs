@@ -28,7 +28,7 @@ impl<K: Kernel> Session<K> {
     pub fn open(job: &Job) -> Result<Self> {
         let job = job.with_fresh_log();
         let settings = read_settings(job.config.as_deref(), &job.overrides)?;
-        let folder = Folder::open(job.conditions.as_deref(), &job.log)?;
+        let folder = job.folder::<K>()?;
         let inputs = Inputs::open(&job, &folder, &settings)?;
         Ok(Self {
             job,
@@ -43,7 +43,7 @@ impl<K: Kernel> Session<K> {
     #[doc(hidden)]
     pub fn preload(job: &Job) -> Result<Preloaded<K>> {
         let settings = read_settings(job.config.as_deref(), &job.overrides)?;
-        let folder = Folder::open(job.conditions.as_deref(), &job.log)?;
+        let folder = job.folder::<K>()?;
         Preloaded::new(folder, settings, &job.input_options)
     }
 
@@ -125,7 +125,7 @@ impl<K: Kernel> Session<K> {
                 summary.count(part, log);
                 sink(part)
             })?;
-            summary.close(log);
+            summary.close(log, &self.folder);
             summary.seconds = start.elapsed().as_secs_f64();
             summary.backend_seconds = workers.seconds;
             summary.details = workers

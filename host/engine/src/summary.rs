@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use pulsegate_formats::{Folder, Inventory};
 use pulsegate_kernels::Status;
 use pulsegate_sim::compare::Subject;
 use serde::{Deserialize, Serialize};
@@ -33,6 +34,12 @@ pub struct Summary {
     pub status: BTreeMap<String, u64>,
     /// Events by the set of conditions that they used, where there are intervals of validity.
     pub conditions: BTreeMap<String, u64>,
+    /// The use of each file in the conditions folder.
+    #[serde(default)]
+    pub conditions_files: BTreeMap<String, String>,
+    /// The optional tables that the conditions lack.
+    #[serde(default)]
+    pub conditions_absent: Vec<String>,
     /// From the first batch to the last.
     pub seconds: f64,
     /// The part of that spent in the backends.
@@ -57,6 +64,8 @@ impl Summary {
                 .map(|(_, name)| (name.to_string(), 0))
                 .collect(),
             conditions: BTreeMap::new(),
+            conditions_files: BTreeMap::new(),
+            conditions_absent: Vec::new(),
             seconds: 0.0,
             backend_seconds: 0.0,
             details: Map::new(),
@@ -120,7 +129,9 @@ impl Summary {
         }
     }
 
-    pub(crate) fn close(&mut self, log: &Log) {
+    pub(crate) fn close(&mut self, log: &Log, folder: &Folder) {
+        let Inventory { files, absent } = folder.inventory();
+        (self.conditions_files, self.conditions_absent) = (files, absent);
         let owned = |(cause, count): (&str, u64)| (cause.to_owned(), count);
         self.damaged = log.damaged().into_iter().map(owned).collect();
         self.skipped = log.skipped().into_iter().map(owned).collect();

@@ -37,7 +37,7 @@ impl<K: Kernel> Session<K> {
                 K::write_item(table, &event, &item)?;
             }
         }
-        summary.close(&self.job.log);
+        summary.close(&self.job.log, &self.folder);
         summary.seconds = start.elapsed().as_secs_f64();
         Ok(summary)
     }

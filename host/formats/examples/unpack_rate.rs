@@ -16,7 +16,12 @@ const PASSES: usize = 25;
 
 /// `size` gives the digis or samples in an item.
 fn measure<K: Detector>(case: &Path, file: &str, size: fn(&K::Item) -> usize) -> Result<()> {
-    let folder = Folder::open(Some(&case.join("conditions")), &Log::default())?;
+    let folder = Folder::open(
+        Some(&case.join("conditions")),
+        D::TABLES,
+        &Default::default(),
+        &Log::default(),
+    )?;
     let settings = read_settings(Some(&case.join("config.toml")), &[])?;
     let open = K::opener(&folder, &settings, &InputOptions::default())?;
     let bytes: Arc<[u8]> = std::fs::read(case.join(file))

@@ -7,6 +7,7 @@ use pulsegate_kernels::{Event, KernelSettings};
 
 use crate::{
     Calendar, Contents, EventReader, Field, Folder, InMemory, Layout, Result, Source, TableWriter,
+    Tables,
 };
 
 /// Opens an input of any kind, which it tells from the content.
@@ -41,6 +42,8 @@ pub trait Detector: Sized + Send + Sync + 'static {
     const NAME: &str;
     /// The columns of a results file that name a row's event, and its place in that event.
     const RESULT_KEY: (&str, &[&str]);
+
+    const TABLES: &Tables;
 
     type Settings: KernelSettings;
     type Conditions: Send + Sync + 'static;

@@ -95,7 +95,11 @@ impl EventColumns {
             run: row.known(self.run)?,
             lumi: row.known(self.lumi)?,
             number: row.integer(self.number)?,
-            time: row.known(self.time)?,
+            time: (row
+                .filled(self.time)
+                .map(|column| row.time(column))
+                .transpose()?)
+            .filter(|&time| time != 0 || !row.has_zeros_for_gaps()),
         })
     }
 }

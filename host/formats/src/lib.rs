@@ -14,18 +14,18 @@ mod arrays;
 mod bits;
 mod cms;
 mod columnar;
+mod conditions;
 mod detector;
 mod error;
 mod events;
 mod excerpts;
-mod folder;
-mod intervals;
 mod kind;
 mod limits;
 mod log;
 mod output;
 mod parts;
 mod preloaded;
+mod recent;
 mod results;
 mod root;
 mod seekable;
@@ -42,17 +42,17 @@ pub use log::Log;
 #[doc(hidden)]
 pub use self::{
     arrays::{Array, Arrays, InMemory},
+    conditions::{Calendar, Exceptions, Folder, Inventory, Set, Tables},
     detector::{Detector, Opener, Packer},
     error::unknown_version,
     events::{Contents, EventReader},
     excerpts::excerpts,
-    folder::Folder,
-    intervals::{Calendar, Set},
     limits::EVENT_BYTES,
     log::Counts,
     output::{Output, write_file},
     parts::{Part, Share, Survey},
     preloaded::Preloaded,
+    recent::Recent,
     results::{ResultReader, ResultRow},
     seekable::Watcher,
     settings::{read_settings, write_settings},

@@ -10,6 +10,8 @@ pub const DIGI_WORDS: usize = 256;
 pub const LINE_BYTES: usize = 64 << 10;
 /// Rows in a table that is held in memory. The TPC's gain map has 524,160.
 pub const TABLE_ROWS: u64 = 1 << 24;
+/// Bytes in an XML file. ECAL's pedestals take about 20 MB.
+pub const XML_BYTES: usize = 128 << 20;
 /// Bytes in a TOML file.
 pub const TOML_BYTES: usize = 4 << 20;
 /// Samples of one TPC sector in one orbit. That is five for each cell.

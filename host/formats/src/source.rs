@@ -4,9 +4,12 @@ use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 
+use crate::limits::XML_BYTES;
 use crate::seekable::{Seekable, Watcher};
 use crate::{Arrays, Error, InMemory, Log, Part, Result};
 
@@ -31,6 +34,7 @@ pub struct Source {
     is_bounded: bool,
     /// A table that stands in for the bytes.
     arrays: Option<Arc<Arrays>>,
+    rows: RowCounter,
     part: Part,
     log: Option<Log>,
 }
@@ -123,15 +127,41 @@ impl Source {
         Self { log, ..self }
     }
 
-    /// For a conditions table. One of nothing but blanks is a failed export, and not a table without rows.
-    pub(crate) fn open_table(path: &Path) -> Result<Self> {
-        let mut source = Self::open(path)?;
-        let ahead = source.peek(CHUNK)?;
+    pub(crate) fn refuse_if_blank(mut self) -> Result<Self> {
+        let ahead = self.peek(CHUNK)?;
         let text = ahead.strip_prefix("\u{feff}".as_bytes()).unwrap_or(ahead);
         match text.trim_ascii().is_empty() && ahead.len() < CHUNK {
-            true => Err(Error::in_file(path.display(), "is empty")),
-            false => Ok(source),
+            true => Err(Error::in_file(&self.name, "is empty")),
+            false => Ok(self),
         }
+    }
+
+    /// Has the reader of a table count its rows here.
+    pub(crate) fn counting_rows_in(self, rows: RowCounter) -> Self {
+        Self { rows, ..self }
+    }
+
+    pub(crate) fn row_counter(&self) -> RowCounter {
+        self.rows.clone()
+    }
+
+    /// What is left, as UTF-8.
+    pub(crate) fn decoded(self) -> Self {
+        let mut decoder = DecodeReaderBytesBuilder::new();
+        decoder.utf8_passthru(true).strip_bom(true);
+        self.through(|bytes| decoder.build(bytes))
+    }
+
+    /// A whole text that is not read by lines.
+    pub(crate) fn read_text(self) -> Result<String> {
+        let mut source = self.decoded();
+        if source.peek(XML_BYTES + 1)?.len() > XML_BYTES {
+            return Err(Error::in_file(
+                &source.name,
+                format!("has more than {XML_BYTES} bytes"),
+            ));
+        }
+        Ok(String::from_utf8_lossy(&source.read_to_end()?).into_owned())
     }
 
     /// `name` is for messages.
@@ -158,13 +188,14 @@ impl Source {
             file: None,
             is_bounded: false,
             arrays: None,
+            rows: RowCounter::default(),
             part: Part::default(),
             log: None,
         }
     }
 
     /// What a decoder makes of the bytes that are left.
-    pub(crate) fn through<D: Read + Send + 'static>(
+    fn through<D: Read + Send + 'static>(
         self,
         decoder: impl FnOnce(Box<dyn Read + Send>) -> D,
     ) -> Self {
@@ -178,6 +209,7 @@ impl Source {
             flaw: self.flaw,
             is_bounded: self.is_bounded,
             arrays: self.arrays,
+            rows: self.rows,
             part: self.part,
             log: self.log,
             ..Self::plain(self.name, Box::new(decoder(rest)))
@@ -283,6 +315,20 @@ impl Source {
             Err(error) => return Err(Error::io(&self.name, error)),
         }
         Ok(())
+    }
+}
+
+/// The rows that a table was last seen to have. Clones share it.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct RowCounter(Arc<AtomicU64>);
+
+impl RowCounter {
+    pub fn set(&self, rows: u64) {
+        self.0.store(rows, Relaxed);
+    }
+
+    pub fn get(&self) -> u64 {
+        self.0.load(Relaxed)
     }
 }
 

@@ -28,6 +28,7 @@ class SettingsOptions(TypedDict, total=False):
     config: Path | None
     set: Mapping[str, object] | Iterable[str] | None
     event_times: Path | Columns | None
+    ignore: str | Iterable[str] | None
     collection: str | int | None
     run: int | None
     lumi: int | None
@@ -76,6 +77,8 @@ def gather(known: Any, options: Mapping[str, Any], **named: Any) -> dict[str, An
         hint = f"did you mean `{close[0]}`?" if close else f"there are {', '.join(sorted(names))}"
         raise TypeError(f"unknown option `{name}`; {_ON_THE_RESULT.get(name, hint)}")
     job = {name: at_home(value) for name, value in {**options, **named}.items()}
+    ignored = options.get("ignore") or []
+    job["ignore"] = [ignored] if isinstance(ignored, str) else list(map(str, ignored))
     return {**job, "set": _assignments(options.get("set") or [])}
 
 

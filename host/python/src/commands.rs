@@ -68,6 +68,13 @@ pub fn survey(options: Options) -> PyResult<String> {
     Ok(to_json(&survey?))
 }
 
+#[pyfunction]
+pub fn conditions_files(options: Options) -> PyResult<Vec<PathBuf>> {
+    let job = options.job()?;
+    let folder = with_kernel!(options, K => job.look_at_folder::<K>(&job.log));
+    Ok(folder.or_raise()?.files())
+}
+
 /// Gives the result and the summary.
 #[pyfunction]
 pub fn crosscheck(options: Options) -> PyResult<(String, String)> {

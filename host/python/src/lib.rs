@@ -19,7 +19,7 @@ mod _native {
     use pyo3::prelude::*;
 
     #[pymodule_export]
-    use crate::commands::{crosscheck, generate, run, survey, unpack};
+    use crate::commands::{conditions_files, crosscheck, generate, run, survey, unpack};
     #[pymodule_export]
     use crate::errors::{Error, RefusedError, StoppedError};
     #[pymodule_export]

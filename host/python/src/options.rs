@@ -62,6 +62,7 @@ impl<'py> Options<'py> {
     pub fn job(&self) -> PyResult<Job> {
         let mut job = Job::new(self.get::<Vec<PathBuf>>("inputs")?.unwrap_or_default());
         (job.conditions, job.config) = (self.get("conditions")?, self.get("config")?);
+        job.ignored = self.get("ignore")?.unwrap_or_default();
         job.overrides = self.get("set")?.unwrap_or_default();
         (job.run, job.lumi) = (self.get("run")?, self.get("lumi")?);
         job.threads = self.get("threads")?;

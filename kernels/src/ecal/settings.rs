@@ -15,6 +15,8 @@ use crate::{KernelSettings, Mode, SettingsError};
 pub struct Settings {
     pub mode: Mode,
     pub is_phase2: bool,
+    /// Where the conditions have no linear corrections, they are taken as 1.
+    pub linear_corrections_optional: bool,
     pub kill_dead_channels: bool,
     pub recover_eb_isolated_channels: bool,
     pub recover_ee_isolated_channels: bool,
@@ -105,6 +107,7 @@ impl Default for Settings {
         Self {
             mode: Mode::Portable,
             is_phase2: false,
+            linear_corrections_optional: false,
             kill_dead_channels: true,
             recover_eb_isolated_channels: false,
             recover_ee_isolated_channels: false,

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use clap::{Args, ValueEnum};
 use pulsegate_engine::{Generation, Job, Log, Result, Synthetic, Target, Vendor};
 
-use crate::args::{CollectionArgs, DesignArgs, KernelName, SettingsArgs, with_kernel};
+use crate::args::{ChoiceArgs, DesignArgs, KernelName, SettingsArgs, with_kernel};
 use crate::outcome::{Outcome, print, say};
 
 /// Write a design as a folder that is ready to use
@@ -36,7 +36,7 @@ pub struct Generate {
     #[command(flatten)]
     settings: SettingsArgs,
     #[command(flatten)]
-    collection: CollectionArgs,
+    choice: ChoiceArgs,
     /// Data for the test bench; may be repeated [default: a few synthetic events]
     #[arg(long, value_name = "FILE")]
     input: Vec<PathBuf>,
@@ -82,7 +82,7 @@ impl Generate {
         (job.conditions, job.run, job.lumi) = (self.conditions, self.run, self.lumi);
         (job.config, job.overrides) = (self.settings.config, self.settings.overrides);
         job.input_options.event_times = self.event_times;
-        job.input_options.collection = self.collection.collection;
+        self.choice.apply(&mut job);
         job.log = Log::new(|message| say(format_args!("warning: {message}")));
         job.backend_options.design = self.design.options();
         let mut generation = Generation::default();

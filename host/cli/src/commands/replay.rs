@@ -6,7 +6,7 @@ use clap::Args;
 use pulsegate_daq::{Address, Expectation, Token};
 use pulsegate_engine::{Error, Job, Kernel, Result};
 
-use crate::args::{CollectionArgs, DesignArgs, KernelName, SectionArgs, SettingsArgs, with_kernel};
+use crate::args::{ChoiceArgs, DesignArgs, KernelName, SectionArgs, SettingsArgs, with_kernel};
 use crate::duration::seconds;
 use crate::outcome::Outcome;
 use crate::side_file::SideFile;
@@ -54,7 +54,7 @@ pub struct Replay {
     #[command(flatten)]
     settings: SettingsArgs,
     #[command(flatten)]
-    collection: CollectionArgs,
+    choice: ChoiceArgs,
     #[command(flatten)]
     design: DesignArgs,
     /// ECAL: a table of event,time to send with the events [default: NAME.times.csv, if it is there]
@@ -81,7 +81,7 @@ impl Replay {
         (job.overrides, job.run, job.lumi) =
             (self.settings.overrides, self.section.run, self.section.lumi);
         job.input_options.event_times = self.event_times;
-        job.input_options.collection = self.collection.collection;
+        self.choice.apply(&mut job);
         job.backend_options.design = self.design.options();
         let json = SideFile::create(self.json.as_deref(), &job)?;
         let can_run = job.conditions.is_some() || job.config.is_some() || !job.overrides.is_empty();

@@ -8,9 +8,7 @@ use clap::{ArgAction, ArgMatches, Args, Command, FromArgMatches, ValueEnum};
 use pulsegate_daq::{Address, Folders, Format, Service, Token};
 use pulsegate_engine::{BackendName, Error, Job, Log, Result, Synthetic};
 
-use crate::args::{
-    BackendArgs, CollectionArgs, KernelName, SectionArgs, SettingsArgs, with_kernel,
-};
+use crate::args::{BackendArgs, ChoiceArgs, KernelName, SectionArgs, SettingsArgs, with_kernel};
 use crate::duration::{milliseconds, seconds};
 use crate::outcome::{Outcome, print};
 use crate::side_file::SideFile;
@@ -60,7 +58,7 @@ struct Options {
     #[command(flatten)]
     settings: SettingsArgs,
     #[command(flatten)]
-    collection: CollectionArgs,
+    choice: ChoiceArgs,
     #[command(flatten)]
     section: SectionArgs,
     /// HCAL: also write amp0 to amp7 and iterations
@@ -197,9 +195,7 @@ impl Options {
     fn service(&self) -> Result<Service> {
         let mut job = Job::default();
         job.conditions.clone_from(&self.conditions);
-        job.input_options
-            .collection
-            .clone_from(&self.collection.collection);
+        self.choice.apply(&mut job);
         job.config.clone_from(&self.settings.config);
         job.overrides.clone_from(&self.settings.overrides);
         (job.run, job.lumi, job.threads) = (self.section.run, self.section.lumi, self.threads);

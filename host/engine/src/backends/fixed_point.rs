@@ -8,6 +8,7 @@ use pulsegate_kernels::design::{DesignParameters, FixedPointKernel, Job};
 use serde_json::{Map, Value};
 
 use super::diagnosis::Diagnosis;
+use super::prepared::Prepared;
 use super::{BATCH_ITEMS, Backend, Setup};
 use crate::design::{Parameters, with_room};
 use crate::{Error, Kernel, Log, Result, Synthetic};
@@ -46,7 +47,7 @@ struct FixedPoint<K: Kernel, E> {
     diagnosis: Option<Diagnosis>,
     /// The design, with its capacity.
     built: Option<(Option<usize>, K::FixedPoint)>,
-    loaded: Option<<K::FixedPoint as FixedPointKernel>::Loaded>,
+    loaded: Prepared<K::Conditions, <K::FixedPoint as FixedPointKernel>::Loaded>,
 }
 
 pub(crate) fn backend<K: Synthetic>(
@@ -60,7 +61,7 @@ pub(crate) fn backend<K: Synthetic>(
         executor,
         diagnosis: (setup.options.diagnose).then(|| Diagnosis::new(&setup.options.design)),
         built: None,
-        loaded: None,
+        loaded: Prepared::default(),
     }))
 }
 
@@ -72,27 +73,30 @@ impl<K: Synthetic, E: Executor> Backend<K> for FixedPoint<K, E> {
             Some((capacity, _)) if *capacity >= parameters.capacity() => None,
             _ => Some(K::FixedPoint::new(&parameters).map_err(Error::refused)?),
         };
-        let kernel = larger
-            .as_ref()
-            .or(self.built.as_ref().map(|(_, kernel)| kernel));
-        let loaded = kernel
-            .expect("one of the two exists")
-            .load(&self.settings, conditions.clone());
-        let (loaded, warnings) = loaded.map_err(Error::refused)?;
-        if let Some(kernel) = larger {
-            self.executor.prepare(kernel.design())?;
-            self.executor.test::<K>(&kernel, parameters.capacity())?;
-            self.built = Some((parameters.capacity(), kernel));
-        }
-        warnings
-            .iter()
-            .for_each(|warning| self.log.warn_once(warning));
-        self.loaded = Some(loaded);
+        let prepare = |kernel: &K::FixedPoint| {
+            let (loaded, warnings) = kernel
+                .load(&self.settings, conditions.clone())
+                .map_err(Error::refused)?;
+            warnings
+                .iter()
+                .for_each(|warning| self.log.warn_once(warning));
+            Ok(loaded)
+        };
+        let Some(kernel) = larger else {
+            let (_, kernel) = self.built.as_ref().expect("it is large enough");
+            return self.loaded.load(conditions, || prepare(kernel)).map(drop);
+        };
+        // What was prepared for a smaller design does not fit this one.
+        let mut loaded = Prepared::default();
+        loaded.load(conditions, || prepare(&kernel))?;
+        self.executor.prepare(kernel.design())?;
+        self.executor.test::<K>(&kernel, parameters.capacity())?;
+        (self.built, self.loaded) = (Some((parameters.capacity(), kernel)), loaded);
         Ok(())
     }
 
     fn reconstruct(&mut self, batch: &Batch<K::Item>) -> Result<Vec<K::Outcome>> {
-        let (Some((_, kernel)), Some(loaded)) = (&self.built, &self.loaded) else {
+        let (Some((_, kernel)), loaded) = (&self.built, self.loaded.current()?) else {
             return Err(Error::refused("no conditions are loaded"));
         };
         kernel.reconstruct(loaded, batch, |jobs| {

@@ -6,13 +6,14 @@ use pulsegate_kernels::{Batch, FloatKernel, Simd};
 use pulsegate_sim::compare::Subject;
 use serde_json::{Map, Value};
 
+use super::prepared::Prepared;
 use super::{BATCH_ITEMS, Backend, Setup};
 use crate::{Error, Kernel, Result};
 
 pub(super) struct Vectors<K: Kernel> {
     settings: K::Settings,
     simd: Simd,
-    kernel: Option<K::Float>,
+    kernel: Prepared<K::Conditions, K::Float>,
 }
 
 impl<K: Kernel> Vectors<K> {
@@ -20,21 +21,20 @@ impl<K: Kernel> Vectors<K> {
         Self {
             settings: setup.settings.clone(),
             simd: setup.options.simd,
-            kernel: None,
+            kernel: Prepared::default(),
         }
     }
 }
 
 impl<K: Kernel> Backend<K> for Vectors<K> {
     fn load(&mut self, conditions: &Arc<K::Conditions>) -> Result<()> {
-        let kernel = K::Float::new(&self.settings, conditions.clone(), self.simd);
-        self.kernel = Some(kernel.map_err(Error::refused)?);
-        Ok(())
+        let prepare =
+            || K::Float::new(&self.settings, conditions.clone(), self.simd).map_err(Error::refused);
+        self.kernel.load(conditions, prepare).map(drop)
     }
 
     fn reconstruct(&mut self, batch: &Batch<K::Item>) -> Result<Vec<K::Outcome>> {
-        let outcomes = self.kernel.as_ref().map(|kernel| kernel.reconstruct(batch));
-        outcomes.ok_or_else(|| Error::refused("no conditions are loaded"))
+        Ok(self.kernel.current()?.reconstruct(batch))
     }
 
     /// A digit takes so little time that threads need many of them to share.

@@ -7,6 +7,7 @@ mod fixed_point;
 mod float;
 mod model;
 mod opencl;
+mod prepared;
 mod reference;
 mod rtl;
 
@@ -23,6 +24,7 @@ use crate::{DesignOptions, Error, Kernel, Log, Result, Synthetic};
 pub(crate) use diagnosis::passes;
 pub use opencl::DeviceOptions;
 pub(crate) use opencl::{failure as device_failure, questions};
+pub(crate) use prepared::Prepared;
 
 /// Digis, hits or digits in a batch, unless a backend asks for another number.
 pub(crate) const BATCH_ITEMS: usize = 20_000;

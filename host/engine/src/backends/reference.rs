@@ -5,6 +5,7 @@ use std::sync::Arc;
 use pulsegate_kernels::{Batch, Event, SettingsError, ecal, hcal, tpc};
 use rayon::prelude::*;
 
+use super::prepared::Prepared;
 use super::{Backend, Provider, Setup};
 use crate::{Ecal, Error, Hcal, Kernel, Result, Tpc};
 
@@ -16,7 +17,7 @@ type Prepare<S, C, I, O> = fn(&S, Arc<C>) -> Result<Algorithm<I, O>, SettingsErr
 struct Plain<K: Kernel> {
     settings: K::Settings,
     prepare: Prepare<K::Settings, K::Conditions, K::Item, K::Outcome>,
-    algorithm: Option<Algorithm<K::Item, K::Outcome>>,
+    algorithm: Prepared<K::Conditions, Algorithm<K::Item, K::Outcome>>,
 }
 
 fn plain<K: Kernel>(
@@ -26,21 +27,18 @@ fn plain<K: Kernel>(
     Ok(Box::new(Plain {
         settings: setup.settings.clone(),
         prepare,
-        algorithm: None,
+        algorithm: Prepared::default(),
     }))
 }
 
 impl<K: Kernel> Backend<K> for Plain<K> {
     fn load(&mut self, conditions: &Arc<K::Conditions>) -> Result<()> {
-        let algorithm = (self.prepare)(&self.settings, conditions.clone());
-        self.algorithm = Some(algorithm.map_err(Error::refused)?);
-        Ok(())
+        let prepare = || (self.prepare)(&self.settings, conditions.clone()).map_err(Error::refused);
+        self.algorithm.load(conditions, prepare).map(drop)
     }
 
     fn reconstruct(&mut self, batch: &Batch<K::Item>) -> Result<Vec<K::Outcome>> {
-        let Some(algorithm) = &self.algorithm else {
-            return Err(Error::refused("no conditions are loaded"));
-        };
+        let algorithm = self.algorithm.current()?;
         let items = Vec::from_iter(batch.iter()).into_par_iter();
         Ok(items.map(|(event, item)| algorithm(event, item)).collect())
     }

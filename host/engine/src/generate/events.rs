@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use pulsegate_formats::{Contents, EventReader, Folder};
+use pulsegate_formats::{Contents, EventReader};
 use pulsegate_hdl::Layout;
 use pulsegate_kernels::design::FixedPointKernel;
 use pulsegate_kernels::{Batch, Event};
@@ -29,7 +29,7 @@ pub(super) fn from_inputs<K: Kernel>(
     settings: &K::Settings,
     most: usize,
 ) -> Result<(Vec<Period<K>>, bool)> {
-    let folder = Folder::open(job.conditions.as_deref(), &job.log)?;
+    let folder = job.folder::<K>()?;
     let mut inputs = Inputs::<K>::open(job, &folder, settings)?;
     let calendar = K::calendar(&folder, settings, inputs.contents())?;
     let (mut periods, mut items, mut size) = (Vec::<Period<K>>::new(), Vec::new(), 0);
@@ -79,7 +79,7 @@ pub(super) fn conditions<K: Kernel>(
     job: &Job,
     settings: &K::Settings,
 ) -> Result<Arc<K::Conditions>> {
-    let folder = Folder::open(job.conditions.as_deref(), &job.log)?;
+    let folder = job.folder::<K>()?;
     let event = Event {
         run: job.run,
         lumi: job.lumi,

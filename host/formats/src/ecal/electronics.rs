@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use pulsegate_kernels::ecal::Position;
 
 use super::conditions::read_position;
-use crate::folder::Keyed;
+use crate::conditions::Keyed;
 use crate::text::{Table, each};
 use crate::{Folder, Result, Source};
 

@@ -1,6 +1,8 @@
 //! `hits.csv` and `digis.csv`.
 
-use pulsegate_kernels::ecal::{DetId, Input, Signal, UncalibratedHit};
+use std::cell::Cell;
+
+use pulsegate_kernels::ecal::{DetId, Input, Samples, Signal, UncalibratedHit};
 
 use crate::events::{EventColumns, TableEvents};
 use crate::text::Table;
@@ -35,9 +37,14 @@ pub(super) fn open(source: Source, has_times: bool) -> Result<impl EventReader<I
         return Err(table.header_error("no column `time`; add it, or give --event-times"));
     }
     let columns = EventColumns::find(&table, time)?;
+    let is_surely_hex = Cell::new(false);
     let item = move |row: &Table| {
         let signal = match samples {
-            Some(samples) => Signal::Digi(row.words(samples)?),
+            Some(samples) => {
+                let words: Samples = row.words(samples)?;
+                refuse_decimal(row, samples, &words, &is_surely_hex)?;
+                Signal::Digi(words)
+            }
             None => Signal::Hit(UncalibratedHit {
                 amplitude: row.float(hit[0])?,
                 amplitude_error: row.float(hit[1])?,
@@ -51,6 +58,31 @@ pub(super) fn open(source: Source, has_times: bool) -> Result<impl EventReader<I
         Ok(Input { detid, signal })
     };
     TableEvents::new(table, columns, samples.is_some(), item)
+}
+
+/// Decimal samples would pass for hex. They have no letter and no leading zero, and are either short or too
+/// large for 14 bits.
+fn refuse_decimal(
+    row: &Table,
+    column: usize,
+    words: &[u16],
+    is_surely_hex: &Cell<bool>,
+) -> Result<()> {
+    let texts = || row.text(column).split_whitespace();
+    if is_surely_hex.get() || texts().next().is_none() {
+        return Ok(());
+    }
+    is_surely_hex.set(texts().any(|text| {
+        text.contains(char::is_alphabetic) || (text.len() > 1 && text.starts_with('0'))
+    }));
+    let is_odd = texts().any(|text| text.len() < 4) || words.iter().all(|word| word >> 14 != 0);
+    match is_odd && !is_surely_hex.get() {
+        true => Err(row.field_error(
+            column,
+            "looks decimal; write each sample as four hex digits",
+        )),
+        false => Ok(()),
+    }
 }
 
 pub(super) fn read_detid(row: &Table, column: usize) -> Result<DetId> {

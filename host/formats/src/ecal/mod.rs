@@ -5,6 +5,7 @@ mod dcc;
 mod electronics;
 mod inputs;
 mod pack;
+mod tables;
 mod times;
 mod unpack;
 
@@ -15,12 +16,13 @@ use pulsegate_kernels::Event;
 use pulsegate_kernels::ecal::{Conditions, Hit, Input, Settings, Signal};
 
 use crate::cms::{Opened, RawEvents};
-use crate::intervals::Catalogue;
+use crate::conditions::{Catalogue, Role, Tables};
 use crate::{
     Calendar, Contents, Detector, Error, EventReader, Field, Folder, InputOptions, Layout, Opener,
     Packer, Result, Source, TableWriter,
 };
 use electronics::ElectronicsMap;
+pub(crate) use tables::TABLES;
 use times::{Clock, Timed};
 use unpack::Unpacker;
 
@@ -35,13 +37,15 @@ impl Detector for Ecal {
     const NAME: &str = "ecal";
     const RESULT_KEY: (&str, &[&str]) = ("event", &["detid"]);
 
+    const TABLES: &Tables = &TABLES;
+
     type Settings = Settings;
     type Conditions = Conditions;
     type Item = Input;
     type Outcome = Hit;
 
     fn opener(folder: &Folder, _: &Settings, options: &InputOptions) -> Result<Opener<Input>> {
-        let maps = Arc::new(Catalogue::open(folder, ElectronicsMap::read)?);
+        let maps = Arc::new(Catalogue::open(folder, Role::Map, ElectronicsMap::read)?);
         let open = |path| options.stand_in(path).unwrap_or_else(|| Source::open(path));
         let read_times = |path| EventTimes::read(open(path)?);
         let times = options.event_times.as_deref().map(read_times).transpose()?;
@@ -72,7 +76,7 @@ impl Detector for Ecal {
         settings: &Settings,
         contents: Contents,
     ) -> Result<Calendar<Conditions>> {
-        conditions::calendar(folder, contents.digis && !settings.is_phase2)
+        conditions::calendar(folder, settings, contents)
     }
 
     fn item_columns(layout: Layout) -> Vec<Field> {

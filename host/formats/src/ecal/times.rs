@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use pulsegate_kernels::Event;
 
+use crate::conditions::Keyed;
 use crate::events::EventColumns;
-use crate::folder::Keyed;
 use crate::text::Table;
 use crate::{Contents, EventReader, Folder, Result, Source, Survey};
 
@@ -44,9 +44,9 @@ impl SectionTimes {
         let mut table = Table::with_header(source, &names)?;
         let ([run, lumi, time], mut times) = (table.columns(names)?, Keyed::default());
         while table.advance()? {
-            let value: u64 = table.integer(time)?;
+            let value = table.time(time)?;
             if value >> 32 == 0 {
-                let problem = "lies in the first second of 1970; multiply Unix seconds by 2^32";
+                let problem = "lies in the first second of 1970";
                 return Err(table.field_error(time, problem));
             }
             times.insert(&table, (table.integer(run)?, table.integer(lumi)?), value)?;

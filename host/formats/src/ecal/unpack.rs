@@ -12,7 +12,7 @@ use super::dcc::{
 use super::electronics::{ElectronicsMap, TOWERS};
 use crate::bits::set_bits_of_wide;
 use crate::cms::{Decoder, Fragment, Trigger, Word};
-use crate::intervals::Catalogue;
+use crate::conditions::Catalogue;
 use crate::log::Place;
 use crate::{Log, Result};
 

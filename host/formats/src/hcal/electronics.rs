@@ -3,7 +3,7 @@
 use pulsegate_kernels::hcal::DetId;
 
 use super::conditions::other_detector;
-use crate::folder::Keyed;
+use crate::conditions::Keyed;
 use crate::text::{Table, each, folded};
 use crate::{Error, Folder, Result};
 
@@ -39,10 +39,7 @@ pub(super) struct ElectronicsMap {
 impl ElectronicsMap {
     /// Keeps the µTCA rows of HB, HE, HO and HF.
     pub fn read(folder: &Folder) -> Result<Self> {
-        let source = match folder.find("ElectronicsMap.txt")? {
-            Some(source) => source,
-            None => folder.require_containing("emap", "ElectronicsMap.txt")?,
-        };
+        let source = folder.require("ElectronicsMap.txt")?;
         let (mut table, mut rows) = (Table::dump(source), Keyed::default());
         while table.advance()? {
             match table.text(3).chars().next().map(|c| c.to_ascii_lowercase()) {

@@ -5,6 +5,7 @@ mod conditions;
 mod digis;
 mod electronics;
 mod pack;
+mod tables;
 mod unpack;
 
 use std::path::Path;
@@ -14,12 +15,13 @@ use pulsegate_kernels::hcal::{Conditions, Digi, Hit, SAMPLES, Settings};
 use pulsegate_kernels::{Event, Real};
 
 use crate::cms::{Opened, RawEvents};
-use crate::intervals::Catalogue;
+use crate::conditions::{Catalogue, Role, Tables};
 use crate::{
     Calendar, Contents, Detector, Field, Folder, InputOptions, Layout, Opener, Packer, Result,
     TableWriter,
 };
 use electronics::ElectronicsMap;
+pub(crate) use tables::TABLES;
 use unpack::Unpacker;
 
 /// The barrel and endcaps of the CMS hadron calorimeter.
@@ -30,13 +32,15 @@ impl Detector for Hcal {
     const NAME: &str = "hcal";
     const RESULT_KEY: (&str, &[&str]) = ("event", &["detid"]);
 
+    const TABLES: &Tables = &TABLES;
+
     type Settings = Settings;
     type Conditions = Conditions;
     type Item = Digi;
     type Outcome = Hit;
 
     fn opener(folder: &Folder, _: &Settings, options: &InputOptions) -> Result<Opener<Digi>> {
-        let maps = Arc::new(Catalogue::open(folder, ElectronicsMap::read)?);
+        let maps = Arc::new(Catalogue::open(folder, Role::Map, ElectronicsMap::read)?);
         let (options, log) = (options.clone(), folder.log().clone());
         Ok(Box::new(move |source| {
             let log = source.log_or(&log);

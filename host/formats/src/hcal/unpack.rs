@@ -10,7 +10,7 @@ use super::amc13::{self, Payload};
 use super::electronics::ElectronicsMap;
 use crate::bits::set_bits;
 use crate::cms::{Decoder, Fragment, Piece};
-use crate::intervals::Catalogue;
+use crate::conditions::Catalogue;
 use crate::log::Place;
 use crate::{Log, Result};
 

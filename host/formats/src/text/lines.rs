@@ -1,7 +1,5 @@
 //! Lines of bounded length, whatever ends them.
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
-
 use crate::limits::LINE_BYTES;
 use crate::parts::Cut;
 use crate::{Error, Result, Source};
@@ -17,10 +15,8 @@ impl Lines {
         if source.can_seek() && !matches!(source.ahead(), [0xfe | 0xff, ..]) {
             return Self { source, count: 0 };
         }
-        let mut decoder = DecodeReaderBytesBuilder::new();
-        decoder.utf8_passthru(true).strip_bom(true);
         Self {
-            source: source.through(|bytes| decoder.build(bytes)),
+            source: source.decoded(),
             count: 0,
         }
     }

@@ -29,17 +29,17 @@ impl Cabling {
             return Ok(cabling);
         }
         let installed = std::env::var_os("O2_ROOT").filter(|root| !root.is_empty());
-        let folder = match (folder.find("TABLE-IROC.txt")?, installed.map(PathBuf::from)) {
-            (Some(_), _) => folder,
-            (None, Some(root)) => {
-                &Folder::open(Some(&root.join("share/Detectors/TPC/files")), folder.log())?
-            }
-            (None, None) => {
-                return Err(folder.lacks("pad_map.csv, or O2's TABLE-*.txt here or in $O2_ROOT,"));
-            }
-        };
-        for name in O2_TABLES {
-            cabling.read_o2(folder.require(&format!("TABLE-{name}.txt"))?)?;
+        let root = installed
+            .map(PathBuf::from)
+            .filter(|_| folder.entry("TABLE-IROC.txt").is_none());
+        if root.is_none() && folder.entry("TABLE-IROC.txt").is_none() {
+            return Err(folder.lacks("pad_map.csv, or O2's TABLE-*.txt here or in $O2_ROOT,"));
+        }
+        for name in O2_TABLES.map(|chamber| format!("TABLE-{chamber}.txt")) {
+            cabling.read_o2(match &root {
+                Some(root) => Source::open(&root.join("share/Detectors/TPC/files").join(name))?,
+                None => folder.require(&name)?,
+            })?;
         }
         Ok(cabling)
     }

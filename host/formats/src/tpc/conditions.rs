@@ -1,22 +1,34 @@
-//! `pad_gain.csv` and `noisy_pads.csv`.
+//! The pads' gains, and the noisy pads.
 
 use std::path::Path;
 
-use pulsegate_kernels::tpc::{Conditions, GainCode, Pad, PadMask, SECTORS};
+use pulsegate_kernels::tpc::{Conditions, GainCode, PADS_PER_SECTOR, Pad, SECTORS};
 
-use crate::folder::about;
+use super::ccdb;
+use super::tables::{GAINS, NOISY_PADS};
+use crate::conditions::about;
+use crate::kind::Kind;
+use crate::root::RootFile;
 use crate::text::{Table, each};
-use crate::{Folder, Result, Source, TableWriter};
+use crate::{Error, Folder, Log, Result, Source, TableWriter};
 
-/// Both tables are optional. Their names may go on, as in `pad_gain_krypton2021.csv.gz`.
+/// Both tables are optional.
 pub(super) fn read_conditions(folder: &Folder) -> Result<Conditions> {
     let mut conditions = Conditions::default();
-    if let Some(path) = folder.find_starting("pad_gain")? {
-        read_gains(Source::open_table(path)?, &mut conditions)?;
+    if let Some(source) = folder.find(GAINS)? {
+        let file = source.name().to_owned();
+        let gains = read_gains(source)?;
+        judge_gains(&gains, &file, folder.log())?;
+        for (pad, gain) in gains {
+            // A measured gain of 0 gives an infinite factor, which is held like any other above 2.
+            let code = GainCode::new(gain.clamp(0.0, 2.0));
+            let unfit = || Error::in_file(&file, format!("the gain of {pad} is not a number"));
+            conditions.set_gain(pad, code.ok_or_else(unfit)?);
+        }
     }
-    if let Some(path) = folder.find_starting("noisy_pads")? {
+    if let Some(file) = folder.entry(NOISY_PADS) {
         let names = ["sector", "row", "pad"];
-        let mut table = Table::with_header(Source::open(path)?, &names)?;
+        let mut table = Table::with_header(file.open_even_if_empty()?, &names)?;
         let columns = table.columns(names)?;
         while table.advance()? {
             conditions.set_noisy(read_pad(&table, columns)?);
@@ -25,19 +37,55 @@ pub(super) fn read_conditions(folder: &Folder) -> Result<Conditions> {
     Ok(conditions)
 }
 
-fn read_gains(source: Source, conditions: &mut Conditions) -> Result<()> {
+/// The factor of each pad that has one.
+fn read_gains(mut source: Source) -> Result<Vec<(Pad, f32)>> {
+    if Kind::of(&mut source)? == Kind::Root
+        && let Some(measured) = ccdb::read_gains(&RootFile::open(source.seekable()?)?)?
+    {
+        source.row_counter().set(measured.len() as u64);
+        return Ok(measured
+            .into_iter()
+            .map(|(pad, gain)| (pad, gain.recip()))
+            .collect());
+    }
     let names = ["sector", "row", "pad", "gain"];
     let mut table = Table::with_header(source, &names)?;
     let [place @ .., gain] = table.columns(names)?;
-    let mut listed = PadMask::default();
+    let (mut gains, mut codes) = (Vec::new(), vec![None; SECTORS * PADS_PER_SECTOR]);
     while table.advance()? {
         let pad = read_pad(&table, place)?;
-        let code = GainCode::new(about(pad, table.finite(gain))?).expect("the gain is finite");
-        if listed.contains(pad) && conditions.gain(pad) != code {
-            return Err(table.error(format!("an earlier line gave {pad} another gain")));
+        let gain = about(pad, table.finite(gain))?;
+        match codes[pad.sector() * PADS_PER_SECTOR + pad.index_in_sector()]
+            .replace(GainCode::new(gain))
+        {
+            None => gains.push((pad, gain)),
+            Some(earlier) if earlier == GainCode::new(gain) => {}
+            Some(_) => return Err(table.error(format!("an earlier line gave {pad} another gain"))),
         }
-        listed.insert(pad);
-        conditions.set_gain(pad, code);
+    }
+    Ok(gains)
+}
+
+/// A real map has a few factors above 2, and none above 5.
+fn judge_gains(gains: &[(Pad, f32)], file: &str, log: &Log) -> Result<()> {
+    const FEW: usize = 100;
+    let outside = |limit: f32| {
+        gains
+            .iter()
+            .filter(move |(_, gain)| gain.is_finite() && !(0.0..=limit).contains(gain))
+    };
+    let (odd, absurd) = (outside(2.0).count(), outside(20.0).count());
+    let is_slip = absurd > FEW || 2 * absurd > gains.len() || (odd > FEW && 10 * odd > gains.len());
+    if let Some((pad, gain)) = outside(2.0).next().filter(|_| is_slip) {
+        let cause = format!(
+            "{odd} gains lie outside 0 to 2, such as {gain} for {pad}; a gain is a factor, not a percentage"
+        );
+        return Err(Error::in_file(file, cause));
+    }
+    if let held @ 1.. = odd + gains.iter().filter(|(_, gain)| gain.is_infinite()).count() {
+        log.warn_once(format_args!(
+            "{file}: {held} gain(s) lie outside 0 to 2, and are held there as in O2"
+        ));
     }
     Ok(())
 }

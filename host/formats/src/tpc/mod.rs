@@ -1,6 +1,7 @@
 //! The ALICE TPC's files.
 
 mod cabling;
+mod ccdb;
 mod channels;
 mod conditions;
 mod decode;
@@ -12,6 +13,7 @@ mod pages;
 mod samples;
 mod sorted;
 mod streams;
+mod tables;
 mod tf;
 mod unpack;
 
@@ -21,7 +23,7 @@ use std::sync::Arc;
 use pulsegate_kernels::Event;
 use pulsegate_kernels::tpc::{Cell, Conditions, Cutter, Peak, Settings, TimeFrame};
 
-use crate::intervals::Catalogue;
+use crate::conditions::{Catalogue, Role, Tables};
 use crate::kind::Kind;
 use crate::limits::HELD_DIGITS;
 use crate::{
@@ -31,6 +33,7 @@ use crate::{
 use cabling::Cabling;
 use conditions::read_conditions;
 use digits::Digits;
+pub(crate) use tables::TABLES;
 pub(crate) use tf::excerpts;
 use unpack::RawFrames;
 
@@ -74,13 +77,15 @@ impl Detector for Tpc {
     const NAME: &str = "tpc";
     const RESULT_KEY: (&str, &[&str]) = ("time_frame", &["sector", "row", "pad", "time"]);
 
+    const TABLES: &Tables = &TABLES;
+
     type Settings = Settings;
     type Conditions = Conditions;
     type Item = TimeFrame;
     type Outcome = Vec<Peak>;
 
     fn opener(folder: &Folder, settings: &Settings, _: &InputOptions) -> Result<Opener<TimeFrame>> {
-        let cabling = Arc::new(Catalogue::open(folder, Cabling::read)?);
+        let cabling = Arc::new(Catalogue::open(folder, Role::Map, Cabling::read)?);
         let (settings, log) = (settings.clone(), folder.log().clone());
         Ok(Box::new(move |mut source| {
             let kind = Kind::of(&mut source)?;

@@ -16,7 +16,7 @@ use super::samples::{Origin, Samples, Sorter};
 use super::sorted::{Kept, Sorted, drop_page, kept_page};
 use super::tf::TimeFrames;
 use super::{BC_PER_BIN, BC_PER_ORBIT, next_piece};
-use crate::intervals::Catalogue;
+use crate::conditions::Catalogue;
 use crate::limits::ORBIT_SAMPLES;
 use crate::log::Place;
 use crate::{Contents, Error, EventReader, Log, Result, Source, Survey};

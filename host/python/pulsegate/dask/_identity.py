@@ -4,7 +4,6 @@ import functools
 import hashlib
 import json
 import os
-import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -30,11 +29,11 @@ def stamp(path: str | None) -> object:
 def job_keys(job: Mapping[str, Any]) -> tuple[str, str]:
     """One for what a worker preloads, and one for all that a result depends on besides its input."""
     contents = {name: _digest(job[name]) for name in FILE_OPTIONS if job.get(name)}
-    tables = job["conditions"] and [(path, _digest(path)) for path in _tables(job["conditions"])]
+    tables = job["conditions"] and [(path, _digest(path)) for path in _tables(job)]
     values = {name: value for name, value in job.items() if value is not None}
     values |= {name: (job[name], digest) for name, digest in contents.items()}
     values.pop("threads", None)
-    loaded = ["kernel", "conditions", "config", "set", "event_times", "collection"]
+    loaded = ["kernel", "conditions", "config", "set", "event_times", "collection", "ignore"]
     preloaded = key(tables, [values.get(name) for name in loaded])
     return preloaded, key(preloaded, values, _program())
 
@@ -53,23 +52,9 @@ def _digest(path: str | Path) -> str | None:
         return None
 
 
-def _tables(conditions: str) -> list[Path]:
-    """Every file in the folder, in those of its intervals, and in their `weights`."""
-    folders = [Path(conditions)]
-    for listing in _files(folders[0]):
-        if listing.name.lower().startswith("intervals.toml"):
-            folders += _interval_folders(listing)
-    return [file for folder in folders for file in _files(folder) + _files(folder / "weights")]
-
-
-def _interval_folders(listing: Path) -> list[Path]:
+def _tables(job: Mapping[str, Any]) -> list[Path]:
+    """Every file that may be read. If the folder is refused, the job itself will say so."""
     try:
-        intervals = tomllib.loads(listing.read_text("utf-8-sig")).get("interval", [])
-        return [listing.parent / entry["folder"] for entry in intervals if "folder" in entry]
-    except (OSError, TypeError, ValueError):
-        # The native reader takes more encodings than this one, so no folder is ruled out.
-        return sorted(path for path in listing.parent.rglob("*") if path.is_dir())
-
-
-def _files(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.glob("[!.]*") if path.is_file())
+        return _native.conditions_files({**job, "inputs": []})
+    except _native.RefusedError:
+        return sorted(path for path in Path(job["conditions"]).glob("*") if path.is_file())

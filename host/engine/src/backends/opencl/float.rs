@@ -10,6 +10,7 @@ use serde_json::{Map, Value};
 
 use super::{Target, failure, questions};
 use crate::audit::compare;
+use crate::backends::prepared::Prepared;
 use crate::backends::{Backend, Setup};
 use crate::{Error, Result, Synthetic};
 
@@ -17,7 +18,7 @@ pub(super) struct OnDevice<K: Synthetic> {
     settings: K::Settings,
     target: Target,
     driver: Option<Driver>,
-    kernel: Option<K::Float>,
+    kernel: Prepared<K::Conditions, Arc<K::Float>>,
 }
 
 impl<K: Synthetic> OnDevice<K> {
@@ -26,7 +27,7 @@ impl<K: Synthetic> OnDevice<K> {
             settings: setup.settings.clone(),
             target,
             driver: None,
-            kernel: None,
+            kernel: Prepared::default(),
         }
     }
 
@@ -57,19 +58,23 @@ impl<K: Synthetic> OnDevice<K> {
 
 impl<K: Synthetic> Backend<K> for OnDevice<K> {
     fn load(&mut self, conditions: &Arc<K::Conditions>) -> Result<()> {
-        let kernel = K::Float::new(&self.settings, conditions.clone(), Simd::default())
-            .map_err(Error::refused)?;
+        let prepare = || {
+            K::Float::new(&self.settings, conditions.clone(), Simd::default())
+                .map_err(Error::refused)
+        };
+        let kernel = self
+            .kernel
+            .load(conditions, || prepare().map(Arc::new))?
+            .clone();
         let driver = match &mut self.driver {
             Some(driver) => driver,
             None => self.driver.insert(self.open()?),
         };
-        driver.load(kernel.tables()).map_err(failure)?;
-        self.kernel = Some(kernel);
-        Ok(())
+        driver.load(kernel.tables()).map_err(failure)
     }
 
     fn reconstruct(&mut self, batch: &Batch<K::Item>) -> Result<Vec<K::Outcome>> {
-        let (Some(kernel), Some(driver)) = (&self.kernel, &mut self.driver) else {
+        let (kernel, Some(driver)) = (self.kernel.current()?, &mut self.driver) else {
             return Err(Error::refused("no conditions are loaded"));
         };
         kernel.offload(driver, batch).map_err(failure)

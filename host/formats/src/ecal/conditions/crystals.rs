@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use pulsegate_kernels::ecal::Position;
 
 use super::exports;
+use crate::conditions::{Keyed, Layer, about};
 use crate::ecal::inputs::read_detid;
-use crate::folder::{Keyed, Layer, about};
 use crate::text::Table;
-use crate::{Error, Folder, Result, Source};
+use crate::{Error, Folder, Result};
 
 /// Up to three numbers. The whole numbers among them are small enough to be exact.
 pub(super) type Values = [f32; 3];
@@ -98,7 +98,12 @@ pub(super) struct CrystalTables {
 }
 
 impl CrystalTables {
-    pub fn read(folder: &Folder, has_laser_dump: bool, weight_groups: usize) -> Result<Self> {
+    pub fn read(
+        folder: &Folder,
+        has_laser_dump: bool,
+        weight_groups: usize,
+        needs_linear: bool,
+    ) -> Result<Self> {
         let mut tables = Self::default();
         for layer in folder.layers() {
             for (file, quantities) in FILES {
@@ -120,11 +125,14 @@ impl CrystalTables {
                 match (quantity, gap) {
                     (Laser, _) if has_laser_dump => {}
                     (WeightGroup, _) if weight_groups < 2 => {}
+                    (Linear, _) if !needs_linear => {}
                     (_, Some(gap)) => return Err(gap),
                     (Pedestals | GainRatios | WeightGroup, _) if !has_front_ends => {}
-                    (Linear, _) => folder.log().warn_once(
-                        "the conditions have no linear corrections; they are taken as 1",
-                    ),
+                    (Linear, _) => {
+                        let cause = "has no EcalLinearCorrections; add them, or take them as 1 with \
+                            --set linear_corrections_optional=true";
+                        return Err(folder.error(cause));
+                    }
                     _ => return Err(folder.lacks(format!("{file}, or an export of {name},"))),
                 }
             }
@@ -137,12 +145,12 @@ impl CrystalTables {
     }
 
     fn read_csv(&mut self, layer: &Layer, file: &str, quantities: &[Quantity]) -> Result<()> {
-        let Some(path) = layer.find(file)? else {
+        let Some(source) = layer.find(file)? else {
             return Ok(());
         };
         let names = quantities.iter().flat_map(|quantity| quantity.columns());
         let names: Vec<&str> = ["detid"].iter().chain(names).copied().collect();
-        let mut table = Table::with_header(Source::open_table(path)?, &names)?;
+        let mut table = Table::with_header(source, &names)?;
         let [detid] = table.columns(["detid"])?;
         let mut present = Vec::new();
         for &quantity in quantities {

@@ -1,113 +1,149 @@
-//! The tables of `conddb_dumper` and their kin, which have no header and are known by their file names.
+//! The tables of `conddb_dumper` and their kin, which have no header.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
 use pulsegate_kernels::ecal::Position;
 
 use super::crystals::{Quantity, Values, read_position};
-use crate::folder::{Keyed, Layer, about};
+use super::xml;
+use crate::Result;
+use crate::conditions::{Entry, Keyed, Layer, about};
 use crate::text::{Table, each, folded};
-use crate::{Result, Source};
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Export {
-    Crystals(Quantity),
-    AdcToGev,
-    TimeOffset,
-    LaserDump,
-}
-
-/// The first of these words in a file's name, without case and punctuation, tells what it holds.
-const WORDS: [(&str, Export); 15] = [
-    ("intercalib", Export::Crystals(Quantity::Intercalib)),
-    ("timecalib", Export::Crystals(Quantity::TimeCalib)),
-    ("channelstatus", Export::Crystals(Quantity::Status)),
-    ("laseralpha", Export::Crystals(Quantity::LaserAlpha)),
-    ("laserref", Export::Crystals(Quantity::LaserRef)),
-    ("apdpnratiosref", Export::Crystals(Quantity::LaserRef)),
-    ("laserratios", Export::Crystals(Quantity::Laser)),
-    ("apdpnratios", Export::Crystals(Quantity::Laser)),
-    ("linearcorrections", Export::Crystals(Quantity::Linear)),
-    ("pedestals", Export::Crystals(Quantity::Pedestals)),
-    ("gainratios", Export::Crystals(Quantity::GainRatios)),
-    ("adctogev", Export::AdcToGev),
-    ("timeoffset", Export::TimeOffset),
-    ("laserdump", Export::LaserDump),
-    ("lava", Export::LaserDump),
+const TABLES: [(&str, Quantity); 9] = [
+    ("EcalIntercalibConstants", Quantity::Intercalib),
+    ("EcalTimeCalibConstants", Quantity::TimeCalib),
+    ("EcalChannelStatus", Quantity::Status),
+    ("EcalLaserAlphas", Quantity::LaserAlpha),
+    ("EcalLaserAPDPNRatiosRef", Quantity::LaserRef),
+    ("EcalLaserAPDPNRatios", Quantity::Laser),
+    ("EcalLinearCorrections", Quantity::Linear),
+    ("EcalPedestals", Quantity::Pedestals),
+    ("EcalGainRatios", Quantity::GainRatios),
 ];
 
-pub(super) fn files(layer: &Layer) -> impl Iterator<Item = (Export, &Path)> {
-    layer.files.iter().filter_map(|(name, path)| {
-        let is_table = [".txt", ".dat", ".csv", ".tsv"]
-            .iter()
-            .any(|end| name.ends_with(end));
-        let name = folded(name);
-        let (_, export) = WORDS
-            .iter()
-            .find(|(word, _)| is_table && name.contains(word))?;
-        Some((*export, path.as_path()))
-    })
+/// How a row names its crystal.
+#[derive(Clone, Copy)]
+enum Place {
+    Detid,
+    Barrel,
+    /// `z ix iy`.
+    SideFirst,
+    /// `x y z`.
+    SideLast,
+}
+
+/// What the fields of a file's rows are, as its first row shows.
+#[derive(Clone, Copy)]
+struct Layout {
+    fields: usize,
+    place: Place,
+    /// The first value.
+    first: usize,
+    ends_with_detid: bool,
+    /// The error of a single value follows it.
+    has_error: bool,
 }
 
 pub(super) fn read_crystals(layer: &Layer) -> Result<BTreeMap<Quantity, Keyed<Position, Values>>> {
     let mut tables = BTreeMap::<_, Keyed<_, _>>::new();
-    for (export, path) in files(layer) {
-        let Export::Crystals(quantity) = export else {
-            continue;
-        };
-        // Pedestals alternate with their RMS.
-        let step = if quantity == Quantity::Pedestals {
-            2
-        } else {
-            1
-        };
-        let width = step * quantity.columns().len();
-        let (rows, mut table) = (
-            tables.entry(quantity).or_default(),
-            Table::dump(Source::open_table(path)?),
-        );
-        // `1 50 1` is a crystal with z first and with z last, so only the file's name can tell.
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let z_first = folded(&name).starts_with("eelaseralpha");
-        let mut fields = None;
-        while table.advance()? {
-            // The layout is told from the number of fields, so a short row must not pass for another.
-            let expected = *fields.get_or_insert(table.len());
-            if table.len() != expected {
-                let count = table.len();
-                return Err(
-                    table.error(format!("{count} fields, but the first row has {expected}"))
-                );
-            }
-            let (position, first) = locate(&table, width, z_first)?;
-            let values = quantity.read(&table, (first..first + width).step_by(step));
-            about(
-                position,
-                values.and_then(|v| rows.insert(&table, position, v)),
-            )?;
+    for (name, quantity) in TABLES {
+        for file in layer.files(name) {
+            read_file(file, quantity, tables.entry(quantity).or_default())?;
         }
     }
     Ok(tables)
 }
 
-/// A row's crystal, and where its `width` values begin.
-fn locate(row: &Table, width: usize, z_first: bool) -> Result<(Position, usize)> {
-    let (position, first) = match row.len().saturating_sub(width) {
-        1 => (Some(read_position(row, 0)?), 1),
-        2 => (Position::barrel(row.integer(0)?, row.integer(1)?), 2),
-        3 if z_first => {
-            let [z, x, y] = each(|column| row.integer(column))?;
-            (Position::endcap(x, y, z), 3)
-        }
-        3 | 4 => (at_coordinates(each(|column| row.integer(column))?), 3),
-        _ => return Err(row.error(format!("expected x, y, z, {width} values and the detid"))),
-    };
-    let position = position.ok_or_else(|| row.error("there is no crystal at these coordinates"))?;
-    if row.len() == width + 4 && read_position(row, width + 3)? != position {
-        return Err(row.field_error(width + 3, &format!("is not {position}")));
+fn read_file(file: &Entry, quantity: Quantity, rows: &mut Keyed<Position, Values>) -> Result<()> {
+    let mut source = file.open()?;
+    if xml::is_xml(&mut source)? {
+        return xml::read_crystals(source, quantity, rows);
     }
-    Ok((position, first))
+    // Pedestals alternate with their RMS.
+    let step = if quantity == Quantity::Pedestals {
+        2
+    } else {
+        1
+    };
+    let width = step * quantity.columns().len();
+    // `1 50 1` is a crystal with z first and with z last, so only the file's name can tell.
+    let name = file.path.file_name().unwrap_or_default().to_string_lossy();
+    let has_side_first = folded(&name).starts_with("eelaseralpha");
+    let (mut table, mut known) = (Table::dump(source), None);
+    while table.advance()? {
+        let layout =
+            *known.insert(known.map_or_else(|| Layout::of(&table, width, has_side_first), Ok)?);
+        let position = layout.locate(&table)?;
+        let values = quantity.read(&table, (layout.first..layout.first + width).step_by(step));
+        about(
+            position,
+            values.and_then(|v| rows.insert(&table, position, v)),
+        )?;
+    }
+    Ok(())
+}
+
+impl Layout {
+    fn of(row: &Table, width: usize, has_side_first: bool) -> Result<Self> {
+        // No coordinate, value or error is so large.
+        let is_detid = |column| {
+            row.text(column).len() >= 8 && !row.finite::<f64>(column).is_ok_and(|x| x.abs() < 1e6)
+        };
+        let has_fraction = |column| row.text(column).contains(['.', ',']);
+        let fields = row.len();
+        let ends_with_detid = fields > width + 3 && is_detid(fields - 1);
+        let (place, first) = match fields.saturating_sub(width + usize::from(ends_with_detid)) {
+            1 => (Place::Detid, 1),
+            2 if is_detid(0) => (Place::Detid, 1),
+            2 => (Place::Barrel, 2),
+            3 if has_fraction(2) && !has_fraction(0) => (Place::Barrel, 2),
+            _ if has_side_first && !ends_with_detid => (Place::SideFirst, 3),
+            _ => (Place::SideLast, 3),
+        };
+        match fields.checked_sub(first + width + usize::from(ends_with_detid)) {
+            Some(spare) if spare <= usize::from(width == 1) => Ok(Self {
+                fields,
+                place,
+                first,
+                ends_with_detid,
+                has_error: spare == 1,
+            }),
+            _ => Err(row.error(format!("expected x, y, z, {width} values and the detid"))),
+        }
+    }
+
+    fn locate(self, row: &Table) -> Result<Position> {
+        // A short row must not pass for another layout.
+        if row.len() != self.fields {
+            return Err(row.error(format!(
+                "{} fields, but the first row has {}",
+                row.len(),
+                self.fields
+            )));
+        }
+        let has_point = |column| row.text(column).contains('.');
+        if self.has_error
+            && row.has_commas_between_fields()
+            && !has_point(self.first)
+            && !has_point(self.first + 1)
+        {
+            return Err(row.error("its commas may be decimal marks; write numbers like 1234.5"));
+        }
+        let coordinates = || each(|column| row.integer(column));
+        let position = match self.place {
+            Place::Detid => Some(read_position(row, 0)?),
+            Place::Barrel => Position::barrel(row.integer(0)?, row.integer(1)?),
+            Place::SideFirst => coordinates().map(|[z, x, y]| Position::endcap(x, y, z))?,
+            Place::SideLast => at_coordinates(coordinates()?),
+        };
+        let position =
+            position.ok_or_else(|| row.error("there is no crystal at these coordinates"))?;
+        if self.ends_with_detid && read_position(row, self.fields - 1)? != position {
+            return Err(row.field_error(self.fields - 1, &format!("is not {position}")));
+        }
+        Ok(position)
+    }
 }
 
 /// `ieta iphi 0`, or `ix iy z`.

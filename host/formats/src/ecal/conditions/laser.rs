@@ -4,8 +4,7 @@ use pulsegate_kernels::ecal::{LASER_REGIONS, RegionTimes};
 
 use super::Regions;
 use super::crystals::{Column, Quantity, read_position};
-use super::exports::{self, Export};
-use crate::folder::{Keyed, about};
+use crate::conditions::{Keyed, about};
 use crate::text::{Table, each};
 use crate::{Error, Folder, Result, Source};
 
@@ -28,8 +27,8 @@ pub(super) fn read_regions(source: Source) -> Result<Regions> {
         if !(1..=LASER_REGIONS).contains(&number) {
             return Err(table.field_error(region, "is not from 1 to 92"));
         }
-        let laser = each(|i| table.integer(times[i]))?;
-        let linear = each(|i| table.integer(times[3 + i]))?;
+        let laser = each(|i| table.time(times[i]))?;
+        let linear = each(|i| table.time(times[3 + i]))?;
         rows.insert(&table, number, RegionTimes { laser, linear })?;
     }
     Ok(std::array::from_fn(|index| rows.get(&(index + 1)).copied()))
@@ -65,8 +64,8 @@ pub(super) fn covering(intervals: &[LaserInterval], time: u64) -> Option<usize> 
 pub(super) fn read_dump(folder: &Folder) -> Result<Vec<LaserInterval>> {
     let mut intervals = Vec::new();
     for layer in folder.layers().iter().rev() {
-        for (_, path) in exports::files(layer).filter(|(export, _)| *export == Export::LaserDump) {
-            read_intervals(Table::dump(Source::open_table(path)?), &mut intervals)?;
+        for file in layer.files("lava_db2txt") {
+            read_intervals(Table::dump(file.open()?), &mut intervals)?;
         }
         if !intervals.is_empty() {
             break;

@@ -6,16 +6,18 @@ mod laser;
 mod parts;
 mod weights;
 mod write;
+mod xml;
 
 use std::sync::{Arc, Mutex, PoisonError};
 
 use pulsegate_kernels::Event;
 use pulsegate_kernels::ecal::{
-    Conditions, Crystal, FrontEnd, LASER_REGIONS, PartConstants, Position, RegionTimes, WeightGroup,
+    Conditions, Crystal, FrontEnd, LASER_REGIONS, PartConstants, Position, RegionTimes, Settings,
+    WeightGroup,
 };
 
-use crate::intervals::Catalogue;
-use crate::{Calendar, Folder, Result, Set};
+use crate::conditions::{Catalogue, Role};
+use crate::{Calendar, Contents, Folder, Recent, Result, Set};
 use crystals::{Column, CrystalTables, Quantity};
 use laser::LaserInterval;
 
@@ -32,23 +34,37 @@ struct Tables {
     parts: [Option<PartConstants>; 2],
     weights: Vec<WeightGroup>,
     laser: Vec<LaserInterval>,
-    /// The conditions last assembled, with their laser interval.
-    assembled: Mutex<Option<(usize, Arc<Conditions>)>>,
+    /// By laser interval.
+    assembled: Mutex<Recent<usize, Result<Arc<Conditions>>>>,
 }
 
-pub(super) fn calendar(folder: &Folder, needs_front_ends: bool) -> Result<Calendar<Conditions>> {
-    let read = match needs_front_ends {
-        true => |folder: &Folder| Tables::read(folder)?.with_front_ends(),
-        false => Tables::read,
-    };
-    let catalogue = Catalogue::open(folder, read)?;
+/// The crystals of all the laser intervals that stay assembled.
+const KEPT_CRYSTALS: u64 = 1 << 20;
+
+pub(super) fn calendar(
+    folder: &Folder,
+    settings: &Settings,
+    contents: Contents,
+) -> Result<Calendar<Conditions>> {
+    let (needs_front_ends, needs_linear) = (
+        contents.digis && !settings.is_phase2,
+        !settings.linear_corrections_optional,
+    );
+    let catalogue = Catalogue::open(folder, Role::Calibration, move |folder| {
+        let tables = Tables::read(folder, needs_linear)?;
+        if needs_front_ends {
+            tables.with_front_ends()
+        } else {
+            Ok(tables)
+        }
+    })?;
     let listed = catalogue.clone();
     Ok(Calendar {
         sets: Box::new(move || {
             let sets = listed.all()?;
             sets.iter().map(|set| Tables::during(set, 0)).collect()
         }),
-        varies: !catalogue.first()?.tables.laser.is_empty() || catalogue.has_intervals(),
+        varies: !catalogue.first()?.tables.laser.is_empty() || folder.varies(),
         lookup: Box::new(move |event| match catalogue.covering(event)? {
             Some(set) => Tables::covering(&set, event),
             None => Ok(None),
@@ -57,7 +73,7 @@ pub(super) fn calendar(folder: &Folder, needs_front_ends: bool) -> Result<Calend
 }
 
 impl Tables {
-    fn read(folder: &Folder) -> Result<Self> {
+    fn read(folder: &Folder, needs_linear: bool) -> Result<Self> {
         let laser = laser::read_dump(folder)?;
         let regions = folder.find("regions.csv")?.map(laser::read_regions);
         if regions.is_none() && laser.is_empty() {
@@ -66,12 +82,12 @@ impl Tables {
         let weights = weights::read(folder)?;
         Ok(Self {
             folder: folder.clone(),
-            crystals: CrystalTables::read(folder, !laser.is_empty(), weights.len())?,
+            crystals: CrystalTables::read(folder, !laser.is_empty(), weights.len(), needs_linear)?,
             regions: regions.transpose()?,
             parts: parts::read(folder)?,
             weights,
             laser,
-            assembled: Mutex::default(),
+            assembled: Mutex::new(Recent::new(KEPT_CRYSTALS)),
         })
     }
 
@@ -100,15 +116,21 @@ impl Tables {
     fn during(set: &Set<Self>, index: usize) -> Result<Set<Conditions>> {
         let tables = &set.tables;
         let mut assembled = (tables.assembled.lock()).unwrap_or_else(PoisonError::into_inner);
-        if assembled.as_ref().is_none_or(|(known, _)| *known != index) {
-            *assembled = Some((index, Arc::new(tables.assemble(index)?)));
-        }
+        let assembled = assembled.get_or_insert_with(index, || {
+            let conditions = tables.assemble(index);
+            let crystals = conditions
+                .as_ref()
+                .map_or(0, |conditions| conditions.crystals().len());
+            (conditions.map(Arc::new), crystals.max(4096) as u64)
+        });
         let name = match tables.laser.get(index) {
             Some(interval) => format!("{}@{}", set.name, interval.begin).into(),
             None => set.name.clone(),
         };
-        let (_, tables) = assembled.clone().expect("they were just assembled");
-        Ok(Set { name, tables })
+        Ok(Set {
+            name,
+            tables: assembled.clone()?,
+        })
     }
 
     fn assemble(&self, interval: usize) -> Result<Conditions> {

@@ -3,8 +3,8 @@
 use pulsegate_kernels::ecal::PartConstants;
 use pulsegate_kernels::find_name;
 
-use super::exports::{self, Export};
-use crate::folder::Keyed;
+use super::xml;
+use crate::conditions::Keyed;
 use crate::text::{Table, each};
 use crate::{Error, Folder, Result, Source};
 
@@ -16,23 +16,14 @@ type Pair = [Option<f32>; 2];
 pub(super) fn read(folder: &Folder) -> Result<[Option<PartConstants>; 2]> {
     let (mut scales, mut offsets) = (None, None);
     for layer in folder.layers() {
-        if let Some(path) = layer.find("global.csv")? {
-            [scales, offsets] = read_csv(Source::open_table(path)?)?.map(Some);
+        if let Some(source) = layer.find("global.csv")? {
+            [scales, offsets] = read_csv(source)?.map(Some);
         }
-        for (export, pair) in [
-            (Export::AdcToGev, &mut scales),
-            (Export::TimeOffset, &mut offsets),
+        for (table, pair) in [
+            ("EcalADCToGeVConstant", &mut scales),
+            ("EcalTimeOffsetConstant", &mut offsets),
         ] {
-            let mut paths = exports::files(layer).filter(|(kind, _)| *kind == export);
-            if let Some((_, path)) = paths.next() {
-                *pair = Some(read_export(Source::open_table(path)?)?);
-            }
-            if let Some((_, path)) = paths.next() {
-                return Err(Error::in_file(
-                    path.display(),
-                    "another file holds this table too",
-                ));
-            }
+            *pair = layer.find(table)?.map(read_export).transpose()?.or(*pair);
         }
     }
     let lacks = |name| folder.lacks(format!("global.csv, or an export of {name},"));
@@ -59,7 +50,10 @@ fn read_csv(source: Source) -> Result<[Pair; 2]> {
 }
 
 /// `EB= value  EE= value`.
-fn read_export(source: Source) -> Result<Pair> {
+fn read_export(mut source: Source) -> Result<Pair> {
+    if xml::is_xml(&mut source)? {
+        return xml::read_pair(source);
+    }
     let (mut table, mut values) = (
         Table::dump(source).with_equals_as_blanks(),
         Keyed::default(),

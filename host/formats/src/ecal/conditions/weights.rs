@@ -3,7 +3,7 @@
 use pulsegate_kernels::ecal::{PHASE1_SAMPLES, WeightGroup, Weights};
 use pulsegate_kernels::find_name;
 
-use crate::folder::{Keyed, Layer};
+use crate::conditions::{Keyed, Layer};
 use crate::text::{Table, each};
 use crate::{Error, Folder, Result, Source};
 
@@ -30,19 +30,17 @@ type Rows = Keyed<(u32, usize, usize), [f64; PHASE1_SAMPLES]>;
 /// No groups if the folder has no weights, which only Phase 1 digis need.
 pub(super) fn read(folder: &Folder) -> Result<Vec<WeightGroup>> {
     for layer in folder.layers().iter().rev() {
-        if let Some(path) = layer.find("weights.csv")? {
-            return groups(
-                &read_csv(Source::open_table(path)?)?,
-                &path.display().to_string(),
-            );
+        if let Some(source) = layer.find("weights.csv")? {
+            let file = source.name().to_owned();
+            return groups(&read_csv(source)?, &file);
         }
-        let below = layer.path.join("weights");
-        let below = below.is_dir().then(|| Layer::open(&below)).transpose()?;
-        for layer in [layer].into_iter().chain(&below) {
-            for set in ["CMS", "TB"] {
-                if layer.find(&format!("ampWeights_{set}.txt"))?.is_some() {
-                    return groups(&read_texts(layer, set)?, &layer.path.display().to_string());
-                }
+        for set in ["CMS", "TB"] {
+            if layer
+                .files(&format!("ampWeights_{set}.txt"))
+                .next()
+                .is_some()
+            {
+                return groups(&read_texts(layer, set)?, &layer.path.display().to_string());
             }
         }
     }
@@ -72,8 +70,7 @@ fn read_texts(layer: &Layer, set: &str) -> Result<Rows> {
         for (quantity, prefix) in ["amp", "ped", "time"].iter().enumerate() {
             let name = format!("{prefix}Weights{infix}_{set}.txt");
             let missing = || Error::in_file(layer.path.display(), format!("{name} is missing"));
-            let mut table =
-                Table::dump(Source::open_table(layer.find(&name)?.ok_or_else(missing)?)?);
+            let mut table = Table::dump(layer.find(&name)?.ok_or_else(missing)?);
             let mut group = 0;
             while table.advance()? {
                 group += 1;

@@ -10,7 +10,7 @@ use pulsegate_kernels::hcal::{
 };
 use pulsegate_kernels::{find_name, name_hint};
 
-use crate::folder::{Keyed, about};
+use crate::conditions::{Keyed, about};
 use crate::text::{Table, each, folded};
 use crate::{Error, Folder, Result, Source};
 
@@ -24,18 +24,18 @@ type ByCapacitor = [f32; CAPACITORS];
 /// Reads the twelve tables, and `pulse_shapes.csv` if it is there. A channel that is missing from any
 /// table is left out.
 pub(super) fn read(folder: &Folder) -> Result<Conditions> {
-    let coders = Dump::read(folder, "QIEData", coder)?;
-    let qie_types = Dump::read(folder, "QIETypes", |row| row.integer::<u8>(VALUES))?;
+    let coders = Dump::read(folder, "QIEData", &[32], coder)?;
+    let qie_types = Dump::read(folder, "QIETypes", &[1], |row| row.integer::<u8>(VALUES))?;
     let pedestals = PedestalDumps::read(folder, "")?;
     let effective = PedestalDumps::read(folder, "Effective")?;
-    let gains = Dump::read(folder, "Gains", |row| numbers(row, VALUES))?;
-    let corrections = Dump::read(folder, "RespCorrs", |row| row.finite::<f32>(VALUES))?;
-    let sipms = Dump::read(folder, "SiPMParameters", |row| {
+    let gains = Dump::read(folder, "Gains", &[4], |row| numbers(row, VALUES))?;
+    let corrections = Dump::read(folder, "RespCorrs", &[1], |row| row.finite::<f32>(VALUES))?;
+    let sipms = Dump::read(folder, "SiPMParameters", &[5], |row| {
         let [fc_per_photoelectron, _, _, correlation] = numbers(row, VALUES + 1)?;
         Ok((row.integer(VALUES)?, fc_per_photoelectron, correlation))
     })?;
-    let qualities = Dump::read(folder, "ChannelQuality", quality)?;
-    let reco = Dump::read(folder, "RecoParams", reco_parameters)?;
+    let qualities = Dump::read(folder, "ChannelQuality", &[2], quality)?;
+    let reco = Dump::read(folder, "RecoParams", &[2, 19], reco_parameters)?;
 
     let channel = |id: &DetId, &coder: &QieCoder| {
         let (cell, &qie_type) = (id.cell()?, qie_types.rows.get(id)?);
@@ -83,7 +83,13 @@ struct Dump<V> {
 }
 
 impl<V: PartialEq> Dump<V> {
-    fn read(folder: &Folder, name: &str, value: impl Fn(&Table) -> Result<V>) -> Result<Self> {
+    /// A row has one of these `counts` of values.
+    fn read(
+        folder: &Folder,
+        name: &str,
+        counts: &[usize],
+        value: impl Fn(&Table) -> Result<V>,
+    ) -> Result<Self> {
         let mut table = Table::dump(folder.require(&format!("{name}.txt"))?);
         let mut rows = Keyed::default();
         while table.advance()? {
@@ -93,7 +99,8 @@ impl<V: PartialEq> Dump<V> {
             if id.is_ok_and(|id| id.cell() == Some(cell)) {
                 table.drop_last();
             }
-            let value = value(&table);
+            let value =
+                value(&table).and_then(|value| refuse_surplus(&table, counts).map(|()| value));
             about(
                 cell,
                 value.and_then(|v| rows.insert(&table, cell.detid(), v)),
@@ -113,6 +120,27 @@ impl<V: PartialEq> Dump<V> {
         });
         let unit = unit.ok_or_else(|| refuse("expected `#U ADC` or `#U fC`".to_owned()))?;
         Ok(find_name("unit", unit, &["ADC", "fC"]).map_err(refuse)? == 0)
+    }
+}
+
+/// Values go by position, so a number too many may have pushed them aside. An id and a remark may follow.
+fn refuse_surplus(row: &Table, counts: &[usize]) -> Result<()> {
+    let is_id =
+        |column: usize| u32::from_str_radix(row.text(column), 16).is_ok_and(|id| id >> 28 == 4);
+    let is_value = |&column: &usize| row.is_number(column) && !is_id(column);
+    let count = (VALUES..row.len())
+        .rfind(is_value)
+        .map_or(0, |last| last + 1 - VALUES);
+    let has_point = || (VALUES..row.len()).any(|column| row.text(column).contains('.'));
+    if count == 2 * counts[0] && row.has_commas_between_fields() && !has_point() {
+        return Err(row.error("its commas may be decimal marks; write numbers like 1234.5"));
+    }
+    match count <= counts[0] || counts.contains(&count) {
+        true => Ok(()),
+        false => {
+            let expected = Vec::from_iter(counts.iter().map(usize::to_string)).join(" or ");
+            Err(row.error(format!("{count} values, where this table has {expected}")))
+        }
     }
 }
 
@@ -205,21 +233,22 @@ fn reco_parameters(row: &Table) -> Result<(u32, u16)> {
 struct PedestalDumps {
     means: Dump<ByCapacitor>,
     widths: Dump<ByCapacitor>,
-    in_adc: bool,
+    /// The means, and the widths.
+    in_adc: [bool; 2],
 }
 
 impl PedestalDumps {
     fn read(folder: &Folder, prefix: &str) -> Result<Self> {
-        let means = Dump::read(folder, &format!("{prefix}Pedestals"), |row| {
+        let means = Dump::read(folder, &format!("{prefix}Pedestals"), &[4, 8], |row| {
             numbers(row, VALUES)
         })?;
-        let widths = Dump::read(folder, &format!("{prefix}PedestalWidths"), widths)?;
-        let in_adc = means.is_in_adc()?;
-        if widths.is_in_adc()? != in_adc {
-            let (ignored, deciding) = (widths.table.file(), means.table.file());
-            let warning = format!("{ignored}: as in CMSSW, the unit of {deciding} is used instead");
-            folder.log().warn_once(warning);
-        }
+        let widths = Dump::read(
+            folder,
+            &format!("{prefix}PedestalWidths"),
+            &[10, 16],
+            widths,
+        )?;
+        let in_adc = [means.is_in_adc()?, widths.is_in_adc()?];
         Ok(Self {
             means,
             widths,
@@ -230,8 +259,22 @@ impl PedestalDumps {
     fn in_fc(&self, cell: Cell, coder: &QieCoder, qie_type: u8) -> Option<Result<Pedestals>> {
         let id = cell.detid();
         let (mut means, mut widths) = (*self.means.rows.get(&id)?, *self.widths.rows.get(&id)?);
-        for c in (0..CAPACITORS).filter(|_| self.in_adc) {
-            let Some(in_fc) = coder.pedestal_from_adc(qie_type, c, means[c], widths[c]) else {
+        let [has_adc_means, has_adc_widths] = self.in_adc;
+        for c in (0..CAPACITORS).filter(|_| has_adc_means || has_adc_widths) {
+            let convert = |mean| coder.pedestal_from_adc(qie_type, c, mean, widths[c]);
+            let in_fc = match has_adc_means {
+                true => convert(means[c]),
+                // A width scales with the bin in which its mean lies.
+                false => {
+                    let bins = (0..).map_while(|code: u16| convert(code.into()));
+                    let bin = bins
+                        .take_while(|&(edge, _)| edge <= means[c])
+                        .last()
+                        .or(convert(0.0));
+                    bin.map(|(_, width)| (means[c], width))
+                }
+            };
+            let Some((mean, width)) = in_fc else {
                 let cause = format!(
                     "a pedestal of {} is off the ADC scale, for {cell}",
                     means[c]
@@ -239,7 +282,7 @@ impl PedestalDumps {
                 let line = self.means.rows.line(&id);
                 return Some(Err(Error::at_line(self.means.table.file(), line, cause)));
             };
-            (means[c], widths[c]) = in_fc;
+            (means[c], widths[c]) = (mean, if has_adc_widths { width } else { widths[c] });
         }
         Some(Ok(Pedestals { means, widths }))
     }

@@ -86,6 +86,14 @@ impl Table {
 
     /// Moves to the next row. False if there is none.
     pub fn advance(&mut self) -> Result<bool> {
+        let has_row = self.next_row()?;
+        if !has_row {
+            self.source().row_counter().set(self.rows);
+        }
+        Ok(has_row)
+    }
+
+    fn next_row(&mut self) -> Result<bool> {
         if let Some(typed) = &mut self.typed {
             let has_more = self.rows < typed.rows();
             if has_more {
@@ -149,6 +157,10 @@ impl Table {
     /// Fields in this row.
     pub fn len(&self) -> usize {
         self.spans.len()
+    }
+
+    pub fn has_commas_between_fields(&self) -> bool {
+        self.separator == Separator::COMMA
     }
 
     /// Forgets the row's last field.

@@ -63,6 +63,31 @@ impl Table {
         Ok(value.filter(|value| !self.has_zeros_for_gaps() || *value != T::default()))
     }
 
+    /// An event's time, with Unix seconds in its upper half. Plain seconds of this century are no such time, since
+    /// the lower half counts only microseconds, and are taken for what they are.
+    pub fn time(&self, column: usize) -> Result<u64> {
+        const CENTURY: std::ops::Range<u64> = 1_000_000_000..1 << 32;
+        let time: u64 = self.integer(column)?;
+        let units = [
+            ("milliseconds", 1_000),
+            ("microseconds", 1_000_000),
+            ("nanoseconds", 1_000_000_000),
+        ];
+        match units
+            .iter()
+            .find(|(_, unit)| CENTURY.contains(&(time / unit)) && time as u32 >= 1_000_000)
+        {
+            _ if CENTURY.contains(&time) => Ok(time << 32),
+            Some((unit, _)) => {
+                let problem = format!(
+                    "looks like Unix {unit}; give Unix seconds, or those times 2^32 plus microseconds"
+                );
+                Err(self.field_error(column, &problem))
+            }
+            None => Ok(time),
+        }
+    }
+
     /// A 32-bit id. Eight hex digits need no `0x` if they have a letter or are an id that `exists`.
     #[inline]
     pub fn detid(&self, column: usize, exists: impl Fn(u32) -> bool) -> Result<u32> {

@@ -1,0 +1,53 @@
+//! The names of HCAL's tables.
+
+use crate::conditions::Role::{Calibration, Map};
+use crate::conditions::{Known, Tables};
+
+pub(crate) static TABLES: Tables = Tables {
+    prefixes: &["hcal"],
+    read: &[
+        Known::by_channel("ElectronicsMap.txt", Map, &["*emap*"]),
+        Known::by_channel("Pedestals.txt", Calibration, &[]),
+        Known::by_channel("PedestalWidths.txt", Calibration, &[]),
+        Known::by_channel("EffectivePedestals.txt", Calibration, &[]),
+        Known::by_channel("EffectivePedestalWidths.txt", Calibration, &[]),
+        Known::by_channel("Gains.txt", Calibration, &[]),
+        Known::by_channel("RespCorrs.txt", Calibration, &[]),
+        Known::by_channel("QIEData.txt", Calibration, &[]),
+        Known::by_channel("QIETypes.txt", Calibration, &[]),
+        Known::by_channel("SiPMParameters.txt", Calibration, &[]),
+        Known::new("SiPMCharacteristics.txt", Calibration, &[]),
+        Known::by_channel("RecoParams.txt", Calibration, &[]),
+        Known::by_channel("ChannelQuality.txt", Calibration, &[]),
+        Known::new("pulse_shapes.csv", Calibration, &[]),
+    ],
+    unneeded: &[
+        "calibrationqiedata",
+        "calibrationsset",
+        "calibrationwidthsset",
+        "castor*",
+        "choleskymatrices",
+        "covariancematrices",
+        "dcsmap",
+        "dcsvalues",
+        "flaghfdigitimeparams",
+        "frontendmap",
+        "gainwidths",
+        "l1triggerobjects",
+        "longrecoparams",
+        "lutcorrs",
+        "lutmetadata",
+        "mcparams",
+        "pfcorrs",
+        "pfcuts",
+        "pulsedelays",
+        "timecorrs",
+        "timingparams",
+        "tpchannelparameters",
+        "tpparameters",
+        "validationcorrs",
+        "zdc*",
+        "zsthresholds",
+    ],
+    subfolders: &[],
+};
