@@ -1,5 +1,6 @@
 //! Every case of the test vectors, against the experiments' own results.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use crate::BACKENDS;
@@ -53,8 +54,17 @@ impl Case {
         self.command(command).args(mode.iter().flatten())
     }
 
-    /// The exit status of a command that succeeds.
+    /// The exit status of a command that succeeds, in the default mode.
     pub fn status(&self) -> i32 {
+        let has_useless_lasers = self.folder.ends_with("ecal/edge");
+        if has_useless_lasers {
+            3
+        } else {
+            self.portable_status()
+        }
+    }
+
+    fn portable_status(&self) -> i32 {
         if self.folder.ends_with("raw_faults") {
             3
         } else {
@@ -79,7 +89,7 @@ fn meets_its_tolerances(kernel: &'static str) {
             let command = command.option("--tolerance", case.tolerance(backend));
             let finished = command
                 .option("--against", "expected.csv")
-                .exits(case.status());
+                .exits(case.portable_status());
             let rows = Table::read(&case.folder.join("expected.csv")).rows.len();
             assert!(
                 finished.stdout.contains(&format!(", {rows} rows")),
@@ -90,10 +100,9 @@ fn meets_its_tolerances(kernel: &'static str) {
         // The experiments have no answers for the default mode, so there the reference judges.
         for &backend in BACKENDS[1..].iter().filter(|_| kernel != "tpc") {
             let command = case.command("crosscheck").args(backend);
-            let finished = command
+            command
                 .option("--tolerance", case.tolerance(backend))
-                .finish();
-            finished.with_status(&[0, 3]);
+                .exits(case.status());
         }
     }
 }
@@ -113,6 +122,72 @@ fn tpc_meets_its_tolerances() {
     meets_its_tolerances("tpc");
 }
 
+/// `expected_corrected.csv` has only the laser's regions and the status table mended. It holds for
+/// events between sound measurements, with a chi-square.
+#[test]
+fn corrected_ecal_hits_are_cmssws_where_nothing_else_is_mended() {
+    let Some(geometry) = shared("vectors/ecal/geometry.csv.gz") else {
+        return;
+    };
+    let by_first = |table: Table| {
+        BTreeMap::from_iter(table.rows.into_iter().map(|mut row| (row.remove(0), row)))
+    };
+    let region_of = by_first(Table::read(&geometry).select(&["detid", "laser_region"]));
+    let mut compared = 0;
+    for case in Case::all("ecal")
+        .iter()
+        .filter(|case| case.find(&["expected_corrected.csv"]).is_some())
+    {
+        let read = |name: &str| Table::read(&case.folder.join(name));
+        let regions = by_first(read("conditions/regions.csv"));
+        let crystals = by_first(read("conditions/crystals.csv").without(&[
+            "intercalib",
+            "time_calib",
+            "channel_status",
+            "laser_alpha",
+        ]));
+        let is_unmended = |hit: &Vec<String>| {
+            let (detid, now) = (&hit[0], hit[1].parse::<u64>().unwrap());
+            let times = regions[&region_of[detid][0]]
+                .iter()
+                .map(|time| time.parse::<u64>().unwrap());
+            let is_between = |t: &[u64]| t[0] < t[1] && t[1] < t[2] && (t[0]..=t[2]).contains(&now);
+            Vec::from_iter(times).chunks(3).all(is_between)
+                && crystals[detid]
+                    .iter()
+                    .all(|value| value.parse::<f64>().unwrap() > 0.0)
+                && !hit[2].starts_with('-')
+        };
+        let hits = read("hits.csv").select(&["detid", "time", "chi2"]).rows;
+        let found = case
+            .command("run")
+            .option("--backend", "reference")
+            .exits(case.status())
+            .table();
+        let [found, expected] = [found, read("expected_corrected.csv")]
+            .map(|table| table.select(&["energy", "time", "flag_bits", "extra"]).rows);
+        for ((hit, found), expected) in hits
+            .iter()
+            .zip(found)
+            .zip(expected)
+            .filter(|((hit, _), _)| is_unmended(hit))
+        {
+            let is_close = |(found, expected): (&String, &String)| {
+                let [x, y] = [found, expected].map(|text| text.parse().unwrap_or(f64::NAN));
+                found == expected
+                    || x == y
+                    || (expected.contains('.') && (x - y).abs() <= 1e-6 * y.abs())
+            };
+            assert!(
+                found.iter().zip(&expected).all(is_close),
+                "{hit:?}: {found:?}, not {expected:?}"
+            );
+            compared += 1;
+        }
+    }
+    assert!(compared > 5000, "{compared}");
+}
+
 /// This judges the written rows and their order without `crosscheck`.
 #[test]
 fn the_reference_writes_the_expected_rows_in_order() {
@@ -123,7 +198,7 @@ fn the_reference_writes_the_expected_rows_in_order() {
             .option("--backend", "reference")
             .args(amplitudes);
         let (found, expected) = (
-            command.exits(case.status()).table(),
+            command.exits(case.portable_status()).table(),
             Table::read(&case.folder.join("expected.csv")),
         );
         assert_eq!(found.rows.len(), expected.rows.len());

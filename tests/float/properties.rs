@@ -86,7 +86,14 @@ fn hcal_rejects_and_gates(mode: Mode) {
 
 #[test]
 fn ecal_follows_the_reference_over_the_whole_range_with_kinds_mixed() {
+    ecal_follows_the_reference(Mode::Corrected);
+    ecal_follows_the_reference(Mode::Portable);
+}
+
+fn ecal_follows_the_reference(mode: Mode) {
     let (mut random, mut settings) = (ChaCha8Rng::seed_from_u64(2), ecal::Settings::default());
+    // About half of the events below are older.
+    (settings.mode, settings.laser_max_age) = (mode, 500_000);
     let mut events = Ecal::events(&mut settings, &Synthesis::new(0, 2));
     let (conditions, mut mixed) = (events.conditions().clone(), Batch::default());
     for (mut event, mut inputs) in events.by_ref().take(20) {

@@ -82,7 +82,7 @@ def test_tables_and_channel_map_are_those_that_the_bench_uses(kernel, tmp_path):
 def test_settings_change_the_tables_and_not_the_hardware(tmp_path):
     conditions = sample("ecal", tmp_path / "in", "--channels", 10)[:2]
     one = generate("ecal", tmp_path / "one", *conditions)
-    other = generate("ecal", tmp_path / "other", *conditions, "--set", "mode=corrected")
+    other = generate("ecal", tmp_path / "other", *conditions, "--set", "mode=portable")
     assert contents(one / "rtl") == contents(other / "rtl")
     assert contents(one / "tables") != contents(other / "tables")
 

@@ -1,5 +1,6 @@
 //! The calorimeters' results are physically right by default, on every backend.
 
+mod ecal;
 mod hcal;
 mod recorded;
 

@@ -65,9 +65,9 @@ def test_settings_are_python_values(hcal, ecal, tmp_path):
     hcal.command("run", hcal.raw, "--set=mean_time=1.5", "--set=applyTimeSlew=false", "-o", rows)
     assert_equals_file(hcal.run(set={"mean_time": 1.5, "applyTimeSlew": False}), rows)
     assert_equals_file(hcal.run(set=["mean_time=1.5", "applyTimeSlew=false"]), rows)
-    changed = {"channel_status_to_be_excluded": ["kDAC", 14], "mode": "corrected"}
+    changed = {"channel_status_to_be_excluded": ["kDAC", 14], "mode": "portable"}
     settings = ecal.crosscheck(set=changed).json["settings"]
-    assert (len(settings["channel_status_to_be_excluded"]), settings["mode"]) == (2, "corrected")
+    assert (len(settings["channel_status_to_be_excluded"]), settings["mode"]) == (2, "portable")
 
 
 def test_inputs_are_lists_patterns_or_bytes(hcal, tmp_path, monkeypatch):

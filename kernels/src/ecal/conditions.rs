@@ -28,6 +28,14 @@ impl Crystal {
     pub(crate) fn status_code(&self) -> Option<StatusCode> {
         StatusCode::new(self.channel_status as u8 & 31)
     }
+
+    /// Whether the laser and the linear response hold only near their times. A table that has a
+    /// constant for either fills the times in with anything.
+    pub(crate) fn responses_age(&self, times: &RegionTimes) -> [bool; 2] {
+        let is_constant =
+            self.linear == [self.linear[0]; 3] || times.linear == [times.linear[0]; 3];
+        [times.laser != [0; 3], !is_constant]
+    }
 }
 
 /// A crystal's Phase 1 amplifiers. Pedestals are in ADC counts.

@@ -5,6 +5,7 @@ mod conditions;
 mod design;
 mod detid;
 mod float;
+mod lifetime;
 mod prepare;
 mod reference;
 mod settings;

@@ -8,7 +8,7 @@ use super::{PHASE2_SAMPLES, Part, RecoFlag, STATUS_CODES, StatusCode};
 use crate::settings::require;
 use crate::{KernelSettings, Mode, SettingsError};
 
-/// The defaults are CMSSW's. As there, the `vfe` and `fe` switches have no effect.
+/// The defaults are CMSSW's, apart from `mode`. As there, the `vfe` and `fe` switches have no effect.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
@@ -28,10 +28,12 @@ pub struct Settings {
     pub eb_laser_max: f32,
     pub ee_laser_min: f32,
     pub ee_laser_max: f32,
+    /// In `corrected`: the seconds that an event may lie before or after the laser's measurements.
+    pub laser_max_age: u32,
     pub channel_status_to_be_excluded: Vec<StatusCode>,
     /// For the Phase 2 amplitude.
     pub weights: Vec<f32>,
-    /// For the Phase 2 jitter.
+    /// For the Phase 2 jitter. In `corrected` their sum is minus the amplitude times the delay in ns.
     pub time_weights: Vec<f32>,
     pub flags_map_db_reco: BTreeMap<RecoFlag, Vec<StatusCode>>,
 }
@@ -99,13 +101,23 @@ impl Settings {
         [&self.weights, &self.time_weights]
             .map(|list| std::array::from_fn(|i| list.get(i).copied().unwrap_or(0.0)))
     }
+
+    /// Whether the Phase 2 weights can give a time that is the same for a pulse of any height.
+    /// For that both lists must weigh something, and neither may weigh the pedestal.
+    pub(crate) fn phase2_weights_give_time(&self) -> bool {
+        const MAX_PEDESTAL_SHARE: f32 = 1e-3;
+        self.phase2_weights().iter().all(|row| {
+            let size: f32 = row.iter().map(|weight| weight.abs()).sum();
+            row.iter().sum::<f32>().abs() < MAX_PEDESTAL_SHARE * size
+        })
+    }
 }
 
 impl Default for Settings {
     fn default() -> Self {
         let codes = |numbers: &[u8]| numbers.iter().copied().map(StatusCode).collect();
         Self {
-            mode: Mode::Portable,
+            mode: Mode::default(),
             is_phase2: false,
             linear_corrections_optional: false,
             kill_dead_channels: true,
@@ -119,6 +131,7 @@ impl Default for Settings {
             eb_laser_max: 3.0,
             ee_laser_min: 0.5,
             ee_laser_max: 8.0,
+            laser_max_age: 86_400,
             channel_status_to_be_excluded: codes(&[1, 3, 4, 8, 9, 10, 11, 12, 13, 14]),
             weights: vec![
                 -0.121016, -0.119899, -0.120923, -0.0848959, 0.261041, 0.509881, 0.373591,

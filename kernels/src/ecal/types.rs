@@ -35,6 +35,13 @@ pub struct UncalibratedHit {
     pub flags: u32,
 }
 
+impl UncalibratedHit {
+    pub(crate) const POOR_RECO: u32 = 1;
+    pub(crate) const SATURATED: u32 = 1 << 1;
+    pub(crate) const HAS_SWITCH_TO_GAIN6: u32 = 1 << 4;
+    pub(crate) const HAS_SWITCH_TO_GAIN1: u32 = 1 << 5;
+}
+
 /// What a weights method made of a digi.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
@@ -51,7 +58,7 @@ pub struct Amplitude {
 pub struct Hit {
     /// GeV; -1 if dropped.
     pub energy: Real,
-    /// ns; `None` if dropped.
+    /// ns; `None` if dropped, or if the Phase 2 weights can measure none.
     pub time: Option<Real>,
     pub flag_bits: u32,
     /// Chi-square, energy error and time error, packed as in CMSSW.

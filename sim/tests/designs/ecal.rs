@@ -39,21 +39,14 @@ fn changed(conditions: &Conditions, change: impl FnMut(&mut Crystal)) -> Arc<Con
     )
 }
 
+/// Both modes and both phases, from digis and from hits.
 fn variants() -> impl Iterator<Item = (Settings, bool)> {
-    [(false, false), (false, true), (true, false), (true, true)]
-        .into_iter()
-        .map(|(is_phase2, hits)| {
-            let mut settings = Settings::default();
-            (settings.is_phase2, settings.mode) = (
-                is_phase2,
-                if hits {
-                    Mode::Corrected
-                } else {
-                    Mode::Portable
-                },
-            );
-            (settings, hits)
-        })
+    (0..8).map(|bits| {
+        let mut settings = Settings::default();
+        settings.mode = [Mode::Corrected, Mode::Portable][bits >> 2];
+        settings.is_phase2 = bits & 2 != 0;
+        (settings, bits & 1 != 0)
+    })
 }
 
 fn assert_within(
@@ -93,7 +86,7 @@ fn assert_within(
 #[test]
 fn both_phases_meet_the_tolerance_from_digis_and_from_hits() {
     for (settings, hits) in variants() {
-        let (conditions, batch) = sample(&settings, hits, 300);
+        let (conditions, batch) = sample(&settings, hits, 150);
         let found = Ecal::new(&Parameters::default(), &settings, &conditions)
             .unwrap()
             .on_model(&batch);

@@ -99,7 +99,7 @@ fn the_default_designs_keep_their_hashes() {
     );
     assert_eq!(
         hash::<pulsegate_kernels::ecal::FixedPoint>(),
-        0x1825_510b_957a_73b8
+        0xac8f_5bc4_00b7_affb
     );
     assert_eq!(
         hash::<pulsegate_kernels::tpc::FixedPoint>(),

@@ -5,7 +5,7 @@ use pulsegate_hdl::{Builder, Format, Scaled, Value};
 use super::extra::extra;
 use super::input::{Ports, Uncalibrated};
 use super::output::{Results, output};
-use super::{AllTables, COUNTS, MANTISSA_FRACTION, Parameters, complement_if};
+use super::{AllTables, COUNTS, MANTISSA_FRACTION, Parameters, Switches, complement_if};
 use crate::Status;
 use crate::design::{Identity, status_bit};
 use crate::ecal::{PHASE1_SAMPLES, PHASE2_SAMPLES, RecoFlag};
@@ -24,7 +24,11 @@ pub(super) fn ecal(graph: &Builder, parameters: &Parameters, all: &AllTables) {
     let ports = Ports::input(graph);
     let crystal = |column| graph.read(column, identity.row);
     let rule = |column| graph.read(column, crystal(tables.rule));
-    let is_phase2 = graph.get(tables.is_phase2);
+    let (is_phase2, is_corrected) = (graph.get(tables.is_phase2), graph.get(tables.is_corrected));
+    let switches = Switches {
+        is_phase2,
+        is_corrected,
+    };
 
     let has_length = ports
         .length
@@ -32,41 +36,43 @@ pub(super) fn ecal(graph: &Builder, parameters: &Parameters, all: &AllTables) {
     let is_defined = identity.exists & ports.is_hit.select(ports.hit_is_finite(graph), has_length);
     let is_invalid = !is_defined | (identity.has_conditions & !crystal(tables.is_defined));
     let has_weights = ports.is_hit | is_phase2 | crystal(all.front_end.has_weights);
-    let is_usable = graph.all([
+    let is_in_tables = graph.all([
         !is_invalid,
         identity.has_conditions,
         crystal(tables.is_calibrated),
         has_weights,
         ports.has_time,
     ]);
-    let is_kept = is_usable & !rule(tables.dropped);
-    let is_digi = is_usable & !ports.is_hit;
 
     let frame = all
         .front_end
-        .frame(graph, parameters, identity.row, is_phase2, &ports);
-    let weighted = all.weights.weigh(graph, parameters, is_phase2, &frame);
+        .frame(graph, parameters, identity.row, switches, &ports);
+    let weighted = all.weights.weigh(graph, parameters, switches, &frame);
     let hit = ports.hit_or(&weighted.hit);
     let (amplitude, is_limited) = weighted.hit.amplitude.limit_quietly(COUNTS);
     let (jitter, is_far) = hit.jitter.limit_quietly(JITTER);
     graph.flag(is_limited.named("large_amplitude"));
     graph.flag(crystal(tables.out_of_range));
-    let digi_is_imprecise = is_digi & (graph.take_flags() | is_far);
+    let digi_is_imprecise = graph.take_flags() | is_far;
     graph.flag(is_far.named("large_jitter"));
     graph.flag(crystal(tables.out_of_range));
 
-    let (log_correction, is_exact) =
+    let correction =
         all.laser
-            .correction(graph, parameters, identity.row, ports.time);
+            .correction(graph, parameters, identity.row, ports.time, is_corrected);
+    // A crystal that is dropped needs no laser correction, and a dead one seldom has any.
+    let is_usable = is_in_tables & (rule(tables.dropped) | !correction.is_unknown);
+    let is_kept = is_usable & !rule(tables.dropped);
+    let is_digi = is_usable & !ports.is_hit;
     let [lowest, highest] = tables
         .log_laser_limits
-        .map(|column| log_correction - rule(column));
+        .map(|column| correction.logarithm - rule(column));
     let rounding = Format::signed(1, parameters.fraction() - 4);
     let is_near = graph.any([lowest, highest].map(|distance| !distance.overflows(rounding)));
-    graph.flag((!is_exact & is_near).named("correction_near_limit"));
+    graph.flag((!correction.is_exact & is_near).named("correction_near_limit"));
     let is_poor = lowest.is_negative() | highest.gt(0);
 
-    let magnitude = (log_correction + crystal(tables.log_gain)).exp2(parameters.fraction());
+    let magnitude = (correction.logarithm + crystal(tables.log_gain)).exp2(parameters.fraction());
     let sign = crystal(tables.gain_sign);
     let signed = complement_if(graph, sign.is_negative(), magnitude.mantissa);
     let gain = (sign.equals(0) | rule(tables.zeroed)).select(0, signed);
@@ -81,16 +87,20 @@ pub(super) fn ecal(graph: &Builder, parameters: &Parameters, all: &AllTables) {
     let period = is_phase2.select(25, 100).times_power_of_two(-2);
     let time = (jitter * period).floor(20) + crystal(tables.time_offset);
     let is_cancelled = (time.floor(0).exponent()).le(weighted.jitter_terms - CANCELLED_JITTER_BITS);
-    let is_coarse = is_phase2 & !ports.is_hit & weighted.jitter_terms.ge(COARSE_JITTER_TERMS);
+    let is_phase2_digi = is_phase2 & !ports.is_hit;
+    let is_coarse = is_phase2_digi & !is_corrected & weighted.jitter_terms.ge(COARSE_JITTER_TERMS);
     graph.flag((is_coarse & is_cancelled).named("cancelled_jitter"));
+    // A clipped pulse has another shape than the weights are made for.
+    let is_timed = graph.get(tables.weights_give_time) & !frame.is_clipped;
+    let has_time = is_kept & (is_timed | !(is_phase2_digi & is_corrected));
 
     let has_error = !sign.equals(0) & sign.is_negative().equals(hit.amplitude_error.is_negative);
     let error = Scaled {
         mantissa: has_error.select(hit.amplitude_error.size.mantissa, 0) * magnitude.mantissa,
         exponent: hit.amplitude_error.size.exponent + magnitude.exponent,
     };
-    let extra = extra(graph, parameters, hit.chi2, error, hit.aux);
-    let imprecise = digi_is_imprecise | (is_kept & graph.take_flags());
+    let extra = extra(graph, parameters, hit.chi2, error, hit.aux, is_corrected);
+    let imprecise = (is_digi & digi_is_imprecise) | (is_kept & graph.take_flags());
     let status = graph.any([
         status_bit(is_invalid, Status::INVALID),
         status_bit(!is_invalid & !is_usable, Status::NO_CONDITIONS),
@@ -103,6 +113,7 @@ pub(super) fn ecal(graph: &Builder, parameters: &Parameters, all: &AllTables) {
     let results = Results {
         is_kept,
         energy,
+        has_time,
         time,
         flag_bits,
         extra,

@@ -19,21 +19,22 @@ pub(super) fn extra<'g>(
     chi2: Signed<'g>,
     error: Scaled<'g>,
     aux: Value<'g>,
+    is_corrected: Value<'g>,
 ) -> Value<'g> {
     aux.concatenate(error_field(graph, parameters, error), 16)
-        .concatenate(chi2_field(graph, chi2), 8)
+        .concatenate(chi2_field(graph, chi2, is_corrected), 8)
 }
 
-/// 127 steps up to 64. A negative chi-square wraps around, as in CMSSW.
-fn chi2_field<'g>(graph: &'g Builder, chi2: Signed<'g>) -> Value<'g> {
+/// 127 steps up to 64. A negative chi-square says that there is none, and wraps around in CMSSW.
+fn chi2_field<'g>(graph: &'g Builder, chi2: Signed<'g>, is_corrected: Value<'g>) -> Value<'g> {
     let (size, is_limited) = chi2.size.limit_quietly(Format::unsigned(24, 16));
-    graph.flag((chi2.is_negative & is_limited).named("large_negative_chi2"));
+    graph.flag((chi2.is_negative & !is_corrected & is_limited).named("large_negative_chi2"));
     let steps = (size * 2 - size.times_power_of_two(-6).floor(16))
         .round(0)
         .bits(0, 7);
     let positive = size.floor(0).ge(64).select(127, steps);
     chi2.is_negative
-        .select(-steps, positive)
+        .select(is_corrected.select(0, -steps), positive)
         .bits(0, 7)
         .named("chi2_field")
 }

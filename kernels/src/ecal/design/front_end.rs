@@ -5,17 +5,15 @@ use std::array::from_fn;
 use pulsegate_hdl::{Builder, Column, Format, Scaled, Value};
 
 use super::input::Ports;
-use super::{MANTISSA_FRACTION, Parameters};
+use super::{MANTISSA_FRACTION, Parameters, Switches};
 use crate::design::{Loader, SHARED_EXPONENT, index_format, shared_exponent};
-use crate::ecal::{Conditions, Crystal, PHASE1_SAMPLES, PHASE2_SAMPLES};
+use crate::ecal::{Conditions, Crystal, PHASE1_SAMPLES, PHASE2_SAMPLES, UncalibratedHit};
 
-/// The Phase 1 samples in which a gain switch counts.
+/// The Phase 1 samples in which a gain switch chooses the other weights.
 pub(super) const PEAK: std::ops::RangeInclusive<usize> = 4..=6;
 const FULL_SCALE: f64 = 4095.0;
 /// A sample after a gain switch.
 pub(super) const SAMPLE: Format = Format::signed(25, 8);
-/// Phase 2 sets this input flag after a gain switch.
-const HAS_SWITCH_TO_GAIN1: i64 = 1 << 5;
 
 pub(super) struct FrontEndTables {
     /// By gain id 1, 2 and 3.
@@ -35,8 +33,13 @@ pub(super) struct Frame<'g> {
     /// Each sample's row of the weights.
     pub rows: [Value<'g>; PHASE2_SAMPLES],
     pub is_all_low_gain: Value<'g>,
-    pub is_switched: Value<'g>,
+    pub has_low_gain: Value<'g>,
+    /// Phase 1 samples have had their pedestals and gains undone.
+    pub is_converted: Value<'g>,
+    /// In the peak of a Phase 1 digi.
     pub is_saturated: Value<'g>,
+    /// A Phase 2 sample is at the lower gain's full scale.
+    pub is_clipped: Value<'g>,
     /// The amplitude of a saturated digi.
     pub full_scale: Scaled<'g>,
     pub flags: Value<'g>,
@@ -119,9 +122,13 @@ impl FrontEndTables {
         graph: &'g Builder,
         parameters: &Parameters,
         row: Value<'g>,
-        is_phase2: Value<'g>,
+        switches: Switches<'g>,
         ports: &Ports<'g>,
     ) -> Frame<'g> {
+        let Switches {
+            is_phase2,
+            is_corrected,
+        } = switches;
         let (words, is_phase1) = (ports.samples(), !(is_phase2 | ports.is_hit));
         let read = |column| graph.read(column, row);
         let adc = words.map(|word| word.bits(0, 12));
@@ -130,14 +137,23 @@ impl FrontEndTables {
         let switched_by = |last: usize| {
             is_phase1 & graph.any(PEAK.filter(|&i| i <= last).map(|i| !gain_ids[i].equals(1)))
         };
+        let has_gain = |id: i64| {
+            graph.any(
+                gain_ids[..PHASE1_SAMPLES]
+                    .iter()
+                    .map(|gain| gain.equals(id)),
+            )
+        };
+        let converts_all = is_phase1 & is_corrected & graph.any([0, 2, 3].map(has_gain));
+        let is_converted = |i: usize| converts_all | switched_by(i);
         let ([x12, x6, x1], [ratio_x6, ratio_x1]) = (self.offsets.map(read), self.ratios.map(read));
         let sample = |i: usize| {
-            if !(*PEAK.start()..PHASE1_SAMPLES).contains(&i) {
+            if i >= PHASE1_SAMPLES {
                 return adc[i];
             }
             let (is_x12, is_x6) = (gain_ids[i].equals(1), gain_ids[i].equals(2));
-            let ratio = (switched_by(i) & !is_x12).select(is_x6.select(ratio_x6, ratio_x1), 1);
-            let offset = switched_by(i).select(is_x12.select(x12, is_x6.select(x6, x1)), 0);
+            let ratio = (is_converted(i) & !is_x12).select(is_x6.select(ratio_x6, ratio_x1), 1);
+            let offset = is_converted(i).select(is_x12.select(x12, is_x6.select(x6, x1)), 0);
             ((adc[i] * ratio).floor(SAMPLE.fraction) - offset)
                 .fit(SAMPLE)
                 .named(format!("sample{i}"))
@@ -145,20 +161,40 @@ impl FrontEndTables {
         let is_switched = switched_by(*PEAK.end());
         let group = is_phase2.select(0, read(self.group).min(parameters.weight_groups as i64 - 1));
         let is_saturated = is_phase1 & graph.any(PEAK.map(|i| gain_ids[i].equals(0)));
+        let has_low_gain = is_phase2 & graph.any(is_low_gain);
+        let is_clipped = is_phase2 & graph.any(words.map(|word| word.bits(0, 13).equals(0x1fff)));
+        let is_mended = is_phase1 & is_corrected;
+        let flags = [
+            // CMSSW's Phase 1 code writes the number of kSaturated, not its mask.
+            (!is_corrected & is_saturated, UncalibratedHit::POOR_RECO),
+            (
+                (is_mended & has_gain(0)) | (is_corrected & is_clipped),
+                UncalibratedHit::SATURATED,
+            ),
+            (
+                is_mended & has_gain(2),
+                UncalibratedHit::HAS_SWITCH_TO_GAIN6,
+            ),
+            (
+                (is_mended & has_gain(3)) | has_low_gain,
+                UncalibratedHit::HAS_SWITCH_TO_GAIN1,
+            ),
+        ];
         Frame {
             samples: from_fn(sample),
             adc,
             rows: is_low_gain
                 .map(|is_low| group.concatenate(is_phase2.select(is_low, is_switched), 1)),
             is_all_low_gain: graph.all(is_low_gain),
-            is_switched,
+            has_low_gain,
+            is_converted: is_converted(*PEAK.end()),
             is_saturated,
+            is_clipped,
             full_scale: Scaled {
                 mantissa: read(self.full_scale),
                 exponent: read(self.full_scale_exponent),
             },
-            // CMSSW's Phase 1 code writes the number of kSaturated, not its mask.
-            flags: (is_phase2 & graph.any(is_low_gain)).select(HAS_SWITCH_TO_GAIN1, is_saturated),
+            flags: graph.any(flags.map(|(holds, flag)| holds.select(i64::from(flag), 0))),
         }
     }
 }

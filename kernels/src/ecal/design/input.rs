@@ -63,8 +63,22 @@ pub(super) struct Time<'g> {
 }
 
 impl<'g> Time<'g> {
+    pub fn select(condition: Value<'g>, then: Self, otherwise: Self) -> Self {
+        Self {
+            seconds: condition.select(then.seconds, otherwise.seconds),
+            microseconds: condition.select(then.microseconds, otherwise.microseconds),
+        }
+    }
+
     pub fn is_before(self, other: Self) -> Value<'g> {
         let borrow = (self.microseconds - other.microseconds).is_negative();
+        (self.seconds * 2 - other.seconds.concatenate(borrow, 1)).is_negative()
+    }
+
+    /// Equal times count if `ties` holds, which needs no second comparator.
+    pub fn is_before_or_at_if(self, other: Self, ties: Value<'g>) -> Value<'g> {
+        let borrow =
+            (self.microseconds * 2 - other.microseconds.concatenate(ties, 1)).is_negative();
         (self.seconds * 2 - other.seconds.concatenate(borrow, 1)).is_negative()
     }
 

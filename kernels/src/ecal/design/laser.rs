@@ -8,7 +8,8 @@ use pulsegate_hdl::{Builder, Column, Format, Value};
 use super::input::Time;
 use super::{LOGARITHM, Parameters};
 use crate::design::{Loader, index_format, shared_exponent};
-use crate::ecal::{Conditions, Crystal, LASER_REGIONS, Mode};
+use crate::ecal::lifetime::lifetime;
+use crate::ecal::{Conditions, Crystal, LASER_REGIONS, Mode, Settings};
 
 /// A response may lose this many bits to cancellation, and be as small as 2^`MIN_EXPONENT`.
 const MAX_CANCELLED_BITS: f64 = 6.0;
@@ -25,6 +26,8 @@ pub(super) struct LaserTables {
     alpha: Column,
     laser: ResponseTables,
     linear: ResponseTables,
+    /// Of the laser response and of the linear one.
+    validity: [ValidityTables; 2],
 }
 
 /// Three measurements, and the two straight segments between them.
@@ -41,9 +44,30 @@ struct ResponseTables {
     least_exponent: Column,
 }
 
+/// Where a response can be used, in `corrected`.
+struct ValidityTables {
+    /// By region.
+    lifetime: [Column; 2],
+    /// The rest are by crystal and segment.
+    ages: Column,
+    ends_positive: Column,
+    is_positive_inside: Column,
+}
+
+pub(super) struct Correction<'g> {
+    /// To base 2.
+    pub logarithm: Value<'g>,
+    /// The conditions make it exactly 0.
+    pub is_exact: Value<'g>,
+    /// The measurements give none for this time.
+    pub is_unknown: Value<'g>,
+}
+
 struct Response<'g> {
     value: Value<'g>,
     exists: Value<'g>,
+    is_positive: Value<'g>,
+    is_stale: Value<'g>,
     /// It is too small, or too large, to have its relative precision.
     is_vague: Value<'g>,
 }
@@ -79,7 +103,7 @@ impl LaserTables {
                 exists: column(
                     "exists",
                     Format::BIT,
-                    "neither laser_ref nor the segment's length is 0",
+                    "laser_ref is not 0; nor, in `portable`, is the segment's length",
                 ),
                 start: column(
                     "start",
@@ -99,6 +123,32 @@ impl LaserTables {
                 ),
             }
         };
+        let validity = |kind: &str| {
+            let column = |table, name, format, text| {
+                let text = format!("The {kind} response, in `corrected`: {text}");
+                graph.column(table, &format!("{kind}_{name}"), format, &text)
+            };
+            let seconds = |name, text| column(region, name, Format::of::<U32F0>(), text);
+            let flag = |name, text| column(segment, name, Format::BIT, text);
+            ValidityTables {
+                lifetime: [
+                    seconds(
+                        "valid_from",
+                        "the first second of the first segment, with laser_max_age",
+                    ),
+                    seconds(
+                        "expiry",
+                        "the second after the last segment, with laser_max_age",
+                    ),
+                ],
+                ages: flag("ages", "it holds only from valid_from until expiry"),
+                ends_positive: flag("ends_positive", "it is above 0 at the segment's end"),
+                is_positive_inside: flag(
+                    "is_positive_inside",
+                    "it is above 0 all the way between the segment's ends; 0 in `portable`",
+                ),
+            }
+        };
         Self {
             region: graph.column(
                 crystal,
@@ -109,11 +159,17 @@ impl LaserTables {
             alpha: graph.column(crystal, "alpha", Format::spanning(bits, 3), "laser_alpha"),
             laser: response("laser"),
             linear: response("linear"),
+            validity: ["laser", "linear"].map(validity),
         }
     }
 
-    pub fn load_regions(&self, loader: &mut Loader, conditions: &Conditions) {
+    pub fn load_regions(&self, loader: &mut Loader, settings: &Settings, conditions: &Conditions) {
         for row in 0..LASER_REGIONS {
+            for (tables, times) in self.validity.iter().zip(times(conditions, row + 1)) {
+                let seconds = lifetime(times, settings.laser_max_age);
+                loader.set(tables.lifetime[0], row, seconds[0]);
+                loader.set(tables.lifetime[1], row, seconds[1]);
+            }
             for (tables, times) in [&self.laser, &self.linear]
                 .into_iter()
                 .zip(times(conditions, row + 1))
@@ -145,34 +201,63 @@ impl LaserTables {
         );
         loader.set(self.region, slot, region as u32 - 1);
         loader.set(self.alpha, slot, crystal.laser_alpha);
-        let responses = [(&self.laser, crystal.laser), (&self.linear, crystal.linear)];
-        for ((tables, values), times) in responses.into_iter().zip(times(conditions, region)) {
+        let ages = conditions
+            .region(region)
+            .map_or([false; 2], |times| crystal.responses_age(times));
+        for (kind, times) in times(conditions, region).into_iter().enumerate() {
+            let (tables, values) =
+                [(&self.laser, crystal.laser), (&self.linear, crystal.linear)][kind];
             for segment in 0..2 {
                 let length = times[segment + 1].wrapping_sub(times[segment]) as i64 as f64;
-                let (row, exists) = (2 * slot + segment, length != 0.0 && reference != 0.0);
+                let exists = reference != 0.0 && (length != 0.0 || mode.is_corrected());
+                let row = 2 * slot + segment;
+                let [start, end] = from_fn(|n| f64::from(values[segment + n]) / reference);
                 loader.set(tables.exists, row, exists);
-                if exists {
-                    let [start, end] = from_fn(|n| f64::from(values[segment + n]) / reference);
+                loader.set(self.validity[kind].ages, row, ages[kind]);
+                loader.set(self.validity[kind].ends_positive, row, end > 0.0);
+                let is_positive = length != 0.0 && start.min(end) >= 0.0 && start.max(end) > 0.0;
+                loader.set(
+                    self.validity[kind].is_positive_inside,
+                    row,
+                    is_positive && mode.is_corrected(),
+                );
+                if exists && length == 0.0 {
+                    // Only an event outside the measurements meets such a segment.
+                    tables.load_segment(loader, row, [start, end][segment], 0.0);
+                } else if exists {
                     tables.load_segment(loader, row, start, (end - start) / length);
                 }
             }
         }
     }
 
-    /// The base-2 logarithm of the correction, and whether the conditions make it exactly 0.
     pub fn correction<'g>(
         &self,
         graph: &'g Builder,
         parameters: &Parameters,
         row: Value<'g>,
         now: Time<'g>,
-    ) -> (Value<'g>, Value<'g>) {
+        is_corrected: Value<'g>,
+    ) -> Correction<'g> {
         let region = graph.read(self.region, row).min(LASER_REGIONS as i64 - 1);
-        let [laser, linear] =
-            [&self.laser, &self.linear].map(|tables| tables.response(graph, region, row, now));
+        let [laser, linear] = from_fn(|kind| {
+            let tables = [&self.laser, &self.linear][kind];
+            tables.response(
+                graph,
+                &self.validity[kind],
+                [region, row],
+                now,
+                is_corrected,
+            )
+        });
         let is_measured = laser.exists & linear.exists;
-        let applies = is_measured & !laser.value.named("laser_response").is_negative();
-        let applies = applies & !laser.value.equals(0);
+        let applies = is_measured & laser.is_positive;
+        let is_known = graph.all([
+            applies,
+            linear.is_positive,
+            !laser.is_stale,
+            !linear.is_stale,
+        ]);
 
         let bits = parameters.response_bits as i32;
         let coarse = linear.value.named("linear_response").floor(bits - 6);
@@ -192,7 +277,11 @@ impl LaserTables {
                 .normalise_from(lowest, parameters.fraction() + 3)
                 .log2(parameters.fraction())
         };
-        let log_laser = log2(laser.value, MIN_EXPONENT, MAX_EXPONENT);
+        let log_laser = log2(
+            laser.value.named("laser_response"),
+            MIN_EXPONENT,
+            MAX_EXPONENT,
+        );
         let log_linear = is_plausible.select(log2(linear.value, -4, 1), 0);
         let power = (log_linear - log_laser) * graph.read(self.alpha, row);
         let logarithm = applies.select(power.floor(parameters.fraction() + 2) - log_linear, 0);
@@ -200,7 +289,11 @@ impl LaserTables {
             parameters.function_bits + 9,
             LOGARITHM.width.bits as i32 - 1 - LOGARITHM.fraction,
         );
-        (logarithm.saturate(format).named("log_correction"), !applies)
+        Correction {
+            logarithm: logarithm.saturate(format).named("log_correction"),
+            is_exact: !applies,
+            is_unknown: is_corrected & !is_known,
+        }
     }
 }
 
@@ -213,9 +306,16 @@ fn times(conditions: &Conditions, region: usize) -> [[u64; 3]; 2] {
 
 impl ResponseTables {
     fn load_segment(&self, loader: &mut Loader, row: usize, start: f64, slope: f64) {
-        let scaled = slope * f64::from(self.start.format().fraction).exp2();
+        // A start beyond its format is flagged, but the response must keep its sign all along.
+        let format = self.start.format();
+        let [least, most] = [1, format.width.max()].map(|raw| format.decode(raw));
+        loader.set(
+            self.start,
+            row,
+            if start > 0.0 { start.max(least) } else { start },
+        );
+        let scaled = slope * (most / start.abs()).min(1.0) / least;
         let shift = (-shared_exponent(&[scaled])).min(SHIFT.width.max() as f64);
-        loader.set(self.start, row, start);
         if shift < 0.0 {
             // Only a segment of a few microseconds is so steep.
             return loader.set(self.least_exponent, row, LEAST_EXPONENT.width.max() as f64);
@@ -230,21 +330,30 @@ impl ResponseTables {
         );
     }
 
+    /// If it `is_held`, it stays at the first or the last measurement outside them.
     fn response<'g>(
         &self,
         graph: &'g Builder,
-        region: Value<'g>,
-        row: Value<'g>,
+        validity: &ValidityTables,
+        [region, row]: [Value<'g>; 2],
         now: Time<'g>,
+        is_held: Value<'g>,
     ) -> Response<'g> {
         let time = |[seconds, microseconds]: [Column; 2], row| Time {
             seconds: graph.read(seconds, row),
             microseconds: graph.read(microseconds, row),
         };
         let [first, second, third] = self.times.map(|columns| time(columns, region));
-        let is_late = !(now.is_before(second) | (third.is_before(now) & now.is_before(first)));
+        let is_before = now.is_before(first);
+        let is_after = third.is_before_or_at_if(now, is_held);
+        let is_late = !(now.is_before(second) | (!is_held & is_after & is_before));
         let read = |column| graph.read(column, row.concatenate(is_late, 1));
-        let elapsed = now.since(time(self.begin, region.concatenate(is_late, 1)));
+        let stays_first = is_held & !is_late & is_before;
+        let stays_last = is_held & is_late & is_after;
+        let held = Time::select(stays_last, third, Time::select(stays_first, first, now));
+        let elapsed = held.since(time(self.begin, region.concatenate(is_late, 1)));
+        let [valid_from, expiry] = validity.lifetime.map(|column| graph.read(column, region));
+        let is_outside = is_late.select(now.seconds.ge(expiry), now.seconds.lt(valid_from));
 
         // A change that is clipped leaves a response of the same sign, beyond every limit.
         let fraction = self.start.format().fraction;
@@ -256,9 +365,14 @@ impl ResponseTables {
         let value = read(self.start) + change.floor(fraction);
         let is_huge = value.overflows(spanning(MAX_EXPONENT)) & !value.is_negative();
         let exponent = value.floor(-MIN_EXPONENT).exponent();
+        // Rounding must not decide the sign at a last measurement, or between two tiny ones.
+        let is_positive = (read(validity.is_positive_inside) & !elapsed.equals(0))
+            | !(value.is_negative() | value.equals(0));
         Response {
             value,
             exists: read(self.exists),
+            is_positive: stays_last.select(read(validity.ends_positive), is_positive),
+            is_stale: read(validity.ages) & is_outside,
             is_vague: is_huge | exponent.lt(read(self.least_exponent)),
         }
     }

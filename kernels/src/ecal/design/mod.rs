@@ -32,6 +32,13 @@ const LOGARITHM: Format = Format::spanning(31, 6);
 /// What the weights give.
 const COUNTS: Format = Format::signed(42, 18);
 
+/// The settings that choose among the datapath's ways.
+#[derive(Clone, Copy)]
+struct Switches<'g> {
+    is_phase2: Value<'g>,
+    is_corrected: Value<'g>,
+}
+
 /// The complement needs no adder, and is as good as the negative within a reciprocal's or an
 /// exponential's own error.
 fn complement_if<'g>(graph: &'g Builder, condition: Value<'g>, value: Value<'g>) -> Value<'g> {
@@ -120,7 +127,7 @@ impl FixedPointKernel for FixedPoint {
         } = &self.tables;
         let mut loader = Loader::new(&self.design);
         energy.load_settings(&mut loader, settings, Self::channels(&conditions));
-        laser.load_regions(&mut loader, &conditions);
+        laser.load_regions(&mut loader, settings, &conditions);
         loader.refuse_misfit("these settings")?;
         let groups = weights.load_groups(&mut loader, settings, &conditions)?;
         for (slot, crystal) in conditions.crystals().iter().enumerate() {

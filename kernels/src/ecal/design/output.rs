@@ -12,11 +12,12 @@ use crate::{Real, Status};
 pub(super) struct Results<'g> {
     pub status: Value<'g>,
     pub flag_bits: Value<'g>,
-    /// The next three count only if this holds.
+    /// The next two count only if this holds.
     pub is_kept: Value<'g>,
     pub energy: Value<'g>,
-    pub time: Value<'g>,
     pub extra: Value<'g>,
+    pub has_time: Value<'g>,
+    pub time: Value<'g>,
     /// The rest count only if this holds.
     pub is_digi: Value<'g>,
     pub flags: Value<'g>,
@@ -35,7 +36,8 @@ pub(super) fn output<'g>(graph: &'g Builder, results: &Results<'g>) {
         graph.output(name, format, text, results.is_kept.select(value, otherwise));
     };
     if_kept("energy", real, "GeV; -1 if dropped", results.energy, -1);
-    if_kept("time", real, "ns; 0 if dropped", results.time, 0);
+    let time = results.has_time.select(results.time, 0);
+    graph.output("time", real, "ns; 0 without `is_timed`", time);
     graph.output("flag_bits", word, "CMSSW's flags", results.flag_bits);
     let text = "Chi-square, energy error and time error";
     if_kept("extra", word, text, results.extra, 0);
@@ -45,6 +47,8 @@ pub(super) fn output<'g>(graph: &'g Builder, results: &Results<'g>) {
         graph.output(name, format, text, results.is_digi.select(value, 0));
     };
     if_digi("flags", byte, "A digi's flags", results.flags);
+    let text = "The hit is kept, and its time was measured";
+    graph.output("is_timed", Format::BIT, text, results.has_time);
     let text = "A digi's amplitude, ADC counts";
     if_digi("amplitude", real, text, results.amplitude);
     let text = "A digi's pedestal, ADC counts";
@@ -61,6 +65,7 @@ pub(super) fn decode(outputs: &Outputs, inputs: &[Input]) -> Vec<Hit> {
             extra,
             status,
             flags,
+            is_timed,
             amplitude,
             pedestal,
             jitter,
@@ -70,7 +75,7 @@ pub(super) fn decode(outputs: &Outputs, inputs: &[Input]) -> Vec<Hit> {
         let is_digi = matches!(inputs[row].signal, Signal::Digi(_));
         Hit {
             energy: energy.into(),
-            time: (is_usable && !status.contains(Status::DROPPED)).then_some(Real::from(time)),
+            time: (is_timed != 0.0).then_some(Real::from(time)),
             flag_bits: flag_bits as u32,
             extra: extra as u32,
             status,

@@ -24,7 +24,7 @@ pub struct Parameters {
     pub function_bits: u32,
     /// The fraction bits of the laser's responses.
     pub response_bits: u32,
-    /// Spends 6 multipliers on samples after a gain switch, which are otherwise rounded to half a count.
+    /// Spends 10 multipliers on samples after a gain switch, which are otherwise rounded to half a count.
     pub fine_samples: bool,
     /// Clock cycles between hits.
     pub interval: u32,

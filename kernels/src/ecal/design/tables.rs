@@ -12,6 +12,8 @@ const PARTS: [Part; 2] = [Part::Barrel, Part::Endcap];
 pub(super) struct Tables {
     pub channels: Column,
     pub is_phase2: Column,
+    pub is_corrected: Column,
+    pub weights_give_time: Column,
 
     pub dropped: Column,
     pub zeroed: Column,
@@ -46,6 +48,12 @@ impl Tables {
                 "Crystals loaded",
             ),
             is_phase2: flag(settings, "is_phase2", "is_phase2"),
+            is_corrected: flag(settings, "is_corrected", "mode is `corrected`"),
+            weights_give_time: flag(
+                settings,
+                "weights_give_time",
+                "Phase 2, corrected: neither list of weights is 0 or weighs the pedestal",
+            ),
             dropped: flag(rule, "dropped", "The hit is excluded or killed"),
             zeroed: flag(rule, "zeroed", "The energy becomes 0"),
             flag_bits: graph.column(
@@ -104,6 +112,12 @@ impl Tables {
     pub fn load_settings(&self, loader: &mut Loader, settings: &Settings, crystals: usize) {
         loader.set(self.channels, 0, crystals as u32);
         loader.set(self.is_phase2, 0, settings.is_phase2);
+        loader.set(self.is_corrected, 0, settings.mode.is_corrected());
+        loader.set(
+            self.weights_give_time,
+            0,
+            settings.phase2_weights_give_time(),
+        );
         for part in PARTS {
             let limits: [f32; 2] = settings.laser_limits(part).into();
             for (code, rule) in settings.status_table(part).into_iter().enumerate() {

@@ -9,12 +9,13 @@ use pulsegate_hdl::{Builder, Column, Format, Scaled, Value};
 
 use super::front_end::{Frame, PEAK, SAMPLE};
 use super::input::{Signed, Uncalibrated};
-use super::{MANTISSA_FRACTION, Parameters, complement_if};
+use super::{MANTISSA_FRACTION, Parameters, Switches, complement_if};
 use crate::design::{DesignError, Loader, SHARED_EXPONENT, in_use, shared_exponent};
-use crate::ecal::{Conditions, PHASE1_SAMPLES, PHASE2_SAMPLES, Settings, Weights};
+use crate::ecal::{Conditions, Mode, PHASE1_SAMPLES, PHASE2_SAMPLES, Settings, Weights};
 
 const SPARE: usize = PHASE2_SAMPLES - PHASE1_SAMPLES;
-/// CMSSW multiplies a Phase 2 sample by the amplifier's gain, where one would divide.
+/// CMSSW multiplies a Phase 2 sample by the amplifier's gain, where one would divide. That
+/// sets the scale of the usual gain.
 const PHASE2_GAIN: f64 = 10.0;
 /// The fraction bits of a sample that fit a multiplier's narrow operand.
 const COARSE_FRACTION: i32 = 1;
@@ -24,13 +25,15 @@ const SHORT_WEIGHTS: [Format; 2] = [Format::spanning(9, 0), Format::spanning(8, 
 const APART: u32 = 18;
 /// After a gain switch an amplitude is in the thousands. Below 2^this it has too few bits.
 const LEAST_SWITCHED_EXPONENT: i64 = 5;
+/// Float32 does not define an amplitude to 0.01% that is this many powers of two below its terms.
+const CANCELLED_AMPLITUDE_BITS: i64 = 10;
 
 pub(super) struct WeightTables {
     /// For the amplitude and for the time.
     banks: [[Column; PHASE2_SAMPLES]; 2],
     /// Of the amplitude, the time and the pedestal.
     exponents: [Column; 3],
-    /// From the first sample that may have a fraction.
+    /// In the order of [`fine_samples`].
     short_pairs: Vec<Column>,
     groups: usize,
 }
@@ -38,7 +41,7 @@ pub(super) struct WeightTables {
 pub(super) struct Weighted<'g> {
     pub hit: Uncalibrated<'g>,
     pub pedestal: Value<'g>,
-    /// A Phase 2 jitter is a sum of terms up to 2^this.
+    /// In `portable` a Phase 2 jitter is a sum of terms up to 2^this.
     pub jitter_terms: Value<'g>,
 }
 
@@ -47,7 +50,7 @@ impl WeightTables {
         let table = graph.table("weights", 2 * parameters.weight_groups);
         let weight = |bank: usize, name: &str, n: usize| {
             let mut text = format!(
-                "The {name} weight of sample {n} / 2^{name}_exponent. Phase 2: x 10 in row 0, and x 1 in row 1"
+                "The {name} weight of sample {n} / 2^{name}_exponent. Phase 2: x 10 in row 0, and x 1 in row 1; `corrected` has x 100 there, and divides the time weights by 6.25"
             );
             if let Some(sample) = pedestal_sample(bank, n) {
                 text += &format!(
@@ -67,7 +70,7 @@ impl WeightTables {
             let format = Format::signed(APART + SHORT_WEIGHTS[0].width.bits, 0);
             graph.column(table, &format!("short_pair{n}"), format, &text)
         };
-        let fine = (*PEAK.start()..PHASE1_SAMPLES).filter(|_| parameters.fine_samples);
+        let fine = fine_samples().filter(|_| parameters.fine_samples);
         Self {
             banks: [(0, "amplitude"), (1, "time")]
                 .map(|(bank, name)| from_fn(|n| weight(bank, name, n))),
@@ -107,12 +110,18 @@ impl WeightTables {
     }
 
     fn load_phase2(&self, loader: &mut Loader, settings: &Settings) {
+        let (low_gain, units) = match settings.mode {
+            Mode::Portable => (1.0, [1.0; 2]),
+            Mode::Corrected => (PHASE2_GAIN * PHASE2_GAIN, [1.0, settings.sample_period()]),
+        };
         for (bank, weights) in settings.phase2_weights().into_iter().enumerate() {
-            let exponent = shared_exponent(&weights.map(|weight| PHASE2_GAIN * f64::from(weight)));
-            for (row, gain) in [PHASE2_GAIN, 1.0].into_iter().enumerate() {
+            let rows = [PHASE2_GAIN, low_gain]
+                .map(|gain| weights.map(|weight| gain * f64::from(weight) / units[bank]));
+            let exponent = shared_exponent(rows.as_flattened());
+            for (row, weights) in rows.into_iter().enumerate() {
                 loader.set(self.exponents[bank], row, exponent);
                 for (column, weight) in self.banks[bank].into_iter().zip(weights) {
-                    loader.set(column, row, gain * f64::from(weight) / exponent.exp2());
+                    loader.set(column, row, weight / exponent.exp2());
                 }
             }
         }
@@ -135,7 +144,7 @@ impl WeightTables {
                 );
             }
         }
-        for (&column, n) in self.short_pairs.iter().zip(*PEAK.start()..) {
+        for (&column, n) in self.short_pairs.iter().zip(fine_samples()) {
             let [amplitude, time] = from_fn(|bank| {
                 let (Ok(short) | Err(short)) = SHORT_WEIGHTS[bank].encode(mantissas[bank][n]);
                 short
@@ -148,9 +157,13 @@ impl WeightTables {
         &self,
         graph: &'g Builder,
         parameters: &Parameters,
-        is_phase2: Value<'g>,
+        switches: Switches<'g>,
         frame: &Frame<'g>,
     ) -> Weighted<'g> {
+        let Switches {
+            is_phase2,
+            is_corrected,
+        } = switches;
         let coarse = |n: usize| match frame.samples[n] {
             sample if sample.format().fraction == 0 => sample,
             sample if parameters.fine_samples => sample.floor(COARSE_FRACTION),
@@ -158,13 +171,14 @@ impl WeightTables {
                 .round(COARSE_FRACTION)
                 .clip(Format::signed(18, COARSE_FRACTION)),
         };
-        // The bits below these are less than the weights' own rounding.
-        let kept = parameters.weight_bits as i32 - 5;
+        // The bits below these are less than the weights' own rounding. The amplitude needs more,
+        // since a Phase 2 sample at gain 10 fills only a tenth of its weight's range.
+        let kept = [2, 5].map(|dropped| parameters.weight_bits as i32 - dropped);
         let product = |bank: usize, n: usize| {
             let spare =
                 pedestal_sample(bank, n).map(|other| is_phase2.select(frame.adc[n], coarse(other)));
             let weight = graph.read(self.banks[bank][n], frame.rows[n]);
-            (weight * spare.unwrap_or(coarse(n))).floor(kept)
+            (weight * spare.unwrap_or(coarse(n))).floor(kept[bank])
         };
         let tails: [_; 2] =
             from_fn(|bank| graph.sum((PHASE1_SAMPLES..PHASE2_SAMPLES).map(|n| product(bank, n))));
@@ -189,21 +203,32 @@ impl WeightTables {
         };
         let (pedestal, is_limited) = pedestal.limit_quietly(Format::signed(36, 12));
         graph.flag(is_limited.named("large_pedestal"));
-        let is_small = frame.is_switched & amplitude.exponent.lt(LEAST_SWITCHED_EXPONENT);
+        let is_small = frame.is_converted & amplitude.exponent.lt(LEAST_SWITCHED_EXPONENT);
         graph.flag(is_small.named("small_after_switch"));
+        let largest_sample = graph.any(frame.adc).exponent();
+        let is_cancelled = amplitude
+            .exponent
+            .le(largest_sample + exponents[0] - CANCELLED_AMPLITUDE_BITS);
+        graph.flag((is_corrected & frame.has_low_gain & is_cancelled).named("cancelled_amplitude"));
 
         let zero = graph.integer(0);
         Weighted {
             hit: Uncalibrated {
                 amplitude: Scaled::select(frame.is_saturated, frame.full_scale, amplitude),
                 amplitude_error: Signed::unit(is_phase2, zero),
-                jitter: jitter(graph, parameters, is_phase2, amplitude, time),
+                jitter: jitter(
+                    graph,
+                    parameters,
+                    is_phase2 & !is_corrected,
+                    amplitude,
+                    time,
+                ),
                 chi2: Signed::unit(!is_phase2, !is_phase2),
                 aux: zero,
                 flags: frame.flags,
             },
             pedestal,
-            jitter_terms: graph.any(frame.adc).exponent() + exponents[1]
+            jitter_terms: largest_sample + exponents[1]
                 - frame.is_all_low_gain.select(PHASE2_GAIN.log2() as i64, 0),
         }
     }
@@ -214,7 +239,7 @@ impl WeightTables {
         let product = |(&column, n): (&Column, usize)| {
             graph.read(column, frame.rows[n]) * frame.samples[n].bits(0, bits)
         };
-        let both = graph.sum(self.short_pairs.iter().zip(*PEAK.start()..).map(product));
+        let both = graph.sum(self.short_pairs.iter().zip(fine_samples()).map(product));
         let time = both.wrap(Format::signed(APART, 0));
         let amplitude = both.times_power_of_two(-(APART as i32)).floor(0);
         from_fn(|bank| {
@@ -224,17 +249,22 @@ impl WeightTables {
     }
 }
 
+/// The Phase 1 samples, from the peak on, since `portable` converts none before it.
+fn fine_samples() -> impl Iterator<Item = usize> {
+    (*PEAK.start()..PHASE1_SAMPLES).chain(0..*PEAK.start())
+}
+
 /// The sample whose pedestal weight a spare multiplier takes in Phase 1.
 fn pedestal_sample(bank: usize, n: usize) -> Option<usize> {
     let sample = bank * SPARE + n.checked_sub(PHASE1_SAMPLES)?;
     (sample < PHASE1_SAMPLES).then_some(sample)
 }
 
-/// Phase 1 has -time / amplitude, or 0 without an amplitude. Phase 2 has the time as it is.
+/// -time / amplitude, or 0 without an amplitude. CMSSW's Phase 2 code leaves the time undivided.
 fn jitter<'g>(
     graph: &'g Builder,
     parameters: &Parameters,
-    is_phase2: Value<'g>,
+    is_undivided: Value<'g>,
     amplitude: Scaled<'g>,
     time: Scaled<'g>,
 ) -> Scaled<'g> {
@@ -246,11 +276,11 @@ fn jitter<'g>(
     let inverse = size.reciprocal(parameters.fraction());
     let is_zero = amplitude.mantissa.floor(1).equals(0);
     let factor = Scaled {
-        mantissa: is_phase2.select(
+        mantissa: is_undivided.select(
             1,
             is_zero.select(0, complement_if(graph, !is_negative, inverse.mantissa)),
         ),
-        exponent: (is_phase2 | is_zero).select(0, inverse.exponent),
+        exponent: (is_undivided | is_zero).select(0, inverse.exponent),
     };
     Scaled {
         mantissa: (time.mantissa * factor.mantissa).floor(MANTISSA_FRACTION),

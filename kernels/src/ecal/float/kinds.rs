@@ -1,7 +1,7 @@
 //! The three kinds of input, as the words that go into and come out of the lanes.
 
 use super::generated;
-use super::layout::{BELOW_STATUS, STATUS_SHIFT};
+use super::layout::{NO_TIME, STATUS_SHIFT};
 use crate::ecal::{Amplitude, Hit, PHASE1_SAMPLES, PHASE2_SAMPLES, Signal};
 use crate::lanes::{Quad, Snippet};
 use crate::{Real, Simd, Status};
@@ -100,10 +100,9 @@ pub fn hit<const OUT: usize>(words: &[u32; OUT]) -> Hit {
     };
     Hit {
         energy: real(words[0]),
-        time: (status - Status::IMPRECISE)
-            .is_empty()
+        time: ((status - Status::IMPRECISE).is_empty() && words[2] & NO_TIME == 0)
             .then_some(real(words[1])),
-        flag_bits: words[2] & BELOW_STATUS,
+        flag_bits: words[2] & (NO_TIME - 1),
         extra: words[3],
         status,
         amplitude,

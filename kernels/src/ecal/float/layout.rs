@@ -2,8 +2,9 @@
 
 pub const PHASE1_SAMPLES: usize = 10;
 pub const PHASE2_SAMPLES: usize = 16;
-/// The bits of these two statuses.
+/// The bits of these statuses.
 pub const DROPPED_STATUS: u32 = 1 << 3;
+pub const NO_CONDITIONS_STATUS: u32 = 1 << 4;
 pub const IMPRECISE_STATUS: u32 = 1 << 6;
 
 /// An input starts with its record, then the low and the high word of the event's time.
@@ -12,11 +13,26 @@ pub const HEADER_WORDS: usize = 3;
 pub const STATUS_SHIFT: u32 = 24;
 pub const BELOW_STATUS: u32 = (1 << STATUS_SHIFT) - 1;
 
-/// The first quad of: the sample period; the flags `kGood` and `kPoorCalib`; those for each input flag.
+/// In a result, between the flag bits and the status.
+pub const NO_TIME: u32 = 1 << 23;
+
+/// The first quad of: the sample period; the switches; the flags `kGood` and `kPoorCalib`; those
+/// for each input flag.
 pub const SETTINGS: u32 = 0;
 pub const INPUT_FLAGS: usize = 6;
+/// The switches.
+pub const CORRECTED: u32 = 1;
+pub const PHASE2_WEIGHTS_GIVE_TIME: u32 = 2;
+/// Some of the input flags.
+pub const POOR_RECO: u32 = 1;
+pub const SATURATED: u32 = 1 << 1;
+pub const HAS_SWITCH_TO_GAIN6: u32 = 1 << 4;
+pub const HAS_SWITCH_TO_GAIN1: u32 = 1 << 5;
 /// The first quad of the Phase 2 amplitude weights, which the time weights follow.
 pub const PHASE2_WEIGHTS: u32 = 3;
+
+/// Of one response in one region: three times, two lengths and a lifetime.
+pub const STAMP_WORDS: usize = 10;
 
 pub const RECORD_WORDS: usize = 16;
 /// These follow a record.
@@ -27,3 +43,6 @@ pub const MATRIX_WORDS: usize = (3 * (PHASE1_SAMPLES + 1)).next_multiple_of(4);
 /// In a record's rule, above the flags that a hit starts with.
 pub const DROPPED: u32 = 1 << 31;
 pub const ZEROED: u32 = 1 << 30;
+/// The laser response, and the linear one, holds only for its lifetime.
+pub const AGES: [u32; 2] = [1 << 29, 1 << 28];
+pub const INITIAL_FLAGS: u32 = NO_TIME - 1;

@@ -25,6 +25,7 @@ const _: () = assert!(
         && layout::PHASE2_SAMPLES == super::PHASE2_SAMPLES
         && layout::INPUT_FLAGS == super::RecoFlag::FROM_INPUT.len()
         && layout::DROPPED_STATUS == Status::DROPPED.bits() as u32
+        && layout::NO_CONDITIONS_STATUS == Status::NO_CONDITIONS.bits() as u32
         && layout::IMPRECISE_STATUS == Status::IMPRECISE.bits() as u32
 );
 

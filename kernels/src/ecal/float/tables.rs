@@ -1,6 +1,10 @@
 //! Lays out conditions and settings as rows, in the order in which `source/tables.rs` reads them.
 
-use super::layout::{DROPPED, FRONT_END_WORDS, MATRIX_WORDS, PHASE2_WEIGHTS, RECORD_WORDS, ZEROED};
+use super::layout::{
+    AGES, CORRECTED, DROPPED, FRONT_END_WORDS, MATRIX_WORDS, PHASE2_WEIGHTS,
+    PHASE2_WEIGHTS_GIVE_TIME, RECORD_WORDS, STAMP_WORDS, ZEROED,
+};
+use crate::ecal::lifetime::lifetime;
 use crate::ecal::{
     Conditions, FrontEnd, LASER_REGIONS, PHASE2_SAMPLES, Part, RecoFlag, Settings, Weights,
 };
@@ -15,7 +19,9 @@ pub fn build(settings: &Settings, conditions: &Conditions) -> (Tables, Vec<u32>)
     let flags = [RecoFlag::GOOD, RecoFlag::POOR_CALIB]
         .into_iter()
         .chain(RecoFlag::FROM_INPUT);
-    let shared = [settings.sample_period() as f32]
+    let switches = (u32::from(settings.mode.is_corrected()) * CORRECTED)
+        | (u32::from(settings.phase2_weights_give_time()) * PHASE2_WEIGHTS_GIVE_TIME);
+    let shared = [settings.sample_period() as f32, f32::from_bits(switches)]
         .into_iter()
         .chain(flags.map(|flag| f32::from_bits(flag.mask())));
     tables.push(&shared.collect::<Vec<_>>());
@@ -29,7 +35,9 @@ pub fn build(settings: &Settings, conditions: &Conditions) -> (Tables, Vec<u32>)
     let mut regions = [BLANK_RECORD; LASER_REGIONS + 1];
     for (region, start) in regions.iter_mut().enumerate() {
         if let Some(times) = conditions.region(region) {
-            *start = tables.push([times.laser, times.linear].map(stamps).as_flattened());
+            let stamps =
+                [times.laser, times.linear].map(|times| stamps(times, settings.laser_max_age));
+            *start = tables.push(stamps.as_flattened());
         }
     }
     let groups = conditions.weight_groups().iter();
@@ -45,6 +53,10 @@ pub fn build(settings: &Settings, conditions: &Conditions) -> (Tables, Vec<u32>)
         };
         let rule = rules[part as usize][code.index()];
         let (lowest, highest) = settings.laser_limits(part);
+        let region = crystal.position.laser_region(settings.mode);
+        let ages = conditions
+            .region(region)
+            .map_or([false; 2], |times| crystal.responses_age(times));
         let start = tables.push(&[
             crystal.laser[0],
             crystal.laser[1],
@@ -53,14 +65,16 @@ pub fn build(settings: &Settings, conditions: &Conditions) -> (Tables, Vec<u32>)
             crystal.linear[0],
             crystal.linear[1],
             crystal.linear[2],
-            f32::from_bits(regions[crystal.position.laser_region(settings.mode)]),
+            f32::from_bits(regions[region]),
             crystal.laser_alpha,
             lowest,
             highest,
             f32::from_bits(
                 rule.flag_bits
                     | (u32::from(rule.dropped) * DROPPED)
-                    | (u32::from(rule.zeroed) * ZEROED),
+                    | (u32::from(rule.zeroed) * ZEROED)
+                    | (u32::from(ages[0]) * AGES[0])
+                    | (u32::from(ages[1]) * AGES[1]),
             ),
             constants.adc_to_gev,
             crystal.intercalib,
@@ -80,8 +94,9 @@ pub fn build(settings: &Settings, conditions: &Conditions) -> (Tables, Vec<u32>)
     (tables, records)
 }
 
-/// Three times as their low and high words, and the lengths of the two segments between them.
-fn stamps(times: [u64; 3]) -> [f32; 8] {
+/// Three times as their low and high words, the lengths of the segments between them, and their lifetime.
+fn stamps(times: [u64; 3], max_age: u32) -> [f32; STAMP_WORDS] {
+    let [start, expiry] = lifetime(times, max_age).map(f32::from_bits);
     let word = |i: usize, shift: u32| f32::from_bits((times[i] >> shift) as u32);
     let length = |i: usize| times[i + 1].wrapping_sub(times[i]) as i64 as f32;
     [
@@ -93,6 +108,8 @@ fn stamps(times: [u64; 3]) -> [f32; 8] {
         word(2, 32),
         length(0),
         length(1),
+        start,
+        expiry,
     ]
 }
 

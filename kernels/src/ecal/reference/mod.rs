@@ -20,6 +20,7 @@ pub struct Reference {
     conditions: Arc<Conditions>,
     rules: [[StatusRule; STATUS_CODES]; 2],
     phase2_weights: [[f32; PHASE2_SAMPLES]; 2],
+    phase2_weights_give_time: bool,
 }
 
 impl Reference {
@@ -30,6 +31,7 @@ impl Reference {
             conditions,
             rules: [Part::Barrel, Part::Endcap].map(|part| settings.status_table(part)),
             phase2_weights: settings.phase2_weights(),
+            phase2_weights_give_time: settings.phase2_weights_give_time(),
         })
     }
 
@@ -39,10 +41,11 @@ impl Reference {
             Err(status) => return Hit::dropped(status),
         };
         let crystal = &self.conditions.crystals()[prepared.slot.index()];
+        let mode = self.settings.mode;
         let (hit, pedestal) = match prepared.signal {
             Signal::Hit(hit) => return self.calibrate(hit, crystal, prepared.time),
             Signal::Digi(samples) if self.settings.is_phase2 => {
-                (weights::phase2(samples, &self.phase2_weights), 0.0)
+                (weights::phase2(samples, &self.phase2_weights, mode), 0.0)
             }
             Signal::Digi(samples) => {
                 let front_end = crystal.front_end.as_ref().expect(PREPARED);
@@ -50,7 +53,12 @@ impl Reference {
                     .conditions
                     .weight_group_index(front_end)
                     .expect(PREPARED);
-                weights::phase1(samples, front_end, &self.conditions.weight_groups()[group])
+                weights::phase1(
+                    samples,
+                    front_end,
+                    &self.conditions.weight_groups()[group],
+                    mode,
+                )
             }
         };
         let amplitude = Amplitude {
@@ -59,9 +67,14 @@ impl Reference {
             jitter: hit.jitter.into(),
             flags: hit.flags,
         };
+        // A clipped pulse has another shape than the weights are made for.
+        let is_timed = self.phase2_weights_give_time && hit.flags & UncalibratedHit::SATURATED == 0;
+        let has_time = is_timed || !(self.settings.is_phase2 && mode.is_corrected());
+        let calibrated = self.calibrate(&hit, crystal, prepared.time);
         Hit {
-            amplitude: Some(amplitude),
-            ..self.calibrate(&hit, crystal, prepared.time)
+            time: calibrated.time.filter(|_| has_time),
+            amplitude: Some(amplitude).filter(|_| calibrated.status != Status::NO_CONDITIONS),
+            ..calibrated
         }
     }
 
@@ -70,11 +83,12 @@ impl Reference {
         let prepared = prepare(input, event_time, &self.conditions, &self.settings).ok()?;
         let crystal = &self.conditions.crystals()[prepared.slot.index()];
         let region = crystal.position.laser_region(self.settings.mode);
-        Some(laser::correction(
+        laser::correction(
             crystal,
             self.conditions.region(region)?,
             prepared.time,
-        ))
+            &self.settings,
+        )
     }
 
     fn calibrate(&self, hit: &UncalibratedHit, crystal: &Crystal, event_time: u64) -> Hit {
@@ -88,11 +102,10 @@ impl Reference {
         }
         let constants = self.conditions.part(part).expect(PREPARED);
         let region = crystal.position.laser_region(self.settings.mode);
-        let correction = laser::correction(
-            crystal,
-            self.conditions.region(region).expect(PREPARED),
-            event_time,
-        );
+        let times = self.conditions.region(region).expect(PREPARED);
+        let Some(correction) = laser::correction(crystal, times, event_time, &self.settings) else {
+            return Hit::dropped(Status::NO_CONDITIONS);
+        };
         let to_gev = |counts: f32| counts * constants.adc_to_gev * crystal.intercalib * correction;
         let time = f64::from(hit.jitter) * self.settings.sample_period()
             + f64::from(crystal.time_calib)
@@ -109,6 +122,12 @@ impl Reference {
         if correction < lowest || correction > highest {
             flag_bits |= RecoFlag::POOR_CALIB.mask();
         }
+        // A method that has no chi-square gives -1.
+        let chi2 = if self.settings.mode.is_corrected() {
+            hit.chi2.max(0.0)
+        } else {
+            hit.chi2
+        };
         Hit {
             energy: if rule.zeroed {
                 0.0
@@ -118,9 +137,7 @@ impl Reference {
             .into(),
             time: Some((time as f32).into()),
             flag_bits,
-            extra: chi2_field(hit.chi2)
-                | error_field(to_gev(hit.amplitude_error)) << 8
-                | hit.aux << 24,
+            extra: chi2_field(chi2) | error_field(to_gev(hit.amplitude_error)) << 8 | hit.aux << 24,
             status: Status::OK,
             amplitude: None,
         }

@@ -1,6 +1,6 @@
 //! A digi's amplitude and jitter as weighted sums of its samples.
 
-use crate::ecal::{FrontEnd, PHASE1_SAMPLES, PHASE2_SAMPLES, UncalibratedHit, WeightGroup};
+use crate::ecal::{FrontEnd, Mode, PHASE1_SAMPLES, PHASE2_SAMPLES, UncalibratedHit, WeightGroup};
 
 const FULL_SCALE: u16 = 0xfff;
 
@@ -9,6 +9,7 @@ pub fn phase1(
     samples: &[u16],
     front_end: &FrontEnd,
     group: &WeightGroup,
+    mode: Mode,
 ) -> (UncalibratedHit, f32) {
     let gain_id = |i: usize| samples[i] >> 12 & 3;
     let calibrated = |adc: u16, gain_id| {
@@ -23,7 +24,11 @@ pub fn phase1(
         (f64::from(adc) - f64::from(pedestal)) * f64::from(ratio)
     };
     let switch = (4..=6).find(|&i| gain_id(i) != 1);
-    let frame: [f64; PHASE1_SAMPLES] = std::array::from_fn(|i| match switch {
+    let first_converted = match mode {
+        Mode::Portable => switch,
+        Mode::Corrected => (0..PHASE1_SAMPLES).any(|i| gain_id(i) != 1).then_some(0),
+    };
+    let frame: [f64; PHASE1_SAMPLES] = std::array::from_fn(|i| match first_converted {
         Some(first) if i >= first => calibrated(samples[i] & FULL_SCALE, gain_id(i)),
         _ => f64::from(samples[i] & FULL_SCALE),
     });
@@ -33,6 +38,17 @@ pub fn phase1(
     let weights = &group.matrices[usize::from(switch.is_some())];
     let amplitude = weigh(&weights.amplitude);
     let saturated = (4..=6).any(|i| gain_id(i) == 0);
+    let flag_of = |i| match gain_id(i) {
+        0 => UncalibratedHit::SATURATED,
+        1 => 0,
+        2 => UncalibratedHit::HAS_SWITCH_TO_GAIN6,
+        _ => UncalibratedHit::HAS_SWITCH_TO_GAIN1,
+    };
+    let flags = match mode {
+        // CMSSW writes the number of kSaturated here, not its mask.
+        Mode::Portable => u32::from(saturated) * UncalibratedHit::POOR_RECO,
+        Mode::Corrected => (0..PHASE1_SAMPLES).fold(0, |flags, i| flags | flag_of(i)),
+    };
     let hit = UncalibratedHit {
         amplitude: if saturated {
             calibrated(FULL_SCALE, 3)
@@ -45,20 +61,30 @@ pub fn phase1(
             (-weigh(&weights.time) / amplitude) as f32
         },
         chi2: -1.0,
-        // CMSSW writes the number of kSaturated here, not its mask.
-        flags: saturated.into(),
+        flags,
         ..UncalibratedHit::default()
     };
     (hit, weigh(&weights.pedestal) as f32)
 }
 
-pub fn phase2(samples: &[u16], weights: &[[f32; PHASE2_SAMPLES]; 2]) -> UncalibratedHit {
-    const HAS_SWITCH_TO_GAIN1: u32 = 1 << 5;
+pub fn phase2(
+    samples: &[u16],
+    weights: &[[f32; PHASE2_SAMPLES]; 2],
+    mode: Mode,
+) -> UncalibratedHit {
+    const SAMPLE_NS: f32 = 6.25;
     let low_gain = |sample: &u16| sample >> 12 & 1 == 1;
-    // CMSSW multiplies by the amplifier's gain, and does not divide the jitter by the amplitude.
-    let trace =
-        |sample: &u16| f32::from(sample & FULL_SCALE) * if low_gain(sample) { 1.0 } else { 10.0 };
-    let [amplitude, jitter] = weights.each_ref().map(|row| {
+    // CMSSW multiplies by the amplifier's gain, which sets the scale of the usual gain of 10.
+    let low_gain_factor = if mode.is_corrected() { 100.0 } else { 1.0 };
+    let trace = |sample: &u16| {
+        f32::from(sample & FULL_SCALE)
+            * if low_gain(sample) {
+                low_gain_factor
+            } else {
+                10.0
+            }
+    };
+    let [amplitude, time] = weights.each_ref().map(|row| {
         samples
             .iter()
             .zip(row)
@@ -66,16 +92,20 @@ pub fn phase2(samples: &[u16], weights: &[[f32; PHASE2_SAMPLES]; 2]) -> Uncalibr
                 total + trace(sample) * weight
             })
     });
-    let flags = if samples.iter().any(low_gain) {
-        HAS_SWITCH_TO_GAIN1
-    } else {
-        0
+    let jitter = match mode {
+        Mode::Portable => time,
+        Mode::Corrected if amplitude == 0.0 => 0.0,
+        Mode::Corrected => -time / (amplitude * SAMPLE_NS),
     };
+    let is_clipped = |sample: &u16| low_gain(sample) && sample & FULL_SCALE == FULL_SCALE;
+    let saturated = mode.is_corrected() && samples.iter().any(is_clipped);
+    let switched = samples.iter().any(low_gain);
     UncalibratedHit {
         amplitude,
         amplitude_error: 1.0,
         jitter,
-        flags,
+        flags: (u32::from(saturated) * UncalibratedHit::SATURATED)
+            | (u32::from(switched) * UncalibratedHit::HAS_SWITCH_TO_GAIN1),
         ..UncalibratedHit::default()
     }
 }

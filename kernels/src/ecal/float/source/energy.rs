@@ -2,10 +2,11 @@
 
 use super::laser::{self, Time};
 use super::layout::{
-    DROPPED, DROPPED_STATUS, IMPRECISE_STATUS, INPUT_FLAGS, SETTINGS, STATUS_SHIFT, ZEROED,
+    DROPPED, DROPPED_STATUS, IMPRECISE_STATUS, INITIAL_FLAGS, NO_CONDITIONS_STATUS, NO_TIME,
+    STATUS_SHIFT, ZEROED,
 };
-use super::tables::Record;
-use crate::lanes::{F32, U32, uniform};
+use super::tables::{Record, Shared};
+use crate::lanes::{F32, Mask, U32};
 
 /// How far the correction may be from CMSSW's, whose power is rounded differently.
 const POWER_ROUNDING: f32 = 1e-6;
@@ -19,35 +20,44 @@ pub struct Uncalibrated {
     pub chi2: F32,
     /// The input flags in the low bits, and the encoded time error in the top byte.
     pub flags: U32,
+    pub has_time: Mask,
 }
 
 /// The energy, the time, the flag bits with the status, and the extras.
 pub fn calibrate(record: U32, now: Time, hit: &Uncalibrated) -> [U32; 4] {
-    let record = Record::read(record);
-    let (correction, is_rounded) = laser::correction(&record, now);
+    let (shared, record) = (Shared::read(), Record::read(record));
+    let laser = laser::correction(&record, now, shared.is_corrected);
+    let correction = laser.value;
     let energy = hit.amplitude * record.adc_to_gev * record.intercalib * correction;
     let error = hit.amplitude_error * record.adc_to_gev * record.intercalib * correction;
-    let [period, good, poor_calib, from_input @ ..] = uniform::<{ 3 + INPUT_FLAGS }>(SETTINGS);
-    let time = hit.jitter.mul_add(period.float(), record.time_calib) + record.time_offset;
+    let time = hit.jitter.mul_add(shared.period, record.time_calib) + record.time_offset;
 
     let [lowest, highest] = record.limits;
-    let initial = record.rule & !(DROPPED | ZEROED);
+    let initial = record.rule & INITIAL_FLAGS;
     let mut flags = initial
-        | (!hit.flags.has(0xf)).then(good)
-        | (correction.below(lowest) | correction.above(highest)).then(poor_calib);
-    for (bit, flag) in from_input.into_iter().enumerate() {
+        | (!hit.flags.has(0xf)).then(shared.good)
+        | (correction.below(lowest) | correction.above(highest)).then(shared.poor_calib)
+        | (!hit.has_time).then(NO_TIME);
+    for (bit, flag) in shared.from_input.into_iter().enumerate() {
         flags = flags | hit.flags.has(1 << bit).then(flag);
     }
     let margin = (correction - lowest)
         .abs()
         .min((correction - highest).abs());
     let is_marginal = margin.below(correction * POWER_ROUNDING) | error.at_least(OVERFLOWING_ERROR);
-    let imprecise = (is_rounded & is_marginal).then(IMPRECISE_STATUS << STATUS_SHIFT);
-    let extra = chi2_field(hit.chi2) | (error_field(error) << 8) | (hit.flags & 0xff00_0000);
+    let imprecise = (laser.is_rounded & is_marginal).then(IMPRECISE_STATUS << STATUS_SHIFT);
+    // A method that has no chi-square gives -1.
+    let chi2 = hit.chi2.only(!(shared.is_corrected & hit.chi2.below(0.0)));
+    let extra = chi2_field(chi2) | (error_field(error) << 8) | (hit.flags & 0xff00_0000);
 
     let energy = energy.only(!record.rule.has(ZEROED));
-    record.rule.has(DROPPED).select(
-        dropped(initial | (DROPPED_STATUS << STATUS_SHIFT)),
+    let is_dropped = record.rule.has(DROPPED);
+    let reason = is_dropped.select(
+        initial | (DROPPED_STATUS << STATUS_SHIFT),
+        U32::from(NO_CONDITIONS_STATUS << STATUS_SHIFT),
+    );
+    (is_dropped | laser.is_unknown).select(
+        dropped(reason),
         [energy.bits(), time.bits(), flags | imprecise, extra],
     )
 }

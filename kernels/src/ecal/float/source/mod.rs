@@ -30,6 +30,7 @@ fn hits(input: [U32; HEADER_WORDS + 5]) -> [U32; 4] {
             jitter,
             chi2,
             flags,
+            has_time: true.into(),
         },
     )
 }

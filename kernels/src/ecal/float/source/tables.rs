@@ -1,7 +1,33 @@
-//! Reads the rows of conditions that the host has laid out.
+//! Reads the rows of settings and conditions that the host has laid out.
 
-use super::layout::{FRONT_END_WORDS, RECORD_WORDS};
-use crate::lanes::{F32, U32, gather};
+use super::layout::{
+    CORRECTED, FRONT_END_WORDS, INPUT_FLAGS, PHASE2_WEIGHTS_GIVE_TIME, RECORD_WORDS, SETTINGS,
+};
+use crate::lanes::{F32, Mask, U32, gather, uniform};
+
+pub struct Shared {
+    pub period: F32,
+    pub is_corrected: Mask,
+    pub phase2_weights_give_time: Mask,
+    pub good: U32,
+    pub poor_calib: U32,
+    pub from_input: [U32; INPUT_FLAGS],
+}
+
+impl Shared {
+    pub fn read() -> Self {
+        let [period, switches, good, poor_calib, from_input @ ..] =
+            uniform::<{ 4 + INPUT_FLAGS }>(SETTINGS);
+        Self {
+            period: period.float(),
+            is_corrected: switches.has(CORRECTED),
+            phase2_weights_give_time: switches.has(PHASE2_WEIGHTS_GIVE_TIME),
+            good,
+            poor_calib,
+            from_input,
+        }
+    }
+}
 
 pub struct Record {
     pub laser: [F32; 3],

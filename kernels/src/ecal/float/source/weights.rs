@@ -1,13 +1,16 @@
 //! A digi's amplitude and jitter as weighted sums of its samples, which come two to a word.
 
 use super::energy::Uncalibrated;
-use super::layout::{MATRIX_WORDS, PHASE1_SAMPLES, PHASE2_SAMPLES, PHASE2_WEIGHTS};
-use super::tables::Amplifiers;
+use super::layout::{
+    HAS_SWITCH_TO_GAIN1, HAS_SWITCH_TO_GAIN6, MATRIX_WORDS, PHASE1_SAMPLES, PHASE2_SAMPLES,
+    PHASE2_WEIGHTS, POOR_RECO, SATURATED,
+};
+use super::tables::{Amplifiers, Shared};
 use crate::lanes::{F32, Mask, U32, gather, uniform};
 
 const FULL_SCALE: u32 = 0xfff;
 const GAIN_SHIFT: u32 = 12;
-/// The samples around the peak, in which a change of gain counts.
+/// The samples around the peak, in which a change of gain chooses the other weights.
 const PEAK: std::ops::RangeInclusive<usize> = 4..=6;
 
 fn sample(words: &[U32], i: usize) -> (F32, U32) {
@@ -19,6 +22,16 @@ fn sample(words: &[U32], i: usize) -> (F32, U32) {
 pub fn phase1(record: U32, words: &[U32]) -> (Uncalibrated, F32) {
     let amplifiers = Amplifiers::read(record);
     let [high, middle, low] = amplifiers.gains;
+    let is_corrected = Shared::read().is_corrected;
+    let has_gain = |id: u32| {
+        (0..PHASE1_SAMPLES).fold(Mask::from(false), |any, i| {
+            any | sample(words, i).1.equals(id)
+        })
+    };
+    let flags = has_gain(0).then(SATURATED)
+        | has_gain(2).then(HAS_SWITCH_TO_GAIN6)
+        | has_gain(3).then(HAS_SWITCH_TO_GAIN1);
+    let converts_all = is_corrected & !flags.equals(0);
     let (mut switched, mut saturated) = (Mask::from(false), Mask::from(false));
     let mut frame = [F32::zero(); PHASE1_SAMPLES];
     for (i, value) in frame.iter_mut().enumerate() {
@@ -30,7 +43,7 @@ pub fn phase1(record: U32, words: &[U32]) -> (Uncalibrated, F32) {
         let [pedestal, ratio] = gain
             .equals(1)
             .select(high, gain.equals(2).select(middle, low));
-        *value = switched.select((adc - pedestal) * ratio, adc);
+        *value = (switched | converts_all).select((adc - pedestal) * ratio, adc);
     }
     let matrix: [_; MATRIX_WORDS] =
         gather(amplifiers.matrices + switched.then(MATRIX_WORDS as u32 / 4)).map(U32::float);
@@ -52,29 +65,38 @@ pub fn phase1(record: U32, words: &[U32]) -> (Uncalibrated, F32) {
         jitter: (-time / amplitude).only(!amplitude.equals(0.0)),
         chi2: F32::from(-1.0),
         // CMSSW writes the number of kSaturated here, not its mask.
-        flags: saturated.then(1),
+        flags: is_corrected.select(flags, saturated.then(POOR_RECO)),
+        has_time: true.into(),
     };
     (hit, pedestal)
 }
 
 pub fn phase2(words: &[U32]) -> Uncalibrated {
-    const HAS_SWITCH_TO_GAIN1: u32 = 1 << 5;
+    let shared = Shared::read();
     let weights: [_; 2 * PHASE2_SAMPLES] = uniform(PHASE2_WEIGHTS).map(U32::float);
-    let mut hit = Uncalibrated {
-        amplitude: F32::zero(),
-        amplitude_error: F32::from(1.0),
-        jitter: F32::zero(),
-        chi2: F32::zero(),
-        flags: U32::zero(),
-    };
+    // CMSSW multiplies by the amplifier's gain, which sets the scale of the usual gain of 10.
+    let factors = [
+        shared.is_corrected.select(100.0.into(), 1.0.into()),
+        F32::from(10.0),
+    ];
+    let (mut amplitude, mut time) = (F32::zero(), F32::zero());
+    let (mut switched, mut clipped) = (Mask::from(false), Mask::from(false));
     for i in 0..PHASE2_SAMPLES {
         let (adc, gain) = sample(words, i);
-        // CMSSW multiplies by the amplifier's gain. Its jitter is a small difference of large
-        // terms, so only the same roundings give the same time.
-        let trace = gain.has(1).select(adc, adc * 10.0);
-        hit.amplitude = hit.amplitude + trace * weights[i];
-        hit.jitter = hit.jitter + trace * weights[PHASE2_SAMPLES + i];
-        hit.flags = hit.flags | gain.has(1).then(HAS_SWITCH_TO_GAIN1);
+        // The time is a small difference of large terms, so only CMSSW's roundings give CMSSW's.
+        let trace = adc * gain.has(1).select(factors[0], factors[1]);
+        amplitude = amplitude + trace * weights[i];
+        time = time + trace * weights[PHASE2_SAMPLES + i];
+        switched = switched | gain.has(1);
+        clipped = clipped | (gain.has(1) & adc.equals(FULL_SCALE as f32));
     }
-    hit
+    let delay = (-time / (amplitude * shared.period)).only(!amplitude.equals(0.0));
+    Uncalibrated {
+        amplitude,
+        amplitude_error: F32::from(1.0),
+        jitter: shared.is_corrected.select(delay, time),
+        chi2: F32::zero(),
+        flags: switched.then(HAS_SWITCH_TO_GAIN1) | (shared.is_corrected & clipped).then(SATURATED),
+        has_time: !shared.is_corrected | (shared.phase2_weights_give_time & !clipped),
+    }
 }
