@@ -3,7 +3,7 @@
 set -euo pipefail
 pulsegate=$(realpath "$1")
 cd "$(dirname "$0")"
-mkdir -p corpus/{hcal_raw,ecal_raw,tpc_raw,tables,conditions,settings}
+mkdir -p corpus/{hcal_raw,ecal_raw,tpc_raw,tables,conditions,settings,root,parquet,streamer,time_frames,ccdb}
 case=$(mktemp -d)
 trap 'rm -r "$case"' EXIT
 
@@ -33,3 +33,19 @@ table conditions/laser "ecal laser_dump.txt" "T 1700000000 1700004000 $(seq -s '
 table conditions/alphas "ecal laser_alphas.dat" "1 1 0 1.52 838926849"
 table conditions/scale "ecal adc_to_gev.dat" "EB= 0.04 EE= 0.07"
 table conditions/intervals "hcal intervals.toml" "version = 1" "[[interval]]" "first_run = 1" "last_run = 2"
+table conditions/cells "ecal EcalIntercalibConstants.xml" '<Top><cell iEta="1" iPhi="1"><Value>1.25</Value></cell>' \
+    '<Cell x_index="40" y_index="40" z_index="1" scale_factor="1.5"/></Top>'
+
+# Only the tests can write the experiments' containers.
+mkdir "$case/seeds"
+(cd .. && PULSEGATE_SEEDS="$case/seeds" cargo test --quiet --test end_to_end -- containers::spoiled as_ccdb_gives)
+for file in "$case"/seeds/*; do
+    case ${file##*/}:$(head -c 4 "$file" | tr -cd '[:alnum:]') in
+        ccdb:*) target=ccdb ;;
+        *:root) target=root ;;
+        *:PAR1) target=parquet ;;
+        *:O2O2) target=time_frames ;;
+        *) target=streamer ;;
+    esac
+    cp "$file" corpus/$target/
+done

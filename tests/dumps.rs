@@ -160,6 +160,30 @@ fn an_error_beside_the_value_is_passed_over() {
     sample.run("digis.csv").exits(2).says("decimal marks");
 }
 
+/// Spoils a table at random. It must be refused by its name, or give results that `are_right`.
+fn flip_bits(sample: &Sample, name: &str, whole: &[u8], are_right: impl Fn(&str) -> bool) {
+    use rand::{RngExt, SeedableRng};
+    let mut dice = rand_chacha::ChaCha8Rng::seed_from_u64(1);
+    for _ in 0..20 {
+        let mut bytes = whole.to_vec();
+        bytes[dice.random_range(0..whole.len())] ^= 1 << dice.random_range(0..8);
+        sample.write(name, bytes);
+        let run = sample
+            .run(sample.table_name())
+            .finish()
+            .with_status(&[0, 2, 3]);
+        assert!(
+            if run.status == Some(2) {
+                run.stderr.contains(name)
+            } else {
+                are_right(&run.stdout)
+            },
+            "{}",
+            run.stderr
+        );
+    }
+}
+
 #[test]
 fn both_of_ecals_xml_formats_are_read() {
     let (sample, _, after) = recalibrated();
@@ -187,6 +211,7 @@ fn both_of_ecals_xml_formats_are_read() {
             sample.write(name, &text[..length]);
             sample.run("digis.csv").exits(2).says("startup.xml");
         }
+        flip_bits(&sample, name, text.as_bytes(), |_| true);
         sample.write(name, text.replacen("1.25", "1,25", 1));
         sample
             .run("digis.csv")
@@ -264,6 +289,7 @@ fn the_gain_map_is_read_as_ccdb_gives_it() {
         format!("sector,row,pad,gain\n{rows}"),
     );
     let (expected, download) = (sample.results(), ccdb_download("TPC/Calib/PadGainFull"));
+    crate::support::offer_as_seed("ccdb", &download);
     sample.remove("conditions/pad_gain.csv");
     for name in [
         "conditions/TPC/Calib/PadGainFull/snapshot.root",
@@ -275,6 +301,7 @@ fn the_gain_map_is_read_as_ccdb_gives_it() {
             sample.write(name, &download[..length]);
             sample.run("digits.csv").exits(2).says("snapshot.root");
         }
+        flip_bits(&sample, name, &download, |results| results == expected);
         sample.remove(name);
     }
     sample.write(

@@ -76,8 +76,8 @@ mod linux {
 
         sample.write("hits.csv", "earlier");
         let (before, run) = (files(&sample), sample.run("digis.csv -o hits.csv"));
-        let limited = Pulsegate(Command::new("sh"))
-            .option("-c", "trap '' XFSZ; ulimit -f 64; exec \"$0\" \"$@\"");
+        let limited =
+            Pulsegate(Command::new("sh")).option("-c", "ulimit -f 64; exec \"$0\" \"$@\"");
         let limited = limited.args([run.0.get_program()]).args(run.0.get_args());
         limited.inside(&sample.path("")).exits(4).says("hits.csv");
         assert_eq!(
@@ -123,7 +123,10 @@ fn the_design_file_is_no_output() {
     let sample = Sample::small("ecal");
     sample.write("design.toml", "version = 1\n");
     sample
-        .run("digis.csv --design design.toml --summary design.toml")
+        .command(
+            "run",
+            "digis.csv --backend fixed --design design.toml --summary design.toml",
+        )
         .exits(2)
         .says("both input and output");
 }

@@ -252,10 +252,11 @@ fn the_ecal_event_of_2011_goes_from_its_edm_file_to_energies() {
     let header = "region,laser_t1,laser_t2,laser_t3,linear_t1,linear_t2,linear_t3";
     table("regions.csv", header, &regions, &format!("{times},{times}"));
 
-    // Five of its blocks are truly bad.
+    // Five of its blocks are bad. Four are of crystals that the status table knows to be dead.
     let hits = sample
         .bare("run ecal event.root --conditions conditions")
         .exits(3)
+        .says("dead_channel 4")
         .table();
     let kept = hits
         .column("status")

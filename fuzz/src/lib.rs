@@ -1,11 +1,17 @@
 //! What the fuzz targets share. Any input may be refused or counted as damage; none may panic or hang.
 
+use std::fs;
 use std::io::Cursor;
 
 use crc_fast::{CrcAlgorithm, checksum};
-use pulsegate_engine::{Job, Log, Synthesis, Synthetic};
+use pulsegate_engine::{BackendName, Job, Log, Session, Synthesis, Synthetic};
 use pulsegate_formats::{Folder, InputOptions, Opener, Source};
 use tempfile::TempDir;
+
+/// The bytes, beginning as a format's files do, so that its parser gets them.
+pub fn with_mark(mark: &[u8], bytes: &[u8]) -> Vec<u8> {
+    [mark, bytes.get(mark.len()..).unwrap_or_default()].concat()
+}
 
 /// A small synthetic case, whose maps the parsers use.
 pub struct Case<K: Synthetic> {
@@ -20,7 +26,12 @@ impl<K: Synthetic> Case<K> {
         synthesis
             .write::<K>(&Job::default(), folder.path())
             .unwrap();
-        let tables = Folder::open(Some(&folder.path().join("conditions")), K::TABLES, &Default::default(), &Log::default());
+        let tables = Folder::open(
+            Some(&folder.path().join("conditions")),
+            K::TABLES,
+            &Default::default(),
+            &Log::default(),
+        );
         let opener = K::opener(&tables.unwrap(), settings, &InputOptions::default()).unwrap();
         Self { folder, opener }
     }
@@ -28,6 +39,25 @@ impl<K: Synthetic> Case<K> {
     pub fn read(&self, bytes: &[u8]) {
         let source = Source::new("input", Cursor::new(bytes.to_vec()));
         _ = source.and_then(|source| (self.opener)(source)?.read_all());
+    }
+
+    /// Reconstructs one of the case's inputs, with this table among its conditions.
+    pub fn run_with(&self, input: &str, name: &str, table: &[u8]) {
+        let (folder, mut job) = (self.folder.path(), Job::default());
+        let path = folder.join("conditions").join(name);
+        let original = fs::read(&path);
+        if fs::write(&path, table).is_err() {
+            return;
+        }
+        job.inputs.push(folder.join(input));
+        (job.conditions, job.threads) = (Some(folder.join("conditions")), 1.try_into().ok());
+        job.input_options.event_times =
+            Some(folder.join("events.csv")).filter(|times| times.exists());
+        _ = Session::<K>::open(&job)
+            .and_then(|s| s.reconstruct(&[BackendName::Reference], |_| Ok(())));
+        original
+            .map_or_else(|_| fs::remove_file(&path), |bytes| fs::write(&path, bytes))
+            .unwrap();
     }
 
     /// Reads the bytes as they are, and again with valid checksums, so that the inner parsers see them.

@@ -11,6 +11,11 @@ pub trait KernelSettings:
 
     /// Refuses values for which the kernel is not defined.
     fn validate(&self) -> Result<(), SettingsError>;
+
+    /// For a kernel that has modes.
+    fn mode(&self) -> Option<crate::Mode> {
+        None
+    }
 }
 
 /// A setting that is out of range.

@@ -231,7 +231,7 @@ fn what_is_not_read_is_refused_by_its_name() {
             zstd::encode_all(&sample.bytes("events.raw")[..], 1).unwrap(),
             "packed by Zstandard",
         ),
-        (vec![0xf0, 0, 0x0f, 1].repeat(99), "UTF-8 or in UTF-16"),
+        ([0xf0, 0, 0x0f, 1].repeat(99), "UTF-8 or in UTF-16"),
     ] {
         sample.write("input", bytes);
         sample.run("input").exits(2).says("input").says(cause);

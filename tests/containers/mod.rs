@@ -1,7 +1,7 @@
 //! The experiments' own files: EDM, local-run, streamer and `.tf`; and tables as Parquet and ROOT.
 
 mod cms;
-mod frames;
+pub mod frames;
 mod spoiled;
 mod tables;
 mod whole_events;

@@ -8,7 +8,7 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use super::write::{self, Packing};
-use crate::support::Sample;
+use crate::support::{Sample, offer_as_seed};
 
 /// Hands `judge` the items of the whole file, and those of each spoiled copy that is not refused, with
 /// whether damage was counted.
@@ -34,6 +34,7 @@ fn spoil<D: Detector>(
     };
     let (intact, is_damaged) = read(whole.to_vec()).unwrap();
     assert!(!is_damaged && !intact.items().is_empty());
+    offer_as_seed(&whole.len().to_string(), whole);
     let mut dice = ChaCha8Rng::seed_from_u64(1);
     for round in 0..400 {
         let (mut bytes, at) = (whole.to_vec(), dice.random_range(0..whole.len()));
@@ -92,4 +93,12 @@ fn a_stored_table_is_refused_or_has_no_more_rows_than_it_had() {
             found.len() <= intact.len()
         });
     }
+}
+
+#[test]
+fn an_rntuple_is_refused_or_has_no_more_frames_than_it_had() {
+    let bytes = include_bytes!("../cases/tpc/rntuple.root");
+    spoil::<Tpc>(&Sample::small("tpc"), bytes, |intact, found, _| {
+        found.len() <= intact.len()
+    });
 }

@@ -424,7 +424,7 @@ pub fn orbit(page: &[u8]) -> u32 {
 /// One time frame of a `.tf` file, with a block for each page. Every other one has a second header.
 pub fn time_frame(counter: u32, first_orbit: u32, pages: &[Vec<u8>]) -> Vec<u8> {
     let block = |description: &str, origin: &str, part: u32, has_more: bool, payload: &[u8]| {
-        let mut header = vec![0; 96];
+        let mut header = [0; 96];
         let mut put = |at: usize, field: &[u8]| header[at..at + field.len()].copy_from_slice(field);
         put(0, b"O2O2");
         put(

@@ -1,5 +1,6 @@
 //! `serve` and `replay`.
 
+mod arrivals;
 mod conditions;
 mod devices;
 mod files;

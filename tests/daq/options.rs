@@ -29,7 +29,7 @@ fn bad_options_are_refused() {
         ("--listen 0 --token-file blank", "a token is one word"),
         ("--listen 0 --recheck 5", "from 0 to 1"),
         ("--listen 0 --recheck NaN", "from 0 to 1"),
-        ("--listen 0 --device 0", "uses no device"),
+        ("--listen 0 --device 0", "--device has no effect"),
         ("--listen 0 --latency-budget inf", "expected a number"),
     ] {
         sample

@@ -55,6 +55,9 @@ fn mahi_holds_where_the_dual_form_alone_fails() {
         "--set time_sigma_sipm=3.17 --set time_sigma_hpd=19",
     ];
     let sample = Sample::new("hcal", "--count 10");
+    // With these widths one fit alternates for ever, and the last bit decides at which answer it stops.
+    sample.write("alternating.toml", "[limits.energy_gross]\nshare = 0.9999");
+    let alternating = sample.path("alternating.toml");
     for settings in times.iter().map(String::as_str).chain(others) {
         sample
             .command(
@@ -65,6 +68,8 @@ fn mahi_holds_where_the_dual_form_alone_fails() {
         for case in Case::all("hcal") {
             let tolerance = if case.folder.ends_with("edge") {
                 "edge"
+            } else if settings.contains("time_sigma") {
+                alternating.to_str().unwrap()
             } else {
                 "default"
             };
@@ -108,7 +113,7 @@ fn clusters_need_the_tpc_and_a_file_of_their_own() {
     sample
         .run("digits.csv --clusters both.csv -o ./both.csv")
         .exits(2)
-        .says("cannot both");
+        .says("two outputs");
     pulsegate("run hcal - --clusters clusters.csv")
         .exits(2)
         .says("is for tpc");

@@ -78,12 +78,26 @@ def test_every_kind_of_file_is_cut_and_joins_exactly(sample, client, tmp_path):
 def test_files_of_several_kinds_join_exactly(sample, client, tmp_path, monkeypatch):
     all_forms(sample, tmp_path)
     monkeypatch.chdir(tmp_path)
-    files = [sample.table, f"{sample.raw.name}.gz", sample.raw]
+    files = [sample.table, f"{sample.raw.name}.gz", "table.parquet"]
+    sample.unpack(output=files[2])
     assert_same(run(sample, files, client, backend="fixed"), sample.run(files, backend="fixed"))
     check, expected = crosscheck(sample, files, client, part_bytes=30_000), sample.crosscheck(files)
     assert check.passed and check.parts > len(files)
     assert check.json == expected.json
     assert check._repr_html_() == expected._repr_html_()
+
+
+def test_stored_tables_are_cut_and_join_exactly(sample, client, tmp_path):
+    for path in [tmp_path / "table.parquet", tmp_path / "table.root"]:
+        sample.unpack(output=path)
+        assert_same(run(sample, path, client), sample.run(path))
+
+
+@pytest.mark.filterwarnings("ignore::pulsegate.PulsegateWarning")
+@pytest.mark.parametrize("name", ["local_run_qie11/run.root", "edm_zstd/event.root"])
+def test_the_experiments_files_give_what_they_give_on_one_machine(name, hcal, client):
+    path = shared(f"cases/real/{name}")
+    assert_same(run(hcal, path, client), hcal.run(path))
 
 
 def test_a_file_in_one_part_gives_the_commands_json(hcal, client, tmp_path, monkeypatch):
@@ -168,7 +182,9 @@ def test_a_bad_file_is_reported_and_the_rest_is_done(sample, client, tmp_path):
     with pytest.warns(pulsegate.dask.FailedFileWarning):
         check = crosscheck(sample, files, client, part_bytes=50_000)
     assert_same(result, sample.run([sample.raw, sample.table]))
-    assert check.json == sample.crosscheck([sample.raw, sample.table]).json
+    expected = sample.crosscheck([sample.raw, sample.table]).json
+    assert expected["passed"] and "3 input(s) left out" in repr(check)
+    assert check.json == expected | {"passed": False, "left_out": sorted(check.failures.values())}
     assert not result.is_clean and not check.is_clean and "missing.raw" in repr(check)
     assert list(result.failures) == list(map(str, bad)) and len(heard) == len(bad)
     for path in bad:
@@ -192,11 +208,14 @@ def test_what_would_fail_every_file_is_raised(hcal, client, options, message):
         run(hcal, hcal.raw, client, **options)
 
 
-def test_no_good_file_or_a_doubled_one_is_refused(hcal, client):
+def test_no_good_file_or_a_doubled_one_is_refused(hcal, client, tmp_path):
     with pytest.raises(pulsegate.RefusedError, match="missing.raw: No such file"):
         run(hcal, ["missing.raw"], client)
     with pytest.raises(pulsegate.RefusedError, match="would be counted twice"):
         crosscheck(hcal, [hcal.raw, hcal.raw], client)
+    copy = written(tmp_path / "copy.raw", hcal.raw.read_bytes())
+    with pytest.raises(pulsegate.RefusedError, match="copy.raw would be counted twice"):
+        crosscheck(hcal, [hcal.raw, copy], client, part_bytes=None)
 
 
 def test_each_input_is_checked_against_its_own_results(tpc, client, tmp_path):

@@ -1,11 +1,13 @@
 """Parquet and ROOT files, as pyarrow and uproot read them."""
 
+import awkward
 import numpy as np
 import pandas as pd
+import pulsegate
 import pyarrow.parquet
 import pytest
 import uproot
-from support import Sample
+from support import Sample, assert_same_columns
 
 
 def from_parquet(path):
@@ -80,3 +82,57 @@ def test_a_refusal_leaves_the_earlier_file(hcal, ending, tmp_path):
     hcal.command("run", spoiled, "-o", output, status=2)
     assert output.read_text() == "earlier"
     assert ".gz" in hcal.command("run", hcal.table, "-o", f"{output}.gz", status=2).stderr
+
+
+def as_lists(frame):
+    """With a digi's words as numbers."""
+    words = [name for name in ["words", "samples"] if name in frame]
+    lists = {name: [[int(x, 16) for x in row.split()] for row in frame[name]] for name in words}
+    return {name: awkward.Array(lists.get(name, frame[name].to_numpy())) for name in frame}
+
+
+def to_pandas_parquet(frame, path):
+    frame.to_parquet(path, compression="zstd", row_group_size=300)
+
+
+def to_arrow_parquet(frame, path):
+    table = pyarrow.table({name: column.tolist() for name, column in as_lists(frame).items()})
+    pyarrow.parquet.write_table(table, path, data_page_version="2.0")
+
+
+def to_rntuple(frame, path):
+    with uproot.recreate(path, compression=uproot.LZ4(1)) as file:
+        file.mkrntuple("table", as_lists(frame))
+
+
+def to_tree(frame, path):
+    columns = as_lists(frame)
+    with uproot.recreate(path, compression=uproot.LZMA(1)) as file:
+        tree = file.mktree("folder/table", {name: rows.type for name, rows in columns.items()})
+        for start in range(0, len(frame), 500):
+            tree.extend({name: rows[start : start + 500] for name, rows in columns.items()})
+
+
+@pytest.mark.parametrize("write", [to_pandas_parquet, to_arrow_parquet, to_rntuple, to_tree])
+def test_other_programs_tables_are_input_and_results(sample, write, tmp_path):
+    expected = sample.run(sample.table, backend="reference")
+    write(pd.read_csv(sample.table), tmp_path / "input")
+    assert_same_columns(sample.run(tmp_path / "input", backend="reference"), expected)
+    numbers = expected.to_pandas().select_dtypes("number")
+    write(numbers, tmp_path / "results")
+    check = sample.crosscheck(backend="reference", against=tmp_path / "results", tolerance="exact")
+    assert check.passed and check.json["rows"] == expected.rows
+
+
+def test_python_has_the_commands_guards(hcal, tmp_path):
+    hcal = hcal.copy(tmp_path / "sample")
+    (tmp_path / "link.json").symlink_to(hcal.table)
+    for work, cause in [
+        (lambda: hcal.run(output=hcal.folder / "conditions/Gains.txt"), "table of the conditions"),
+        (lambda: hcal.unpack(hcal.table, output=hcal.raw), "holds raw data"),
+        (lambda: hcal.crosscheck(hcal.table).save(tmp_path / "link.json"), "input and output"),
+        (lambda: hcal.crosscheck(simulator="icarus"), "--simulator has no effect"),
+        (lambda: hcal.run(event_times=hcal.table), "--event-times is for ecal"),
+    ]:
+        with pytest.raises(pulsegate.RefusedError, match=cause):
+            work()

@@ -64,3 +64,10 @@ pub fn read_text(path: &Path) -> String {
         false => String::from_utf8(bytes).unwrap(),
     }
 }
+
+/// Hands a valid file to `fuzz/seed.sh`, if that is what runs the tests.
+pub fn offer_as_seed(name: &str, bytes: &[u8]) {
+    if let Some(folder) = std::env::var_os("PULSEGATE_SEEDS") {
+        std::fs::write(std::path::Path::new(&folder).join(name), bytes).unwrap();
+    }
+}

@@ -4,7 +4,9 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-use pulsegate_engine::{DesignOptions, Family, Job, Log, Simd, Simulator};
+use pulsegate_engine::{
+    BackendName, DesignOptions, Family, Job, Log, Purpose, Simd, Simulator, refuse_idle_options,
+};
 
 use crate::device_args::DeviceArgs;
 use crate::outcome::say;
@@ -109,9 +111,9 @@ pub struct BackendArgs {
     simd: Option<Simd>,
     #[command(flatten)]
     design: DesignArgs,
-    /// What executes the rtl backend: builtin, or verilator or icarus on the emitted Verilog
-    #[arg(long, value_name = "NAME", default_value_t, value_parser = one_of("simulator", Simulator::ALL, Simulator::name))]
-    simulator: Simulator,
+    /// What executes the rtl backend: builtin, or verilator or icarus on the emitted Verilog [default: builtin]
+    #[arg(long, value_name = "NAME", value_parser = one_of("simulator", Simulator::ALL, Simulator::name))]
+    simulator: Option<Simulator>,
     /// Have the rtl backend's source idle and its sink push back at random, from this seed
     #[arg(long, value_name = "SEED")]
     stalls: Option<u64>,
@@ -172,11 +174,27 @@ impl InputArgs {
 }
 
 impl BackendArgs {
-    pub fn apply(&self, mut job: Job) -> pulsegate_engine::Result<Job> {
+    /// Refuses an option that none of the backends takes.
+    pub fn apply(
+        &self,
+        mut job: Job,
+        backends: &[BackendName],
+        purpose: Purpose,
+    ) -> pulsegate_engine::Result<Job> {
+        refuse_idle_options(backends, purpose, |option| match option {
+            "simd" => self.simd.is_some(),
+            "design" => self.design.design.is_some(),
+            "capacity" => self.design.capacity.is_some(),
+            "clock" => self.design.clock.is_some(),
+            "family" => self.design.family != Family::default(),
+            "simulator" => self.simulator.is_some(),
+            "stalls" => self.stalls.is_some(),
+            _ => self.device.has(option),
+        })?;
         job.backend_options.simd = self.simd.unwrap_or_default();
         job.backend_options.device = self.device.options()?;
         job.backend_options.design = self.design.options();
-        job.backend_options.simulator = self.simulator;
+        job.backend_options.simulator = self.simulator.unwrap_or_default();
         job.backend_options.stall_seed = self.stalls;
         Ok(job)
     }

@@ -34,6 +34,17 @@ enum Fallback {
 }
 
 impl DeviceArgs {
+    pub fn has(&self, option: &str) -> bool {
+        match option {
+            "device" => self.device.is_some(),
+            "binary" => self.binary.is_some(),
+            "fallback" => self.fallback.is_some(),
+            "work_group_size" => self.work_group_size.is_some(),
+            "launch_items" => self.launch_items.is_some(),
+            _ => unreachable!("--{option} is a backend's option that the command lacks"),
+        }
+    }
+
     pub fn options(&self) -> Result<DeviceOptions> {
         let mut options = DeviceOptions::default();
         (options.device, options.fall_back) = (self.device.clone(), self.fallback.is_some());

@@ -15,13 +15,20 @@ pub struct SideFile {
 }
 
 impl SideFile {
-    pub fn create(path: Option<&Path>, job: &Job) -> Result<Self> {
-        let create = |path| {
-            job.check_output(path)
-                .and_then(|()| Output::create(Some(path)))
-        };
+    pub fn create(path: Option<&Path>, job: &mut Job) -> Result<Self> {
+        path.map(|path| job.claim(path)).transpose()?;
+        Self::open(path)
+    }
+
+    /// Under a name that the user did not choose. It replaces only a file that has `mark`.
+    pub fn create_unnamed(path: &Path, mark: &str, job: &mut Job) -> Result<Self> {
+        job.claim_unnamed(path, mark)?;
+        Self::open(Some(path))
+    }
+
+    fn open(path: Option<&Path>) -> Result<Self> {
         Ok(Self {
-            output: path.map(create).transpose()?,
+            output: path.map(|path| Output::create(Some(path))).transpose()?,
             is_standard_output: path == Some(Path::new("-")),
         })
     }

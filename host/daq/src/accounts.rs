@@ -71,6 +71,13 @@ impl Tally {
         names.filter_map(|name| self.status.get(name)).sum()
     }
 
+    /// Whether the data stopped before its end.
+    pub(crate) fn ends_early(&self) -> bool {
+        ["truncated", "event_missing"]
+            .iter()
+            .any(|&cause| self.damaged.contains_key(cause))
+    }
+
     pub(crate) fn add(&mut self, other: &Self) {
         self.events_in += other.events_in;
         self.events_out += other.events_out;
@@ -99,6 +106,8 @@ pub struct Account {
     pub total: Tally,
     pub files_done: u64,
     pub files_failed: u64,
+    /// Since this service started, by reason.
+    pub files_skipped: Counts,
 }
 
 /// The counts at one moment.
@@ -107,6 +116,7 @@ pub(crate) struct Balance {
     pub files: Tally,
     pub files_done: u64,
     pub files_failed: u64,
+    pub files_skipped: Counts,
     pub stream: Tally,
     /// Events of the stream that are in, and not yet answered.
     pub in_flight: u64,
@@ -115,6 +125,8 @@ pub(crate) struct Balance {
 #[derive(Serialize, Deserialize)]
 struct Stored<'a> {
     version: u32,
+    /// The first service to find none enters its own.
+    kernel: Option<String>,
     counts: Cow<'a, Tally>,
 }
 
@@ -122,7 +134,7 @@ struct Stored<'a> {
 struct State {
     balance: Balance,
     /// Holds the stream's counts through a restart.
-    store: Option<File>,
+    store: Option<(File, &'static str)>,
     is_behind: bool,
 }
 
@@ -131,12 +143,19 @@ pub(crate) struct Books(Mutex<State>);
 
 impl Books {
     /// Takes up the stream's counts where the last service in this folder left them.
-    pub fn resume(&self, folder: &Path) -> Result<()> {
+    pub fn resume(&self, folder: &Path, kernel: &'static str) -> Result<()> {
         let path = folder.join(PRIVATE).join("stream.json");
         let file = open_alone(&path)?;
         let text = io::read_to_string(&file).map_err(|error| Error::io(path.display(), error))?;
         let mut tally = match state::parse::<Stored>(text.as_bytes(), VERSION) {
             _ if text.trim().is_empty() => Tally::default(),
+            Ok(Stored {
+                kernel: Some(theirs),
+                ..
+            }) if theirs != kernel => {
+                let cause = format!("this state folder is {theirs}'s; give {kernel} another");
+                return Err(Error::refused(format!("{}: {cause}", path.display())));
+            }
             Ok(stored) => stored.counts.into_owned(),
             Err(cause) => {
                 return Err(Error::refused(format!(
@@ -149,7 +168,7 @@ impl Books {
         let unanswered = tally.events_in.saturating_sub(settled);
         raise(&mut tally.events_damaged, "killed", unanswered);
         let mut state = self.0.lock();
-        (state.balance.stream, state.store) = (tally, Some(file));
+        (state.balance.stream, state.store) = (tally, Some((file, kernel)));
         state.save();
         Ok(())
     }
@@ -163,6 +182,7 @@ impl Books {
             files: mut total,
             files_done,
             files_failed,
+            files_skipped,
             stream,
             ..
         } = self.balance();
@@ -174,6 +194,7 @@ impl Books {
             total,
             files_done,
             files_failed,
+            files_skipped,
         }
     }
 
@@ -182,6 +203,10 @@ impl Books {
         balance.files.add(tally);
         balance.files_done += u64::from(!has_failed);
         balance.files_failed += u64::from(has_failed);
+    }
+
+    pub fn skip_file(&self, reason: &'static str) {
+        raise(&mut self.0.lock().balance.files_skipped, reason, 1);
     }
 
     /// Counts events of the stream in.
@@ -200,10 +225,13 @@ impl Books {
 
 impl State {
     fn save(&mut self) {
-        let Some(file) = &self.store else { return };
+        let Some((file, kernel)) = &self.store else {
+            return;
+        };
         let counts = Cow::Borrowed(&self.balance.stream);
         let stored = Stored {
             version: VERSION,
+            kernel: Some(kernel.to_string()),
             counts,
         };
         let mut page = serde_json::to_vec(&stored).expect("counts are plain values");
@@ -255,13 +283,13 @@ mod tests {
     fn events_in_flight_at_a_kill_are_counted_at_the_next_start() {
         let folder = tempfile::tempdir().unwrap();
         let books = Arc::new(Books::default());
-        books.resume(folder.path()).unwrap();
+        books.resume(folder.path(), "hcal").unwrap();
         drop(books.admit(2));
         let _in_flight = books.admit(3);
         books.0.lock().store = None;
 
         let next = Books::default();
-        next.resume(folder.path()).unwrap();
+        next.resume(folder.path(), "hcal").unwrap();
         let mut expected = Tally::lost("undelivered", 2);
         expected.lose("killed", 3);
         assert_eq!(next.balance().stream, expected);

@@ -16,6 +16,7 @@ use tracing::{error, info, warn};
 
 use crate::Service;
 use crate::monitor::Concern;
+use crate::provenance::Provenance;
 use crate::service::Shared;
 use crate::watch::Stamp;
 
@@ -31,6 +32,7 @@ pub(crate) struct Edition<K: Kernel> {
     pub number: u32,
     pub folder: Folder,
     pub calendar: Calendar<K::Conditions>,
+    pub provenance: Provenance,
     /// The rows of each table of channels, when the service started.
     first_channels: BTreeMap<&'static str, u64>,
     fingerprint: Fingerprint,
@@ -65,6 +67,7 @@ impl<K: Kernel> Edition<K> {
             Some(lack) if K::SUBJECT != Subject::Tpc => Err(lack),
             _ => Ok(Self {
                 number,
+                provenance: Provenance::new::<K>(service, settings, &folder, auditor.design())?,
                 first_channels: folder.channels(),
                 folder,
                 calendar,
@@ -98,6 +101,16 @@ impl<K: Kernel> Edition<K> {
             first_channels,
             ..self
         })
+    }
+
+    /// Lets an answer of the stream be traced by its edition.
+    pub fn announce(&self, service: &Service) {
+        let (edition, provenance) = (self.number, &self.provenance.id);
+        info!(edition, provenance, "new conditions are staged");
+        let state = service.state_folder().filter(|_| service.listen.is_some());
+        if let Some(Err(error)) = state.map(|folder| self.provenance.store(folder)) {
+            warn!(%error, "the record of what the answers are made with cannot be saved");
+        }
     }
 
     fn name_for(&self, event: &Event) -> Option<Arc<str>> {
@@ -190,7 +203,7 @@ fn stage<K: Kernel>(shared: &Shared<K>, old: &Edition<K>, new: Result<Edition<K>
     };
     *shared.editions.newest.lock() = new.clone();
     monitor.health.clear(Concern::Conditions);
-    info!(edition = new.number, "new conditions are staged");
+    new.announce(&shared.service);
     let last_event = *shared.editions.last_event.lock();
     let is_late = |event: &Event| match (old.name_for(event), new.name_for(event)) {
         (Some(before), Some(now)) => before != now && !before.is_empty(),

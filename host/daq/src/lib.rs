@@ -16,6 +16,7 @@ mod monitor;
 mod options;
 mod part;
 mod protocol;
+mod provenance;
 mod queue;
 mod recheck;
 mod replay;

@@ -98,12 +98,6 @@ impl Service {
                 "--recheck is a share from 0 to 1, not {share}"
             )));
         }
-        if !self.backend.uses_device() && !self.devices.is_empty() {
-            return Err(Error::refused(format!(
-                "the {} backend uses no device; --backend opencl-float or opencl-fixed does",
-                self.backend
-            )));
-        }
         Ok(())
     }
 

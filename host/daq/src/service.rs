@@ -80,6 +80,7 @@ impl Service {
             failure: OnceLock::new(),
         });
         let (service, working) = (&shared.service, AtomicUsize::new(0));
+        shared.editions.newest().announce(service);
         known_answer_test::<K>(service.backend, &service.job.backend_options)?;
         std::thread::scope(|scope| {
             let served = (shared.start_devices(scope, &working))
@@ -120,7 +121,9 @@ impl Doors {
         });
         let ledger = ledger.transpose()?;
         let state = service.state_folder().filter(|_| service.listen.is_some());
-        state.map(|folder| books.resume(folder)).transpose()?;
+        state
+            .map(|folder| books.resume(folder, kernel))
+            .transpose()?;
         let bind = |address: Address| {
             let listener = TcpListener::bind(address.0).and_then(|listener| {
                 listener.set_nonblocking(true)?;
@@ -207,13 +210,7 @@ impl<K: Kernel> Shared<K> {
             .zip(doors.ledger)
             .map(|(folders, ledger)| {
                 self.essential(scope, move || {
-                    Watcher {
-                        folders,
-                        ledger,
-                        shared,
-                    }
-                    .run();
-                    Ok(())
+                    Watcher::new(folders, ledger, shared).map(Watcher::run)
                 })
             });
         if let Some(listener) = doors.metrics {

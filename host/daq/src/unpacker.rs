@@ -1,15 +1,20 @@
 //! From one sender's bytes to parts, with each loss blamed on one event.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use pulsegate_engine::{Kernel, Log, Result, Subject};
 use pulsegate_formats::{Counts, EventReader, InputOptions, Layout, Opener, Source};
-use pulsegate_kernels::Event;
+use pulsegate_kernels::{Event, KernelSettings};
 
 use crate::accounts::{self, Tally, raise};
 use crate::conditions::Edition;
 use crate::part::Part;
 use crate::service::Shared;
+
+const LISTED_EVENTS: u64 = 10_000;
+
+pub(crate) type DamagedEvents = BTreeMap<String, Vec<u64>>;
 
 /// What a sender says of its events, beyond their bytes.
 #[derive(Clone, Copy, Default)]
@@ -80,7 +85,7 @@ impl<K: Kernel> Unpacker<K> {
         (labels.run, labels.lumi) = (labels.run.or(job.run), labels.lumi.or(job.lumi));
         let (contents, mut layout) = (reader.contents(), Layout::default());
         layout.runs = contents.runs || labels.run.is_some();
-        layout.sets = self.edition.calendar.varies();
+        (layout.sets, layout.mode) = (self.edition.calendar.varies(), shared.settings.mode());
         layout.amplitudes = match K::SUBJECT {
             Subject::Ecal => contents.digis || !contents.hits,
             _ => shared.service.amplitudes,
@@ -93,6 +98,7 @@ impl<K: Kernel> Unpacker<K> {
             weight: shared.queue.batch_weight(),
             held: None,
             blame: None,
+            damaged_events: BTreeMap::new(),
             tally: Tally::default(),
         })
     }
@@ -110,6 +116,8 @@ pub(crate) struct Parts<'a, K: Kernel> {
     held: Option<(Event, bool)>,
     /// The first loss of an event that has given only some of its pieces.
     blame: Option<&'static str>,
+    /// The numbers of the first events that are given though they are damaged, by cause.
+    pub damaged_events: DamagedEvents,
     /// The events in, and the damage. Those that are out are counted as they are written.
     pub tally: Tally,
 }
@@ -172,7 +180,14 @@ impl<K: Kernel> Parts<'_, K> {
             Some(cause) => self.tally.lose(cause, 1),
             None => self.tally.events_in += u64::from(event.is_some()),
         }
-        Ok(event.map(|event| (self.labels.apply(event), cause.is_none())))
+        let event = event.map(|event| self.labels.apply(event));
+        if let Some((cause, event)) = cause.zip(event) {
+            let listed = self.damaged_events.entry(cause.into()).or_default();
+            listed.extend(
+                Some(event.number).filter(|_| self.tally.events_damaged() <= LISTED_EVENTS),
+            );
+        }
+        Ok(event.map(|event| (event, cause.is_none())))
     }
 }
 

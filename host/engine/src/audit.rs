@@ -65,6 +65,11 @@ impl<K: Kernel> Auditor<K> {
         Ok(())
     }
 
+    /// The hash of a fixed-point twin's design, once conditions are loaded.
+    pub fn design(&self) -> Option<serde_json::Value> {
+        self.twin.summary().remove("design")
+    }
+
     /// `found` has one outcome for each item, and there is at least one.
     pub fn check(
         &mut self,

@@ -7,6 +7,7 @@ use pulsegate_kernels::{Event, ecal, hcal, tpc};
 use pulsegate_sim::compare::Subject;
 use pulsegate_sim::synthetic::{self, Events, Recipe};
 
+use crate::own_folder::OwnFolder;
 use crate::{Ecal, Error, Hcal, Job, Kernel, Result, Session, Tpc};
 
 /// How much to make, and of what kind.
@@ -112,8 +113,24 @@ impl Synthesis {
             }
             _ => ("digis.csv", "events.raw"),
         };
-        let mut settings = read_settings(job.config.as_deref(), &job.overrides)?;
+        let settings = read_settings(job.config.as_deref(), &job.overrides)?;
         K::check(&settings, self)?;
+        let folder = OwnFolder::open(folder, "events")?;
+        // Invented tables must not join a user's own, whatever their names.
+        folder.reserve("conditions")?;
+        let names = [(table, !self.raw_only), (raw, self.raw)];
+        (names.iter().filter(|(_, is_written)| *is_written))
+            .try_for_each(|(name, _)| folder.reserve(name))?;
+        folder.write(|folder| self.fill::<K>(folder, settings, table, raw))
+    }
+
+    fn fill<K: Synthetic>(
+        &self,
+        folder: &Path,
+        mut settings: K::Settings,
+        table: &str,
+        raw: &str,
+    ) -> Result<u64> {
         let mut events = K::events(&mut settings, self);
         let packer = self
             .raw
@@ -121,8 +138,7 @@ impl Synthesis {
             .transpose()?;
 
         let tables = folder.join("conditions");
-        let refuse = |error| Error::refused(format!("{}: {error}", tables.display()));
-        std::fs::create_dir_all(&tables).map_err(refuse)?;
+        std::fs::create_dir(&tables).map_err(|error| Error::io(tables.display(), error))?;
         let mut layout = Layout::default();
         (layout.amplitudes, layout.frames) = (!self.recipe.hits, self.count > 1);
         let create =

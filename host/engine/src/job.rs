@@ -1,11 +1,15 @@
 //! What to read, and with what.
 
+use std::fs::File;
+use std::io;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use pulsegate_formats::{Exceptions, Folder, InputOptions, Share, Source};
 
-use crate::{BackendOptions, Error, Kernel, Log, Result};
+use crate::guard::spare_tables;
+use crate::hashes::StreamHashes;
+use crate::{BackendOptions, Error, Kernel, Log, Result, Subject};
 
 /// What to read, and with which settings, conditions and options.
 #[derive(Clone, Debug, Default)]
@@ -24,9 +28,12 @@ pub struct Job {
     pub conditions: Option<PathBuf>,
     /// Files in the conditions that are passed over, by name.
     pub ignored: Vec<PathBuf>,
-    /// Further files that the job reads or writes, which may lie among the conditions.
+    /// Further files that the job reads, such as a tolerance.
     #[doc(hidden)]
     pub other_files: Vec<PathBuf>,
+    /// What [`Self::claim`] has noted.
+    pub(crate) outputs: Vec<PathBuf>,
+    pub(crate) stream_hashes: Option<StreamHashes>,
     /// A `config.toml`.
     pub config: Option<PathBuf>,
     /// `KEY=VALUE`, applied after `config`.
@@ -73,12 +80,29 @@ impl Job {
     /// A file, or what stands in for it.
     pub(crate) fn open(&self, path: &Path) -> Result<Source> {
         let stand_in = self.input_options.stand_in(path);
-        stand_in.unwrap_or_else(|| self.progress.open(path))
+        stand_in.unwrap_or_else(|| match &self.stream_hashes {
+            Some(hashes) if path == "-" => {
+                Source::new("standard input", hashes.watch(path, io::stdin()))
+            }
+            Some(hashes) if path.exists() && !path.is_file() && !path.is_dir() => {
+                let pipe = File::open(path)
+                    .map_err(|error| Error::refused(format!("{}: {error}", path.display())))?;
+                Source::new(path.display().to_string(), hashes.watch(path, pipe))
+            }
+            _ => self.progress.open(path),
+        })
     }
 
-    /// The files that its options name.
-    fn files(&self) -> impl Iterator<Item = &PathBuf> {
+    /// Has a cross-check's result know standard input and pipes by their content too.
+    #[doc(hidden)]
+    pub fn hash_streams(&mut self) {
+        self.stream_hashes = Some(StreamHashes::default());
+    }
+
+    /// The files that it reads by name.
+    pub(crate) fn files(&self) -> impl Iterator<Item = &PathBuf> {
         (self.inputs.iter().chain(&self.config))
+            .chain(&self.other_files)
             .chain(&self.input_options.event_times)
             .chain(&self.backend_options.design.file)
             .chain(&self.backend_options.device.driver.binary)
@@ -87,12 +111,17 @@ impl Job {
     /// The conditions folder as it is now.
     #[doc(hidden)]
     pub fn look_at_folder<K: Kernel>(&self, log: &Log) -> Result<Folder> {
-        let named = self.files().chain(&self.other_files).cloned().collect();
+        let named = self.files().chain(&self.outputs).cloned().collect();
         let exceptions = Exceptions {
             ignored: self.ignored.clone(),
             named,
         };
-        Folder::open(self.conditions.as_deref(), K::TABLES, &exceptions, log)
+        self.refuse_others_options(K::SUBJECT)?;
+        let folder = Folder::open(self.conditions.as_deref(), K::TABLES, &exceptions, log)?;
+        self.outputs
+            .iter()
+            .try_for_each(|output| spare_tables(output, &folder))?;
+        Ok(folder)
     }
 
     pub(crate) fn folder<K: Kernel>(&self) -> Result<Folder> {
@@ -106,17 +135,23 @@ impl Job {
         }
     }
 
-    /// Refuses an output that would replace one of the files that the job reads.
-    #[doc(hidden)]
-    pub fn check_output(&self, path: &Path) -> Result<()> {
-        let mut read = self.files();
-        let target = path.canonicalize().ok().filter(|target| target.is_file());
-        match target.is_some() && read.any(|input| input.canonicalize().ok() == target) {
-            true => Err(Error::refused(format!(
-                "{} is both input and output",
-                path.display()
-            ))),
-            false => Ok(()),
-        }
+    fn refuse_others_options(&self, subject: Subject) -> Result<()> {
+        let options = &self.input_options;
+        let misuses = [
+            (
+                options.all_channels && subject != Subject::Hcal,
+                "--all-channels is for hcal",
+            ),
+            (
+                options.event_times.is_some() && subject != Subject::Ecal,
+                "--event-times is for ecal",
+            ),
+            (
+                options.collection.is_some() && subject == Subject::Tpc,
+                "--collection is for hcal and ecal",
+            ),
+        ];
+        let misuse = misuses.into_iter().find(|&(applies, _)| applies);
+        misuse.map_or(Ok(()), |(_, cause)| Err(Error::refused(cause)))
     }
 }

@@ -21,9 +21,13 @@ mod crosscheck;
 mod design;
 mod events;
 mod generate;
+mod guard;
+#[doc(hidden)]
+pub mod hashes;
 mod inputs;
 mod job;
 mod kernel;
+mod own_folder;
 mod pipeline;
 mod progress;
 mod resources;
@@ -59,7 +63,7 @@ pub use summary::Summary;
 #[doc(hidden)]
 pub use {
     audit::{Auditor, Mismatch, known_answer_test},
-    backends::Backend,
+    backends::{Backend, Purpose, refuse_idle_options},
     bench::{Benchmark, Timing},
     events::Synthesis,
     pipeline::Reconstructed,

@@ -3,10 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use pulsegate_formats::{Column, Layout, TableWriter};
+use pulsegate_kernels::KernelSettings;
 use pulsegate_sim::compare::Subject;
 
 use crate::clusters::{self, Observer};
-use crate::{BackendName, DeviceOptions, Error, Kernel, Result, Session, Summary};
+use crate::guard::collide;
+use crate::{BackendName, Error, Kernel, Result, Session, Summary};
 
 /// Where results go.
 #[derive(Clone, Debug, Default)]
@@ -24,14 +26,14 @@ impl<K: Kernel> Session<K> {
     /// Reconstructs, and writes the results in the format that the output's name picks.
     pub fn run(mut self, backend: BackendName, output: &RunOutput) -> Result<Summary> {
         let path = output.path.as_deref();
-        let create = |own: &Path| {
-            let absolute = |path: &Path| std::path::absolute(path).ok();
-            if absolute(path.unwrap_or("-".as_ref())) == absolute(own) {
+        if let Some(own) = &output.clusters {
+            let peaks = path.unwrap_or("-".as_ref());
+            if peaks == own || collide(peaks, own) {
                 let cause = format!("peaks and clusters cannot both go to {}", own.display());
                 return Err(Error::Refused(cause));
             }
-            self.create(Some(own), &clusters::COLUMNS, Layout::default())
-        };
+        }
+        let create = |own: &Path| self.create(Some(own), &clusters::COLUMNS, Layout::default());
         let mut clusters = output.clusters.as_deref().map(create).transpose()?;
         let observer = self.observer(backend, clusters.as_mut())?;
         let layout = self.outcome_layout(output.amplitudes)?;
@@ -76,7 +78,7 @@ impl<K: Kernel> Session<K> {
             return Err(Error::refused("--amplitudes is for hcal"));
         }
         let (calendar, mut layout) = (self.calendar()?, self.layout());
-        layout.sets = calendar.varies();
+        (layout.sets, layout.mode) = (calendar.varies(), self.settings().mode());
         if K::SUBJECT != Subject::Ecal {
             layout.amplitudes = amplitudes;
         }
@@ -90,11 +92,6 @@ impl<K: Kernel> Session<K> {
         table: &mut TableWriter,
         mut observer: Observer<K>,
     ) -> Result<Summary> {
-        if !backend.uses_device() && self.job.backend_options.device != DeviceOptions::default() {
-            self.job.log.warn_once(format_args!(
-                "the {backend} backend uses no device; --backend opencl-float or opencl-fixed does"
-            ));
-        }
         self.reconstruct(&[backend], |part| {
             for (event, items, outcomes) in part.events(0) {
                 table.begin_event(event, part.set_name());

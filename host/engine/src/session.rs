@@ -10,6 +10,7 @@ use pulsegate_formats::{
 };
 use pulsegate_kernels::{Batch, KernelSettings};
 
+use crate::guard::spare_tables;
 use crate::inputs::Inputs;
 use crate::pipeline::{Batches, Workers};
 use crate::{Backend, BackendName, Error, Job, Kernel, Reconstructed, Result, Summary};
@@ -109,7 +110,7 @@ impl<K: Kernel> Session<K> {
         let first = *backends
             .first()
             .ok_or_else(|| Error::refused("no backend is named"))?;
-        let calendar = self.calendar()?;
+        let (calendar, mode) = (self.calendar()?, self.settings.mode());
         self.job.pool()?.install(|| {
             let backends = backends.iter().map(|&name| self.backend(name));
             let mut workers = Workers::new(backends.collect::<Result<_>>()?);
@@ -120,6 +121,7 @@ impl<K: Kernel> Session<K> {
                 .fold(1, usize::max);
             let (log, start) = (&self.job.log, Instant::now());
             let mut summary = Summary::new::<K>(Some(first));
+            summary.mode = mode;
             workers.drain(Batches::new(self.inputs, &calendar, log, size), |part| {
                 self.job.progress.check()?;
                 summary.count(part, log);
@@ -151,7 +153,10 @@ impl<K: Kernel> Session<K> {
         columns: &[Field],
         layout: Layout,
     ) -> Result<TableWriter> {
-        path.map(|path| self.job.check_output(path)).transpose()?;
+        if let Some(path) = path {
+            self.job.check_output(path)?;
+            spare_tables(path, &self.folder)?;
+        }
         TableWriter::create(path, columns, layout)
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use pulsegate_formats::{Folder, Inventory};
-use pulsegate_kernels::Status;
+use pulsegate_kernels::{Mode, Status};
 use pulsegate_sim::compare::Subject;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -22,6 +22,9 @@ pub struct Summary {
     pub kernel: String,
     /// `None` if the input was only unpacked.
     pub backend: Option<BackendName>,
+    /// That of HCAL's or ECAL's results.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mode: Option<Mode>,
     /// Events or time frames.
     pub events: u64,
     /// Digis, hits or digits read.
@@ -55,6 +58,7 @@ impl Summary {
             version: 1,
             kernel: K::NAME.to_owned(),
             backend,
+            mode: None,
             events: 0,
             items: 0,
             damaged: BTreeMap::new(),
@@ -139,6 +143,12 @@ impl Summary {
 }
 
 pub(crate) fn is_clean(damaged: &BTreeMap<String, u64>, status: &BTreeMap<String, u64>) -> bool {
-    let count = |name| status.get(name).copied().unwrap_or(0);
-    damaged.is_empty() && count("invalid") + count("no_conditions") == 0
+    damaged.is_empty() && without_result(status) == 0
+}
+
+pub(crate) fn without_result(status: &BTreeMap<String, u64>) -> u64 {
+    ["invalid", "no_conditions"]
+        .iter()
+        .filter_map(|&name| status.get(name))
+        .sum()
 }

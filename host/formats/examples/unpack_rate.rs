@@ -18,7 +18,7 @@ const PASSES: usize = 25;
 fn measure<K: Detector>(case: &Path, file: &str, size: fn(&K::Item) -> usize) -> Result<()> {
     let folder = Folder::open(
         Some(&case.join("conditions")),
-        D::TABLES,
+        K::TABLES,
         &Default::default(),
         &Log::default(),
     )?;

@@ -1,5 +1,7 @@
 //! What a file is, by its first bytes.
 
+use std::path::Path;
+
 use crate::{Error, Result, Source, cms};
 
 const SAMPLE: usize = 4096;
@@ -57,6 +59,20 @@ impl Kind {
         };
         Err(Error::in_file(source.name(), refusal))
     }
+}
+
+/// Whether a file holds raw data, or any other bytes that are neither text nor a table.
+pub fn holds_raw_data(path: &Path) -> bool {
+    let is_raw = || -> Result<bool> {
+        let mut source = Source::open(path)?;
+        Ok(match Kind::of(&mut source)? {
+            Kind::Text | Kind::Parquet => false,
+            // A damaged one may be a result of ours that was cut short.
+            Kind::Root => cms::is_raw_root(&mut source).unwrap_or(false),
+            _ => !source.peek(1)?.is_empty(),
+        })
+    };
+    path.is_file() && is_raw().unwrap_or(true)
 }
 
 pub(crate) const SQLITE: &str = "is an SQLite database, whose conditions are not read; write them as \

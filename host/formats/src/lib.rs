@@ -42,11 +42,12 @@ pub use log::Log;
 #[doc(hidden)]
 pub use self::{
     arrays::{Array, Arrays, InMemory},
-    conditions::{Calendar, Exceptions, Folder, Inventory, Set, Tables},
+    conditions::{Calendar, Exceptions, Folder, Inventory, Set, Tables, is_table_name},
     detector::{Detector, Opener, Packer},
     error::unknown_version,
     events::{Contents, EventReader},
     excerpts::excerpts,
+    kind::holds_raw_data,
     limits::EVENT_BYTES,
     log::Counts,
     output::{Output, write_file},

@@ -45,7 +45,9 @@ impl Output {
         Ok(Self {
             name: path.display().to_string(),
             sink: sink.map_err(|error| match error.kind() {
-                io::ErrorKind::StorageFull => Error::io(path.display(), error),
+                io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
+                    Error::io(path.display(), error)
+                }
                 _ => Error::in_file(path.display(), format!("cannot be written: {error}")),
             })?,
             zipper: is_zipped.then(|| GzEncoder::new(Vec::new(), Compression::fast())),

@@ -28,7 +28,7 @@ class Crosscheck:
 
     @property
     def passed(self) -> bool:
-        """Whether rows were compared, and are within the tolerance."""
+        """Whether rows were compared and are within the tolerance, and no input was left out."""
         return bool(self.json["passed"])
 
     @property
@@ -45,6 +45,7 @@ class Crosscheck:
                 text = _native.report(self._record)
             case _:
                 raise _native.RefusedError(f"{os.fspath(path)}: use .json or .html")
+        _native.check_output(self._record, at_home(path))
         _native.write_file(at_home(path), text.encode())
 
     def __bool__(self) -> bool:

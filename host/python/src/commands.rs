@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use pulsegate_engine::{
-    Against, BackendName, Column, Generation, Kernel, RunOutput, Summary, Synthetic, Target,
-    Vendor, tolerance,
+    Against, BackendName, Column, Generation, Kernel, Purpose, RunOutput, Summary, Synthetic,
+    Target, Vendor, tolerance,
 };
 use pyo3::prelude::*;
 
@@ -39,6 +39,7 @@ pub fn run<'py>(py: Python<'py>, options: Options) -> PyResult<Tables<'py>> {
 
 fn reconstruct<K: Kernel>(options: &Options) -> PyResult<Outcome> {
     let backend = options.parsed("backend")?.unwrap_or(BackendName::Float);
+    options.suit(&[backend], Purpose::Results)?;
     let mut output = RunOutput::default();
     (output.path, output.amplitudes) = (options.get("output")?, options.flag("amplitudes")?);
     output.clusters = options.get("clusters")?;
@@ -90,11 +91,15 @@ fn check<K: Kernel>(options: &Options) -> PyResult<(String, String)> {
     if let Some(thresholds) = options.get("thresholds")? {
         tolerance.thresholds = thresholds;
     }
+    let against = match options.holds(&against)? {
+        true => Against::File(against),
+        false => Against::new(&against).or_raise()?,
+    };
+    match against {
+        Against::Backend(other) => options.suit(&[backend, other], Purpose::Crosscheck)?,
+        _ => options.suit(&[backend], Purpose::Crosscheck)?,
+    }
     Task::perform(options, move |task| {
-        let against = match task.job.input_options.in_memory.contains_key(&against) {
-            true => Against::File(against),
-            false => Against::new(&against)?,
-        };
         let result = task.open::<K>()?.crosscheck(backend, &against, tolerance)?;
         Ok((to_json(&result), to_json(&result.summary())))
     })

@@ -23,7 +23,7 @@ mod _native {
     #[pymodule_export]
     use crate::errors::{Error, RefusedError, StoppedError};
     #[pymodule_export]
-    use crate::records::{describe, divide, merge, report, write_file};
+    use crate::records::{check_output, describe, divide, merge, report, write_file};
     #[pymodule_export]
     use crate::task::Preloaded;
 

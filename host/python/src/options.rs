@@ -1,17 +1,17 @@
 //! Keyword arguments, which have the names of the command line's options.
 
 use std::fmt::Display;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use pulsegate_engine::{Family, Job, Simulator};
+use pulsegate_engine::{BackendName, Family, Job, Purpose, Simulator, refuse_idle_options};
 use pulsegate_kernels::find_name;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use crate::columns::stand_in;
-use crate::errors::refused;
+use crate::errors::{OrRaise, refused};
 use crate::records::parse;
 
 #[derive(FromPyObject)]
@@ -59,6 +59,18 @@ impl<'py> Options<'py> {
         Ok(device.map(|device| device.to_string()))
     }
 
+    /// Whether arrays or bytes stand in for a file of this name.
+    pub fn holds(&self, path: &Path) -> PyResult<bool> {
+        let stand_ins: Option<Vec<(PathBuf, Bound<PyAny>)>> = self.get("in_memory")?;
+        Ok(stand_ins.iter().flatten().any(|(name, _)| name == path))
+    }
+
+    /// Refuses an option that none of the backends takes.
+    pub fn suit(&self, backends: &[BackendName], purpose: Purpose) -> PyResult<()> {
+        let is_given = |name: &str| matches!(self.get::<Bound<PyAny>>(name), Ok(Some(_)));
+        refuse_idle_options(backends, purpose, is_given).or_raise()
+    }
+
     pub fn job(&self) -> PyResult<Job> {
         let mut job = Job::new(self.get::<Vec<PathBuf>>("inputs")?.unwrap_or_default());
         (job.conditions, job.config) = (self.get("conditions")?, self.get("config")?);
@@ -97,6 +109,17 @@ impl<'py> Options<'py> {
         backend.device.driver.binary = self.get("binary")?;
         backend.device.driver.work_group_size = self.get("work_group_size")?;
         backend.device.driver.launch_items = self.get("launch_items")?;
+
+        for name in ["against", "tolerance"] {
+            job.other_files
+                .extend(self.get::<PathBuf>(name)?.filter(|path| path.is_file()));
+        }
+        // An earlier result may lie among the conditions. A new file is guarded when it is made.
+        for name in ["output", "clusters"] {
+            if let Some(path) = self.get::<PathBuf>(name)?.filter(|path| path.is_file()) {
+                job.claim(&path).or_raise()?;
+            }
+        }
         Ok(job)
     }
 }

@@ -29,10 +29,15 @@ pub fn report(py: Python, crosscheck: &str) -> PyResult<String> {
 }
 
 #[pyfunction]
-pub fn merge(py: Python, first: &str, others: Vec<String>) -> PyResult<String> {
+pub fn merge(
+    py: Python,
+    first: &str,
+    others: Vec<String>,
+    left_out: Vec<String>,
+) -> PyResult<String> {
     py.detach(|| {
         let others: PyResult<Vec<_>> = others.iter().map(|other| parse(other)).collect();
-        let whole = parse::<Crosscheck>(first)?.merge_all(others?);
+        let whole = parse::<Crosscheck>(first)?.join_parts(others?, left_out);
         Ok(to_json(&whole.or_raise()?))
     })
 }
@@ -43,6 +48,15 @@ pub fn divide(surveys: Vec<String>) -> PyResult<Vec<Vec<String>>> {
     let shares = Share::divide(&surveys.collect::<PyResult<Vec<Survey>>>()?);
     let of_input = |shares: &Vec<Share>| shares.iter().map(to_json).collect();
     Ok(shares.iter().map(of_input).collect())
+}
+
+/// Refuses a path that is one of the cross-check's own files, or holds raw data.
+#[pyfunction]
+pub fn check_output(crosscheck: &str, path: PathBuf) -> PyResult<()> {
+    parse::<Crosscheck>(crosscheck)?
+        .job()
+        .claim(&path)
+        .or_raise()
 }
 
 #[pyfunction]

@@ -156,6 +156,10 @@ impl Default for Settings {
 impl KernelSettings for Settings {
     const ALIASES: &[(&str, &str)] = &[];
 
+    fn mode(&self) -> Option<Mode> {
+        Some(self.mode)
+    }
+
     fn validate(&self) -> Result<(), SettingsError> {
         for (key, values) in [
             ("eb_laser_min", &[self.eb_laser_min][..]),

@@ -82,6 +82,10 @@ impl KernelSettings for Settings {
         ("tmaxTimeSlewParameters", "tmax_time_slew"),
     ];
 
+    fn mode(&self) -> Option<Mode> {
+        Some(self.mode)
+    }
+
     fn validate(&self) -> Result<(), SettingsError> {
         // Together these keep every pulse later than -148 ns, where the template tables end.
         for (key, value, low, high) in [

@@ -60,6 +60,7 @@ pub(super) fn apply(
                 (Check::EnergyExact, 0, tests_energy),
                 (Check::Energy, 0, tests_energy),
                 (Check::EnergyLoose, 0, tests_energy),
+                (Check::EnergyGross, 0, tests_energy),
                 (Check::Chi2, 1, both_have),
                 (Check::EnergyM0, 2, true),
                 (Check::TimeM0, 3, true),
@@ -80,6 +81,7 @@ pub(super) fn apply(
             }
             &[
                 (Check::Energy, 0, true),
+                (Check::EnergyGross, 0, true),
                 (Check::Time, 1, both_have),
                 (Check::FlagBits, 2, true),
             ]

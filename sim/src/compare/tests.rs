@@ -86,7 +86,10 @@ fn only_discarded_hits_may_be_absent() {
 #[test]
 fn nan_is_never_close_to_a_number() {
     let [ours, theirs] = [f64::NAN, 1.0].map(|energy| [fit(1, energy), fit(2, energy)]);
-    assert_eq!(mahi(&ours, &theirs), [Check::Energy, Check::EnergyLoose]);
+    assert_eq!(
+        mahi(&ours, &theirs),
+        [Check::Energy, Check::EnergyLoose, Check::EnergyGross]
+    );
     assert!(mahi(&theirs, &ours).contains(&Check::Energy));
 }
 

@@ -26,6 +26,8 @@ pub enum Check {
     EnergyExact,
     Energy,
     EnergyLoose,
+    /// A bound so wide that one miss fails, whatever share the others allow.
+    EnergyGross,
     /// The mean of ΔE / max(E, 1 GeV) over the rows that pass `EnergyLoose`. Only `relative` counts.
     EnergyBias,
     Chi2,
@@ -184,9 +186,11 @@ impl Tolerance {
             ],
             (Subject::Tpc, _) => vec![(Charge, EQUAL), (Kept, EQUAL)],
         };
+        let has_gross = preset == Preset::Default && subject != Subject::Tpc;
+        let gross = has_gross.then(|| (EnergyGross, within(1.0, 0.2).if_precise()));
         let common = [Missing, Extra, Duplicate, Outcome, Status].map(|check| (check, EQUAL));
         Self {
-            limits: common.into_iter().chain(own).collect(),
+            limits: common.into_iter().chain(own).chain(gross).collect(),
             absent_ok: false,
             thresholds: if subject == Subject::Tpc {
                 Vec::new()

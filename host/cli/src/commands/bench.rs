@@ -3,7 +3,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::Args;
-use pulsegate_engine::{BackendName, Benchmark, Error, Result, Session, Synthesis, Synthetic};
+use pulsegate_engine::{
+    BackendName, Benchmark, Error, Purpose, Result, Session, Synthesis, Synthetic,
+};
 
 use crate::args::{BackendArgs, InputArgs, KernelName, with_kernel};
 use crate::duration::seconds_or_zero;
@@ -39,8 +41,13 @@ impl Bench {
     }
 
     fn time<K: Synthetic>(self) -> Result<Outcome> {
-        let job = self.backend_args.apply(self.input.job())?;
-        let json = SideFile::create(self.json.as_deref().or(self.input.summary.as_deref()), &job)?;
+        let mut job = self
+            .backend_args
+            .apply(self.input.job(), &self.backend, Purpose::Results)?;
+        let json = SideFile::create(
+            self.json.as_deref().or(self.input.summary.as_deref()),
+            &mut job,
+        )?;
         let mut synthesis = Synthesis::new(
             if self.input.kernel == KernelName::Tpc {
                 2

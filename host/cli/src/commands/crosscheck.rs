@@ -1,7 +1,9 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use pulsegate_engine::{Against, BackendName, Error, Job, Kernel, Result, Session, tolerance};
+use pulsegate_engine::{
+    Against, BackendName, Error, Job, Kernel, Purpose, Result, Session, tolerance,
+};
 
 use crate::args::{BackendArgs, InputArgs, with_kernel};
 use crate::outcome::{Outcome, account_for};
@@ -43,17 +45,25 @@ impl Crosscheck {
     }
 
     fn check<K: Kernel>(self) -> Result<Outcome> {
-        let job = self.backend_args.apply(self.input.job())?;
-        let against = Against::new(&self.against)?;
+        let (against, mut job) = (Against::new(&self.against)?, self.input.job());
+        let mut backends = vec![self.backend];
+        match &against {
+            Against::Backend(other) => backends.push(*other),
+            _ => job.other_files.push(self.against),
+        }
+        let mut job = self
+            .backend_args
+            .apply(job, &backends, Purpose::Crosscheck)?;
+        job.hash_streams();
         let mut tolerance = tolerance(K::SUBJECT, &self.tolerance)?;
         tolerance.absent_ok = self.absent_ok;
         if !self.thresholds.is_empty() {
             tolerance.thresholds = self.thresholds;
         }
-        let mut read = job.clone();
-        read.inputs.extend([self.against, self.tolerance]);
-        let summary_file = SideFile::create(self.input.summary.as_deref(), &read)?;
-        let outputs = self.outputs.create(&read)?;
+        job.other_files
+            .extend(Some(self.tolerance).filter(|path| path.is_file()));
+        let summary_file = SideFile::create(self.input.summary.as_deref(), &mut job)?;
+        let outputs = self.outputs.create(&mut job)?;
         let result = progress_bar::during(&job, false, || {
             Session::<K>::open(&job)?.crosscheck(self.backend, &against, tolerance)
         })?;
@@ -80,7 +90,7 @@ pub struct VerdictFiles {
 }
 
 impl VerdictArgs {
-    pub fn create(&self, job: &Job) -> Result<VerdictFiles> {
+    pub fn create(&self, job: &mut Job) -> Result<VerdictFiles> {
         Ok(VerdictFiles {
             json: SideFile::create(self.json.as_deref(), job)?,
             report: SideFile::create(self.report.as_deref(), job)?,

@@ -63,9 +63,19 @@ impl Demo {
             Against::Backend(BackendName::Reference),
             tolerance(K::SUBJECT, Path::new("default"))?,
         );
+        let json = SideFile::create_unnamed(
+            &folder.join("crosscheck.json"),
+            "\"program\": \"pulsegate",
+            &mut job,
+        )?;
+        let report = SideFile::create_unnamed(
+            &folder.join("report.html"),
+            " rtl against reference",
+            &mut job,
+        )?;
         let result = Session::<K>::open(&job)?.crosscheck(BackendName::Rtl, &against, tolerance)?;
-        SideFile::create(Some(&folder.join("crosscheck.json")), &job)?.write_json(&result)?;
-        SideFile::create(Some(&folder.join("report.html")), &job)?.write(|| result.report())?;
+        json.write_json(&result)?;
+        report.write(|| result.report())?;
         if let Some(summary) = result.summary() {
             let count = |name: &str| summary.details.get(name).and_then(|count| count.as_u64());
             let (units, unit) =

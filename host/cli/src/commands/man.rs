@@ -1,10 +1,11 @@
 use std::path::PathBuf;
 
-use clap::{Args, CommandFactory};
-use pulsegate_engine::{Error, Output, Result};
+use clap::{Args, Command, CommandFactory};
+use pulsegate_engine::{Error, Job, Output, Result};
 
 use crate::Cli;
 use crate::outcome::Outcome;
+use crate::side_file::SideFile;
 
 /// Print the man page, or write one for each command
 #[derive(Args)]
@@ -17,17 +18,31 @@ pub struct Man {
 
 impl Man {
     pub fn execute(self) -> Result<Outcome> {
-        if let Some(folder) = self.output {
-            std::fs::create_dir_all(&folder)
-                .and_then(|()| clap_mangen::generate_to(Cli::command(), &folder))
-                .map_err(|error| Error::io(folder.display(), error))?;
-            return Ok(Outcome::Done);
+        let Some(folder) = self.output else {
+            let mut output = Output::create(None)?;
+            output.write(page(Cli::command())?.as_bytes())?;
+            return output.finish().map(|()| Outcome::Done);
+        };
+        std::fs::create_dir_all(&folder).map_err(|error| Error::io(folder.display(), error))?;
+        let (mut top, mut job) = (Cli::command().disable_help_subcommand(true), Job::default());
+        top.build();
+        let mut pages = Vec::new();
+        for command in top.get_subcommands().chain([&top]) {
+            let path = folder.join(clap_mangen::Man::new(command.clone()).get_filename());
+            let file = SideFile::create_unnamed(&path, ".TH pulsegate", &mut job)?;
+            pages.push((file, page(command.clone())?));
         }
-        let (mut page, mut output) = (Vec::new(), Output::create(None)?);
-        clap_mangen::Man::new(Cli::command())
-            .render(&mut page)
-            .map_err(Error::stopped)?;
-        output.write(&page)?;
-        output.finish().map(|()| Outcome::Done)
+        pages
+            .into_iter()
+            .try_for_each(|(file, text)| file.write(|| text))?;
+        Ok(Outcome::Done)
     }
+}
+
+fn page(command: Command) -> Result<String> {
+    let mut text = Vec::new();
+    clap_mangen::Man::new(command)
+        .render(&mut text)
+        .map_err(Error::stopped)?;
+    String::from_utf8(text).map_err(Error::stopped)
 }

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use pulsegate_engine::{Crosscheck, Error, Job, Result};
+use pulsegate_engine::{Crosscheck, Error, Result};
 
 use super::crosscheck::VerdictArgs;
 use crate::outcome::Outcome;
@@ -18,12 +18,13 @@ pub struct Merge {
 
 impl Merge {
     pub fn execute(self) -> Result<Outcome> {
-        let outputs = self.outputs.create(&Job::new(&self.files))?;
         let mut whole = Crosscheck::read(&self.files[0])?;
         for path in &self.files[1..] {
             let named = |error| Error::refused(format!("{}: {error}", path.display()));
             whole = whole.merge(Crosscheck::read(path)?).map_err(named)?;
         }
-        outputs.publish(&whole)
+        let mut job = whole.job();
+        job.other_files.extend(self.files);
+        self.outputs.create(&mut job)?.publish(&whole)
     }
 }

@@ -83,7 +83,9 @@ impl Replay {
         job.input_options.event_times = self.event_times;
         self.choice.apply(&mut job);
         job.backend_options.design = self.design.options();
-        let json = SideFile::create(self.json.as_deref(), &job)?;
+        job.other_files
+            .extend(self.against.iter().chain(&self.token_file).cloned());
+        let json = SideFile::create(self.json.as_deref(), &mut job)?;
         let can_run = job.conditions.is_some() || job.config.is_some() || !job.overrides.is_empty();
 
         let mut replay = pulsegate_daq::Replay::new(job, self.connect);

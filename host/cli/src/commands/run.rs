@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use pulsegate_engine::{BackendName, Kernel, Result, RunOutput, Session};
+use pulsegate_engine::{BackendName, Kernel, Purpose, Result, RunOutput, Session};
 
 use crate::args::{BackendArgs, InputArgs, with_kernel};
 use crate::outcome::{Outcome, account_for};
@@ -38,8 +38,12 @@ impl Run {
     }
 
     fn run<K: Kernel>(self) -> Result<Outcome> {
-        let job = self.backend_args.apply(self.input.job())?;
-        let summary_file = SideFile::create(self.input.summary.as_deref(), &job)?;
+        let mut job =
+            self.backend_args
+                .apply(self.input.job(), &[self.backend], Purpose::Results)?;
+        job.claim(self.output.as_deref().unwrap_or("-".as_ref()))?;
+        self.clusters.iter().try_for_each(|path| job.claim(path))?;
+        let summary_file = SideFile::create(self.input.summary.as_deref(), &mut job)?;
         let mut output = RunOutput::default();
         (output.path, output.amplitudes) = (self.output, self.amplitudes);
         output.clusters = self.clusters;

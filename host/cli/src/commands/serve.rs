@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use clap::{ArgAction, ArgMatches, Args, Command, FromArgMatches, ValueEnum};
 use pulsegate_daq::{Address, Folders, Format, Service, Token};
-use pulsegate_engine::{BackendName, Error, Job, Log, Result, Synthetic};
+use pulsegate_engine::{BackendName, Error, Job, Log, Purpose, Result, Synthetic};
 
 use crate::args::{BackendArgs, ChoiceArgs, KernelName, SectionArgs, SettingsArgs, with_kernel};
 use crate::duration::{milliseconds, seconds};
@@ -173,7 +173,9 @@ impl Options {
     fn serve<K: Synthetic>(self, devices: Vec<String>) -> Result<Outcome> {
         let mut service = self.service()?;
         service.devices = devices;
-        let summary = SideFile::create(self.summary.as_deref(), &service.job)?;
+        let read = self.service.iter().chain(&self.token_file);
+        service.job.other_files.extend(read.cloned());
+        let summary = SideFile::create(self.summary.as_deref(), &mut service.job)?;
         let account = service.run::<K>(|ready| {
             let lines = [
                 self.watch
@@ -200,7 +202,10 @@ impl Options {
         job.overrides.clone_from(&self.settings.overrides);
         (job.run, job.lumi, job.threads) = (self.section.run, self.section.lumi, self.threads);
         job.log = Log::new(|message| tracing::warn!("{message}"));
-        let mut service = Service::new(self.backend_args.apply(job)?, self.backend);
+        let job = self
+            .backend_args
+            .apply(job, &[self.backend], Purpose::Service)?;
+        let mut service = Service::new(job, self.backend);
         let format = match self.format {
             FormatName::Csv => Format::Csv,
             FormatName::Parquet => Format::Parquet,

@@ -36,7 +36,7 @@ impl Synth {
     fn measure<K: Kernel>(self) -> Result<Outcome> {
         let mut job = Job::default();
         (job.backend_options.design, job.threads) = (self.design.options(), self.threads);
-        let json = SideFile::create(self.json.as_deref(), &job)?;
+        let json = SideFile::create(self.json.as_deref(), &mut job)?;
         let method = if self.whole {
             Method::Whole
         } else {

@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use pulsegate_engine::{BackendName, Error, Kernel, Result, Selection, Session};
+use pulsegate_engine::{BackendName, Error, Kernel, Purpose, Result, Selection, Session};
 
 use crate::args::{BackendArgs, InputArgs, KernelName, with_kernel};
 use crate::outcome::{Outcome, print, say};
@@ -89,7 +89,9 @@ impl Trace {
     }
 
     fn trace<K: Kernel>(self) -> Result<Outcome> {
-        let job = self.backend_args.apply(self.input.job())?;
+        let mut job =
+            self.backend_args
+                .apply(self.input.job(), &[self.backend], Purpose::Results)?;
         let mut selection = Selection::default();
         selection.event = self.event;
         selection.place = (self.detid.map(|detid| [detid, 0, 0, 0])).or(self
@@ -97,8 +99,11 @@ impl Trace {
             .map(|cell| [cell.sector, cell.row, cell.pad, cell.time]));
         let vcd_path = (self.backend == BackendName::Rtl)
             .then(|| self.vcd.as_deref().unwrap_or(Path::new("trace.vcd")));
-        let vcd = SideFile::create(vcd_path, &job)?;
-        let json = SideFile::create(self.json.as_deref(), &job)?;
+        let vcd = match vcd_path.filter(|_| self.vcd.is_none()) {
+            Some(usual) => SideFile::create_unnamed(usual, "$scope module pulsegate_", &mut job)?,
+            None => SideFile::create(vcd_path, &mut job)?,
+        };
+        let json = SideFile::create(self.json.as_deref(), &mut job)?;
         let trace = Session::<K>::open(&job)?.trace(self.backend, &selection)?;
         json.write_json(&trace)?;
         vcd.write(|| String::from_utf8_lossy(trace.waveform().unwrap_or_default()).into())?;

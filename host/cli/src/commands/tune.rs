@@ -52,18 +52,16 @@ impl Tune {
         let mut job = self.input.job();
         job.backend_options.design = self.design.options();
         let bounds = tolerance(K::SUBJECT, &self.tolerance)?;
-        let mut read = job.clone();
-        read.inputs.push(self.tolerance);
+        job.other_files.push(self.tolerance);
         let is_file = self.output != *"-" && !self.output.starts_with("/dev");
-        let report_path = (self.report).or(is_file.then(|| self.output.with_extension("html")));
-        if report_path.as_ref() == Some(&self.output) {
-            return Err(Error::refused(
-                "the design file and the report need different names",
-            ));
-        }
-        let design = SideFile::create(Some(&self.output), &read)?;
-        let report = SideFile::create(report_path.as_deref(), &read)?;
-        let json = SideFile::create(self.json.as_deref(), &read)?;
+        let beside = (is_file && self.report.is_none()).then(|| self.output.with_extension("html"));
+        let design = SideFile::create(Some(&self.output), &mut job)?;
+        let report = match &beside {
+            Some(path) => SideFile::create_unnamed(path, "<title>Tuning of ", &mut job)?,
+            None => SideFile::create(self.report.as_deref(), &mut job)?,
+        };
+        let report_path = self.report.or(beside);
+        let json = SideFile::create(self.json.as_deref(), &mut job)?;
         let mut options = TuneOptions::default();
         (options.pins, options.items) = (self.pins, self.items);
         let tuning = Session::<K>::open(&job)?.tune(&bounds, &options)?;

@@ -32,7 +32,8 @@ impl Unpack {
     fn unpack<K: Kernel>(self) -> Result<Outcome> {
         let mut job = self.input.job();
         job.input_options.all_channels = self.all_channels;
-        let summary_file = SideFile::create(self.input.summary.as_deref(), &job)?;
+        job.claim(self.output.as_deref().unwrap_or("-".as_ref()))?;
+        let summary_file = SideFile::create(self.input.summary.as_deref(), &mut job)?;
         let summary = progress_bar::during(&job, self.output.is_none(), || {
             Session::<K>::open(&job)?.unpack(self.output.as_deref())
         })?;

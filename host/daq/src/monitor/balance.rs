@@ -45,6 +45,8 @@ impl Collector for Collected {
             ("failed", balance.files_failed),
         ];
         let files = files.map(|(outcome, count)| (vec![("outcome", outcome)], count));
+        let count = |reason| balance.files_skipped.get(reason).copied().unwrap_or(0);
+        let skipped = ["ending", "renamed"].map(|reason| (vec![("reason", reason)], count(reason)));
         for (name, help, all) in [
             (
                 "events_in",
@@ -82,6 +84,11 @@ impl Collector for Collected {
                 by("kind", |tally| &tally.skipped),
             ),
             ("files", "Files in the ledger.", files.into()),
+            (
+                "files_skipped",
+                "Files that were not taken.",
+                skipped.into(),
+            ),
         ] {
             let name = format!("pulsegate_{name}");
             let mut family = encoder.encode_descriptor(&name, help, None, MetricType::Counter)?;

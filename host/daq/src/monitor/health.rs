@@ -5,8 +5,24 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
+use crate::accounts::Tally;
+
 /// A device that has one batch for this long is taken to hang.
 const HANG: Duration = Duration::from_secs(60);
+
+/// For so long, input that gave no results is recent.
+const RECENT: Duration = Duration::from_secs(300);
+/// So many events in a row may be empty by chance.
+const EMPTY_BY_CHANCE: u64 = 9;
+
+/// What one source has had since its last result.
+struct Drought {
+    latest: Instant,
+    inputs: u64,
+    events: u64,
+    /// Some of it was lost, or had rows without a result.
+    is_faulty: bool,
+}
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Concern {
@@ -16,6 +32,8 @@ pub(crate) enum Concern {
     Files,
     Draining,
     Conditions,
+    /// A writer neither closes its file nor goes on.
+    Unclosed,
     Device(usize),
 }
 
@@ -29,6 +47,8 @@ impl Concern {
 #[derive(Default)]
 pub(crate) struct Health {
     concerns: Mutex<BTreeMap<Concern, String>>,
+    /// By source.
+    droughts: Mutex<BTreeMap<&'static str, Drought>>,
     /// By device.
     busy_since: Mutex<BTreeMap<usize, Instant>>,
 }
@@ -48,6 +68,25 @@ impl Health {
         self.concerns.lock().contains_key(&concern)
     }
 
+    /// Hears what became of a `file` or a `frame`.
+    pub fn note_yield(&self, source: &'static str, tally: &Tally, has_failed: bool) {
+        let (mut droughts, latest) = (self.droughts.lock(), Instant::now());
+        if tally.items > tally.rows_without_result() {
+            droughts.remove(source);
+        } else if has_failed || tally.events_in > 0 {
+            let new = Drought {
+                latest,
+                inputs: 0,
+                events: 0,
+                is_faulty: false,
+            };
+            let drought = droughts.entry(source).or_insert(new);
+            (drought.latest, drought.inputs) = (latest, drought.inputs + 1);
+            drought.events += tally.events_in;
+            drought.is_faulty |= has_failed || tally.items + tally.events_damaged() > 0;
+        }
+    }
+
     /// The device is busy until this is dropped.
     pub fn time(&self, device: usize) -> Timer<'_> {
         self.busy_since.lock().insert(device, Instant::now());
@@ -63,6 +102,15 @@ impl Health {
             let busy = now.saturating_duration_since(*since);
             let text = || format!("device {device} has had one batch for {} s", busy.as_secs());
             all.extend((busy > HANG).then(|| (true, text())));
+        }
+        for (source, drought) in self.droughts.lock().iter() {
+            let is_recent = now.saturating_duration_since(drought.latest) < RECENT;
+            if is_recent && (drought.is_faulty || drought.events > EMPTY_BY_CHANCE) {
+                all.push((
+                    false,
+                    format!("the last {} {source}(s) gave no results", drought.inputs),
+                ));
+            }
         }
         let is_well = all.iter().all(|(is_alarm, _)| !is_alarm);
         let mut report = String::from(if is_well { "ok\n" } else { "failing\n" });
@@ -84,6 +132,23 @@ impl Drop for Timer<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn input_without_results_is_a_warning_until_results_come_or_it_is_long_ago() {
+        let (health, now) = (Health::default(), Instant::now());
+        let empty = Tally {
+            events_in: 5,
+            ..Tally::default()
+        };
+        health.note_yield("frame", &empty, false);
+        assert_eq!(health.report(now).1, "ok\n");
+        health.note_yield("frame", &empty, false);
+        let warned = "ok\nwarning: the last 2 frame(s) gave no results\n";
+        assert_eq!(health.report(now), (true, warned.to_owned()));
+        assert_eq!(health.report(now + 2 * RECENT).1, "ok\n");
+        health.note_yield("frame", &Tally { items: 1, ..empty }, false);
+        assert_eq!(health.report(now).1, "ok\n");
+    }
 
     #[test]
     fn a_device_that_hangs_is_an_alarm_until_it_answers() {

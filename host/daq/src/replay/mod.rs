@@ -105,9 +105,9 @@ impl Replay {
             Some(times_path(input)).filter(|path| K::SUBJECT == Subject::Ecal && path.exists());
         let options = &mut self.job.input_options;
         options.event_times = options.event_times.take().or(beside);
-        let create = |path| {
+        let create = |path: &std::path::Path| {
             self.job
-                .check_output(path)
+                .claim(path)
                 .and_then(|()| Output::create(Some(path)))
         };
         let output = self.output.as_deref().map(create).transpose()?;

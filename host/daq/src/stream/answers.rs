@@ -114,6 +114,10 @@ impl Pending {
             }
             Err((cause, error)) => (Vec::new(), Tally::lost(cause, events), error.to_string()),
         };
+        shared
+            .monitor
+            .health
+            .note_yield("frame", &tally, table.is_empty());
         let count = |count: u64| u32::try_from(count).unwrap_or(u32::MAX);
         let head = AnswerHead {
             id: self.id,

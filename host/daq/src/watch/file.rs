@@ -7,16 +7,24 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, mpsc};
 use std::time::Instant;
 
-use pulsegate_engine::{Error, Kernel, Result};
+use pulsegate_engine::{Error, Kernel, Result, hashes};
 use pulsegate_formats::{Source, TableWriter};
 use tracing::warn;
 
 use super::input::Input;
 use crate::accounts::Tally;
+use crate::conditions::Edition;
 use crate::queue::{Promise, Sender, broken_promise};
 use crate::recheck::Origin;
 use crate::service::Shared;
-use crate::unpacker::{Labels, Unpacker};
+use crate::unpacker::{DamagedEvents, Labels, Unpacker};
+
+pub(super) struct Done {
+    pub counts: Tally,
+    pub damaged_events: DamagedEvents,
+    /// Of the input.
+    pub sha256: String,
+}
 
 /// Whose fault it is.
 pub(super) enum Failure {
@@ -52,13 +60,14 @@ fn open(path: &Path) -> Result<Arc<File>, Failure> {
 pub(super) fn reconstruct<K: Kernel>(
     input: &Input,
     draft: &Path,
+    edition: Arc<Edition<K>>,
     shared: &Shared<K>,
-) -> Result<Tally, Failure> {
+) -> Result<Done, Failure> {
     let (file, times) = (open(&input.path)?, input.times_path());
     times.as_deref().map(open).transpose()?;
     let mut options = shared.service.job.input_options.clone();
     options.event_times = times;
-    let unpacker = Unpacker::new(shared.editions.newest(), shared, &options);
+    let unpacker = Unpacker::new(edition, shared, &options);
     let mut unpacker = unpacker.map_err(|error| Failure::Unreadable(error, 0))?;
     let has_failed = Arc::new(AtomicBool::default());
     let failure = has_failed.clone();
@@ -131,6 +140,14 @@ pub(super) fn reconstruct<K: Kernel>(
     if tally.items == 0 {
         warn!("{} holds no {} data", input.path.display(), K::NAME);
     }
+    let unreadable =
+        |error| Failure::Unreadable(Error::io(input.path.display(), error), tally.events_in);
+    // The readers have left the file's own position at its start.
+    let sha256 = hashes::of_reader(&*file).map_err(unreadable)?;
     table.finish().map_err(Failure::Blocked)?;
-    Ok(tally)
+    Ok(Done {
+        counts: tally,
+        damaged_events: parts.damaged_events,
+        sha256,
+    })
 }

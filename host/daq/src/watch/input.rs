@@ -4,11 +4,12 @@ use std::ffi::OsStr;
 use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
 /// Tells a file from another of the same name, and from itself before a change.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct Stamp {
     /// Seconds and nanoseconds. First, so that the oldest file sorts first.
     modified: (i64, i64),
@@ -17,6 +18,10 @@ pub(crate) struct Stamp {
 }
 
 impl Stamp {
+    pub fn is_empty(self) -> bool {
+        self.bytes == 0
+    }
+
     pub fn of(metadata: &Metadata) -> Self {
         Self {
             modified: (metadata.mtime(), metadata.mtime_nsec()),
@@ -32,12 +37,23 @@ impl Stamp {
     }
 }
 
+impl std::fmt::Display for Stamp {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let (seconds, nanoseconds) = self.modified;
+        write!(f, "{}-{}-{seconds}-{nanoseconds}", self.inode, self.bytes)
+    }
+}
+
 /// `NAME.raw` as it was seen, with ECAL's `NAME.times.csv`.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct Input {
     pub stamp: Stamp,
     pub path: PathBuf,
     pub times: Option<Stamp>,
+    /// When it was made, where the file system tells.
+    pub born: Option<SystemTime>,
+    /// Its bytes have another name too.
+    pub is_link: bool,
 }
 
 impl Input {
@@ -45,7 +61,10 @@ impl Input {
         let times = has_times
             .then(|| Stamp::of_path(&times_path(&path)))
             .flatten();
+        let own = path.symlink_metadata().ok()?;
         Some(Self {
+            born: path.metadata().and_then(|file| file.created()).ok(),
+            is_link: own.is_symlink() || own.nlink() > 1,
             stamp: Stamp::of_path(&path)?,
             path,
             times,
@@ -65,7 +84,8 @@ impl Input {
 }
 
 /// The endings of the files that are taken, each also with `.gz`.
-const ENDINGS: [&str; 4] = ["raw", "root", "dat", "tf"];
+pub(super) const ENDINGS: [&str; 4] = ["raw", "root", "dat", "tf"];
+pub(super) const TIMES_ENDING: &str = ".times.csv";
 
 /// A file's name without its endings, if it has one that is taken.
 pub(super) fn stem(path: &Path) -> Option<&OsStr> {
@@ -81,6 +101,6 @@ pub(super) fn stem(path: &Path) -> Option<&OsStr> {
 
 pub(crate) fn times_path(raw: &Path) -> PathBuf {
     let mut name = stem(raw).or(raw.file_stem()).unwrap_or_default().to_owned();
-    name.push(".times.csv");
+    name.push(TIMES_ENDING);
     raw.with_file_name(name)
 }

@@ -4,7 +4,7 @@
 //! result is renamed into the output folder. The line decides: after a kill, a result that has one is
 //! renamed, and any other is removed. No file is thus done twice, even if its result has been taken away.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader};
 use std::os::unix::fs::FileExt;
@@ -14,23 +14,30 @@ use std::time::SystemTime;
 use pulsegate_engine::{Error, Result};
 use serde::{Deserialize, Serialize};
 
+use super::finished::{Finished, Known, MEMORY, now};
 use super::input::{Input, Stamp};
 use crate::Folders;
 use crate::accounts::{Books, Tally};
 use crate::state::{self, PRIVATE, open_alone};
+use crate::unpacker::DamagedEvents;
 
 const VERSION: u32 = 1;
-/// Seconds for which a file that has gone is kept in mind, since its folder may only be unmounted.
-const MEMORY: u64 = 3600;
 
 /// What became of a file.
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub(super) struct Entry {
     /// Its name in the output folder.
     pub output: Option<String>,
     /// Why it could not be read.
     pub error: Option<String>,
     pub counts: Tally,
+    /// The events of which the result has only the intact part, by cause.
+    #[serde(default)]
+    pub damaged_events: DamagedEvents,
+    /// Of the input.
+    pub sha256: Option<String>,
+    /// Names the record of its settings, conditions and design.
+    pub provenance: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -44,13 +51,7 @@ struct Line {
     entry: Entry,
     stamp: Stamp,
     times_stamp: Option<Stamp>,
-}
-
-struct Known {
-    stamp: Stamp,
-    times: Option<Stamp>,
-    /// Unix seconds.
-    last_seen: u64,
+    born: Option<SystemTime>,
 }
 
 pub(crate) struct Ledger {
@@ -63,14 +64,7 @@ pub(crate) struct Ledger {
     lines: u64,
     /// The last line's result, if it may still need its rename.
     unpublished: Option<String>,
-    known: HashMap<String, Known>,
-}
-
-fn now() -> u64 {
-    SystemTime::UNIX_EPOCH
-        .elapsed()
-        .unwrap_or_default()
-        .as_secs()
+    pub(super) finished: Finished,
 }
 
 fn failed(path: &Path) -> impl Fn(io::Error) -> Error {
@@ -91,7 +85,7 @@ impl Ledger {
             bytes: 0,
             lines: 0,
             unpublished: None,
-            known: HashMap::new(),
+            finished: Finished::default(),
         };
         ledger.read(&folders.watched, books)?;
         fs::create_dir_all(&ledger.staging).map_err(failed(&ledger.staging))?;
@@ -118,6 +112,10 @@ impl Ledger {
         let path = self.path.clone();
         let mut reader = BufReader::new(self.file.try_clone().map_err(failed(&path))?);
         let mut text = Vec::new();
+        let entries = watched.read_dir().map_err(failed(watched))?.flatten();
+        let present: HashSet<_> = entries
+            .filter_map(|entry| Stamp::of_path(&entry.path()))
+            .collect();
         // A last line without its end was never entered.
         while reader.read_until(b'\n', &mut text).map_err(failed(&path))? > 0
             && text.ends_with(b"\n")
@@ -132,40 +130,55 @@ impl Ledger {
                     "this output folder is {theirs}'s; give {ours} another"
                 )));
             }
-            let is_there = watched.join(&line.input).symlink_metadata().is_ok();
-            let is_kept = is_there || line.finished.saturating_add(MEMORY) > now();
-            let name = line.input.clone();
-            self.take_in(line, text.len(), books);
-            if !is_kept {
-                self.known.remove(&name);
-            }
+            let is_kept =
+                present.contains(&line.stamp) || line.finished.saturating_add(MEMORY) > now();
+            self.take_in(line, text.len(), books, is_kept);
             text.clear();
         }
         self.file.set_len(self.bytes).map_err(failed(&path))
     }
 
-    fn take_in(&mut self, line: Line, bytes: usize, books: &Books) {
+    fn take_in(&mut self, line: Line, bytes: usize, books: &Books, is_kept: bool) {
         books.enter_file(&line.entry.counts, line.entry.error.is_some());
         (self.bytes, self.lines) = (self.bytes + bytes as u64, self.lines + 1);
         self.unpublished = line.entry.output;
         let known = Known {
-            stamp: line.stamp,
+            born: line.born,
             times: line.times_stamp,
+            has_failed: line.entry.error.is_some(),
             last_seen: now(),
         };
-        self.known.insert(line.input, known);
+        if is_kept {
+            self.finished.insert(line.stamp, line.input, known);
+        }
     }
 
-    /// Keeps those that are not finished. Times that come late or change make a file new.
-    pub(super) fn sift(&mut self, inputs: &mut Vec<Input>) {
-        let now = now();
-        inputs.retain(|input| {
-            self.known.get_mut(&input.name()).is_none_or(|known| {
-                known.last_seen = now;
-                known.stamp != input.stamp || (input.times.is_some() && known.times != input.times)
-            })
-        });
-        self.known.retain(|_, known| known.last_seen + MEMORY > now);
+    /// The results that are of the same bytes as this file, among those whose names begin so.
+    pub(super) fn results_of(
+        &self,
+        input: &Input,
+        sha256: &str,
+        stem: &str,
+    ) -> Result<HashSet<String>> {
+        let file = File::open(&self.path).map_err(failed(&self.path))?;
+        let mut latest = HashMap::new();
+        for text in BufReader::new(file).split(b'\n') {
+            let line = serde_json::from_slice::<Line>(&text.map_err(failed(&self.path))?);
+            let line =
+                line.map_err(|error| Error::stopped(format!("{}: {error}", self.path.display())))?;
+            let is_same = line
+                .entry
+                .sha256
+                .map_or(line.stamp == input.stamp, |known| known == sha256);
+            latest.extend(
+                line.entry
+                    .output
+                    .filter(|name| name.starts_with(stem))
+                    .zip(Some(is_same)),
+            );
+        }
+        latest.retain(|_, is_same| *is_same);
+        Ok(latest.into_keys().collect())
     }
 
     /// Where to write the result that the next line will name so.
@@ -188,6 +201,7 @@ impl Ledger {
             entry,
             stamp: input.stamp,
             times_stamp: input.times,
+            born: input.born,
         };
         let text = serde_json::to_string(&line).expect("a line is plain values") + "\n";
         let written = self.file.write_all_at(text.as_bytes(), self.bytes);
@@ -195,7 +209,7 @@ impl Ledger {
             _ = self.file.set_len(self.bytes);
             return Err(Error::io(self.path.display(), error));
         }
-        self.take_in(line, text.len(), books);
+        self.take_in(line, text.len(), books, true);
         self.publish()
     }
 

@@ -1,8 +1,12 @@
 //! Files that arrive in a folder. It is polled, since a network file system tells of no changes.
 
+mod arrival;
+mod attempts;
 mod file;
+mod finished;
 mod input;
 mod ledger;
+mod listing;
 
 use std::io::ErrorKind;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -17,11 +21,15 @@ use crate::Folders;
 use crate::accounts::Tally;
 use crate::monitor::Concern;
 use crate::service::Shared;
-use file::Failure;
-use input::Input;
+use crate::state::PRIVATE;
+use arrival::Arrivals;
+use attempts::{Attempts, MOST_DEATHS};
+use file::{Done, Failure};
+use input::{ENDINGS, Input};
 pub(crate) use input::{Stamp, times_path};
 use ledger::Entry;
 pub(crate) use ledger::Ledger;
+use listing::Strangers;
 
 /// Between two looks at an idle folder.
 const LOOK: Duration = Duration::from_millis(25);
@@ -29,6 +37,8 @@ const LOOK: Duration = Duration::from_millis(25);
 const RETRY: Duration = Duration::from_secs(1);
 /// For conditions that changed just before a file came.
 const STAGING: Duration = Duration::from_secs(30);
+/// For a writer that has stopped, before `/healthz` tells of its file.
+const UNCLOSED: Duration = Duration::from_secs(60);
 const FAILED: &str = "failed";
 
 /// Makes the folders that are not there.
@@ -55,17 +65,31 @@ pub(crate) fn prepare(folders: &Folders) -> Result<()> {
 }
 
 pub(crate) struct Watcher<'a, K: Kernel> {
-    pub folders: &'a Folders,
-    pub ledger: Ledger,
-    pub shared: &'a Shared<K>,
+    folders: &'a Folders,
+    ledger: Ledger,
+    shared: &'a Shared<K>,
+    arrivals: Arrivals,
+    attempts: Attempts,
+    strangers: Strangers,
 }
 
-impl<K: Kernel> Watcher<'_, K> {
+impl<'a, K: Kernel> Watcher<'a, K> {
+    pub fn new(folders: &'a Folders, ledger: Ledger, shared: &'a Shared<K>) -> Result<Self> {
+        Ok(Self {
+            arrivals: Arrivals::new(&folders.watched),
+            attempts: Attempts::open(folders.output.join(PRIVATE).join("attempts"))?,
+            strangers: Strangers::default(),
+            folders,
+            ledger,
+            shared,
+        })
+    }
+
     /// Until the drain, at which it finishes the file in hand.
     pub fn run(mut self) {
-        let (health, mut seen) = (&self.shared.monitor.health, Vec::new());
+        let health = &self.shared.monitor.health;
         while !self.shared.drain.has_begun() {
-            match self.round(&mut seen) {
+            match self.round() {
                 Ok(pause) => {
                     self.recover();
                     std::thread::sleep(pause);
@@ -86,70 +110,101 @@ impl<K: Kernel> Watcher<'_, K> {
         }
     }
 
-    /// Does the files that are as they were `seen` last time, oldest first. Gives the time to the next round.
-    fn round(&mut self, seen: &mut Vec<Input>) -> Result<Duration> {
+    /// Does the files that are whole, oldest first. Gives the time to the next round.
+    fn round(&mut self) -> Result<Duration> {
         self.ledger.publish()?;
-        let start = Instant::now();
-        let earlier = std::mem::replace(seen, self.list()?);
+        let (start, monitor) = (Instant::now(), &self.shared.monitor);
+        let mut inputs = self.unfinished()?;
+        monitor.files_waiting.set(inputs.len() as i64);
+        match self.arrivals.sift(&mut inputs, UNCLOSED) {
+            Some(path) => {
+                let text = format!("{} waits for its writer to close it", path.display());
+                if monitor.health.note(Concern::Unclosed, text.clone()) {
+                    warn!("{text}");
+                }
+            }
+            None => _ = monitor.health.clear(Concern::Unclosed),
+        }
         // A crowded folder must not take a whole core.
         let mut pause = (10 * start.elapsed()).clamp(LOOK, RETRY);
-        let waiting = &self.shared.monitor.files_waiting;
-        waiting.set(seen.len() as i64);
-        for input in seen
-            .iter()
-            .filter(|input| earlier.binary_search(input).is_ok())
-        {
-            if self.shared.drain.has_begun() {
-                break;
-            }
+        // A file that may have killed a service holds up no other.
+        inputs.sort_by_cached_key(|input| (self.attempts.deaths(input), input.clone()));
+        for input in inputs.iter().take_while(|_| !self.shared.drain.has_begun()) {
             self.finish(input)?;
             self.recover();
-            waiting.dec();
             pause = Duration::ZERO;
         }
         Ok(pause)
     }
 
-    fn list(&mut self) -> Result<Vec<Input>> {
-        let (folder, mut inputs) = (&self.folders.watched, Vec::new());
-        let failed = |error| Error::io(folder.display(), error);
-        for entry in folder.read_dir().map_err(failed)? {
-            let entry = entry.map_err(failed)?;
-            let name = entry.file_name().into_encoded_bytes();
-            if input::stem(&entry.path()).is_some() && !name.starts_with(b".") {
-                inputs.extend(Input::look(entry.path(), K::SUBJECT == Subject::Ecal));
-            }
+    fn unfinished(&mut self) -> Result<Vec<Input>> {
+        let (mut inputs, others) =
+            listing::list(&self.folders.watched, K::SUBJECT == Subject::Ecal)?;
+        for path in self.strangers.news(others) {
+            let (file, endings) = (path.display(), ENDINGS.join(", ."));
+            warn!(%file, "the file is skipped: only .{endings} are taken, each also with .gz");
+            self.shared.books.skip_file("ending");
         }
-        self.ledger.sift(&mut inputs);
-        inputs.sort();
+        for [earlier, file] in self.ledger.finished.sift(&mut inputs) {
+            warn!(
+                file,
+                earlier, "the file is skipped: it was done under its earlier name"
+            );
+            self.shared.books.skip_file("renamed");
+        }
         Ok(inputs)
+    }
+
+    /// Gives the provenance too.
+    fn attempt(&self, input: &Input) -> Result<(Done, String), Failure> {
+        let unreadable = |error| Failure::Unreadable(error, 0);
+        match self.attempts.deaths(input) {
+            0 => {}
+            MOST_DEATHS.. => {
+                return Err(unreadable(Error::refused(format!(
+                    "{}: is set aside, since the service died {MOST_DEATHS} times with it in hand; \
+                    `touch` asks for it again",
+                    input.path.display()
+                ))));
+            }
+            deaths => warn!(
+                file = input.name(),
+                deaths, "the service died with this file in hand"
+            ),
+        }
+        let output = self
+            .output_name(input, self.folders.format.extension())
+            .map_err(unreadable)?;
+        let (draft, edition) = (self.ledger.draft(&output), self.shared.editions.newest());
+        edition
+            .provenance
+            .store(&self.folders.output)
+            .map_err(Failure::Blocked)?;
+        let provenance = edition.provenance.id.clone();
+        let work = AssertUnwindSafe(|| file::reconstruct(input, &draft, edition, self.shared));
+        let done = self
+            .attempts
+            .make(input, || catch_unwind(work))
+            .map_err(Failure::Blocked)?;
+        let done = done.map_err(|_| unreadable(Error::stopped("its reader panicked")))??;
+        Ok((done, provenance))
     }
 
     /// Fails only if the fault is not the file's.
     fn finish(&mut self, input: &Input) -> Result<()> {
         let (shared, start, file) = (self.shared, Instant::now(), input.name());
+        let look = || Input::look(input.path.clone(), K::SUBJECT == Subject::Ecal);
         self.ledger.tidy()?;
         shared.editions.catch_up(&shared.service, STAGING);
-        let output = self.output_name(input, self.folders.format.extension());
-        let done = output
-            .map_err(|error| Failure::Unreadable(error, 0))
-            .and_then(|output| {
-                let draft = self.ledger.draft(&output);
-                // Otherwise the same file would end the service at each restart.
-                let tally = catch_unwind(AssertUnwindSafe(|| {
-                    file::reconstruct(input, &draft, shared)
-                }));
-                let panicked = |_| {
-                    Err(Failure::Unreadable(
-                        Error::stopped("its reader panicked"),
-                        0,
-                    ))
-                };
-                Ok((output, tally.unwrap_or_else(panicked)?))
-            });
+        let done = self.attempt(input);
+        let looks_cut = done.as_ref().map_or_else(
+            |failure| matches!(failure, Failure::Unreadable(..)),
+            |(done, _)| input.stamp.is_empty() || done.counts.ends_early(),
+        );
         // One that is still being written, or was replaced, is met again.
-        let now = Input::look(input.path.clone(), K::SUBJECT == Subject::Ecal);
-        if now.map_or(done.is_err(), |now| now != *input) {
+        if look().map_or(done.is_err(), |now| now != *input)
+            || (looks_cut && self.arrivals.may_yet_grow(input))
+        {
             return Ok(());
         }
         let note = self.output_name(input, FAILED).ok();
@@ -164,32 +219,74 @@ impl<K: Kernel> Watcher<'_, K> {
                     output: note,
                     error: Some(reason),
                     counts: Tally::lost("unreadable", events),
+                    ..Entry::default()
                 };
+                shared
+                    .monitor
+                    .health
+                    .note_yield("file", &entry.counts, true);
                 self.ledger.enter(input, entry, &shared.books)?;
                 error!(file, %error, "the file cannot be read");
             }
-            Ok((output, counts)) => {
-                if self.folders.output.join(&output).exists() {
-                    warn!(file, output, "an earlier result is replaced");
-                }
+            Ok((
+                Done {
+                    counts,
+                    damaged_events,
+                    sha256,
+                },
+                provenance,
+            )) => {
+                let output = self.free_name(input, &sha256)?;
                 note.inspect(|note| _ = std::fs::remove_file(self.folders.output.join(note)));
                 let (events, damaged) = (counts.events_in, counts.events_damaged());
                 let rows_without_result = counts.rows_without_result();
+                shared.monitor.health.note_yield("file", &counts, false);
                 let entry = Entry {
-                    output: Some(output),
+                    output: Some(output.clone()),
                     error: None,
                     counts,
+                    damaged_events,
+                    sha256: Some(sha256),
+                    provenance: Some(provenance),
                 };
                 self.ledger.enter(input, entry, &shared.books)?;
                 let seconds = start.elapsed().as_secs_f64();
                 shared.monitor.file_latency.observe(seconds);
                 info!(
                     file,
-                    events, damaged, rows_without_result, seconds, "the file is done"
+                    output, events, damaged, rows_without_result, seconds, "the file is done"
                 );
             }
         }
+        self.attempts.forget(input);
+        shared.monitor.files_waiting.dec();
         Ok(())
+    }
+
+    /// `NAME.csv`, unless other events' result or another's file has that name; then `NAME.2.csv`, and so on.
+    fn free_name(&self, input: &Input, sha256: &str) -> Result<String> {
+        let extension = self.folders.format.extension();
+        let usual = self.output_name(input, extension)?;
+        let is_free = |name: &String| self.folders.output.join(name).symlink_metadata().is_err();
+        if is_free(&usual) {
+            return Ok(usual);
+        }
+        let stem = &usual[..usual.len() - extension.len()];
+        let own = self.ledger.results_of(input, sha256, stem)?;
+        // The number must fit into a file's name.
+        let stem = stem[..stem.floor_char_boundary(230)].trim_end_matches('.');
+        let numbered = (2_u64..).map(|number| format!("{stem}.{number}.{extension}"));
+        let mut names = [usual.clone()].into_iter().chain(numbered);
+        let output = names
+            .find(|name| own.contains(name) || is_free(name))
+            .expect("the names never end");
+        if output != usual {
+            warn!(
+                file = input.name(),
+                output, "{usual} holds other events, and is kept"
+            );
+        }
+        Ok(output)
     }
 
     /// Refuses a name that no rename could give.

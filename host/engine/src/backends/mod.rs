@@ -3,6 +3,7 @@
 //! A backend is one file with a [`Provider`] for each kernel, and one bound and one arm in [`choose`].
 
 mod diagnosis;
+mod effect;
 mod fixed_point;
 mod float;
 mod model;
@@ -22,6 +23,7 @@ use serde_json::{Map, Value};
 
 use crate::{DesignOptions, Error, Kernel, Log, Result, Synthetic};
 pub(crate) use diagnosis::passes;
+pub use effect::{Purpose, refuse_idle_options};
 pub use opencl::DeviceOptions;
 pub(crate) use opencl::{failure as device_failure, questions};
 pub(crate) use prepared::Prepared;

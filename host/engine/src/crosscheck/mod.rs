@@ -1,5 +1,6 @@
 //! Compares a backend with another, or with a results file.
 
+mod fingerprint;
 mod join;
 mod record;
 pub(crate) mod report;
@@ -96,6 +97,13 @@ impl<K: Kernel> Session<K> {
     ) -> Result<Crosscheck> {
         if !tolerance.thresholds.iter().all(|energy| energy.is_finite()) {
             return Err(Error::refused("--thresholds must be finite"));
+        }
+        if tolerance.absent_ok
+            && (K::SUBJECT == Subject::Tpc || matches!(against, Against::Backend(_)))
+        {
+            return Err(Error::refused(
+                "--absent-ok is for hcal and ecal, --against a results file",
+            ));
         }
         if matches!(against, Against::Backend(other) if other.is_fixed_point() && backend.is_fixed_point())
         {

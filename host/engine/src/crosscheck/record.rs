@@ -2,48 +2,19 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::{self, BufReader};
+use std::io::BufReader;
 use std::path::Path;
 
 use pulsegate_formats::unknown_version;
+use pulsegate_kernels::Mode;
 use pulsegate_sim::compare::{Comparison, Finding};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-use sha2::{Digest, Sha256};
 
+use super::fingerprint::Fingerprint;
 use crate::{Against, BackendName, Error, Job, Result, Summary};
 
 const VERSION: u32 = 1;
-
-/// A file that was read.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(super) struct Fingerprint {
-    pub name: String,
-    /// `None` for a stream.
-    pub sha256: Option<String>,
-}
-
-impl Fingerprint {
-    fn new(path: &Path) -> Result<Self> {
-        let hash = || {
-            let (mut file, mut hasher, mut buffer) =
-                (File::open(path)?, Sha256::new(), [0; 1 << 16]);
-            while let count @ 1.. = io::Read::read(&mut file, &mut buffer)? {
-                hasher.update(&buffer[..count]);
-            }
-            Ok(hasher
-                .finalize()
-                .iter()
-                .map(|byte| format!("{byte:02x}"))
-                .collect())
-        };
-        let sha256 = path.is_file().then(hash).transpose();
-        Ok(Self {
-            name: path.display().to_string(),
-            sha256: sha256.map_err(|error| Error::io(path.display(), error))?,
-        })
-    }
-}
 
 fn options(job: &Job) -> Vec<[String; 2]> {
     let paths = [
@@ -56,7 +27,20 @@ fn options(job: &Job) -> Vec<[String; 2]> {
         .filter_map(|(name, path)| Some((name, path.as_ref()?.display().to_string())));
     let overrides = job.overrides.iter().map(|text| ("--set", text.clone()));
     let lumi = job.lumi.map(|lumi| ("--lumi", lumi.to_string()));
-    let options = paths.chain(overrides).chain(lumi);
+    let ignored = job
+        .ignored
+        .iter()
+        .map(|name| ("--ignore", name.display().to_string()));
+    let collection = job
+        .input_options
+        .collection
+        .clone()
+        .map(|name| ("--collection", name));
+    let options = paths
+        .chain(overrides)
+        .chain(lumi)
+        .chain(ignored)
+        .chain(collection);
     options
         .map(|(name, value)| [name.to_owned(), value])
         .collect()
@@ -86,6 +70,8 @@ pub struct Crosscheck {
     pub(super) backend: BackendName,
     /// A backend's name, or `file`.
     pub(super) against: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) mode: Option<Mode>,
     passed: bool,
     rows: u64,
     #[serde(skip_deserializing)]
@@ -97,6 +83,9 @@ pub struct Crosscheck {
     /// What the backends add to a summary.
     pub(super) details: Map<String, Value>,
     pub(super) inputs: Vec<Fingerprint>,
+    /// Why inputs that were asked for could not be read, each with its name.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) left_out: Vec<String>,
     pub(super) results_files: Vec<Fingerprint>,
     pub(super) settings: Value,
     /// The options that `trace` needs to see the same, each with its value.
@@ -116,7 +105,7 @@ impl Crosscheck {
     ) -> Result<Self> {
         let (against, results_files) = match against {
             Against::Backend(name) => (name.to_string(), Vec::new()),
-            Against::File(path) => ("file".to_owned(), vec![Fingerprint::new(path)?]),
+            Against::File(path) => ("file".to_owned(), vec![Fingerprint::new(path, job)?]),
         };
         let crosscheck = Self {
             version: VERSION,
@@ -124,6 +113,7 @@ impl Crosscheck {
             kernel: summary.kernel.clone(),
             backend: summary.backend.expect("a backend has run"),
             against,
+            mode: summary.mode,
             passed: false,
             rows: 0,
             checks: Vec::new(),
@@ -135,8 +125,9 @@ impl Crosscheck {
             inputs: job
                 .inputs
                 .iter()
-                .map(|path| Fingerprint::new(path))
+                .map(|path| Fingerprint::new(path, job))
                 .collect::<Result<_>>()?,
+            left_out: Vec::new(),
             results_files,
             settings,
             options: options(job),
@@ -146,8 +137,14 @@ impl Crosscheck {
         Ok(crosscheck.judged())
     }
 
+    /// Rows without a result agree on every backend, and show nothing.
+    pub(super) fn has_results(&self) -> bool {
+        self.items > crate::summary::without_result(&self.status)
+    }
+
     fn judged(mut self) -> Self {
-        self.passed = self.comparison.passed();
+        self.passed = self.comparison.passed() && self.has_results() && self.left_out.is_empty();
+        self.left_out.sort();
         self.rows = self.comparison.rows();
         self.checks = self.comparison.findings();
         self.inputs.sort();
@@ -178,12 +175,30 @@ impl Crosscheck {
     }
 
     /// The result of one cross-check over the inputs of both.
-    pub fn merge(mut self, other: Self) -> Result<Self> {
-        let is_known = |input: &&Fingerprint| input.sha256.is_some() && self.inputs.contains(input);
-        if let Some(input) = other.inputs.iter().find(is_known) {
+    pub fn merge(self, other: Self) -> Result<Self> {
+        let designs = self.details.get("design").zip(other.details.get("design"));
+        let is_alike = self.kernel == other.kernel && self.backend == other.backend;
+        match designs.filter(|(one, other)| is_alike && one != other) {
+            Some((one, other)) => Err(Error::refused(format!(
+                "the results differ in their design: {one} and {other}"
+            ))),
+            None => self.join(other),
+        }
+    }
+
+    fn join(mut self, other: Self) -> Result<Self> {
+        let named = |input| Fingerprint::contents(input).map(move |content| (content, input));
+        let known = BTreeMap::from_iter(other.inputs.iter().flat_map(named));
+        let twins = (self.inputs.iter().flat_map(named))
+            .find_map(|(content, input)| Some((input, known.get(content)?)));
+        if let Some((first, second)) = twins.filter(|_| self.items > 0 && other.items > 0) {
+            let twin = match first.name == second.name {
+                true => String::new(),
+                false => format!(": it has the content of {}", first.name),
+            };
             return Err(Error::refused(format!(
-                "{} would be counted twice",
-                input.name
+                "{} would be counted twice{twin}",
+                second.name
             )));
         }
         let differences = [
@@ -193,6 +208,7 @@ impl Crosscheck {
                 (self.backend, &self.against) != (other.backend, &other.against),
             ),
             ("version of pulsegate", self.program != other.program),
+            ("mode", self.mode != other.mode),
             ("settings", self.settings != other.settings),
             ("tolerance", !self.comparison.merge(&other.comparison)),
         ];
@@ -213,17 +229,40 @@ impl Crosscheck {
         merge_details(&mut self.details, other.details);
         self.options.retain(|option| other.options.contains(option));
         self.inputs.extend(other.inputs);
+        self.left_out.extend(other.left_out);
         self.results_files.extend(other.results_files);
         self.summary = None;
         Ok(self.judged())
     }
 
-    /// Like [`Self::merge`], for any number of results that were deserialised.
+    /// Joins the parts of one job, which were deserialised. Their designs may differ in the capacity
+    /// that their conditions needed. `left_out` says why other inputs gave no part.
     #[doc(hidden)]
-    pub fn merge_all(self, others: impl IntoIterator<Item = Self>) -> Result<Self> {
-        others.into_iter().try_fold(self.judged(), Self::merge)
+    pub fn join_parts(
+        mut self,
+        others: impl IntoIterator<Item = Self>,
+        left_out: Vec<String>,
+    ) -> Result<Self> {
+        self.left_out.extend(left_out);
+        others.into_iter().try_fold(self.judged(), Self::join)
     }
 
+    /// A job that names the files that were read, so that no output replaces them.
+    #[doc(hidden)]
+    pub fn job(&self) -> Job {
+        let files = self.inputs.iter().chain(&self.results_files);
+        let mut job = Job::new(files.map(|file| &file.name));
+        for [name, value] in &self.options {
+            match name.as_str() {
+                "--conditions" => job.conditions = Some(value.into()),
+                "--config" | "--event-times" | "--design" => job.other_files.push(value.into()),
+                _ => {}
+            }
+        }
+        job
+    }
+
+    /// Whether rows were compared and are within the tolerance, and no input was left out.
     pub fn passed(&self) -> bool {
         self.passed
     }

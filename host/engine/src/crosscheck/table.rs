@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use pulsegate_kernels::Mode;
 use pulsegate_sim::compare::{Finding, Offender, Subject};
 
 use super::Crosscheck;
@@ -19,14 +20,48 @@ impl Crosscheck {
         };
         let findings = self.comparison().findings();
         let failed = findings.iter().filter(|finding| !finding.passed);
-        let failed: Vec<String> = failed.map(|finding| finding.check.to_string()).collect();
+        let mut failed: Vec<String> = failed.map(|finding| finding.check.to_string()).collect();
+        if !self.left_out.is_empty() {
+            failed.push(format!("{} input(s) left out", self.left_out.len()));
+        }
         let (kernel, backend, rows) = (&self.kernel, self.backend, self.comparison().rows());
         let sides = format!("{kernel} {backend} against {against}");
         match rows {
             0 => format!("FAIL: {sides}: nothing was compared"),
+            _ if !self.has_results() => format!("FAIL: {sides}: none of {rows} rows has a result"),
             _ if self.passed() => format!("PASS: {sides}, {rows} rows"),
             _ => format!("FAIL: {sides}, {rows} rows: {}", failed.join(", ")),
         }
+    }
+
+    /// What a reader of the verdict must know, a line each.
+    pub(super) fn remarks(&self) -> Vec<String> {
+        let (comparison, subject) = (self.comparison(), self.comparison().subject());
+        let mut lines = Vec::from_iter(self.mode.map(|mode| format!("mode: {mode}")));
+        if self.mode == Some(Mode::Corrected)
+            && !self.results_files.is_empty()
+            && !comparison.passed()
+        {
+            lines[0] += "; hits of CMSSW's portable code are compared with --set mode=portable";
+        }
+        match comparison.worst().first() {
+            Some(row) => lines.push(format!(
+                "worst row: {}: {}",
+                place(subject, row),
+                differences(subject, row)
+            )),
+            None if comparison.rows() > 0 => lines.push(format!(
+                "worst row: none, as no {} differs",
+                subject.columns()[0]
+            )),
+            None => {}
+        }
+        lines.extend(
+            self.left_out
+                .iter()
+                .map(|cause| format!("left out: {cause}")),
+        );
+        lines
     }
 }
 
@@ -106,6 +141,9 @@ impl fmt::Display for Crosscheck {
                 differences(subject, row)
             )?;
         }
+        self.remarks()
+            .iter()
+            .try_for_each(|line| writeln!(f, "{line}"))?;
         f.write_str(&self.verdict())
     }
 }

@@ -112,7 +112,7 @@ impl<K: Synthetic> Material<K> {
     pub fn write(&self, sources: Vec<SourceFile>, folder: &Path) -> Result<()> {
         let sources = sources.into_iter().map(|file| (file.name, file.text));
         let all: Vec<_> = sources.chain(self.files.iter().cloned()).collect();
-        files::replace(folder, &all)?;
+        files::write(folder, &all)?;
         write_settings(&self.parameters, &folder.join("design.toml"))
     }
 }

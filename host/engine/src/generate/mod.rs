@@ -10,6 +10,7 @@ use std::path::Path;
 
 use material::Material;
 
+use crate::own_folder::OwnFolder;
 use crate::{Error, Job, Result, Synthetic, Vendor};
 
 /// The language of a generated folder.
@@ -63,7 +64,13 @@ impl Generation {
             _ => (hardware.package(&top), hardware.stages()),
         };
         job.progress.check()?;
-        material.write(sources.map_err(Error::refused)?, folder)?;
+        let sources = sources.map_err(Error::refused)?;
+        let writer = if self.target == Target::Hls {
+            "hls"
+        } else {
+            "verilog"
+        };
+        OwnFolder::open(folder, writer)?.write(|folder| material.write(sources, folder))?;
         let stages = stages.iter().map(|stage| {
             let (name, interval, latency) = (&stage.name, stage.interval, stage.latency);
             format!(

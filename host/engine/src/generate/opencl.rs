@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use pulsegate_device::Device;
-use pulsegate_formats::{write_file, write_settings};
+use pulsegate_formats::write_settings;
 use pulsegate_hdl::opencl::Offload;
 use pulsegate_kernels::FloatKernel;
 use pulsegate_kernels::design::FixedPointKernel;
@@ -11,6 +11,7 @@ use pulsegate_kernels::design::FixedPointKernel;
 use super::Generation;
 use crate::backends::device_failure;
 use crate::design::with_room;
+use crate::own_folder::OwnFolder;
 use crate::{Error, Job, Kernel, Result};
 
 impl Generation {
@@ -56,16 +57,11 @@ impl Generation {
             );
         }
         job.progress.check()?;
-        let refuse = |error| Error::refused(format!("{}: {error}", folder.display()));
-        std::fs::create_dir_all(folder).map_err(refuse)?;
-        for (name, bytes) in files {
-            write_file(&folder.join(&name), &bytes)?;
-            if name.ends_with(".sh") {
-                let executable = std::os::unix::fs::PermissionsExt::from_mode(0o755);
-                std::fs::set_permissions(folder.join(name), executable).map_err(refuse)?;
-            }
-        }
-        write_settings(&parameters, &folder.join("design.toml"))?;
+        // Several kernels' programs can share a folder.
+        OwnFolder::open(folder, &format!("opencl {}", K::NAME))?.write(|folder| {
+            super::files::write(folder, &files)?;
+            write_settings(&parameters, &folder.join("design.toml"))
+        })?;
         Ok(report)
     }
 }

@@ -10,7 +10,7 @@ use super::streamer::Streamer;
 use super::{edm, local_run};
 use crate::kind::Kind;
 use crate::log::Place;
-use crate::root::RootFile;
+use crate::root::{RootFile, Scan};
 use crate::{Contents, Error, InputOptions, Log, Result, Source, Survey};
 
 /// How far an event's bytes can be believed.
@@ -82,11 +82,7 @@ pub(super) fn open(
         }
         Kind::Root => {
             let file = RootFile::open(source.seekable()?)?;
-            let (mut events, mut chunks) = (edm::Index::default(), local_run::Index::default());
-            let scan = file.scan(|key| {
-                events.note(&key);
-                chunks.note(&key);
-            })?;
+            let (events, chunks, scan) = index(&file)?;
             if events.is_edm() {
                 let reader = events.open(file, scan, collection, source.part(), log)?;
                 return Ok(Opened::Events(Box::new(reader)));
@@ -104,4 +100,19 @@ pub(super) fn open(
         )),
         None => Ok(opened),
     }
+}
+
+fn index(file: &RootFile) -> Result<(edm::Index, local_run::Index, Scan)> {
+    let (mut events, mut chunks) = (edm::Index::default(), local_run::Index::default());
+    let scan = file.scan(|key| {
+        events.note(&key);
+        chunks.note(&key);
+    })?;
+    Ok((events, chunks, scan))
+}
+
+/// Whether a ROOT file is CMSSW's, or that of a local run.
+pub(crate) fn is_raw_root(source: &mut Source) -> Result<bool> {
+    let (events, chunks, _) = index(&RootFile::open(source.seekable()?)?)?;
+    Ok(events.is_edm() || chunks.is_local_run())
 }

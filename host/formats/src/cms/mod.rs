@@ -13,7 +13,7 @@ mod streamer;
 mod trigger;
 
 pub(crate) use checksum::crc32;
-pub(crate) use container::Opened;
+pub(crate) use container::{Opened, is_raw_root};
 pub(crate) use frd::pack_event;
 pub(crate) use reader::{Decoder, RawEvents, excerpts};
 pub(crate) use slink::{Fragment, Piece, Trigger, pack_fragment};

@@ -245,7 +245,7 @@ fn open_root(file: RootFile) -> Result<(u64, Vec<Declared>)> {
         &file.file,
         own_name
             .strip_prefix(FORMAT.0)
-            .and_then(|rest| rest.strip_prefix('=')),
+            .and_then(|rest| rest.strip_prefix('=')?.split(' ').next()),
     )?;
     let is_table = |key: &Key| ["TTree", "ROOT::RNTuple"].contains(&key.class.as_str());
     let mut tables = Vec::from_iter(file.objects()?.into_iter().filter(is_table));

@@ -176,7 +176,9 @@ impl<T: DataType> Values<T> {
     fn decode(&mut self) -> Result<bool, ParquetError> {
         loop {
             let (defined, repeated) = &mut self.levels;
-            (defined.clear(), repeated.clear(), self.values.clear());
+            defined.clear();
+            repeated.clear();
+            self.values.clear();
             if let Some(reader) = &mut self.reader
                 && let (rows @ 1.., ..) =
                     reader.read_records(ROWS, Some(defined), Some(repeated), &mut self.values)?

@@ -15,5 +15,5 @@ pub use folder::{Folder, Inventory};
 pub(crate) use keyed::{Keyed, about};
 pub use layer::Exceptions;
 pub(crate) use layer::{Entry, Layer};
-pub use names::Tables;
 pub(crate) use names::{Known, Role};
+pub use names::{Tables, is_table_name};

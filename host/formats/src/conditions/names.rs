@@ -288,6 +288,12 @@ fn best_claims(file: &str) -> Vec<Claim> {
     claims
 }
 
+/// Whether any kernel's conditions have a table of this file's name.
+pub fn is_table_name(path: &std::path::Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    name.eq_ignore_ascii_case(INTERVALS.name) || !best_claims(&name).is_empty()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

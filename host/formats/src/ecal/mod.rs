@@ -46,6 +46,7 @@ impl Detector for Ecal {
 
     fn opener(folder: &Folder, _: &Settings, options: &InputOptions) -> Result<Opener<Input>> {
         let maps = Arc::new(Catalogue::open(folder, Role::Map, ElectronicsMap::read)?);
+        let dead = Catalogue::open(folder, Role::Calibration, conditions::DeadCrystals::read)?;
         let open = |path| options.stand_in(path).unwrap_or_else(|| Source::open(path));
         let read_times = |path| EventTimes::read(open(path)?);
         let times = options.event_times.as_deref().map(read_times).transpose()?;
@@ -53,7 +54,7 @@ impl Detector for Ecal {
         let (options, log) = (options.clone(), folder.log().clone());
         Ok(Box::new(move |source| {
             let log = source.log_or(&log);
-            let unpacker = Unpacker::new(maps.clone(), &log);
+            let unpacker = Unpacker::new(maps.clone(), dead.clone(), &log);
             let opened = RawEvents::open(source, unpacker, &options, &log)?;
             let is_raw = matches!(opened, Opened::Events(_));
             let events: Box<dyn EventReader<Input>> = match opened {

@@ -1,11 +1,13 @@
 //! From DCC fragments to digis. It loses exactly what CMSSW's portable unpacker loses, but counts it.
 
+use std::fmt::Display;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use pulsegate_kernels::Event;
 use pulsegate_kernels::ecal::{Input, PHASE1_SAMPLES, Position, Samples, Signal};
 
+use super::conditions::DeadCrystals;
 use super::dcc::{
     CHANNELS, CRYSTAL_WORDS, CrystalBlock, DccHeader, FED_OF_DCC_0, TowerHeader, first_tower_word,
 };
@@ -18,6 +20,7 @@ use crate::{Log, Result};
 
 pub(super) struct Unpacker {
     maps: Arc<Catalogue<ElectronicsMap>>,
+    dead: Catalogue<DeadCrystals>,
     event: Event,
     /// The event's, once a fragment has needed it.
     map: Option<Arc<ElectronicsMap>>,
@@ -25,14 +28,61 @@ pub(super) struct Unpacker {
 }
 
 impl Unpacker {
-    pub fn new(maps: Arc<Catalogue<ElectronicsMap>>, log: &Log) -> Self {
+    pub fn new(
+        maps: Arc<Catalogue<ElectronicsMap>>,
+        dead: Catalogue<DeadCrystals>,
+        log: &Log,
+    ) -> Self {
         let (map, log) = (None, log.clone());
         Self {
             maps,
+            dead,
             event: Event::default(),
             map,
             log,
         }
+    }
+
+    fn crystals_of(&self, dcc: u8, tower: u8) -> Result<&[Option<Position>; 25]> {
+        let towers = self.map.as_ref().expect("decoding loads it").towers(dcc)?;
+        Ok(towers
+            .get(usize::from(tower).wrapping_sub(1))
+            .unwrap_or(&[None; 25]))
+    }
+
+    /// Counts a bad block as damage, unless the conditions mark all of its crystals dead.
+    #[cold]
+    fn lose(
+        &self,
+        crystals: &[Option<Position>],
+        cause: &'static str,
+        place: Place,
+        detail: impl Display,
+    ) -> Result<()> {
+        let (dead, crystals) = (
+            self.dead.covering_or_base(&self.event)?,
+            crystals.iter().flatten(),
+        );
+        match crystals.clone().count() {
+            count @ 1.. if crystals.copied().all(|position| dead.contains(position)) => {
+                self.log.skip("dead_channel", count as u64)
+            }
+            _ => self.log.damage(cause, place, detail),
+        }
+        Ok(())
+    }
+
+    fn lose_tower(
+        &self,
+        dcc: u8,
+        tower: u8,
+        cause: &'static str,
+        place: Place,
+        what: impl Display,
+    ) -> Result<()> {
+        // Without a map, nothing shows the tower to be dead.
+        let crystals = self.crystals_of(dcc, tower).unwrap_or(&[None; 25]);
+        self.lose(crystals, cause, place, format_args!("tower {tower} {what}"))
     }
 
     /// Walks the tower blocks. Gives the towers met, as bits, and whether any word was passed over.
@@ -91,18 +141,18 @@ impl Unpacker {
             if tower > TOWERS {
                 self.log.skip("laser_monitor", 1);
             } else if format != 0 && !header.belongs_to(trigger) {
-                lose(
-                    "tower_trigger",
-                    "has another crossing or trigger number, and is dropped",
-                );
+                let what = "has another crossing or trigger number, and is dropped";
+                self.lose_tower(dcc, tower, "tower_trigger", place, what)?;
             } else if let [_, crystals @ ..] = block
                 && crystals.len() >= CRYSTAL_WORDS
             {
-                let map = self.map.as_ref().expect("decoding loads it").towers(dcc)?;
-                let map = map
-                    .get(usize::from(tower).wrapping_sub(1))
-                    .unwrap_or(&[None; 25]);
-                self.read_crystals(crystals, tower, map, place, inputs);
+                self.read_crystals(
+                    crystals,
+                    tower,
+                    self.crystals_of(dcc, tower)?,
+                    place,
+                    inputs,
+                )?;
             }
             position += length;
         }
@@ -116,26 +166,31 @@ impl Unpacker {
         map: &[Option<Position>; 25],
         place: Place,
         inputs: &mut Vec<Input>,
-    ) {
+    ) -> Result<()> {
         let (mut previous, mut unmapped) = ((0, 0), 0);
         for block in words.as_chunks().0.iter().map(CrystalBlock) {
             let id @ (strip, xtal) = block.id();
-            let lose = |cause, what| {
+            let lose = |crystals: &[_], cause, what| {
                 let detail = format_args!("tower {tower}, strip {strip}, xtal {xtal} {what}");
-                self.log.damage(cause, place, detail);
+                self.lose(crystals, cause, place, detail)
             };
             if !matches!(id, (1..=5, 1..=5)) || id <= previous {
                 lose(
+                    map,
                     "crystal_id",
                     "cannot come here; the rest of the tower is dropped",
-                );
+                )?;
                 break;
             }
             previous = id;
             match map[usize::from(5 * (strip - 1) + xtal - 1)] {
                 None => unmapped += 1,
-                Some(_) if !block.has_plausible_gains() => {
-                    lose("crystal_gains", "has impossible gain ids, and is dropped");
+                crystal if !block.has_plausible_gains() => {
+                    lose(
+                        &[crystal],
+                        "crystal_gains",
+                        "has impossible gain ids, and is dropped",
+                    )?;
                 }
                 Some(position) => {
                     let inline = block.samples();
@@ -147,6 +202,7 @@ impl Unpacker {
             }
         }
         self.log.skip("unmapped_channel", unmapped);
+        Ok(())
     }
 }
 
@@ -182,11 +238,11 @@ impl Decoder for Unpacker {
             return Ok(());
         };
         let (announced, in_error) = header.announced_and_in_error();
-        let towers = (2 << TOWERS) - 1;
+        let (dcc, towers) = ((fragment.fed - FED_OF_DCC_0) as u8, (2 << TOWERS) - 1);
         for tower in set_bits_of_wide(in_error & towers) {
             let code = header.status(tower);
-            let detail = format_args!("tower {tower} has the error status {code}");
-            self.log.damage("tower_error", place, detail);
+            let what = format_args!("has the error status {code}");
+            self.lose_tower(dcc, tower as u8, "tower_error", place, what)?;
         }
         let (mut listed, expected) = ([u8::MAX; CHANNELS as usize], announced & towers);
         for (entry, channel) in listed.iter_mut().zip(set_bits_of_wide(announced)) {
@@ -195,8 +251,8 @@ impl Decoder for Unpacker {
         let (met, has_strays) =
             self.read_towers(fragment, (header.format, &listed), place, inputs)?;
         for tower in set_bits_of_wide(expected & !met) {
-            let detail = format_args!("tower {tower} is announced, but its block is not found");
-            self.log.damage("tower_missing", place, detail);
+            let what = "is announced, but its block is not found";
+            self.lose_tower(dcc, tower as u8, "tower_missing", place, what)?;
         }
         if has_strays && expected & !met == 0 {
             self.log.damage(

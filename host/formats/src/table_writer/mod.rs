@@ -11,8 +11,10 @@ use pulsegate_kernels::{Event, Real, Status};
 
 pub use columns::{Column, Field, Values};
 
+use crate::columnar::FORMAT;
 use crate::{Error, Output, Result};
 use columns::Columns;
+use pulsegate_kernels::Mode;
 use text::Text;
 
 /// Bytes of text gathered before they are written.
@@ -32,9 +34,19 @@ pub struct Layout {
     pub runs: bool,
     /// `conditions`, the name of the set that was used.
     pub sets: bool,
+    /// No column: a file that has metadata names it there.
+    pub mode: Option<Mode>,
 }
 
 impl Layout {
+    fn metadata(self) -> Vec<(&'static str, String)> {
+        let mode = self.mode.map(|mode| ("pulsegate.mode", mode.to_string()));
+        [(FORMAT.0, FORMAT.1.to_string())]
+            .into_iter()
+            .chain(mode)
+            .collect()
+    }
+
     fn complete(self, fields: &[Field]) -> Vec<Field> {
         let mut fields = fields.to_vec();
         if self.runs {
@@ -93,8 +105,13 @@ impl TableWriter {
                 let cause = format!("a .{end} file is compressed already; leave out .gz");
                 return Err(Error::in_file(name, cause));
             }
-            "parquet" => columns(parquet::create(Output::create(path)?, name, &fields)?),
-            "root" => columns(root::create(Output::create(path)?, name, &fields)?),
+            "parquet" => columns(parquet::create(
+                Output::create(path)?,
+                name,
+                &fields,
+                layout,
+            )?),
+            "root" => columns(root::create(Output::create(path)?, name, &fields, layout)?),
             "tsv" => text(b'\t')?,
             end @ ("json" | "h5" | "hdf5" | "npz" | "npy" | "xlsx" | "feather" | "arrow") => {
                 let cause =

@@ -12,7 +12,6 @@ use parquet::schema::parser::parse_message_type;
 
 use super::columns::{Kind, lists};
 use super::{Column, ColumnFile, Field, Values};
-use crate::columnar::FORMAT;
 use crate::{Error, Output, Result};
 
 struct Parquet {
@@ -26,14 +25,13 @@ pub(super) fn create(
     output: Output,
     name: String,
     fields: &[Field],
+    layout: super::Layout,
 ) -> Result<Box<dyn ColumnFile>> {
     let declarations: String = fields.iter().map(declaration).collect();
+    let pair = |(key, value): (&str, String)| KeyValue::new(key.to_owned(), value);
     let properties = WriterProperties::builder()
         .set_compression(Compression::SNAPPY)
-        .set_key_value_metadata(Some(vec![KeyValue::new(
-            FORMAT.0.to_owned(),
-            FORMAT.1.to_string(),
-        )]));
+        .set_key_value_metadata(Some(layout.metadata().into_iter().map(pair).collect()));
     let encoder = parse_message_type(&format!("message pulsegate {{ {declarations} }}"))
         .and_then(|schema| {
             SerializedFileWriter::new(Vec::new(), Arc::new(schema), Arc::new(properties.build()))

@@ -13,8 +13,8 @@ use oxyroot::{RootFile, WriterTree};
 use tempfile::NamedTempFile;
 
 use super::columns::{Kind, lists};
-use super::{Column, ColumnFile, Field, Values};
-use crate::columnar::{FORMAT, TREE};
+use super::{Column, ColumnFile, Field, Layout, Values};
+use crate::columnar::TREE;
 use crate::root::RootFile as Keys;
 use crate::seekable::Seekable;
 use crate::{Error, Output, Result};
@@ -25,6 +25,7 @@ const MOST_BRANCH_BYTES: usize = 900_000_000;
 
 struct Root {
     name: String,
+    metadata: String,
     branches: Vec<Branch>,
     writer: JoinHandle<Result<(), String>>,
     temporary: NamedTempFile,
@@ -40,8 +41,15 @@ pub(super) fn create(
     output: Output,
     name: String,
     fields: &[Field],
+    layout: Layout,
 ) -> Result<Box<dyn ColumnFile>> {
-    let temporary = NamedTempFile::with_prefix("pulsegate-results-").map_err(Error::temporary)?;
+    let metadata = layout
+        .metadata()
+        .into_iter()
+        .map(|(key, value)| format!("{key}={value}"));
+    let metadata = Vec::from_iter(metadata).join(" ");
+    // The path is long enough for the metadata to take its place.
+    let temporary = NamedTempFile::with_prefix(&metadata).map_err(Error::temporary)?;
     let channel = |&field| {
         let (sender, receiver) = sync_channel(1);
         (Branch { sender, bytes: 0 }, (field, receiver))
@@ -54,6 +62,7 @@ pub(super) fn create(
     }
     Ok(Box::new(Root {
         name,
+        metadata,
         branches,
         writer: std::thread::spawn(move || write_tree(&path, sources)),
         temporary,
@@ -93,10 +102,10 @@ fn write_tree(path: &Path, sources: Vec<(Field, Receiver<Values>)>) -> Result<()
     written.map_err(|error| error.to_string())
 }
 
-/// `oxyroot` names a file after its path. That name gives way to the format's version, padded with blanks.
-fn rename_inside(temporary: &NamedTempFile) -> Result<()> {
+/// `oxyroot` names a file after its path. That name gives way to the metadata, padded with blanks.
+fn rename_inside(temporary: &NamedTempFile, metadata: &str) -> Result<()> {
     let path = temporary.path().as_os_str().as_encoded_bytes();
-    let name = format!("{:1$}", format!("{}={}", FORMAT.0, FORMAT.1), path.len());
+    let name = format!("{metadata:0$}", path.len());
     let handle = temporary.reopen().map_err(Error::temporary)?;
     let file = Keys::open(Seekable::copy("the temporary ROOT file", handle, None)?)?;
     let mut own = Vec::new();
@@ -157,7 +166,7 @@ impl ColumnFile for Root {
             let temporary = self.temporary.path().display();
             Error::Stopped(format!("{}, by way of {temporary}: {cause}", self.name))
         })?;
-        rename_inside(&self.temporary)?;
+        rename_inside(&self.temporary, &self.metadata)?;
         let mut file = BufReader::with_capacity(1 << 20, self.temporary.as_file());
         loop {
             let bytes = file.fill_buf().map_err(Error::temporary)?;

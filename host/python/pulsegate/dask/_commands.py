@@ -90,7 +90,7 @@ def crosscheck(
     part_bytes: int | None = None,
     **options: Unpack[RunOptions],
 ) -> CrosscheckResult:
-    """Gives what `pulsegate.crosscheck` gives for the files that can be read.
+    """Gives what `pulsegate.crosscheck` gives. It does not pass if a file cannot be read.
 
     Args:
         against: A backend, or one results file for each input. Inputs are then not cut.
@@ -127,7 +127,8 @@ def crosscheck(
     campaign = _campaign(client, "crosscheck", job, checkpoint)
     parts = campaign.complete(inputs, part_bytes if is_backend else WHOLE)
     first, *others = [_renamed(finished.record["crosscheck"], given) for _, finished in parts]
-    result = CrosscheckResult(_native.merge(first, others), _summary(parts))
+    left_out = list(campaign.failures.values())
+    result = CrosscheckResult(_native.merge(first, others, left_out), _summary(parts))
     _account(result, campaign, parts)
     return result
 

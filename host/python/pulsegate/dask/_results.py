@@ -1,6 +1,5 @@
 """The parts' results, joined."""
 
-import html
 import pathlib
 from collections import Counter
 from collections.abc import Sequence
@@ -43,16 +42,6 @@ class RunResult(_Account, Table):
 
 class CrosscheckResult(_Account, Crosscheck):
     """A `pulsegate.Crosscheck` of the files that were read, with `failures`, `parts` and `reused`."""
-
-    def __repr__(self) -> str:
-        left_out = [f"left out: {cause}" for cause in self.failures.values()]
-        return "\n".join([super().__repr__(), *left_out])
-
-    def _repr_html_(self) -> str:
-        left_out = [
-            f"<p><b>Left out:</b> {html.escape(cause)}</p>" for cause in self.failures.values()
-        ]
-        return "".join(left_out) + super()._repr_html_()
 
 
 def join_summaries(summaries: Sequence[dict[str, Any]]) -> dict[str, Any]:

@@ -34,6 +34,7 @@ impl Crosscheck {
         let comparison = self.comparison();
         let body = html! {
             h1 class=(if self.passed() { "pass" } else { "fail" }) { (self.verdict()) }
+            @for remark in self.remarks() { p { (remark) } }
             @if !self.is_clean() {
                 p.fail { "Some input was damaged, invalid or without conditions." }
             }
@@ -66,7 +67,7 @@ impl Crosscheck {
                 h3 { "Backend" } (pairs(self.details.iter().filter(|(_, value)| !value.is_object()).map(|(name, value)| (name, plain(value)))))
             }
             h3 { "Files and their SHA-256" }
-            (pairs(files.map(|file| (&file.name, file.sha256.clone().unwrap_or("a stream".into())))))
+            (pairs(files.map(|file| (&file.name, file.sha256.clone().unwrap_or("not a file".into())))))
             h3 { "Settings" } (pairs(settings.map(|(name, value)| (name, plain(value)))))
         }
     }

@@ -1,6 +1,7 @@
 //! The quantities that each crystal has, from whichever files give them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeInclusive;
 
 use pulsegate_kernels::ecal::Position;
 
@@ -95,6 +96,39 @@ pub(super) struct CrystalTables {
     columns: BTreeMap<Quantity, Column>,
     /// What to say if a quantity that a CSV file lacks comes from nowhere else.
     gaps: BTreeMap<Quantity, Error>,
+}
+
+/// The crystals whose status says that they give no usable samples.
+pub(in crate::ecal) struct DeadCrystals(BTreeSet<Position>);
+
+impl DeadCrystals {
+    /// kFixedG0, up to kNoDataNoTP.
+    const CODES: RangeInclusive<u16> = 10..=14;
+
+    /// Needs no other table, so that raw data can be unpacked without them.
+    pub fn read(folder: &Folder) -> Result<Self> {
+        let mut tables = CrystalTables::default();
+        for layer in folder.layers() {
+            tables.read_csv(layer, FILES[0].0, &[Status])?;
+            let mut rows = Keyed::default();
+            for file in layer.files("EcalChannelStatus") {
+                exports::read_file(file, Status, &mut rows)?;
+            }
+            tables.columns.entry(Status).or_default().overlay(&rows);
+        }
+        let rows = tables
+            .columns
+            .remove(&Status)
+            .unwrap_or_default()
+            .0
+            .into_iter();
+        let dead = rows.filter(|(_, [status, ..])| Self::CODES.contains(&(*status as u16 & 0x1f)));
+        Ok(Self(dead.map(|(position, _)| position).collect()))
+    }
+
+    pub fn contains(&self, position: Position) -> bool {
+        self.0.contains(&position)
+    }
 }
 
 impl CrystalTables {

@@ -55,7 +55,11 @@ pub(super) fn read_crystals(layer: &Layer) -> Result<BTreeMap<Quantity, Keyed<Po
     Ok(tables)
 }
 
-fn read_file(file: &Entry, quantity: Quantity, rows: &mut Keyed<Position, Values>) -> Result<()> {
+pub(super) fn read_file(
+    file: &Entry,
+    quantity: Quantity,
+    rows: &mut Keyed<Position, Values>,
+) -> Result<()> {
     let mut source = file.open()?;
     if xml::is_xml(&mut source)? {
         return xml::read_crystals(source, quantity, rows);

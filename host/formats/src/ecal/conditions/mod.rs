@@ -21,7 +21,7 @@ use crate::{Calendar, Contents, Folder, Recent, Result, Set};
 use crystals::{Column, CrystalTables, Quantity};
 use laser::LaserInterval;
 
-pub(super) use crystals::read_position;
+pub(super) use crystals::{DeadCrystals, read_position};
 pub(super) use write::write;
 
 type Regions = [Option<RegionTimes>; LASER_REGIONS];

@@ -99,7 +99,8 @@ fn read_cells(source: Source, mut visit: impl FnMut(Cell) -> Result<()>) -> Resu
         };
         match event.map_err(|error| broken(&error))? {
             Event::Start(element) => {
-                if open.push_mut(folded(element.name().as_ref())) == "cell" {
+                let name = open.push_mut(folded(element.name().as_ref()));
+                if name == "cell" {
                     let fields = &mut cell.insert(new_cell(line)).fields;
                     for attribute in element.attributes() {
                         let attribute = attribute.map_err(|error| broken(&error))?;
