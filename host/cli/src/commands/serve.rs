@@ -31,7 +31,7 @@ struct Options {
     /// These options as TOML; the command line overrides it
     #[arg(long, value_name = "FILE")]
     service: Option<PathBuf>,
-    /// Take each NAME.raw that is renamed into this folder
+    /// Take each .raw, .root, .dat or .tf file, gzipped or not, that arrives in this folder
     #[arg(long, value_name = "DIR")]
     watch: Option<PathBuf>,
     /// Write each file's results here
