@@ -129,8 +129,8 @@ fn devices_are_listed_and_found_by_index() {
         .exits(2)
         .says("at most");
     run(&sample, "float", "--device 0")
-        .exits(0)
-        .says("uses no device");
+        .exits(2)
+        .says("--device has no effect");
 }
 
 #[test]

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::fs::{self, File};
 use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
 use pulsegate_engine::{Error, Result};
 
@@ -11,7 +12,11 @@ use super::input::Input;
 /// After so many deaths a file is set aside. Fewer may be chance.
 pub(super) const MOST_DEATHS: u32 = 3;
 
+/// For each death, a file waits this long after a start, so that quick restarts for other causes miss it.
+const PROBATION: Duration = Duration::from_secs(1);
+
 pub(super) struct Attempts {
+    start: Instant,
     folder: PathBuf,
     deaths: HashMap<String, u32>,
 }
@@ -28,7 +33,11 @@ impl Attempts {
             let file = path.file_stem().unwrap_or_default().to_string_lossy();
             *deaths.entry(file.into_owned()).or_default() += 1;
         }
-        Ok(Self { folder, deaths })
+        Ok(Self {
+            start: Instant::now(),
+            folder,
+            deaths,
+        })
     }
 
     pub fn deaths(&self, input: &Input) -> u32 {
@@ -36,6 +45,10 @@ impl Attempts {
             .get(&input.stamp.to_string())
             .copied()
             .unwrap_or(0)
+    }
+
+    pub fn is_due(&self, input: &Input) -> bool {
+        self.start.elapsed() >= PROBATION * self.deaths(input)
     }
 
     fn path(&self, input: &Input, number: u32) -> PathBuf {

@@ -128,6 +128,7 @@ impl<'a, K: Kernel> Watcher<'a, K> {
         // A crowded folder must not take a whole core.
         let mut pause = (10 * start.elapsed()).clamp(LOOK, RETRY);
         // A file that may have killed a service holds up no other.
+        inputs.retain(|input| self.attempts.is_due(input));
         inputs.sort_by_cached_key(|input| (self.attempts.deaths(input), input.clone()));
         for input in inputs.iter().take_while(|_| !self.shared.drain.has_begun()) {
             self.finish(input)?;
