@@ -18,7 +18,7 @@ bitflags::bitflags! {
         const NO_CONDITIONS = 1 << 4;
         /// A digi or hit that the kernel does not define.
         const INVALID = 1 << 5;
-        /// A fixed-point value saturated or lost its precision.
+        /// The value may be wrong: it saturated or lost its precision, or the fit failed.
         const IMPRECISE = 1 << 6;
         /// The readout marked the digi as faulty, or its capacitors do not take turns.
         const READOUT_ERROR = 1 << 7;

@@ -85,6 +85,39 @@ fn hcal_rejects_and_gates(mode: Mode) {
 }
 
 #[test]
+fn an_hcal_fit_whose_covariance_is_not_positive_has_method_0s_energy() {
+    let mut settings = hcal::Settings::default();
+    let mut events = Hcal::events(&mut settings, &Synthesis::new(0, 1));
+    let (digis, usual) = (events.batch(2), events.conditions());
+    let mut channels = usual.channels().to_vec();
+    channels
+        .iter_mut()
+        .for_each(|channel| channel.noise_correlation = 0.99);
+    let conditions = hcal::Conditions::new(
+        channels,
+        usual.sipm_types().clone(),
+        usual.shapes().to_vec(),
+    );
+    let conditions = Arc::new(conditions.unwrap());
+    let reference = hcal::Reference::new(&settings, conditions.clone()).unwrap();
+    let float = hcal::Float::new(&settings, conditions, Simd::default()).unwrap();
+    let expected = digis.items().iter().map(|digi| reference.reconstruct(digi));
+    let failed = Vec::from_iter(
+        expected
+            .zip(float.reconstruct(&digis))
+            .filter(|(hit, _)| hit.chi2.to_f64().is_nan()),
+    );
+    assert!(failed.len() > 20, "{}", failed.len());
+    for hit in failed.into_iter().flat_map(<[_; 2]>::from) {
+        assert_eq!(
+            (hit.status, hit.energy),
+            (Status::IMPRECISE, hit.energy_m0),
+            "{hit:?}"
+        );
+    }
+}
+
+#[test]
 fn ecal_follows_the_reference_over_the_whole_range_with_kinds_mixed() {
     ecal_follows_the_reference(Mode::Corrected);
     ecal_follows_the_reference(Mode::Portable);

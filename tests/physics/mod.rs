@@ -3,5 +3,6 @@
 mod ecal;
 mod hcal;
 mod recorded;
+mod timing;
 
 const BACKENDS: [&str; 4] = ["reference", "float", "fixed", "rtl"];

@@ -41,7 +41,7 @@ def test_pinned_keys_stay(ecal, tmp_path):
 
 def test_ranges_are_seen_within_what_is_proven(sample, tmp_path):
     pins = (
-        ["wide_bits=27", "narrow_bits=18", "pass_cap=32", "timing_band=3"]
+        ["wide_bits=27", "narrow_bits=18", "pass_cap=128", "timing_band=3"]
         if sample.kernel == "hcal"
         else []
     )

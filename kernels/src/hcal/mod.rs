@@ -3,6 +3,7 @@
 mod conditions;
 mod design;
 mod detid;
+mod failure;
 mod float;
 mod prepare;
 mod qie;

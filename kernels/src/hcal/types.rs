@@ -39,7 +39,7 @@ pub enum Sensor {
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Hit {
-    /// GeV; 0 if not fitted.
+    /// GeV; 0 if not fitted. A fit that failed is `imprecise`, and has `energy_m0` here.
     pub energy: Real,
     /// [`Hit::NOT_FITTED`] if not fitted.
     pub chi2: Real,

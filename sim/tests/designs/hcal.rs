@@ -64,7 +64,8 @@ fn agreement(
             reference.reconstruct(digi),
             hit.status.contains(Status::IMPRECISE),
         );
-        assert_eq!(hit.status - Status::IMPRECISE, expected.status, "{digi:x?}");
+        let [status, wanted] = [hit, &expected].map(|hit| hit.status - Status::IMPRECISE);
+        assert_eq!(status, wanted, "{digi:x?}");
         let method0 = in_tight_units(hit.energy_m0.to_f64(), expected.energy_m0.to_f64());
         assert!(
             method0 <= 1.0 || imprecise,
@@ -305,6 +306,21 @@ fn a_noise_correlation_that_no_covariance_can_have_is_flagged() {
             warned.count(),
             if correlation.abs() > 0.5 { 100 } else { 0 }
         );
+    }
+}
+
+#[test]
+fn a_fit_that_is_cut_off_before_any_result_has_method_0s_energy() {
+    let (conditions, batch) = sample(5);
+    let mut parameters = Parameters::default();
+    parameters.pass_cap = 1;
+    let mut hits = Mahi::new(&parameters, &Settings::default(), &conditions)
+        .unwrap()
+        .on_model(&batch);
+    hits.retain(|hit| hit.fit.is_some_and(|fit| fit.iterations == 0));
+    assert!(hits.len() > 20, "{}", hits.len());
+    for hit in hits {
+        assert_eq!((hit.status, hit.energy), (Status::IMPRECISE, hit.energy_m0));
     }
 }
 

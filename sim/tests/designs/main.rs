@@ -95,7 +95,7 @@ fn the_default_designs_keep_their_hashes() {
     }
     assert_eq!(
         hash::<pulsegate_kernels::hcal::FixedPoint>(),
-        0xf147_02cd_1798_9031
+        0xd679_1f38_ad30_30fb
     );
     assert_eq!(
         hash::<pulsegate_kernels::ecal::FixedPoint>(),

@@ -21,7 +21,8 @@ pub(super) fn mahi(
     template_tables: &TemplateTables,
 ) {
     let identity = Identity::input(graph, tables.channels, parameters.rows());
-    let window = Window::input(graph, graph.get(tables.is_corrected));
+    let is_corrected = graph.get(tables.is_corrected);
+    let window = Window::input(graph, is_corrected);
     let channel = |column| graph.read(column, identity.row);
     let samples = Samples::new(graph, tables, identity.row, &window);
     let (energy_m0, time_m0) = method0(graph, tables, identity.row, &samples);
@@ -63,6 +64,8 @@ pub(super) fn mahi(
         imprecise,
         energy_m0: is_usable.select(energy_m0, 0),
         time_m0: is_usable.select(time_m0, 0),
+        peaks_in_time: samples.peaks_in_time(graph),
+        is_corrected,
         gain: Scaled {
             mantissa: channel(tables.fit_gain),
             exponent: channel(tables.gain_exponent),

@@ -7,6 +7,7 @@ use pulsegate_hdl::{Builder, Format, Scaled, Value};
 
 use super::fit::Fitted;
 use crate::design::{Outputs, output_status, status_bit};
+use crate::hcal::failure::{LARGE_PULSE, LOST_BITS};
 use crate::hcal::{Fit, Hit, SAMPLES, SOI};
 use crate::{Real, Status};
 
@@ -14,6 +15,10 @@ use crate::{Real, Status};
 pub(super) const ENERGY: Format = Format::spanning(48, 23);
 /// Bits between the set-up's largest amplitude and the port's.
 const AMPLITUDE_HEADROOM: i64 = 1;
+/// The fraction bits of a GeV that decide whether a pulse is lost.
+const LOST_FRACTION: i32 = 10;
+/// A fit that stops short may be off by a GeV once its standard deviation is near 2^this GeV.
+const LARGE_DEVIATION: i64 = 3;
 
 pub(super) fn time_format() -> Format {
     Format::of::<I16F16>()
@@ -26,6 +31,8 @@ pub(super) struct Unfitted<'g> {
     pub imprecise: Value<'g>,
     pub energy_m0: Value<'g>,
     pub time_m0: Value<'g>,
+    pub peaks_in_time: Value<'g>,
+    pub is_corrected: Value<'g>,
     pub gain: Scaled<'g>,
     pub amplitude_exponent: Value<'g>,
 }
@@ -37,17 +44,39 @@ pub(super) fn output<'g>(graph: &'g Builder, unfitted: &Unfitted<'g>, fitted: &F
         mantissa: in_time.mantissa * unfitted.gain.mantissa,
         exponent: in_time.exponent + unfitted.gain.exponent,
     };
+    let is_large = energy.exponent.ge(LARGE_DEVIATION);
+    graph.flag((fitted.may_stop_short & is_large).named("may_stop_short"));
     let energy = energy.limit(ENERGY);
     let exponent = unfitted.amplitude_exponent + AMPLITUDE_HEADROOM;
     let fraction = Format::of::<U0F32>();
     let amplitudes = fitted
         .amplitudes
         .map(|x| x.mantissa.scale_down_to(x.exponent - exponent, fraction));
-    let imprecise = unfitted.imprecise | (is_fitted & (fitted.imprecise | graph.take_flags()));
+    let is_doubtful = unfitted.imprecise | (is_fitted & (fitted.imprecise | graph.take_flags()));
+    let (method0, bits) = (unfitted.energy_m0.floor(LOST_FRACTION), LOST_BITS as i32);
+    let is_lost = graph.all([
+        is_fitted & unfitted.peaks_in_time,
+        // `portable` keeps CMSSW's answer, where the fit is sure to have found it.
+        unfitted.is_corrected | is_doubtful,
+        method0.floor(0).ge(i64::from(LARGE_PULSE)),
+        energy
+            .times_power_of_two(bits)
+            .floor(LOST_FRACTION)
+            .lt(method0),
+    ]);
+    graph.flag(is_lost.named("lost_pulse"));
+    let imprecise = is_doubtful | graph.take_flags();
+    let falls_back = is_lost | (is_fitted & fitted.has_failed);
+    let energy = falls_back.select(unfitted.energy_m0, energy);
     let chi2 = is_fitted.select(fitted.chi2, Hit::NOT_FITTED as i64);
 
     let (gev, byte) = (Format::of::<I40F24>(), Format::of::<U8F0>());
-    graph.output("energy", gev, "GeV; 0 if not fitted", energy);
+    graph.output(
+        "energy",
+        gev,
+        "GeV; 0 if not fitted, and `energy_m0` if the fit failed",
+        energy,
+    );
     graph.output("chi2", Format::of::<I32F32>(), "-9999 if not fitted", chi2);
     graph.output("energy_m0", gev, "Method 0 energy, GeV", unfitted.energy_m0);
     graph.output(

@@ -29,7 +29,7 @@ pub struct Parameters {
     pub timing_band: usize,
     /// Gives the unconstrained amplitudes one step of refinement.
     pub refine: bool,
-    /// The most passes that a fit takes.
+    /// The most passes that a fit takes. CMSSW's 49 iterations may each need two.
     pub pass_cap: u32,
     /// Channels in flight, a power of two.
     pub slots: usize,
@@ -50,7 +50,7 @@ impl Default for Parameters {
             carry_remainders: true,
             timing_band: 3,
             refine: true,
-            pass_cap: 32,
+            pass_cap: 128,
             slots: 512,
             setup_interval: 4,
             pass_interval: 1,
@@ -128,7 +128,7 @@ impl DesignParameters for Parameters {
             "The rows before a pulse's own that its time uncertainty reaches",
         ),
         Key::tuned("refine", [0, 1], "Refines the unconstrained amplitudes"),
-        Key::tuned("pass_cap", [1, 64], "The most passes of a fit"),
+        Key::tuned("pass_cap", [1, 128], "The most passes of a fit"),
         Key::fixed("slots", "Channels in flight"),
         Key::fixed("setup_interval", "Cycles between channels"),
         Key::fixed("pass_interval", "Cycles between passes"),

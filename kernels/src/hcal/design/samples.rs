@@ -7,6 +7,7 @@ use pulsegate_hdl::{Builder, Column, Format, Value};
 use super::input::Window;
 use super::tables::{BySensor, CHARGE_SUM_EXPONENT, RANGES, Tables};
 use super::{CHARGE, Vector};
+use crate::hcal::failure::PEAK_RISE;
 use crate::hcal::{CAPACITORS, QieBins, SAMPLES, SOI};
 
 /// Before the SiPM correction.
@@ -15,6 +16,8 @@ const RAW_CHARGE: Format = Format::signed(40, CHARGE.fraction);
 /// near 1 fC², and one that is always a little low raises the energy.
 const COUNTED: Format = Format::unsigned(34, 10);
 const VARIANCE_FRACTION: i32 = 14;
+/// Enough to compare the samples of a large pulse.
+const PEAK_FRACTION: i32 = 4;
 
 pub(super) struct Samples<'g> {
     /// fC, with pedestals subtracted.
@@ -103,6 +106,13 @@ impl<'g> Samples<'g> {
             gains: capacitor_rows.map(|row| graph.read(tables.gain, row)),
             above_threshold: above_threshold.named("above_threshold"),
         }
+    }
+
+    pub fn peaks_in_time(&self, graph: &'g Builder) -> Value<'g> {
+        let y = self.amplitudes.map(|y| y.floor(PEAK_FRACTION));
+        let others = (0..SAMPLES).filter(|s| !(SOI - 1..=SOI).contains(s));
+        let rises = y[SOI].gt(y[SOI - 1].times_power_of_two(PEAK_RISE.ilog2() as i32));
+        graph.all(others.map(|s| y[s].le(y[SOI])).chain([rises]))
     }
 }
 

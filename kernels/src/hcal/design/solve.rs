@@ -14,6 +14,11 @@ use crate::hcal::{SAMPLES, SOI};
 pub(super) const AMPLITUDE_RANGE: i32 = 9;
 /// Amplitudes this many powers of two above what the set-up expected leave the small ones too few bits.
 const MAX_EXCESS: i64 = 3;
+/// A TeV pulse that is off its time may at first be fitted as its neighbour. Its own amplitude then
+/// grows from a thousandth of its sample, and only by its time uncertainty, so its square must not
+/// round to 0. Below 2^-`FAINT_BITS` these pulses' amplitudes are raised by that much.
+const MAY_BE_FAINT: RangeInclusive<usize> = SOI - 1..=SOI;
+const FAINT_BITS: i32 = 4;
 /// A pivot needs this many bits above the last of a wide number, or else of a narrow one.
 const PIVOT_BITS: i32 = 10;
 const NARROW_PIVOT_BITS: i32 = 7;
@@ -31,6 +36,8 @@ const MAX_TIMING_FRACTION: i32 = 31;
 pub(super) struct Covariance<'g> {
     matrix: Matrix<'g>,
     pub exponents: Vector<'g>,
+    /// The small amplitudes have too few bits.
+    is_coarse: Value<'g>,
 }
 
 /// In the units of a [`Covariance`].
@@ -40,6 +47,8 @@ pub(super) struct Solution<'g> {
     /// Of the constraints on the others. A positive one says that its pulse should be free.
     pub multipliers: Vector<'g>,
     pub chi2: Value<'g>,
+    /// Conditions under which it has too few bits. An overflow raises the graph's flag.
+    pub doubts: Vec<Value<'g>>,
 }
 
 impl<'g> Covariance<'g> {
@@ -54,22 +63,40 @@ impl<'g> Covariance<'g> {
             .maximum((0..SAMPLES).map(|j| amplitudes[j].mantissa.exponent() + relative[j]))
             .clip(Format::signed(5, 0))
             .named("excess");
-        graph.flag(excess.gt(MAX_EXCESS).named("large_excess"));
         let fraction = parameters.narrow(0).fraction;
         let below_one = Format::unsigned(fraction as u32, fraction);
-        let squares: Vector = from_fn(|j| {
+        let finer = Format::unsigned(fraction as u32 + 1, fraction + 1);
+        let squares: [_; SAMPLES] = from_fn(|j| {
             let mantissa = amplitudes[j].mantissa;
             let amplitude =
-                mantissa.scale_fitting(relative[j] - excess, mantissa.format().fraction, below_one);
-            (amplitude * amplitude)
-                .round(fraction)
-                .fit(below_one)
-                .named(format!("square{j}"))
+                mantissa.scale_fitting(relative[j] - excess, mantissa.format().fraction, finer);
+            let is_faint = MAY_BE_FAINT
+                .contains(&j)
+                .then(|| amplitude.floor(FAINT_BITS).equals(0));
+            let raised = is_faint.map_or(amplitude, |is_faint| {
+                is_faint.select(
+                    amplitude.times_power_of_two(FAINT_BITS).wrap(finer),
+                    amplitude,
+                )
+            });
+            let rounded = raised.round(fraction).clip(below_one);
+            let square = (rounded * rounded).round(fraction).fit(below_one);
+            (square.named(format!("square{j}")), is_faint)
         });
         let format = parameters.wide(0);
         let timing_fraction = (format.fraction + 5).min(MAX_TIMING_FRACTION);
         let timing = symmetric(|i, k| {
-            let terms = (0..SAMPLES).map(|j| problem.timing[j][i][k] * squares[j]);
+            let terms = squares
+                .iter()
+                .zip(&problem.timing)
+                .map(|(&(square, is_faint), timing)| {
+                    let term = timing[i][k] * square;
+                    let kept = term.format().fraction.min(timing_fraction + 1);
+                    is_faint.map_or(term, |is_faint| {
+                        let lowered = term.times_power_of_two(-2 * FAINT_BITS);
+                        is_faint.select(lowered.floor(kept), term.floor(kept))
+                    })
+                });
             graph
                 .sum_to(timing_fraction, terms)
                 .named(format!("timing{i}_{k}"))
@@ -97,7 +124,11 @@ impl<'g> Covariance<'g> {
                 .sum_into(format, terms)
                 .named(format!("covariance{i}_{k}"))
         });
-        Self { matrix, exponents }
+        Self {
+            matrix,
+            exponents,
+            is_coarse: excess.gt(MAX_EXCESS).named("large_excess"),
+        }
     }
 
     /// Factors the block of the held pulses as L D Lᵀ. The other rows are those of a unit matrix,
@@ -136,6 +167,7 @@ impl<'g> Covariance<'g> {
             false => narrow_pivot,
         };
         let is_carried = |column: usize| parameters.carry_remainders && CARRIED.contains(&column);
+        let mut doubts = vec![self.is_coarse];
         let (mut forward, mut divided) = ([zero; SAMPLES], [zero; SAMPLES]);
         for j in 0..SAMPLES {
             for i in j..SAMPLES {
@@ -150,7 +182,7 @@ impl<'g> Covariance<'g> {
             }
             let pivot = scaled[j][j].named(format!("pivot{j}"));
             let is_small = pivot.lt(graph.integer(1).times_power_of_two(smallest_pivot));
-            graph.flag(is_small.named(format!("small_pivot{j}")));
+            doubts.push(is_small.named(format!("small_pivot{j}")));
             // A pivot that is negative, or needs a longer shift, has been flagged.
             let size = pivot.wrap(Format::unsigned(entry.fraction as u32, entry.fraction));
             let inverse = size.normalise_from(smallest_pivot, parameters.mantissa_fraction() + 3);
@@ -161,7 +193,7 @@ impl<'g> Covariance<'g> {
                     .filter(|&k| !is_carried(k))
                     .map(|k| scaled[j][k].floor(coarse));
                 let needed = graph.common_exponent(plain) + i64::from(narrow_pivot);
-                graph.flag(
+                doubts.push(
                     inverse
                         .exponent
                         .le(needed)
@@ -240,6 +272,7 @@ impl<'g> Covariance<'g> {
             amplitudes,
             multipliers,
             chi2: graph.sum(squares).saturate(CHI2).named("chi2"),
+            doubts,
         }
     }
 }

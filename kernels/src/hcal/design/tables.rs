@@ -98,7 +98,7 @@ impl Tables {
                 settings,
                 "is_corrected",
                 Format::BIT,
-                "mode is `corrected`: a digi with a readout error is not fitted",
+                "mode is `corrected`: a readout error forbids the fit, and a lost pulse fails it",
             ),
             inverse_slope: graph.column(
                 coder,

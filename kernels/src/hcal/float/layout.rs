@@ -25,6 +25,9 @@ pub const MEASURED_WORDS: usize = VERDICT_WORDS + 3 * SAMPLES + 4;
 /// The amplitudes, energy, chi-square and iterations. With 0 iterations the fit is still to be made.
 pub const FIT_WORDS: usize = SAMPLES + 3;
 pub const ITERATIONS_WORD: usize = SAMPLES + 2;
+/// Above the iterations of a fit that is made: it has failed if it lost the pulse.
+pub const MUST_KEEP_PULSE: u32 = 1 << 31;
+pub const PEAK_RISE: u32 = 4;
 pub const FIT_ROW: usize = FIT_WORDS.next_multiple_of(4);
 
 /// Templates bend twice in a nanosecond.
@@ -39,6 +42,9 @@ pub const PIECE_QUADS: u32 = PIECE_WORDS as u32 / 4;
 
 /// The first quad of the settings.
 pub const SETTINGS: u32 = 0;
+/// Among them, a switch: no pulse reaches further back than one sample.
+pub const BANDED: u32 = 1;
+pub const CORRECTED: u32 = 2;
 /// The first quad of the piece that stands in for a pulse which cannot be fitted.
 pub const DEAD_PIECE: u32 = 2;
 

@@ -22,6 +22,7 @@ generated!("hcal");
 const _: () = assert!(
     layout::SAMPLES == super::SAMPLES
         && layout::SOI == super::SOI
+        && layout::PEAK_RISE == super::failure::PEAK_RISE
         && layout::BELOW_THRESHOLD == Status::BELOW_THRESHOLD.bits() as u32
         && layout::BAD_CHANNEL == Status::BAD_CHANNEL.bits() as u32
 );

@@ -3,7 +3,8 @@
 use std::f32::consts::LN_2;
 
 use super::layout::{
-    CODER_QUADS, DEAD_PIECE, PIECE_QUADS, PIECE_WORDS, STEPS_PER_NS, WORDS_PER_SAMPLE,
+    BANDED, CODER_QUADS, CORRECTED, DEAD_PIECE, PIECE_QUADS, PIECE_WORDS, STEPS_PER_NS,
+    WORDS_PER_SAMPLE,
 };
 use super::shapes;
 use crate::hcal::{
@@ -36,7 +37,9 @@ pub fn build(settings: &Settings, conditions: &Conditions) -> (Tables, Vec<[u32;
         longest_slew,
         settings.mean_time,
         latest,
-        f32::from_bits(banded.into()),
+        f32::from_bits(
+            (u32::from(banded) * BANDED) | (u32::from(settings.mode.is_corrected()) * CORRECTED),
+        ),
         f32::from_bits(span(
             settings.sipm_qts_shift,
             from_soi(settings.sipm_qnts_to_sum),

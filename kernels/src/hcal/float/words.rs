@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use super::layout::{CAPACITOR_SHIFT, INPUT_WORDS, ITERATIONS_WORD, STATUS_SHIFT, STATUS_WORD};
+use super::layout::{
+    CAPACITOR_SHIFT, INPUT_WORDS, ITERATIONS_WORD, MUST_KEEP_PULSE, STATUS_SHIFT, STATUS_WORD,
+};
 use super::tables::BLANK_RECORD;
 use crate::hcal::{Conditions, DetId, Digi, Fit, Hit, SAMPLES, SOI, Sensor, prepare};
 use crate::{Mode, Real, Status};
@@ -138,8 +140,9 @@ pub fn hit(verdict: &[u32], fit: &[u32]) -> Hit {
         (hit.energy, hit.chi2) = (real(fit[SAMPLES]), real(fit[SAMPLES + 1]));
         hit.fit = Some(Fit {
             amplitudes: std::array::from_fn(|j| real(fit[j])),
-            iterations: fit[ITERATIONS_WORD],
+            iterations: fit[ITERATIONS_WORD] & !MUST_KEEP_PULSE,
         });
+        return hit.or_method0(fit[ITERATIONS_WORD] & MUST_KEEP_PULSE != 0);
     }
     hit
 }

@@ -14,6 +14,7 @@ pub struct Solution {
     pub amplitudes: Vector,
     pub chi2: f32,
     pub iterations: u32,
+    pub is_stuck: bool,
 }
 
 /// `witness` sees the amplitudes and the chi-square of each iteration.
@@ -54,6 +55,7 @@ pub fn fit(
                 amplitudes: state.amplitudes,
                 chi2,
                 iterations,
+                is_stuck: state.is_stuck,
             };
         }
         (before_last, last) = (last, chi2);

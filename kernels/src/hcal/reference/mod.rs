@@ -9,6 +9,7 @@ mod workings;
 
 use std::sync::Arc;
 
+use super::failure::PEAK_RISE;
 use super::{Channel, Conditions, Digi, Fit, Hit, Prepared, SAMPLES, SOI, Settings, prepare};
 use crate::{KernelSettings, SettingsError, Status};
 use samples::Samples;
@@ -75,15 +76,24 @@ impl Reference {
         );
         let solution = fit::fit(&samples, &templates, |_, _| {});
         let amplitudes = solution.amplitudes;
-        Hit {
+        let status = if solution.is_stuck {
+            Status::IMPRECISE
+        } else {
+            Status::OK
+        };
+        let hit = Hit {
             energy: (channel.gains[0] * amplitudes[SOI] * channel.response_correction).into(),
             chi2: solution.chi2.into(),
             fit: Some(Fit {
                 amplitudes: amplitudes.map(Into::into),
                 iterations: solution.iterations,
             }),
-            ..unfitted(Status::OK)
-        }
+            ..unfitted(status)
+        };
+        let y = samples.amplitudes;
+        let peaks_in_time =
+            y.iter().all(|&other| other <= y[SOI]) && y[SOI] > PEAK_RISE as f32 * y[SOI - 1];
+        hit.or_method0(peaks_in_time && self.settings.mode.is_corrected())
     }
 
     /// The plain sum of a few samples, and the time from its largest sample and the next.

@@ -11,6 +11,8 @@ pub struct ActiveSet {
     /// The pulses, with the `free` ones first.
     order: [usize; SAMPLES],
     free: usize,
+    /// The last call met normal equations that float32 cannot factor, so it may have stopped short.
+    pub is_stuck: bool,
 }
 
 impl ActiveSet {
@@ -19,11 +21,13 @@ impl ActiveSet {
             amplitudes: Vector::default(),
             order: std::array::from_fn(|j| j),
             free: 0,
+            is_stuck: false,
         }
     }
 
     /// Minimises `x·gram·x / 2 - target·x` over `x ≥ 0`.
     pub fn minimise(&mut self, gram: &Matrix, target: &Vector) {
+        self.is_stuck = false;
         let mut tolerance = 1e-11;
         let mut last_pick = (0, 0.0);
         let mut factor = Factor::default();
@@ -64,6 +68,7 @@ impl ActiveSet {
             let solution = factor.solve(free, gram, target);
             let solution = &solution[..self.free];
             if solution.iter().any(|s| s.is_nan()) {
+                self.is_stuck = true;
                 return;
             }
             if solution.iter().all(|&s| s > 0.0) {

@@ -73,10 +73,11 @@ pub fn fit(window: &Window) -> Progress {
             }
         }
         let (whitened, weighted) = factors.whiten(residual);
-        let (progress, last) = outer
-            .progress
-            .advance(amplitudes, dot(&whitened, &weighted));
-        (Outer { progress, free }, last)
+        let pivots = (0..SAMPLES).map(|s| factors.lower[s][s].above(0.0));
+        let is_covariance = pivots.fold(Mask::from(true), |all, is_positive| all & is_positive);
+        let chi2 = is_covariance.select(dot(&whitened, &weighted), f32::NAN.into());
+        let (progress, last) = outer.progress.advance(amplitudes, chi2);
+        (Outer { progress, free }, last | !is_covariance)
     });
     end.progress
 }
@@ -131,7 +132,8 @@ impl ActiveSet {
     fn solve(self, gram: &Matrix, target: &Column) -> Self {
         let x = self.amplitudes;
         let free = from_fn(|j| self.free.has(1 << j));
-        let factors = Factors::new(gram, free);
+        // Late templates are nearly dependent: a pulse looks like the tail of the one before.
+        let factors = Factors::of_semidefinite(gram, free);
         let scaled = factors.substitute(factors.whiten(*target).0);
         let solution: Column = from_fn(|j| (scaled[j] * factors.inverse_pivots[j]).only(free[j]));
 

@@ -101,7 +101,12 @@ impl Problem {
         let templates = Templates::new(from_fn(|j| pulses[j].template));
         let scales = templates.pivots.map(F32::recip);
         let noise = templates.transform(window.noise());
-        let mut trusted = Shared::read().banded.has(1);
+        let mut trusted = Shared::read().is_banded;
+        // This form never factors the noise, so it would not notice one that is not positive.
+        for s in 1..SAMPLES {
+            let limit = window.variances[s] * window.variances[s - 1] * 0.25;
+            trusted = trusted & (window.couplings[s] * window.couplings[s]).below(limit);
+        }
         let spreads = from_fn(|j| {
             let solve = |change| templates.solve(change, reach(j, LEAD).start);
             let solved = Pulse {

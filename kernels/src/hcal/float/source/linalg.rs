@@ -19,8 +19,22 @@ pub struct Factors {
 
 impl Factors {
     pub fn new(matrix: &Matrix, chosen: [Mask; SAMPLES]) -> Self {
+        Self::with_pivots(matrix, chosen, |pivot, _| pivot)
+    }
+
+    /// For a matrix that may be singular within rounding. A pivot that rounding has decided is
+    /// made positive, so that the solution still lies in the right direction, if too far.
+    pub fn of_semidefinite(matrix: &Matrix, chosen: [Mask; SAMPLES]) -> Self {
+        Self::with_pivots(matrix, chosen, |pivot, diagonal| {
+            pivot.abs().max(diagonal * f32::EPSILON)
+        })
+    }
+
+    /// `mend` gets each pivot, and the diagonal entry that it is left of.
+    fn with_pivots(matrix: &Matrix, chosen: [Mask; SAMPLES], mend: fn(F32, F32) -> F32) -> Self {
         let mut lower = *matrix;
         let inverse_pivots = from_fn(|k| {
+            lower[k][k] = mend(lower[k][k], matrix[k][k]);
             let inverse = lower[k][k].recip().only(chosen[k]);
             for column in k + 1..SAMPLES {
                 let ratio = lower[column][k] * inverse;

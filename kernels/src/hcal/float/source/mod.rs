@@ -18,10 +18,12 @@ use std::array::from_fn;
 
 use crate::lanes::{F32, Functions, U32, gather_source};
 use layout::{
-    FIT_ROW, FIT_WORDS, GROUPS, INPUT_WORDS, MEASURED_WORDS, SOI, STATUS_SHIFT, VERDICT_WORDS,
+    FIT_ROW, FIT_WORDS, GROUPS, INPUT_WORDS, MEASURED_WORDS, MUST_KEEP_PULSE, SOI, STATUS_SHIFT,
+    VERDICT_WORDS,
 };
 use progress::Progress;
 use samples::Window;
+use tables::Shared;
 
 pub fn functions() -> Functions {
     let mut functions = Functions::default().for_both("measure", measure);
@@ -79,6 +81,8 @@ fn fit(form: fn(&Window) -> Progress, words: &[U32]) -> [U32; FIT_WORDS] {
     let fit = form(&window);
     let [a, b, c, d, e, f, g, h] = fit.amplitudes.map(F32::bits);
     let energy = fit.amplitudes[SOI] * window.gev_per_fc;
+    let is_made = !fit.iterations.equals(0);
+    let must_keep_pulse = is_made & Shared::read().is_corrected & window.peaks_in_time();
     [
         a,
         b,
@@ -90,6 +94,6 @@ fn fit(form: fn(&Window) -> Progress, words: &[U32]) -> [U32; FIT_WORDS] {
         h,
         energy.bits(),
         fit.chi2.bits(),
-        fit.iterations,
+        fit.iterations | must_keep_pulse.then(MUST_KEEP_PULSE),
     ]
 }

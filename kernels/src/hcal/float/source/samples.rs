@@ -2,10 +2,10 @@
 
 use std::array::from_fn;
 
-use super::layout::{BAD_CHANNEL, BELOW_THRESHOLD, CAPACITOR_SHIFT, SAMPLES, SOI};
+use super::layout::{BAD_CHANNEL, BELOW_THRESHOLD, CAPACITOR_SHIFT, PEAK_RISE, SAMPLES, SOI};
 use super::linalg::{Column, Matrix};
 use super::tables::{Calibration, Record, Shared};
-use crate::lanes::{F32, U32};
+use crate::lanes::{F32, Mask, U32};
 
 /// All that the fit needs of a digi.
 #[derive(Clone, Copy)]
@@ -42,6 +42,14 @@ impl Window {
             gev_per_fc: rest[2].float(),
             templates: rest[3],
         }
+    }
+
+    pub fn peaks_in_time(&self) -> Mask {
+        let y = self.amplitudes;
+        let largest = y
+            .into_iter()
+            .fold(y[SOI], |largest, other| other.max(largest));
+        y[SOI].at_least(largest) & y[SOI].above(y[SOI - 1] * PEAK_RISE as f32)
     }
 
     /// The noise covariance.

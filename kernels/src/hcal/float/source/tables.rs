@@ -1,7 +1,7 @@
 //! Reads the rows of conditions and settings that the host has laid out.
 
-use super::layout::{CAPACITOR_QUADS, CAPACITORS, CODER_QUADS, SETTINGS};
-use crate::lanes::{F32, U32, gather, uniform};
+use super::layout::{BANDED, CAPACITOR_QUADS, CAPACITORS, CODER_QUADS, CORRECTED, SETTINGS};
+use crate::lanes::{F32, Mask, U32, gather, uniform};
 
 pub struct Shared {
     pub threshold: F32,
@@ -11,8 +11,8 @@ pub struct Shared {
     pub mean_time: F32,
     /// The time at which the templates' first step begins.
     pub latest: F32,
-    /// 1 if no pulse reaches further back than one sample.
-    pub banded: U32,
+    pub is_banded: Mask,
+    pub is_corrected: Mask,
     pub saturation_span: U32,
 }
 
@@ -26,7 +26,8 @@ impl Shared {
             longest_slew: words[3].float(),
             mean_time: words[4].float(),
             latest: words[5].float(),
-            banded: words[6],
+            is_banded: words[6].has(BANDED),
+            is_corrected: words[6].has(CORRECTED),
             saturation_span: words[7],
         }
     }
