@@ -28,4 +28,4 @@ def test_ports(kernel, tmp_path):
             put_a_crystal_out_of_range(options[1] / "crystals.csv")
         options += ["--name", "ip", "--bench-beats", beats]
         folders[name] = generate(kernel, tmp_path / name, *options, design=SMALL[kernel])
-    assert run_cocotb("ports", "ip", sources(folders["FIRST"]), tmp_path, folders) == 6
+    assert run_cocotb("ports", "ip", sources(folders["FIRST"]), tmp_path, folders) == 7

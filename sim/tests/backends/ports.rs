@@ -76,6 +76,64 @@ fn a_swap_waits_for_the_end_of_the_event_and_counters_count() {
     }
 }
 
+/// The cycles in which the source starts, and in which the sink stops stalling.
+const STARTS: u32 = 80;
+const OPENS: u32 = 220;
+
+/// Swaps from the offset 1 to the offset 2 in cycle `asked`, among events of `length` beats. Gives the
+/// cycle of the response, and for each beat the cycle in which the port took it and its offset.
+fn swap_in_traffic(hardware: &Hardware, length: usize, asked: u32) -> (u32, Vec<(u32, i64)>) {
+    let gains = [0x140, 0x144, 0x148].map(|address| (address, 0));
+    let tables = |offset| gains.into_iter().chain([(0x100, offset)]);
+    let swap = (Hardware::SWAP, 1);
+    let mut writes = Vec::from_iter((20..).zip(tables(1).chain([swap])));
+    writes.extend((60..).zip(tables(2)).chain([(asked, swap)]));
+
+    let (mut circuit, (idle, mut outputs)) = (hardware.circuit(), hardware.idle_pins());
+    let (mut answered, mut taken, mut offsets) = (0, Vec::new(), Vec::new());
+    for cycle in 0..OPENS + 200 {
+        let mut inputs = idle.clone();
+        let write = writes.iter().find(|(due, _)| *due == cycle);
+        (inputs.write_address, inputs.write_data) = write.map_or((0, 0), |&(_, write)| write);
+        (inputs.write_address_valid, inputs.write_data_valid) = (write.is_some(), write.is_some());
+        (inputs.write_strobes, inputs.write_response_ready) = (0b1111, true);
+        (inputs.reset, inputs.result_ready) = (cycle == 0, cycle >= OPENS);
+        inputs.stream_valid = cycle >= STARTS;
+        inputs.stream_last = (taken.len() + 1) % length == 0;
+        assert!(!(outputs.write_response_valid && outputs.write_failed));
+        assert!(cycle > 25 || !outputs.stream_ready, "there are no tables");
+        if outputs.write_response_valid {
+            answered = cycle;
+        }
+        taken.extend((inputs.stream_valid && outputs.stream_ready).then_some(cycle));
+        if inputs.result_ready && outputs.result_valid {
+            offsets.push(hardware.output().get(&outputs.result_data, 0, 0));
+        }
+        circuit.tick(&inputs, &mut outputs);
+    }
+    (answered, taken.into_iter().zip(offsets).collect())
+}
+
+#[test]
+fn a_swap_overtakes_no_beat_that_the_port_has_taken() {
+    for (interval, length) in [(1, 1), (1, 2), (1, 5), (3, 1), (3, 2)] {
+        let hardware = Hardware::new(design(interval)).unwrap();
+        // While the pipeline is empty, fills, stands full and starts again.
+        for asked in (STARTS - 8..STARTS + 50).chain(OPENS - 8..OPENS + 8) {
+            let (answered, beats) = swap_in_traffic(&hardware, length, asked);
+            let case = format!("interval {interval}, swap in cycle {asked}: {beats:?}");
+            assert!(answered > asked && beats.last().unwrap().1 == 2, "{case}");
+            assert!(beats.is_sorted_by_key(|&(_, offset)| offset), "{case}");
+            for event in beats.chunks(length) {
+                let (start, offset) = event[0];
+                assert!(event.iter().all(|beat| beat.1 == offset), "{case}");
+                assert!(start > asked || offset == 1, "{case}");
+                assert!(start < answered || offset == 2, "{case}");
+            }
+        }
+    }
+}
+
 #[test]
 fn a_write_that_cannot_be_stored_is_answered_with_an_error() {
     for &simulator in Simulator::ALL {

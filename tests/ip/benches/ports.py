@@ -89,6 +89,7 @@ async def input_waits_for_the_first_tables(dut):
     ports.send(FIRST.events)
     assert await ports.write(FIRST.writes) == {axi.AxiResp.OKAY}
     await ports.expect_silence()
+    assert dut.s_axis_tready.value == 0
     await ports.command("SWAP")
     await ports.expect(FIRST.expected)
     assert await ports.read("STATE") == MAP["STATE_LOADED"] | MAP["STATE_BANK"]
@@ -153,7 +154,7 @@ async def spare_bank_loads_and_swaps_while_data_flows(dut):
     # The swap is asked for inside one event, with the next conditions' events right behind it.
     ports.sink.set_pause_generator(pauses(5))
     ports.send(FIRST.events[:1] + SECOND.events)
-    await ports.beats_move(ports.source, 3)
+    await ports.beats_move(ports.source, 1)
     ports.source.pause = True
     await ports.command("SWAP")
     assert await ports.write(FIRST.writes[:1]) == {axi.AxiResp.SLVERR}
@@ -163,3 +164,14 @@ async def spare_bank_loads_and_swaps_while_data_flows(dut):
     assert await ports.read("SWAP") == 0
     assert await ports.read("STATE") == MAP["STATE_LOADED"]
     await ports.expect_counters(FIRST.expected + FIRST.expected[:1] + SECOND.expected)
+
+
+@cocotb.test(**TIMEOUT)
+async def swap_overtakes_no_beat_that_waits_in_the_port(dut):
+    """The second tables are in use, and the first ones are still in the spare bank."""
+    ports = await Ports(dut).reset()
+    # Just after a reset the datapath lets nothing in, so the port's buffer holds what it takes.
+    ports.send(SECOND.events[:1] + FIRST.events[:1])
+    await ports.beats_move(ports.source, 1)
+    await ports.command("SWAP")
+    await ports.expect(SECOND.expected[:1] + FIRST.expected[:1])

@@ -93,7 +93,7 @@ impl Datapath {
             stages,
             kept,
         };
-        let mut exit = match design.layout {
+        let exit = match design.layout {
             Layout::Items { slots } => lowering.items(&entry, slots),
             Layout::Image { beats, .. } => lowering.image(&entry, beats),
         };
@@ -117,7 +117,7 @@ impl Datapath {
         };
         let slots = slots.next_power_of_two();
         let readable =
-            supervisor::supervise(&mut netlist, design, &storage, (&entry, &mut exit), slots);
+            supervisor::supervise(&mut netlist, design, &storage, (&entry, &exit), slots);
         storage.answer_reads(&mut netlist, design, &addresses, readable);
         exit.build(&mut netlist, &output, slots);
         Self {

@@ -1,43 +1,42 @@
 //! The swap of the two banks of tables, and the counters.
 //!
-//! A swap waits for the end of an event, holds the input until the datapath is empty, and only
-//! then changes the bank. So no item sees two sets of conditions.
+//! A swap closes the input port at the end of an event, waits until every beat that the port took
+//! has left the datapath, and only then changes the bank. So it overtakes no beat, and no event
+//! sees two sets of conditions.
 
 use super::control::Storage;
 use super::{Entry, Exit};
 use crate::hardware::address_map::{COUNTER_BITS, SNAPSHOT, STATE, SWAP, counter_address};
-use crate::hardware::netlist::{NetId, Netlist};
+use crate::hardware::netlist::{InputPin, NetId, Netlist, OutputPin};
 use crate::{Design, Op, Width};
 
-/// Lets items in only while that is safe, and gives what the control port can read.
+/// Keeps the port closed until there are tables and during a swap, and gives what the control port can read.
 pub(super) fn supervise(
     netlist: &mut Netlist,
     design: &Design,
     storage: &Storage,
-    (entry, exit): (&Entry, &mut Exit),
+    (entry, exit): (&Entry, &Exit),
     slots: usize,
 ) -> Vec<(u32, NetId)> {
     netlist.section("swap", "Swapping the banks".into());
     let banks = &storage.banks;
-    let was_between = netlist.state("was_between_events", Width::BIT, Some(1));
-    let is_between = netlist.select("is_between_events", entry.valid, entry.last, was_between);
-    netlist.connect(was_between, is_between, None);
-    let holds = netlist.all("holds_input", &[banks.is_pending, is_between]);
+    let is_unloaded = netlist.not("is_unloaded", banks.is_loaded);
+    let closes = netlist.any("closes_port", &[banks.is_pending, is_unloaded]);
+    netlist.output(OutputPin::Close, 0, 1, closes);
 
     let count = Width::unsigned(slots.ilog2() + 1);
     let [entered, left] = [("entered", entry.valid), ("left", exit.valid)]
         .map(|(name, step)| netlist.counter(name, count, step));
     let conditions = [
-        holds,
+        banks.is_pending,
+        // Its register delays it until `entered` has counted the port's last beat.
+        netlist.pin("port_is_drained", InputPin::Drained, 0, Width::BIT),
         netlist.logic("is_empty", Op::Equal, &[entered, left]),
-        netlist.not("none_enters", entry.valid),
         netlist.not("not_yet", banks.swaps),
     ];
     let is_due = netlist.all("is_due", &conditions);
     netlist.connect(banks.swaps, is_due, None);
 
-    let is_open = netlist.not("is_open", holds);
-    exit.ready = netlist.all("may_enter", &[exit.ready, is_open, banks.is_loaded]);
     let state = netlist.concatenate("state", banks.active, banks.is_loaded, 1);
     let zero = netlist.constant(0);
     let mut readable = vec![(SWAP, banks.is_pending), (SNAPSHOT, zero), (STATE, state)];

@@ -19,6 +19,7 @@ pub(crate) struct MemoryId(pub usize);
 pub(crate) enum InputPin {
     Valid,
     Last,
+    Drained,
     Data,
     Write,
     WriteAddress,
@@ -30,6 +31,7 @@ pub(crate) enum InputPin {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum OutputPin {
     Ready,
+    Close,
     Valid,
     Last,
     Slot,

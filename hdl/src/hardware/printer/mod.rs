@@ -235,6 +235,7 @@ fn input_slice(pin: InputPin, offset: u32, bits: u32) -> String {
         InputPin::Data => return format!("in_data[{}:{offset}]", offset + bits - 1),
         InputPin::Valid => "in_valid",
         InputPin::Last => "in_last",
+        InputPin::Drained => "in_drained",
         InputPin::Write => "write",
         InputPin::WriteAddress => "write_address",
         InputPin::WriteData => "write_data",
@@ -247,6 +248,7 @@ fn input_slice(pin: InputPin, offset: u32, bits: u32) -> String {
 fn output_name(pin: OutputPin) -> &'static str {
     match pin {
         OutputPin::Ready => "in_ready",
+        OutputPin::Close => "in_close",
         OutputPin::Valid => "out_valid",
         OutputPin::Last => "out_last",
         OutputPin::Slot => "out_slot",

@@ -20,6 +20,10 @@ pub(crate) struct Core {
     pub in_ready: Signal<Out, Bit>,
     pub in_data: Bus<In, Wide>,
     pub in_last: Signal<In, Bit>,
+    /// Asks the port to take no further event.
+    pub in_close: Signal<Out, Bit>,
+    /// The port is closed, and has handed on every beat that it took.
+    pub in_drained: Signal<In, Bit>,
     pub out_valid: Signal<Out, Bit>,
     pub out_slot: Bus<Out, u64>,
     pub out_lap: Signal<Out, Bit>,
@@ -48,6 +52,8 @@ impl Core {
             in_ready: Signal::default(),
             in_data: Bus::new(datapath.input.bits()),
             in_last: Signal::default(),
+            in_close: Signal::default(),
+            in_drained: Signal::default(),
             out_valid: Signal::default(),
             out_slot: Bus::new(datapath.slots.ilog2()),
             out_lap: Signal::default(),
@@ -72,9 +78,10 @@ impl Core {
         (self._stepper.as_ref()).map_or(0, |stepper| stepper.value(net))
     }
 
-    fn output_bits(&mut self) -> [(OutputPin, &mut Signal<Out, Bit>); 7] {
+    fn output_bits(&mut self) -> [(OutputPin, &mut Signal<Out, Bit>); 8] {
         [
             (OutputPin::Ready, &mut self.in_ready),
+            (OutputPin::Close, &mut self.in_close),
             (OutputPin::Valid, &mut self.out_valid),
             (OutputPin::Lap, &mut self.out_lap),
             (OutputPin::Last, &mut self.out_last),
@@ -104,6 +111,7 @@ impl Logic for Core {
         stepper.clock(self.reset.val(), |pin| match pin {
             InputPin::Valid => bit(&self.in_valid),
             InputPin::Last => bit(&self.in_last),
+            InputPin::Drained => bit(&self.in_drained),
             InputPin::Data => &data,
             InputPin::Write => bit(&self.write),
             InputPin::WriteAddress => &words[0..1],

@@ -8,6 +8,7 @@
 mod bus;
 mod control_port;
 mod core;
+mod gate;
 mod reorder;
 mod skid;
 mod storage;

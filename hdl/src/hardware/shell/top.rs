@@ -1,4 +1,4 @@
-//! The top module: skid buffer, datapath, reorder buffer, skid buffer, and the control port.
+//! The top module: gate, skid buffer, datapath, reorder buffer, skid buffer, and the control port.
 
 use std::sync::Arc;
 
@@ -7,6 +7,7 @@ use rust_hdl_core::prelude::*;
 use super::bus::{Bus, Wide};
 use super::control_port::{ReadPort, WritePort};
 use super::core::Core;
+use super::gate::Gate;
 use super::reorder::Reorder;
 use super::skid::Skid;
 use crate::hardware::lower::Datapath;
@@ -46,6 +47,7 @@ pub(crate) struct Top {
     slave_error: Constant<Bits<2>>,
     reset: Signal<Local, Bit>,
     may_admit: Signal<Local, Bit>,
+    gate: Gate,
     intake: Skid<Wide>,
     datapath: Core,
     results: Reorder<Wide>,
@@ -93,6 +95,7 @@ impl Top {
             slave_error: Constant::new(2.into()),
             reset: Signal::default(),
             may_admit: Signal::default(),
+            gate: Gate::default(),
             intake: Skid::new(input),
             results: Reorder::new(datapath.slots.ilog2(), output),
             datapath: Core::new(datapath),
@@ -156,6 +159,7 @@ impl Top {
 impl Logic for Top {
     #[hdl_gen]
     fn update(&mut self) {
+        self.gate.clock.next = self.aclk.val();
         self.intake.clock.next = self.aclk.val();
         self.datapath.clock.next = self.aclk.val();
         self.results.clock.next = self.aclk.val();
@@ -163,6 +167,7 @@ impl Logic for Top {
         self.writes.clock.next = self.aclk.val();
         self.reads.clock.next = self.aclk.val();
         self.reset.next = !self.aresetn.val();
+        self.gate.reset.next = self.reset.val();
         self.intake.reset.next = self.reset.val();
         self.datapath.reset.next = self.reset.val();
         self.results.reset.next = self.reset.val();
@@ -170,10 +175,15 @@ impl Logic for Top {
         self.writes.reset.next = self.reset.val();
         self.reads.reset.next = self.reset.val();
 
-        self.intake.in_valid.next = self.s_axis_tvalid.val();
+        self.gate.close.next = self.datapath.in_close.val();
+        self.intake.in_valid.next = self.s_axis_tvalid.val() & self.gate.is_open.val();
         self.intake.in_data.next = self.s_axis_tdata.val();
         self.intake.in_mark.next = self.s_axis_tlast.val();
-        self.s_axis_tready.next = self.intake.in_ready.val();
+        self.s_axis_tready.next = self.intake.in_ready.val() & self.gate.is_open.val();
+        self.gate.takes.next =
+            (self.s_axis_tvalid.val() & self.gate.is_open.val()) & self.intake.in_ready.val();
+        self.gate.last.next = self.s_axis_tlast.val();
+        self.datapath.in_drained.next = !(self.gate.is_open.val() | self.intake.out_valid.val());
 
         self.may_admit.next = self.datapath.in_ready.val() & self.results.has_room.val();
         self.intake.out_ready.next = self.may_admit.val();
