@@ -38,6 +38,7 @@ use crate::{Contents, Design, Error, StageKind};
 pub struct Hardware {
     design: Arc<Design>,
     datapath: Arc<Datapath>,
+    family: Family,
     clock_mhz: Option<f64>,
 }
 
@@ -96,6 +97,7 @@ impl Hardware {
         Ok(Self {
             design,
             datapath,
+            family,
             clock_mhz,
         })
     }
@@ -103,6 +105,11 @@ impl Hardware {
     /// The clock that it was pipelined for, if one was named.
     pub fn clock_mhz(&self) -> Option<f64> {
         self.clock_mhz
+    }
+
+    /// The clock that its constraints and build scripts ask for: that one, or else its family's.
+    pub fn target_mhz(&self) -> f64 {
+        self.clock_mhz().unwrap_or(self.family.default_clock_mhz())
     }
 
     pub fn design(&self) -> &Design {

@@ -108,15 +108,21 @@ impl Program {
         )
     }
 
-    /// The source, and for a vendor the script that builds it.
+    /// The source, and for a vendor the script that builds it at the default clock of its family.
     pub fn files(&self, vendor: Option<Vendor>) -> Vec<SourceFile> {
+        let family = vendor.map(Vendor::family).unwrap_or_default();
+        self.files_at(vendor, family.default_clock_mhz())
+    }
+
+    /// As [`Self::files`], for another clock.
+    pub fn files_at(&self, vendor: Option<Vendor>, clock_mhz: f64) -> Vec<SourceFile> {
         let source = SourceFile {
             name: format!("{}.cl", self.name),
             text: self.source(vendor),
         };
         let script = vendor.map(|vendor| SourceFile {
             name: format!("build_{}.sh", self.name),
-            text: vendor::build_script(vendor, self),
+            text: vendor::build_script(vendor, self, clock_mhz),
         });
         [source].into_iter().chain(script).collect()
     }

@@ -1,6 +1,7 @@
 //! What the FPGA vendors' offline compilers need.
 
 use super::{IDENTITY_KERNEL, Program};
+use crate::Family;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -12,6 +13,14 @@ pub enum Vendor {
 }
 
 impl Vendor {
+    /// The family that is meant if none is named.
+    pub fn family(self) -> Family {
+        match self {
+            Self::Amd => Family::Xcup,
+            Self::Intel => Family::Intel,
+        }
+    }
+
     /// They mark a kernel as a single work-item.
     pub(super) fn kernel_attributes(self) -> &'static str {
         match self {
@@ -29,7 +38,7 @@ impl Vendor {
     }
 }
 
-pub(super) fn build_script(vendor: Vendor, program: &Program) -> String {
+pub(super) fn build_script(vendor: Vendor, program: &Program, clock_mhz: f64) -> String {
     let name = program.name();
     let steps = program.steps().map(|step| step.name.as_str());
     let kernels = [IDENTITY_KERNEL]
@@ -42,7 +51,7 @@ pub(super) fn build_script(vendor: Vendor, program: &Program) -> String {
             "xclbin",
             "PLATFORM [hw|hw_emu]",
             format!(
-                r#"options=(--platform "$1" --target "${{2:-hw}}")
+                r#"options=(--platform "$1" --target "${{2:-hw}}" --kernel_frequency {clock_mhz})
 objects=()
 for kernel in {kernels}; do
     v++ --compile "${{options[@]}}" --kernel "$kernel" --output "$kernel.xo" {name}.cl
@@ -54,7 +63,7 @@ v++ --link "${{options[@]}}" --output {name}.xclbin "${{objects[@]}}""#
         Vendor::Intel => (
             "aocx",
             "BOARD [AOC_OPTION...]",
-            format!(r#"aoc -board="$1" "${{@:2}}" -report -o {name}.aocx {name}.cl"#),
+            format!(r#"aoc -board="$1" -clock={clock_mhz}MHz "${{@:2}}" -report -o {name}.aocx {name}.cl"#),
         ),
     };
     format!(

@@ -14,8 +14,6 @@ use crate::RtlError;
 use crate::tool::{Tool, at};
 
 pub(super) const DEVICE: &str = "ECP5-85F, speed grade 8";
-/// For a design that was pipelined for no clock in particular.
-const USUAL_AIM_MHZ: f64 = 100.0;
 const ARGUMENTS: &str =
     "--85k --speed 8 --package CABGA381 --seed 1 --timing-allow-fail --quiet --report report.json";
 const NEXTPNR: [Tool; 2] = [
@@ -87,10 +85,9 @@ pub(super) fn fmax(
         ));
     };
     let (cone, folder) = mapped.map_or_else(|| yosys::whole(hardware, Family::Ecp5), Ok)?;
-    let aim = hardware.clock_mhz().unwrap_or(USUAL_AIM_MHZ);
     match excess(cone.resources) {
         Some(reason) => Ok(Err(reason)),
-        None => route(nextpnr, folder.path(), aim).map(Ok),
+        None => route(nextpnr, folder.path(), hardware.target_mhz()).map(Ok),
     }
 }
 

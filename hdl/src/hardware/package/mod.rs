@@ -16,9 +16,6 @@ use super::{Hardware, SourceFile};
 use crate::opencl::vitis::Kernel;
 use crate::{Contents, Error, Layout, Table, names};
 
-/// The clock that the constraints ask for, unless the hardware was pipelined for another.
-const CLOCK_MHZ: f64 = 250.0;
-
 /// Far more cycles than the shell or a run of random stalls takes.
 const PATIENCE: u64 = 10_000;
 
@@ -92,8 +89,9 @@ impl Hardware {
             Layout::Items { .. } => 0,
         };
         let silence = self.stage_cycles().1 + (drain + self.slots()) as u64;
-        let megahertz = self.clock_mhz.unwrap_or(CLOCK_MHZ);
+        let megahertz = self.target_mhz();
         Blanks::new(self.design(), top)
+            .with("FAMILY", self.family.name())
             .with("MEGAHERTZ", megahertz)
             .with("PERIOD", format!("{:.3}", 1000.0 / megahertz))
             .with("INPUT_BITS", self.input().bits())

@@ -11,10 +11,21 @@ pub(crate) const CYCLE: u32 = 12;
 const SHORTEST_CYCLE: u32 = 9;
 const UNITS_IN_A_LEVEL: f64 = 2.0;
 
+impl Family {
+    /// The clock of hardware for which none is named, in whole MHz.
+    pub fn default_clock_mhz(self) -> f64 {
+        clock_with(CYCLE, self)
+    }
+}
+
+fn clock_with(cycle: u32, family: Family) -> f64 {
+    family
+        .megahertz_with(f64::from(cycle) / UNITS_IN_A_LEVEL)
+        .floor()
+}
+
 pub(crate) fn cycle_at(megahertz: f64, family: Family) -> Result<u32, String> {
-    let fastest = family
-        .megahertz_with(f64::from(SHORTEST_CYCLE) / UNITS_IN_A_LEVEL)
-        .floor();
+    let fastest = clock_with(SHORTEST_CYCLE, family);
     if !(1.0..=fastest).contains(&megahertz) {
         return Err(format!(
             "a clock of {megahertz} MHz is outside 1 to {fastest} MHz, which the scheduler can aim at for {}",

@@ -7,7 +7,7 @@ if (($# == 0)); then
     exit 2
 fi
 here=$(cd "$(dirname "$0")" && pwd)
-options=(--platform "$1" --target "${2:-hw}")
+options=(--platform "$1" --target "${2:-hw}" --kernel_frequency @MEGAHERTZ@)
 
 @COMPILE@
 objects=(@KERNEL@.xo)
