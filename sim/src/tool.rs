@@ -1,7 +1,7 @@
 //! Running the programs that simulate or synthesise Verilog.
 
 use std::io::{self, ErrorKind};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::RtlError;
@@ -21,7 +21,7 @@ impl Tool {
         self,
         arguments: impl FnOnce(&mut Command) -> &mut Command,
     ) -> Result<String, RtlError> {
-        let output = arguments(&mut Command::new(self.name))
+        let output = arguments(Command::new(self.name).env("TMPDIR", scratch_folder()))
             .output()
             .map_err(|error| self.not_started(error))?;
         if output.status.success() {
@@ -59,12 +59,23 @@ pub(crate) fn at(path: &Path) -> impl FnOnce(io::Error) -> RtlError {
     }
 }
 
+/// Verilator's makefiles and Yosys's calls of ABC fail under a path with a space.
+fn scratch_folder() -> PathBuf {
+    let usual = std::env::temp_dir();
+    let real = usual.canonicalize().unwrap_or(usual);
+    match real.to_string_lossy().contains(char::is_whitespace) {
+        true => "/tmp".into(),
+        false => real,
+    }
+}
+
 /// A new temporary folder that holds these (name, text) files.
 pub(crate) fn folder_with(files: &[(String, String)]) -> Result<tempfile::TempDir, RtlError> {
+    let scratch = scratch_folder();
     let folder = tempfile::Builder::new()
         .prefix("pulsegate-")
-        .tempdir()
-        .map_err(at(&std::env::temp_dir()))?;
+        .tempdir_in(&scratch)
+        .map_err(at(&scratch))?;
     for (name, text) in files {
         let path = folder.path().join(name);
         std::fs::write(&path, text).map_err(at(&path))?;

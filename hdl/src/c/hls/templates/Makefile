@@ -7,8 +7,8 @@ HLS ?= vitis-run --mode hls --tcl
 CXXFLAGS ?= -O0
 
 COMPILE = $(CXX) -std=c++14 $(CXXFLAGS) -Iinclude -o $@ $(filter %.cpp,$^)
-AP_INT = -D@MACRO@_AP_INT -isystem \
-    $(or $(HLS_INCLUDE),$(error set HLS_INCLUDE to the folder of ap_int.h and hls_stream.h, or make test-emulator))
+AP_INT = -D@MACRO@_AP_INT -isystem $(subst $() ,\ ,$(AP_HEADERS))
+AP_HEADERS = $(or $(HLS_INCLUDE),$(error set HLS_INCLUDE to the folder of ap_int.h and hls_stream.h, or make test-emulator))
 HEADERS := $(wildcard include/*)
 
 .PHONY: test test-emulator test-kernel hls xclbin clean

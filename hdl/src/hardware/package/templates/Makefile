@@ -9,6 +9,10 @@ BENCH := tb/$(TOP)_tb.v
 RTL :=
 @MAKE_SOURCES@
 
+# Verilator cannot compile under a path with a space, so its objects go to a temporary folder that has none.
+TEMPORARY := $(shell cd "$${TMPDIR:-/tmp}" && pwd -P)
+SCRATCH := $(if $(filter 1,$(words $(TEMPORARY))),$(TEMPORARY),/tmp)
+
 RUN_verilator := build/verilator/bench +verilator+rand+reset+2 +verilator+seed+1
 RUN_icarus := vvp -n build/bench.vvp
 BUILT_verilator := build/verilator/bench
@@ -25,11 +29,12 @@ test: $(BUILT_$(SIM))
 
 # Registers and memories start with random bits, so a missing reset shows.
 build/verilator/bench: $(RTL) $(BENCH)
-	@mkdir -p build
-	verilator --binary -j $(JOBS) --Mdir build/verilator -o bench --top-module $(TOP)_tb \
+	@mkdir -p $(@D)
+	objects=$$(mktemp -d "$(SCRATCH)/verilator.XXXXXX") && trap 'rm -rf "$$objects"' EXIT INT TERM && \
+	verilator --binary -j $(JOBS) --Mdir "$$objects" -o bench --top-module $(TOP)_tb \
 	    --x-assign unique --x-initial unique --output-split 60000 --output-split-cfuncs 500 \
-	    -MAKEFLAGS "OPT_FAST=$(or $(OPT),-O0) OPT_GLOBAL=-O0" $^ > build/verilator-build.log
-	@touch $@
+	    -MAKEFLAGS "OPT_FAST=$(or $(OPT),-O0) OPT_GLOBAL=-O0" $^ > build/verilator-build.log && \
+	cp "$$objects/bench" $@
 
 build/bench.vvp: $(RTL) $(BENCH)
 	@mkdir -p build
