@@ -1,5 +1,6 @@
 //! A faulty graph is refused, with its source line and the numbers. So are bad names and tables.
 
+use pulsegate_hdl::opencl::Offload;
 use pulsegate_hdl::{
     Builder, Contents, Design, Format, Framing, Hardware, Iteration, Pass, Stream,
 };
@@ -136,6 +137,36 @@ fn keywords_as_the_top_name() {
         "`float` is a C++ keyword, and not a namespace"
     );
     assert!(hardware.package("float").is_ok() && hardware.hls("floating").is_ok());
+}
+
+#[test]
+fn top_names_that_would_not_build() {
+    let hardware = Hardware::new(wires(&["b"], &[]).into()).unwrap();
+    let program = Offload::new(wires(&["b"], &[]).into());
+    let kernel = &program.program().routines()[0].steps[0].name;
+    for (name, owner) in [
+        ("wreal", "a simulator"),
+        ("TOP", "a simulator"),
+        ("stdint", "a system header"),
+        (kernel, "one of the design's Vitis kernels"),
+        ("aclk", "a signal of the top module"),
+        ("okay", "a signal of the top module"),
+        ("intake_in_valid", "a signal of the top module"),
+    ] {
+        assert_eq!(
+            hardware.package(name).unwrap_err().to_string(),
+            format!("the name `{name}` is taken by {owner}; choose another, such as `{name}_ip`")
+        );
+    }
+    for name in ["main", "exp", "y0", "hls", "EOF", "features", kernel] {
+        let message = hardware.hls(name).unwrap_err().to_string();
+        assert!(message.contains("is taken by"), "{message}");
+    }
+    for name in ["x".repeat(81), "x__".repeat(12)] {
+        let message = hardware.package(&name).unwrap_err().to_string();
+        assert!(message.contains("too long"), "{message}");
+    }
+    assert!(hardware.package("main").is_ok());
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sysconfig
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,7 @@ from cocotb_tools.runner import get_results, get_runner
 
 HERE = Path(__file__).parent
 PULSEGATE = os.environ.get("PULSEGATE", HERE.parents[1] / "target/debug/pulsegate")
+AP_HEADERS = Path(sysconfig.get_path("purelib")) / "hls4ml/templates/vivado/ap_types"
 KERNELS = ["hcal", "ecal", "tpc"]
 # Icarus takes minutes over Mahi, however small.
 ON_ICARUS = [pytest.param("hcal", marks=pytest.mark.slow), "ecal", "tpc"]

@@ -54,9 +54,10 @@ def test_unknown_simulator_is_refused(tmp_path):
 
 
 def test_fusesoc_runs_the_bench_and_the_lint(tmp_path):
-    folder = generate("ecal", tmp_path / "ip", "--name", "energy", design=SMALL["ecal"])
+    """YAML would read this name as a switch."""
+    folder = generate("ecal", tmp_path / "my ip", "--name", "on", design=SMALL["ecal"])
     config = tmp_path / "fusesoc.conf"
     config.write_text(f"[main]\ncache_root = {tmp_path}/cache\n")
     fusesoc = ["fusesoc", "--config", config, "--cores-root", folder, "run", "--target"]
-    assert "PASS" in run(*fusesoc, "sim", "pulsegate:ip:energy", cwd=tmp_path)
-    run(*fusesoc, "lint", "pulsegate:ip:energy", cwd=tmp_path)
+    assert "PASS" in run(*fusesoc, "sim", "pulsegate:ip:on", cwd=tmp_path)
+    run(*fusesoc, "lint", "pulsegate:ip:on", cwd=tmp_path)

@@ -1,13 +1,10 @@
 """The HLS C++ under g++: on AMD's integers and streams, and as a plain emulator."""
 
 import re
-import sysconfig
-from pathlib import Path
 
 import pytest
-from support import KERNELS, SMALL, assert_notices_spoiled_vectors, generate, make, run, sample
+from support import AP_HEADERS, KERNELS, SMALL, assert_notices_spoiled_vectors, generate, make, run, sample
 
-HEADERS = Path(sysconfig.get_path("purelib")) / "hls4ml/templates/vivado/ap_types"
 STRICT = "CXXFLAGS=-Wall -Wextra -Werror -fsanitize=address,undefined -fno-sanitize-recover=all"
 
 # Mahi's events are longer than its blocks, and the TPC's frames reach two regions.
@@ -27,7 +24,7 @@ def generate_on_data(kernel, folder, design=None):
 @pytest.mark.parametrize("kernel", KERNELS)
 def test_both_top_functions_give_the_bits_of_the_model(kernel, tmp_path):
     folder = generate_on_data(kernel, tmp_path)
-    assert make(folder, "test", "test-kernel", f"HLS_INCLUDE={HEADERS}").count("PASS") == 2
+    assert make(folder, "test", "test-kernel", f"HLS_INCLUDE={AP_HEADERS}").count("PASS") == 2
 
 
 @pytest.mark.parametrize(
@@ -41,12 +38,12 @@ def test_emulator_needs_no_vendor_header_and_is_clean(kernel, design, tmp_path):
 
 def test_spoiled_vectors_fail(tmp_path):
     folder = generate("ecal", tmp_path / "hls", "--target", "hls", design=SMALL["ecal"])
-    assert_notices_spoiled_vectors(folder, f"HLS_INCLUDE={HEADERS}")
+    assert_notices_spoiled_vectors(folder, f"HLS_INCLUDE={AP_HEADERS}")
     launches = folder / "tb/launches.hex"
     good = launches.read_text().rstrip()
     for text, complaint in [(f"{good[:-1]}{int(good[-1], 16) ^ 1:x}", "of item"), ("", "empty")]:
         launches.write_text(text)
-        assert complaint in make(folder, "test-kernel", f"HLS_INCLUDE={HEADERS}", status=None)
+        assert complaint in make(folder, "test-kernel", f"HLS_INCLUDE={AP_HEADERS}", status=None)
     assert "set HLS_INCLUDE" in make(folder, "clean", "test", "XILINX_HLS=", status=None)
 
 

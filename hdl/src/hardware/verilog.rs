@@ -48,7 +48,17 @@ pub(super) fn files(hardware: &Hardware, top: &str) -> Result<Vec<SourceFile>, E
             body.extend([line, "\n"]);
         }
     }
+    // Verilator's lint takes a signal with the name of its top module for a fault.
+    let own = files.iter().filter(|file| file.name == format!("{top}.v"));
+    let signals = own.flat_map(|file| file.text.lines().filter_map(declared_name));
+    names::check_free(top, "a signal of the top module", signals)?;
     Ok(files)
+}
+
+fn declared_name(line: &str) -> Option<&str> {
+    let mut words = line.split(['=', ';']).next()?.split_whitespace();
+    let is_declaration = ["input", "output", "wire", "reg", "localparam"].contains(&words.next()?);
+    words.next_back().filter(|_| is_declaration)
 }
 
 /// A `$` that starts a word is a system function, and stays.

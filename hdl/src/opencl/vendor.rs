@@ -63,7 +63,9 @@ v++ --link "${{options[@]}}" --output {name}.xclbin "${{objects[@]}}""#
         Vendor::Intel => (
             "aocx",
             "BOARD [AOC_OPTION...]",
-            format!(r#"aoc -board="$1" -clock={clock_mhz}MHz "${{@:2}}" -report -o {name}.aocx {name}.cl"#),
+            format!(
+                r#"aoc -board="$1" -clock={clock_mhz}MHz "${{@:2}}" -report -o {name}.aocx {name}.cl"#
+            ),
         ),
     };
     format!(

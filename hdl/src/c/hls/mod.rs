@@ -36,8 +36,10 @@ impl Hardware {
         // One name must do for both targets.
         names::check_module(top)?;
         names::check_namespace(top)?;
+        names::check_header(top)?;
         names::check_ports(self.design())?;
         let kernel = Kernel::new(self);
+        kernel.check_top(top)?;
         let blanks = kernel.blanks(self.hls_blanks(top));
         let mut files: Vec<_> = TEMPLATES.map(|template| blanks.file(template)).into();
         files.push(self.header(top));

@@ -37,13 +37,15 @@ impl Hardware {
     /// The Verilog of the module `top`, with its data sheet, C header, vendor scripts and test bench.
     /// Names are paths within one folder. The bench's vectors are the caller's to add.
     pub fn package(&self, top: &str) -> Result<Vec<SourceFile>, Error> {
+        let kernel = Kernel::new(self);
+        kernel.check_top(top)?;
+        names::check_header(top)?;
         names::check_ports(self.design())?;
         let mut files = self.verilog(top)?;
         for file in &mut files {
             file.name.insert_str(0, "rtl/");
         }
         let sources = |line: fn(&str) -> String| lines(&files, |file| line(&file.name));
-        let kernel = Kernel::new(self);
         let blanks = kernel
             .blanks(self.blanks(top))
             .with("MAKE_SOURCES", sources(|path| format!("RTL += {path}")))

@@ -11,7 +11,7 @@ mod verilog;
 use super::layout::Buffers;
 use super::{IDENTITY_KERNEL, Program, kernels};
 use crate::hardware::package::{Blanks, lines};
-use crate::{Contents, Design, Hardware, Layout, SourceFile, TableKind};
+use crate::{Contents, Design, Error, Hardware, Layout, SourceFile, TableKind, names};
 
 const SHARED: [(&str, &str); 2] = [
     ("vitis/build.sh", include_str!("templates/build.sh")),
@@ -38,6 +38,13 @@ impl<'a> Kernel<'a> {
             program: kernels::program(design, &buffers),
             buffers,
         }
+    }
+
+    /// The kernels are linked with the design, and the host finds them by their names.
+    pub fn check_top(&self, top: &str) -> Result<(), Error> {
+        let (kernel, idle) = self.names();
+        let taken = idle.into_iter().chain([kernel, IDENTITY_KERNEL]);
+        names::check_free(top, "one of the design's Vitis kernels", taken)
     }
 
     /// Adds what the kernels' templates need, and a folder's text may name.

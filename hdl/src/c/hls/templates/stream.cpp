@@ -4,18 +4,17 @@
 
 #include "@TOP@.hpp"
 
-using namespace @TOP@;
-
 // Takes `writes` lines of a table image, each with its address above its data, then runs one event.
 // Gives the number of lines that were refused.
 uint32_t @TOP@_stream(uint32_t writes, hls::stream<uint64_t> &image,
-        hls::stream<Beat<Input>> &input, hls::stream<Beat<Output>> &output) {
+        hls::stream<@TOP@::Beat<@TOP@::Input>> &input,
+        hls::stream<@TOP@::Beat<@TOP@::Output>> &output) {
 #pragma HLS interface mode=axis port=image
 #pragma HLS interface mode=axis port=input
 #pragma HLS interface mode=axis port=output
 #pragma HLS interface mode=s_axilite port=writes
 #pragma HLS interface mode=s_axilite port=return
-    static Tables tables;
+    static @TOP@::Tables tables;
 @STORAGE@
     uint32_t refused = 0;
     for (uint32_t done = 0; done < writes; done++) {
@@ -23,6 +22,6 @@ uint32_t @TOP@_stream(uint32_t writes, hls::stream<uint64_t> &image,
         const uint64_t line = image.read();
         refused += !tables.write(uint32_t(line >> 32), uint32_t(line));
     }
-    run(tables, input, output);
+    @TOP@::run(tables, input, output);
     return refused;
 }

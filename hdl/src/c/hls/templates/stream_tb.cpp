@@ -8,14 +8,19 @@
 
 #include "@TOP@_emulator.hpp"
 
-using namespace @TOP@;
-using Image = std::vector<uint64_t>;
-
 #ifdef @MACRO@_AP_INT
 #include <hls_stream.h>
 
-uint32_t @TOP@_stream(uint32_t, hls::stream<uint64_t> &, hls::stream<Beat<Input>> &, hls::stream<Beat<Output>> &);
+uint32_t @TOP@_stream(uint32_t, hls::stream<uint64_t> &, hls::stream<@TOP@::Beat<@TOP@::Input>> &,
+        hls::stream<@TOP@::Beat<@TOP@::Output>> &);
+#endif
 
+// Inside the namespace, no name of the bench can clash with the design's own.
+namespace @TOP@ {
+
+using Image = std::vector<uint64_t>;
+
+#ifdef @MACRO@_AP_INT
 static std::vector<Beat<Output>> run_event(const Image &writes, const std::vector<Beat<Input>> &beats) {
     hls::stream<uint64_t> image;
     hls::stream<Beat<Input>> input;
@@ -107,9 +112,11 @@ static size_t check(const std::string &folder) {
     return checked;
 }
 
+}  // namespace @TOP@
+
 int main(int count, char **arguments) {
     try {
-        std::printf("PASS: %zu beats\n", check(count > 1 ? arguments[1] : "tb"));
+        std::printf("PASS: %zu beats\n", @TOP@::check(count > 1 ? arguments[1] : "tb"));
         return 0;
     } catch (const std::exception &error) {
         std::printf("FAIL: %s\n", error.what());

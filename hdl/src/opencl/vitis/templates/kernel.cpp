@@ -5,8 +5,7 @@
 
 #include "@TOP@.hpp"
 
-using namespace @TOP@;
-
+namespace @TOP@ {
 namespace {
 
 // The fields are cut out by the same expressions as in OpenCL C.
@@ -108,6 +107,7 @@ void run_items(const Tables &tables, const Line line, unsigned count, unsigned s
 }
 
 }  // namespace
+}  // namespace @TOP@
 
 extern "C" void @KERNEL@(unsigned count, unsigned stride, const unsigned *memory, const unsigned *input,
         unsigned *scratch, unsigned *output) {
@@ -115,12 +115,12 @@ extern "C" void @KERNEL@(unsigned count, unsigned stride, const unsigned *memory
 #pragma HLS interface mode=m_axi port=input bundle=gmem0
 #pragma HLS interface mode=m_axi port=scratch bundle=gmem1
 #pragma HLS interface mode=m_axi port=output bundle=gmem1
-    static Tables tables;
+    static @TOP@::Tables tables;
 @STORAGE@
     for (unsigned first = 0; first < count;) {
-        const Run next = next_run(input + first, count - first, stride);
-        load(memory + next.set * @TABLE_WORDS@u, tables);
-        run_items(tables, line_of(tables), next.count, stride, input + first, output + first);
+        const auto next = @TOP@::next_run(input + first, count - first, stride);
+        @TOP@::load(memory + next.set * @TABLE_WORDS@u, tables);
+        @TOP@::run_items(tables, @TOP@::line_of(tables), next.count, stride, input + first, output + first);
         first += next.count;
     }
 }

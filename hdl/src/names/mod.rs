@@ -39,12 +39,52 @@ const C_KEYWORDS: &str = "\
     this thread_local throw true try typedef typeid typename typeof union unsigned using virtual \
     void volatile wchar_t while xor xor_eq";
 
+/// Icarus's own types, Verilator's outermost scope, and SystemVerilog's built-in package.
+const SIMULATOR_WORDS: &str = "bool wone wreal TOP std";
+
+/// The C libraries' headers that the generated sources include, directly or not.
+const HEADERS: &str = include_str!("headers.txt");
+
+/// What those headers, the C++ ones and AMD's declare outside any namespace. `tests/ip/test_names.py`
+/// finds both lists with the compiler, and says what they lack.
+const CPP_GLOBALS: &str = include_str!("cpp_globals.txt");
+
+/// Verilator renames a module of 128 characters, and the longest suffix of ours has about 30.
+const LONGEST: usize = 80;
+
 pub(crate) fn check_module(name: &str) -> Result<(), Error> {
-    check(name, "a module name", "Verilog", VERILOG_KEYWORDS)
+    check(name, "a module name", "Verilog", VERILOG_KEYWORDS)?;
+    // Verilator spells a double underscore with six characters.
+    if name.len() + 4 * name.matches("__").count() > LONGEST {
+        return Err(Error::Hardware(format!(
+            "`{name}` is too long for a module name, which has at most {LONGEST} characters"
+        )));
+    }
+    check_free(name, "a simulator", SIMULATOR_WORDS.split_whitespace())
+}
+
+/// For the name of a header, which hides another of that name from whatever is built with it.
+pub(crate) fn check_header(name: &str) -> Result<(), Error> {
+    check_free(name, "a system header", HEADERS.split_whitespace())
 }
 
 pub(crate) fn check_namespace(name: &str) -> Result<(), Error> {
-    check(name, "a namespace", "C++", C_KEYWORDS)
+    check(name, "a namespace", "C++", C_KEYWORDS)?;
+    check_free(name, "C++ or its libraries", CPP_GLOBALS.split_whitespace())
+}
+
+/// Refuses a design's name if it is among those that `owner` has.
+pub(crate) fn check_free<'a>(
+    name: &str,
+    owner: &str,
+    taken: impl IntoIterator<Item = &'a str>,
+) -> Result<(), Error> {
+    match taken.into_iter().any(|other| other == name) {
+        true => Err(Error::Hardware(format!(
+            "the name `{name}` is taken by {owner}; choose another, such as `{name}_ip`"
+        ))),
+        false => Ok(()),
+    }
 }
 
 /// The inputs become the fields of one struct, and the outputs those of another.
