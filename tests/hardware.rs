@@ -162,6 +162,19 @@ fn the_clock_and_the_family_change_the_latency_and_no_result() {
 }
 
 #[test]
+fn the_tools_run_with_a_space_in_the_temporary_folder() {
+    let sample = Sample::small("tpc");
+    sample.write("my files/design.toml", "lanes = 2");
+    let mut command = run(&sample, "")
+        .args(VERILATOR)
+        .option("--design", "my files/design.toml");
+    for variable in ["TMPDIR", "PULSEGATE_CACHE"] {
+        command.0.env(variable, sample.path("my files"));
+    }
+    assert!(command.exits(0).stdout == run(&sample, "--backend fixed").exits(0).stdout);
+}
+
+#[test]
 fn a_design_file_is_read_and_a_wrong_one_refused() {
     let sample = Sample::new("hcal", "--count 4");
     let check = |design: &str| {
@@ -211,7 +224,7 @@ fn synthesis_counts_what_the_estimate_foresees() {
 #[test]
 fn an_ecp5_design_says_why_it_was_not_routed() {
     let sample = Sample::small("tpc");
-    sample.write("design.toml", "lanes = 2");
+    sample.write("design.toml", "lanes = 2\nfamily = 'ecp5'");
     // Routing takes too long for a test, so Yosys is the only tool in sight.
     let tools = tempfile::tempdir().unwrap();
     let path = std::env::var_os("PATH").unwrap();
@@ -222,9 +235,10 @@ fn an_ecp5_design_says_why_it_was_not_routed() {
             }
         }
     }
-    let mut synth =
-        sample.bare("synth tpc --design design.toml --family ecp5 --whole --json synth.json");
+    let mut synth = sample.bare("synth tpc --design design.toml --whole --json synth.json");
     synth.0.env("PATH", tools.path());
+    sample.write("my files/empty", "");
+    synth.0.env("TMPDIR", sample.path("my files"));
     synth.exits(0);
     let report = sample.json("synth.json");
     assert_eq!(count(&report, "dsp"), 8.0);

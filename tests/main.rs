@@ -11,6 +11,7 @@ mod excerpts;
 mod exports;
 mod faults;
 mod float;
+mod generated;
 mod guard;
 mod hardware;
 mod intervals;

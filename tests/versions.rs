@@ -10,7 +10,6 @@ fn a_newer_toml_file_is_refused_for_its_version() {
     let check = "crosscheck hcal digis.csv --conditions conditions";
     for (file, command) in [
         ("new.toml", format!("{check} --config new.toml")),
-        ("new.toml", format!("{check} --design new.toml")),
         ("new.toml", format!("{check} --tolerance new.toml")),
         ("new.toml", "serve --service new.toml".into()),
         ("conditions/intervals.toml", check.into()),
@@ -19,6 +18,10 @@ fn a_newer_toml_file_is_refused_for_its_version() {
         let message = format!("{file}, line 2: {REFUSAL}");
         sample.bare(&command).exits(2).says(&message);
     }
+    sample.remove("conditions/intervals.toml");
+    sample.write("new.toml", "a_new_key = 1\nversion = 3\n");
+    let design = sample.bare(&format!("{check} --design new.toml")).exits(2);
+    design.says("new.toml, line 2: only versions up to 2 are known, and this is 3");
 }
 
 #[test]

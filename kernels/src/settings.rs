@@ -9,6 +9,9 @@ pub trait KernelSettings:
     /// The experiment's names that differ from ours by more than case and underscores, each with our key.
     const ALIASES: &'static [(&'static str, &'static str)];
 
+    /// The keys that hold any text, even one that spells a number.
+    const TEXTS: &'static [&'static str] = &[];
+
     /// Refuses values for which the kernel is not defined.
     fn validate(&self) -> Result<(), SettingsError>;
 
@@ -27,6 +30,13 @@ pub struct SettingsError {
     pub problem: String,
 }
 
+impl SettingsError {
+    pub fn new(key: &'static str, problem: impl ToString) -> Self {
+        let problem = problem.to_string();
+        Self { key, problem }
+    }
+}
+
 pub(crate) fn require(
     holds: bool,
     key: &'static str,
@@ -35,10 +45,7 @@ pub(crate) fn require(
     if holds {
         Ok(())
     } else {
-        Err(SettingsError {
-            key,
-            problem: problem.to_string(),
-        })
+        Err(SettingsError::new(key, problem))
     }
 }
 

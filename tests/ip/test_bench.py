@@ -30,7 +30,9 @@ def test_spoiled_vectors_fail(simulator, tmp_path):
     assert_notices_spoiled_vectors(folder, f"SIM={simulator}")
 
 
-def test_input_in_two_regions_swaps_the_banks(tmp_path):
+def test_input_in_two_regions_swaps_the_banks_under_a_path_with_a_space(tmp_path, monkeypatch):
+    (tmp_path := tmp_path / "my work").mkdir()
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
     options = sample("tpc", tmp_path / "in", "--count", 1, "--channels", 2400, "--occupancy", 0.1)
     folder = generate("tpc", tmp_path / "ip", *options, design=SMALL["tpc"])
     assert "from the start of digits.csv" in (folder / "tb/origin.txt").read_text()

@@ -11,8 +11,8 @@ from support import KERNELS, PULSEGATE, SMALL, contents, generate, run, sample, 
 @pytest.mark.parametrize("target", ["verilog", "hls"])
 def test_generating_again_from_its_design_file_gives_identical_bytes(kernel, target, tmp_path):
     options = sample(kernel, tmp_path / "in", "--count", 2, "--channels", 100)
-    options += ["--target", target]
-    first = generate(kernel, tmp_path / "first", *options)
+    own = ["--target", target, "--name", "ip", "--family", "intel", "--clock", 120.5]
+    first = generate(kernel, tmp_path / "first", *options, *own, "--bench-beats", 90)
     second = generate(kernel, tmp_path / "second", *options, "--design", first / "design.toml")
     assert contents(first) == contents(second)
     for path, text in contents(first).items():

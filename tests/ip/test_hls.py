@@ -3,7 +3,16 @@
 import re
 
 import pytest
-from support import AP_HEADERS, KERNELS, SMALL, assert_notices_spoiled_vectors, generate, make, run, sample
+from support import (
+    AP_HEADERS,
+    KERNELS,
+    SMALL,
+    assert_notices_spoiled_vectors,
+    generate,
+    make,
+    run,
+    sample,
+)
 
 STRICT = "CXXFLAGS=-Wall -Wextra -Werror -fsanitize=address,undefined -fno-sanitize-recover=all"
 
@@ -36,9 +45,10 @@ def test_emulator_needs_no_vendor_header_and_is_clean(kernel, design, tmp_path):
     assert "PASS" in make(folder, "test-emulator", strict)
 
 
-def test_spoiled_vectors_fail(tmp_path):
-    folder = generate("ecal", tmp_path / "hls", "--target", "hls", design=SMALL["ecal"])
-    assert_notices_spoiled_vectors(folder, f"HLS_INCLUDE={AP_HEADERS}")
+def test_spoiled_vectors_fail_under_a_path_with_a_space(tmp_path):
+    folder = generate("ecal", tmp_path / "my hls", "--target", "hls", design=SMALL["ecal"])
+    (tmp_path / "my headers").symlink_to(AP_HEADERS)
+    assert_notices_spoiled_vectors(folder, f"HLS_INCLUDE={tmp_path}/my headers")
     launches = folder / "tb/launches.hex"
     good = launches.read_text().rstrip()
     for text, complaint in [(f"{good[:-1]}{int(good[-1], 16) ^ 1:x}", "of item"), ("", "empty")]:

@@ -33,13 +33,14 @@ def test_hls_script_names_no_missing_file(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("target", ["verilog", "hls"])
 def test_xclbin_links_the_kernels_of_the_opencl_program(target, tmp_path, monkeypatch):
-    folder = generate("tpc", tmp_path / "ip", "--target", target)
+    folder = generate("tpc", tmp_path / "ip", "--target", target, "--clock", 240)
     for tool, command in [("v++", 'echo "$@"'), ("vivado", 'tclsh "$STAND_INS" "$4"')]:
         (tmp_path / tool).write_text(f"#!/bin/sh\n{command}\n")
         (tmp_path / tool).chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
     monkeypatch.setenv("STAND_INS", str(HERE / "benches/stand_ins.tcl"))
     *compiles, link = make(folder, "xclbin", "PLATFORM=some_board").splitlines()
+    assert "--kernel_frequency 240 " in link
     opencl = generate("tpc", tmp_path / "opencl", "--target", "opencl") / "tpc_fixed.cl"
     objects = {f"{name}.xo" for name in re.findall(r"__kernel void (\w+)", opencl.read_text())}
     assert set(re.findall(r"\w+\.xo", link)) == objects

@@ -98,12 +98,12 @@ fn the_build_scripts_name_every_kernel_and_the_platform() {
         (
             "amd",
             "xcl_pipeline_loop",
-            "v++ --link --platform P --target hw --output tpc_float.xclbin identity.xo tpc_charges.xo tpc_peaks.xo tpc_noise.xo",
+            "v++ --link --platform P --target hw --kernel_frequency 357 --output tpc_float.xclbin identity.xo tpc_charges.xo tpc_peaks.xo tpc_noise.xo",
         ),
         (
             "intel",
             "max_global_work_dim(0)",
-            "aoc -board=P -report -o tpc_float.aocx tpc_float.cl",
+            "aoc -board=P -clock=158MHz -report -o tpc_float.aocx tpc_float.cl",
         ),
     ] {
         generate(&sample, &format!("--vendor {vendor}"));

@@ -35,7 +35,7 @@ def test_pinned_keys_stay(ecal, tmp_path):
     text = (tmp_path / "design.toml").read_text()
     design = tomllib.loads(text)
     assert (design["weight_bits"], design["capacity"], design["fine_samples"]) == (29, 512, True)
-    assert (text.count("Pinned."), design["version"]) == (2, 1)
+    assert (text.count("Pinned."), design["version"]) == (2, 2)
     assert {trial["parameters"]["weight_bits"] for trial in result["trials"]} == {29}
 
 

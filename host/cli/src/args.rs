@@ -124,7 +124,7 @@ pub struct BackendArgs {
 /// The hardware's parameters.
 #[derive(Args)]
 pub struct DesignArgs {
-    /// The hardware's parameters, as TOML: widths, lanes, pass cap, capacity
+    /// The hardware, as TOML: widths, lanes, capacity, clock, family, slots; options override it
     #[arg(long, value_name = "FILE")]
     design: Option<PathBuf>,
     /// Channels that the hardware's tables hold [default: enough for the conditions]
@@ -133,9 +133,9 @@ pub struct DesignArgs {
     /// Pipeline as deeply as this clock needs [default: 357 on xcup, 158 on intel, 97 on ecp5]
     #[arg(long, value_name = "MHZ")]
     clock: Option<f64>,
-    /// The FPGAs to pipeline and synthesise for: xcup (UltraScale+), ecp5 or intel (Cyclone V)
-    #[arg(long, value_name = "NAME", default_value = "xcup", value_parser = one_of("family", Family::ALL, Family::name))]
-    family: Family,
+    /// The FPGAs to pipeline and synthesise for: xcup (UltraScale+), ecp5 or intel (Cyclone V) [default: xcup]
+    #[arg(long, value_name = "NAME", value_parser = one_of("family", Family::ALL, Family::name))]
+    family: Option<Family>,
 }
 
 /// A parser for one of `all` by its name, which suggests the nearest.
@@ -186,7 +186,7 @@ impl BackendArgs {
             "design" => self.design.design.is_some(),
             "capacity" => self.design.capacity.is_some(),
             "clock" => self.design.clock.is_some(),
-            "family" => self.design.family != Family::default(),
+            "family" => self.design.family.is_some(),
             "simulator" => self.simulator.is_some(),
             "stalls" => self.stalls.is_some(),
             _ => self.device.has(option),

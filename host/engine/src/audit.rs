@@ -101,7 +101,10 @@ pub fn known_answer_test<K: Synthetic>(name: BackendName, options: &BackendOptio
         BackendName::Reference => BackendName::Float,
         twin => twin,
     };
-    for synthesis in questions(K::SUBJECT, options.design.parameters::<K>()?.capacity()) {
+    for synthesis in questions(
+        K::SUBJECT,
+        options.design.read::<K>()?.parameters.capacity(),
+    ) {
         let mut settings = K::Settings::default();
         let mut events = K::events(&mut settings, &synthesis);
         let (conditions, batch) = (events.conditions().clone(), events.batch(synthesis.count));

@@ -1,10 +1,14 @@
-//! Which hardware a job means: a design file, and a capacity.
+//! Which hardware a job means: a design file, and the options that override it.
+
+mod file;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
+pub(crate) use file::DesignFile;
 use pulsegate_formats::read_settings;
 use pulsegate_hdl::{Design, Family, Hardware};
+use pulsegate_kernels::KernelSettings;
 use pulsegate_kernels::design::{DesignParameters, FixedPointKernel};
 use pulsegate_sim::RtlError;
 
@@ -12,31 +16,87 @@ use crate::{Error, Kernel, Result};
 
 pub(crate) type Parameters<K> = <<K as Kernel>::FixedPoint as FixedPointKernel>::Parameters;
 
-/// Which hardware the fixed-point backends and the generators mean.
+/// Which hardware the fixed-point backends and the generators mean. Each option overrides the file.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct DesignOptions {
     /// A design file. Missing keys take their defaults.
     pub file: Option<PathBuf>,
-    /// Channels in the tables. It overrides the file's; without either, the conditions decide.
+    /// Channels in the tables. By default the conditions decide.
     pub capacity: Option<usize>,
     /// The clock to pipeline for. It changes latencies, and never a result.
     pub clock_mhz: Option<f64>,
     /// The FPGAs to pipeline for. Like the clock, it never changes a result.
-    pub family: Family,
+    pub family: Option<Family>,
 }
 
 impl DesignOptions {
-    pub(crate) fn parameters<K: Kernel>(&self) -> Result<Parameters<K>> {
-        let mut parameters: Parameters<K> = read_settings(self.file.as_deref(), &[])?;
-        if let Some(capacity) = self.capacity {
-            parameters.set_capacity(capacity).map_err(Error::refused)?;
-        }
-        Ok(parameters)
+    pub(crate) fn read<K: Kernel>(&self) -> Result<DesignFile<Parameters<K>>> {
+        self.read_with::<K>(&[])
     }
 
-    pub(crate) fn hardware(&self, design: &Arc<Design>) -> Result<Hardware> {
-        Hardware::for_device(design.clone(), self.family, self.clock_mhz).map_err(Error::refused)
+    /// `assignments` are `KEY=VALUE`, and come between the file and the options.
+    pub(crate) fn read_with<K: Kernel>(
+        &self,
+        assignments: &[String],
+    ) -> Result<DesignFile<Parameters<K>>> {
+        let mut design: DesignFile<Parameters<K>> =
+            read_settings(self.file.as_deref(), assignments)?;
+        if let Some(capacity) = self.capacity {
+            design
+                .parameters
+                .set_capacity(capacity)
+                .map_err(Error::refused)?;
+        }
+        // A clock that is only its family's default goes with that family.
+        if self.family.is_some() && design.clock == design.family.map(Family::default_clock_mhz) {
+            design.clock = None;
+        }
+        if self.clock_mhz.is_none() && design.clock.is_some() {
+            design.clock_source.clone_from(&self.file);
+        }
+        (design.family, design.clock) = (
+            self.family.or(design.family),
+            self.clock_mhz.or(design.clock),
+        );
+        design.validate().map_err(Error::refused)?;
+        match (design.channels().rows(), design.parameters.capacity()) {
+            (rows, Some(capacity)) if rows > capacity => Err(self.blame_file(format_args!(
+                "`channels` has {rows} slots, and the capacity is {capacity}"
+            ))),
+            _ => Ok(design),
+        }
+    }
+
+    /// A refusal for the sake of something in the design file.
+    pub(crate) fn blame_file(&self, cause: impl std::fmt::Display) -> Error {
+        match &self.file {
+            Some(file) => Error::refused(format!("{}: {cause}", file.display())),
+            None => Error::refused(cause),
+        }
+    }
+}
+
+/// What a design is pipelined for.
+#[derive(Clone, Debug)]
+pub(crate) struct Pipelining {
+    pub family: Family,
+    clock_mhz: Option<f64>,
+    /// The design file, if the clock is its own.
+    clock_source: Option<PathBuf>,
+}
+
+impl Pipelining {
+    pub fn clock_mhz(&self) -> f64 {
+        self.clock_mhz.unwrap_or(self.family.default_clock_mhz())
+    }
+
+    pub fn hardware(&self, design: &Arc<Design>) -> Result<Hardware> {
+        let hardware = Hardware::for_device(design.clone(), self.family, self.clock_mhz);
+        hardware.map_err(|error| match &self.clock_source {
+            Some(file) => Error::refused(format!("{}: {error}", file.display())),
+            None => Error::refused(error),
+        })
     }
 }
 

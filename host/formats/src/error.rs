@@ -55,5 +55,9 @@ impl Error {
 
 /// Why a stored file of another version is refused.
 pub fn unknown_version(found: impl Display, known: u32) -> String {
-    format!("only version {known} is known, and this is {found}; a newer pulsegate may read it")
+    let known = match known {
+        1 => "version 1 is".into(),
+        latest => format!("versions up to {latest} are"),
+    };
+    format!("only {known} known, and this is {found}; a newer pulsegate may read it")
 }

@@ -96,6 +96,9 @@ impl<S: KernelSettings> Draft<S> {
         let named = |cause: String| format!("{key}: {cause}");
         let like = &self.defaults[key];
         match (entry, &mut self.values[key]) {
+            (None, slot) if S::TEXTS.contains(&key) && value.is_str() => {
+                *slot = value.as_str().into()
+            }
             (None, slot) => *slot = coerce(value, like).map_err(named)?,
             (Some(entry), Value::Object(table)) => {
                 table.retain(|name, _| folded(name) != folded(entry));

@@ -136,7 +136,7 @@ def generate(
     kernel: Kernel,
     output: Path,
     *,
-    target: Literal["verilog", "hls", "opencl"] = "verilog",
+    target: Literal["verilog", "hls", "opencl"] | None = None,
     conditions: Path | None = None,
     input: Input | Iterable[Input] | None = None,
     **options: Unpack[GenerateOptions],
@@ -144,6 +144,7 @@ def generate(
     """Writes a design into the folder `output`, as `pulsegate generate` does, and describes it.
 
     Args:
+        target: By default that of `design=`, or else "verilog".
         conditions: Also write these as table images.
         input: Data for the test bench, in any form that `run` takes.
         **options: The command's other options, such as `design=`, `capacity=` and `name=`.

@@ -125,7 +125,7 @@ fn write_design<K: Synthetic>(options: &Options) -> PyResult<String> {
     ];
     let folder: PathBuf = options.require("output")?;
     let mut generation = Generation::default();
-    generation.target = options.choice("target", &TARGETS)?.unwrap_or_default();
+    generation.target = options.choice("target", &TARGETS)?;
     generation.name = options.get("name")?;
     generation.bench_beats = options.get("bench_beats")?;
     generation.vendor = options.choice("vendor", &VENDORS)?;

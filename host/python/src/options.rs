@@ -103,7 +103,7 @@ impl<'py> Options<'py> {
         backend.design.capacity = self.get("capacity")?;
         backend.design.clock_mhz = self.get("clock")?;
         let families: Vec<_> = Family::ALL.iter().map(|&f| (f.name(), f)).collect();
-        backend.design.family = self.choice("family", &families)?.unwrap_or_default();
+        backend.design.family = self.choice("family", &families)?;
         backend.device.device = self.device()?;
         backend.device.fall_back = self.choice("fallback", &[("cpu", ())])?.is_some();
         backend.device.driver.binary = self.get("binary")?;

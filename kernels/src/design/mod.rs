@@ -4,6 +4,7 @@
 mod loader;
 mod ports;
 mod scaled;
+mod slots;
 mod trace;
 
 use std::sync::Arc;
@@ -12,6 +13,8 @@ pub(crate) use loader::Loader;
 pub(crate) use ports::{Identity, Outputs, item_stream, output_status, status_bit};
 use pulsegate_hdl::{Columns, Contents, Design, Format, Stream, Width};
 pub(crate) use scaled::{SHARED_EXPONENT, shared_exponent};
+pub(crate) use slots::Placement;
+pub use slots::SlotMap;
 
 pub(crate) use trace::Margin;
 pub use trace::{Reading, Step, Subject, Traced, Twin};
@@ -20,7 +23,7 @@ use crate::settings::require;
 use crate::{Batch, KernelSettings, SettingsError};
 
 /// The version of the design files that this release writes.
-pub(crate) const DESIGN_FILE_VERSION: u32 = 1;
+pub(crate) const DESIGN_FILE_VERSION: u32 = 2;
 
 /// A kernel's fixed-point design, and the host's side of its ports.
 pub trait FixedPointKernel: Sized + Send + Sync + 'static {
@@ -48,6 +51,21 @@ pub trait FixedPointKernel: Sized + Send + Sync + 'static {
         conditions: Arc<Self::Conditions>,
     ) -> Result<(Self::Loaded, Vec<String>), DesignError>;
 
+    /// The channels of these conditions, for a design with a `slot` port.
+    fn detids(_conditions: &Self::Conditions) -> Vec<u32> {
+        Vec::new()
+    }
+
+    /// As [`Self::load`], but the channels of `pinned` keep their slots.
+    fn load_pinned(
+        &self,
+        settings: &Self::Settings,
+        conditions: Arc<Self::Conditions>,
+        _pinned: &SlotMap,
+    ) -> Result<(Self::Loaded, Vec<String>), DesignError> {
+        self.load(settings, conditions)
+    }
+
     /// `execute` runs the jobs, and gives the output columns of each.
     fn reconstruct<E>(
         &self,
@@ -74,6 +92,11 @@ pub trait DesignParameters: KernelSettings {
     fn capacity(&self) -> Option<usize>;
 
     fn set_capacity(&mut self, channels: usize) -> Result<(), SettingsError>;
+
+    /// Whether a [`SlotMap`] of this design may hold this id.
+    fn is_channel(_detid: u32) -> bool {
+        false
+    }
 }
 
 /// A key of a design file.
@@ -120,18 +143,6 @@ pub struct ChannelMap {
     pub rows: Vec<Vec<u32>>,
 }
 
-impl ChannelMap {
-    pub(crate) fn of_slots(detids: impl Iterator<Item = u32>) -> Self {
-        Self {
-            columns: &["detid", "slot"],
-            rows: detids
-                .zip(0..)
-                .map(|(detid, slot)| vec![detid, slot])
-                .collect(),
-        }
-    }
-}
-
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum DesignError {
@@ -153,9 +164,9 @@ pub(crate) fn index_format(rows: usize) -> Format {
 
 pub(crate) fn require_version(version: u32) -> Result<(), SettingsError> {
     require(
-        version == DESIGN_FILE_VERSION,
+        (1..=DESIGN_FILE_VERSION).contains(&version),
         "version",
-        format!("is {version}, and this release reads version {DESIGN_FILE_VERSION}"),
+        format!("is {version}, and this release reads up to version {DESIGN_FILE_VERSION}"),
     )
 }
 
@@ -169,7 +180,7 @@ pub(crate) fn require_within<T: PartialOrd + std::fmt::Display>(
     require(low <= value && value <= high, key, problem)
 }
 
-pub(crate) fn require_capacity(channels: usize, capacity: usize) -> Result<(), DesignError> {
+fn require_capacity(channels: usize, capacity: usize) -> Result<(), DesignError> {
     if channels <= capacity {
         return Ok(());
     }

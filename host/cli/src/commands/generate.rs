@@ -15,8 +15,9 @@ use crate::outcome::{Outcome, print, say};
 pub struct Generate {
     #[arg(ignore_case = true)]
     kernel: KernelName,
-    #[arg(long, ignore_case = true, default_value = "verilog")]
-    target: TargetName,
+    /// [default: that of --design, or else verilog]
+    #[arg(long, ignore_case = true)]
+    target: Option<TargetName>,
     /// opencl: single work-item kernels and a build script for this vendor's FPGA boards [default: kernels for GPUs]
     #[arg(long, ignore_case = true)]
     vendor: Option<VendorName>,
@@ -92,11 +93,11 @@ impl Generate {
             VendorName::Amd => Vendor::Amd,
             VendorName::Intel => Vendor::Intel,
         });
-        generation.target = match self.target {
+        generation.target = self.target.map(|target| match target {
             TargetName::Verilog => Target::Verilog,
             TargetName::Hls => Target::Hls,
             TargetName::Opencl => Target::Opencl,
-        };
+        });
         print(generation.write::<K>(&job, &self.output)?)?;
         Ok(match job.log.damaged().is_empty() {
             true => Outcome::Done,

@@ -8,10 +8,11 @@ use pulsegate_kernels::design::Job;
 use pulsegate_sim::Probe;
 use serde_json::{Map, Value, json};
 
-use crate::{DesignOptions, Error, Result};
+use crate::design::Pipelining;
+use crate::{Error, Result};
 
 pub(crate) struct Diagnosis {
-    options: DesignOptions,
+    pipelining: Pipelining,
     /// Items by their number of passes.
     passes: BTreeMap<i64, u64>,
     /// Imprecise items, by each flag that they raised.
@@ -28,9 +29,9 @@ pub(crate) fn passes<'a>(design: &Design, outputs: &'a Columns) -> &'a [i64] {
 }
 
 impl Diagnosis {
-    pub fn new(options: &DesignOptions) -> Self {
+    pub fn new(pipelining: Pipelining) -> Self {
         Self {
-            options: options.clone(),
+            pipelining,
             passes: BTreeMap::new(),
             flags: BTreeMap::new(),
         }
@@ -70,7 +71,7 @@ impl Diagnosis {
         }
         summary.insert("passes".into(), json!(self.passes));
         summary.insert("saturations".into(), json!(self.flags));
-        if let Ok(hardware) = self.options.hardware(design) {
+        if let Ok(hardware) = self.pipelining.hardware(design) {
             let most = self.passes.keys().last().copied().unwrap_or(0);
             let cycles = |(stage, timing): (&pulsegate_hdl::Stage, &StageTiming)| match stage.kind {
                 StageKind::Iterate(_) => most * i64::from(timing.latency),

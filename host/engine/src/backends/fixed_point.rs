@@ -10,13 +10,13 @@ use serde_json::{Map, Value};
 use super::diagnosis::Diagnosis;
 use super::prepared::Prepared;
 use super::{BATCH_ITEMS, Backend, Setup};
-use crate::design::{Parameters, with_room};
+use crate::design::{DesignFile, Parameters, Pipelining, with_room};
 use crate::{Error, Kernel, Log, Result, Synthetic};
 
 /// Runs any design on raw integers.
 pub(crate) trait Executor: 'static {
     /// Called before the first job, and again if the conditions outgrow the design.
-    fn prepare(&mut self, design: &Arc<Design>) -> Result<()>;
+    fn prepare(&mut self, design: &Arc<Design>, pipelining: &Pipelining) -> Result<()>;
 
     /// Called after [`Self::prepare`], for an executor that must prove itself on known answers.
     fn test<K: Synthetic>(
@@ -41,7 +41,7 @@ pub(crate) trait Executor: 'static {
 
 struct FixedPoint<K: Kernel, E> {
     settings: K::Settings,
-    parameters: Parameters<K>,
+    design: DesignFile<Parameters<K>>,
     log: Log,
     executor: E,
     diagnosis: Option<Diagnosis>,
@@ -54,12 +54,13 @@ pub(crate) fn backend<K: Synthetic>(
     setup: &Setup<K>,
     executor: impl Executor,
 ) -> Result<Box<dyn Backend<K>>> {
+    let design = setup.options.design.read::<K>()?;
     Ok(Box::new(FixedPoint::<K, _> {
         settings: setup.settings.clone(),
-        parameters: setup.options.design.parameters::<K>()?,
         log: setup.log.clone(),
         executor,
-        diagnosis: (setup.options.diagnose).then(|| Diagnosis::new(&setup.options.design)),
+        diagnosis: (setup.options.diagnose).then(|| Diagnosis::new(design.pipelining())),
+        design,
         built: None,
         loaded: Prepared::default(),
     }))
@@ -67,7 +68,8 @@ pub(crate) fn backend<K: Synthetic>(
 
 impl<K: Synthetic, E: Executor> Backend<K> for FixedPoint<K, E> {
     fn load(&mut self, conditions: &Arc<K::Conditions>) -> Result<()> {
-        let parameters = with_room(&self.parameters, K::FixedPoint::channels(conditions))?;
+        let rows = self.design.rows_with::<K::FixedPoint>(conditions);
+        let parameters = with_room(&self.design.parameters, rows)?;
         // Refused conditions leave the backend as it was, and cost no compiling.
         let larger = match &self.built {
             Some((capacity, _)) if *capacity >= parameters.capacity() => None,
@@ -75,7 +77,7 @@ impl<K: Synthetic, E: Executor> Backend<K> for FixedPoint<K, E> {
         };
         let prepare = |kernel: &K::FixedPoint| {
             let (loaded, warnings) = kernel
-                .load(&self.settings, conditions.clone())
+                .load_pinned(&self.settings, conditions.clone(), self.design.channels())
                 .map_err(Error::refused)?;
             warnings
                 .iter()
@@ -89,7 +91,8 @@ impl<K: Synthetic, E: Executor> Backend<K> for FixedPoint<K, E> {
         // What was prepared for a smaller design does not fit this one.
         let mut loaded = Prepared::default();
         loaded.load(conditions, || prepare(&kernel))?;
-        self.executor.prepare(kernel.design())?;
+        self.executor
+            .prepare(kernel.design(), &self.design.pipelining())?;
         self.executor.test::<K>(&kernel, parameters.capacity())?;
         (self.built, self.loaded) = (Some((parameters.capacity(), kernel)), loaded);
         Ok(())

@@ -8,6 +8,7 @@ use pulsegate_sim::Model;
 use rayon::prelude::*;
 
 use super::fixed_point::Executor;
+use crate::design::Pipelining;
 use crate::{Error, Result, Simd};
 
 pub(crate) struct Interpreter {
@@ -22,7 +23,7 @@ impl Interpreter {
 }
 
 impl Executor for Interpreter {
-    fn prepare(&mut self, design: &Arc<Design>) -> Result<()> {
+    fn prepare(&mut self, design: &Arc<Design>, _: &Pipelining) -> Result<()> {
         self.model = Some(Model::on(design.clone(), self.simd));
         Ok(())
     }

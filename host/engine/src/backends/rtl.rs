@@ -9,14 +9,13 @@ use serde_json::{Map, Value};
 
 use super::BackendOptions;
 use super::fixed_point::Executor;
-use crate::design::tool_error;
-use crate::{DesignOptions, Error, Result};
+use crate::design::{Pipelining, tool_error};
+use crate::{Error, Result};
 
 /// The pipeline drains after each batch, so batches are long.
 const BATCH_ITEMS: usize = 200_000;
 
 pub(crate) struct Simulation {
-    design: DesignOptions,
     simulator: Simulator,
     stall_seed: Option<u64>,
     bench: Option<Bench>,
@@ -29,7 +28,6 @@ pub(crate) struct Simulation {
 impl Simulation {
     pub fn new(options: &BackendOptions) -> Self {
         Self {
-            design: options.design.clone(),
             simulator: options.simulator,
             stall_seed: options.stall_seed,
             bench: None,
@@ -41,8 +39,8 @@ impl Simulation {
 }
 
 impl Executor for Simulation {
-    fn prepare(&mut self, design: &Arc<Design>) -> Result<()> {
-        let hardware = self.design.hardware(design)?;
+    fn prepare(&mut self, design: &Arc<Design>, pipelining: &Pipelining) -> Result<()> {
+        let hardware = pipelining.hardware(design)?;
         let mut bench = Bench::new(hardware, self.simulator).map_err(tool_error)?;
         if let Some(seed) = self.stall_seed {
             bench.stall_at_random(seed);

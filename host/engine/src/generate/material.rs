@@ -3,38 +3,37 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use pulsegate_formats::{read_settings, write_settings};
+use pulsegate_formats::read_settings;
 use pulsegate_hdl::{Hardware, SourceFile};
-use pulsegate_kernels::design::{self, ChannelMap, FixedPointKernel};
+use pulsegate_kernels::design::{self, ChannelMap, FixedPointKernel, SlotMap};
 use pulsegate_sim::Vectors;
 
 use super::events::{self, Period};
-use super::{Generation, Target, files};
-use crate::design::{Parameters, with_room};
-use crate::{Error, Job, Kernel, Result, Synthetic};
+use super::{DESIGN_FILE, Target, files, slots};
+use crate::design::{DesignFile, Parameters};
+use crate::{Error, Job, Result, Synthetic};
 
 const INPUT_BEATS: usize = 10_000;
 const SYNTHETIC_BEATS: usize = 1_000;
 
-pub(super) struct Material<K: Kernel> {
+pub(super) struct Material {
     pub hardware: Hardware,
     /// What the bench's data is.
     pub origin: String,
-    parameters: Parameters<K>,
     files: Vec<(String, String)>,
 }
 
-impl<K: Synthetic> Material<K> {
-    pub fn gather(job: &Job, generation: &Generation) -> Result<Self> {
+impl Material {
+    /// Completes `design` with its capacity and its slots.
+    pub fn gather<K: Synthetic>(job: &Job, design: &mut DesignFile<Parameters<K>>) -> Result<Self> {
         let settings = read_settings(job.config.as_deref(), &job.overrides)?;
-        let parameters = job.backend_options.design.parameters::<K>()?;
         let has_input = !job.inputs.is_empty();
         let usual_beats = if has_input {
             INPUT_BEATS
         } else {
             SYNTHETIC_BEATS
         };
-        let most = generation.bench_beats.map_or(usual_beats, usize::from);
+        let most = design.bench_beats.map_or(usual_beats, usize::from);
         let (mut periods, has_more) = match has_input {
             true => events::from_inputs::<K>(job, &settings, most)?,
             false => (Vec::new(), false),
@@ -48,19 +47,18 @@ impl<K: Synthetic> Material<K> {
             .iter()
             .map(|period| &period.conditions)
             .chain(&conditions);
-        let channels = in_use.map(|set| K::FixedPoint::channels(set)).max();
-        let parameters = with_room(&parameters, channels.unwrap_or(0))?;
-        let kernel = K::FixedPoint::new(&parameters).map_err(Error::refused)?;
-        let hardware = job.backend_options.design.hardware(kernel.design())?;
-        let load = |conditions: &Arc<K::Conditions>| {
+        slots::pin::<K>(job, design, in_use)?;
+        let kernel = K::FixedPoint::new(&design.parameters).map_err(Error::refused)?;
+        let hardware = design.pipelining().hardware(kernel.design())?;
+        let load = |conditions: &Arc<K::Conditions>, pinned: &SlotMap| {
             kernel
-                .load(&settings, conditions.clone())
+                .load_pinned(&settings, conditions.clone(), pinned)
                 .map_err(Error::refused)
         };
 
-        let mut files = Vec::new();
+        let mut files = vec![(DESIGN_FILE.into(), design.text(|_| String::new()))];
         if let Some(conditions) = &conditions {
-            let (loaded, warnings) = load(conditions)?;
+            let (loaded, warnings) = load(conditions, design.channels())?;
             warnings
                 .iter()
                 .for_each(|warning| job.log.warn_once(warning));
@@ -73,13 +71,17 @@ impl<K: Synthetic> Material<K> {
             files.push((files::CHANNEL_MAP.into(), csv(&kernel.channel_map(&loaded))));
         }
 
+        let mut pinned = design.channels().clone();
         if !has_input {
-            periods = events::synthetic::<K>(&kernel, &settings)?;
+            // Invented channels need none of the real ones' slots.
+            (periods, pinned) = (events::synthetic::<K>(&kernel, &settings)?, SlotMap::EMPTY);
         }
         let mut jobs = Vec::new();
         for Period { conditions, events } in &periods {
             // Only the jobs are wanted, so the executor hands them back in place of results.
-            let taken = kernel.reconstruct(&load(conditions)?.0, events, |jobs| Err(jobs.to_vec()));
+            let taken = kernel.reconstruct(&load(conditions, &pinned)?.0, events, |jobs| {
+                Err(jobs.to_vec())
+            });
             jobs.extend::<Vec<design::Job>>(taken.err().unwrap_or_default());
         }
         let vectors = Vectors::new(&hardware, &jobs, most).map_err(Error::refused)?;
@@ -92,7 +94,7 @@ impl<K: Synthetic> Material<K> {
                 events::names(job)
             ),
         };
-        if generation.target == Target::Hls {
+        if design.target == Some(Target::Hls) {
             files.push(("tb/launches.hex".into(), vectors.launches(&hardware)));
         }
         files.extend([
@@ -104,7 +106,6 @@ impl<K: Synthetic> Material<K> {
         Ok(Self {
             hardware,
             origin,
-            parameters,
             files,
         })
     }
@@ -112,8 +113,7 @@ impl<K: Synthetic> Material<K> {
     pub fn write(&self, sources: Vec<SourceFile>, folder: &Path) -> Result<()> {
         let sources = sources.into_iter().map(|file| (file.name, file.text));
         let all: Vec<_> = sources.chain(self.files.iter().cloned()).collect();
-        files::write(folder, &all)?;
-        write_settings(&self.parameters, &folder.join("design.toml"))
+        files::write(folder, &all)
     }
 }
 

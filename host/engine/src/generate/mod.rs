@@ -4,14 +4,19 @@ mod events;
 mod files;
 mod material;
 mod opencl;
+mod slots;
 
 use std::num::NonZeroUsize;
 use std::path::Path;
 
 use material::Material;
 
+use crate::design::{DesignFile, Parameters};
 use crate::own_folder::OwnFolder;
-use crate::{Error, Job, Result, Synthetic, Vendor};
+use crate::{Error, Job, Kernel, Result, Synthetic, Vendor};
+
+/// It gives the folder again.
+const DESIGN_FILE: &str = "design.toml";
 
 /// The language of a generated folder.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -26,11 +31,12 @@ pub enum Target {
 }
 
 /// What to generate. The design, settings and conditions are those of a [`Job`], and its inputs, if
-/// it has any, are the test bench's data.
+/// it has any, are the test bench's data. What is not given here is taken from its design file.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Generation {
-    pub target: Target,
+    /// By default Verilog.
+    pub target: Option<Target>,
     /// The top module, and the start of every other's name. By default `pulsegate_KERNEL`.
     pub name: Option<String>,
     /// The most beats in the test bench. By default 10,000 of the job's inputs, or a few synthetic events.
@@ -44,33 +50,34 @@ pub struct Generation {
 impl Generation {
     /// Writes into `folder`, and gives a few lines that describe the design.
     pub fn write<K: Synthetic>(&self, job: &Job, folder: &Path) -> Result<String> {
-        if self.target == Target::Opencl {
-            return self.write_opencl::<K>(job, folder);
+        let mut design = self.design::<K>(job)?;
+        if design.target == Some(Target::Opencl) {
+            return self.write_opencl::<K>(job, design, folder);
         }
         if self.vendor.is_some() || self.device.is_some() {
             return Err(Error::refused(
                 "--vendor and --device are for --target opencl",
             ));
         }
-        let top = self
-            .name
-            .clone()
-            .unwrap_or(format!("pulsegate_{}", K::NAME));
-        let material = Material::<K>::gather(job, self)?;
+        let top = self.name.clone().or(design.name);
+        let top = top.unwrap_or(format!("pulsegate_{}", K::NAME));
+        design.name = Some(top.clone());
+        design.bench_beats = self.bench_beats.or(design.bench_beats);
+        let material = Material::gather::<K>(job, &mut design)?;
         let hardware = &material.hardware;
-        let (sources, stages) = match self.target {
+        let (writer, sources, stages) = match design.target {
             // The HLS compiler makes its own schedule.
-            Target::Hls => (hardware.hls(&top), &[][..]),
-            _ => (hardware.package(&top), hardware.stages()),
+            Some(Target::Hls) => ("hls", hardware.hls(&top), &[][..]),
+            _ => ("verilog", hardware.package(&top), hardware.stages()),
         };
+        let sources = sources.map_err(|error| match self.name {
+            Some(_) => Error::refused(error),
+            None => job.backend_options.design.blame_file(error),
+        })?;
         job.progress.check()?;
-        let sources = sources.map_err(Error::refused)?;
-        let writer = if self.target == Target::Hls {
-            "hls"
-        } else {
-            "verilog"
-        };
+        let moves = slots::moves(&design, &folder.join(DESIGN_FILE));
         OwnFolder::open(folder, writer)?.write(|folder| material.write(sources, folder))?;
+        moves.iter().for_each(|warning| job.log.warn_once(warning));
         let stages = stages.iter().map(|stage| {
             let (name, interval, latency) = (&stage.name, stage.interval, stage.latency);
             format!(
@@ -79,11 +86,28 @@ impl Generation {
             )
         });
         Ok(format!(
-            "{top} in {}{}\n  estimated for UltraScale+: {}\n  bench: {}",
+            "{top} in {}\n  for {} at {} MHz{}\n  estimated for UltraScale+: {}\n  bench: {}",
             folder.display(),
+            design.pipelining().family.name(),
+            hardware.target_mhz(),
             stages.collect::<String>(),
             hardware.estimate(),
             material.origin
         ))
+    }
+
+    /// The job's design with its target, family and clock spelt out, since defaults may change.
+    fn design<K: Kernel>(&self, job: &Job) -> Result<DesignFile<Parameters<K>>> {
+        let mut design = job.backend_options.design.read::<K>()?;
+        let target = self.target.or(design.target).unwrap_or_default();
+        design.target = Some(target);
+        design.vendor = (self.vendor.or(design.vendor)).filter(|_| target == Target::Opencl);
+        let family = design
+            .family
+            .or(design.vendor.map(Vendor::family))
+            .unwrap_or_default();
+        design.family = Some(family);
+        design.clock.get_or_insert(family.default_clock_mhz());
+        Ok(design)
     }
 }

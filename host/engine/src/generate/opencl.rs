@@ -3,26 +3,31 @@
 use std::path::Path;
 
 use pulsegate_device::Device;
-use pulsegate_formats::write_settings;
 use pulsegate_hdl::opencl::Offload;
 use pulsegate_kernels::FloatKernel;
 use pulsegate_kernels::design::FixedPointKernel;
 
-use super::Generation;
+use super::{DESIGN_FILE, Generation, slots};
 use crate::backends::device_failure;
-use crate::design::with_room;
+use crate::design::{DesignFile, Parameters, with_room};
 use crate::own_folder::OwnFolder;
 use crate::{Error, Job, Kernel, Result};
 
 impl Generation {
     /// Writes the fixed-point and the float program.
-    pub(super) fn write_opencl<K: Kernel>(&self, job: &Job, folder: &Path) -> Result<String> {
+    pub(super) fn write_opencl<K: Kernel>(
+        &self,
+        job: &Job,
+        mut design: DesignFile<Parameters<K>>,
+        folder: &Path,
+    ) -> Result<String> {
         if job.conditions.is_some() || !job.inputs.is_empty() || self.name.is_some() {
             let unused = "an OpenCL program takes no name, conditions or input";
             (job.log).warn_once(format_args!("{unused}; --capacity sizes its tables"));
         }
-        let parameters = with_room(&job.backend_options.design.parameters::<K>()?, 0)?;
-        let kernel = K::FixedPoint::new(&parameters).map_err(Error::refused)?;
+        design.parameters = with_room(&design.parameters, design.channels().rows())?;
+        let (vendor, clock_mhz) = (design.vendor, design.pipelining().clock_mhz());
+        let kernel = K::FixedPoint::new(&design.parameters).map_err(Error::refused)?;
         let fixed = Offload::new(kernel.design().clone());
         let device = self.device.as_deref().map(|name| Device::find(Some(name)));
         let device = device.transpose().map_err(device_failure)?;
@@ -35,13 +40,13 @@ impl Generation {
             let first = files.len();
             files.extend(
                 program
-                    .files(self.vendor)
+                    .files_at(vendor, clock_mhz)
                     .into_iter()
                     .map(|file| (file.name, file.text.into_bytes())),
             );
             if let Some(device) = device {
                 let binary = device
-                    .build_binary(program, self.vendor)
+                    .build_binary(program, vendor)
                     .map_err(device_failure)?;
                 files.push((format!("{}.bin", program.name()), binary));
             }
@@ -56,12 +61,16 @@ impl Generation {
                 names.join(", ")
             );
         }
+        files.push((
+            DESIGN_FILE.into(),
+            design.text(|_| String::new()).into_bytes(),
+        ));
         job.progress.check()?;
+        let moves = slots::moves(&design, &folder.join(DESIGN_FILE));
         // Several kernels' programs can share a folder.
-        OwnFolder::open(folder, &format!("opencl {}", K::NAME))?.write(|folder| {
-            super::files::write(folder, &files)?;
-            write_settings(&parameters, &folder.join("design.toml"))
-        })?;
+        OwnFolder::open(folder, &format!("opencl {}", K::NAME))?
+            .write(|folder| super::files::write(folder, &files))?;
+        moves.iter().for_each(|warning| job.log.warn_once(warning));
         Ok(report)
     }
 }

@@ -42,8 +42,8 @@ impl<K: Kernel> Session<K> {
                 "a trace sets a fixed-point backend beside the reference, and {backend} is not one"
             )));
         }
-        let (calendar, options) = (self.calendar()?, self.job.backend_options.design.clone());
-        let parameters = options.parameters::<K>()?;
+        let calendar = self.calendar()?;
+        let design = self.job.backend_options.design.read::<K>()?;
         let mut items = Vec::new();
         while let Some(event) = self.inputs.read_event(&mut items)? {
             let is_chosen = selection.event.is_none_or(|number| number == event.number)
@@ -61,9 +61,12 @@ impl<K: Kernel> Session<K> {
             let uncovered =
                 || Error::refused(format!("{title}: no interval of validity covers it"));
             let conditions = calendar.covering(&event)?.ok_or_else(uncovered)?.tables;
-            let sized = with_room(&parameters, K::FixedPoint::channels(&conditions))?;
+            let sized = with_room(
+                &design.parameters,
+                design.rows_with::<K::FixedPoint>(&conditions),
+            )?;
             let kernel = K::FixedPoint::new(&sized).map_err(Error::refused)?;
-            let loaded = kernel.load(self.settings(), conditions.clone());
+            let loaded = kernel.load_pinned(self.settings(), conditions.clone(), design.channels());
             let (loaded, _) = loaded.map_err(Error::refused)?;
             let subject = Subject {
                 event: &event,
@@ -91,7 +94,7 @@ impl<K: Kernel> Session<K> {
                 }
             }
             let waveform = (backend == BackendName::Rtl).then(|| {
-                let hardware = options.hardware(kernel.design())?;
+                let hardware = design.pipelining().hardware(kernel.design())?;
                 pulsegate_sim::waveform(&hardware, &job.contents, &job.stream).map_err(tool_error)
             });
             return Ok(Trace {

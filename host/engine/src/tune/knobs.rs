@@ -2,18 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use pulsegate_formats::{TomlFile, read_settings};
+use pulsegate_formats::TomlFile;
 use pulsegate_kernels::design::{DesignParameters, Key};
 use pulsegate_kernels::{KernelSettings, find_name};
 use pulsegate_sim::search::Choice;
 use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
 
-use crate::design::Parameters;
+use crate::design::{DesignFile, Parameters};
 use crate::{DesignOptions, Error, Kernel, Result};
 
 pub(super) struct Knobs<K: Kernel> {
-    pub start: Parameters<K>,
+    pub start: DesignFile<Parameters<K>>,
     pub pinned: Vec<String>,
     /// Each with its lowest and highest value.
     free: Vec<(&'static str, [u32; 2])>,
@@ -29,11 +29,9 @@ pub(super) fn values(parameters: &impl DesignParameters) -> Map<String, Value> {
 impl<K: Kernel> Knobs<K> {
     pub fn new(options: &DesignOptions, pins: &[String]) -> Result<Self> {
         let file = options.file.as_deref();
-        let mut start: Parameters<K> = read_settings(file, pins)
+        let start = options
+            .read_with::<K>(pins)
             .map_err(|error| Error::refused(error.to_string().replacen("--set ", "--pin ", 1)))?;
-        if let Some(capacity) = options.capacity {
-            start.set_capacity(capacity).map_err(Error::refused)?;
-        }
         let keys = |path| TomlFile::open(path)?.parse::<BTreeMap<String, IgnoredAny>>();
         let in_file = file.map(keys).transpose()?;
         let in_pins = pins
@@ -63,7 +61,7 @@ impl<K: Kernel> Knobs<K> {
     }
 
     pub fn first_choice(&self) -> Choice {
-        let values = values(&self.start);
+        let values = values(&self.start.parameters);
         let number = |value: &Value| value.as_u64().unwrap_or((*value == true).into()) as u32;
         self.free
             .iter()
@@ -71,9 +69,21 @@ impl<K: Kernel> Knobs<K> {
             .collect()
     }
 
+    /// The design file that the search started from, with these parameters.
+    pub fn text(&self, parameters: &Parameters<K>) -> String {
+        let (before, after) = (values(&self.start.parameters), values(parameters));
+        let mut design = self.start.clone();
+        design.parameters = parameters.clone();
+        design.text(|key| match before.get(key) {
+            _ if self.pinned.iter().any(|pinned| pinned == key) => " Pinned.".to_owned(),
+            Some(before) if *before != after[key] => format!(" Tuned from {before}."),
+            _ => String::new(),
+        })
+    }
+
     /// `None` if the values do not go together.
     pub fn apply(&self, choice: &Choice) -> Option<Parameters<K>> {
-        let mut values = values(&self.start);
+        let mut values = values(&self.start.parameters);
         for (&(key, _), &number) in self.free.iter().zip(choice) {
             values[key] = match values[key] {
                 Value::Bool(_) => (number != 0).into(),

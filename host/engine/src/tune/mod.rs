@@ -52,6 +52,9 @@ pub struct Tuning {
     start: Trial,
     /// As it did on the validation events. `None` if no design meets the tolerance.
     chosen: Option<Trial>,
+    /// Its design file, but for the heading.
+    #[serde(skip)]
+    chosen_keys: Option<String>,
     /// Cheaper designs that met the tolerance on the tuning events alone.
     failed_validation: usize,
     trials: Vec<Trial>,
@@ -66,10 +69,10 @@ impl<K: Kernel> Session<K> {
         let (job, settings) = (self.job.clone(), self.settings().clone());
         let knobs = Knobs::<K>::new(&job.backend_options.design, &options.pins)?;
         let ([tuning, validation], is_clean) = sample::read(self, options.items.get())?;
-        let mut judge = Judge::<K>::new(&job, &settings, [&tuning, &validation]);
+        let mut judge = Judge::<K>::new(&job, &settings, &knobs.start, [&tuning, &validation]);
         job.pool()?.install(|| {
-            let signals = judge.profile(&knobs.start, &tuning)?;
-            let start = judge.trial(&knobs.start, &tuning, tolerance)?;
+            let signals = judge.profile(&knobs.start.parameters, &tuning)?;
+            let start = judge.trial(&knobs.start.parameters, &tuning, tolerance)?;
             judge.keep_the_rate_of(&start);
             let mut passing = Vec::new();
             let mut trials = Vec::new();
@@ -91,10 +94,9 @@ impl<K: Kernel> Session<K> {
             passing.extend(start.cost().map(|cost| (cost, knobs.first_choice())));
             passing.sort();
             let validate = |(position, (_, choice)): (usize, &(u64, Choice))| {
-                let trial = judge
-                    .trial(&knobs.apply(choice)?, &validation, tolerance)
-                    .ok()?;
-                trial.passed.then_some((position, trial))
+                let parameters = knobs.apply(choice)?;
+                let trial = judge.trial(&parameters, &validation, tolerance).ok()?;
+                trial.passed.then_some((position, trial, parameters))
             };
             let chosen = passing.iter().enumerate().find_map(validate);
             Ok(Tuning {
@@ -107,8 +109,11 @@ impl<K: Kernel> Session<K> {
                 start,
                 failed_validation: chosen
                     .as_ref()
-                    .map_or(passing.len(), |(position, _)| *position),
-                chosen: chosen.map(|(_, trial)| trial),
+                    .map_or(passing.len(), |(position, ..)| *position),
+                chosen_keys: chosen
+                    .as_ref()
+                    .map(|(.., parameters)| knobs.text(parameters)),
+                chosen: chosen.map(|(_, trial, _)| trial),
                 trials,
                 is_clean,
             })

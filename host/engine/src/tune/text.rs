@@ -59,24 +59,12 @@ fn families(signals: &[SignalRange]) -> Vec<SignalRange> {
 impl Tuning {
     /// The chosen design, for `--design`. `None` if no design meets the tolerance.
     pub fn design_file(&self) -> Option<String> {
-        let chosen = self.chosen.as_ref()?;
+        let keys = self.chosen_keys.as_ref()?;
         let mut text = format!("# A design for `{}`, from `pulsegate tune`.\n", self.kernel);
         self.sentences()
             .iter()
             .for_each(|line| _ = writeln!(text, "# {line}"));
-        _ = writeln!(text, "\nversion = {}", chosen.parameters["version"]);
-        for &(key, meaning) in &chosen.keys {
-            let (value, before) = (&chosen.parameters[key], &self.start.parameters[key]);
-            let note = match value {
-                _ if self.pinned.iter().any(|pinned| pinned == key) => " Pinned.".to_owned(),
-                _ if value != before => format!(" Tuned from {before}."),
-                _ => String::new(),
-            };
-            if !value.is_null() {
-                _ = writeln!(text, "\n# {meaning}.{note}\n{key} = {value}");
-            }
-        }
-        Some(text)
+        Some(format!("{text}\n{keys}"))
     }
 
     /// The verdict first.
@@ -143,7 +131,7 @@ impl fmt::Display for Tuning {
         }
         writeln!(out)?;
         if let Some(chosen) = &self.chosen {
-            for (key, _) in &chosen.keys {
+            for key in &chosen.keys {
                 let (value, before) = (&chosen.parameters[*key], &self.start.parameters[*key]);
                 if self.pinned.iter().any(|pinned| pinned == key) {
                     writeln!(out, "{key}: {value}, pinned")?;

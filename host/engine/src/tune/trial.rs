@@ -11,7 +11,7 @@ use serde_json::{Map, Value};
 use super::knobs::values;
 use super::sample::Part;
 use crate::backends::passes;
-use crate::design::{Parameters, with_room};
+use crate::design::{DesignFile, Parameters, with_room};
 use crate::{Error, Job, Kernel, Result};
 
 /// A large UltraScale+ device has this many look-up tables for each DSP slice.
@@ -22,9 +22,9 @@ const SAME_RATE: f64 = 1.05;
 #[derive(Clone, Debug, Serialize)]
 pub(super) struct Trial {
     pub parameters: Map<String, Value>,
-    /// Each key with its meaning, in the order of a design file.
+    /// In the order of a design file.
     #[serde(skip)]
-    pub keys: Vec<(&'static str, &'static str)>,
+    pub keys: Vec<&'static str>,
     pub estimate: Resources,
     /// The 99th percentile of |ΔE| / max(E, 1).
     pub error: f64,
@@ -43,17 +43,25 @@ impl Verdict for Trial {
 pub(super) struct Judge<'a, K: Kernel> {
     job: &'a Job,
     settings: &'a K::Settings,
+    /// For its clock, family and slots.
+    start: &'a DesignFile<Parameters<K>>,
     /// The capacity that every sample's conditions need.
     channels: usize,
     most_passes: f64,
 }
 
 impl<'a, K: Kernel> Judge<'a, K> {
-    pub fn new(job: &'a Job, settings: &'a K::Settings, samples: [&[Part<K>]; 2]) -> Self {
-        let channels = |part: &Part<K>| K::FixedPoint::channels(&part.conditions);
+    pub fn new(
+        job: &'a Job,
+        settings: &'a K::Settings,
+        start: &'a DesignFile<Parameters<K>>,
+        samples: [&[Part<K>]; 2],
+    ) -> Self {
+        let channels = |part: &Part<K>| start.rows_with::<K::FixedPoint>(&part.conditions);
         Self {
             job,
             settings,
+            start,
             channels: samples
                 .into_iter()
                 .flatten()
@@ -79,8 +87,12 @@ impl<'a, K: Kernel> Judge<'a, K> {
         mut see: impl FnMut(&Work, &Vec<Vec<i64>>) -> Result<()>,
     ) -> Result<Vec<K::Outcome>> {
         let model = Model::on(kernel.design().clone(), self.job.backend_options.simd);
-        let (loaded, _) =
-            (kernel.load(self.settings, part.conditions.clone())).map_err(Error::refused)?;
+        let loaded = kernel.load_pinned(
+            self.settings,
+            part.conditions.clone(),
+            self.start.channels(),
+        );
+        let (loaded, _) = loaded.map_err(Error::refused)?;
         let run = |job: &Work| {
             let outputs = model
                 .run(&job.contents, &job.stream)
@@ -153,11 +165,10 @@ impl<'a, K: Kernel> Judge<'a, K> {
         let keys = Parameters::<K>::KEYS.iter();
         Ok(Trial {
             parameters: values(parameters),
-            keys: keys.map(|key| (key.name, key.meaning)).collect(),
+            keys: keys.map(|key| key.name).collect(),
             estimate: self
-                .job
-                .backend_options
-                .design
+                .start
+                .pipelining()
                 .hardware(kernel.design())?
                 .estimate(),
             error: errors.get(errors.len() * 99 / 100).copied().unwrap_or(0.0),

@@ -40,12 +40,12 @@ impl TomlFile {
         })
     }
 
-    /// Refuses a file of another `version`, before any of its new keys can be blamed.
+    /// Refuses a file of a later `version`, before any of its new keys can be blamed.
     pub fn of_version(self, known: u32) -> Result<Self> {
         let entries: BTreeMap<String, Spanned<Value>> = self.parse()?;
         let is_known = |value: &Value| {
             let value = value.as_str().map_or(Some(value.clone()), literal);
-            value == Some(known.into()) || value == Some(f64::from(known).into())
+            (1..=known).any(|own| value == Some(own.into()) || value == Some(f64::from(own).into()))
         };
         let mut versions = entries.iter().filter(|(key, _)| is_version(key));
         match versions.find(|(_, version)| !is_known(version.get_ref())) {

@@ -6,7 +6,7 @@ use fixed::types::{U8F0, U32F0};
 use pulsegate_hdl::{Builder, Format, Scaled, Value};
 
 use crate::Event;
-use crate::design::Identity;
+use crate::design::{Identity, Placement};
 use crate::ecal::{Conditions, Input, PHASE2_SAMPLES, Part, Signal};
 
 const DATA_WORDS: usize = PHASE2_SAMPLES / 2;
@@ -19,6 +19,7 @@ pub(super) fn encode(
     event: &Event,
     input: &Input,
     conditions: &Conditions,
+    placement: &Placement,
     is_phase2: bool,
 ) -> [i64; PORTS] {
     // The Phase 2 detector has no endcaps.
@@ -41,8 +42,9 @@ pub(super) fn encode(
         }
     };
     let time = event.time.unwrap_or(0);
+    let slot = position.map(|at| placement.slot(conditions.slot(at), at.detid().0));
     let head = [
-        Identity::encode(position.map(|position| conditions.slot(position))),
+        Identity::encode(slot),
         length.into(),
         event.time.is_some().into(),
         (time as u32).into(),

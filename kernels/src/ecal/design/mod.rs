@@ -21,7 +21,8 @@ use pulsegate_hdl::{Builder, Columns, Contents, Design, Format, Value};
 
 use super::{Conditions, Hit, Input, Settings};
 use crate::design::{
-    ChannelMap, DesignError, FixedPointKernel, Job, Loader, Outputs, item_stream, require_capacity,
+    ChannelMap, DesignError, FixedPointKernel, Job, Loader, Outputs, Placement, SlotMap,
+    item_stream,
 };
 use crate::{Batch, KernelSettings};
 
@@ -65,13 +66,21 @@ struct AllTables {
 pub struct Loaded {
     contents: Arc<Contents>,
     conditions: Arc<Conditions>,
+    placement: Placement,
     is_phase2: bool,
 }
 
 impl Loaded {
     fn job(&self, inputs: &Batch<Input>) -> Job {
-        let encode =
-            |event: &_, input: &_| input::encode(event, input, &self.conditions, self.is_phase2);
+        let encode = |event: &_, input: &_| {
+            input::encode(
+                event,
+                input,
+                &self.conditions,
+                &self.placement,
+                self.is_phase2,
+            )
+        };
         Job {
             contents: self.contents.clone(),
             stream: item_stream(inputs, encode),
@@ -117,8 +126,23 @@ impl FixedPointKernel for FixedPoint {
         settings: &Settings,
         conditions: Arc<Conditions>,
     ) -> Result<(Loaded, Vec<String>), DesignError> {
+        self.load_pinned(settings, conditions, &SlotMap::default())
+    }
+
+    fn detids(conditions: &Conditions) -> Vec<u32> {
+        let crystals = conditions.crystals().iter();
+        crystals.map(|crystal| crystal.position.detid().0).collect()
+    }
+
+    fn load_pinned(
+        &self,
+        settings: &Settings,
+        conditions: Arc<Conditions>,
+        pinned: &SlotMap,
+    ) -> Result<(Loaded, Vec<String>), DesignError> {
         settings.validate()?;
-        require_capacity(Self::channels(&conditions), self.capacity)?;
+        let (placement, crowding) =
+            Placement::new(pinned, &Self::detids(&conditions), self.capacity)?;
         let AllTables {
             energy,
             laser,
@@ -126,22 +150,28 @@ impl FixedPointKernel for FixedPoint {
             weights,
         } = &self.tables;
         let mut loader = Loader::new(&self.design);
-        energy.load_settings(&mut loader, settings, Self::channels(&conditions));
+        energy.load_settings(&mut loader, settings, placement.rows());
         laser.load_regions(&mut loader, settings, &conditions);
         loader.refuse_misfit("these settings")?;
         let groups = weights.load_groups(&mut loader, settings, &conditions)?;
-        for (slot, crystal) in conditions.crystals().iter().enumerate() {
+        // Valid but not calibrated, these give `no_conditions`.
+        placement
+            .gaps()
+            .for_each(|slot| loader.set(energy.is_defined, slot, true));
+        for (slot, crystal) in placement.slots().zip(conditions.crystals()) {
             energy.load_crystal(&mut loader, slot, crystal, settings, &conditions);
             laser.load_crystal(&mut loader, slot, crystal, settings.mode, &conditions);
             front_end.load_crystal(&mut loader, slot, crystal, &conditions, &groups);
             let misfit = loader.warn_of_misfit(crystal.position);
             loader.set(energy.out_of_range, slot, misfit);
         }
-        let (contents, warnings) = loader.finish();
+        let (contents, mut warnings) = loader.finish();
+        warnings.extend(crowding);
         Ok((
             Loaded {
                 contents: contents.into(),
                 conditions,
+                placement,
                 is_phase2: settings.is_phase2,
             },
             warnings,
@@ -153,13 +183,7 @@ impl FixedPointKernel for FixedPoint {
     }
 
     fn channel_map(&self, loaded: &Loaded) -> ChannelMap {
-        ChannelMap::of_slots(
-            loaded
-                .conditions
-                .crystals()
-                .iter()
-                .map(|crystal| crystal.position.detid().0),
-        )
+        loaded.placement.channel_map()
     }
 
     fn reconstruct<E>(

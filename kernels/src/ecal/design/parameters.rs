@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::design::{DESIGN_FILE_VERSION, DesignParameters, Key, require_version, require_within};
+use crate::ecal::DetId;
 use crate::{KernelSettings, SettingsError};
 
 const WEIGHT_BITS: [u32; 2] = [8, 32];
@@ -115,5 +116,9 @@ impl DesignParameters for Parameters {
     fn set_capacity(&mut self, channels: usize) -> Result<(), SettingsError> {
         self.capacity = Some(channels);
         self.validate()
+    }
+
+    fn is_channel(detid: u32) -> bool {
+        DetId(detid).position().is_some()
     }
 }

@@ -6,7 +6,7 @@ use fixed::types::{U8F0, U16F0};
 use pulsegate_hdl::{Builder, Format, Value};
 
 use super::Vector;
-use crate::design::Identity;
+use crate::design::{Identity, Placement};
 use crate::hcal::{Conditions, Digi, SAMPLES, SOI};
 
 const DATA_WORDS: usize = 10;
@@ -15,8 +15,11 @@ const PORTS: usize = 4 + DATA_WORDS;
 /// Of ten samples, this many come before the window.
 const EXTRA_SAMPLES: usize = DATA_WORDS - SAMPLES;
 
-pub(super) fn encode(digi: &Digi, conditions: &Conditions) -> [i64; PORTS] {
-    let slot = digi.detid.cell().map(|cell| conditions.slot(cell));
+pub(super) fn encode(digi: &Digi, conditions: &Conditions, placement: &Placement) -> [i64; PORTS] {
+    let slot = digi
+        .detid
+        .cell()
+        .map(|cell| placement.slot(conditions.slot(cell), cell.detid().0));
     from_fn(|port| match port {
         0 => Identity::encode(slot),
         1 => digi.words.len().min(u8::MAX.into()) as i64,

@@ -28,7 +28,8 @@ use templates::TemplateTables;
 
 use super::{Conditions, Digi, Hit, SAMPLES, Settings};
 use crate::design::{
-    ChannelMap, DesignError, FixedPointKernel, Job, Loader, Outputs, item_stream, require_capacity,
+    ChannelMap, DesignError, FixedPointKernel, Job, Loader, Outputs, Placement, SlotMap,
+    item_stream,
 };
 use crate::{Batch, KernelSettings};
 
@@ -56,13 +57,16 @@ pub struct FixedPoint {
 pub struct Loaded {
     contents: Arc<Contents>,
     conditions: Arc<Conditions>,
+    placement: Placement,
 }
 
 impl Loaded {
     fn job(&self, digis: &Batch<Digi>) -> Job {
         Job {
             contents: self.contents.clone(),
-            stream: item_stream(digis, |_, digi| input::encode(digi, &self.conditions)),
+            stream: item_stream(digis, |_, digi| {
+                input::encode(digi, &self.conditions, &self.placement)
+            }),
         }
     }
 }
@@ -102,8 +106,23 @@ impl FixedPointKernel for FixedPoint {
         settings: &Settings,
         conditions: Arc<Conditions>,
     ) -> Result<(Loaded, Vec<String>), DesignError> {
+        self.load_pinned(settings, conditions, &SlotMap::default())
+    }
+
+    fn detids(conditions: &Conditions) -> Vec<u32> {
+        let channels = conditions.channels().iter();
+        channels.map(|channel| channel.cell.detid().0).collect()
+    }
+
+    fn load_pinned(
+        &self,
+        settings: &Settings,
+        conditions: Arc<Conditions>,
+        pinned: &SlotMap,
+    ) -> Result<(Loaded, Vec<String>), DesignError> {
         settings.validate()?;
-        require_capacity(Self::channels(&conditions), self.parameters.rows())?;
+        let (placement, crowding) =
+            Placement::new(pinned, &Self::detids(&conditions), self.parameters.rows())?;
         let mut loader = Loader::new(&self.design);
         let shapes = shapes::load(
             &self.template_tables,
@@ -113,12 +132,14 @@ impl FixedPointKernel for FixedPoint {
             self.parameters.shapes,
         )?;
         self.tables
-            .load(&mut loader, settings, &conditions, &shapes)?;
-        let (contents, warnings) = loader.finish();
+            .load(&mut loader, settings, &conditions, &placement, &shapes)?;
+        let (contents, mut warnings) = loader.finish();
+        warnings.extend(crowding);
         Ok((
             Loaded {
                 contents: contents.into(),
                 conditions,
+                placement,
             },
             warnings,
         ))
@@ -129,13 +150,7 @@ impl FixedPointKernel for FixedPoint {
     }
 
     fn channel_map(&self, loaded: &Loaded) -> ChannelMap {
-        ChannelMap::of_slots(
-            loaded
-                .conditions
-                .channels()
-                .iter()
-                .map(|channel| channel.cell.detid().0),
-        )
+        loaded.placement.channel_map()
     }
 
     fn reconstruct<E>(

@@ -4,6 +4,7 @@ use pulsegate_hdl::Format;
 use serde::{Deserialize, Serialize};
 
 use crate::design::{DESIGN_FILE_VERSION, DesignParameters, Key, require_version, require_within};
+use crate::hcal::DetId;
 use crate::settings::require;
 use crate::{KernelSettings, SettingsError};
 
@@ -141,5 +142,11 @@ impl DesignParameters for Parameters {
     fn set_capacity(&mut self, channels: usize) -> Result<(), SettingsError> {
         self.capacity = Some(channels);
         self.validate()
+    }
+
+    fn is_channel(detid: u32) -> bool {
+        DetId(detid)
+            .cell()
+            .is_some_and(|cell| cell.detid().0 == detid)
     }
 }

@@ -4,7 +4,7 @@ use fixed::types::{I8F24, I12F20, I16F16, U8F24};
 use pulsegate_hdl::{Builder, Column, Format};
 
 use super::{CHARGE, Parameters};
-use crate::design::{DesignError, Loader, index_format, shared_exponent};
+use crate::design::{DesignError, Loader, Placement, index_format, shared_exponent};
 use crate::hcal::{CAPACITORS, Channel, Conditions, QieBins, SAMPLES, SOI, Sensor, Settings};
 
 pub(super) const RANGES: usize = 4;
@@ -188,17 +188,22 @@ impl Tables {
         loader: &mut Loader,
         settings: &Settings,
         conditions: &Conditions,
+        placement: &Placement,
         shapes: &[usize],
     ) -> Result<(), DesignError> {
         let summed = from_soi(settings.sipm_qts_shift)..from_soi(settings.sipm_qnts_to_sum);
-        loader.set(self.channels, 0, conditions.channels().len() as u32);
+        loader.set(self.channels, 0, placement.rows() as u32);
         loader.set(self.saturation_samples, 0, sample_bits(summed));
         loader.set(self.is_corrected, 0, settings.mode.is_corrected());
         // A digi without conditions reads slot 0, which must hold something.
         loader.set(self.bias, CAPACITORS * RANGES - 1, 0);
         loader.set(self.gain, CAPACITORS - 1, 0);
         loader.refuse_misfit("these settings")?;
-        for (slot, channel) in conditions.channels().iter().enumerate() {
+        // With no known shape and nothing that makes a digi invalid, these give `no_conditions`.
+        placement
+            .gaps()
+            .for_each(|slot| loader.set(self.reads_sipm, slot, true));
+        for (slot, channel) in placement.slots().zip(conditions.channels()) {
             self.load_charges(loader, slot, channel, settings);
             self.load_gains(loader, slot, channel, settings);
             self.load_sipm(loader, slot, channel, conditions);

@@ -12,6 +12,7 @@ use serde_json::{Map, Value};
 
 use super::{Target, failure, questions};
 use crate::backends::fixed_point::Executor;
+use crate::design::Pipelining;
 use crate::{Error, Result, Synthetic};
 
 pub(super) struct OnDevice {
@@ -31,7 +32,7 @@ impl OnDevice {
 }
 
 impl Executor for OnDevice {
-    fn prepare(&mut self, design: &Arc<Design>) -> Result<()> {
+    fn prepare(&mut self, design: &Arc<Design>, _: &Pipelining) -> Result<()> {
         let offload = Offload::new(design.clone());
         let driver = self.target.open(offload.program())?;
         self.prepared = Some((design.clone(), offload, driver));

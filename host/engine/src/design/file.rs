@@ -1,0 +1,249 @@
+//! The keys of a design file: a kernel's parameters, and all else that shapes a generated folder.
+
+use std::collections::HashMap;
+use std::fmt::Write;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use pulsegate_kernels::design::{DesignParameters, FixedPointKernel, SlotMap};
+use pulsegate_kernels::{KernelSettings, SettingsError, find_name};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
+use super::Pipelining;
+use crate::{Family, Target, Vendor};
+
+/// No FPGA's logic is faster. The scheduler has narrower limits for each family.
+const CLOCKS_MHZ: std::ops::RangeInclusive<f64> = 1.0..=1000.0;
+
+static NO_CHANNELS: SlotMap = SlotMap::EMPTY;
+
+/// `None` is a key that is not given.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, bound = "P: DesignParameters")]
+pub(crate) struct DesignFile<P> {
+    #[serde(flatten)]
+    pub parameters: P,
+    #[serde(serialize_with = "write_choice", deserialize_with = "read_choice")]
+    pub target: Option<Target>,
+    #[serde(serialize_with = "write_choice", deserialize_with = "read_choice")]
+    pub vendor: Option<Vendor>,
+    pub name: Option<String>,
+    #[serde(serialize_with = "write_choice", deserialize_with = "read_choice")]
+    pub family: Option<Family>,
+    pub clock: Option<f64>,
+    pub bench_beats: Option<NonZeroUsize>,
+    pub channels: Option<SlotMap>,
+    #[serde(skip)]
+    pub(super) clock_source: Option<PathBuf>,
+}
+
+impl<P: DesignParameters> DesignFile<P> {
+    pub fn channels(&self) -> &SlotMap {
+        self.channels.as_ref().unwrap_or(&NO_CHANNELS)
+    }
+
+    pub fn pipelining(&self) -> Pipelining {
+        Pipelining {
+            family: self.family.unwrap_or_default(),
+            clock_mhz: self.clock,
+            clock_source: self.clock_source.clone(),
+        }
+    }
+
+    /// The capacity that these conditions need beside the pinned channels, unless the design fixes it.
+    pub fn rows_with<F: FixedPointKernel>(&self, conditions: &F::Conditions) -> usize {
+        match (self.parameters.capacity(), self.channels.as_ref()) {
+            (Some(capacity), _) => capacity,
+            (None, None) => F::channels(conditions),
+            (None, Some(pinned)) => {
+                let mut all = pinned.clone();
+                all.admit(&F::detids(conditions));
+                all.rows()
+            }
+        }
+    }
+
+    /// The keys that are given, each under its meaning. `note` says more of a kernel's parameter.
+    pub fn text(&self, note: impl Fn(&str) -> String) -> String {
+        let values = serde_json::to_value(&self.parameters).expect("they are plain values");
+        let mut text = format!("version = {}\n", values["version"]);
+        let mut add = |key: &str, meaning: &str, value: Option<String>| {
+            if let Some(value) = value {
+                _ = writeln!(text, "\n# {meaning}.{}\n{key} = {value}", note(key));
+            }
+        };
+        for (key, meaning, value) in self.folder_keys() {
+            add(key, meaning, value);
+        }
+        for key in P::KEYS {
+            let value = &values[key.name];
+            add(
+                key.name,
+                key.meaning,
+                (!value.is_null()).then(|| value.to_string()),
+            );
+        }
+        text + &self.channels_text()
+    }
+
+    /// Each with its meaning, and its value as TOML.
+    fn folder_keys(&self) -> [(&str, &str, Option<String>); 6] {
+        let quoted =
+            |text: Option<&str>| text.map(|text| serde_json::Value::from(text).to_string());
+        [
+            (
+                "target",
+                "The folder's language",
+                quoted(self.target.map(name_of)),
+            ),
+            (
+                "vendor",
+                "Whose boards the OpenCL is for",
+                quoted(self.vendor.map(name_of)),
+            ),
+            (
+                "name",
+                "The top module or namespace",
+                quoted(self.name.as_deref()),
+            ),
+            (
+                "family",
+                "The FPGAs that it is pipelined for",
+                quoted(self.family.map(name_of)),
+            ),
+            (
+                "clock",
+                "Its clock, in MHz",
+                self.clock.map(|clock| clock.to_string()),
+            ),
+            (
+                "bench_beats",
+                "The most beats in the bench",
+                self.bench_beats.map(|beats| beats.to_string()),
+            ),
+        ]
+    }
+
+    fn channels_text(&self) -> String {
+        let mut rows = String::new();
+        for (slot, detid) in self.channels().detids().iter().enumerate() {
+            _ = writeln!(rows, "    {detid}, # {slot}");
+        }
+        match rows.is_empty() {
+            true => rows,
+            false => format!(
+                "\n# The detid in each slot. A channel keeps its slot; write 0 to free one.\nchannels = [\n{rows}]\n"
+            ),
+        }
+    }
+}
+
+impl<P: DesignParameters> KernelSettings for DesignFile<P> {
+    const ALIASES: &[(&str, &str)] = P::ALIASES;
+    const TEXTS: &[&str] = &["name"];
+
+    fn validate(&self) -> Result<(), SettingsError> {
+        if let Some(clock) = self.clock.filter(|clock| !CLOCKS_MHZ.contains(clock)) {
+            let (lowest, highest) = CLOCKS_MHZ.into_inner();
+            let problem = format!("must be from {lowest} to {highest} MHz, not {clock}");
+            return Err(SettingsError::new("clock", problem));
+        }
+        let mut slots = HashMap::new();
+        for (detid, slot) in self.channels().channels() {
+            let problem = match slots.insert(detid, slot) {
+                Some(earlier) => format!("has {detid} in slot {earlier} and in slot {slot}"),
+                None if P::is_channel(detid) => continue,
+                None => format!("has {detid} in slot {slot}, which is no channel of this kernel"),
+            };
+            return Err(SettingsError::new("channels", problem));
+        }
+        self.parameters.validate()
+    }
+}
+
+/// A value that a design file gives by its name.
+trait Choice: Copy + PartialEq + 'static {
+    const KIND: &str;
+
+    /// The first name of a value is the one that is written.
+    fn names() -> Vec<(&'static str, Self)>;
+}
+
+impl Choice for Target {
+    const KIND: &str = "target";
+
+    fn names() -> Vec<(&'static str, Self)> {
+        vec![
+            ("verilog", Self::Verilog),
+            ("hls", Self::Hls),
+            ("opencl", Self::Opencl),
+        ]
+    }
+}
+
+impl Choice for Vendor {
+    const KIND: &str = "vendor";
+
+    fn names() -> Vec<(&'static str, Self)> {
+        vec![
+            ("amd", Self::Amd),
+            ("intel", Self::Intel),
+            ("xilinx", Self::Amd),
+            ("altera", Self::Intel),
+        ]
+    }
+}
+
+impl Choice for Family {
+    const KIND: &str = "family";
+
+    fn names() -> Vec<(&'static str, Self)> {
+        Self::ALL
+            .iter()
+            .map(|&family| (family.name(), family))
+            .collect()
+    }
+}
+
+fn name_of<T: Choice>(choice: T) -> &'static str {
+    let named = T::names().into_iter().find(|&(_, other)| other == choice);
+    named.expect("every choice has a name").0
+}
+
+fn write_choice<T: Choice, S: Serializer>(choice: &Option<T>, out: S) -> Result<S::Ok, S::Error> {
+    choice.map(name_of).serialize(out)
+}
+
+fn read_choice<'de, T: Choice, D: Deserializer<'de>>(input: D) -> Result<Option<T>, D::Error> {
+    let (names, choices): (Vec<_>, Vec<_>) = T::names().into_iter().unzip();
+    let find = |name: String| find_name(T::KIND, &name, &names).map(|position| choices[position]);
+    Option::deserialize(input)?
+        .map(find)
+        .transpose()
+        .map_err(de::Error::custom)
+}
+
+#[cfg(test)]
+mod tests {
+    use pulsegate_kernels::{ecal, hcal, tpc};
+
+    use super::*;
+
+    /// A key that is read but never written would be lost from a generated folder.
+    fn writes_every_parameter<P: DesignParameters>() {
+        let mut design = DesignFile::<P>::default();
+        _ = design.parameters.set_capacity(8);
+        let text = format!("\n{}", design.text(|_| String::new()));
+        let values = serde_json::to_value(&design.parameters).unwrap();
+        for (key, value) in values.as_object().unwrap() {
+            assert!(text.contains(&format!("\n{key} = {value}\n")), "{key}");
+        }
+    }
+
+    #[test]
+    fn every_parameter_is_written() {
+        writes_every_parameter::<hcal::Parameters>();
+        writes_every_parameter::<ecal::Parameters>();
+        writes_every_parameter::<tpc::Parameters>();
+    }
+}
