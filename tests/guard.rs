@@ -185,6 +185,28 @@ fn generate_replaces_its_own_files_and_no_others() {
 }
 
 #[test]
+fn a_folders_design_file_may_be_edited_and_given_again() {
+    let sample = with_design();
+    sample.bare(&format!("{GENERATE} -o ip")).exits(0);
+    sample.edit("ip/design.toml", |text| {
+        text.replace("lanes = 8", "lanes=16")
+    });
+    assert_harmless(
+        &sample,
+        sample.bare(&format!("{GENERATE} -o ip")),
+        2,
+        "has been changed",
+    );
+    let again = || sample.bare("generate tpc --design ip/design.toml -o ip");
+    again().exits(0);
+    assert!(sample.text("ip/design.toml").contains("lanes = 16"));
+    sample.edit("ip/design.toml", |text| {
+        text + "# closes timing on our card\n"
+    });
+    assert_harmless(&sample, again(), 2, "has been changed");
+}
+
+#[test]
 fn a_manifest_that_cannot_be_trusted_is_refused() {
     let sample = Sample::small("tpc");
     let manifest = sample.text(".pulsegate-manifest.json");

@@ -150,3 +150,18 @@ fn an_option_that_cannot_take_effect_is_refused() {
             .says(&format!("error: {name} "));
     }
 }
+
+#[test]
+fn so_is_one_of_another_target_or_way_in() {
+    let sample = Sample::small("tpc");
+    for option in ["--name a", "--conditions conditions", "--bench-beats 9"] {
+        sample
+            .bare(&format!("generate tpc --target opencl -o cl {option}"))
+            .exits(2)
+            .says("has no effect");
+    }
+    sample
+        .bare("serve tpc --listen 0 --format parquet")
+        .exits(2)
+        .says("--format is for");
+}

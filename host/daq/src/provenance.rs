@@ -19,9 +19,8 @@ struct Record<'a, S> {
     program: &'static str,
     kernel: &'static str,
     backend: BackendName,
-    /// For a fixed-point backend: the hash of its design, and its design file.
+    /// For a fixed-point backend: the hash of its design.
     design: Option<Value>,
-    design_file: Option<String>,
     settings: &'a S,
     /// For input that carries none.
     run: Option<u32>,
@@ -54,19 +53,12 @@ impl Provenance {
                 .to_string();
             Ok((name, hashes::of_file(path)?))
         };
-        let design_file = job
-            .backend_options
-            .design
-            .file
-            .as_deref()
-            .filter(|path| path.is_file());
         let record = Record {
             version: VERSION,
             program: concat!("pulsegate ", env!("CARGO_PKG_VERSION")),
             kernel: K::NAME,
             backend: service.backend,
             design,
-            design_file: design_file.map(|path| path.display().to_string()),
             settings,
             run: job.run,
             lumi: job.lumi,

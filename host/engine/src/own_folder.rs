@@ -73,6 +73,15 @@ impl<'a> OwnFolder<'a> {
         }
     }
 
+    /// Lets a file of ours be replaced though it has been edited.
+    pub fn accept_edit(&mut self, name: &str) -> Result<()> {
+        let hash = self.hash(name.as_ref())?;
+        if let Some((known, hash)) = self.known.get_mut(Path::new(name)).zip(hash) {
+            known.sha256 = hash;
+        }
+        Ok(())
+    }
+
     /// Has `fill` write into an empty folder, whose files then take their places.
     pub fn write<T>(self, fill: impl FnOnce(&Path) -> Result<T>) -> Result<T> {
         let draft = Draft::create(self.path)?;

@@ -212,6 +212,9 @@ impl Options {
         };
         service.folders = match (self.watch.clone(), self.output_dir.clone()) {
             (Some(watched), Some(output)) => Some(Folders::new(watched, output, format)),
+            (None, None) if format != Format::Csv => {
+                return Err(Error::refused("--format is for the files of --watch"));
+            }
             (None, None) => None,
             _ => return Err(Error::refused("--watch and --output-dir go together")),
         };

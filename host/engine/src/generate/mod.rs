@@ -6,10 +6,12 @@ mod material;
 mod opencl;
 mod slots;
 
+use std::collections::HashSet;
 use std::num::NonZeroUsize;
 use std::path::Path;
 
 use material::Material;
+use pulsegate_kernels::design::DesignParameters;
 
 use crate::design::{DesignFile, Parameters};
 use crate::own_folder::OwnFolder;
@@ -76,7 +78,7 @@ impl Generation {
         })?;
         job.progress.check()?;
         let moves = slots::moves(&design, &folder.join(DESIGN_FILE));
-        OwnFolder::open(folder, writer)?.write(|folder| material.write(sources, folder))?;
+        open(folder, writer, job, &design)?.write(|folder| material.write(sources, folder))?;
         moves.iter().for_each(|warning| job.log.warn_once(warning));
         let stages = stages.iter().map(|stage| {
             let (name, interval, latency) = (&stage.name, stage.interval, stage.latency);
@@ -110,4 +112,33 @@ impl Generation {
         design.clock.get_or_insert(family.default_clock_mhz());
         Ok(design)
     }
+}
+
+/// The folder's own design file may have been edited, if it is the job's and `design` keeps all that it says.
+fn open<'a, P: DesignParameters>(
+    folder: &'a Path,
+    writer: &'a str,
+    job: &Job,
+    design: &DesignFile<P>,
+) -> Result<OwnFolder<'a>> {
+    fn comments(text: &str) -> HashSet<&str> {
+        text.lines()
+            .filter_map(|line| Some(line.split_once('#')?.1.trim()))
+            .collect()
+    }
+    let (mut own, path) = (OwnFolder::open(folder, writer)?, folder.join(DESIGN_FILE));
+    let given = job
+        .backend_options
+        .design
+        .file
+        .as_deref()
+        .and_then(|file| file.canonicalize().ok());
+    if given.is_some()
+        && given == path.canonicalize().ok()
+        && let Ok(edited) = std::fs::read_to_string(&path)
+        && comments(&edited).is_subset(&comments(&design.text(|_| String::new())))
+    {
+        own.accept_edit(DESIGN_FILE)?;
+    }
+    Ok(own)
 }

@@ -10,7 +10,6 @@ use pulsegate_kernels::design::FixedPointKernel;
 use super::{DESIGN_FILE, Generation, slots};
 use crate::backends::device_failure;
 use crate::design::{DesignFile, Parameters, with_room};
-use crate::own_folder::OwnFolder;
 use crate::{Error, Job, Kernel, Result};
 
 impl Generation {
@@ -21,9 +20,19 @@ impl Generation {
         mut design: DesignFile<Parameters<K>>,
         folder: &Path,
     ) -> Result<String> {
-        if job.conditions.is_some() || !job.inputs.is_empty() || self.name.is_some() {
-            let unused = "an OpenCL program takes no name, conditions or input";
-            (job.log).warn_once(format_args!("{unused}; --capacity sizes its tables"));
+        let idle = [
+            ("--name", self.name.is_some()),
+            ("--conditions", job.conditions.is_some()),
+            ("--config", job.config.is_some()),
+            ("--set", !job.overrides.is_empty()),
+            ("--input", !job.inputs.is_empty()),
+            ("--bench-beats", self.bench_beats.is_some()),
+        ];
+        if let Some((option, _)) = idle.iter().find(|(_, is_given)| *is_given) {
+            return Err(Error::refused(format!(
+                "{option} has no effect on an OpenCL program, which has no bench and gets its tables at run time; \
+                --capacity sizes them"
+            )));
         }
         design.parameters = with_room(&design.parameters, design.channels().rows())?;
         let (vendor, clock_mhz) = (design.vendor, design.pipelining().clock_mhz());
@@ -68,7 +77,7 @@ impl Generation {
         job.progress.check()?;
         let moves = slots::moves(&design, &folder.join(DESIGN_FILE));
         // Several kernels' programs can share a folder.
-        OwnFolder::open(folder, &format!("opencl {}", K::NAME))?
+        super::open(folder, &format!("opencl {}", K::NAME), job, &design)?
             .write(|folder| super::files::write(folder, &files))?;
         moves.iter().for_each(|warning| job.log.warn_once(warning));
         Ok(report)

@@ -51,7 +51,9 @@ def join_summaries(summaries: Sequence[dict[str, Any]]) -> dict[str, Any]:
         values = [summary[name] for summary in summaries if name in summary]
         if name == "conditions_files":
             # A file that any part has read has the shorter entry.
-            whole[name] = {file: min((uses[file] for uses in values), key=len) for file in values[0]}
+            whole[name] = {
+                file: min((uses[file] for uses in values), key=len) for file in values[0]
+            }
         elif isinstance(values[0], dict):
             counts: Counter[str] = Counter()
             for more in values:
