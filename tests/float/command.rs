@@ -48,11 +48,8 @@ fn an_instruction_set_that_the_processor_lacks_is_refused() {
 fn mahi_holds_where_the_dual_form_alone_fails() {
     const SLOW: &str =
         "--set tzero_time_slew=23.960177 --set slope_time_slew=-3.178648 --set tmax_time_slew=16";
-    let times = [-5.0, -4.0, -2.3, 3.0, 6.0].map(|time| format!("--set mean_time={time}"));
+    let times = [-6.0, -4.0, -2.3, 3.0, 6.0].map(|time| format!("--set mean_time={time}"));
     let others = [
-        // Here CMSSW's fit loses so many TeV pulses that `corrected` flags over 0.5% of `wide_range`.
-        "--set mean_time=-6 --set mode=portable",
-        SLOW,
         "--set apply_time_slew=false",
         "--set time_sigma_sipm=3.17 --set time_sigma_hpd=19",
     ];

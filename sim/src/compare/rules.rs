@@ -44,7 +44,11 @@ pub(super) fn apply(
     judge.test(Check::Identical, |limit| {
         all_admit(limit, 0) && statuses.is_none_or(|(one, other)| one == other)
     });
-    let is_precise = !ours.is_imprecise() && !theirs.is_imprecise();
+    // Where the float algorithm itself fails, the same flag is agreement.
+    let is_precise = match theirs.is_single && theirs.is_imprecise() {
+        true => ours.is_imprecise(),
+        false => !ours.is_imprecise() && !theirs.is_imprecise(),
+    };
     judge.test(Check::Precise, |_| is_precise);
     if has[1] && subject != Subject::Tpc {
         judge.test(Check::Outcome, |_| we_have == they_have);

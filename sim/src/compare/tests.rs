@@ -51,6 +51,17 @@ fn a_percentage_allows_its_share_and_at_least_one_miss() {
 }
 
 #[test]
+fn a_flag_counts_against_a_backend_unless_the_float_side_has_it_too() {
+    let mut ours = [1, 2].map(|detid| row(1, detid, Status::IMPRECISE, &[9.0, 2.0, 9.0, 5.0]));
+    let mut theirs = ours;
+    assert_eq!(mahi(&ours, &theirs), [Check::PreciseFits]);
+    theirs.iter_mut().for_each(|row| row.is_single = true);
+    assert_eq!(mahi(&ours, &theirs), []);
+    ours = [1, 2].map(|detid| row(1, detid, Status::OK, &[9.0, 2.0, 9.0, 5.0]));
+    assert_eq!(mahi(&ours, &theirs), [Check::PreciseFits]);
+}
+
+#[test]
 fn a_small_gain_error_shows_as_bias() {
     let [ours, theirs] = [10.0002, 10.0].map(|energy| [fit(1, energy), fit(2, energy)]);
     assert_eq!(mahi(&ours, &theirs), [Check::EnergyBias]);
