@@ -50,6 +50,7 @@ fn mahi_holds_where_the_dual_form_alone_fails() {
         "--set tzero_time_slew=23.960177 --set slope_time_slew=-3.178648 --set tmax_time_slew=16";
     let times = [-6.0, -4.0, -2.3, 3.0, 6.0].map(|time| format!("--set mean_time={time}"));
     let others = [
+        SLOW,
         "--set apply_time_slew=false",
         "--set time_sigma_sipm=3.17 --set time_sigma_hpd=19",
     ];

@@ -191,11 +191,13 @@ impl Arena {
         self.intern(Source::Apply(op), &ids, range, fraction)
     }
 
-    /// Intervals alone miss that a square is not negative, and what a minimum or maximum is.
+    /// Intervals alone miss that a square is not negative, that a value equals itself, and what a minimum or maximum is.
     fn refined_range(&self, op: Op, ids: &[NodeId], ranges: &[Range]) -> Range {
         let range = op.range(ranges);
         match (op, ids) {
             (Op::Multiply, [a, b]) if a == b => Range::new(range.min.max(0), range.max),
+            (Op::Equal, [a, b]) if a == b => Range::point(1),
+            (Op::Less, [a, b]) if a == b => Range::point(0),
             (Op::Select, &[condition, then, otherwise]) => {
                 let condition = self.design.node(condition);
                 let (b, c) = (ranges[1], ranges[2]);
