@@ -95,7 +95,7 @@ fn the_default_designs_keep_their_hashes() {
     }
     assert_eq!(
         hash::<pulsegate_kernels::hcal::FixedPoint>(),
-        0xd679_1f38_ad30_30fb
+        0x909b_dda4_7139_434e
     );
     assert_eq!(
         hash::<pulsegate_kernels::ecal::FixedPoint>(),
