@@ -67,7 +67,7 @@ fn the_summary_gives_each_files_use() {
         "next": "a folder that is not used",
         "old.csv": "ignored",
         "pad_gain_2024.tsv": "pad_gain.csv",
-        "pad_map.csv": "pad_map.csv, not read",
+        "pad_map.csv": "pad_map.csv",
         "pedestal_noise.csv": "a table that is not needed",
     });
     assert_eq!(sample.json("s.json")["conditions_files"], uses);

@@ -28,7 +28,7 @@ def test_run_gives_the_commands_rows_and_summary(sample, backend, tmp_path):
 
 @pytest.mark.parametrize("backend", BACKENDS[3:])
 def test_the_other_backends_take_arrays(ecal, backend, tmp_path):
-    ecal.command("run", ecal.table, "--backend", backend, "-o", tmp_path / "rows.csv")
+    ecal.command("run", ecal.raw, "--backend", backend, "-o", tmp_path / "rows.csv")
     table = ecal.run(ecal.unpack(), backend=backend)
     assert_equals_file(table, tmp_path / "rows.csv")
     assert table.summary["backend"] == backend

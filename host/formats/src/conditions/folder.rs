@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::intervals::{self, Interval};
 use super::names::INTERVALS;
-use super::{Entry, Exceptions, Layer, Tables};
+use super::{Entry, Exceptions, Layer, Role, Tables};
 use crate::{Error, Log, Result, Source, TomlFile};
 
 const MISSING: &str = "is missing";
@@ -133,11 +133,10 @@ impl Folder {
             let validity = entry
                 .validity
                 .map_or(String::new(), |validity| format!(" {validity}"));
-            let unread = if entry.rows().is_some() {
-                ""
-            } else {
-                ", not read"
-            };
+            // Other tables are read only when the input needs them.
+            let is_read_at_once = entry.table.role != Role::Map && !self.varies();
+            let is_unread = is_read_at_once && entry.rows().is_none();
+            let unread = if is_unread { ", not read" } else { "" };
             (
                 self.relative(&entry.path),
                 format!("{}{validity}{unread}", entry.table.name),
