@@ -2,16 +2,14 @@
 
 use std::io::Cursor;
 
-use pulsegate_engine::{Ecal, Hcal, Tpc};
-use pulsegate_formats::{
-    Detector, Error, Folder, InputOptions, Log, Opener, Source, read_settings,
-};
+use pulsegate_formats::{Error, Files, Folder, InputOptions, Log, Opener, Source, read_settings};
 use pulsegate_kernels::tpc::Digit;
+use pulsegate_kernels::{ecal, hcal, tpc};
 
 use crate::support::{Sample, gzip};
 
 /// Reads variations of a sample's raw file in this process, since there are thousands.
-struct Reader<D: Detector> {
+struct Reader<D: Files> {
     opener: Opener<D::Item>,
     log: Log,
     bytes: Vec<u8>,
@@ -23,7 +21,7 @@ struct Outcome<T> {
     is_damaged: bool,
 }
 
-impl<D: Detector> Reader<D> {
+impl<D: Files> Reader<D> {
     fn new(sample: &Sample) -> Self {
         let log = Log::default();
         let folder = Folder::open(
@@ -72,7 +70,7 @@ fn event_size(header: &[u8]) -> usize {
     24 + u32::from_le_bytes(header[16..20].try_into().unwrap()) as usize
 }
 
-fn cms_data_survives<D: Detector<Item: PartialEq>>(sample: &Sample) {
+fn cms_data_survives<D: Files<Item: PartialEq>>(sample: &Sample) {
     let reader = Reader::<D>::new(sample);
     let (whole, starts) = (
         reader.read(&reader.bytes).unwrap().items,
@@ -116,7 +114,7 @@ fn cms_data_survives<D: Detector<Item: PartialEq>>(sample: &Sample) {
 
 #[test]
 fn hcal_damage_stays_in_its_event_and_is_counted() {
-    cms_data_survives::<Hcal>(&Sample::new(
+    cms_data_survives::<hcal::Readout>(&Sample::new(
         "hcal",
         "--raw --count 3 --channels 1400 --occupancy 0.007",
     ));
@@ -124,7 +122,7 @@ fn hcal_damage_stays_in_its_event_and_is_counted() {
 
 #[test]
 fn ecal_damage_stays_in_its_event_and_is_counted() {
-    cms_data_survives::<Ecal>(&Sample::new(
+    cms_data_survives::<ecal::Readout>(&Sample::new(
         "ecal",
         "--raw --count 3 --channels 4 --occupancy 1",
     ));
@@ -137,7 +135,7 @@ fn tpc_damage_stays_in_its_page() {
             "--raw --count 1 --channels 2400 --occupancy 0.00006 --set zs_version={version}"
         );
         let sample = Sample::new("tpc", &options);
-        let reader = Reader::<Tpc>::new(&sample);
+        let reader = Reader::<tpc::Readout>::new(&sample);
         let read = |bytes: &[u8]| {
             let outcome = reader.read(bytes).unwrap();
             let digits = outcome

@@ -132,6 +132,6 @@ fn what_has_no_raw_format_is_refused() {
     sample
         .bare("events hcal --hits -o other")
         .exits(2)
-        .says("only ECAL");
+        .says("--hits is for ecal");
     assert!(!sample.path("other").exists());
 }

@@ -167,19 +167,19 @@ fn pedestals_and_their_widths_are_each_read_in_their_own_unit() {
         let sample = Sample::copy_of("hcal", &original);
         let folder = pulsegate_formats::Folder::open(
             Some(&sample.path("conditions")),
-            <pulsegate_engine::Hcal as pulsegate_formats::Detector>::TABLES,
+            <pulsegate_kernels::hcal::Readout as pulsegate_formats::Files>::TABLES,
             &Default::default(),
             &Default::default(),
         );
         let write_in_fc = || -> pulsegate_formats::Result<()> {
-            use pulsegate_formats::Detector;
-            let calendar = pulsegate_engine::Hcal::calendar(
+            use pulsegate_formats::Files;
+            let calendar = pulsegate_kernels::hcal::Readout::calendar(
                 &folder?,
                 &Default::default(),
                 Default::default(),
             )?;
             std::fs::create_dir(sample.path("fC")).unwrap();
-            pulsegate_engine::Hcal::write_conditions(
+            pulsegate_kernels::hcal::Readout::write_conditions(
                 &calendar.sets()?[0].tables,
                 &sample.path("fC"),
             )

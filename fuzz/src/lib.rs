@@ -4,8 +4,8 @@ use std::fs;
 use std::io::Cursor;
 
 use crc_fast::{CrcAlgorithm, checksum};
-use pulsegate_engine::{BackendName, Job, Log, Session, Synthesis, Synthetic};
-use pulsegate_formats::{Folder, InputOptions, Opener, Source};
+use pulsegate_engine::{BackendName, Job, Log, Session, Synthesis, Kernel};
+use pulsegate_formats::{Files, Folder, InputOptions, Opener, Source};
 use tempfile::TempDir;
 
 /// The bytes, beginning as a format's files do, so that its parser gets them.
@@ -14,21 +14,21 @@ pub fn with_mark(mark: &[u8], bytes: &[u8]) -> Vec<u8> {
 }
 
 /// A small synthetic case, whose maps the parsers use.
-pub struct Case<K: Synthetic> {
+pub struct Case<K: Kernel> {
     pub folder: TempDir,
     opener: Opener<K::Item>,
 }
 
-impl<K: Synthetic> Case<K> {
+impl<K: Kernel> Case<K> {
     pub fn new(settings: &K::Settings) -> Self {
         let (folder, mut synthesis) = (TempDir::new().unwrap(), Synthesis::new(2, 1));
-        (synthesis.raw, synthesis.recipe.channels) = (true, Some(12));
+        (synthesis.recipe.raw, synthesis.recipe.channels) = (true, Some(12));
         synthesis
             .write::<K>(&Job::default(), folder.path())
             .unwrap();
         let tables = Folder::open(
             Some(&folder.path().join("conditions")),
-            K::TABLES,
+            K::Detector::TABLES,
             &Default::default(),
             &Log::default(),
         );

@@ -1,38 +1,42 @@
 //! CMS HCAL Mahi, CMS ECAL energy and the ALICE TPC peak finder, in float and in fixed point.
 //!
-//! Each kernel's module has its input and result types, its `Settings`, its `Conditions` and a float
-//! `Reference`. Nothing here touches a file. `pulsegate-engine` runs the other backends.
-//!
-//! Items that this documentation does not show serve pulsegate's own crates, and may change in any release.
+//! Each kernel's module declares a [`Kernel`] and its [`Detector`]. Nothing here touches a file.
+//! `pulsegate-engine` runs them on every backend.
 
-#[doc(hidden)]
 pub mod design;
 pub mod ecal;
 pub mod hcal;
+pub mod synthetic;
 pub mod tpc;
 
 mod batch;
+mod checks;
 mod chunks;
+mod columns;
 mod conditions;
+mod detector;
 mod float;
+mod kernel;
 mod lanes;
 mod mode;
+mod outline;
 mod real;
 mod settings;
 mod status;
 
 pub use batch::{Batch, Event};
+pub use checks::{Check, Discards, Limit, Preset, Rows, Rule};
+pub use columns::{Column, ColumnValue, Extras};
 pub use conditions::ConditionsError;
+pub use detector::{Detector, MapPoint, Place, Properties, Pulse};
+pub use float::FloatKernel;
+pub use kernel::{Algorithm, ClusterFinder, Kernel};
 pub use lanes::{Simd, SimdError};
 pub use mode::Mode;
+pub use outline::{ComparedValue, Outline};
 pub use real::Real;
 pub use settings::{KernelSettings, SettingsError};
+pub use settings::{find_name, name_hint};
 pub use status::Status;
-
-#[doc(hidden)]
-pub use {
-    float::FloatKernel,
-    settings::{find_name, name_hint},
-};
 
 use conditions::Slot;

@@ -1,4 +1,4 @@
-//! Runs and judges pulsegate designs: CPU model, cycle simulation, comparison and synthetic events.
+//! Runs and judges pulsegate designs: CPU model, cycle simulation, synthesis and comparison.
 //!
 //! Items that this documentation does not show serve pulsegate's own crates, and may change in any release.
 
@@ -6,7 +6,6 @@ pub mod compare;
 #[doc(hidden)]
 pub mod search;
 pub mod synth;
-pub mod synthetic;
 
 mod model;
 mod probe;

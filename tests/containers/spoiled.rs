@@ -2,8 +2,8 @@
 
 use std::io::Cursor;
 
-use pulsegate_engine::{Hcal, Tpc};
-use pulsegate_formats::{Detector, Folder, InputOptions, Log, Source};
+use pulsegate_formats::{Files, Folder, InputOptions, Log, Source};
+use pulsegate_kernels::{hcal, tpc};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
@@ -12,7 +12,7 @@ use crate::support::{Sample, offer_as_seed};
 
 /// Hands `judge` the items of the whole file, and those of each spoiled copy that is not refused, with
 /// whether damage was counted.
-fn spoil<D: Detector>(
+fn spoil<D: Files>(
     sample: &Sample,
     whole: &[u8],
     judge: impl Fn(&[D::Item], &[D::Item], bool) -> bool,
@@ -64,7 +64,7 @@ fn cms_containers_give_true_digis_and_count_those_that_they_lose() {
         write::streamer(&events, Packing::Zstandard).concat(),
         write::local_run(&events).bytes(),
     ] {
-        spoil::<Hcal>(&sample, &bytes, |intact, found, is_told| {
+        spoil::<hcal::Readout>(&sample, &bytes, |intact, found, is_told| {
             found.iter().all(|digi| intact.contains(digi))
                 && (is_told || found.len() == intact.len())
         });
@@ -76,7 +76,7 @@ fn cms_containers_give_true_digis_and_count_those_that_they_lose() {
 fn a_tf_file_keeps_its_other_frames() {
     let (sample, pages) = super::frames::sample(0.002);
     let bytes = super::frames::time_frames(&pages).concat();
-    spoil::<Tpc>(&sample, &bytes, |intact, found, _| {
+    spoil::<tpc::Readout>(&sample, &bytes, |intact, found, _| {
         let kept = intact.iter().filter(|frame| found.contains(frame)).count();
         kept + 2 >= found.len().min(intact.len())
     });
@@ -89,7 +89,7 @@ fn a_stored_table_is_refused_or_has_no_more_rows_than_it_had() {
         sample
             .command("unpack", &format!("events.raw -o {name}"))
             .exits(0);
-        spoil::<Hcal>(&sample, &sample.bytes(name), |intact, found, _| {
+        spoil::<hcal::Readout>(&sample, &sample.bytes(name), |intact, found, _| {
             found.len() <= intact.len()
         });
     }
@@ -98,7 +98,7 @@ fn a_stored_table_is_refused_or_has_no_more_rows_than_it_had() {
 #[test]
 fn an_rntuple_is_refused_or_has_no_more_frames_than_it_had() {
     let bytes = include_bytes!("../cases/tpc/rntuple.root");
-    spoil::<Tpc>(&Sample::small("tpc"), bytes, |intact, found, _| {
+    spoil::<tpc::Readout>(&Sample::small("tpc"), bytes, |intact, found, _| {
         found.len() <= intact.len()
     });
 }

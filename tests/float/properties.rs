@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use pulsegate_engine::{Ecal, Hcal, Synthesis, Synthetic};
+use pulsegate_engine::{Ecal, Hcal};
 use pulsegate_kernels::tpc::{Cell, Digit, GainCode, Pad, TimeFrame};
 use pulsegate_kernels::{Batch, Event, FloatKernel, Mode, Simd, Status, ecal, hcal, tpc};
+use pulsegate_kernels::{Kernel, synthetic::Recipe};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
@@ -28,7 +29,7 @@ fn hcal_rejects_and_gates(mode: Mode) {
         settings.first_sample_shift,
         settings.ts4_thresh,
     ) = (-1, -2, 0.01);
-    let mut events = Hcal::events(&mut settings, &Synthesis::new(0, 1));
+    let mut events = Hcal::synthetic(&mut settings, &Recipe::new(0, 1));
     let mut digis = events.batch(10).items().to_vec();
     for digi in digis.iter_mut().step_by(2) {
         let word = random.random_range(0..digi.words.len());
@@ -87,7 +88,7 @@ fn hcal_rejects_and_gates(mode: Mode) {
 #[test]
 fn an_hcal_fit_whose_covariance_is_not_positive_has_method_0s_energy() {
     let mut settings = hcal::Settings::default();
-    let mut events = Hcal::events(&mut settings, &Synthesis::new(0, 1));
+    let mut events = Hcal::synthetic(&mut settings, &Recipe::new(0, 1));
     let (digis, usual) = (events.batch(2), events.conditions());
     let mut channels = usual.channels().to_vec();
     channels
@@ -127,7 +128,7 @@ fn ecal_follows_the_reference(mode: Mode) {
     let (mut random, mut settings) = (ChaCha8Rng::seed_from_u64(2), ecal::Settings::default());
     // About half of the events below are older.
     (settings.mode, settings.laser_max_age) = (mode, 500_000);
-    let mut events = Ecal::events(&mut settings, &Synthesis::new(0, 2));
+    let mut events = Ecal::synthetic(&mut settings, &Recipe::new(0, 2));
     let (conditions, mut mixed) = (events.conditions().clone(), Batch::default());
     for (mut event, mut inputs) in events.by_ref().take(20) {
         event.time = event

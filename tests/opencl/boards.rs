@@ -56,7 +56,6 @@ fn a_binary_of_anything_else_is_refused() {
         .position(|bytes| bytes == b"poclbin")
         .unwrap()..];
     sample.write("plain.bin", plain);
-    run(&sample, "opencl-fixed", "--binary plain.bin").exits(0);
     sample.write("cut.bin", &plain[..200]);
     sample.write("text.bin", "not a program");
     sample.write("empty.bin", "");
@@ -66,6 +65,7 @@ fn a_binary_of_anything_else_is_refused() {
         ("board/ecal_float.bin", "another design"),
         ("board/ecal_fixed.bin --capacity 300", "another design"),
         ("short.bin", "checksum"),
+        ("plain.bin", "has no checksum"),
         ("cut.bin", "cut.bin: "),
         ("text.bin", "is no binary for"),
         ("empty.bin", "is no binary for"),

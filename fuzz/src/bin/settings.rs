@@ -4,7 +4,7 @@
 use std::num::NonZeroUsize;
 use std::sync::LazyLock;
 
-use pulsegate_engine::{BackendName, Ecal, Hcal, Job, Session, Synthetic, Tpc};
+use pulsegate_engine::{BackendName, Ecal, Hcal, Job, Session, Kernel, Tpc};
 use pulsegate_formats::read_settings;
 use pulsegate_fuzz::Case;
 
@@ -12,7 +12,7 @@ static HCAL: LazyLock<Case<Hcal>> = LazyLock::new(|| Case::new(&Default::default
 static ECAL: LazyLock<Case<Ecal>> = LazyLock::new(|| Case::new(&Default::default()));
 static TPC: LazyLock<Case<Tpc>> = LazyLock::new(|| Case::new(&Default::default()));
 
-fn run<K: Synthetic>(case: &Case<K>, input: &str, bytes: &[u8]) {
+fn run<K: Kernel>(case: &Case<K>, input: &str, bytes: &[u8]) {
     for line in String::from_utf8_lossy(bytes).lines() {
         _ = read_settings::<K::Settings>(None, &[line.to_owned()]);
     }

@@ -4,7 +4,7 @@
 use std::io::Cursor;
 use std::sync::LazyLock;
 
-use pulsegate_engine::{Ecal, Hcal, Result, Tpc};
+use pulsegate_engine::{Ecal, Hcal, Kernel, Result, Tpc};
 use pulsegate_formats::{ResultReader, Source};
 use pulsegate_fuzz::Case;
 
@@ -14,7 +14,7 @@ static TPC: LazyLock<Case<Tpc>> = LazyLock::new(|| Case::new(&Default::default()
 
 fn read_results(bytes: &[u8]) -> Result<()> {
     let source = Source::new("results", Cursor::new(bytes.to_vec()))?;
-    let mut reader = ResultReader::<2>::open::<Hcal>(source, &["energy", "chi2"])?;
+    let mut reader = ResultReader::<2>::open(source, &Hcal::outline().detector, &["energy", "chi2"])?;
     while reader.read_row()?.is_some() {}
     Ok(())
 }

@@ -3,41 +3,31 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use clap::{Args, ValueEnum};
+use clap::Args;
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use pulsegate_engine::{
-    BackendName, DesignOptions, Family, Job, Log, Purpose, Simd, Simulator, refuse_idle_options,
+    AnyKernel, BackendName, DesignOptions, Family, Job, Log, Purpose, Simd, Simulator,
+    refuse_idle_options,
 };
 
 use crate::device_args::DeviceArgs;
 use crate::outcome::say;
 
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum KernelName {
-    /// CMS HCAL: the Mahi fit
-    Hcal,
-    /// CMS ECAL: amplitude and energy
-    Ecal,
-    /// ALICE TPC: peaks and noise suppression
-    Tpc,
-}
-
-/// Calls a generic method with the kernel's type.
-macro_rules! with_kernel {
-    ($name:expr, $receiver:ident.$method:ident($($argument:expr),*)) => {
-        match $name {
-            $crate::args::KernelName::Hcal => $receiver.$method::<pulsegate_engine::Hcal>($($argument),*),
-            $crate::args::KernelName::Ecal => $receiver.$method::<pulsegate_engine::Ecal>($($argument),*),
-            $crate::args::KernelName::Tpc => $receiver.$method::<pulsegate_engine::Tpc>($($argument),*),
-        }
+/// Parses a kernel's name, and lists them in the help.
+pub fn kernels() -> impl TypedValueParser<Value = AnyKernel> {
+    let value = |kernel: AnyKernel| {
+        PossibleValue::new(kernel.name)
+            .help(kernel.title)
+            .hide(!kernel.is_listed)
     };
+    PossibleValuesParser::new(AnyKernel::all().map(value)).try_map(|name| AnyKernel::named(&name))
 }
-pub(crate) use with_kernel;
 
 /// What is read.
 #[derive(Args)]
 pub struct InputArgs {
-    #[arg(ignore_case = true)]
-    pub kernel: KernelName,
+    #[arg(ignore_case = true, value_parser = kernels())]
+    pub kernel: AnyKernel,
     /// Raw files (FRD, EDM, streamer, local run, pages, .tf), or tables of digis, hits or digits (text,
     /// Parquet, ROOT); plain or gzipped; - is standard input
     #[arg(required = true, value_name = "INPUT")]
@@ -192,7 +182,7 @@ impl BackendArgs {
             _ => self.device.has(option),
         })?;
         job.backend_options.simd = self.simd.unwrap_or_default();
-        job.backend_options.device = self.device.options()?;
+        job.backend_options.device = self.device.options();
         job.backend_options.design = self.design.options();
         job.backend_options.simulator = self.simulator.unwrap_or_default();
         job.backend_options.stall_seed = self.stalls;

@@ -4,9 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-use pulsegate_engine::{DeviceOptions, Result};
-
-use crate::binary_guard::refuse_crashing_binary;
+use pulsegate_engine::DeviceOptions;
 
 #[derive(Args)]
 pub struct DeviceArgs {
@@ -45,12 +43,12 @@ impl DeviceArgs {
         }
     }
 
-    pub fn options(&self) -> Result<DeviceOptions> {
+    pub fn options(&self) -> DeviceOptions {
         let mut options = DeviceOptions::default();
         (options.device, options.fall_back) = (self.device.clone(), self.fallback.is_some());
         let driver = &mut options.driver;
         driver.binary.clone_from(&self.binary);
         (driver.work_group_size, driver.launch_items) = (self.work_group_size, self.launch_items);
-        refuse_crashing_binary(&options).map(|()| options)
+        options
     }
 }

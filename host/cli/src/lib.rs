@@ -2,7 +2,6 @@
 //! the library that programs should call is `pulsegate-engine`.
 
 mod args;
-mod binary_guard;
 mod commands;
 mod device_args;
 mod duration;
@@ -15,9 +14,6 @@ use std::io::{self, Write};
 
 use clap::Parser;
 
-#[doc(hidden)]
-pub use binary_guard::{refuse_crashing_binary, set_launcher};
-
 /// LHC reconstruction kernels as fixed-point hardware: generate, simulate and cross-check.
 #[derive(Parser)]
 #[command(name = "pulsegate", version, after_help = outcome::AFTER_HELP)]
@@ -28,7 +24,6 @@ struct Cli {
 
 /// Runs a command line, whose first word is the program, and gives its exit status. After `--help`
 /// or bad usage the process ends here.
-#[doc(hidden)]
 pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     // With a handler, a write beyond the file-size limit fails like any other, and does not kill.
     _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, std::sync::Arc::default());

@@ -22,6 +22,9 @@ const PAGE: usize = 4096;
 /// Counts by name.
 pub(crate) type Counts = BTreeMap<Cow<'static, str>, u64>;
 
+/// Events' numbers, by the cause of their damage.
+pub(crate) type DamagedEvents = BTreeMap<String, Vec<u64>>;
+
 /// What became of some events.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]

@@ -8,17 +8,16 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use pulsegate_engine::{Auditor, Error, Job, Kernel, Log, Result, Subject};
+use pulsegate_engine::{Auditor, Error, Job, Kernel, Log, Result};
 use pulsegate_formats::{Calendar, Contents, Folder, InputOptions};
 use pulsegate_kernels::Event;
 use pulsegate_kernels::design::FixedPointKernel;
 use tracing::{error, info, warn};
 
 use crate::Service;
-use crate::monitor::Concern;
+use crate::monitor::{Concern, Monitor};
 use crate::provenance::Provenance;
-use crate::service::Shared;
-use crate::watch::Stamp;
+use crate::stamp::Stamp;
 
 /// Between two looks at the folder. A change is taken up once it has lasted from one to the next.
 const LOOK: Duration = Duration::from_millis(250);
@@ -54,7 +53,7 @@ impl<K: Kernel> Edition<K> {
                 name => Error::refused(format!("the interval `{name}`: {cause}")),
             };
             let channels = K::FixedPoint::channels(&set.tables);
-            if channels == 0 && K::SUBJECT != Subject::Tpc {
+            if channels == 0 && !K::DETECTOR.is_framed {
                 return Err(refuse(
                     &"no channel has a row in every table of the conditions",
                 ));
@@ -64,7 +63,7 @@ impl<K: Kernel> Edition<K> {
         drop(K::opener(&folder, settings, &InputOptions::default())?);
         match folder.lacking() {
             // Only some of the TPC's formats need a map.
-            Some(lack) if K::SUBJECT != Subject::Tpc => Err(lack),
+            Some(lack) if !K::DETECTOR.is_framed => Err(lack),
             _ => Ok(Self {
                 number,
                 provenance: Provenance::new::<K>(service, settings, &folder, auditor.design())?,
@@ -167,8 +166,14 @@ impl<K: Kernel> Editions<K> {
 }
 
 /// Stages the folder whenever it changes or `requests` asks, until that is closed.
-pub(crate) fn follow<K: Kernel>(shared: &Shared<K>, requests: Receiver<()>) {
-    let look = || fingerprint::<K>(&shared.service.job);
+pub(crate) fn follow<K: Kernel>(
+    service: &Service,
+    settings: &K::Settings,
+    editions: &Editions<K>,
+    monitor: &Monitor,
+    requests: Receiver<()>,
+) {
+    let look = || fingerprint::<K>(&service.job);
     let mut last = look();
     loop {
         let is_asked = match requests.recv_timeout(LOOK) {
@@ -176,21 +181,26 @@ pub(crate) fn follow<K: Kernel>(shared: &Shared<K>, requests: Receiver<()>) {
             request => request.is_ok(),
         };
         let earlier = std::mem::replace(&mut last, look());
-        if !is_asked && (last != earlier || shared.editions.has_judged(&last)) {
+        if !is_asked && (last != earlier || editions.has_judged(&last)) {
             continue;
         }
-        let old = shared.editions.newest();
-        let new = Edition::read(old.number + 1, &shared.service, &shared.settings);
+        let old = editions.newest();
+        let new = Edition::read(old.number + 1, service, settings);
         // A folder that changed while it was read gets another turn.
         if look() == last {
-            stage(shared, &old, new);
-            *shared.editions.judged.lock() = last.clone();
+            stage(service, editions, monitor, &old, new);
+            *editions.judged.lock() = last.clone();
         }
     }
 }
 
-fn stage<K: Kernel>(shared: &Shared<K>, old: &Edition<K>, new: Result<Edition<K>>) {
-    let monitor = &shared.monitor;
+fn stage<K: Kernel>(
+    service: &Service,
+    editions: &Editions<K>,
+    monitor: &Monitor,
+    old: &Edition<K>,
+    new: Result<Edition<K>>,
+) {
     let new = match new.and_then(|new| new.succeeding(old)) {
         Ok(new) => Arc::new(new),
         Err(error) => {
@@ -201,10 +211,10 @@ fn stage<K: Kernel>(shared: &Shared<K>, old: &Edition<K>, new: Result<Edition<K>
             return;
         }
     };
-    *shared.editions.newest.lock() = new.clone();
+    *editions.newest.lock() = new.clone();
     monitor.health.clear(Concern::Conditions);
-    new.announce(&shared.service);
-    let last_event = *shared.editions.last_event.lock();
+    new.announce(service);
+    let last_event = *editions.last_event.lock();
     let is_late = |event: &Event| match (old.name_for(event), new.name_for(event)) {
         (Some(before), Some(now)) => before != now && !before.is_empty(),
         (before, now) => before != now,

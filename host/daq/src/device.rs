@@ -9,13 +9,22 @@ use pulsegate_engine::{Backend, BackendName, Error, Kernel, Result};
 use pulsegate_kernels::Batch;
 use tracing::{error, info};
 
-use crate::monitor::{Concern, DeviceState};
-use crate::queue::Work;
+use crate::conditions::Editions;
+use crate::monitor::{Concern, DeviceState, Monitor};
+use crate::options::Service;
+use crate::queue::{Queue, Work};
 use crate::recheck::{Sample, Sampler};
-use crate::service::Shared;
+
+/// Where a device finds its work, and tells of it.
+pub(crate) struct Handles<'a, K: Kernel> {
+    pub editions: &'a Editions<K>,
+    pub queue: &'a Queue<K>,
+    pub monitor: &'a Monitor,
+}
 
 pub(crate) struct Device<'a, K: Kernel> {
-    shared: &'a Shared<K>,
+    handles: Handles<'a, K>,
+    name: BackendName,
     /// Its position in the service's list.
     index: usize,
     backend: Box<dyn Backend<K>>,
@@ -31,19 +40,22 @@ pub(crate) struct Device<'a, K: Kernel> {
 impl<'a, K: Kernel> Device<'a, K> {
     /// Loads conditions, at which an OpenCL device takes its known-answer test.
     pub fn open(
-        shared: &'a Shared<K>,
+        service: &Service,
+        settings: &K::Settings,
+        handles: Handles<'a, K>,
         index: usize,
         samples: SyncSender<Sample<K>>,
     ) -> Result<Self> {
-        let (service, edition) = (&shared.service, shared.editions.newest());
+        let (edition, queue, monitor) = (handles.editions.newest(), handles.queue, handles.monitor);
         let mut options = service.job.backend_options.clone();
         if let Some(name) = service.devices.get(index) {
             options.device.device = Some(name.clone());
         }
         let mut device = Self {
-            shared,
+            handles,
+            name: service.backend,
             index,
-            backend: options.create(service.backend, &shared.settings, &service.job.log.fresh())?,
+            backend: options.create(service.backend, settings, &service.job.log.fresh())?,
             loaded: None,
             in_use: None,
             state: DeviceState::Working,
@@ -52,10 +64,10 @@ impl<'a, K: Kernel> Device<'a, K> {
         };
         if let Some(set) = edition.calendar.sets()?.first() {
             device.load(&set.tables)?;
-            shared.monitor.show_conditions(edition.number, &set.name);
+            monitor.show_conditions(edition.number, &set.name);
         }
-        shared.queue.lengthen_batches(device.backend.batch_items());
-        shared.monitor.show_device(index, device.state);
+        queue.lengthen_batches(device.backend.batch_items());
+        monitor.show_device(index, device.state);
         device.notice_fallback();
         let summary = device.backend.summary();
         let name = summary.get("device").and_then(|name| name.as_str());
@@ -69,7 +81,7 @@ impl<'a, K: Kernel> Device<'a, K> {
 
     /// Works until the queue closes, or the device is lost. Then its batch goes back to the others.
     pub fn work(mut self) -> Result<()> {
-        let (queue, monitor, device) = (&self.shared.queue, &self.shared.monitor, self.index);
+        let (queue, monitor, device) = (self.handles.queue, self.handles.monitor, self.index);
         let mut suspects = VecDeque::new();
         while let Some(batch) = suspects
             .pop_front()
@@ -77,8 +89,7 @@ impl<'a, K: Kernel> Device<'a, K> {
             .or_else(|| queue.take())
         {
             // A simulator may take any time.
-            let _timer = (self.shared.service.backend != BackendName::Rtl)
-                .then(|| monitor.health.time(device));
+            let _timer = (self.name != BackendName::Rtl).then(|| monitor.health.time(device));
             let outcomes = catch_unwind(AssertUnwindSafe(|| self.reconstruct(&batch)));
             match outcomes.unwrap_or_else(|_| Err(Error::stopped("the backend panicked"))) {
                 Ok(outcomes) => self.hand_out(batch, outcomes),
@@ -134,10 +145,10 @@ impl<'a, K: Kernel> Device<'a, K> {
         }
         self.notice_fallback();
         self.notice_conditions(first.edition, first.set_name());
-        self.shared
+        self.handles
             .monitor
             .count_batch(self.index, batch.spans().len());
-        (batch.spans().last().iter()).for_each(|(event, _)| self.shared.editions.pass(*event));
+        (batch.spans().last().iter()).for_each(|(event, _)| self.handles.editions.pass(*event));
         joined.clear();
         self.joined = joined;
         Ok(outcomes)
@@ -163,7 +174,7 @@ impl<'a, K: Kernel> Device<'a, K> {
     fn notice_fallback(&mut self) {
         if self.state == DeviceState::Working && self.backend.has_fallen_back() {
             self.state = DeviceState::FallenBack;
-            let (monitor, index) = (&self.shared.monitor, self.index);
+            let (monitor, index) = (self.handles.monitor, self.index);
             monitor.show_device(index, self.state);
             let text = format!("the CPU has taken over from device {index}");
             monitor.health.note(Concern::Device(index), text);
@@ -174,7 +185,7 @@ impl<'a, K: Kernel> Device<'a, K> {
         if (self.in_use.as_ref()).is_none_or(|known| (known.0, known.1.as_str()) != (edition, name))
         {
             self.in_use = Some((edition, name.to_owned()));
-            self.shared.monitor.show_conditions(edition, name);
+            self.handles.monitor.show_conditions(edition, name);
         }
     }
 }

@@ -10,8 +10,8 @@ mod address;
 mod conditions;
 mod device;
 mod drain;
+mod intake;
 mod lobby;
-mod messages;
 mod monitor;
 mod options;
 mod part;
@@ -21,12 +21,12 @@ mod queue;
 mod recheck;
 mod replay;
 mod service;
+mod stamp;
 mod state;
 mod stream;
 mod unpacker;
 mod watch;
 
-#[doc(hidden)]
 pub use {
     accounts::{Account, Tally},
     address::{Address, Token},

@@ -1,12 +1,21 @@
 //! Events on their way through the service.
 
+use std::fs::File;
 use std::sync::Arc;
 
-use pulsegate_engine::{Kernel, Result, Subject};
+use bytes::Bytes;
+use pulsegate_engine::{Kernel, Result};
 use pulsegate_formats::{Set, TableWriter};
 use pulsegate_kernels::{Batch, Event, Status};
 
 use crate::accounts::{Tally, raise};
+
+/// Where an event's raw bytes can be found again.
+#[derive(Clone)]
+pub(crate) enum Origin {
+    Frame(Bytes),
+    File(Arc<File>),
+}
 
 /// Consecutive events of one sender that share their conditions.
 pub(crate) struct Part<K: Kernel> {
@@ -61,7 +70,7 @@ impl<K: Kernel> Part<K> {
 
     /// One that no interval covers, or an ECAL event without a time.
     pub fn event_without_conditions(&self) -> Option<&Event> {
-        let is_timeless = |event: &Event| K::SUBJECT == Subject::Ecal && event.time.is_none();
+        let is_timeless = |event: &Event| K::DETECTOR.needs_time && event.time.is_none();
         let mut events = self.batch.events().map(|(event, _)| event);
         events.find(|event| self.conditions.is_none() || is_timeless(event))
     }
@@ -79,7 +88,7 @@ impl<K: Kernel> Part<K> {
             for (item, outcome) in items.zip(&self.outcomes()[span.clone()]) {
                 K::write_outcome(table, event, item, outcome)?;
                 let (status, count) = match self.conditions {
-                    Some(_) => K::status(item, outcome),
+                    Some(_) => K::tally(item, outcome),
                     None => (Status::NO_CONDITIONS, K::size(item)),
                 };
                 rows[usize::from(status.bits())] += count as u64;

@@ -4,7 +4,7 @@ use bytes::{Buf, BufMut};
 use pulsegate_engine::BackendName;
 use serde::{Deserialize, Serialize};
 
-use crate::messages::Cut;
+use pulsegate_formats::Cut;
 
 pub(crate) const VERSION: u32 = 1;
 const MAGIC: &[u8; 4] = b"PGAT";

@@ -8,8 +8,7 @@ use prometheus_client::metrics::gauge::Gauge;
 use pulsegate_engine::{Error, Kernel, Result};
 use tokio::sync::oneshot;
 
-use crate::part::Part;
-use crate::recheck::Origin;
+use crate::part::{Origin, Part};
 
 /// A connection, or the watched folder. Senders take turns.
 #[derive(Clone, Copy, PartialEq, Eq)]

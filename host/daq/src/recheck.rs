@@ -1,34 +1,24 @@
 //! Does a share of the events again on the CPU, and saves those that come out otherwise.
 
-use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, SyncSender};
 use std::time::SystemTime;
 
-use bytes::Bytes;
-use pulsegate_engine::{Auditor, Error, Kernel, Log, Mismatch, Result, Subject};
-use pulsegate_formats::{Layout, Source, TableWriter, write_file};
+use pulsegate_engine::{Auditor, Error, Kernel, Log, Mismatch, Result};
+use pulsegate_formats::{Contents, Cut, Files, Layout, Source, TableWriter, excerpts, write_file};
 use pulsegate_kernels::Event;
 use tracing::error;
 
 use crate::accounts::Tally;
-use crate::messages;
-use crate::monitor::Concern;
-use crate::part::Part;
-use crate::service::Shared;
+use crate::monitor::{Concern, Monitor};
+use crate::options::Service;
+use crate::part::{Origin, Part};
 
 /// Samples that may wait. Beyond them the devices wait, so that the share is kept.
 pub(crate) const BACKLOG: usize = 16;
 /// Events that are saved and logged for each alarm, so that a broken device does not fill the disk.
 const SAVED: u32 = 100;
-
-/// Where an event's raw bytes can be found again.
-#[derive(Clone)]
-pub(crate) enum Origin {
-    Frame(Bytes),
-    File(Arc<File>),
-}
 
 /// One event, with its outcomes.
 pub(crate) struct Sample<K: Kernel> {
@@ -78,10 +68,14 @@ impl<K: Kernel> Sampler<K> {
 }
 
 /// Checks samples until every device has ended.
-pub(crate) fn audit<K: Kernel>(shared: &Shared<K>, samples: Receiver<Sample<K>>) -> Result<()> {
-    let (service, monitor) = (&shared.service, &shared.monitor);
+pub(crate) fn audit<K: Kernel>(
+    service: &Service,
+    settings: &K::Settings,
+    monitor: &Monitor,
+    samples: Receiver<Sample<K>>,
+) -> Result<()> {
     let (options, log) = (&service.job.backend_options, Default::default());
-    let mut auditor = Auditor::<K>::new(service.backend, &shared.settings, options, &log)?;
+    let mut auditor = Auditor::<K>::new(service.backend, settings, options, &log)?;
     let mut since_alarm = 0;
     for sample in samples {
         let (Sample { part, device, .. }, event) = (&sample, sample.event());
@@ -98,10 +92,11 @@ pub(crate) fn audit<K: Kernel>(shared: &Shared<K>, samples: Receiver<Sample<K>>)
                 0
             };
             if since_alarm < SAVED {
-                let saved = match sample.save(expected, shared) {
-                    Ok(path) => path.display().to_string(),
-                    Err(error) => format!("no: {error}"),
-                };
+                let saved =
+                    match sample.save(expected, service, K::Detector::cut(&K::reading(settings))) {
+                        Ok(path) => path.display().to_string(),
+                        Err(error) => format!("no: {error}"),
+                    };
                 error!(
                     device,
                     run = event.run,
@@ -126,11 +121,8 @@ impl<K: Kernel> Sample<K> {
     }
 
     /// Writes the raw bytes, the time and both sides' results. Gives the path of the first.
-    fn save(mut self, expected: Vec<K::Outcome>, shared: &Shared<K>) -> Result<PathBuf> {
-        let state = shared
-            .service
-            .state_folder()
-            .map_or(Path::new("."), |path| path);
+    fn save(mut self, expected: Vec<K::Outcome>, service: &Service, cut: Cut) -> Result<PathBuf> {
+        let state = service.state_folder().map_or(Path::new("."), |path| path);
         let (folder, event) = (state.join("mismatches"), self.event());
         std::fs::create_dir_all(&folder).map_err(|error| Error::io(folder.display(), error))?;
         let now = SystemTime::UNIX_EPOCH
@@ -141,7 +133,7 @@ impl<K: Kernel> Sample<K> {
         let path = |ending| folder.join(format!("{run}event{}_{now}.{ending}", event.number));
 
         let mut layout = Layout::default();
-        layout.amplitudes = K::SUBJECT == Subject::Ecal || shared.service.amplitudes;
+        layout.amplitudes = K::has_extras(Contents::default(), service.amplitudes);
         (layout.runs, layout.sets) = (event.run.is_some(), !self.part.set_name().is_empty());
         let found = self.part.outcomes().to_vec();
         for (ending, outcomes) in [("device.csv", found), ("cpu.csv", expected)] {
@@ -165,13 +157,12 @@ impl<K: Kernel> Sample<K> {
                         && found.run.is_none_or(|run| Some(run) == event.run)
                         && found.lumi.is_none_or(|lumi| Some(lumi) == event.lumi)
                 };
-                let mut job = shared.service.job.clone();
-                job.log = Log::default();
-                let found = messages::of_file(open, &job, shared.cut, |found| {
+                let (options, log) = (&service.job.input_options, Log::default());
+                let found = excerpts(open()?, cut, options, &log, |found| {
                     found.is_some_and(is_wanted)
                 })?;
                 match found.into_iter().next() {
-                    Some(message) => message.bytes,
+                    Some(excerpt) => excerpt.bytes.into(),
                     None => open()?.read_to_end()?.into(),
                 }
             }

@@ -7,8 +7,8 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock, mpsc};
 use std::thread::Scope;
 
-use pulsegate_engine::{Error, Kernel, Result, Synthetic, known_answer_test};
-use pulsegate_formats::read_settings;
+use pulsegate_engine::{Error, Kernel, Result, known_answer_test};
+use pulsegate_formats::{Files, read_settings};
 use sd_notify::NotifyState;
 use tokio::runtime::Runtime;
 use tokio::signal::unix::{Signal, SignalKind, signal};
@@ -16,9 +16,9 @@ use tracing::{error, info};
 
 use crate::accounts::Books;
 use crate::conditions::{self, Edition, Editions};
-use crate::device::Device;
+use crate::device::{Device, Handles};
 use crate::drain::Drain;
-use crate::messages::Cut;
+use crate::intake::Intake;
 use crate::monitor::{self, Concern, Monitor};
 use crate::queue::Queue;
 use crate::watch::{self, Ledger, Watcher};
@@ -32,17 +32,10 @@ pub struct Ready {
     pub metrics: Option<Address>,
 }
 
-/// What every thread and task of the service has.
-pub(crate) struct Shared<K: Kernel> {
-    pub service: Service,
-    pub settings: K::Settings,
-    pub cut: Cut,
-    pub editions: Editions<K>,
-    pub queue: Queue<K>,
-    pub books: Arc<Books>,
-    pub monitor: Arc<Monitor>,
-    pub drain: Drain,
-    /// Why the service cannot go on.
+/// A service that has been given its conditions.
+struct Running<K: Kernel> {
+    intake: Arc<Intake<K>>,
+    /// Why it cannot go on.
     failure: OnceLock<Error>,
 }
 
@@ -57,7 +50,7 @@ struct Doors {
 
 impl Service {
     /// Serves until SIGTERM or SIGINT, and drains. `announce` is called when data can be taken.
-    pub fn run<K: Synthetic>(self, announce: impl FnOnce(Ready)) -> Result<Account> {
+    pub fn run<K: Kernel>(self, announce: impl FnOnce(Ready)) -> Result<Account> {
         self.validate()?;
         let mut runtime = tokio::runtime::Builder::new_multi_thread();
         self.job
@@ -68,28 +61,31 @@ impl Service {
         let books = Arc::new(Books::default());
         let doors = Doors::open(&self, K::NAME, &books, &runtime)?;
         let monitor = Arc::new(Monitor::new(books.clone()));
-        let shared = Arc::new(Shared::<K> {
+        let intake = Arc::new(Intake::<K> {
             editions: Editions::new(Edition::read(1, &self, &settings)?),
             queue: Queue::new(monitor.queue_depth.clone()),
-            cut: Cut::of::<K>(&settings),
+            cut: K::Detector::cut(&K::reading(&settings)),
             service: self,
             settings,
             books,
             monitor,
             drain: Drain::default(),
-            failure: OnceLock::new(),
         });
-        let (service, working) = (&shared.service, AtomicUsize::new(0));
-        shared.editions.newest().announce(service);
+        let running = Running {
+            intake: intake.clone(),
+            failure: OnceLock::new(),
+        };
+        let (service, working) = (&intake.service, AtomicUsize::new(0));
+        intake.editions.newest().announce(service);
         known_answer_test::<K>(service.backend, &service.job.backend_options)?;
         std::thread::scope(|scope| {
-            let served = (shared.start_devices(scope, &working))
-                .and_then(|()| shared.serve(scope, doors, &runtime, announce));
-            shared.queue.close(Error::stopped("the service has ended"));
+            let served = (running.start_devices(scope, &working))
+                .and_then(|()| running.serve(scope, doors, &runtime, announce));
+            intake.queue.close(Error::stopped("the service has ended"));
             served
         })?;
         runtime.shutdown_background();
-        let account = shared.books.account(K::NAME, service.backend);
+        let account = intake.books.account(K::NAME, service.backend);
         let total = &account.total;
         info!(
             events_in = total.events_in,
@@ -97,7 +93,7 @@ impl Service {
             events_damaged = total.events_damaged(),
             "the service has ended"
         );
-        shared.failure.get().cloned().map_or(Ok(account), Err)
+        running.failure.get().cloned().map_or(Ok(account), Err)
     }
 }
 
@@ -140,7 +136,7 @@ impl Doors {
     }
 }
 
-impl<K: Kernel> Shared<K> {
+impl<K: Kernel> Running<K> {
     /// Runs a thread without which the service ends.
     fn essential<'s>(
         &'s self,
@@ -152,8 +148,10 @@ impl<K: Kernel> Shared<K> {
             if let Err(error) = ended.unwrap_or_else(|_| Err(Error::stopped("a thread panicked"))) {
                 let error = Error::stopped(error);
                 error!(%error, "the service cannot go on");
-                self.queue.close(self.failure.get_or_init(|| error).clone());
-                self.drain.begin();
+                self.intake
+                    .queue
+                    .close(self.failure.get_or_init(|| error).clone());
+                self.intake.drain.begin();
             }
         })
     }
@@ -165,14 +163,29 @@ impl<K: Kernel> Shared<K> {
         working: &'s AtomicUsize,
     ) -> Result<()> {
         let (samples, drawn) = mpsc::sync_channel(recheck::BACKLOG);
-        let job = &self.service.job;
+        let Intake {
+            service,
+            settings,
+            editions,
+            queue,
+            monitor,
+            ..
+        } = &*self.intake;
+        let job = &service.job;
         let alone = job.pool_of(Some(NonZeroUsize::MIN))?;
-        self.essential(scope, move || alone.install(|| recheck::audit(self, drawn)));
-        for index in 0..self.service.devices.len().max(1) {
+        self.essential(scope, move || {
+            alone.install(|| recheck::audit::<K>(service, settings, monitor, drawn))
+        });
+        for index in 0..service.devices.len().max(1) {
             let pool = job.pool_of(job.threads)?;
             let (samples, (tell, told)) = (samples.clone(), mpsc::channel());
             let work = move || {
-                let device = Device::open(self, index, samples);
+                let handles = Handles {
+                    editions,
+                    queue,
+                    monitor,
+                };
+                let device = Device::open(service, settings, handles, index, samples);
                 _ = tell.send(device.as_ref().map(|_| ()).map_err(Error::clone));
                 let lost = device.ok().and_then(|device| device.work().err());
                 lost.filter(|_| working.fetch_sub(1, Relaxed) == 1)
@@ -187,13 +200,13 @@ impl<K: Kernel> Shared<K> {
     }
 
     fn serve<'s>(
-        self: &'s Arc<Self>,
+        &'s self,
         scope: &'s Scope<'s, '_>,
         doors: Doors,
         runtime: &Runtime,
         announce: impl FnOnce(Ready),
     ) -> Result<()> {
-        let (service, shared): (_, &Self) = (&self.service, self);
+        let (service, intake) = (&self.intake.service, &*self.intake);
         let address = |listener: &tokio::net::TcpListener| listener.local_addr().ok().map(Address);
         let ready = Ready {
             listen: doors.listener.as_ref().and_then(address),
@@ -201,7 +214,13 @@ impl<K: Kernel> Shared<K> {
         };
         let (reload, reloads) = mpsc::sync_channel(1);
         self.essential(scope, || {
-            conditions::follow(shared, reloads);
+            conditions::follow(
+                service,
+                &intake.settings,
+                &intake.editions,
+                &intake.monitor,
+                reloads,
+            );
             Ok(())
         });
         let watcher = service
@@ -210,7 +229,7 @@ impl<K: Kernel> Shared<K> {
             .zip(doors.ledger)
             .map(|(folders, ledger)| {
                 self.essential(scope, move || {
-                    Watcher::new(folders, ledger, shared).map(Watcher::run)
+                    Watcher::new(folders, ledger, intake).map(Watcher::run)
                 })
             });
         if let Some(listener) = doors.metrics {
@@ -218,10 +237,10 @@ impl<K: Kernel> Shared<K> {
                 .token
                 .clone()
                 .filter(|_| !ready.metrics.is_some_and(Address::is_loopback));
-            runtime.spawn(monitor::serve(listener, self.monitor.clone(), token));
+            runtime.spawn(monitor::serve(listener, self.intake.monitor.clone(), token));
         }
-        let clients =
-            (doors.listener).map(|listener| runtime.spawn(stream::serve(listener, self.clone())));
+        let clients = (doors.listener)
+            .map(|listener| runtime.spawn(stream::serve(listener, self.intake.clone())));
         info!(kernel = K::NAME, backend = %service.backend, "the service is ready");
         announce(ready);
         _ = sd_notify::notify(&[NotifyState::Ready]);
@@ -229,9 +248,9 @@ impl<K: Kernel> Shared<K> {
         runtime.block_on(self.obey(doors.signals, reload));
         info!("draining");
         _ = sd_notify::notify(&[NotifyState::Stopping]);
-        (self.monitor.health).note(Concern::Draining, "the service is draining".into());
-        self.drain.begin();
-        self.queue.hurry();
+        (self.intake.monitor.health).note(Concern::Draining, "the service is draining".into());
+        self.intake.drain.begin();
+        self.intake.queue.hurry();
         let served = clients.map(|clients| runtime.block_on(clients));
         watcher.map(|watcher| watcher.join());
         served.transpose().map(drop).map_err(Error::stopped)
@@ -247,9 +266,9 @@ impl<K: Kernel> Shared<K> {
             tokio::select! {
                 _ = terminate.recv() => return,
                 _ = interrupt.recv() => return,
-                _ = self.drain.begun() => return,
+                _ = self.intake.drain.begun() => return,
                 _ = hang_up.recv() => {
-                    if self.monitor.health.clear(Concern::Mismatch) {
+                    if self.intake.monitor.health.clear(Concern::Mismatch) {
                         info!("the mismatch alarm is acknowledged");
                     }
                     _ = reload.try_send(());

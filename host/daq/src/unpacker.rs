@@ -3,18 +3,16 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use pulsegate_engine::{Kernel, Log, Result, Subject};
+use pulsegate_engine::{Kernel, Log, Result};
 use pulsegate_formats::{Counts, EventReader, InputOptions, Layout, Opener, Source};
 use pulsegate_kernels::{Event, KernelSettings};
 
-use crate::accounts::{self, Tally, raise};
+use crate::accounts::{self, DamagedEvents, Tally, raise};
 use crate::conditions::Edition;
+use crate::intake::Intake;
 use crate::part::Part;
-use crate::service::Shared;
 
 const LISTED_EVENTS: u64 = 10_000;
-
-pub(crate) type DamagedEvents = BTreeMap<String, Vec<u64>>;
 
 /// What a sender says of its events, beyond their bytes.
 #[derive(Clone, Copy, Default)]
@@ -51,12 +49,12 @@ pub(crate) struct Unpacker<K: Kernel> {
 impl<K: Kernel> Unpacker<K> {
     pub fn new(
         edition: Arc<Edition<K>>,
-        shared: &Shared<K>,
+        intake: &Intake<K>,
         options: &InputOptions,
     ) -> Result<Self> {
-        let log = shared.service.job.log.fresh();
+        let log = intake.service.job.log.fresh();
         Ok(Self {
-            opener: K::opener(&edition.folder, &shared.settings, options)?,
+            opener: K::opener(&edition.folder, &intake.settings, options)?,
             edition,
             log,
             booked: Default::default(),
@@ -68,7 +66,7 @@ impl<K: Kernel> Unpacker<K> {
         &mut self,
         source: Source,
         mut labels: Labels,
-        shared: &Shared<K>,
+        intake: &Intake<K>,
     ) -> Result<Parts<'_, K>> {
         // An earlier source that was refused may have left some.
         self.booked = (
@@ -78,24 +76,21 @@ impl<K: Kernel> Unpacker<K> {
         );
         self.items.clear();
         let source = source.reporting_to(&self.log);
-        let (reader, job) = ((self.opener)(source)?, &shared.service.job);
+        let (reader, job) = ((self.opener)(source)?, &intake.service.job);
         if reader.numbers_frames() {
             labels.numbering = Numbering::WholeFile;
         }
         (labels.run, labels.lumi) = (labels.run.or(job.run), labels.lumi.or(job.lumi));
         let (contents, mut layout) = (reader.contents(), Layout::default());
         layout.runs = contents.runs || labels.run.is_some();
-        (layout.sets, layout.mode) = (self.edition.calendar.varies(), shared.settings.mode());
-        layout.amplitudes = match K::SUBJECT {
-            Subject::Ecal => contents.digis || !contents.hits,
-            _ => shared.service.amplitudes,
-        };
+        (layout.sets, layout.mode) = (self.edition.calendar.varies(), intake.settings.mode());
+        layout.amplitudes = K::has_extras(contents, intake.service.amplitudes);
         Ok(Parts {
             unpacker: self,
             reader,
             labels,
             layout,
-            weight: shared.queue.batch_weight(),
+            weight: intake.queue.batch_weight(),
             held: None,
             blame: None,
             damaged_events: BTreeMap::new(),

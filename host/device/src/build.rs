@@ -9,7 +9,7 @@ use pulsegate_hdl::opencl;
 
 use crate::cache::Entry;
 use crate::error::{During, Failure};
-use crate::{Device, Error, binary};
+use crate::{Device, DeviceKind, Error, binary};
 
 pub struct Builder<'a> {
     pub device: &'a Device,
@@ -24,10 +24,17 @@ impl Builder<'_> {
             let cause = "another version of pulsegate wrote it; generate it again";
             return Err(refuse(cause.into()));
         }
-        let bytes = if binary::is_sealed(&file) {
-            binary::unseal(&file)
-        } else {
-            Some(&file[..])
+        let bytes = match self.device.kind {
+            _ if binary::is_sealed(&file) => binary::unseal(&file),
+            // A board's runtime checks its own files, and others may crash on a damaged one.
+            DeviceKind::Accelerator => Some(&file[..]),
+            _ => {
+                let cause = "it has no checksum, so write it with `pulsegate generate --target opencl --device`";
+                return Err(refuse(format!(
+                    "it is no binary for {}: {cause}",
+                    self.device
+                )));
+            }
         };
         let bytes =
             bytes.ok_or_else(|| refuse("the binary is damaged: its checksum fails".into()))?;
@@ -137,16 +144,5 @@ impl Device {
             context: &self.context()?,
         };
         builder.sealed(&builder.compile(&program.source(vendor))?)
-    }
-
-    /// Only loads a binary. Some runtimes crash on a damaged one, so a program may do this in a
-    /// process of its own first.
-    pub fn try_binary(&self, path: &Path) -> Result<(), Error> {
-        Builder {
-            device: self,
-            context: &self.context()?,
-        }
-        .prebuilt(path)
-        .map(drop)
     }
 }

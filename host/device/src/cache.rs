@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
+use atomic_write_file::AtomicWriteFile;
 use sha2::{Digest, Sha256};
 
 use crate::Device;
@@ -33,9 +34,8 @@ impl Entry {
             path.ok_or_else(|| io::Error::other("there is no home folder; set PULSEGATE_CACHE"))?;
         let folder = path.parent().expect("it was joined to one");
         std::fs::create_dir_all(folder)?;
-        let mut file = tempfile::NamedTempFile::new_in(folder)?;
-        file.write_all(bytes)?;
-        file.persist(path).map(drop).map_err(|failed| failed.error)
+        let mut file = AtomicWriteFile::open(path)?;
+        file.write_all(bytes).and_then(|()| file.commit())
     }
 }
 

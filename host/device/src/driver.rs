@@ -42,6 +42,7 @@ pub struct Driver {
     launch_items: Option<NonZeroUsize>,
     table_words: usize,
     kernel_time: Duration,
+    bytes_sent: u64,
     /// `None` once the device is lost.
     resources: Option<Resources>,
 }
@@ -133,6 +134,7 @@ impl Driver {
             launch_items: options.launch_items,
             table_words: 0,
             kernel_time: Duration::ZERO,
+            bytes_sent: 0,
             resources: Some(Resources {
                 slots: Vec::new(),
                 tables: None,
@@ -146,6 +148,11 @@ impl Driver {
     /// The time that the device has spent in kernels.
     pub fn kernel_time(&self) -> Duration {
         self.kernel_time
+    }
+
+    /// Of input, since it was opened.
+    pub fn bytes_sent(&self) -> u64 {
+        self.bytes_sent
     }
 
     /// The most items of a routine that fit a slot's share of the memory.
@@ -270,6 +277,10 @@ impl Executor for Driver {
             },
         )?;
         self.kernel_time += time;
+        let words = pieces
+            .iter()
+            .map(|piece| slot::sizes(&self.routines[routine], piece.items.len())[0]);
+        self.bytes_sent += (words.sum::<usize>() * WORD_BYTES) as u64;
         Ok(())
     }
 }

@@ -19,7 +19,6 @@ mod slot;
 
 pub use driver::Options;
 
-#[doc(hidden)]
 pub use {
     device::{Device, DeviceKind},
     driver::Driver,

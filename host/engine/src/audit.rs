@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use pulsegate_kernels::Batch;
+use pulsegate_kernels::Preset;
 use pulsegate_kernels::design::DesignParameters;
-use pulsegate_sim::compare::{Check, Comparison, Preset, Tolerance, VALUES};
+use pulsegate_sim::compare::{Comparison, Tolerance};
 
 use crate::backends::questions;
-use crate::{Backend, BackendName, BackendOptions, Error, Kernel, Log, Result, Simd, Synthetic};
+use crate::{Backend, BackendName, BackendOptions, Error, Kernel, Log, Result, Simd};
 
 /// How a backend's outcomes differ from the CPU's.
 #[non_exhaustive]
@@ -38,14 +39,7 @@ impl<K: Kernel> Auditor<K> {
             // So that the check does not run the code that it checks.
             options.simd = Simd::available().pop().unwrap_or_default();
         }
-        let mut tolerance = Tolerance::new(K::SUBJECT, Preset::Default);
-        // These judge a whole run, and say nothing of one event.
-        for check in [Check::EnergyBias, Check::Precise, Check::PreciseFits] {
-            tolerance.limits.remove(&check);
-        }
-        if let Some(loose) = tolerance.limits.get_mut(&Check::EnergyLoose) {
-            loose.share = 1.0;
-        }
+        let mut tolerance = Tolerance::of_one_event(&K::outline());
         if audited != BackendName::OpenclFloat {
             tolerance.demand_identity();
         }
@@ -79,7 +73,7 @@ impl<K: Kernel> Auditor<K> {
     ) -> Result<Option<Mismatch<K>>> {
         self.load(conditions)?;
         let expected = self.twin.reconstruct(batch)?;
-        let comparison = compare::<K>(self.tolerance.clone(), batch, [found, &expected]);
+        let comparison = K::compare(self.tolerance.clone(), batch, [found, &expected]);
         let agrees = comparison.findings().iter().all(|finding| finding.passed);
         Ok((!agrees).then(|| Mismatch {
             detail: worst_row(&comparison),
@@ -90,7 +84,7 @@ impl<K: Kernel> Auditor<K> {
 
 /// Runs built-in events through a backend and its twin on the CPU, and holds the twin against `reference`.
 /// An OpenCL backend tests its own device, when it is first given conditions.
-pub fn known_answer_test<K: Synthetic>(name: BackendName, options: &BackendOptions) -> Result<()> {
+pub fn known_answer_test<K: Kernel>(name: BackendName, options: &BackendOptions) -> Result<()> {
     let (log, plain) = (Log::default(), BackendOptions::default());
     let fails = |name, other, detail: String| {
         Err(Error::refused(format!(
@@ -101,13 +95,10 @@ pub fn known_answer_test<K: Synthetic>(name: BackendName, options: &BackendOptio
         BackendName::Reference => BackendName::Float,
         twin => twin,
     };
-    for synthesis in questions(
-        K::SUBJECT,
-        options.design.read::<K>()?.parameters.capacity(),
-    ) {
+    for recipe in questions::<K>(options.design.read::<K>()?.parameters.capacity()) {
         let mut settings = K::Settings::default();
-        let mut events = K::events(&mut settings, &synthesis);
-        let (conditions, batch) = (events.conditions().clone(), events.batch(synthesis.count));
+        let mut events = K::synthetic(&mut settings, &recipe);
+        let (conditions, batch) = (events.conditions().clone(), events.batch(recipe.count));
         let answer = |name, options: &BackendOptions| {
             let mut backend = options.create::<K>(name, &settings, &log)?;
             backend.load(&conditions)?;
@@ -117,8 +108,8 @@ pub fn known_answer_test<K: Synthetic>(name: BackendName, options: &BackendOptio
             answer(twin, &plain)?,
             answer(BackendName::Reference, &plain)?,
         );
-        let tolerance = Tolerance::new(K::SUBJECT, Preset::Default);
-        let comparison = compare::<K>(tolerance, &batch, [&found, &known]);
+        let tolerance = Tolerance::new(&K::outline(), Preset::Default);
+        let comparison = K::compare(tolerance, &batch, [&found, &known]);
         if !comparison.passed() {
             return fails(twin, "reference", worst_row(&comparison));
         }
@@ -132,33 +123,15 @@ pub fn known_answer_test<K: Synthetic>(name: BackendName, options: &BackendOptio
     Ok(())
 }
 
-/// Of the outcomes that were found, and those that are expected.
-pub(crate) fn compare<K: Kernel>(
-    tolerance: Tolerance,
-    batch: &Batch<K::Item>,
-    sides: [&[K::Outcome]; 2],
-) -> Comparison {
-    let mut comparison = Comparison::new(K::SUBJECT, tolerance);
-    for (event, span) in batch.spans() {
-        let [mut ours, mut theirs] = sides.map(|outcomes| {
-            let mut rows = Vec::new();
-            (span.clone())
-                .for_each(|at| K::rows(event, &batch.items()[at], &outcomes[at], &mut rows));
-            rows
-        });
-        comparison.add_event(&mut ours, &mut theirs, [true; VALUES]);
-    }
-    comparison
-}
-
 fn worst_row(comparison: &Comparison) -> String {
     comparison
-        .worst()
+        .found()
+        .worst
         .first()
         .map_or("no row was compared".into(), |row| {
             format!(
                 "{} gave [{}] in place of [{}]",
-                comparison.subject().describe(row.place),
+                comparison.kernel().detector.describe(row.place),
                 row.found.join(", "),
                 row.expected.join(", ")
             )
@@ -171,13 +144,14 @@ mod tests {
 
     use super::*;
     use crate::Hcal;
+    use pulsegate_kernels::Kernel as _;
 
     #[test]
     fn one_wrong_energy_is_a_mismatch_for_every_kind_of_backend() {
         let (log, options) = (Log::default(), BackendOptions::default());
         let mut settings = Default::default();
-        let synthesis = questions(Hcal::SUBJECT, None).next().unwrap();
-        let mut events = Hcal::events(&mut settings, &synthesis);
+        let recipe = questions::<Hcal>(None).next().unwrap();
+        let mut events = Hcal::synthetic(&mut settings, &recipe);
         let (conditions, batch) = (events.conditions().clone(), events.batch(1));
         for name in [
             BackendName::Float,

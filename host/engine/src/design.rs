@@ -14,7 +14,8 @@ use pulsegate_sim::RtlError;
 
 use crate::{Error, Kernel, Result};
 
-pub(crate) type Parameters<K> = <<K as Kernel>::FixedPoint as FixedPointKernel>::Parameters;
+pub(crate) type Parameters<K> =
+    <<K as pulsegate_kernels::Kernel>::FixedPoint as FixedPointKernel>::Parameters;
 
 /// Which hardware the fixed-point backends and the generators mean. Each option overrides the file.
 #[derive(Clone, Debug, Default)]

@@ -63,7 +63,6 @@ pub(crate) fn spare_tables(output: &Path, folder: &Folder) -> Result<()> {
 impl Job {
     /// Notes an output, once it is sure to replace no input, conditions table, raw data or other
     /// output. `-` is standard output. What the job reads must be named first.
-    #[doc(hidden)]
     pub fn claim(&mut self, path: &Path) -> Result<()> {
         self.check_output(path)?;
         if self.outputs.iter().any(|other| collide(path, other)) {
@@ -75,7 +74,6 @@ impl Job {
 
     /// Like [`Self::claim`], for a name that the user did not choose. A file that has it must show by
     /// `mark` that it is ours.
-    #[doc(hidden)]
     pub fn claim_unnamed(&mut self, path: &Path, mark: &str) -> Result<()> {
         let is_ours = || {
             let mut start = Vec::new();

@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 
 use pulsegate_formats::{Contents, EventReader, Folder, Opener, Source, Survey};
 use pulsegate_kernels::{Batch, Event};
-use pulsegate_sim::compare::Subject;
 
 use crate::{Error, Job, Kernel, Log, Result};
 
@@ -125,7 +124,7 @@ impl<K: Kernel> EventReader<K::Item> for Inputs<K> {
                 continue;
             };
             input.has_given |= items[known..].iter().any(|item| K::size(item) > 0);
-            if K::SUBJECT == Subject::Tpc {
+            if K::DETECTOR.is_framed {
                 event.number += if is_numbered { 0 } else { self.frames.0 };
                 self.frames.1 = self.frames.1.max(event.number + 1);
             }

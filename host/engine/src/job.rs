@@ -5,11 +5,11 @@ use std::io;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
-use pulsegate_formats::{Exceptions, Folder, InputOptions, Share, Source};
+use pulsegate_formats::{Exceptions, Files, Folder, InputOptions, Share, Source};
 
 use crate::guard::spare_tables;
 use crate::hashes::StreamHashes;
-use crate::{BackendOptions, Error, Kernel, Log, Result, Subject};
+use crate::{BackendOptions, Error, Kernel, Log, Result, require_for};
 
 /// What to read, and with which settings, conditions and options.
 #[derive(Clone, Debug, Default)]
@@ -19,7 +19,6 @@ pub struct Job {
     pub inputs: Vec<PathBuf>,
     pub input_options: InputOptions,
     /// For one job of many, which reads a part of its only input.
-    #[doc(hidden)]
     pub share: Share,
     /// The run of events that carry none.
     pub run: Option<u32>,
@@ -29,7 +28,6 @@ pub struct Job {
     /// Files in the conditions that are passed over, by name.
     pub ignored: Vec<PathBuf>,
     /// Further files that the job reads, such as a tolerance.
-    #[doc(hidden)]
     pub other_files: Vec<PathBuf>,
     /// What [`Self::claim`] has noted.
     pub(crate) outputs: Vec<PathBuf>,
@@ -69,7 +67,6 @@ impl Job {
     }
 
     /// Like the job's own pool, with another number of threads.
-    #[doc(hidden)]
     pub fn pool_of(&self, threads: Option<NonZeroUsize>) -> Result<rayon::ThreadPool> {
         let builder = rayon::ThreadPoolBuilder::new().num_threads(threads.map_or(0, Into::into));
         let progress = self.progress.clone();
@@ -94,7 +91,6 @@ impl Job {
     }
 
     /// Has a cross-check's result know standard input and pipes by their content too.
-    #[doc(hidden)]
     pub fn hash_streams(&mut self) {
         self.stream_hashes = Some(StreamHashes::default());
     }
@@ -109,15 +105,19 @@ impl Job {
     }
 
     /// The conditions folder as it is now.
-    #[doc(hidden)]
     pub fn look_at_folder<K: Kernel>(&self, log: &Log) -> Result<Folder> {
         let named = self.files().chain(&self.outputs).cloned().collect();
         let exceptions = Exceptions {
             ignored: self.ignored.clone(),
             named,
         };
-        self.refuse_others_options(K::SUBJECT)?;
-        let folder = Folder::open(self.conditions.as_deref(), K::TABLES, &exceptions, log)?;
+        self.refuse_others_options::<K>()?;
+        let folder = Folder::open(
+            self.conditions.as_deref(),
+            K::Detector::TABLES,
+            &exceptions,
+            log,
+        )?;
         self.outputs
             .iter()
             .try_for_each(|output| spare_tables(output, &folder))?;
@@ -135,23 +135,16 @@ impl Job {
         }
     }
 
-    fn refuse_others_options(&self, subject: Subject) -> Result<()> {
+    fn refuse_others_options<K: Kernel>(&self) -> Result<()> {
         let options = &self.input_options;
-        let misuses = [
-            (
-                options.all_channels && subject != Subject::Hcal,
-                "--all-channels is for hcal",
-            ),
-            (
-                options.event_times.is_some() && subject != Subject::Ecal,
-                "--event-times is for ecal",
-            ),
-            (
-                options.collection.is_some() && subject == Subject::Tpc,
-                "--collection is for hcal and ecal",
-            ),
-        ];
-        let misuse = misuses.into_iter().find(|&(applies, _)| applies);
-        misuse.map_or(Ok(()), |(_, cause)| Err(Error::refused(cause)))
+        require_for::<K>("--all-channels", options.all_channels, |kernel| {
+            kernel.detector.has_other_channels
+        })?;
+        require_for::<K>("--event-times", options.event_times.is_some(), |kernel| {
+            kernel.detector.needs_time
+        })?;
+        require_for::<K>("--collection", options.collection.is_some(), |kernel| {
+            !kernel.detector.is_framed
+        })
     }
 }

@@ -1,199 +1,105 @@
-//! What the engine needs to know of each kernel, beyond its files.
+//! A kernel, joined with its detector's files.
 
-use pulsegate_formats::{Detector, TableWriter};
-use pulsegate_kernels::design::Traced;
-use pulsegate_kernels::{Event, FloatKernel, Status, ecal, hcal, tpc};
-use pulsegate_sim::compare::{Row, Subject};
+use pulsegate_formats::{
+    Calendar, Contents, Field, Files, Folder, InputOptions, Layout, Opener, TableWriter,
+};
+use pulsegate_kernels::{Batch, Detector, Event, Extras, Outline, Status};
+use pulsegate_sim::compare::{Comparison, Row, Tolerance, VALUES};
 
-use crate::backends::{Setup, choose};
-use crate::clusters::{self, Observer};
-use crate::{Backend, BackendName, Ecal, Error, Hcal, Result, Session, Tpc};
+use crate::Result;
 
-/// [`Hcal`], [`Ecal`] or [`Tpc`]. Other crates cannot rely on implementing it.
-pub trait Kernel: Detector {
-    /// For [`crate::tolerance`].
-    const SUBJECT: Subject;
+/// Any kernel whose detector's files can be read. All of this follows from its declaration.
+pub trait Kernel: pulsegate_kernels::Kernel<Detector: Files> {
+    fn outline() -> Outline {
+        Outline::of::<Self>()
+    }
 
-    #[doc(hidden)]
-    type FixedPoint: Traced<
-            Settings = Self::Settings,
-            Conditions = Self::Conditions,
-            Item = Self::Item,
-            Outcome = Self::Outcome,
-        >;
+    fn opener(
+        folder: &Folder,
+        settings: &Self::Settings,
+        options: &InputOptions,
+    ) -> Result<Opener<Self::Item>> {
+        Self::Detector::opener(folder, &Self::reading(settings), options)
+    }
 
-    #[doc(hidden)]
-    type Float: FloatKernel<
-            Settings = Self::Settings,
-            Conditions = Self::Conditions,
-            Item = Self::Item,
-            Outcome = Self::Outcome,
-        >;
-
-    #[doc(hidden)]
-    fn backend(name: BackendName, setup: &Setup<Self>) -> Result<Box<dyn Backend<Self>>>;
+    fn calendar(
+        folder: &Folder,
+        settings: &Self::Settings,
+        contents: Contents,
+    ) -> Result<Calendar<Self::Conditions>> {
+        Self::Detector::calendar(folder, &Self::reading(settings), contents)
+    }
 
     /// The digis, hits or digits in an item.
-    #[doc(hidden)]
-    fn size(_item: &Self::Item) -> usize {
-        1
+    fn size(item: &Self::Item) -> usize {
+        Self::Detector::size(item)
     }
 
-    /// False if these items are a piece of an event, and others follow.
-    #[doc(hidden)]
-    fn ends_event(_items: &[Self::Item]) -> bool {
-        true
+    fn ends_event(items: &[Self::Item]) -> bool {
+        Self::Detector::ends_event(items)
     }
-
-    /// Whether results at this place are the item's.
-    #[doc(hidden)]
-    fn covers(item: &Self::Item, place: [u32; 4]) -> bool {
-        Self::place(item) == Some(place)
-    }
-
-    /// The outcome of an item whose event no interval of validity covers.
-    #[doc(hidden)]
-    fn without_conditions() -> Self::Outcome;
 
     /// The status of an outcome's rows, and their number.
-    #[doc(hidden)]
-    fn status(item: &Self::Item, outcome: &Self::Outcome) -> (Status, usize);
-
-    /// The detid of a digi or hit, or the cell of a frame's highest digit.
-    #[doc(hidden)]
-    fn place(item: &Self::Item) -> Option<[u32; 4]>;
-
-    /// Appends an outcome's rows.
-    #[doc(hidden)]
-    fn rows(event: &Event, item: &Self::Item, outcome: &Self::Outcome, rows: &mut Vec<Row>);
-
-    /// Writes the clusters of each batch's outcomes to `table`.
-    #[doc(hidden)]
-    fn cluster_writer<'a>(
-        _session: &Session<Self>,
-        _backend: BackendName,
-        _table: &'a mut TableWriter,
-    ) -> Result<Observer<'a, Self>> {
-        Err(Error::refused("--clusters is for tpc"))
-    }
-}
-
-impl Kernel for Hcal {
-    const SUBJECT: Subject = Subject::Hcal;
-
-    type FixedPoint = hcal::FixedPoint;
-    type Float = hcal::Float;
-
-    fn backend(name: BackendName, setup: &Setup<Self>) -> Result<Box<dyn Backend<Self>>> {
-        choose(name, setup)
+    fn tally(item: &Self::Item, outcome: &Self::Outcome) -> (Status, usize) {
+        let records = Self::records(item, outcome);
+        (
+            records.first().map_or(Status::OK, Self::status),
+            records.len(),
+        )
     }
 
-    fn without_conditions() -> hcal::Hit {
-        hcal::Hit::unfitted(Status::NO_CONDITIONS)
+    /// Whether the results of such input have the extra columns.
+    fn has_extras(contents: Contents, are_requested: bool) -> bool {
+        match Self::EXTRAS {
+            Extras::FromDigis => contents.digis || !contents.hits,
+            _ => are_requested,
+        }
     }
 
-    fn status(_: &hcal::Digi, hit: &hcal::Hit) -> (Status, usize) {
-        (hit.status, 1)
+    fn outcome_columns(layout: Layout) -> Vec<Field> {
+        Field::of_records(&Self::DETECTOR, Self::COLUMNS, layout)
     }
 
-    fn place(digi: &hcal::Digi) -> Option<[u32; 4]> {
-        Some([digi.detid.0, 0, 0, 0])
-    }
-
-    fn rows(event: &Event, digi: &hcal::Digi, hit: &hcal::Hit, rows: &mut Vec<Row>) {
-        rows.push(Row::hcal(event, digi, hit));
-    }
-}
-
-impl Kernel for Ecal {
-    const SUBJECT: Subject = Subject::Ecal;
-
-    type FixedPoint = ecal::FixedPoint;
-    type Float = ecal::Float;
-
-    fn backend(name: BackendName, setup: &Setup<Self>) -> Result<Box<dyn Backend<Self>>> {
-        choose(name, setup)
-    }
-
-    fn without_conditions() -> ecal::Hit {
-        ecal::Hit::dropped(Status::NO_CONDITIONS)
-    }
-
-    fn status(_: &ecal::Input, hit: &ecal::Hit) -> (Status, usize) {
-        (hit.status, 1)
-    }
-
-    fn place(input: &ecal::Input) -> Option<[u32; 4]> {
-        Some([input.detid.0, 0, 0, 0])
-    }
-
-    fn rows(event: &Event, input: &ecal::Input, hit: &ecal::Hit, rows: &mut Vec<Row>) {
-        rows.push(Row::ecal(event, input, hit));
-    }
-}
-
-fn place_of(tpc::Cell { pad, time }: tpc::Cell) -> [u32; 4] {
-    [
-        pad.sector() as u32,
-        pad.row() as u32,
-        pad.pad() as u32,
-        time,
-    ]
-}
-
-impl Kernel for Tpc {
-    const SUBJECT: Subject = Subject::Tpc;
-
-    type FixedPoint = tpc::FixedPoint;
-    type Float = tpc::Float;
-
-    fn backend(name: BackendName, setup: &Setup<Self>) -> Result<Box<dyn Backend<Self>>> {
-        choose(name, setup)
-    }
-
-    fn size(frame: &tpc::TimeFrame) -> usize {
-        frame.own_digits().len()
-    }
-
-    fn ends_event(frames: &[tpc::TimeFrame]) -> bool {
-        frames.iter().all(tpc::TimeFrame::is_last)
-    }
-
-    fn covers(frame: &tpc::TimeFrame, place: [u32; 4]) -> bool {
-        let in_cell_order = |[sector, row, pad, time]: [u32; 4]| [sector, time, row, pad];
-        let last = frame.own_digits().last();
-        last.is_some_and(|last| {
-            frame.is_last() || in_cell_order(place) <= in_cell_order(place_of(last.cell))
+    fn write_outcome(
+        table: &mut TableWriter,
+        event: &Event,
+        item: &Self::Item,
+        outcome: &Self::Outcome,
+    ) -> Result<()> {
+        Self::records(item, outcome).iter().try_for_each(|record| {
+            table.record(
+                (&Self::DETECTOR, Self::COLUMNS),
+                (event, Self::place(item, record)),
+                record,
+                Self::status(record),
+            )
         })
     }
 
-    fn without_conditions() -> Vec<tpc::Peak> {
-        Vec::new()
+    /// Appends an outcome's rows.
+    fn rows(event: &Event, item: &Self::Item, outcome: &Self::Outcome, rows: &mut Vec<Row>) {
+        let records = Self::records(item, outcome).iter();
+        rows.extend(records.map(|record| Row::of::<Self>(event, item, record)));
     }
 
-    fn status(frame: &tpc::TimeFrame, peaks: &Vec<tpc::Peak>) -> (Status, usize) {
-        (Status::OK, frame.own(peaks, |peak| peak.cell).len())
-    }
-
-    fn place(frame: &tpc::TimeFrame) -> Option<[u32; 4]> {
-        let highest = frame.own_digits().iter().max_by_key(|digit| digit.adc)?;
-        Some(place_of(highest.cell))
-    }
-
-    fn rows(event: &Event, frame: &tpc::TimeFrame, peaks: &Vec<tpc::Peak>, rows: &mut Vec<Row>) {
-        rows.extend(
-            frame
-                .own(peaks, |peak| peak.cell)
-                .iter()
-                .map(|peak| Row::tpc(event, peak)),
-        );
-    }
-
-    fn cluster_writer<'a>(
-        session: &Session<Self>,
-        backend: BackendName,
-        table: &'a mut TableWriter,
-    ) -> Result<Observer<'a, Self>> {
-        clusters::writer(session, backend, table)
+    /// Of the outcomes that were found, and those that are expected.
+    fn compare(
+        tolerance: Tolerance,
+        batch: &Batch<Self::Item>,
+        sides: [&[Self::Outcome]; 2],
+    ) -> Comparison {
+        let mut comparison = Comparison::new(&Self::outline(), tolerance);
+        for (event, span) in batch.spans() {
+            let [mut ours, mut theirs] = sides.map(|outcomes| {
+                let mut rows = Vec::new();
+                (span.clone())
+                    .for_each(|at| Self::rows(event, &batch.items()[at], &outcomes[at], &mut rows));
+                rows
+            });
+            comparison.add_event(&mut ours, &mut theirs, [true; VALUES]);
+        }
+        comparison
     }
 }
+
+impl<K: pulsegate_kernels::Kernel<Detector: Files>> Kernel for K {}

@@ -10,8 +10,7 @@
 //! # Ok::<(), pulsegate_engine::Error>(())
 //! ```
 //!
-//! What these pages show is pulsegate's stable Rust interface. Hidden items are for its own crates,
-//! and may change in any release.
+//! `docs/stability.md` says which of these names later releases keep.
 
 mod audit;
 mod backends;
@@ -22,7 +21,6 @@ mod design;
 mod events;
 mod generate;
 mod guard;
-#[doc(hidden)]
 pub mod hashes;
 mod inputs;
 mod job;
@@ -30,6 +28,7 @@ mod kernel;
 mod own_folder;
 mod pipeline;
 mod progress;
+mod registry;
 mod resources;
 mod run;
 mod session;
@@ -41,26 +40,25 @@ mod unpack;
 pub use backends::{BackendName, BackendOptions, DeviceOptions};
 pub use crosscheck::{Against, Crosscheck, tolerance};
 pub use design::DesignOptions;
-pub use events::Synthetic;
 pub use generate::{Generation, Target};
 pub use job::Job;
 pub use kernel::Kernel;
 pub use progress::Progress;
 pub use pulsegate_device::Options as DriverOptions;
-pub use pulsegate_formats::ecal::Ecal;
-pub use pulsegate_formats::hcal::Hcal;
-pub use pulsegate_formats::tpc::Tpc;
 pub use pulsegate_formats::{Error, InputOptions, Log, Result};
 pub use pulsegate_hdl::Family;
 pub use pulsegate_hdl::opencl::Vendor;
 pub use pulsegate_kernels::Simd;
+pub use pulsegate_kernels::ecal::Ecal;
+pub use pulsegate_kernels::hcal::Hcal;
+pub use pulsegate_kernels::tpc::Tpc;
 pub use pulsegate_sim::Simulator;
-pub use pulsegate_sim::compare::{Subject, Tolerance};
+pub use pulsegate_sim::compare::Tolerance;
+pub use registry::{AnyKernel, KernelTask, require_for};
 pub use run::RunOutput;
 pub use session::Session;
 pub use summary::Summary;
 
-#[doc(hidden)]
 pub use {
     audit::{Auditor, Mismatch, known_answer_test},
     backends::{Backend, Purpose, refuse_idle_options},
@@ -68,7 +66,7 @@ pub use {
     events::Synthesis,
     pipeline::Reconstructed,
     pulsegate_formats::{Column, Output, Values},
-    pulsegate_sim::{compare, synth},
+    pulsegate_sim::synth,
     resources::synthesise,
     trace::{Selection, Trace},
     tune::{TuneOptions, Tuning},

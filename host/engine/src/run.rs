@@ -2,13 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use pulsegate_formats::{Column, Layout, TableWriter};
-use pulsegate_kernels::KernelSettings;
-use pulsegate_sim::compare::Subject;
+use pulsegate_formats::{Column, EventReader, Layout, TableWriter};
+use pulsegate_kernels::{Extras, KernelSettings};
 
 use crate::clusters::{self, Observer};
 use crate::guard::collide;
-use crate::{BackendName, Error, Kernel, Result, Session, Summary};
+use crate::{BackendName, Error, Kernel, Result, Session, Summary, require_for};
 
 /// Where results go.
 #[derive(Clone, Debug, Default)]
@@ -33,7 +32,8 @@ impl<K: Kernel> Session<K> {
                 return Err(Error::Refused(cause));
             }
         }
-        let create = |own: &Path| self.create(Some(own), &clusters::COLUMNS, Layout::default());
+        let create =
+            |own: &Path| self.create(Some(own), &clusters::columns::<K>(), Layout::default());
         let mut clusters = output.clusters.as_deref().map(create).transpose()?;
         let observer = self.observer(backend, clusters.as_mut())?;
         let layout = self.outcome_layout(output.amplitudes)?;
@@ -44,14 +44,14 @@ impl<K: Kernel> Session<K> {
     }
 
     /// Like [`Self::run`], into memory: the results, and then the clusters if they are asked for.
-    #[doc(hidden)]
     pub fn run_to_columns(
         mut self,
         backend: BackendName,
         amplitudes: bool,
         clusters: bool,
     ) -> Result<(Vec<Vec<Column>>, Summary)> {
-        let create = || TableWriter::columns_in_memory(&clusters::COLUMNS, Layout::default());
+        let create =
+            || TableWriter::columns_in_memory(&clusters::columns::<K>(), Layout::default());
         let mut clusters = clusters.then(create);
         let observer = self.observer(backend, clusters.as_mut())?;
         let layout = self.outcome_layout(amplitudes)?;
@@ -67,21 +67,22 @@ impl<K: Kernel> Session<K> {
         backend: BackendName,
         clusters: Option<&'a mut TableWriter>,
     ) -> Result<Observer<'a, K>> {
+        require_for::<K>("--clusters", clusters.is_some(), |kernel| {
+            kernel.has_clusters
+        })?;
         match clusters {
-            Some(table) => K::cluster_writer(self, backend, table),
+            Some(table) => clusters::writer(self, backend, table),
             None => Ok(Box::new(|_| Ok(()))),
         }
     }
 
     fn outcome_layout(&mut self, amplitudes: bool) -> Result<Layout> {
-        if amplitudes && K::SUBJECT != Subject::Hcal {
-            return Err(Error::refused("--amplitudes is for hcal"));
-        }
+        require_for::<K>("--amplitudes", amplitudes, |kernel| {
+            kernel.extras == Extras::OnRequest
+        })?;
         let (calendar, mut layout) = (self.calendar()?, self.layout());
         (layout.sets, layout.mode) = (calendar.varies(), self.settings().mode());
-        if K::SUBJECT != Subject::Ecal {
-            layout.amplitudes = amplitudes;
-        }
+        layout.amplitudes = K::has_extras(self.inputs.contents(), amplitudes);
         self.calendar = Some(calendar);
         Ok(layout)
     }

@@ -41,7 +41,6 @@ impl<K: Kernel> Session<K> {
     }
 
     /// Reads the job's settings, and finds its maps and conditions, for [`Self::open_preloaded`].
-    #[doc(hidden)]
     pub fn preload(job: &Job) -> Result<Preloaded<K>> {
         let settings = read_settings(job.config.as_deref(), &job.overrides)?;
         let folder = job.folder::<K>()?;
@@ -49,7 +48,6 @@ impl<K: Kernel> Session<K> {
     }
 
     /// Takes the settings, conditions and input options that were preloaded, in place of the job's.
-    #[doc(hidden)]
     pub fn open_preloaded(job: &Job, preloaded: &Preloaded<K>) -> Result<Self> {
         let job = job.with_fresh_log();
         let inputs = Inputs::with_opener(&job, preloaded.opener())?;
@@ -63,7 +61,6 @@ impl<K: Kernel> Session<K> {
     }
 
     /// Finds where the only input can be cut into parts of about this size, for [`Job::share`].
-    #[doc(hidden)]
     pub fn survey(mut self, part_bytes: NonZeroU64) -> Result<Survey> {
         self.inputs.survey(part_bytes)
     }
@@ -101,7 +98,6 @@ impl<K: Kernel> Session<K> {
 
     /// Reconstructs with each of the backends, and hands `sink` the batches in order. The summary is
     /// that of the first backend.
-    #[doc(hidden)]
     pub fn reconstruct(
         mut self,
         backends: &[BackendName],

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use pulsegate_formats::{Folder, Inventory};
 use pulsegate_kernels::{Mode, Status};
-use pulsegate_sim::compare::Subject;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -87,7 +86,7 @@ impl Summary {
         for (event, items, outcomes) in part.events(0) {
             for (item, outcome) in items.iter().zip(outcomes) {
                 let (status, rows) = match part.conditions {
-                    Some(_) => K::status(item, outcome),
+                    Some(_) => K::tally(item, outcome),
                     None => (Status::NO_CONDITIONS, K::size(item)),
                 };
                 let count = &mut counts[usize::from(status.bits())];
@@ -102,8 +101,8 @@ impl Summary {
                 {
                     let mut rows = Vec::new();
                     K::rows(event, item, outcome, &mut rows);
-                    let place = K::SUBJECT.describe(rows[0].place);
-                    let hint = match K::SUBJECT == Subject::Ecal && event.time.is_none() {
+                    let place = K::DETECTOR.describe(rows[0].place);
+                    let hint = match K::DETECTOR.needs_time && event.time.is_none() {
                         true => "; the event has no time, which --event-times can give",
                         false => "",
                     };

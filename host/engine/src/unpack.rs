@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Instant;
 
-use pulsegate_formats::{Column, EventReader, TableWriter};
+use pulsegate_formats::{Column, EventReader, Files, TableWriter};
 
 use crate::{Kernel, Result, Session, Summary};
 
@@ -12,17 +12,16 @@ impl<K: Kernel> Session<K> {
     pub fn unpack(mut self, path: Option<&Path>) -> Result<Summary> {
         self.inputs.count_frames()?;
         let layout = self.layout();
-        let mut table = self.create(path, &K::item_columns(layout), layout)?;
+        let mut table = self.create(path, &K::Detector::item_columns(layout), layout)?;
         let summary = self.write_items(&mut table)?;
         table.finish().map(|()| summary)
     }
 
     /// Like [`Self::unpack`], into memory.
-    #[doc(hidden)]
     pub fn unpack_to_columns(mut self) -> Result<(Vec<Column>, Summary)> {
         self.inputs.count_frames()?;
         let layout = self.layout();
-        let mut table = TableWriter::columns_in_memory(&K::item_columns(layout), layout);
+        let mut table = TableWriter::columns_in_memory(&K::Detector::item_columns(layout), layout);
         let summary = self.write_items(&mut table)?;
         Ok((table.take_columns(), summary))
     }
@@ -34,7 +33,7 @@ impl<K: Kernel> Session<K> {
             summary.events += u64::from(K::ends_event(&items));
             for item in items.drain(..) {
                 summary.items += K::size(&item) as u64;
-                K::write_item(table, &event, &item)?;
+                K::Detector::write_item(table, &event, &item)?;
             }
         }
         summary.close(&self.job.log, &self.folder);

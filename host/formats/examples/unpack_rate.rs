@@ -7,15 +7,12 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
 
-use pulsegate_formats::{
-    Detector, Error, Folder, InputOptions, Log, Result, Source, read_settings,
-};
-use pulsegate_formats::{ecal::Ecal, hcal::Hcal, tpc::Tpc};
+use pulsegate_formats::{Error, Files, Folder, InputOptions, Log, Result, Source, read_settings};
+use pulsegate_kernels::{ecal, hcal, tpc};
 
 const PASSES: usize = 25;
 
-/// `size` gives the digis or samples in an item.
-fn measure<K: Detector>(case: &Path, file: &str, size: fn(&K::Item) -> usize) -> Result<()> {
+fn measure<K: Files>(case: &Path, file: &str) -> Result<()> {
     let folder = Folder::open(
         Some(&case.join("conditions")),
         K::TABLES,
@@ -33,7 +30,7 @@ fn measure<K: Detector>(case: &Path, file: &str, size: fn(&K::Item) -> usize) ->
         let mut reader = open(Source::new(file, Cursor::new(bytes.clone()))?)?;
         count = 0;
         while reader.read_event(&mut items)?.is_some() {
-            count += items.iter().map(size).sum::<usize>();
+            count += items.iter().map(K::size).sum::<usize>();
             items.clear();
         }
         best = best.min(start.elapsed().as_secs_f64());
@@ -46,11 +43,9 @@ fn measure<K: Detector>(case: &Path, file: &str, size: fn(&K::Item) -> usize) ->
 fn main() -> Result<()> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     match &arguments[..] {
-        [kernel, case] if kernel == "hcal" => measure::<Hcal>(case.as_ref(), "events.raw", |_| 1),
-        [kernel, case] if kernel == "ecal" => measure::<Ecal>(case.as_ref(), "events.raw", |_| 1),
-        [kernel, case] if kernel == "tpc" => {
-            measure::<Tpc>(case.as_ref(), "pages.raw", |frame| frame.digits().len())
-        }
+        [kernel, case] if kernel == "hcal" => measure::<hcal::Readout>(case.as_ref(), "events.raw"),
+        [kernel, case] if kernel == "ecal" => measure::<ecal::Readout>(case.as_ref(), "events.raw"),
+        [kernel, case] if kernel == "tpc" => measure::<tpc::Readout>(case.as_ref(), "pages.raw"),
         _ => Err(Error::refused("usage: unpack_rate hcal|ecal|tpc FOLDER")),
     }
 }

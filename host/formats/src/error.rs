@@ -11,6 +11,9 @@ pub enum Error {
     /// Bad usage, settings, conditions or input, or a missing tool or device.
     #[error("{0}")]
     Refused(String),
+    /// A table of the conditions is absent. It counts as a refusal.
+    #[error("{0}")]
+    Lacking(String),
     /// An I/O failure or a lost device in mid-run.
     #[error("{0}")]
     Stopped(String),
@@ -20,18 +23,15 @@ pub enum Error {
 }
 
 impl Error {
-    #[doc(hidden)]
     pub fn refused(cause: impl Display) -> Self {
         Self::Refused(cause.to_string())
     }
 
-    #[doc(hidden)]
     pub fn stopped(cause: impl Display) -> Self {
         Self::Stopped(cause.to_string())
     }
 
     /// A failure to read or write `file`.
-    #[doc(hidden)]
     pub fn io(file: impl Display, error: io::Error) -> Self {
         match error.kind() {
             io::ErrorKind::BrokenPipe => Self::ClosedPipe,

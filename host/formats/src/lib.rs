@@ -1,24 +1,20 @@
 //! Raw data, conditions and result files of CMS HCAL, CMS ECAL and the ALICE TPC.
 //!
-//! Each detector's module has a `Detector`, which opens raw files and tables alike, packs raw bytes and
-//! writes rows. Bad text is refused with an [`Error`]; damaged raw data is stepped over and counted in a
-//! [`Log`].
-//!
-//! Only what `pulsegate-engine` shows of this crate is stable; the rest is for pulsegate's own crates.
+//! Each detector has its [`Files`], which open raw data and tables alike and pack raw bytes. Bad text is
+//! refused with an [`Error`]; damaged raw data is stepped over and counted in a [`Log`].
 
 pub mod ecal;
-pub mod hcal;
-pub mod tpc;
 
 mod arrays;
 mod bits;
 mod cms;
 mod columnar;
 mod conditions;
-mod detector;
 mod error;
 mod events;
 mod excerpts;
+mod files;
+mod hcal;
 mod kind;
 mod limits;
 mod log;
@@ -34,22 +30,19 @@ mod source;
 mod spool;
 mod table_writer;
 mod text;
+mod tpc;
 
-pub use detector::InputOptions;
-pub use error::{Error, Result};
-pub use log::Log;
-
-#[doc(hidden)]
 pub use self::{
     arrays::{Array, Arrays, InMemory},
+    cms::stated_event,
     conditions::{Calendar, Exceptions, Folder, Inventory, Set, Tables, is_table_name},
-    detector::{Detector, Opener, Packer},
-    error::unknown_version,
+    error::{Error, Result, unknown_version},
     events::{Contents, EventReader},
-    excerpts::excerpts,
+    excerpts::{Cut, Excerpt, excerpts},
+    files::{Files, InputOptions, Opener, Packer},
     kind::holds_raw_data,
     limits::EVENT_BYTES,
-    log::Counts,
+    log::{Counts, Log},
     output::{Output, write_file},
     parts::{Part, Share, Survey},
     preloaded::Preloaded,

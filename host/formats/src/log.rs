@@ -36,7 +36,6 @@ impl Log {
     }
 
     /// A log with the same listener, and counts of its own.
-    #[doc(hidden)]
     pub fn fresh(&self) -> Self {
         let log = Self::default();
         log.state().listener = self.state().listener.clone();
@@ -44,7 +43,6 @@ impl Log {
     }
 
     /// Passes a message on, unless it was given before or a hundred others were.
-    #[doc(hidden)]
     pub fn warn_once(&self, message: impl Display) {
         let (mut state, message) = (self.state(), message.to_string());
         if state.warned.len() <= WARNINGS && state.warned.insert(message.clone()) {
@@ -67,7 +65,6 @@ impl Log {
     }
 
     /// Those of [`Self::damaged`] that are whole events, which no reader gave.
-    #[doc(hidden)]
     pub fn lost_events(&self) -> Counts {
         self.state().lost_events.clone()
     }

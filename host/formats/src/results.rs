@@ -1,9 +1,9 @@
 //! Reads a results file, ours or an experiment's own.
 
-use pulsegate_kernels::Status;
+use pulsegate_kernels::{Properties, Status};
 
 use crate::text::{Table, each};
-use crate::{Detector, Result, Source};
+use crate::{Result, Source};
 
 /// One row. What the file lacks, or leaves empty, is `None`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -30,8 +30,8 @@ pub struct ResultReader<const N: usize> {
 
 impl<const N: usize> ResultReader<N> {
     /// Only the place and the first of the `values` must be there.
-    pub fn open<D: Detector>(source: Source, values: &[&str]) -> Result<Self> {
-        let (event, place) = D::RESULT_KEY;
+    pub fn open(source: Source, detector: &Properties, values: &[&str]) -> Result<Self> {
+        let (event, place) = (detector.event_column(), detector.place_columns);
         let required = [place, &values[..1]].concat();
         let table = Table::with_header(source, &required)?.streamed();
         if let Some(name) = required.iter().find(|name| !table.header().has(name)) {

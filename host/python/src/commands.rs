@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use pulsegate_engine::{
-    Against, BackendName, Column, Generation, Kernel, Purpose, RunOutput, Summary, Synthetic,
-    Target, Vendor, tolerance,
+    Against, BackendName, Column, Generation, Kernel, Purpose, RunOutput, Summary, Target, Vendor,
+    tolerance,
 };
 use pyo3::prelude::*;
 
@@ -34,7 +34,7 @@ fn hand_over(py: Python, (tables, summary): Outcome) -> PyResult<Tables> {
 
 #[pyfunction]
 pub fn run<'py>(py: Python<'py>, options: Options) -> PyResult<Tables<'py>> {
-    hand_over(py, with_kernel!(options, K => reconstruct::<K>(&options))?)
+    hand_over(py, with_kernel!(options, reconstruct -> Outcome)?)
 }
 
 fn reconstruct<K: Kernel>(options: &Options) -> PyResult<Outcome> {
@@ -52,41 +52,49 @@ fn reconstruct<K: Kernel>(options: &Options) -> PyResult<Outcome> {
 
 #[pyfunction]
 pub fn unpack<'py>(py: Python<'py>, options: Options) -> PyResult<Tables<'py>> {
+    hand_over(py, with_kernel!(options, write_items -> Outcome)?)
+}
+
+fn write_items<K: Kernel>(options: &Options) -> PyResult<Outcome> {
     let output: Option<PathBuf> = options.get("output")?;
-    let outcome = with_kernel!(options, K => Task::perform(&options, move |task| match output {
+    Task::perform(options, move |task| match output {
         Some(path) => task.open::<K>()?.unpack(Some(&path)).map(written),
         None => task.open::<K>()?.unpack_to_columns().map(held),
-    }));
-    hand_over(py, outcome?)
+    })
 }
 
 #[pyfunction]
 pub fn survey(options: Options) -> PyResult<String> {
+    with_kernel!(options, find_cuts -> String)
+}
+
+fn find_cuts<K: Kernel>(options: &Options) -> PyResult<String> {
     let part_bytes = options.require("part_bytes")?;
-    let survey = with_kernel!(options, K => {
-        Task::perform(&options, move |task| task.open::<K>()?.survey(part_bytes))
-    });
-    Ok(to_json(&survey?))
+    Task::perform(options, move |task| {
+        Ok(to_json(&task.open::<K>()?.survey(part_bytes)?))
+    })
 }
 
 #[pyfunction]
 pub fn conditions_files(options: Options) -> PyResult<Vec<PathBuf>> {
+    with_kernel!(options, list_tables -> Vec<PathBuf>)
+}
+
+fn list_tables<K: Kernel>(options: &Options) -> PyResult<Vec<PathBuf>> {
     let job = options.job()?;
-    let folder = with_kernel!(options, K => job.look_at_folder::<K>(&job.log));
-    Ok(folder.or_raise()?.files())
+    Ok(job.look_at_folder::<K>(&job.log).or_raise()?.files())
 }
 
 /// Gives the result and the summary.
 #[pyfunction]
 pub fn crosscheck(options: Options) -> PyResult<(String, String)> {
-    with_kernel!(options, K => check::<K>(&options))
+    with_kernel!(options, check -> (String, String))
 }
 
 fn check<K: Kernel>(options: &Options) -> PyResult<(String, String)> {
     let backend = options.parsed("backend")?.unwrap_or(BackendName::Fixed);
     let against: PathBuf = options.require("against")?;
-    let mut tolerance =
-        tolerance(K::SUBJECT, &options.require::<PathBuf>("tolerance")?).or_raise()?;
+    let mut tolerance = tolerance::<K>(&options.require::<PathBuf>("tolerance")?).or_raise()?;
     tolerance.absent_ok = options.flag("absent_ok")?;
     if let Some(thresholds) = options.get("thresholds")? {
         tolerance.thresholds = thresholds;
@@ -108,10 +116,10 @@ fn check<K: Kernel>(options: &Options) -> PyResult<(String, String)> {
 /// Gives a few lines about what was written.
 #[pyfunction]
 pub fn generate(options: Options) -> PyResult<String> {
-    with_kernel!(options, K => write_design::<K>(&options))
+    with_kernel!(options, write_design -> String)
 }
 
-fn write_design<K: Synthetic>(options: &Options) -> PyResult<String> {
+fn write_design<K: Kernel>(options: &Options) -> PyResult<String> {
     const TARGETS: [(&str, Target); 3] = [
         ("verilog", Target::Verilog),
         ("hls", Target::Hls),

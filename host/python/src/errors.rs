@@ -33,7 +33,9 @@ pub trait OrRaise<T> {
 impl<T> OrRaise<T> for pulsegate_engine::Result<T> {
     fn or_raise(self) -> PyResult<T> {
         self.map_err(|error| match error {
-            pulsegate_engine::Error::Refused(cause) => refused(cause),
+            pulsegate_engine::Error::Refused(cause) | pulsegate_engine::Error::Lacking(cause) => {
+                refused(cause)
+            }
             other => StoppedError::new_err(other.to_string()),
         })
     }

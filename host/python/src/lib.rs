@@ -13,7 +13,6 @@ mod task;
 #[pyo3::pymodule]
 mod _native {
     use std::ffi::OsString;
-    use std::path::PathBuf;
 
     use pulsegate_kernels::Status;
     use pyo3::prelude::*;
@@ -29,13 +28,6 @@ mod _native {
 
     #[pymodule_init]
     fn start(module: &Bound<PyModule>) -> PyResult<()> {
-        let python: Option<PathBuf> = module
-            .py()
-            .import("sys")?
-            .getattr("executable")?
-            .extract()?;
-        let arguments = ["-P", "-m", "pulsegate"].map(OsString::from);
-        pulsegate::set_launcher(python.unwrap_or_default(), arguments.into());
         let statuses = (0..=Status::all().bits()).map(Status::from_bits_truncate);
         let statuses: Vec<String> = statuses.map(|status| status.to_string()).collect();
         module.add("STATUSES", statuses)?;

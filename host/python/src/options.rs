@@ -18,6 +18,10 @@ use crate::records::parse;
 pub struct Options<'py>(Bound<'py, PyDict>);
 
 impl<'py> Options<'py> {
+    pub fn py(&self) -> Python<'py> {
+        self.0.py()
+    }
+
     /// `None` also if it is given as `None`.
     pub fn get<T: FromPyObjectOwned<'py>>(&self, name: &str) -> PyResult<Option<T>> {
         let Some(value) = self.0.get_item(name)?.filter(|value| !value.is_none()) else {

@@ -16,25 +16,19 @@ const POLL: Duration = Duration::from_millis(50);
 /// How long a cancelled job is waited for. One that is inside a compiler ends later, unheard.
 const GRACE: Duration = Duration::from_millis(500);
 
-/// Evaluates `$body` with `$kernel` as the type of the kernel that the options name.
+/// Calls `$function` with the kernel that the options name.
 macro_rules! with_kernel {
-    ($options:expr, $kernel:ident => $body:expr) => {{
-        let name: String = $options.require("kernel")?;
-        let found = pulsegate_kernels::find_name("kernel", &name, &["hcal", "ecal", "tpc"]);
-        match found.map_err($crate::errors::refused)? {
-            0 => {
-                type $kernel = pulsegate_engine::Hcal;
-                $body
-            }
-            1 => {
-                type $kernel = pulsegate_engine::Ecal;
-                $body
-            }
-            _ => {
-                type $kernel = pulsegate_engine::Tpc;
-                $body
+    ($options:expr, $function:ident -> $output:ty) => {{
+        struct Call<'a, 'py>(&'a Options<'py>);
+        impl pulsegate_engine::KernelTask for Call<'_, '_> {
+            type Output = PyResult<$output>;
+
+            fn with<K: Kernel>(self) -> Self::Output {
+                $function::<K>(self.0)
             }
         }
+        let kernel = pulsegate_engine::AnyKernel::named(&$options.require::<String>("kernel")?);
+        kernel.or_raise()?.perform(Call(&$options))
     }};
 }
 pub(crate) use with_kernel;
@@ -69,14 +63,21 @@ pub struct Preloaded {
 #[pymethods]
 impl Preloaded {
     #[new]
-    fn new(py: Python, options: Options) -> PyResult<Self> {
-        let (mut job, warnings) = (options.job()?, Warnings::default());
-        job.log = warnings.log();
-        let tables: Arc<dyn Any + Send + Sync> = with_kernel!(options, K => {
-            Arc::new(py.detach(|| Session::<K>::preload(&job)).or_raise()?)
-        });
-        Ok(Self { tables, warnings })
+    fn new(options: Options) -> PyResult<Self> {
+        with_kernel!(options, preload -> Preloaded)
     }
+}
+
+fn preload<K: Kernel>(options: &Options) -> PyResult<Preloaded> {
+    let (mut job, warnings) = (options.job()?, Warnings::default());
+    job.log = warnings.log();
+    let tables = Arc::new(
+        options
+            .py()
+            .detach(|| Session::<K>::preload(&job))
+            .or_raise()?,
+    );
+    Ok(Preloaded { tables, warnings })
 }
 
 pub struct Task {
@@ -86,7 +87,6 @@ pub struct Task {
 
 impl Task {
     pub fn open<K: Kernel>(&self) -> Result<Session<K>> {
-        pulsegate::refuse_crashing_binary(&self.job.backend_options.device)?;
         let Some(preloaded) = &self.preloaded else {
             return Session::open(&self.job);
         };

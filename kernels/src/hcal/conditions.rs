@@ -47,7 +47,6 @@ pub struct Channel {
 }
 
 impl Channel {
-    #[doc(hidden)]
     pub fn bins(&self) -> QieBins {
         QieBins::of_type(self.qie_type)
     }
@@ -166,7 +165,6 @@ impl Conditions {
     }
 
     /// The position of the channel's shape in [`Self::shapes`], if that shape is known.
-    #[doc(hidden)]
     pub fn shape_index(&self, channel: &Channel) -> Option<usize> {
         self.shapes
             .iter()

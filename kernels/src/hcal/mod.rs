@@ -1,32 +1,34 @@
 //! CMS HCAL barrel and endcaps: from a digi's ADC codes to the energy of the Mahi fit.
 
+mod checks;
 mod conditions;
 mod design;
 mod detid;
 mod failure;
 mod float;
+mod kernel;
 mod prepare;
 mod qie;
+mod readout;
 mod reference;
 mod settings;
 mod shapes;
+mod synthetic;
 mod types;
 
 pub use crate::Mode;
 pub use conditions::{Channel, Conditions, Pedestals, Saturation};
+pub use design::{FixedPoint, Parameters};
 pub use detid::{Cell, DetId, Subdetector};
-pub use qie::QieCoder;
+pub use float::Float;
+pub use kernel::Hcal;
+pub use qie::{QieBins, QieCoder};
+pub use readout::Readout;
 pub use reference::Reference;
 pub use settings::Settings;
 pub use shapes::{PulseShape, SHAPE_BINS};
+pub use synthetic::synthetic;
 pub use types::{Digi, Fit, Hit, Words};
-
-#[doc(hidden)]
-pub use {
-    design::{FixedPoint, Parameters},
-    float::Float,
-    qie::QieBins,
-};
 
 use prepare::{Prepared, prepare};
 use types::Sensor;

@@ -5,27 +5,29 @@ mod conditions;
 mod design;
 mod float;
 mod geometry;
+mod kernel;
 mod noisy;
 mod pieces;
+mod readout;
 mod reference;
 mod reference_clusters;
 mod settings;
+mod synthetic;
 mod types;
 
 pub use cluster::{Cluster, ClusterFlags};
 pub use conditions::{Conditions, GainCode, PadMask};
+pub use design::{FixedPoint, Parameters};
+pub use float::Float;
 pub use geometry::{
     MAX_PADS_IN_ROW, PADS_PER_SECTOR, Pad, REGIONS, ROWS, SECTORS, pads_in_row, region_of_row,
     rows_of_region,
 };
+pub use kernel::Tpc;
 pub use noisy::noisy_pads;
 pub use pieces::Cutter;
+pub use readout::Readout;
 pub use reference::Reference;
 pub use settings::{CutoffRule, Settings};
+pub use synthetic::synthetic;
 pub use types::{Cell, Digit, FrameError, MAX_ADC, MAX_TIME_BIN, Peak, TimeFrame};
-
-#[doc(hidden)]
-pub use {
-    design::{FixedPoint, Parameters},
-    float::Float,
-};

@@ -1,28 +1,18 @@
 //! Joins two sides' rows, and tallies the checks.
 
-use std::cmp::Ordering;
-use std::collections::BTreeMap;
+use pulsegate_kernels::{Limit, Outline};
+use serde::Serialize;
 
-use serde::{Deserialize, Serialize};
-
-use super::residuals::{add_counts, quanta};
-use super::rules::{self, Judge};
-use super::{Check, Crossings, Limit, Moments, Residuals, Row, Subject, Tolerance, VALUES};
-
-/// The rows that are kept by name.
-const WORST: usize = 20;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-struct Tally {
-    tested: u64,
-    missed: u64,
-}
+use super::residuals::quanta;
+use super::row::{Row, VALUES};
+use super::rules::{DUPLICATE, EXTRA, Judge, MISSING, OUTCOME, Rules};
+use super::statistics::{Offender, Statistics, Tally, WORST};
+use super::tolerance::Tolerance;
 
 /// How one check came out.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Finding {
-    pub check: Check,
+    pub check: &'static str,
     pub limit: Limit,
     pub tested: u64,
     pub missed: u64,
@@ -32,63 +22,32 @@ pub struct Finding {
     pub passed: bool,
 }
 
-/// A row on which the two sides differ. Values are text, since JSON has no NaN.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Offender {
-    pub run: Option<u32>,
-    pub event: u64,
-    pub place: [u32; 4],
-    /// The size of its residual; 1 if a side lacks the row or its energy.
-    pub residual: f64,
-    pub missed: Vec<Check>,
-    /// The backend's values by [`Subject::columns`], then its status. Empty if it lacks the row.
-    pub found: Vec<String>,
-    pub expected: Vec<String>,
-    /// The ADC codes of its digi, if it has one.
-    pub pulse: Vec<u16>,
-}
-
-impl Offender {
-    /// Rows that miss a check first, and of those the largest residual.
-    fn order(&self, other: &Self) -> Ordering {
-        let key = |o: &Self| (o.run, o.event, o.place);
-        (self.missed.is_empty().cmp(&other.missed.is_empty()))
-            .then(other.residual.total_cmp(&self.residual))
-            .then(key(self).cmp(&key(other)))
-            .then_with(|| (&self.found, &self.expected).cmp(&(&other.found, &other.expected)))
-    }
-}
-
-/// All that is known of two sides' agreement.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// It is stored as its [`Statistics`].
+#[derive(Clone, Debug, Serialize)]
+#[serde(transparent)]
 pub struct Comparison {
-    subject: Subject,
-    tolerance: Tolerance,
-    /// Pairs of rows.
-    rows: u64,
-    tallies: BTreeMap<Check, Tally>,
-    bias: Moments,
-    residuals: Residuals,
-    /// Rows that miss a check, by detid, or by `256 × row + pad`.
-    misses: BTreeMap<u32, u64>,
-    worst: Vec<Offender>,
+    #[serde(skip)]
+    rules: Rules,
+    /// By the position of their checks.
+    #[serde(skip)]
+    limits: Vec<Option<Limit>>,
+    found: Statistics,
 }
 
-/// One event's tallies, in arrays for speed.
+/// One event's tallies.
 struct Scores {
-    limits: [Option<Limit>; Check::COUNT],
-    tallies: [Tally; Check::COUNT],
+    limits: Vec<Option<Limit>>,
+    tallies: Vec<Tally>,
     /// Of the current row.
-    missed: Vec<Check>,
+    missed: Vec<usize>,
     is_imprecise: bool,
     size: f64,
 }
 
 impl Judge for Scores {
     #[inline]
-    fn test(&mut self, check: Check, passes: impl FnOnce(&Limit) -> bool) {
-        let Some(limit) = &self.limits[check as usize] else {
+    fn test(&mut self, check: usize, passes: impl FnOnce(&Limit) -> bool) {
+        let Some(limit) = &self.limits[check] else {
             return;
         };
         if (limit.exempts_imprecise && self.is_imprecise)
@@ -96,49 +55,45 @@ impl Judge for Scores {
         {
             return;
         }
-        self.tallies[check as usize].tested += 1;
+        self.tallies[check].tested += 1;
         if !passes(limit) {
-            self.tallies[check as usize].missed += 1;
+            self.tallies[check].missed += 1;
             self.missed.push(check);
         }
     }
 }
 
 impl Comparison {
-    pub fn new(subject: Subject, tolerance: Tolerance) -> Self {
-        let crossings = vec![Crossings::default(); tolerance.thresholds.len()];
+    pub fn new(kernel: &Outline, tolerance: Tolerance) -> Self {
+        Self::resume(kernel, Statistics::new(kernel.name, tolerance))
+    }
+
+    pub fn resume(kernel: &Outline, found: Statistics) -> Self {
+        let rules = Rules::new(kernel);
+        let limits = rules
+            .names
+            .iter()
+            .map(|&name| found.tolerance.limits.get(name).copied());
         Self {
-            subject,
-            tolerance,
-            rows: 0,
-            tallies: BTreeMap::new(),
-            bias: Moments::default(),
-            residuals: Residuals {
-                crossings,
-                ..Residuals::default()
-            },
-            misses: BTreeMap::new(),
-            worst: Vec::new(),
+            limits: limits.collect(),
+            rules,
+            found,
         }
     }
 
     /// Compares one event's rows, in any order. Rows of one place pair up in the order that they come.
     /// `has` tells which values the other side gives.
-    #[doc(hidden)]
     pub fn add_event(&mut self, ours: &mut [Row], theirs: &mut [Row], has: [bool; VALUES]) {
         if ours.is_empty() && theirs.is_empty() {
             return;
         }
         let mut scores = Scores {
-            limits: [None; Check::COUNT],
-            tallies: [Tally::default(); Check::COUNT],
+            limits: self.limits.clone(),
+            tallies: vec![Tally::default(); self.limits.len()],
             missed: Vec::new(),
             is_imprecise: false,
             size: 0.0,
         };
-        for (&check, &limit) in &self.tolerance.limits {
-            scores.limits[check as usize] = Some(limit);
-        }
         ours.sort_by_cached_key(|row| row.place);
         theirs.sort_by_cached_key(|row| row.place);
         let (mut ours, mut theirs) = (ours.iter().peekable(), theirs.iter().peekable());
@@ -161,9 +116,9 @@ impl Comparison {
             if !is_again && pair.1.is_none() && self.may_be_absent(row) {
                 continue;
             }
-            scores.test(Check::Missing, |_| is_again || pair.0.is_some());
-            scores.test(Check::Extra, |_| is_again || pair.1.is_some());
-            scores.test(Check::Duplicate, |_| {
+            scores.test(MISSING, |_| is_again || pair.0.is_some());
+            scores.test(EXTRA, |_| is_again || pair.1.is_some());
+            scores.test(DUPLICATE, |_| {
                 !is_again || pair.0.is_some() == pair.1.is_some()
             });
             let mut residual = 1.0;
@@ -174,21 +129,24 @@ impl Comparison {
             self.remember(pair, residual, &scores.missed);
             scores.missed.clear();
         }
-        self.residuals.add_event(change);
-        for &check in self.tolerance.limits.keys() {
-            add_tally(&mut self.tallies, check, scores.tallies[check as usize]);
+        self.found.residuals.add_event(change);
+        for (check, tally) in scores.tallies.into_iter().enumerate() {
+            if scores.limits[check].is_some() {
+                self.found.add_tally(self.rules.names[check], tally);
+            }
         }
     }
 
     fn may_be_absent(&self, row: &Row) -> bool {
+        let (kernel, tolerance) = (self.kernel(), &self.found.tolerance);
         // The other side may have had a negative energy where ours is just above zero.
-        let margin = self
-            .tolerance
+        let margin = tolerance
             .limits
-            .get(&Check::Energy)
+            .get(kernel.quantity())
             .map_or(0.0, |limit| limit.absolute);
-        let is_negative = self.subject == Subject::Ecal && row.size() < margin;
-        self.tolerance.absent_ok && (is_negative || !rules::has_energy(self.subject, row))
+        let is_negative =
+            kernel.discards.is_some_and(|discards| discards.negatives) && row.size() < margin;
+        tolerance.absent_ok && (is_negative || !self.rules.has_result(row))
     }
 
     /// Gives the size of the residual.
@@ -199,12 +157,17 @@ impl Comparison {
         scores: &mut Scores,
         change: &mut i128,
     ) -> f64 {
-        self.rows += 1;
+        self.found.rows += 1;
         if let Some(iterations) = pair.0.iterations {
-            *self.residuals.iterations.entry(iterations).or_default() += 1;
+            *self
+                .found
+                .residuals
+                .iterations
+                .entry(iterations)
+                .or_default() += 1;
         }
-        if !rules::apply(self.subject, pair, has, scores) {
-            return u8::from(scores.missed.contains(&Check::Outcome)).into();
+        if !self.rules.apply(pair, has, scores) {
+            return u8::from(scores.missed.contains(&OUTCOME)).into();
         }
         let (found, mut expected) = (pair.0.size(), pair.1.size());
         if pair.0.is_single {
@@ -217,36 +180,35 @@ impl Comparison {
         };
         let residual = difference / expected.abs().max(1.0);
         *change += quanta(difference, 1e9);
-        self.residuals
-            .add(residual, found, expected, &self.tolerance.thresholds);
-        if scores.limits[Check::EnergyBias as usize].is_some()
-            && !scores.missed.contains(&Check::EnergyLoose)
+        self.found
+            .residuals
+            .add(residual, found, expected, &self.found.tolerance.thresholds);
+        if let Some([bias, loose]) = self.rules.bias
+            && scores.limits[bias].is_some()
+            && !scores.missed.contains(&loose)
         {
-            self.bias.add(residual);
+            self.found.bias.add(residual);
         }
         // JSON has neither NaN nor infinity.
         residual.abs().min(f64::MAX)
     }
 
-    fn remember(&mut self, pair: (Option<&Row>, Option<&Row>), residual: f64, missed: &[Check]) {
+    fn remember(&mut self, pair: (Option<&Row>, Option<&Row>), residual: f64, missed: &[usize]) {
         let row = pair.0.or(pair.1).expect("one side has this row");
         if !missed.is_empty() {
-            let [detid, pad_row, pad, _] = row.place;
-            let is_pad = self.subject == Subject::Tpc;
-            *self
-                .misses
-                .entry(if is_pad { pad_row << 8 | pad } else { detid })
-                .or_default() += 1;
+            let channel = (self.kernel().detector.channel)(row.place);
+            *self.found.misses.entry(channel).or_default() += 1;
         }
-        let rank = |missed: &[Check], residual| (!missed.is_empty(), residual);
+        let rank = (!missed.is_empty(), residual);
         let bar = self
+            .found
             .worst
             .get(WORST - 1)
-            .map(|last| rank(&last.missed, last.residual));
-        if rank(missed, residual) == (false, 0.0) || Some(rank(missed, residual)) < bar {
+            .map(|last| (!last.missed.is_empty(), last.residual));
+        if rank == (false, 0.0) || Some(rank) < bar {
             return;
         }
-        let columns = self.subject.columns().len();
+        let columns = self.kernel().values.len();
         let texts = |row: &Row| {
             let text = |value: f64| match row.is_single && f64::from(value as f32) == value {
                 true if value.fract() != 0.0 => (value as f32).to_string(),
@@ -259,101 +221,58 @@ impl Comparison {
                 .map(Option::unwrap_or_default)
                 .collect()
         };
-        self.keep(Offender {
+        self.found.keep(Offender {
             run: row.run,
             event: row.event,
             place: row.place,
             residual,
-            missed: missed.to_vec(),
+            missed: missed
+                .iter()
+                .map(|&check| self.rules.names[check].to_owned())
+                .collect(),
             pulse: row.pulse.into_iter().flatten().collect(),
             found: pair.0.map(texts).unwrap_or_default(),
             expected: pair.1.map(texts).unwrap_or_default(),
         });
     }
 
-    fn keep(&mut self, offender: Offender) {
-        let position = self
-            .worst
-            .partition_point(|kept| kept.order(&offender).is_le());
-        self.worst.insert(position, offender);
-        self.worst.truncate(WORST);
-    }
-
     /// Adds another part. False, with nothing changed, if it has another kernel or tolerance.
     #[must_use]
     pub fn merge(&mut self, other: &Self) -> bool {
-        if (self.subject, &self.tolerance) != (other.subject, &other.tolerance) {
-            return false;
-        }
-        self.rows += other.rows;
-        for (&check, &tally) in &other.tallies {
-            add_tally(&mut self.tallies, check, tally);
-        }
-        self.bias.merge(&other.bias);
-        self.residuals.merge(&other.residuals);
-        add_counts(&mut self.misses, &other.misses);
-        other
-            .worst
-            .iter()
-            .for_each(|offender| self.keep(offender.clone()));
-        true
+        self.found.merge(&other.found)
     }
 
     /// The checks that tested anything.
     pub fn findings(&self) -> Vec<Finding> {
-        let finding = |(&check, &limit): (&Check, &Limit)| {
-            let Tally { tested, missed } = self.tallies.get(&check).copied().unwrap_or_default();
-            let mean = (check == Check::EnergyBias).then(|| self.bias.mean());
-            let allowed = limit.allowed_misses(tested);
-            Finding {
+        let Statistics { tallies, bias, .. } = &self.found;
+        let finding = |(index, &check): (usize, &&'static str)| {
+            let (limit, Tally { tested, missed }) = (self.limits[index]?, *tallies.get(check)?);
+            let is_bias = self.rules.bias.is_some_and(|[bias, _]| bias == index);
+            let (mean, allowed) = (is_bias.then(|| bias.mean()), limit.allowed_misses(tested));
+            Some(Finding {
                 check,
                 limit,
-                tested: mean.map_or(tested, |_| self.bias.count()),
+                tested: mean.map_or(tested, |_| bias.count()),
                 missed,
                 allowed,
                 mean,
                 passed: mean.map_or(missed <= allowed, |mean| mean.abs() <= limit.relative),
-            }
+            })
         };
-        let findings = self.tolerance.limits.iter().map(finding);
+        let findings = self.rules.names.iter().enumerate().filter_map(finding);
         findings.filter(|finding| finding.tested > 0).collect()
     }
 
     /// A comparison of nothing does not pass.
     pub fn passed(&self) -> bool {
-        self.rows > 0 && self.findings().iter().all(|finding| finding.passed)
+        self.found.rows > 0 && self.findings().iter().all(|finding| finding.passed)
     }
 
-    pub fn subject(&self) -> Subject {
-        self.subject
+    pub fn kernel(&self) -> &Outline {
+        &self.rules.kernel
     }
 
-    pub fn tolerance(&self) -> &Tolerance {
-        &self.tolerance
+    pub fn found(&self) -> &Statistics {
+        &self.found
     }
-
-    /// Rows that both sides have.
-    pub fn rows(&self) -> u64 {
-        self.rows
-    }
-
-    pub fn residuals(&self) -> &Residuals {
-        &self.residuals
-    }
-
-    /// Rows that miss a check, by detid, or by `256 × row + pad`.
-    pub fn misses(&self) -> &BTreeMap<u32, u64> {
-        &self.misses
-    }
-
-    /// The rows that differ most, the worst first.
-    pub fn worst(&self) -> &[Offender] {
-        &self.worst
-    }
-}
-
-fn add_tally(tallies: &mut BTreeMap<Check, Tally>, check: Check, more: Tally) {
-    let tally = tallies.entry(check).or_default();
-    tally.tested += more.tested;
-    tally.missed += more.missed;
 }

@@ -7,19 +7,16 @@ mod comparison;
 mod residuals;
 mod row;
 mod rules;
+mod statistics;
 mod tolerance;
 mod tolerance_file;
 
-pub use comparison::{Comparison, Finding, Offender};
+pub use comparison::{Comparison, Finding};
 pub use residuals::{Crossings, Histogram, Moments, Residuals};
-pub use row::Subject;
-pub use tolerance::{Check, Limit, Preset, Tolerance};
-
-#[doc(hidden)]
-pub use {
-    row::{Row, VALUES},
-    tolerance_file::ToleranceFile,
-};
+pub use row::{Row, VALUES};
+pub use statistics::{Offender, Statistics};
+pub use tolerance::Tolerance;
+pub use tolerance_file::ToleranceFile;
 
 #[cfg(test)]
 mod tests;

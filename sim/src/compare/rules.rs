@@ -1,123 +1,161 @@
-//! Which checks apply to a pair of rows, kernel by kernel.
+//! Holds a pair of rows against a kernel's checks, which it knows by their positions.
 
-use pulsegate_kernels::{Status, hcal};
+use pulsegate_kernels::{Limit, Outline, Rows, Rule, Status};
 
-use super::{Check, Limit, Row, Subject, VALUES};
+use super::row::{Row, VALUES};
+
+/// The checks of every kernel, which come before its own.
+pub(super) const COMMON: [&str; 6] = [
+    "missing",
+    "extra",
+    "duplicate",
+    "outcome",
+    "status",
+    "identical",
+];
+/// A row of the other side that the backend lacks.
+pub(super) const MISSING: usize = 0;
+/// A row of the backend that the other side lacks.
+pub(super) const EXTRA: usize = 1;
+/// A row that one side has more often than the other.
+pub(super) const DUPLICATE: usize = 2;
+/// The same rows are fitted, or dropped.
+pub(super) const OUTCOME: usize = 3;
+/// Apart from `imprecise`.
+const STATUS: usize = 4;
+/// Every value and the status, bit for bit.
+pub(super) const IDENTICAL: usize = 5;
 
 /// Gets a check, and a way to tell whether the pair passes that check's limit.
 pub(super) trait Judge {
-    fn test(&mut self, check: Check, passes: impl FnOnce(&Limit) -> bool);
+    fn test(&mut self, check: usize, passes: impl FnOnce(&Limit) -> bool);
 }
 
-/// Whether a row was fitted, or not dropped.
-pub(super) fn has_energy(subject: Subject, row: &Row) -> bool {
-    match subject {
-        Subject::Hcal => row.values[1] != Some(hcal::Hit::NOT_FITTED.into()),
-        Subject::Ecal => row.values[1].is_some(),
-        Subject::Tpc => true,
-    }
+#[derive(Clone, Debug)]
+pub(super) struct Rules {
+    pub kernel: Outline,
+    pub names: Vec<&'static str>,
+    /// The check of the bias, and the one within which that is taken.
+    pub bias: Option<[usize; 2]>,
+    /// The positions of the values that each of the kernel's checks reads.
+    columns: Vec<Vec<usize>>,
+    /// The position of the value that tells whether a row has a result.
+    telling: Option<usize>,
 }
 
-/// `has` tells which values the other side gives. Returns whether both rows have an energy.
-pub(super) fn apply(
-    subject: Subject,
-    (ours, theirs): (&Row, &Row),
-    has: [bool; VALUES],
-    judge: &mut impl Judge,
-) -> bool {
-    let expected = |column: usize| match (subject, column) {
-        (Subject::Ecal, 2 | 3 | 7) => theirs.values[column],
-        _ if ours.is_single => theirs.values[column].map(|value| f64::from(value as f32)),
-        _ => theirs.values[column],
-    };
-    let admits = |limit: &Limit, column: usize| limit.admits(ours.values[column], expected(column));
-    let all_admit = |limit: &Limit, from| (from..VALUES).all(|c| !has[c] || admits(limit, c));
-    let (we_have, they_have) = (has_energy(subject, ours), has_energy(subject, theirs));
-    let both_have = we_have && (they_have || !has[1]);
-
-    let statuses = ours.status().zip(theirs.status());
-    if let Some((one, other)) = statuses {
-        judge.test(Check::Status, |_| {
-            (one ^ other) - Status::IMPRECISE == Status::OK
+impl Rules {
+    /// Panics if the kernel's checks name what it does not have.
+    pub fn new(kernel: &Outline) -> Self {
+        assert!(
+            kernel.values.len() <= VALUES,
+            "{} compares too many columns",
+            kernel.name
+        );
+        let names = Vec::from_iter(
+            COMMON
+                .into_iter()
+                .chain(kernel.checks.iter().map(|check| check.name)),
+        );
+        let position = |name| {
+            names
+                .iter()
+                .position(|&other| other == name)
+                .expect("it is a check")
+        };
+        let column = |name: &&str| {
+            kernel
+                .values
+                .iter()
+                .position(|value| value.name == *name)
+                .expect("it is a compared column")
+        };
+        let columns = kernel.checks.iter().map(|check| match &check.rule {
+            Rule::Value(name, _) | Rule::Packed(name, _) => vec![column(name)],
+            Rule::Values(names) => names.iter().map(column).collect(),
+            Rule::Bias(_) | Rule::Precise(_) => Vec::new(),
         });
-    }
-    judge.test(Check::Identical, |limit| {
-        all_admit(limit, 0) && statuses.is_none_or(|(one, other)| one == other)
-    });
-    // Where the float algorithm itself fails, the same flag is agreement.
-    let is_precise = match theirs.is_single && theirs.is_imprecise() {
-        true => ours.is_imprecise(),
-        false => !ours.is_imprecise() && !theirs.is_imprecise(),
-    };
-    judge.test(Check::Precise, |_| is_precise);
-    if has[1] && subject != Subject::Tpc {
-        judge.test(Check::Outcome, |_| we_have == they_have);
-    }
-    // Without the column that tells, a row that we have not fitted must at least have our energy.
-    let tests_energy = both_have || !has[1];
-    let columns: &[(Check, usize, bool)] = match subject {
-        Subject::Hcal => {
-            if both_have {
-                judge.test(Check::PreciseFits, |_| is_precise);
-            }
-            &[
-                (Check::EnergyExact, 0, tests_energy),
-                (Check::Energy, 0, tests_energy),
-                (Check::EnergyLoose, 0, tests_energy),
-                (Check::EnergyGross, 0, tests_energy),
-                (Check::Chi2, 1, both_have),
-                (Check::EnergyM0, 2, true),
-                (Check::TimeM0, 3, true),
-            ]
-        }
-        Subject::Ecal => {
-            if has[3] {
-                let [found, wanted] = [ours, theirs].map(|row| Extra::new(row.values[3]));
-                judge.test(Check::ExtraChi2, |limit| {
-                    found.rest == wanted.rest && limit.admits(found.chi2, wanted.chi2)
-                });
-                judge.test(Check::ExtraError, |limit| {
-                    limit.admits(found.error, wanted.error)
-                });
-            }
-            if (4..VALUES).any(|column| has[column] && ours.values[column].is_some()) {
-                judge.test(Check::Weights, |limit| all_admit(limit, 4));
-            }
-            &[
-                (Check::Energy, 0, true),
-                (Check::EnergyGross, 0, true),
-                (Check::Time, 1, both_have),
-                (Check::FlagBits, 2, true),
-            ]
-        }
-        Subject::Tpc => &[(Check::Charge, 0, true), (Check::Kept, 1, true)],
-    };
-    for &(check, column, _) in columns
-        .iter()
-        .filter(|&&(_, column, applies)| applies && has[column])
-    {
-        judge.test(check, |limit| admits(limit, column));
-    }
-    both_have
-}
-
-/// The fields of ECAL's `extra`.
-struct Extra {
-    chi2: Option<f64>,
-    /// GeV.
-    error: Option<f64>,
-    rest: Option<u32>,
-}
-
-impl Extra {
-    fn new(value: Option<f64>) -> Self {
-        let word = value.map(|value| value as u32);
-        let error =
-            |word: u32| f64::from(word >> 8 & 0x3ff) * 10_f64.powi((word >> 18 & 7) as i32 - 5);
         Self {
-            chi2: word.map(|word| (word & 0x7f).into()),
-            error: word.map(error),
-            rest: word.map(|word| word & !0x001f_ff7f),
+            bias: kernel.checks.iter().find_map(|check| match check.rule {
+                Rule::Bias(loose) => Some([check.name, loose].map(position)),
+                _ => None,
+            }),
+            columns: columns.collect(),
+            telling: kernel.discards.map(|discards| column(&discards.column)),
+            kernel: kernel.clone(),
+            names,
         }
+    }
+
+    /// Whether a row was fitted, or not dropped.
+    pub fn has_result(&self, row: &Row) -> bool {
+        let told = self.kernel.discards.zip(self.telling);
+        told.is_none_or(|(discards, column)| (discards.has_result)(row.values[column]))
+    }
+
+    /// `has` tells which values the other side gives. Returns whether both rows have a result.
+    pub fn apply(
+        &self,
+        (ours, theirs): (&Row, &Row),
+        has: [bool; VALUES],
+        judge: &mut impl Judge,
+    ) -> bool {
+        let admits = |limit: &Limit, column: usize| {
+            let is_single = ours.is_single && self.kernel.values[column].is_real;
+            let rounded = |value: f64| {
+                if is_single {
+                    f64::from(value as f32)
+                } else {
+                    value
+                }
+            };
+            !has[column] || limit.admits(ours.values[column], theirs.values[column].map(rounded))
+        };
+        let is_told = self.telling.is_some_and(|column| has[column]);
+        let (we_have, they_have) = (self.has_result(ours), self.has_result(theirs));
+        let both_have = we_have && (they_have || !is_told);
+        if is_told {
+            judge.test(OUTCOME, |_| we_have == they_have);
+        }
+        let statuses = ours.status().zip(theirs.status());
+        if let Some((one, other)) = statuses {
+            judge.test(STATUS, |_| (one ^ other) - Status::IMPRECISE == Status::OK);
+        }
+        judge.test(IDENTICAL, |limit| {
+            (0..self.kernel.values.len()).all(|column| admits(limit, column))
+                && statuses.is_none_or(|(one, other)| one == other)
+        });
+        // Where the float algorithm itself fails, the same flag is agreement.
+        let is_precise = match theirs.is_single && theirs.is_imprecise() {
+            true => ours.is_imprecise(),
+            false => !ours.is_imprecise() && !theirs.is_imprecise(),
+        };
+        for ((index, check), columns) in (COMMON.len()..).zip(self.kernel.checks).zip(&self.columns)
+        {
+            let all_admit = |limit: &Limit| columns.iter().all(|&column| admits(limit, column));
+            match check.rule {
+                // Without the column that tells, a row that we have not fitted must at least have our energy.
+                Rule::Value(_, rows)
+                    if has[columns[0]] && (rows == Rows::All || both_have || !is_told) =>
+                {
+                    judge.test(index, all_admit)
+                }
+                Rule::Values(_)
+                    if columns
+                        .iter()
+                        .any(|&column| has[column] && ours.values[column].is_some()) =>
+                {
+                    judge.test(index, all_admit)
+                }
+                Rule::Packed(_, agrees) if has[columns[0]] => {
+                    let word = |row: &Row| row.values[columns[0]].map(|word| word as u32);
+                    judge.test(index, |limit| agrees(limit, word(ours), word(theirs)));
+                }
+                Rule::Precise(rows) if rows == Rows::All || both_have => {
+                    judge.test(index, |_| is_precise)
+                }
+                _ => {}
+            }
+        }
+        both_have
     }
 }

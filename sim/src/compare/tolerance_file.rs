@@ -2,47 +2,75 @@
 
 use std::collections::BTreeMap;
 
+use pulsegate_kernels::{Limit, Outline, Preset, name_hint};
 use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_with::{As, DisplayFromStr, PickFirst, Same};
 
-use super::{Check, Limit, Preset, Subject, Tolerance};
+use super::rules::COMMON;
+use super::tolerance::Tolerance;
+
+/// A value that may stand in quotes.
+type Quoted = PickFirst<(Same, DisplayFromStr)>;
 
 /// A preset with changes, as users write it in TOML.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ToleranceFile {
-    version: Option<u32>,
+    /// Whoever read the file has judged it.
+    #[serde(default, rename = "version")]
+    _version: IgnoredAny,
     #[serde(default)]
     base: Preset,
+    #[serde(default, with = "As::<Option<Vec<Quoted>>>")]
     thresholds: Option<Vec<f64>>,
     #[serde(default)]
-    limits: BTreeMap<Check, LimitChange>,
+    limits: BTreeMap<String, LimitChange>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct LimitChange {
+    #[serde(default, with = "As::<Option<Quoted>>")]
     absolute: Option<f64>,
+    #[serde(default, with = "As::<Option<Quoted>>")]
     relative: Option<f64>,
+    #[serde(default, with = "As::<Option<Quoted>>")]
     share: Option<f64>,
+    #[serde(default, with = "As::<Option<Quoted>>")]
     above: Option<f64>,
+    #[serde(default, with = "As::<Option<Quoted>>")]
     exempts_imprecise: Option<bool>,
 }
 
 impl ToleranceFile {
-    pub fn tolerance(&self, subject: Subject) -> Result<Tolerance, String> {
-        if self.version.is_some_and(|version| version != 1) {
-            return Err("only version 1 is known".to_owned());
-        }
-        let mut tolerance = Tolerance::new(subject, self.base);
-        let presets = [Preset::Default, Preset::Exact, Preset::Edge];
-        let presets = presets.map(|preset| Tolerance::new(subject, preset).limits);
-        for (&check, change) in &self.limits {
-            let usual = presets
+    pub fn tolerance(&self, kernel: &Outline) -> Result<Tolerance, String> {
+        let mut tolerance = Tolerance::new(kernel, self.base);
+        let own = kernel
+            .checks
+            .iter()
+            .map(|check| (check.name, check.limits.into_iter().flatten().next()));
+        let (names, usual): (Vec<_>, Vec<_>) = COMMON
+            .map(|name| (name, None))
+            .into_iter()
+            .chain(own)
+            .unzip();
+        for (check, change) in &self.limits {
+            let unknown = || {
+                format!(
+                    "this kernel has no check `{}`; {}",
+                    check.escape_debug(),
+                    name_hint(check, &names)
+                )
+            };
+            let position = names
                 .iter()
-                .find_map(|limits| limits.get(&check).copied());
-            let usual = usual.or((check == Check::Identical).then_some(Limit::EQUAL));
-            let usual = usual.ok_or_else(|| format!("this kernel has no check `{check}`"))?;
-            let limit = tolerance.limits.entry(check).or_insert(usual);
+                .position(|name| name == check)
+                .ok_or_else(unknown)?;
+            let limit = tolerance
+                .limits
+                .entry(check.clone())
+                .or_insert(usual[position].unwrap_or(Limit::EQUAL));
             *limit = Limit {
                 absolute: change.absolute.unwrap_or(limit.absolute),
                 relative: change.relative.unwrap_or(limit.relative),

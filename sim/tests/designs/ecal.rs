@@ -4,10 +4,11 @@ use pulsegate_kernels::ecal::{
     Conditions, Crystal, DetId, FixedPoint, Hit, Input, Mode, Parameters, Part, Reference,
     Settings, Signal,
 };
+use pulsegate_kernels::synthetic::Recipe;
 use pulsegate_kernels::{Batch, Event, Status};
+use pulsegate_kernels::{Outline, Preset, ecal};
 use pulsegate_sim::Simulator;
-use pulsegate_sim::compare::{Comparison, Preset, Row, Subject, Tolerance, VALUES};
-use pulsegate_sim::synthetic::{self, Recipe};
+use pulsegate_sim::compare::{Comparison, Row, Tolerance, VALUES};
 use rand::RngExt;
 use rand_chacha::ChaCha8Rng;
 
@@ -16,9 +17,9 @@ use crate::{Loaded, random, spoiled};
 type Ecal = Loaded<FixedPoint>;
 
 fn sample(settings: &Settings, hits: bool, events: usize) -> (Arc<Conditions>, Batch<Input>) {
-    let mut recipe = Recipe::new(5);
+    let mut recipe = Recipe::new(0, 5);
     (recipe.channels, recipe.occupancy, recipe.hits) = (Some(300), Some(1.0), hits);
-    let mut source = synthetic::ecal(settings, &recipe);
+    let mut source = pulsegate_kernels::ecal::synthetic(settings, &recipe);
     (source.conditions().clone(), source.batch(events))
 }
 
@@ -57,17 +58,19 @@ fn assert_within(
     conditions: &Arc<Conditions>,
 ) {
     let reference = Reference::new(settings, conditions.clone()).unwrap();
-    let mut comparison = Comparison::new(Subject::Ecal, Tolerance::new(Subject::Ecal, preset));
+    let kernel = Outline::of::<ecal::Ecal>();
+    let mut comparison = Comparison::new(&kernel, Tolerance::new(&kernel, preset));
     let mut unflagged = comparison.clone();
     for ((event, input), hit) in batch.iter().zip(hits) {
         let expected = reference.reconstruct(input, event.time);
         if !hit.status.contains(Status::IMPRECISE) {
-            let [ours, theirs] = [hit, &expected].map(|hit| Row::ecal(event, input, hit));
+            let [ours, theirs] =
+                [hit, &expected].map(|hit| Row::of::<ecal::Ecal>(event, input, hit));
             unflagged.add_event(&mut [ours], &mut [theirs], [true; VALUES]);
         }
         comparison.add_event(
-            &mut [Row::ecal(event, input, hit)],
-            &mut [Row::ecal(event, input, &expected)],
+            &mut [Row::of::<ecal::Ecal>(event, input, hit)],
+            &mut [Row::of::<ecal::Ecal>(event, input, &expected)],
             [true; VALUES],
         );
     }
@@ -79,7 +82,7 @@ fn assert_within(
     assert!(
         comparison.passed(),
         "{failed:?}\n{:?}",
-        unflagged.worst().first()
+        unflagged.found().worst.first()
     );
 }
 

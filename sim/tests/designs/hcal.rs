@@ -3,9 +3,9 @@ use std::sync::Arc;
 use pulsegate_kernels::hcal::{
     Channel, Conditions, DetId, Digi, FixedPoint, Hit, Mode, Parameters, Reference, SOI, Settings,
 };
+use pulsegate_kernels::synthetic::Recipe;
 use pulsegate_kernels::{Batch, Status};
 use pulsegate_sim::Simulator;
-use pulsegate_sim::synthetic::{self, Recipe};
 use rand::RngExt;
 
 use crate::{Loaded, random, spoiled};
@@ -14,9 +14,9 @@ type Mahi = Loaded<FixedPoint>;
 type Change = fn(&mut Settings);
 
 fn sample(events: usize) -> (Arc<Conditions>, Batch<Digi>) {
-    let mut recipe = Recipe::new(3);
+    let mut recipe = Recipe::new(0, 3);
     (recipe.channels, recipe.occupancy) = (Some(100), Some(1.0));
-    let mut source = synthetic::hcal(&Settings::default(), &recipe);
+    let mut source = pulsegate_kernels::hcal::synthetic(&Settings::default(), &recipe);
     (source.conditions().clone(), source.batch(events))
 }
 
@@ -111,9 +111,9 @@ fn every_setting_is_honoured() {
 /// move the energy of every quiet channel the same way.
 #[test]
 fn quiet_hpd_channels_have_no_bias() {
-    let mut recipe = Recipe::new(5);
+    let mut recipe = Recipe::new(0, 5);
     (recipe.channels, recipe.occupancy) = (Some(1000), Some(1.0));
-    let mut source = synthetic::hcal(&Settings::default(), &recipe);
+    let mut source = pulsegate_kernels::hcal::synthetic(&Settings::default(), &recipe);
     let mut batch = Batch::default();
     for (event, digis) in source.by_ref().take(150) {
         batch.push_event(event, digis.into_iter().filter(|d| d.flavor() == Some(5)));

@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use clap::Args;
 use pulsegate_engine::{
-    BackendName, Benchmark, Error, Purpose, Result, Session, Synthesis, Synthetic,
+    BackendName, Benchmark, Error, Kernel, KernelTask, Purpose, Result, Session, Synthesis,
 };
 
-use crate::args::{BackendArgs, InputArgs, KernelName, with_kernel};
+use crate::args::{BackendArgs, InputArgs};
 use crate::duration::seconds_or_zero;
 use crate::outcome::Outcome;
 use crate::side_file::SideFile;
@@ -37,10 +37,14 @@ pub struct Bench {
 
 impl Bench {
     pub fn execute(self) -> Result<Outcome> {
-        with_kernel!(self.input.kernel, self.time())
+        self.input.kernel.perform(self)
     }
+}
 
-    fn time<K: Synthetic>(self) -> Result<Outcome> {
+impl KernelTask for Bench {
+    type Output = Result<Outcome>;
+
+    fn with<K: Kernel>(self) -> Result<Outcome> {
         let mut job = self
             .backend_args
             .apply(self.input.job(), &self.backend, Purpose::Results)?;
@@ -48,15 +52,8 @@ impl Bench {
             self.json.as_deref().or(self.input.summary.as_deref()),
             &mut job,
         )?;
-        let mut synthesis = Synthesis::new(
-            if self.input.kernel == KernelName::Tpc {
-                2
-            } else {
-                40
-            },
-            1,
-        );
-        synthesis.recipe.hits = self.input.kernel == KernelName::Ecal;
+        let mut synthesis = Synthesis::new(if K::DETECTOR.is_framed { 2 } else { 40 }, 1);
+        synthesis.recipe.hits = K::DETECTOR.takes_hits;
         let (session, origin) = match (job.inputs.is_empty(), &job.conditions) {
             (false, _) => (Session::<K>::open(&job)?, ""),
             (true, None) => (synthesis.session(&job)?, " simulated"),

@@ -2,10 +2,10 @@ use std::path::PathBuf;
 
 use clap::Args;
 use pulsegate_engine::{
-    Against, BackendName, Error, Job, Kernel, Purpose, Result, Session, tolerance,
+    Against, BackendName, Error, Job, Kernel, KernelTask, Purpose, Result, Session, tolerance,
 };
 
-use crate::args::{BackendArgs, InputArgs, with_kernel};
+use crate::args::{BackendArgs, InputArgs};
 use crate::outcome::{Outcome, account_for};
 use crate::progress_bar;
 use crate::side_file::SideFile;
@@ -41,10 +41,14 @@ pub struct Crosscheck {
 
 impl Crosscheck {
     pub fn execute(self) -> Result<Outcome> {
-        with_kernel!(self.input.kernel, self.check())
+        self.input.kernel.perform(self)
     }
+}
 
-    fn check<K: Kernel>(self) -> Result<Outcome> {
+impl KernelTask for Crosscheck {
+    type Output = Result<Outcome>;
+
+    fn with<K: Kernel>(self) -> Result<Outcome> {
         let (against, mut job) = (Against::new(&self.against)?, self.input.job());
         let mut backends = vec![self.backend];
         match &against {
@@ -55,7 +59,7 @@ impl Crosscheck {
             .backend_args
             .apply(job, &backends, Purpose::Crosscheck)?;
         job.hash_streams();
-        let mut tolerance = tolerance(K::SUBJECT, &self.tolerance)?;
+        let mut tolerance = tolerance::<K>(&self.tolerance)?;
         tolerance.absent_ok = self.absent_ok;
         if !self.thresholds.is_empty() {
             tolerance.thresholds = self.thresholds;

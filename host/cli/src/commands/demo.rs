@@ -2,8 +2,8 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use pulsegate_engine::{
-    Against, BackendName, Ecal, Generation, Hcal, Job, Result, Session, Synthesis, Synthetic, Tpc,
-    tolerance,
+    Against, AnyKernel, BackendName, Generation, Job, Kernel, KernelTask, Result, Session,
+    Synthesis, tolerance,
 };
 
 use crate::outcome::{Outcome, print};
@@ -22,11 +22,10 @@ pub struct Demo {
 
 impl Demo {
     pub fn execute(self) -> Result<Outcome> {
-        let passed = [
-            self.show::<Hcal>("CMS HCAL Mahi", 20, 400, "events.raw")?,
-            self.show::<Ecal>("CMS ECAL energy", 20, 1000, "events.raw")?,
-            self.show::<Tpc>("ALICE TPC peaks", 1, 1200, "pages.raw")?,
-        ];
+        let listed = AnyKernel::all().filter(|kernel| kernel.is_listed);
+        let passed: Vec<bool> = listed
+            .map(|kernel| kernel.perform(&self))
+            .collect::<Result<_>>()?;
         print(format_args!(
             "All input was simulated. The files are in {}.",
             self.output.display()
@@ -37,22 +36,26 @@ impl Demo {
             Outcome::Done
         })
     }
+}
 
-    fn show<K: Synthetic>(
-        &self,
-        title: &str,
-        events: usize,
-        channels: usize,
-        raw: &str,
-    ) -> Result<bool> {
-        print(format_args!("== {title}"))?;
+/// Gives whether the cross-check passed.
+impl KernelTask for &Demo {
+    type Output = Result<bool>;
+
+    fn with<K: Kernel>(self) -> Result<bool> {
+        let (events, channels) = if K::DETECTOR.is_framed {
+            (1, 1200)
+        } else {
+            (20, 400)
+        };
+        print(format_args!("== {}", K::TITLE))?;
         let folder = self.output.join(K::NAME);
         let (input, mut synthesis) = (folder.join("input"), Synthesis::new(events, SEED));
-        (synthesis.raw, synthesis.recipe.channels) = (true, Some(channels));
+        (synthesis.recipe.raw, synthesis.recipe.channels) = (true, Some(channels));
         synthesis.write::<K>(&Job::default(), &input)?;
         print(Generation::default().write::<K>(&Job::default(), &folder.join("verilog"))?)?;
 
-        let mut job = Job::new([input.join(raw)]);
+        let mut job = Job::new([input.join(Synthesis::raw_name::<K>())]);
         (job.conditions, job.config) = (
             Some(input.join("conditions")),
             Some(input.join("config.toml")),
@@ -61,7 +64,7 @@ impl Demo {
             Some(input.join("events.csv")).filter(|times| times.exists());
         let (against, tolerance) = (
             Against::Backend(BackendName::Reference),
-            tolerance(K::SUBJECT, Path::new("default"))?,
+            tolerance::<K>(Path::new("default"))?,
         );
         let json = SideFile::create_unnamed(
             &folder.join("crosscheck.json"),

@@ -1,5 +1,3 @@
-use std::path::PathBuf;
-
 use clap::Args;
 use pulsegate_device::Device;
 use pulsegate_engine::{Error, Result};
@@ -9,21 +7,11 @@ use crate::outcome::{Outcome, print};
 /// List OpenCL devices
 #[derive(Args)]
 #[command(after_help = "Example:\n  pulsegate devices")]
-pub struct Devices {
-    /// Only load this binary, for a parent process that must not crash on it
-    #[arg(long, hide = true)]
-    try_binary: Option<PathBuf>,
-    #[arg(long, hide = true, requires = "try_binary")]
-    device: Option<String>,
-}
+pub struct Devices {}
 
 impl Devices {
     pub fn execute(self) -> Result<Outcome> {
-        let default = Device::find(self.device.as_deref()).map_err(Error::refused)?;
-        if let Some(path) = self.try_binary {
-            default.try_binary(&path).map_err(Error::refused)?;
-            return Ok(Outcome::Done);
-        }
+        let default = Device::find(None).map_err(Error::refused)?;
         for device in Device::all().map_err(Error::refused)? {
             let Device {
                 index,

@@ -2,17 +2,17 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::Args;
-use pulsegate_engine::{Job, Result, Synthesis, Synthetic};
+use pulsegate_engine::{AnyKernel, Job, Kernel, KernelTask, Result, Synthesis};
 
-use crate::args::{KernelName, SettingsArgs, with_kernel};
+use crate::args::{SettingsArgs, kernels};
 use crate::outcome::{Outcome, say};
 
 /// Write synthetic input, with its conditions and settings
 #[derive(Args)]
 #[command(after_help = "Example:\n  pulsegate events hcal --count 100 --seed 1 --raw -o sample")]
 pub struct Events {
-    #[arg(ignore_case = true)]
-    kernel: KernelName,
+    #[arg(ignore_case = true, value_parser = kernels())]
+    kernel: AnyKernel,
     /// Events, or TPC time frames
     #[arg(long, value_name = "N", default_value_t = 10)]
     count: usize,
@@ -59,17 +59,21 @@ fn share(text: &str) -> Result<f64, &'static str> {
 
 impl Events {
     pub fn execute(self) -> Result<Outcome> {
-        with_kernel!(self.kernel, self.write())
+        self.kernel.perform(self)
     }
+}
 
-    fn write<K: Synthetic>(self) -> Result<Outcome> {
+impl KernelTask for Events {
+    type Output = Result<Outcome>;
+
+    fn with<K: Kernel>(self) -> Result<Outcome> {
         let mut job = Job::default();
         (job.config, job.overrides) = (self.settings.config, self.settings.overrides);
         let mut synthesis = Synthesis::new(self.count, self.seed);
         let recipe = &mut synthesis.recipe;
         (recipe.channels, recipe.occupancy, recipe.hits) =
             (self.channels, self.occupancy, self.hits);
-        (synthesis.raw, synthesis.raw_only) = (self.raw || self.raw_only, self.raw_only);
+        (synthesis.recipe.raw, synthesis.raw_only) = (self.raw || self.raw_only, self.raw_only);
         let rows = synthesis.write::<K>(&job, &self.output)?;
         let folder = self.output.display();
         say(format_args!(

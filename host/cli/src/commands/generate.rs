@@ -2,9 +2,11 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-use pulsegate_engine::{Generation, Job, Log, Result, Synthetic, Target, Vendor};
+use pulsegate_engine::{
+    AnyKernel, Generation, Job, Kernel, KernelTask, Log, Result, Target, Vendor,
+};
 
-use crate::args::{ChoiceArgs, DesignArgs, KernelName, SettingsArgs, with_kernel};
+use crate::args::{ChoiceArgs, DesignArgs, SettingsArgs, kernels};
 use crate::outcome::{Outcome, print, say};
 
 /// Write a design as a folder that is ready to use
@@ -13,8 +15,8 @@ use crate::outcome::{Outcome, print, say};
     after_help = "Example:\n  pulsegate generate hcal --target verilog --capacity 16384 -o mahi"
 )]
 pub struct Generate {
-    #[arg(ignore_case = true)]
-    kernel: KernelName,
+    #[arg(ignore_case = true, value_parser = kernels())]
+    kernel: AnyKernel,
     /// [default: that of --design, or else verilog]
     #[arg(long, ignore_case = true)]
     target: Option<TargetName>,
@@ -75,10 +77,14 @@ enum VendorName {
 
 impl Generate {
     pub fn execute(self) -> Result<Outcome> {
-        with_kernel!(self.kernel, self.write())
+        self.kernel.perform(self)
     }
+}
 
-    fn write<K: Synthetic>(self) -> Result<Outcome> {
+impl KernelTask for Generate {
+    type Output = Result<Outcome>;
+
+    fn with<K: Kernel>(self) -> Result<Outcome> {
         let mut job = Job::new(self.input);
         (job.conditions, job.run, job.lumi) = (self.conditions, self.run, self.lumi);
         (job.config, job.overrides) = (self.settings.config, self.settings.overrides);

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use clap::Args;
 use pulsegate_daq::{Address, Expectation, Token};
-use pulsegate_engine::{Error, Job, Kernel, Result};
+use pulsegate_engine::{AnyKernel, Error, Job, Kernel, KernelTask, Result};
 
-use crate::args::{ChoiceArgs, DesignArgs, KernelName, SectionArgs, SettingsArgs, with_kernel};
+use crate::args::{ChoiceArgs, DesignArgs, SectionArgs, SettingsArgs, kernels};
 use crate::duration::seconds;
 use crate::outcome::Outcome;
 use crate::side_file::SideFile;
@@ -17,8 +17,8 @@ use crate::side_file::SideFile;
     after_help = "Example:\n  pulsegate replay hcal events.raw --connect 7400 --rate 1000 --conditions conditions"
 )]
 pub struct Replay {
-    #[arg(ignore_case = true)]
-    kernel: KernelName,
+    #[arg(ignore_case = true, value_parser = kernels())]
+    kernel: AnyKernel,
     /// A raw file, plain or gzipped; it is held in memory
     input: PathBuf,
     /// The service's --listen address
@@ -72,10 +72,14 @@ pub struct Replay {
 
 impl Replay {
     pub fn execute(self) -> Result<Outcome> {
-        with_kernel!(self.kernel, self.play())
+        self.kernel.perform(self)
     }
+}
 
-    fn play<K: Kernel>(self) -> Result<Outcome> {
+impl KernelTask for Replay {
+    type Output = Result<Outcome>;
+
+    fn with<K: Kernel>(self) -> Result<Outcome> {
         let mut job = Job::new([self.input]);
         (job.conditions, job.config) = (self.conditions, self.settings.config);
         (job.overrides, job.run, job.lumi) =

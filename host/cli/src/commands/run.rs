@@ -1,9 +1,9 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use pulsegate_engine::{BackendName, Kernel, Purpose, Result, RunOutput, Session};
+use pulsegate_engine::{BackendName, Kernel, KernelTask, Purpose, Result, RunOutput, Session};
 
-use crate::args::{BackendArgs, InputArgs, with_kernel};
+use crate::args::{BackendArgs, InputArgs};
 use crate::outcome::{Outcome, account_for};
 use crate::progress_bar;
 use crate::side_file::SideFile;
@@ -34,10 +34,14 @@ pub struct Run {
 
 impl Run {
     pub fn execute(self) -> Result<Outcome> {
-        with_kernel!(self.input.kernel, self.run())
+        self.input.kernel.perform(self)
     }
+}
 
-    fn run<K: Kernel>(self) -> Result<Outcome> {
+impl KernelTask for Run {
+    type Output = Result<Outcome>;
+
+    fn with<K: Kernel>(self) -> Result<Outcome> {
         let mut job =
             self.backend_args
                 .apply(self.input.job(), &[self.backend], Purpose::Results)?;

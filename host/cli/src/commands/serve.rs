@@ -6,9 +6,12 @@ use std::time::Duration;
 
 use clap::{ArgAction, ArgMatches, Args, Command, FromArgMatches, ValueEnum};
 use pulsegate_daq::{Address, Folders, Format, Service, Token};
-use pulsegate_engine::{BackendName, Error, Job, Log, Purpose, Result, Synthetic};
+use pulsegate_engine::{
+    AnyKernel, BackendName, Error, Job, Kernel, KernelTask, Log, Purpose, Result, require_for,
+};
+use pulsegate_kernels::Extras;
 
-use crate::args::{BackendArgs, ChoiceArgs, KernelName, SectionArgs, SettingsArgs, with_kernel};
+use crate::args::{BackendArgs, ChoiceArgs, SectionArgs, SettingsArgs, kernels};
 use crate::duration::{milliseconds, seconds};
 use crate::outcome::{Outcome, print};
 use crate::side_file::SideFile;
@@ -26,8 +29,8 @@ pub struct Serve(ArgMatches);
 SIGTERM drains and exits 0. SIGHUP reads the conditions again and acknowledges an alarm.")]
 struct Options {
     /// May be left to the service file
-    #[arg(ignore_case = true)]
-    kernel: Option<KernelName>,
+    #[arg(ignore_case = true, value_parser = kernels())]
+    kernel: Option<AnyKernel>,
     /// These options as TOML; the command line overrides it
     #[arg(long, value_name = "FILE")]
     service: Option<PathBuf>,
@@ -101,6 +104,9 @@ struct Options {
     /// Write the final counts as JSON
     #[arg(long, value_name = "FILE")]
     summary: Option<PathBuf>,
+    /// Every `--device`.
+    #[arg(skip)]
+    devices: Vec<String>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -147,12 +153,17 @@ impl Serve {
             None => self.0,
         };
         let devices = Vec::from_iter(matches.get_many("device").into_iter().flatten().cloned());
-        let options = Options::from_arg_matches(&matches).map_err(Error::refused)?;
-        let unnamed = || Error::refused("name the kernel: hcal, ecal or tpc");
+        let options = Options {
+            devices,
+            ..Options::from_arg_matches(&matches).map_err(Error::refused)?
+        };
+        let unnamed = || {
+            Error::refused(format!(
+                "name the kernel: {}",
+                AnyKernel::names(|_| true, ", ")
+            ))
+        };
         let kernel = options.kernel.ok_or_else(unnamed)?;
-        if options.amplitudes && kernel != KernelName::Hcal {
-            return Err(Error::refused("--amplitudes is for hcal"));
-        }
         // A log that cannot be written must not stop the data.
         let log = tracing_subscriber::fmt()
             .with_writer(std::io::stderr)
@@ -165,14 +176,19 @@ impl Serve {
                 .with_span_list(false)
                 .try_init(),
         };
-        with_kernel!(kernel, options.serve(devices))
+        kernel.perform(options)
     }
 }
 
-impl Options {
-    fn serve<K: Synthetic>(self, devices: Vec<String>) -> Result<Outcome> {
+impl KernelTask for Options {
+    type Output = Result<Outcome>;
+
+    fn with<K: Kernel>(self) -> Result<Outcome> {
+        require_for::<K>("--amplitudes", self.amplitudes, |kernel| {
+            kernel.extras == Extras::OnRequest
+        })?;
         let mut service = self.service()?;
-        service.devices = devices;
+        service.devices = self.devices;
         let read = self.service.iter().chain(&self.token_file);
         service.job.other_files.extend(read.cloned());
         let summary = SideFile::create(self.summary.as_deref(), &mut service.job)?;
@@ -193,7 +209,9 @@ impl Options {
         })?;
         summary.write_json(&account).map(|()| Outcome::Done)
     }
+}
 
+impl Options {
     fn service(&self) -> Result<Service> {
         let mut job = Job::default();
         job.conditions.clone_from(&self.conditions);

@@ -3,9 +3,9 @@ use std::path::PathBuf;
 
 use clap::Args;
 use pulsegate_engine::synth::Method;
-use pulsegate_engine::{Job, Kernel, Result, synthesise};
+use pulsegate_engine::{AnyKernel, Job, Kernel, KernelTask, Result, synthesise};
 
-use crate::args::{DesignArgs, KernelName, with_kernel};
+use crate::args::{DesignArgs, kernels};
 use crate::outcome::Outcome;
 use crate::side_file::SideFile;
 
@@ -13,8 +13,8 @@ use crate::side_file::SideFile;
 #[derive(Args)]
 #[command(after_help = "Example:\n  pulsegate synth ecal --family xcup --json ecal.json")]
 pub struct Synth {
-    #[arg(ignore_case = true)]
-    kernel: KernelName,
+    #[arg(ignore_case = true, value_parser = kernels())]
+    kernel: AnyKernel,
     /// Map the Verilog whole and not part by part
     #[arg(long)]
     whole: bool,
@@ -30,10 +30,14 @@ pub struct Synth {
 
 impl Synth {
     pub fn execute(self) -> Result<Outcome> {
-        with_kernel!(self.kernel, self.measure())
+        self.kernel.perform(self)
     }
+}
 
-    fn measure<K: Kernel>(self) -> Result<Outcome> {
+impl KernelTask for Synth {
+    type Output = Result<Outcome>;
+
+    fn with<K: Kernel>(self) -> Result<Outcome> {
         let mut job = Job::default();
         (job.backend_options.design, job.threads) = (self.design.options(), self.threads);
         let json = SideFile::create(self.json.as_deref(), &mut job)?;

@@ -1,9 +1,11 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use pulsegate_engine::{BackendName, Error, Kernel, Purpose, Result, Selection, Session};
+use pulsegate_engine::{
+    BackendName, Error, Kernel, KernelTask, Purpose, Result, Selection, Session,
+};
 
-use crate::args::{BackendArgs, InputArgs, KernelName, with_kernel};
+use crate::args::{BackendArgs, InputArgs};
 use crate::outcome::{Outcome, print, say};
 use crate::side_file::SideFile;
 
@@ -66,15 +68,15 @@ fn detid(text: &str) -> Result<u32, std::num::ParseIntError> {
 
 impl Trace {
     pub fn execute(self) -> Result<Outcome> {
-        let is_tpc = self.input.kernel == KernelName::Tpc;
+        let is_framed = self.input.kernel.detector.is_framed;
         let misuses = [
             (
-                is_tpc && self.detid.is_some(),
-                "tpc takes --sector, --row, --pad and --time, not --detid",
+                is_framed && self.detid.is_some(),
+                "this kernel takes --sector, --row, --pad and --time, not --detid",
             ),
             (
-                !is_tpc && self.cell.is_some(),
-                "--sector, --row, --pad and --time are for tpc",
+                !is_framed && self.cell.is_some(),
+                "this kernel takes --detid, not --sector, --row, --pad and --time",
             ),
             (
                 self.vcd.is_some() && self.backend != BackendName::Rtl,
@@ -84,11 +86,15 @@ impl Trace {
         ];
         match misuses.into_iter().find(|&(applies, _)| applies) {
             Some((_, cause)) => Err(Error::refused(cause)),
-            None => with_kernel!(self.input.kernel, self.trace()),
+            None => self.input.kernel.perform(self),
         }
     }
+}
 
-    fn trace<K: Kernel>(self) -> Result<Outcome> {
+impl KernelTask for Trace {
+    type Output = Result<Outcome>;
+
+    fn with<K: Kernel>(self) -> Result<Outcome> {
         let mut job =
             self.backend_args
                 .apply(self.input.job(), &[self.backend], Purpose::Results)?;

@@ -2,9 +2,9 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::Args;
-use pulsegate_engine::{Error, Kernel, Result, Session, TuneOptions, tolerance};
+use pulsegate_engine::{Error, Kernel, KernelTask, Result, Session, TuneOptions, tolerance};
 
-use crate::args::{DesignArgs, InputArgs, with_kernel};
+use crate::args::{DesignArgs, InputArgs};
 use crate::outcome::{Outcome, print, say};
 use crate::side_file::SideFile;
 
@@ -44,14 +44,18 @@ impl Tune {
     pub fn execute(self) -> Result<Outcome> {
         match self.input.summary {
             Some(_) => Err(Error::refused("tune writes no summary; use --json")),
-            None => with_kernel!(self.input.kernel, self.tune()),
+            None => self.input.kernel.perform(self),
         }
     }
+}
 
-    fn tune<K: Kernel>(self) -> Result<Outcome> {
+impl KernelTask for Tune {
+    type Output = Result<Outcome>;
+
+    fn with<K: Kernel>(self) -> Result<Outcome> {
         let mut job = self.input.job();
         job.backend_options.design = self.design.options();
-        let bounds = tolerance(K::SUBJECT, &self.tolerance)?;
+        let bounds = tolerance::<K>(&self.tolerance)?;
         job.other_files.push(self.tolerance);
         let is_file = self.output != *"-" && !self.output.starts_with("/dev");
         let beside = (is_file && self.report.is_none()).then(|| self.output.with_extension("html"));

@@ -1,9 +1,9 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use pulsegate_engine::{Kernel, Result, Session};
+use pulsegate_engine::{Kernel, KernelTask, Result, Session};
 
-use crate::args::{InputArgs, with_kernel};
+use crate::args::InputArgs;
 use crate::outcome::{Outcome, account_for};
 use crate::progress_bar;
 use crate::side_file::SideFile;
@@ -26,10 +26,14 @@ pub struct Unpack {
 
 impl Unpack {
     pub fn execute(self) -> Result<Outcome> {
-        with_kernel!(self.input.kernel, self.unpack())
+        self.input.kernel.perform(self)
     }
+}
 
-    fn unpack<K: Kernel>(self) -> Result<Outcome> {
+impl KernelTask for Unpack {
+    type Output = Result<Outcome>;
+
+    fn with<K: Kernel>(self) -> Result<Outcome> {
         let mut job = self.input.job();
         job.input_options.all_channels = self.all_channels;
         job.claim(self.output.as_deref().unwrap_or("-".as_ref()))?;

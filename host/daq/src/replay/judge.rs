@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
-use pulsegate_engine::compare::{Preset, Tolerance};
+use pulsegate_engine::Tolerance;
 use pulsegate_engine::{Against, BackendName, Error, Kernel, Result, RunOutput, Session};
 use pulsegate_formats::{Source, write_file};
+use pulsegate_kernels::Preset;
 
 use super::answers::Table;
 use super::{Expectation, Replay, Report};
@@ -48,7 +49,7 @@ fn difference_from_run<K: Kernel>(
     }
     // A device's division may round otherwise than the CPU's.
     write_file(&path, &table.text)?;
-    let tolerance = Tolerance::new(K::SUBJECT, Preset::Default);
+    let tolerance = Tolerance::new(&K::outline(), Preset::Default);
     let check =
         Session::<K>::open(&replay.job)?.crosscheck(twin, &Against::File(path), tolerance)?;
     Ok(difference.filter(|_| !check.passed()))

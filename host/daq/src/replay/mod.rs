@@ -10,17 +10,17 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use pulsegate_engine::{Error, Job, Kernel, Output, Result, Subject};
+use pulsegate_engine::{Error, Job, Kernel, Output, Result};
 use pulsegate_formats::ecal::EventTimes;
 use pulsegate_formats::{InMemory, Source};
 
-use crate::messages::{self, Cut, Message};
 use crate::protocol::{EventHead, Welcome};
 use crate::watch::times_path;
 use crate::{Address, Token};
 use answers::Answers;
 use client::{Client, Score};
 use connection::Connection;
+use pulsegate_formats::{Cut, Excerpt, excerpts};
 pub use report::{Latencies, Report};
 
 /// A replay that is yet to run.
@@ -62,7 +62,7 @@ pub enum Expectation {
 /// A message, ready to send.
 struct Frame {
     head: Vec<u8>,
-    message: Message,
+    message: Excerpt,
     id: u64,
 }
 
@@ -101,8 +101,7 @@ impl Replay {
                 "the answers are CSV; name the output .csv or .csv.gz",
             ));
         }
-        let beside =
-            Some(times_path(input)).filter(|path| K::SUBJECT == Subject::Ecal && path.exists());
+        let beside = Some(times_path(input)).filter(|path| K::DETECTOR.needs_time && path.exists());
         let options = &mut self.job.input_options;
         options.event_times = options.event_times.take().or(beside);
         let create = |path: &std::path::Path| {
@@ -118,8 +117,14 @@ impl Replay {
             .map(connect)
             .collect::<Result<_>>()?;
         let welcome = connections[0].welcome.clone();
-        let open = move || Source::in_memory(input.display().to_string(), &bytes);
-        let messages = messages::of_file(open, &self.job, welcome.cut, |_| true)?;
+        let source = Source::in_memory(input.display().to_string(), &bytes)?;
+        let messages = excerpts(
+            source,
+            welcome.cut,
+            &self.job.input_options,
+            &self.job.log,
+            |_| true,
+        )?;
         let frames = self.frames(messages, input, &welcome)?;
         let (answers, start) = (Answers::new(frames.len()), Instant::now());
         let scores: Vec<Score> = std::thread::scope(|scope| {
@@ -154,12 +159,12 @@ impl Replay {
 
     fn frames(
         &self,
-        messages: Vec<Message>,
+        messages: Vec<Excerpt>,
         input: &Path,
         welcome: &Welcome,
     ) -> Result<Vec<Frame>> {
         let refuse = |cause: &str| Error::refused(format!("{}: {cause}", input.display()));
-        let has_event = |message: &Message| message.event.is_some() || welcome.cut == Cut::File;
+        let has_event = |message: &Excerpt| message.event.is_some() || welcome.cut == Cut::File;
         if !messages.iter().any(has_event) {
             return Err(refuse(&format!("holds no raw {} data", welcome.kernel)));
         }
@@ -167,7 +172,7 @@ impl Replay {
         let times = times
             .map(|path| EventTimes::read(Source::open(path)?))
             .transpose()?;
-        let frame = |(id, message): (u64, Message)| {
+        let frame = |(id, message): (u64, Excerpt)| {
             let head = EventHead {
                 id,
                 time: (times.as_ref().zip(message.event))

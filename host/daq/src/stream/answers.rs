@@ -15,9 +15,9 @@ use tracing::warn;
 
 use super::compute;
 use crate::accounts::{Tally, Ticket};
+use crate::intake::Intake;
 use crate::protocol::{self, AnswerHead};
 use crate::queue::{Promise, broken_promise};
-use crate::service::Shared;
 
 /// CSV, and what it counts for.
 type Table = (Vec<u8>, Tally);
@@ -51,14 +51,14 @@ pub(super) struct Results<K: Kernel> {
 pub(super) async fn write<K: Kernel>(
     mut socket: OwnedWriteHalf,
     mut owed: UnboundedReceiver<Owed>,
-    shared: Arc<Shared<K>>,
+    intake: Arc<Intake<K>>,
 ) {
     while let Some(next) = owed.recv().await {
         let sent = match next {
-            Owed::Answer(pending) => pending.answer(&mut socket, &shared).await,
+            Owed::Answer(pending) => pending.answer(&mut socket, &intake).await,
             Owed::Notice(kind, text) => {
                 // A client that has gone is owed no notice.
-                _ = send(&mut socket, &protocol::text_frame(kind, &text)[..], &shared).await;
+                _ = send(&mut socket, &protocol::text_frame(kind, &text)[..], &intake).await;
                 Ok(())
             }
         };
@@ -72,10 +72,10 @@ pub(super) async fn write<K: Kernel>(
 async fn send<K: Kernel>(
     socket: &mut OwnedWriteHalf,
     mut bytes: impl Buf,
-    shared: &Shared<K>,
+    intake: &Intake<K>,
 ) -> Result<()> {
-    let patience = shared.service.limits.client_timeout;
-    match shared
+    let patience = intake.service.limits.client_timeout;
+    match intake
         .drain
         .bear(patience, socket.write_all_buf(&mut bytes))
         .await
@@ -89,7 +89,7 @@ impl Pending {
     async fn answer<K: Kernel>(
         self,
         socket: &mut OwnedWriteHalf,
-        shared: &Shared<K>,
+        intake: &Intake<K>,
     ) -> Result<()> {
         let events = self.events;
         let finished = match self.results {
@@ -110,11 +110,11 @@ impl Pending {
             Err(("backend", error @ Error::Stopped(_))) => {
                 self.ticket.lose("backend");
                 let notice = protocol::text_frame(protocol::kind::ERROR, &error.to_string());
-                return send(socket, &notice[..], shared).await.and(Err(error));
+                return send(socket, &notice[..], intake).await.and(Err(error));
             }
             Err((cause, error)) => (Vec::new(), Tally::lost(cause, events), error.to_string()),
         };
-        shared
+        intake
             .monitor
             .health
             .note_yield("frame", &tally, table.is_empty());
@@ -129,8 +129,8 @@ impl Pending {
         };
         let head = head.begin_frame(table.len());
         let head = head.ok_or_else(|| Error::stopped("an answer is longer than a frame can be"))?;
-        send(socket, Buf::chain(&head[..], &table[..]), shared).await?;
-        (shared.monitor.stream_latency).observe(self.arrival.elapsed().as_secs_f64());
+        send(socket, Buf::chain(&head[..], &table[..]), intake).await?;
+        (intake.monitor.stream_latency).observe(self.arrival.elapsed().as_secs_f64());
         self.ticket.settle(tally);
         drop(self.room);
         Ok(())

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use pulsegate_engine::{Error, Kernel, Result};
-use pulsegate_formats::{InputOptions, Layout, Source};
+use pulsegate_formats::{Cut, InputOptions, Layout, Source, stated_event};
 use pulsegate_kernels::Event;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 use tokio::net::tcp::OwnedReadHalf;
@@ -20,12 +20,11 @@ use super::answers::{Owed, Pending, Results};
 use super::compute;
 use super::seats::Seat;
 use crate::accounts::Tally;
-use crate::messages::{self, Cut};
+use crate::intake::Intake;
+use crate::part::Origin;
 use crate::part::Part;
 use crate::protocol::{EventHead, Prefix, kind};
 use crate::queue::Sender;
-use crate::recheck::Origin;
-use crate::service::Shared;
 use crate::unpacker::{Labels, Numbering, Unpacker};
 
 /// What a frame takes of the window beyond its bytes, so that empty ones are bounded too.
@@ -53,7 +52,7 @@ pub(super) struct Frames<'a, K: Kernel> {
     reader: BufReader<OwnedReadHalf>,
     sender: Sender,
     owe: UnboundedSender<Owed>,
-    shared: &'a Shared<K>,
+    intake: &'a Intake<K>,
     window: Arc<Semaphore>,
     window_bytes: u32,
     unpacker: Option<Unpacker<K>>,
@@ -68,14 +67,14 @@ impl<'a, K: Kernel> Frames<'a, K> {
         reader: OwnedReadHalf,
         sender: Sender,
         owe: UnboundedSender<Owed>,
-        shared: &'a Shared<K>,
+        intake: &'a Intake<K>,
     ) -> Self {
-        let window_bytes = shared.service.limits.window_bytes.max(OVERLAP);
+        let window_bytes = intake.service.limits.window_bytes.max(OVERLAP);
         Self {
             reader: BufReader::with_capacity(64 << 10, reader),
             sender,
             owe,
-            shared,
+            intake,
             window: Arc::new(Semaphore::new(window_bytes as usize)),
             window_bytes,
             unpacker: None,
@@ -96,7 +95,7 @@ impl<'a, K: Kernel> Frames<'a, K> {
                 }
                 Err(Break(cause, text)) => {
                     warn!(cause, "the client is dropped: {text}");
-                    self.shared.books.admit(1).lose(cause);
+                    self.intake.books.admit(1).lose(cause);
                     _ = self.owe.send(Owed::Notice(kind::ERROR, text));
                     break;
                 }
@@ -107,7 +106,7 @@ impl<'a, K: Kernel> Frames<'a, K> {
 
     /// Whether another frame has begun.
     async fn await_frame(&mut self, seat: &Seat) -> bool {
-        let drain = &self.shared.drain;
+        let drain = &self.intake.drain;
         loop {
             if drain.has_begun() && !std::mem::replace(&mut self.is_told_to_stop, true) {
                 _ = self.owe.send(Owed::Notice(
@@ -134,7 +133,7 @@ impl<'a, K: Kernel> Frames<'a, K> {
     }
 
     async fn read_frame(&mut self) -> Result<(Bytes, OwnedSemaphorePermit), Break> {
-        let (limits, drain) = (self.shared.service.limits, &self.shared.drain);
+        let (limits, drain) = (self.intake.service.limits, &self.intake.drain);
         let stalled = || {
             Break(
                 "stalled",
@@ -184,7 +183,7 @@ impl<'a, K: Kernel> Frames<'a, K> {
     }
 
     fn submit(&mut self, mut raw: Bytes, room: OwnedSemaphorePermit) -> Pending {
-        let (shared, arrival, head) = (self.shared, Instant::now(), EventHead::take(&mut raw));
+        let (intake, arrival, head) = (self.intake, Instant::now(), EventHead::take(&mut raw));
         let unpacked = catch_unwind(AssertUnwindSafe(|| self.unpack(head, &raw)));
         let unpacked = unpacked.unwrap_or_else(|_| Err(Error::stopped("its reader panicked")));
         let unpacked = unpacked.inspect_err(|error| {
@@ -194,11 +193,11 @@ impl<'a, K: Kernel> Frames<'a, K> {
             }
         });
         let events = unpacked.as_ref().map_or(1, |(_, _, tally)| tally.events_in);
-        let ticket = shared.books.admit(events);
-        let due = arrival + shared.service.limits.latency_budget;
+        let ticket = intake.books.admit(events);
+        let due = arrival + intake.service.limits.latency_budget;
         let results = unpacked.map(|(parts, layout, tally)| {
             let submit = |part| {
-                shared
+                intake
                     .queue
                     .submit(part, self.sender, Origin::Frame(raw.clone()), due)
             };
@@ -224,23 +223,22 @@ impl<'a, K: Kernel> Frames<'a, K> {
     }
 
     fn unpack(&mut self, head: EventHead, raw: &Bytes) -> Result<(Vec<Part<K>>, Layout, Tally)> {
-        let (shared, name) = (self.shared, format!("frame {}", head.id));
-        let stated = messages::event_header(raw).filter(|_| shared.cut == Cut::Event);
-        let (run, lumi) = stated.map_or((head.run, head.lumi), |(Event { run, lumi, .. }, _)| {
-            (run, lumi)
-        });
+        let (intake, name) = (self.intake, format!("frame {}", head.id));
+        let stated = stated_event(raw).filter(|_| intake.cut == Cut::Event);
+        let (run, lumi) =
+            stated.map_or((head.run, head.lumi), |Event { run, lumi, .. }| (run, lumi));
         // New conditions wait for the section's end, so that no section has two sets.
         let is_same_section = self.section.is_some() && self.section == run.zip(lumi);
-        let newest = shared.editions.newest();
+        let newest = intake.editions.newest();
         let unpacker = match &mut self.unpacker {
             Some(kept) if is_same_section || kept.edition.number == newest.number => kept,
-            stale => stale.insert(Unpacker::new(newest, shared, &InputOptions::default())?),
+            stale => stale.insert(Unpacker::new(newest, intake, &InputOptions::default())?),
         };
         let labels = Labels {
             run: head.run,
             lumi: head.lumi,
             time: head.time,
-            numbering: match shared.cut {
+            numbering: match intake.cut {
                 Cut::Event => Numbering::WholeFile,
                 Cut::Orbit { .. } => Numbering::Excerpt,
                 Cut::File => Numbering::From(head.id),
@@ -248,7 +246,7 @@ impl<'a, K: Kernel> Frames<'a, K> {
         };
         // The true size of packed data would escape the limit.
         let source = Source::new(&name, Cursor::new(raw.clone()))?.bounded()?;
-        let mut reader = unpacker.open(source, labels, shared)?;
+        let mut reader = unpacker.open(source, labels, intake)?;
         let parts: Vec<_> =
             std::iter::from_fn(|| reader.read().transpose()).collect::<Result<_>>()?;
         if reader.tally.events_in == 0 {

@@ -12,8 +12,8 @@ use tokio::time::timeout;
 use tracing::warn;
 
 use super::seats::{Seat, Seats};
+use crate::intake::Intake;
 use crate::protocol::{self, Hello, Prefix, VERSION, Welcome, kind};
-use crate::service::Shared;
 
 const PATIENCE: Duration = Duration::from_secs(5);
 /// For conditions that changed just before the client came.
@@ -33,13 +33,13 @@ pub(super) async fn shake<K: Kernel>(
     stream: &mut TcpStream,
     peer: SocketAddr,
     seats: &Arc<Seats>,
-    shared: &Arc<Shared<K>>,
+    intake: &Arc<Intake<K>>,
 ) -> Option<Seat> {
-    let Refusal(reason, text) = match admit(stream, seats, shared).await {
+    let Refusal(reason, text) = match admit(stream, seats, intake).await {
         Ok(seat) => return Some(seat),
         Err(refusal) => refusal,
     };
-    let count = shared.monitor.count_refusal(reason);
+    let count = intake.monitor.count_refusal(reason);
     // A flood of connections must not be a flood of lines.
     if count <= 10 || count.is_power_of_two() {
         warn!(%peer, reason, count, "a client is refused: {text}");
@@ -55,9 +55,9 @@ pub(super) async fn shake<K: Kernel>(
 async fn admit<K: Kernel>(
     stream: &mut TcpStream,
     seats: &Arc<Seats>,
-    shared: &Arc<Shared<K>>,
+    intake: &Arc<Intake<K>>,
 ) -> Result<Seat, Refusal> {
-    let service = &shared.service;
+    let service = &intake.service;
     stream.set_nodelay(true)?;
     stream.write_all(&protocol::greeting()).await?;
     let late = |_| Refusal("silent", format!("no handshake within {PATIENCE:?}"));
@@ -81,7 +81,7 @@ async fn admit<K: Kernel>(
         )
     };
     let seat = seats.take().await.ok_or_else(full)?;
-    let staging = shared.clone();
+    let staging = intake.clone();
     _ = tokio::task::spawn_blocking(move || staging.editions.catch_up(&staging.service, STAGING))
         .await;
     let welcome = Welcome {
@@ -89,7 +89,7 @@ async fn admit<K: Kernel>(
         backend: service.backend,
         amplitudes: service.amplitudes,
         max_frame_bytes: service.limits.frame_bytes,
-        cut: shared.cut,
+        cut: intake.cut,
     };
     stream
         .write_all(&protocol::json_frame(kind::WELCOME, &welcome))

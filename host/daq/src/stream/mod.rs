@@ -14,9 +14,9 @@ use tokio::sync::mpsc;
 use tokio::task::{JoinSet, block_in_place};
 use tracing::{Instrument, info_span};
 
+use crate::intake::Intake;
 use crate::lobby::{Lobby, accept};
 use crate::queue::Sender;
-use crate::service::Shared;
 use frames::Frames;
 use seats::{Seat, Seats};
 
@@ -26,22 +26,22 @@ const HANDSHAKES: usize = 256;
 const LONG_WORK: usize = 256 << 10;
 
 /// Serves clients until the drain, and then until each has its answers.
-pub(crate) async fn serve<K: Kernel>(listener: TcpListener, shared: Arc<Shared<K>>) {
-    let seats = Arc::new(Seats::new(shared.service.limits));
+pub(crate) async fn serve<K: Kernel>(listener: TcpListener, intake: Arc<Intake<K>>) {
+    let seats = Arc::new(Seats::new(intake.service.limits));
     let (mut lobby, mut clients, mut count) = (Lobby::new(HANDSHAKES), JoinSet::new(), 0);
     let (admit, mut admitted) = mpsc::unbounded_channel();
     let mut seat = |clients: &mut JoinSet<()>, (stream, peer, seat): (_, SocketAddr, _)| {
         count += 1;
-        let conversation = converse(stream, Sender::Client(count), seat, shared.clone());
+        let conversation = converse(stream, Sender::Client(count), seat, intake.clone());
         clients.spawn(conversation.instrument(info_span!("client", %peer)));
     };
     loop {
         tokio::select! {
-            _ = shared.drain.begun() => break,
+            _ = intake.drain.begun() => break,
             (mut stream, peer) = accept(&listener) => {
-                let (shared, seats, admit) = (shared.clone(), seats.clone(), admit.clone());
+                let (intake, seats, admit) = (intake.clone(), seats.clone(), admit.clone());
                 lobby.enter(async move {
-                    if let Some(seat) = handshake::shake(&mut stream, peer, &seats, &shared).await {
+                    if let Some(seat) = handshake::shake(&mut stream, peer, &seats, &intake).await {
                         _ = admit.send((stream, peer, seat));
                     }
                 });
@@ -61,19 +61,19 @@ async fn converse<K: Kernel>(
     stream: TcpStream,
     sender: Sender,
     seat: Seat,
-    shared: Arc<Shared<K>>,
+    intake: Arc<Intake<K>>,
 ) {
-    shared.monitor.connections.inc();
+    intake.monitor.connections.inc();
     let (reader, writer) = stream.into_split();
     // The client's window bounds it.
     let (owe, owed) = mpsc::unbounded_channel();
-    let answering = tokio::spawn(answers::write(writer, owed, shared.clone()).in_current_span());
-    let reader = Frames::new(reader, sender, owe, &shared)
+    let answering = tokio::spawn(answers::write(writer, owed, intake.clone()).in_current_span());
+    let reader = Frames::new(reader, sender, owe, &intake)
         .read_all(&seat)
         .await;
     _ = answering.await;
     drop(seat);
-    shared.monitor.connections.dec();
+    intake.monitor.connections.dec();
     handshake::linger(reader).await;
 }
 

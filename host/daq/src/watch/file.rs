@@ -12,12 +12,12 @@ use pulsegate_formats::{Source, TableWriter};
 use tracing::warn;
 
 use super::input::Input;
-use crate::accounts::Tally;
+use crate::accounts::{DamagedEvents, Tally};
 use crate::conditions::Edition;
+use crate::intake::Intake;
+use crate::part::Origin;
 use crate::queue::{Promise, Sender, broken_promise};
-use crate::recheck::Origin;
-use crate::service::Shared;
-use crate::unpacker::{DamagedEvents, Labels, Unpacker};
+use crate::unpacker::{Labels, Unpacker};
 
 pub(super) struct Done {
     pub counts: Tally,
@@ -61,13 +61,13 @@ pub(super) fn reconstruct<K: Kernel>(
     input: &Input,
     draft: &Path,
     edition: Arc<Edition<K>>,
-    shared: &Shared<K>,
+    intake: &Intake<K>,
 ) -> Result<Done, Failure> {
     let (file, times) = (open(&input.path)?, input.times_path());
     times.as_deref().map(open).transpose()?;
-    let mut options = shared.service.job.input_options.clone();
+    let mut options = intake.service.job.input_options.clone();
     options.event_times = times;
-    let unpacker = Unpacker::new(edition, shared, &options);
+    let unpacker = Unpacker::new(edition, intake, &options);
     let mut unpacker = unpacker.map_err(|error| Failure::Unreadable(error, 0))?;
     let has_failed = Arc::new(AtomicBool::default());
     let failure = has_failed.clone();
@@ -82,13 +82,13 @@ pub(super) fn reconstruct<K: Kernel>(
         file.clone(),
         Arc::new(watch),
     );
-    let parts = source.and_then(|source| unpacker.open(source, Labels::default(), shared));
+    let parts = source.and_then(|source| unpacker.open(source, Labels::default(), intake));
     let mut parts = parts.map_err(|error| blame(error, 0))?;
     let (layout, columns) = (parts.layout, K::outcome_columns(parts.layout));
     let mut table = TableWriter::create(Some(draft), &columns, layout).map_err(Failure::Blocked)?;
 
     // Enough parts are under way to keep every device busy.
-    let (promise, promises) = mpsc::sync_channel::<Promise<K>>(shared.service.devices.len().max(1));
+    let (promise, promises) = mpsc::sync_channel::<Promise<K>>(intake.service.devices.len().max(1));
     let (read, written) = std::thread::scope(|scope| {
         let writer = scope.spawn(|| {
             let mut tally = Tally::default();
@@ -108,7 +108,7 @@ pub(super) fn reconstruct<K: Kernel>(
                 let origin = Origin::File(file.clone());
                 if promise
                     .send(
-                        shared
+                        intake
                             .queue
                             .submit(part, Sender::Files, origin, Instant::now()),
                     )

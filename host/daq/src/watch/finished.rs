@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 use std::time::SystemTime;
 
-use super::input::{Input, Stamp};
+use super::input::Input;
+use crate::stamp::Stamp;
 
 /// Seconds for which a file that has gone is kept in mind, since its folder may only be unmounted.
 pub(super) const MEMORY: u64 = 3600;

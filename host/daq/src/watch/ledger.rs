@@ -15,11 +15,11 @@ use pulsegate_engine::{Error, Result};
 use serde::{Deserialize, Serialize};
 
 use super::finished::{Finished, Known, MEMORY, now};
-use super::input::{Input, Stamp};
+use super::input::Input;
 use crate::Folders;
-use crate::accounts::{Books, Tally};
+use crate::accounts::{Books, DamagedEvents, Tally};
+use crate::stamp::Stamp;
 use crate::state::{self, PRIVATE, open_alone};
-use crate::unpacker::DamagedEvents;
 
 const VERSION: u32 = 1;
 

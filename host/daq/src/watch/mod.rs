@@ -13,20 +13,20 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use pulsegate_engine::{Error, Kernel, Result, Subject};
+use pulsegate_engine::{Error, Kernel, Result};
 use pulsegate_formats::write_file;
 use tracing::{error, info, warn};
 
 use crate::Folders;
 use crate::accounts::Tally;
+use crate::intake::Intake;
 use crate::monitor::Concern;
-use crate::service::Shared;
 use crate::state::PRIVATE;
 use arrival::Arrivals;
 use attempts::{Attempts, MOST_DEATHS};
 use file::{Done, Failure};
+pub(crate) use input::times_path;
 use input::{ENDINGS, Input};
-pub(crate) use input::{Stamp, times_path};
 use ledger::Entry;
 pub(crate) use ledger::Ledger;
 use listing::Strangers;
@@ -67,28 +67,28 @@ pub(crate) fn prepare(folders: &Folders) -> Result<()> {
 pub(crate) struct Watcher<'a, K: Kernel> {
     folders: &'a Folders,
     ledger: Ledger,
-    shared: &'a Shared<K>,
+    intake: &'a Intake<K>,
     arrivals: Arrivals,
     attempts: Attempts,
     strangers: Strangers,
 }
 
 impl<'a, K: Kernel> Watcher<'a, K> {
-    pub fn new(folders: &'a Folders, ledger: Ledger, shared: &'a Shared<K>) -> Result<Self> {
+    pub fn new(folders: &'a Folders, ledger: Ledger, intake: &'a Intake<K>) -> Result<Self> {
         Ok(Self {
             arrivals: Arrivals::new(&folders.watched),
             attempts: Attempts::open(folders.output.join(PRIVATE).join("attempts"))?,
             strangers: Strangers::default(),
             folders,
             ledger,
-            shared,
+            intake,
         })
     }
 
     /// Until the drain, at which it finishes the file in hand.
     pub fn run(mut self) {
-        let health = &self.shared.monitor.health;
-        while !self.shared.drain.has_begun() {
+        let health = &self.intake.monitor.health;
+        while !self.intake.drain.has_begun() {
             match self.round() {
                 Ok(pause) => {
                     self.recover();
@@ -105,7 +105,7 @@ impl<'a, K: Kernel> Watcher<'a, K> {
     }
 
     fn recover(&self) {
-        if self.shared.monitor.health.clear(Concern::Files) {
+        if self.intake.monitor.health.clear(Concern::Files) {
             info!("files are taken again");
         }
     }
@@ -113,7 +113,7 @@ impl<'a, K: Kernel> Watcher<'a, K> {
     /// Does the files that are whole, oldest first. Gives the time to the next round.
     fn round(&mut self) -> Result<Duration> {
         self.ledger.publish()?;
-        let (start, monitor) = (Instant::now(), &self.shared.monitor);
+        let (start, monitor) = (Instant::now(), &self.intake.monitor);
         let mut inputs = self.unfinished()?;
         monitor.files_waiting.set(inputs.len() as i64);
         match self.arrivals.sift(&mut inputs, UNCLOSED) {
@@ -130,7 +130,7 @@ impl<'a, K: Kernel> Watcher<'a, K> {
         // A file that may have killed a service holds up no other.
         inputs.retain(|input| self.attempts.is_due(input));
         inputs.sort_by_cached_key(|input| (self.attempts.deaths(input), input.clone()));
-        for input in inputs.iter().take_while(|_| !self.shared.drain.has_begun()) {
+        for input in inputs.iter().take_while(|_| !self.intake.drain.has_begun()) {
             self.finish(input)?;
             self.recover();
             pause = Duration::ZERO;
@@ -139,19 +139,18 @@ impl<'a, K: Kernel> Watcher<'a, K> {
     }
 
     fn unfinished(&mut self) -> Result<Vec<Input>> {
-        let (mut inputs, others) =
-            listing::list(&self.folders.watched, K::SUBJECT == Subject::Ecal)?;
+        let (mut inputs, others) = listing::list(&self.folders.watched, K::DETECTOR.needs_time)?;
         for path in self.strangers.news(others) {
             let (file, endings) = (path.display(), ENDINGS.join(", ."));
             warn!(%file, "the file is skipped: only .{endings} are taken, each also with .gz");
-            self.shared.books.skip_file("ending");
+            self.intake.books.skip_file("ending");
         }
         for [earlier, file] in self.ledger.finished.sift(&mut inputs) {
             warn!(
                 file,
                 earlier, "the file is skipped: it was done under its earlier name"
             );
-            self.shared.books.skip_file("renamed");
+            self.intake.books.skip_file("renamed");
         }
         Ok(inputs)
     }
@@ -176,13 +175,13 @@ impl<'a, K: Kernel> Watcher<'a, K> {
         let output = self
             .output_name(input, self.folders.format.extension())
             .map_err(unreadable)?;
-        let (draft, edition) = (self.ledger.draft(&output), self.shared.editions.newest());
+        let (draft, edition) = (self.ledger.draft(&output), self.intake.editions.newest());
         edition
             .provenance
             .store(&self.folders.output)
             .map_err(Failure::Blocked)?;
         let provenance = edition.provenance.id.clone();
-        let work = AssertUnwindSafe(|| file::reconstruct(input, &draft, edition, self.shared));
+        let work = AssertUnwindSafe(|| file::reconstruct(input, &draft, edition, self.intake));
         let done = self
             .attempts
             .make(input, || catch_unwind(work))
@@ -193,10 +192,10 @@ impl<'a, K: Kernel> Watcher<'a, K> {
 
     /// Fails only if the fault is not the file's.
     fn finish(&mut self, input: &Input) -> Result<()> {
-        let (shared, start, file) = (self.shared, Instant::now(), input.name());
-        let look = || Input::look(input.path.clone(), K::SUBJECT == Subject::Ecal);
+        let (intake, start, file) = (self.intake, Instant::now(), input.name());
+        let look = || Input::look(input.path.clone(), K::DETECTOR.needs_time);
         self.ledger.tidy()?;
-        shared.editions.catch_up(&shared.service, STAGING);
+        intake.editions.catch_up(&intake.service, STAGING);
         let done = self.attempt(input);
         let looks_cut = done.as_ref().map_or_else(
             |failure| matches!(failure, Failure::Unreadable(..)),
@@ -222,11 +221,11 @@ impl<'a, K: Kernel> Watcher<'a, K> {
                     counts: Tally::lost("unreadable", events),
                     ..Entry::default()
                 };
-                shared
+                intake
                     .monitor
                     .health
                     .note_yield("file", &entry.counts, true);
-                self.ledger.enter(input, entry, &shared.books)?;
+                self.ledger.enter(input, entry, &intake.books)?;
                 error!(file, %error, "the file cannot be read");
             }
             Ok((
@@ -241,7 +240,7 @@ impl<'a, K: Kernel> Watcher<'a, K> {
                 note.inspect(|note| _ = std::fs::remove_file(self.folders.output.join(note)));
                 let (events, damaged) = (counts.events_in, counts.events_damaged());
                 let rows_without_result = counts.rows_without_result();
-                shared.monitor.health.note_yield("file", &counts, false);
+                intake.monitor.health.note_yield("file", &counts, false);
                 let entry = Entry {
                     output: Some(output.clone()),
                     error: None,
@@ -250,9 +249,9 @@ impl<'a, K: Kernel> Watcher<'a, K> {
                     sha256: Some(sha256),
                     provenance: Some(provenance),
                 };
-                self.ledger.enter(input, entry, &shared.books)?;
+                self.ledger.enter(input, entry, &intake.books)?;
                 let seconds = start.elapsed().as_secs_f64();
-                shared.monitor.file_latency.observe(seconds);
+                intake.monitor.file_latency.observe(seconds);
                 info!(
                     file,
                     output, events, damaged, rows_without_result, seconds, "the file is done"
@@ -260,7 +259,7 @@ impl<'a, K: Kernel> Watcher<'a, K> {
             }
         }
         self.attempts.forget(input);
-        shared.monitor.files_waiting.dec();
+        intake.monitor.files_waiting.dec();
         Ok(())
     }
 

@@ -11,7 +11,7 @@ use super::diagnosis::Diagnosis;
 use super::prepared::Prepared;
 use super::{BATCH_ITEMS, Backend, Setup};
 use crate::design::{DesignFile, Parameters, Pipelining, with_room};
-use crate::{Error, Kernel, Log, Result, Synthetic};
+use crate::{Error, Kernel, Log, Result};
 
 /// Runs any design on raw integers.
 pub(crate) trait Executor: 'static {
@@ -19,11 +19,7 @@ pub(crate) trait Executor: 'static {
     fn prepare(&mut self, design: &Arc<Design>, pipelining: &Pipelining) -> Result<()>;
 
     /// Called after [`Self::prepare`], for an executor that must prove itself on known answers.
-    fn test<K: Synthetic>(
-        &mut self,
-        _kernel: &K::FixedPoint,
-        _capacity: Option<usize>,
-    ) -> Result<()> {
+    fn test<K: Kernel>(&mut self, _kernel: &K::FixedPoint, _capacity: Option<usize>) -> Result<()> {
         Ok(())
     }
 
@@ -50,7 +46,7 @@ struct FixedPoint<K: Kernel, E> {
     loaded: Prepared<K::Conditions, <K::FixedPoint as FixedPointKernel>::Loaded>,
 }
 
-pub(crate) fn backend<K: Synthetic>(
+pub(crate) fn backend<K: Kernel>(
     setup: &Setup<K>,
     executor: impl Executor,
 ) -> Result<Box<dyn Backend<K>>> {
@@ -66,7 +62,7 @@ pub(crate) fn backend<K: Synthetic>(
     }))
 }
 
-impl<K: Synthetic, E: Executor> Backend<K> for FixedPoint<K, E> {
+impl<K: Kernel, E: Executor> Backend<K> for FixedPoint<K, E> {
     fn load(&mut self, conditions: &Arc<K::Conditions>) -> Result<()> {
         let rows = self.design.rows_with::<K::FixedPoint>(conditions);
         let parameters = with_room(&self.design.parameters, rows)?;

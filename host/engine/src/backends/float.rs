@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use pulsegate_kernels::{Batch, FloatKernel, Simd};
-use pulsegate_sim::compare::Subject;
 use serde_json::{Map, Value};
 
 use super::prepared::Prepared;
@@ -39,9 +38,9 @@ impl<K: Kernel> Backend<K> for Vectors<K> {
 
     /// A digit takes so little time that threads need many of them to share.
     fn batch_items(&self) -> usize {
-        match K::SUBJECT {
-            Subject::Tpc if rayon::current_num_threads() > 1 => 8 * BATCH_ITEMS,
-            _ => BATCH_ITEMS,
+        match K::DETECTOR.is_framed && rayon::current_num_threads() > 1 {
+            true => 8 * BATCH_ITEMS,
+            false => BATCH_ITEMS,
         }
     }
 

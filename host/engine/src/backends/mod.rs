@@ -1,6 +1,4 @@
 //! The one place that chooses a backend.
-//!
-//! A backend is one file with a [`Provider`] for each kernel, and one bound and one arm in [`choose`].
 
 mod diagnosis;
 mod effect;
@@ -21,7 +19,7 @@ use pulsegate_sim::Simulator;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{DesignOptions, Error, Kernel, Log, Result, Synthetic};
+use crate::{DesignOptions, Error, Kernel, Log, Result};
 pub(crate) use diagnosis::passes;
 pub use effect::{Purpose, refuse_idle_options};
 pub use opencl::DeviceOptions;
@@ -75,7 +73,6 @@ pub struct BackendOptions {
 
 impl BackendOptions {
     /// A backend with these options, for callers that bring their own conditions and batches.
-    #[doc(hidden)]
     pub fn create<K: Kernel>(
         &self,
         name: BackendName,
@@ -83,7 +80,7 @@ impl BackendOptions {
         log: &Log,
     ) -> Result<Box<dyn Backend<K>>> {
         let options = self;
-        K::backend(
+        choose(
             name,
             &Setup {
                 settings,
@@ -103,20 +100,9 @@ pub struct Setup<'a, K: Kernel> {
     pub log: &'a Log,
 }
 
-/// Makes one kind of backend for one kernel.
-pub(crate) trait Provider<K: Kernel> {
-    fn create(setup: &Setup<K>) -> Result<Box<dyn Backend<K>>>;
-}
-
-pub(crate) fn choose<K: Synthetic>(
-    name: BackendName,
-    setup: &Setup<K>,
-) -> Result<Box<dyn Backend<K>>>
-where
-    reference::Reference: Provider<K>,
-{
+fn choose<K: Kernel>(name: BackendName, setup: &Setup<K>) -> Result<Box<dyn Backend<K>>> {
     match name {
-        BackendName::Reference => reference::Reference::create(setup),
+        BackendName::Reference => Ok(Box::new(reference::Plain::new(setup))),
         BackendName::Float => Ok(Box::new(float::Vectors::new(setup))),
         BackendName::Fixed => {
             fixed_point::backend(setup, model::Interpreter::new(setup.options.simd))
@@ -160,13 +146,11 @@ impl BackendName {
     }
 
     /// Whether it runs on an OpenCL device.
-    #[doc(hidden)]
     pub fn uses_device(self) -> bool {
         matches!(self, Self::OpenclFixed | Self::OpenclFloat)
     }
 
     /// The backend that does the same arithmetic on the CPU alone.
-    #[doc(hidden)]
     pub fn on_cpu(self) -> Self {
         match self {
             Self::Reference => self,

@@ -9,7 +9,6 @@ use std::time::Duration;
 use pulsegate_device::Device;
 use pulsegate_formats::EventReader;
 use pulsegate_kernels::Batch;
-use pulsegate_sim::compare::Subject;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
@@ -48,7 +47,9 @@ pub struct Timing {
     pub kernel_ns_per_item: Option<f64>,
     /// For a device: the measured rate from pinned memory to it.
     pub upload_bytes_per_second: Option<f64>,
-    /// The share of that rate that its items make, at 20 bytes a digi, 40 a hit and 8 a digit.
+    /// For a device: what is sent to it.
+    pub bytes_per_item: Option<f64>,
+    /// The share of that rate that those bytes make.
     pub share_of_link: Option<f64>,
     /// An input that is smaller than the backend's batch is repeated to fill one.
     pub copies: usize,
@@ -60,7 +61,6 @@ pub struct Timing {
 
 impl<K: Kernel> Session<K> {
     /// Gives each backend about this much time, and at least one pass after a first that warms it up.
-    #[doc(hidden)]
     pub fn bench(mut self, backends: &[BackendName], time: Duration) -> Result<Benchmark> {
         let (conditions, input) = self.under_one_set()?;
         let items = input.items().iter().map(K::size).sum();
@@ -110,7 +110,7 @@ impl<K: Kernel> Session<K> {
                 .filter(|_| own.kernel_ns_per_item.is_none())
                 .map(|alone| alone.ns_per_item);
             own.upload_bytes_per_second = link.filter(|_| has_device(&own));
-            let rate = 1e9 * nominal_bytes(K::SUBJECT) / own.ns_per_item;
+            let rate = 1e9 * own.bytes_per_item.unwrap_or_default() / own.ns_per_item;
             own.share_of_link = own.upload_bytes_per_second.map(|link| rate / link);
             Some((name.to_string(), own))
         });
@@ -154,13 +154,5 @@ impl<K: Kernel> Session<K> {
         let conditions =
             conditions.ok_or_else(|| Error::refused("the input has no event with conditions"))?;
         Ok((conditions, input))
-    }
-}
-
-fn nominal_bytes(subject: Subject) -> f64 {
-    match subject {
-        Subject::Ecal => 40.0,
-        Subject::Tpc => 8.0,
-        _ => 20.0,
     }
 }

@@ -99,6 +99,7 @@ impl<K: Kernel> Contender<K> {
                 one_thread_ns_per_item: None,
                 kernel_ns_per_item: None,
                 upload_bytes_per_second: None,
+                bytes_per_item: None,
                 share_of_link: None,
                 copies,
                 passes: 0,
@@ -111,16 +112,19 @@ impl<K: Kernel> Contender<K> {
     fn turn(&mut self) -> Result<(Duration, Timing)> {
         let (until, items) = (self.spent + TURN, self.items as f64);
         while self.spent < until {
-            let (in_kernels, start) = (self.kernel_seconds(), Instant::now());
+            let (in_kernels, sent) = (self.figure("kernel_seconds"), self.figure("bytes_sent"));
+            let start = Instant::now();
             for batch in &self.batches {
                 std::hint::black_box(self.backend.reconstruct(batch)?);
             }
             let (elapsed, per_item) = (start.elapsed(), |seconds: f64| 1e9 * seconds / items);
             let in_kernels = self
-                .kernel_seconds()
+                .figure("kernel_seconds")
                 .zip(in_kernels)
                 .map(|(now, before)| per_item(now - before));
+            let sent = self.figure("bytes_sent").zip(sent);
             let best = &mut self.best;
+            best.bytes_per_item = sent.map(|(now, before)| (now - before) / items);
             best.ns_per_item = best.ns_per_item.min(per_item(elapsed.as_secs_f64()));
             best.kernel_ns_per_item = best
                 .kernel_ns_per_item
@@ -135,10 +139,7 @@ impl<K: Kernel> Contender<K> {
         Ok((self.spent, self.best.clone()))
     }
 
-    fn kernel_seconds(&self) -> Option<f64> {
-        self.backend
-            .summary()
-            .get("kernel_seconds")
-            .and_then(Value::as_f64)
+    fn figure(&self, name: &str) -> Option<f64> {
+        self.backend.summary().get(name).and_then(Value::as_f64)
     }
 }

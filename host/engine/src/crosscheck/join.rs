@@ -28,23 +28,22 @@ pub(super) struct Join {
 impl Join {
     /// Reads the file. A key column that one side lacks is left out.
     pub fn open<K: Kernel>(path: &Path, input_has_runs: bool, job: &Job) -> Result<Self> {
-        let columns = K::SUBJECT.columns();
-        let mut reader = ResultReader::<VALUES>::open::<K>(job.open(path)?, columns)?;
+        let values = K::outline().values;
+        let columns = Vec::from_iter(values.iter().map(|value| value.name));
+        let mut reader = ResultReader::<VALUES>::open(job.open(path)?, &K::DETECTOR, &columns)?;
         let mut join = Self {
             spool: Spool::default(),
             has_runs: reader.has_runs() && input_has_runs,
             has_events: reader.has_events(),
-            is_cut_up: !reader.has_events() || K::RESULT_KEY.1.len() > 1,
+            is_cut_up: !reader.has_events() || K::DETECTOR.is_framed,
             has_values: reader.has_values(),
             encoded: Vec::new(),
         };
-        // The columns after the first four belong to ECAL digis alone.
-        for (name, _) in columns
+        let lacking = values
             .iter()
             .zip(join.has_values)
-            .take(4)
-            .filter(|(_, has)| !has)
-        {
+            .filter(|(value, has)| !has && !value.is_extra);
+        for name in lacking.map(|(value, _)| value.name) {
             job.log.warn_once(format_args!(
                 "{} has no {name}, so that is not compared",
                 path.display()

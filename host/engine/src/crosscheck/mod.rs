@@ -10,10 +10,10 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use pulsegate_formats::{EventReader, TomlFile};
-use pulsegate_kernels::name_hint;
-use pulsegate_sim::compare::{Comparison, Preset, Row, Subject, Tolerance, ToleranceFile, VALUES};
+use pulsegate_kernels::{Preset, name_hint};
+use pulsegate_sim::compare::{Comparison, Row, Tolerance, ToleranceFile, VALUES};
 
-use crate::{BackendName, Error, Kernel, Reconstructed, Result, Session};
+use crate::{BackendName, Error, Kernel, Reconstructed, Result, Session, require_for};
 use join::Join;
 
 pub use record::Crosscheck;
@@ -51,7 +51,7 @@ impl fmt::Display for Against {
 }
 
 /// `default`, `exact`, `edge`, or else the path of a tolerance file.
-pub fn tolerance(subject: Subject, name: &Path) -> Result<Tolerance> {
+pub fn tolerance<K: Kernel>(name: &Path) -> Result<Tolerance> {
     const NAMES: [&str; 3] = ["default", "exact", "edge"];
     let text = name.to_string_lossy();
     match NAMES
@@ -59,7 +59,7 @@ pub fn tolerance(subject: Subject, name: &Path) -> Result<Tolerance> {
         .position(|known| known.eq_ignore_ascii_case(&text))
     {
         Some(i) => Ok(Tolerance::new(
-            subject,
+            &K::outline(),
             [Preset::Default, Preset::Exact, Preset::Edge][i],
         )),
         None if !name.exists() && name.extension().is_none() => {
@@ -70,8 +70,9 @@ pub fn tolerance(subject: Subject, name: &Path) -> Result<Tolerance> {
         }
         None => {
             let file = TomlFile::open(name)?.of_version(TOLERANCE_FILE_VERSION)?;
-            let changes: ToleranceFile = file.with_bare_literals(&[]).parse()?;
-            (changes.tolerance(subject)).map_err(|cause| Error::refused(format!("{text}: {cause}")))
+            let changes: ToleranceFile = file.parse()?;
+            (changes.tolerance(&K::outline()))
+                .map_err(|cause| Error::refused(format!("{text}: {cause}")))
         }
     }
 }
@@ -98,18 +99,19 @@ impl<K: Kernel> Session<K> {
         if !tolerance.thresholds.iter().all(|energy| energy.is_finite()) {
             return Err(Error::refused("--thresholds must be finite"));
         }
-        if tolerance.absent_ok
-            && (K::SUBJECT == Subject::Tpc || matches!(against, Against::Backend(_)))
-        {
+        require_for::<K>("--absent-ok", tolerance.absent_ok, |kernel| {
+            kernel.discards.is_some()
+        })?;
+        if tolerance.absent_ok && matches!(against, Against::Backend(_)) {
             return Err(Error::refused(
-                "--absent-ok is for hcal and ecal, --against a results file",
+                "--absent-ok is for --against a results file",
             ));
         }
         if matches!(against, Against::Backend(other) if other.is_fixed_point() && backend.is_fixed_point())
         {
             tolerance.demand_identity();
         }
-        let mut comparison = Comparison::new(K::SUBJECT, tolerance);
+        let mut comparison = Comparison::new(&K::outline(), tolerance);
         let settings = serde_json::to_value(self.settings()).expect("settings are plain values");
         self.job.backend_options.diagnose = true;
         let mut job = self.job.clone();

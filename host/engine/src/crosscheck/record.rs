@@ -7,12 +7,12 @@ use std::path::Path;
 
 use pulsegate_formats::unknown_version;
 use pulsegate_kernels::Mode;
-use pulsegate_sim::compare::{Comparison, Finding};
-use serde::{Deserialize, Serialize};
+use pulsegate_sim::compare::{Comparison, Finding, Statistics};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 
 use super::fingerprint::Fingerprint;
-use crate::{Against, BackendName, Error, Job, Result, Summary};
+use crate::{Against, AnyKernel, BackendName, Error, Job, Result, Summary};
 
 const VERSION: u32 = 1;
 
@@ -61,8 +61,14 @@ fn merge_details(details: &mut Map<String, Value>, more: Map<String, Value>) {
     }
 }
 
+fn resume<'de, D: Deserializer<'de>>(input: D) -> Result<Comparison, D::Error> {
+    let found = Statistics::deserialize(input)?;
+    let kernel = AnyKernel::named(&found.kernel).map_err(serde::de::Error::custom)?;
+    Ok(Comparison::resume(&kernel, found))
+}
+
 /// It prints as a table. It holds no times, so that the same inputs always give the same JSON.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Crosscheck {
     version: u32,
     pub(super) program: String,
@@ -90,6 +96,7 @@ pub struct Crosscheck {
     pub(super) settings: Value,
     /// The options that `trace` needs to see the same, each with its value.
     pub(super) options: Vec<[String; 2]>,
+    #[serde(deserialize_with = "resume")]
     comparison: Comparison,
     #[serde(skip)]
     summary: Option<Summary>,
@@ -145,7 +152,7 @@ impl Crosscheck {
     fn judged(mut self) -> Self {
         self.passed = self.comparison.passed() && self.has_results() && self.left_out.is_empty();
         self.left_out.sort();
-        self.rows = self.comparison.rows();
+        self.rows = self.comparison.found().rows;
         self.checks = self.comparison.findings();
         self.inputs.sort();
         self.results_files.sort();
@@ -237,7 +244,6 @@ impl Crosscheck {
 
     /// Joins the parts of one job, which were deserialised. Their designs may differ in the capacity
     /// that their conditions needed. `left_out` says why other inputs gave no part.
-    #[doc(hidden)]
     pub fn join_parts(
         mut self,
         others: impl IntoIterator<Item = Self>,
@@ -248,7 +254,6 @@ impl Crosscheck {
     }
 
     /// A job that names the files that were read, so that no output replaces them.
-    #[doc(hidden)]
     pub fn job(&self) -> Job {
         let files = self.inputs.iter().chain(&self.results_files);
         let mut job = Job::new(files.map(|file| &file.name));

@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use pulsegate_kernels::Mode;
-use pulsegate_sim::compare::{Finding, Offender, Subject};
+use pulsegate_kernels::{Mode, Outline};
+use pulsegate_sim::compare::{Finding, Offender};
 
 use super::Crosscheck;
 
@@ -24,7 +24,7 @@ impl Crosscheck {
         if !self.left_out.is_empty() {
             failed.push(format!("{} input(s) left out", self.left_out.len()));
         }
-        let (kernel, backend, rows) = (&self.kernel, self.backend, self.comparison().rows());
+        let (kernel, backend, rows) = (&self.kernel, self.backend, self.comparison().found().rows);
         let sides = format!("{kernel} {backend} against {against}");
         match rows {
             0 => format!("FAIL: {sides}: nothing was compared"),
@@ -36,7 +36,7 @@ impl Crosscheck {
 
     /// What a reader of the verdict must know, a line each.
     pub(super) fn remarks(&self) -> Vec<String> {
-        let (comparison, subject) = (self.comparison(), self.comparison().subject());
+        let (comparison, kernel) = (self.comparison(), self.comparison().kernel());
         let mut lines = Vec::from_iter(self.mode.map(|mode| format!("mode: {mode}")));
         if self.mode == Some(Mode::Corrected)
             && !self.results_files.is_empty()
@@ -44,15 +44,15 @@ impl Crosscheck {
         {
             lines[0] += "; hits of CMSSW's portable code are compared with --set mode=portable";
         }
-        match comparison.worst().first() {
+        match comparison.found().worst.first() {
             Some(row) => lines.push(format!(
                 "worst row: {}: {}",
-                place(subject, row),
-                differences(subject, row)
+                place(kernel, row),
+                differences(kernel, row)
             )),
-            None if comparison.rows() > 0 => lines.push(format!(
+            None if comparison.found().rows > 0 => lines.push(format!(
                 "worst row: none, as no {} differs",
-                subject.columns()[0]
+                kernel.quantity()
             )),
             None => {}
         }
@@ -90,23 +90,31 @@ pub(super) fn cells(finding: &Finding) -> [String; 6] {
     ]
 }
 
-pub(super) fn place(subject: Subject, row: &Offender) -> String {
+pub(super) fn place(kernel: &Outline, row: &Offender) -> String {
     let run = row
         .run
         .map(|run| format!("run {run}, "))
         .unwrap_or_default();
-    let unit = subject.event();
-    format!("{run}{unit} {}, {}", row.event, subject.describe(row.place))
+    let unit = kernel.detector.event();
+    format!(
+        "{run}{unit} {}, {}",
+        row.event,
+        kernel.detector.describe(row.place)
+    )
 }
 
 /// The values that differ.
-pub(super) fn differences(subject: Subject, row: &Offender) -> String {
+pub(super) fn differences(kernel: &Outline, row: &Offender) -> String {
     if row.found.is_empty() {
         return "only the other side has it".to_owned();
     } else if row.expected.is_empty() {
         return "only the backend has it".to_owned();
     }
-    let names = subject.columns().iter().chain(&["status"]);
+    let names = kernel
+        .values
+        .iter()
+        .map(|value| value.name)
+        .chain(["status"]);
     let values = names.zip(row.found.iter().zip(&row.expected));
     let differing =
         values.filter(|(_, (found, expected))| found != expected && !expected.is_empty());
@@ -116,7 +124,7 @@ pub(super) fn differences(subject: Subject, row: &Offender) -> String {
 
 impl fmt::Display for Crosscheck {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (comparison, subject) = (self.comparison(), self.comparison().subject());
+        let (comparison, kernel) = (self.comparison(), self.comparison().kernel());
         let findings = comparison.findings();
         let lines = [HEADINGS.map(str::to_owned)]
             .into_iter()
@@ -128,18 +136,13 @@ impl fmt::Display for Crosscheck {
                 "{check:<13} {within:<22} {rows:>10} {missed:>10} {allowed:>10}  {result}"
             )?;
         }
-        let has_failed = |check| findings.iter().any(|f| f.check == check && !f.passed);
-        let blamed = comparison.worst().iter();
+        let has_failed = |check: &String| findings.iter().any(|f| f.check == check && !f.passed);
+        let blamed = comparison.found().worst.iter();
         for row in blamed
-            .filter(|row| row.missed.iter().copied().any(has_failed))
+            .filter(|row| row.missed.iter().any(has_failed))
             .take(NAMED)
         {
-            writeln!(
-                f,
-                "  {}: {}",
-                place(subject, row),
-                differences(subject, row)
-            )?;
+            writeln!(f, "  {}: {}", place(kernel, row), differences(kernel, row))?;
         }
         self.remarks()
             .iter()

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use pulsegate_formats::{Contents, EventReader};
 use pulsegate_hdl::Layout;
 use pulsegate_kernels::design::FixedPointKernel;
+use pulsegate_kernels::synthetic::Recipe;
 use pulsegate_kernels::{Batch, Event};
-use pulsegate_sim::compare::Subject;
 
 use crate::inputs::Inputs;
-use crate::{Error, Job, Kernel, Result, Synthesis, Synthetic};
+use crate::{Error, Job, Kernel, Result};
 
 /// Few, so that Icarus is quick. Smaller numbers are for designs that cannot hold the larger.
 const CHANNELS: [usize; 5] = [16, 8, 4, 2, 1];
@@ -95,7 +95,7 @@ pub(super) fn conditions<K: Kernel>(
 }
 
 /// Digis, then hits if the kernel takes any. Both have the same conditions, which are loaded once.
-pub(super) fn synthetic<K: Synthetic>(
+pub(super) fn synthetic<K: Kernel>(
     kernel: &K::FixedPoint,
     settings: &K::Settings,
 ) -> Result<Vec<Period<K>>> {
@@ -104,10 +104,9 @@ pub(super) fn synthetic<K: Synthetic>(
         Layout::Image { .. } => (&PADS, 0.2, 1),
     };
     let period = |channels, hits| {
-        let mut synthesis = Synthesis::new(count, SEED);
-        let recipe = &mut synthesis.recipe;
+        let mut recipe = Recipe::new(count, SEED);
         (recipe.channels, recipe.occupancy, recipe.hits) = (Some(channels), Some(occupancy), hits);
-        let mut events = K::events(&mut settings.clone(), &synthesis);
+        let mut events = K::synthetic(&mut settings.clone(), &recipe);
         Period::<K> {
             conditions: events.conditions().clone(),
             events: events.batch(count),
@@ -118,7 +117,7 @@ pub(super) fn synthetic<K: Synthetic>(
         let digis = period(channels, false);
         match kernel.load(settings, digis.conditions.clone()) {
             Ok(_) => {
-                let hits = (K::SUBJECT == Subject::Ecal).then(|| period(channels, true));
+                let hits = K::DETECTOR.takes_hits.then(|| period(channels, true));
                 return Ok([digis].into_iter().chain(hits).collect());
             }
             Err(error) => refusal = error.to_string(),

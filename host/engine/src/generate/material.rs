@@ -11,7 +11,7 @@ use pulsegate_sim::Vectors;
 use super::events::{self, Period};
 use super::{DESIGN_FILE, Target, files, slots};
 use crate::design::{DesignFile, Parameters};
-use crate::{Error, Job, Result, Synthetic};
+use crate::{Error, Job, Kernel, Result};
 
 const INPUT_BEATS: usize = 10_000;
 const SYNTHETIC_BEATS: usize = 1_000;
@@ -25,7 +25,7 @@ pub(super) struct Material {
 
 impl Material {
     /// Completes `design` with its capacity and its slots.
-    pub fn gather<K: Synthetic>(job: &Job, design: &mut DesignFile<Parameters<K>>) -> Result<Self> {
+    pub fn gather<K: Kernel>(job: &Job, design: &mut DesignFile<Parameters<K>>) -> Result<Self> {
         let settings = read_settings(job.config.as_deref(), &job.overrides)?;
         let has_input = !job.inputs.is_empty();
         let usual_beats = if has_input {

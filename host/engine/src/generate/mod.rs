@@ -15,7 +15,7 @@ use pulsegate_kernels::design::DesignParameters;
 
 use crate::design::{DesignFile, Parameters};
 use crate::own_folder::OwnFolder;
-use crate::{Error, Job, Kernel, Result, Synthetic, Vendor};
+use crate::{Error, Job, Kernel, Result, Vendor};
 
 /// It gives the folder again.
 const DESIGN_FILE: &str = "design.toml";
@@ -51,7 +51,7 @@ pub struct Generation {
 
 impl Generation {
     /// Writes into `folder`, and gives a few lines that describe the design.
-    pub fn write<K: Synthetic>(&self, job: &Job, folder: &Path) -> Result<String> {
+    pub fn write<K: Kernel>(&self, job: &Job, folder: &Path) -> Result<String> {
         let mut design = self.design::<K>(job)?;
         if design.target == Some(Target::Opencl) {
             return self.write_opencl::<K>(job, design, folder);

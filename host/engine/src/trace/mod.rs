@@ -4,6 +4,7 @@ mod text;
 
 use pulsegate_formats::EventReader;
 use pulsegate_hdl::{Design, Source};
+use pulsegate_kernels::Detector;
 use pulsegate_kernels::design::{FixedPointKernel, Job, Reading, Step, Subject, Traced};
 use pulsegate_kernels::{Batch, Event};
 use pulsegate_sim::{Probe, compare};
@@ -35,7 +36,6 @@ pub struct Trace {
 impl<K: Kernel> Session<K> {
     /// The values are the design's. A `backend` other than `fixed` runs the channel too, and must
     /// give the same result; `rtl` also records a waveform.
-    #[doc(hidden)]
     pub fn trace(mut self, backend: BackendName, selection: &Selection) -> Result<Trace> {
         if !backend.is_fixed_point() {
             return Err(Error::refused(format!(
@@ -51,12 +51,17 @@ impl<K: Kernel> Session<K> {
             let is_there = |item: &K::Item| {
                 selection
                     .place
-                    .map_or(K::place(item).is_some(), |place| K::covers(item, place))
+                    .map_or(K::Detector::place(item).is_some(), |place| {
+                        K::Detector::covers(item, place)
+                    })
             };
             let Some(item) = items.drain(..).find(|item| is_chosen && is_there(item)) else {
                 continue;
             };
-            let place = selection.place.or(K::place(&item)).unwrap_or_default();
+            let place = selection
+                .place
+                .or(K::Detector::place(&item))
+                .unwrap_or_default();
             let title = title::<K>(&event, place);
             let uncovered =
                 || Error::refused(format!("{title}: no interval of validity covers it"));
@@ -108,8 +113,8 @@ impl<K: Kernel> Session<K> {
             self.job.run.map(|run| format!("run {run}")),
             selection
                 .event
-                .map(|number| format!("{} {number}", K::SUBJECT.event())),
-            selection.place.map(|place| K::SUBJECT.describe(place)),
+                .map(|number| format!("{} {number}", K::DETECTOR.event())),
+            selection.place.map(|place| K::DETECTOR.describe(place)),
         ];
         let wanted = Vec::from_iter(wanted.into_iter().flatten()).join(", ");
         Err(Error::refused(match wanted.as_str() {
@@ -124,7 +129,7 @@ fn title<K: Kernel>(event: &Event, place: [u32; 4]) -> String {
         .run
         .map(|run| format!("run {run}, "))
         .unwrap_or_default();
-    let (unit, place) = (K::SUBJECT.event(), K::SUBJECT.describe(place));
+    let (unit, place) = (K::DETECTOR.event(), K::DETECTOR.describe(place));
     format!("{} {run}{unit} {}, {place}", K::NAME, event.number)
 }
 

@@ -64,7 +64,6 @@ pub struct Tuning {
 impl<K: Kernel> Session<K> {
     /// Every other event is for the search, and the rest validate its result. Both are judged
     /// against `reference`.
-    #[doc(hidden)]
     pub fn tune(self, tolerance: &Tolerance, options: &TuneOptions) -> Result<Tuning> {
         let (job, settings) = (self.job.clone(), self.settings().clone());
         let knobs = Knobs::<K>::new(&job.backend_options.design, &options.pins)?;
@@ -77,7 +76,7 @@ impl<K: Kernel> Session<K> {
             let mut passing = Vec::new();
             let mut trials = Vec::new();
             // A tolerance may be so tight that no design has room for the margin.
-            for bounds in [tolerance.narrowed(MARGIN), tolerance.clone()] {
+            for bounds in [tolerance.narrowed(&K::outline(), MARGIN), tolerance.clone()] {
                 let try_out =
                     |choice: &Choice| judge.trial(&knobs.apply(choice)?, &tuning, &bounds).ok();
                 let mut search = Search::new(knobs.limits(), try_out);

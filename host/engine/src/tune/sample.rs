@@ -48,7 +48,7 @@ pub(super) fn read<K: Kernel>(
             let mut rows = Vec::new();
             for (item, outcome) in items.iter().zip(outcomes) {
                 K::rows(event, item, outcome, &mut rows);
-                is_clean &= !K::status(item, outcome)
+                is_clean &= !K::tally(item, outcome)
                     .0
                     .intersects(Status::INVALID | Status::NO_CONDITIONS);
                 size += K::size(item);
@@ -68,7 +68,7 @@ pub(super) fn read<K: Kernel>(
         Err(error) if error != Error::ClosedPipe => Err(error),
         _ if halves.iter().any(|half| rows(half) == 0) => Err(Error::refused(format!(
             "tuning needs results from two {}s or more, since every other one is kept for validation",
-            K::SUBJECT.event()
+            K::DETECTOR.event()
         ))),
         _ => Ok((halves, is_clean && log.damaged().is_empty())),
     }

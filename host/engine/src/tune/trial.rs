@@ -126,7 +126,7 @@ impl<'a, K: Kernel> Judge<'a, K> {
         tolerance: &Tolerance,
     ) -> Result<Trial> {
         let kernel = self.build(parameters)?;
-        let mut comparison = Comparison::new(K::SUBJECT, tolerance.clone());
+        let mut comparison = Comparison::new(&K::outline(), tolerance.clone());
         let (mut errors, mut all_passes, mut items) = (Vec::new(), 0, 0);
         for part in sample {
             let outcomes = self.run(&kernel, part, |job, outputs| {

@@ -60,6 +60,46 @@ fn file_header(input: &[u8]) -> IResult<&[u8], (u16, u32, u64)> {
     (tag(FILE_MARK), first.or(second)).map(|h| h.1).parse(input)
 }
 
+/// What the header of an FRD event says of it.
+pub fn stated_event(bytes: &[u8]) -> Option<Event> {
+    event_header(bytes).ok().map(|(_, header)| header.event)
+}
+
+/// Hands over each event's bytes, with the damaged ones that follow it.
+pub(crate) fn cut_events(mut rest: &[u8], mut take: impl FnMut(Option<Event>, &[u8])) {
+    let after_file_header = |bytes| {
+        file_header(bytes)
+            .ok()
+            .and_then(|(_, (size, ..))| bytes.get(size.into()..))
+    };
+    let is_boundary = |bytes| {
+        <[u8]>::is_empty(bytes)
+            || stated_event(bytes).is_some()
+            || after_file_header(bytes).is_some()
+    };
+    // Zeros would pass for an empty event.
+    let is_sound = |bytes| {
+        event_header(bytes).is_ok_and(|(after, header)| {
+            header.size > 0 && after.get(..header.size).map(crc32c) == Some(header.checksum)
+        })
+    };
+    while !rest.is_empty() {
+        if let Some(after) = after_file_header(rest) {
+            rest = after;
+            continue;
+        }
+        let stated = event_header(rest)
+            .ok()
+            .map(|(_, header)| HEADER + header.size);
+        let stated =
+            stated.filter(|&size| is_sound(rest) || rest.get(size..).is_some_and(is_boundary));
+        let searched = || (1..rest.len()).find(|&at| is_sound(&rest[at..]));
+        let (event, after) = rest.split_at(stated.or_else(searched).unwrap_or(rest.len()));
+        take(stated_event(event), event);
+        rest = after;
+    }
+}
+
 pub(super) struct FrdReader {
     source: Source,
     log: Log,

@@ -5,7 +5,8 @@ use std::ops::RangeInclusive;
 
 use pulsegate_kernels::Event;
 
-use super::container::{self, Container, Fragments, Integrity, Opened, RawEvent};
+use super::container::{Container, Fragments, Integrity, RawEvent};
+use super::open::{Opened, open};
 use super::slink::{Fragment, Piece, Verifier};
 use super::{split, trigger};
 use crate::log::Place;
@@ -61,7 +62,7 @@ impl<D> RawEvents<D> {
         log: &Log,
     ) -> Result<Opened<Self>> {
         let is_empty = source.peek(1)?.is_empty();
-        Ok(match container::open(source, options, log)? {
+        Ok(match open(source, options, log)? {
             Opened::Table(source) => Opened::Table(source),
             Opened::Events(container) => Opened::Events(Self {
                 container,
@@ -209,7 +210,7 @@ pub(crate) fn excerpts(
     log: &Log,
     take: &mut dyn FnMut(Event, Vec<u8>),
 ) -> Result<()> {
-    let Opened::Events(mut container) = container::open(source, options, log)? else {
+    let Opened::Events(mut container) = open(source, options, log)? else {
         return Ok(());
     };
     while let Some(mut raw) = container.next()? {

@@ -11,9 +11,6 @@ use super::names::INTERVALS;
 use super::{Entry, Exceptions, Layer, Role, Tables};
 use crate::{Error, Log, Result, Source, TomlFile};
 
-const MISSING: &str = "is missing";
-const NEEDED: &str = "is needed; give its folder with --conditions";
-
 /// A folder of tables, perhaps under another whose tables override its own.
 #[derive(Clone, Debug, Default)]
 pub struct Folder {
@@ -211,9 +208,8 @@ impl Folder {
 
     /// Notes an error that only says that a table is absent, and passes any other on.
     pub(crate) fn excuse_lack(&self, error: &Error) -> Result<()> {
-        let message = error.to_string();
         match self.memory() {
-            Some(mut memory) if message.ends_with(MISSING) || message.ends_with(NEEDED) => {
+            Some(mut memory) if matches!(error, Error::Lacking(_)) => {
                 memory.lacking.get_or_insert_with(|| error.clone());
                 Ok(())
             }
@@ -260,10 +256,10 @@ impl Folder {
     }
 
     pub(crate) fn lacks(&self, what: impl Display) -> Error {
-        match self.layers.last() {
-            Some(_) => self.error(format!("{what} {MISSING}")),
-            None => Error::refused(format!("{what} {NEEDED}")),
-        }
+        Error::Lacking(match self.layers.last() {
+            Some(layer) => format!("{}: {what} is missing", layer.path.display()),
+            None => format!("{what} is needed; give its folder with --conditions"),
+        })
     }
 
     pub(crate) fn error(&self, cause: impl Display) -> Error {

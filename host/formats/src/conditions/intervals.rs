@@ -7,6 +7,7 @@ use std::sync::Arc;
 use pulsegate_kernels::Event;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
+use serde_with::{As, DisplayFromStr, PickFirst, Same};
 use toml::Spanned;
 
 use super::Layer;
@@ -14,6 +15,9 @@ use crate::Result;
 use crate::text::TomlFile;
 
 const VERSION: u32 = 1;
+
+/// A number that may stand in quotes.
+type Quoted = PickFirst<(Same, DisplayFromStr)>;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -30,9 +34,13 @@ struct Listing {
 struct Entry {
     name: Option<String>,
     folder: Option<PathBuf>,
+    #[serde(with = "As::<Quoted>")]
     first_run: u32,
+    #[serde(default, with = "As::<Option<Quoted>>")]
     first_lumi: Option<u32>,
+    #[serde(default, with = "As::<Option<Quoted>>")]
     last_run: Option<u32>,
+    #[serde(default, with = "As::<Option<Quoted>>")]
     last_lumi: Option<u32>,
 }
 
@@ -61,9 +69,7 @@ pub(super) fn read(
     file: TomlFile,
     mut open: impl FnMut(&Path) -> Result<Layer>,
 ) -> Result<Vec<Interval>> {
-    let file = file
-        .of_version(VERSION)?
-        .with_bare_literals(&["name", "folder"]);
+    let file = file.of_version(VERSION)?;
     let mut entries = file.parse::<Listing>()?.interval;
     entries.sort_by_key(|entry| (entry.get_ref().first_run, entry.get_ref().first_lumi));
     let mut intervals: Vec<Interval> = Vec::new();

@@ -13,12 +13,12 @@ use std::path::Path;
 use std::sync::Arc;
 
 use pulsegate_kernels::Event;
-use pulsegate_kernels::ecal::{Conditions, Hit, Input, Settings, Signal};
+use pulsegate_kernels::ecal::{Conditions, Input, Readout, Settings, Signal};
 
 use crate::cms::{Opened, RawEvents};
 use crate::conditions::{Catalogue, Role, Tables};
 use crate::{
-    Calendar, Contents, Detector, Error, EventReader, Field, Folder, InputOptions, Layout, Opener,
+    Calendar, Contents, Error, EventReader, Field, Files, Folder, InputOptions, Layout, Opener,
     Packer, Result, Source, TableWriter,
 };
 use electronics::ElectronicsMap;
@@ -26,23 +26,10 @@ pub(crate) use tables::TABLES;
 use times::{Clock, Timed};
 use unpack::Unpacker;
 
-#[doc(hidden)]
 pub use times::EventTimes;
 
-/// The CMS electromagnetic calorimeter.
-#[derive(Clone, Copy, Debug)]
-pub struct Ecal;
-
-impl Detector for Ecal {
-    const NAME: &str = "ecal";
-    const RESULT_KEY: (&str, &[&str]) = ("event", &["detid"]);
-
+impl Files for Readout {
     const TABLES: &Tables = &TABLES;
-
-    type Settings = Settings;
-    type Conditions = Conditions;
-    type Item = Input;
-    type Outcome = Hit;
 
     fn opener(folder: &Folder, _: &Settings, options: &InputOptions) -> Result<Opener<Input>> {
         let maps = Arc::new(Catalogue::open(folder, Role::Map, ElectronicsMap::read)?);
@@ -108,51 +95,6 @@ impl Detector for Ecal {
                 table.integer(hit.aux).integer(hit.flags)
             }
             _ => return Err(Error::refused("digis and hits cannot share one table")),
-        }
-        .end_row()
-    }
-
-    fn outcome_columns(layout: Layout) -> Vec<Field> {
-        let mut columns = vec![
-            Field::long("event"),
-            Field::word("detid"),
-            Field::real("energy"),
-            Field::real("time"),
-            Field::word("flag_bits"),
-            Field::word("extra"),
-            Field::label("status"),
-        ];
-        if layout.amplitudes {
-            columns.extend(["amplitude", "pedestal", "jitter"].map(Field::real));
-            columns.push(Field::word("flags"));
-        }
-        columns
-    }
-
-    fn write_outcome(
-        table: &mut TableWriter,
-        event: &Event,
-        input: &Input,
-        hit: &Hit,
-    ) -> Result<()> {
-        table
-            .integer(event.number)
-            .integer(input.detid.0)
-            .real(hit.energy);
-        match hit.time {
-            Some(time) => table.real(time),
-            None => table.empty(),
-        };
-        table
-            .integer(hit.flag_bits)
-            .integer(hit.extra)
-            .status(hit.status);
-        match hit.amplitude {
-            _ if !table.layout().amplitudes => table,
-            Some(a) => table
-                .reals([a.amplitude, a.pedestal, a.jitter])
-                .integer(a.flags),
-            None => table.empty().empty().empty().empty(),
         }
         .end_row()
     }

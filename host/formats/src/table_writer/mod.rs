@@ -2,6 +2,7 @@
 
 mod columns;
 mod parquet;
+mod records;
 mod root;
 mod text;
 
@@ -26,7 +27,7 @@ const GROUP_ROWS: usize = 1 << 17;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Layout {
-    /// HCAL: each pulse's amplitude. ECAL: the input is digis, so results have the weights method's.
+    /// Results have their kernel's extra columns. Of a table of input: it has digis, and not hits.
     pub amplitudes: bool,
     /// TPC digits: `time_frame`.
     pub frames: bool,

@@ -2,11 +2,9 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
-use std::ops::Range;
 use std::path::Path;
 
 use serde::de::DeserializeOwned;
-use toml::de::{DeTable, DeValue};
 use toml::{Spanned, Value};
 
 use super::lines::Lines;
@@ -57,21 +55,6 @@ impl TomlFile {
         }
     }
 
-    /// Takes the quotes off numbers and switches, but for the values of the keys that hold `texts`.
-    pub fn with_bare_literals(mut self, texts: &[&str]) -> Self {
-        let mut found = Vec::new();
-        // What is wrong with a file that is no TOML is for `parse` to say.
-        if let Ok(table) = DeTable::parse(&self.text) {
-            let root = DeValue::Table(table.into_inner());
-            find_quoted_literals(&Spanned::new(0..0, root), texts, &mut found);
-        }
-        found.sort_by_key(|(span, _)| span.start);
-        for (span, value) in found.into_iter().rev() {
-            self.text.replace_range(span, &value.to_string());
-        }
-        self
-    }
-
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
         toml::from_str(&self.text).map_err(|error| {
             let offset = error.span().map_or(0, |span| span.start);
@@ -101,38 +84,5 @@ pub(crate) fn literal(text: &str) -> Option<Value> {
     match text.parse() {
         Ok(value @ (Value::Boolean(_) | Value::Integer(_) | Value::Float(_))) => Some(value),
         _ => text.parse().ok().map(Value::Float),
-    }
-}
-
-fn find_quoted_literals(
-    value: &Spanned<DeValue>,
-    texts: &[&str],
-    found: &mut Vec<(Range<usize>, Value)>,
-) {
-    match value.get_ref() {
-        DeValue::String(text) => found.extend(literal(text).map(|bare| (value.span(), bare))),
-        DeValue::Array(items) => {
-            (items.iter()).for_each(|item| find_quoted_literals(item, texts, found));
-        }
-        DeValue::Table(entries) => (entries.iter())
-            .filter(|(key, _)| !texts.contains(&&**key.get_ref()))
-            .for_each(|(_, entry)| find_quoted_literals(entry, texts, found)),
-        _ => {}
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn quoted_literals_are_read_but_names_stay_text() {
-        let file = |text| TomlFile::read(Source::of(text)).unwrap();
-        let quoted = "z = ['1', \" .5\"]\n[[a]]\nname = '7'\non = 'True'\nbase = 'edge'";
-        let bare = "z = [1, 0.5]\n[[a]]\nname = '7'\non = true\nbase = 'edge'";
-        assert_eq!(
-            file(quoted).with_bare_literals(&["name"]).parse::<Value>(),
-            file(bare).parse()
-        );
     }
 }

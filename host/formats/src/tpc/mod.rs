@@ -21,18 +21,19 @@ use std::path::Path;
 use std::sync::Arc;
 
 use pulsegate_kernels::Event;
-use pulsegate_kernels::tpc::{Cell, Conditions, Cutter, Peak, Settings, TimeFrame};
+use pulsegate_kernels::tpc::{Cell, Conditions, Cutter, Readout, Settings, TimeFrame};
 
 use crate::conditions::{Catalogue, Role, Tables};
 use crate::kind::Kind;
 use crate::limits::HELD_DIGITS;
 use crate::{
-    Calendar, Contents, Detector, Error, Field, Folder, InputOptions, Layout, Opener, Packer,
+    Calendar, Contents, Cut, Error, Field, Files, Folder, InputOptions, Layout, Opener, Packer,
     Result, TableWriter,
 };
 use cabling::Cabling;
 use conditions::read_conditions;
 use digits::Digits;
+pub(crate) use page::cut_frames;
 pub(crate) use tables::TABLES;
 pub(crate) use tf::excerpts;
 use unpack::RawFrames;
@@ -40,11 +41,6 @@ use unpack::RawFrames;
 /// Bunch crossings.
 const BC_PER_ORBIT: u64 = 3564;
 const BC_PER_BIN: u64 = 8;
-
-/// The ALICE time projection chamber. An event is a time frame, and has that frame as its one item. A
-/// long frame comes in pieces, as several events of one number.
-#[derive(Clone, Copy, Debug)]
-pub struct Tpc;
 
 const DIGIT: [Field; 6] = [
     Field::long("time_frame"),
@@ -73,16 +69,8 @@ fn next_piece(cutter: &mut Cutter, file: &str) -> Result<Option<TimeFrame>> {
     cutter.cut().map_err(|error| Error::in_file(file, error))
 }
 
-impl Detector for Tpc {
-    const NAME: &str = "tpc";
-    const RESULT_KEY: (&str, &[&str]) = ("time_frame", &["sector", "row", "pad", "time"]);
-
+impl Files for Readout {
     const TABLES: &Tables = &TABLES;
-
-    type Settings = Settings;
-    type Conditions = Conditions;
-    type Item = TimeFrame;
-    type Outcome = Vec<Peak>;
 
     fn opener(folder: &Folder, settings: &Settings, _: &InputOptions) -> Result<Opener<TimeFrame>> {
         let cabling = Arc::new(Catalogue::open(folder, Role::Map, Cabling::read)?);
@@ -122,24 +110,14 @@ impl Detector for Tpc {
         })
     }
 
-    fn outcome_columns(_: Layout) -> Vec<Field> {
-        [&DIGIT[..], &[Field::integer("kept")]].concat()
-    }
-
-    fn write_outcome(
-        table: &mut TableWriter,
-        event: &Event,
-        frame: &TimeFrame,
-        peaks: &Vec<Peak>,
-    ) -> Result<()> {
-        frame
-            .own(peaks, |peak| peak.cell)
-            .iter()
-            .try_for_each(|peak| {
-                write_cell(table.integer(event.number), peak.cell)
-                    .real(f64::from(peak.charge) / 16.0);
-                table.integer(u8::from(peak.kept)).end_row()
-            })
+    fn cut(settings: &Settings) -> Cut {
+        match settings.first_orbit.zip(settings.orbits_per_frame) {
+            Some((first_orbit, orbits_per_frame)) => Cut::Orbit {
+                first_orbit,
+                orbits_per_frame,
+            },
+            None => Cut::File,
+        }
     }
 
     fn write_conditions(conditions: &Conditions, folder: &Path) -> Result<()> {

@@ -1,5 +1,7 @@
 //! A page's two headers: the raw data header (RDH) and that of the zero suppression (ZS).
 
+use std::collections::BTreeMap;
+
 use nom::bytes::complete::{tag, take};
 use nom::combinator::verify;
 use nom::number::complete::{le_u8, le_u16, le_u32};
@@ -79,6 +81,27 @@ pub(super) struct Rdh {
     pub counter: u16,
     trigger: u32,
     detector_field: u32,
+}
+
+/// Each frame's pages, by its number. Damaged bytes stay with the page before them.
+pub(crate) fn cut_frames(mut rest: &[u8], frame_of: impl Fn(u32) -> u32) -> BTreeMap<u32, Vec<u8>> {
+    let mut frames = BTreeMap::<u32, Vec<u8>>::new();
+    while !rest.is_empty() {
+        let is_boundary = |at: &usize| {
+            rest.get(*at..)
+                .is_some_and(|next| next.is_empty() || Rdh::parse(next).is_ok())
+        };
+        let header = Rdh::parse(rest).ok().map(|(_, header)| header);
+        let stated = header.map(|header| header.stride).filter(is_boundary);
+        let end = stated.or_else(|| (1..rest.len()).find(is_boundary));
+        let (page, after) = rest.split_at(end.unwrap_or(rest.len()));
+        frames
+            .entry(header.map_or(0, |header| frame_of(header.orbit)))
+            .or_default()
+            .extend(page);
+        rest = after;
+    }
+    frames
 }
 
 impl Rdh {

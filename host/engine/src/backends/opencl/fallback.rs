@@ -30,7 +30,7 @@ impl<K: Kernel> Guarded<K> {
         let (options, log) = (&setup.options.device, setup.log.clone());
         let mut spare = options
             .fall_back
-            .then(|| K::backend(spare_name, setup))
+            .then(|| crate::backends::choose(spare_name, setup))
             .transpose()?;
         let (active, missing) = match Device::find(options.device.as_deref()) {
             Ok(device) => (

@@ -5,28 +5,28 @@ use std::sync::Arc;
 use pulsegate_device::Driver;
 use pulsegate_hdl::opencl::Offload;
 use pulsegate_hdl::{Columns, Design};
+use pulsegate_kernels::Properties;
 use pulsegate_kernels::design::{FixedPointKernel, Job};
 use pulsegate_sim::Model;
-use pulsegate_sim::compare::Subject;
 use serde_json::{Map, Value};
 
 use super::{Target, failure, questions};
 use crate::backends::fixed_point::Executor;
 use crate::design::Pipelining;
-use crate::{Error, Result, Synthetic};
+use crate::{Error, Kernel, Result};
 
 pub(super) struct OnDevice {
     target: Target,
     prepared: Option<(Arc<Design>, Offload, Driver)>,
-    subject: Subject,
+    detector: Properties,
 }
 
 impl OnDevice {
-    pub fn new(target: Target, subject: Subject) -> Self {
+    pub fn new(target: Target, detector: Properties) -> Self {
         Self {
             target,
             prepared: None,
-            subject,
+            detector,
         }
     }
 }
@@ -39,19 +39,15 @@ impl Executor for OnDevice {
         Ok(())
     }
 
-    fn test<K: Synthetic>(
-        &mut self,
-        kernel: &K::FixedPoint,
-        capacity: Option<usize>,
-    ) -> Result<()> {
+    fn test<K: Kernel>(&mut self, kernel: &K::FixedPoint, capacity: Option<usize>) -> Result<()> {
         let model = Model::new(kernel.design().clone());
-        for synthesis in questions(K::SUBJECT, capacity) {
+        for recipe in questions::<K>(capacity) {
             let mut settings = K::Settings::default();
-            let mut events = K::events(&mut settings, &synthesis);
+            let mut events = K::synthetic(&mut settings, &recipe);
             let (loaded, _) = kernel
                 .load(&settings, events.conditions().clone())
                 .map_err(Error::refused)?;
-            kernel.reconstruct(&loaded, &events.batch(synthesis.count), |jobs| {
+            kernel.reconstruct(&loaded, &events.batch(recipe.count), |jobs| {
                 let answers = self.execute(jobs)?;
                 let known = jobs.iter().map(|job| model.run(&job.contents, &job.stream));
                 let passes = known
@@ -79,7 +75,7 @@ impl Executor for OnDevice {
     }
 
     fn batch_items(&self) -> usize {
-        self.target.batch_items(self.subject)
+        self.target.batch_items(self.detector)
     }
 
     fn summary(&self) -> Map<String, Value> {

@@ -4,24 +4,24 @@ use std::sync::Arc;
 
 use pulsegate_device::Driver;
 use pulsegate_hdl::opencl::Executor;
+use pulsegate_kernels::Preset;
 use pulsegate_kernels::{Batch, FloatKernel, Simd};
-use pulsegate_sim::compare::{Preset, Subject, Tolerance};
+use pulsegate_sim::compare::Tolerance;
 use serde_json::{Map, Value};
 
 use super::{Target, failure, questions};
-use crate::audit::compare;
 use crate::backends::prepared::Prepared;
 use crate::backends::{Backend, Setup};
-use crate::{Error, Result, Synthetic};
+use crate::{Error, Kernel, Result};
 
-pub(super) struct OnDevice<K: Synthetic> {
+pub(super) struct OnDevice<K: Kernel> {
     settings: K::Settings,
     target: Target,
     driver: Option<Driver>,
     kernel: Prepared<K::Conditions, Arc<K::Float>>,
 }
 
-impl<K: Synthetic> OnDevice<K> {
+impl<K: Kernel> OnDevice<K> {
     pub fn new(setup: &Setup<K>, target: Target) -> Self {
         Self {
             settings: setup.settings.clone(),
@@ -34,21 +34,17 @@ impl<K: Synthetic> OnDevice<K> {
     /// A device's division may round otherwise than the CPU's, so the test allows the default tolerance.
     fn open(&self) -> Result<Driver> {
         let mut driver = self.target.open(&K::Float::program())?;
-        let tolerance = Tolerance::new(K::SUBJECT, Preset::Default);
-        for synthesis in questions(K::SUBJECT, None) {
-            // ECAL's settings choose among its kernels. Others' might leave nothing to compare.
-            let mut settings = match K::SUBJECT {
-                Subject::Ecal => self.settings.clone(),
-                _ => K::Settings::default(),
-            };
-            let mut events = K::events(&mut settings, &synthesis);
+        let tolerance = Tolerance::new(&K::outline(), Preset::Default);
+        for recipe in questions::<K>(None) {
+            let mut settings = K::test_settings(&self.settings);
+            let mut events = K::synthetic(&mut settings, &recipe);
             let kernel = K::Float::new(&settings, events.conditions().clone(), Simd::default())
                 .map_err(Error::refused)?;
-            let batch = events.batch(synthesis.count);
+            let batch = events.batch(recipe.count);
             driver.load(kernel.tables()).map_err(failure)?;
             let found = kernel.offload(&mut driver, &batch).map_err(failure)?;
             let known = kernel.reconstruct(&batch);
-            if !compare::<K>(tolerance.clone(), &batch, [&found, &known]).passed() {
+            if !K::compare(tolerance.clone(), &batch, [&found, &known]).passed() {
                 return Err(self.target.wrong_answer());
             }
         }
@@ -56,7 +52,7 @@ impl<K: Synthetic> OnDevice<K> {
     }
 }
 
-impl<K: Synthetic> Backend<K> for OnDevice<K> {
+impl<K: Kernel> Backend<K> for OnDevice<K> {
     fn load(&mut self, conditions: &Arc<K::Conditions>) -> Result<()> {
         let prepare = || {
             K::Float::new(&self.settings, conditions.clone(), Simd::default())
@@ -81,7 +77,7 @@ impl<K: Synthetic> Backend<K> for OnDevice<K> {
     }
 
     fn batch_items(&self) -> usize {
-        self.target.batch_items(K::SUBJECT)
+        self.target.batch_items(K::DETECTOR)
     }
 
     fn summary(&self) -> Map<String, Value> {

@@ -8,11 +8,12 @@ use std::num::NonZeroUsize;
 
 use pulsegate_device::{Device, DeviceKind, Driver};
 use pulsegate_hdl::opencl::Program;
-use pulsegate_sim::compare::Subject;
+use pulsegate_kernels::Properties;
+use pulsegate_kernels::synthetic::Recipe;
 use serde_json::{Map, Value};
 
 use super::{BATCH_ITEMS, Backend, BackendName, Setup, fixed_point};
-use crate::{Error, Log, Result, Synthesis, Synthetic};
+use crate::{Error, Kernel, Log, Result};
 use fallback::Guarded;
 
 /// What the OpenCL backends take.
@@ -26,15 +27,15 @@ pub struct DeviceOptions {
     pub fall_back: bool,
 }
 
-pub(super) fn float<K: Synthetic>(setup: &Setup<K>) -> Result<Box<dyn Backend<K>>> {
+pub(super) fn float<K: Kernel>(setup: &Setup<K>) -> Result<Box<dyn Backend<K>>> {
     Guarded::create(setup, BackendName::Float, |target| {
         Ok(Box::new(float::OnDevice::new(setup, target)))
     })
 }
 
-pub(super) fn fixed<K: Synthetic>(setup: &Setup<K>) -> Result<Box<dyn Backend<K>>> {
+pub(super) fn fixed<K: Kernel>(setup: &Setup<K>) -> Result<Box<dyn Backend<K>>> {
     Guarded::create(setup, BackendName::Fixed, |target| {
-        fixed_point::backend(setup, fixed::OnDevice::new(target, K::SUBJECT))
+        fixed_point::backend(setup, fixed::OnDevice::new(target, K::DETECTOR))
     })
 }
 
@@ -63,13 +64,13 @@ impl Target {
     }
 
     /// Enough for several launches, so that transfers overlap with kernels.
-    fn batch_items(&self, subject: Subject) -> usize {
+    fn batch_items(&self, detector: Properties) -> usize {
         let batches = if self.device.kind == DeviceKind::Cpu {
             2
         } else {
             32
         };
-        let usual = BATCH_ITEMS * batches * if subject == Subject::Tpc { 8 } else { 1 };
+        let usual = BATCH_ITEMS * batches * if detector.is_framed { 8 } else { 1 };
         self.options
             .launch_items
             .map_or(usual, |items: NonZeroUsize| {
@@ -82,6 +83,10 @@ impl Target {
         Map::from_iter([
             ("device".into(), self.device.to_string().into()),
             ("kernel_seconds".into(), seconds.into()),
+            (
+                "bytes_sent".into(),
+                driver.map_or(0, Driver::bytes_sent).into(),
+            ),
         ])
     }
 
@@ -99,18 +104,19 @@ impl Target {
 }
 
 /// The inputs of the known-answer test: a few hundred items of each kind, in at most `capacity` channels.
-pub(crate) fn questions(
-    subject: Subject,
-    capacity: Option<usize>,
-) -> impl Iterator<Item = Synthesis> {
-    let kinds = [false]
+pub(crate) fn questions<K: Kernel>(capacity: Option<usize>) -> impl Iterator<Item = Recipe> {
+    let Properties {
+        is_framed,
+        takes_hits,
+        ..
+    } = K::DETECTOR;
+    [false]
         .into_iter()
-        .chain((subject == Subject::Ecal).then_some(true));
-    kinds.map(move |hits| {
-        let mut synthesis = Synthesis::new(if subject == Subject::Tpc { 1 } else { 2 }, 1);
-        synthesis.recipe.channels = Some(capacity.unwrap_or(usize::MAX).clamp(1, 64));
-        synthesis.recipe.occupancy = (subject != Subject::Tpc).then_some(1.0);
-        synthesis.recipe.hits = hits;
-        synthesis
-    })
+        .chain(takes_hits.then_some(true))
+        .map(move |hits| {
+            let mut recipe = Recipe::new(if is_framed { 1 } else { 2 }, 1);
+            recipe.channels = Some(capacity.unwrap_or(usize::MAX).clamp(1, 64));
+            (recipe.occupancy, recipe.hits) = ((!is_framed).then_some(1.0), hits);
+            recipe
+        })
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use maud::{Markup, html};
-use pulsegate_sim::compare::{Offender, Subject};
+use pulsegate_sim::compare::Offender;
 
 use super::{Crosscheck, figure, plots, table};
 
@@ -54,7 +54,7 @@ impl Crosscheck {
     }
 
     pub(super) fn worst(&self) -> Markup {
-        let (subject, worst) = (self.comparison().subject(), self.comparison().worst());
+        let (kernel, worst) = (self.comparison().kernel(), &self.comparison().found().worst);
         html! {
             h2 { "The rows that differ most" }
             @if worst.is_empty() {
@@ -64,9 +64,9 @@ impl Crosscheck {
                     tr { th { "row" } th { "misses" } th { "the backend's values, for the other side's" } th { "ADC codes" } }
                     @for row in worst {
                         tr {
-                            td { (table::place(subject, row)) }
+                            td { (table::place(kernel, row)) }
                             td { @for check in &row.missed { (check) " " } }
-                            td { (table::differences(subject, row)) br; code { (self.trace_command(row)) } }
+                            td { (table::differences(kernel, row)) br; code { (self.trace_command(row)) } }
                             td title=(format!("{:?}", row.pulse)) { @if !row.pulse.is_empty() { (plots::pulse(&row.pulse)) } }
                         }
                     }
@@ -76,9 +76,9 @@ impl Crosscheck {
     }
 
     fn trace_command(&self, row: &Offender) -> String {
-        let is_tpc = self.comparison().subject() == Subject::Tpc;
+        let is_framed = self.comparison().kernel().detector.is_framed;
         // Time frames are numbered in the order of the inputs, which is not kept.
-        let most = if is_tpc { 1 } else { NAMED_INPUTS };
+        let most = if is_framed { 1 } else { NAMED_INPUTS };
         let inputs = match self.inputs.len() <= most {
             true => self
                 .inputs
@@ -97,7 +97,7 @@ impl Crosscheck {
             .map(|run| format!(" --run {run}"))
             .unwrap_or_default();
         let (event, [first, pad_row, pad, time]) = (row.event, row.place);
-        let selection = match is_tpc {
+        let selection = match is_framed {
             true => format!(
                 "--time-frame {event} --sector {first} --row {pad_row} --pad {pad} --time {time}"
             ),

@@ -5,8 +5,7 @@ use std::ops::Range;
 
 use maud::{Markup, html};
 use plotters::prelude::*;
-use pulsegate_kernels::{ecal, hcal, tpc};
-use pulsegate_sim::compare::Subject;
+use pulsegate_kernels::{MapPoint, Properties};
 
 use super::figure;
 use super::plots::{SIZE, framed, svg};
@@ -14,49 +13,15 @@ use super::plots::{SIZE, framed, svg};
 /// Each with its name.
 type Axes = [(&'static str, Range<i32>); 2];
 
-/// The title and the axes of the map that holds a place, and where in that map.
-fn locate(subject: Subject, place: u32) -> Option<(String, Axes, (i32, i32))> {
-    Some(match subject {
-        Subject::Hcal => {
-            let cell = hcal::DetId(place).cell()?;
-            let axes = [("ieta", -30..30), ("iphi", 0..73)];
-            (
-                format!("Depth {}", cell.depth()),
-                axes,
-                (cell.ieta(), cell.iphi()),
-            )
-        }
-        Subject::Ecal => match ecal::DetId(place).position()?.coordinates() {
-            (ieta, iphi, 0) => (
-                "Barrel".into(),
-                [("iphi", 0..361), ("ieta", -86..86)],
-                (iphi, ieta),
-            ),
-            (ix, iy, side) => (
-                format!("Endcap {side:+}"),
-                [("ix", 0..101), ("iy", 0..101)],
-                (ix, iy),
-            ),
-        },
-        _ => {
-            let axes = [
-                ("pad", -1..tpc::MAX_PADS_IN_ROW as i32),
-                ("row", -1..tpc::ROWS as i32),
-            ];
-            (
-                "All sectors".into(),
-                axes,
-                ((place & 0xff) as i32, (place >> 8) as i32),
-            )
-        }
-    })
-}
-
-pub(super) fn draw(subject: Subject, misses: &BTreeMap<u32, u64>) -> Markup {
+pub(super) fn draw(detector: &Properties, misses: &BTreeMap<u32, u64>) -> Markup {
     let (mut maps, mut unplaced) = (BTreeMap::<String, (Axes, BTreeMap<_, u64>)>::new(), 0);
     for (&place, &count) in misses {
-        match locate(subject, place) {
-            Some((title, axes, point)) => {
+        match (detector.locate)(place) {
+            Some(MapPoint {
+                map: title,
+                axes,
+                point,
+            }) => {
                 *maps
                     .entry(title)
                     .or_insert((axes, BTreeMap::new()))

@@ -7,7 +7,7 @@ pub(crate) mod plots;
 use std::collections::BTreeMap;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
-use pulsegate_sim::compare::{Comparison, Subject};
+use pulsegate_sim::compare::Comparison;
 use serde_json::Value;
 
 use super::{Crosscheck, table};
@@ -41,7 +41,7 @@ impl Crosscheck {
             (checks(comparison))
             (residuals(comparison))
             h2 { "Where the sides disagree" }
-            (maps::draw(comparison.subject(), comparison.misses()))
+            (maps::draw(&comparison.kernel().detector, &comparison.found().misses))
             (thresholds(comparison))
             (self.diagnosis())
             (self.worst())
@@ -89,11 +89,9 @@ fn checks(comparison: &Comparison) -> Markup {
 }
 
 fn residuals(comparison: &Comparison) -> Markup {
-    let residuals = comparison.residuals();
-    let (quantity, unit, event) = match comparison.subject() {
-        Subject::Tpc => ("charge", "ADC count", "time frame"),
-        _ => ("energy", "GeV", "event"),
-    };
+    let residuals = &comparison.found().residuals;
+    let kernel = comparison.kernel();
+    let (quantity, unit, event) = (kernel.quantity(), kernel.unit, kernel.detector.event());
     html! {
         h2 { "Residuals" }
         p {
@@ -122,13 +120,13 @@ pub(crate) fn figure(caption: &str, plot: Markup) -> Markup {
 }
 
 fn thresholds(comparison: &Comparison) -> Markup {
-    let thresholds = &comparison.tolerance().thresholds;
+    let thresholds = &comparison.found().tolerance.thresholds;
     html! {
         @if !thresholds.is_empty() {
             h2 { "Rows that cross a threshold" }
             table {
                 tr { th { "threshold" } th { "above it on the other side" } th { "gained" } th { "lost" } }
-                @for (threshold, crossings) in thresholds.iter().zip(&comparison.residuals().crossings) {
+                @for (threshold, crossings) in thresholds.iter().zip(&comparison.found().residuals.crossings) {
                     tr { td { (threshold) } td { (crossings.above) } td { (crossings.gained) } td { (crossings.lost) } }
                 }
             }

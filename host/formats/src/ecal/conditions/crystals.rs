@@ -6,67 +6,11 @@ use std::ops::RangeInclusive;
 use pulsegate_kernels::ecal::Position;
 
 use super::exports;
+use super::quantity::Quantity::{self, *};
+use super::quantity::{FILES, Values, read_position};
 use crate::conditions::{Keyed, Layer, about};
-use crate::ecal::inputs::read_detid;
 use crate::text::Table;
 use crate::{Error, Folder, Result};
-
-/// Up to three numbers. The whole numbers among them are small enough to be exact.
-pub(super) type Values = [f32; 3];
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Quantity {
-    Intercalib,
-    TimeCalib,
-    Status,
-    Laser,
-    LaserRef,
-    LaserAlpha,
-    Linear,
-    Pedestals,
-    GainRatios,
-    WeightGroup,
-}
-
-use Quantity::*;
-
-pub(super) const FILES: [(&str, &[Quantity]); 2] = [
-    (
-        "crystals.csv",
-        &[
-            Intercalib, TimeCalib, Status, Laser, LaserRef, LaserAlpha, Linear,
-        ],
-    ),
-    ("frontend.csv", &[Pedestals, GainRatios, WeightGroup]),
-];
-
-impl Quantity {
-    pub fn columns(self) -> &'static [&'static str] {
-        match self {
-            Intercalib => &["intercalib"],
-            TimeCalib => &["time_calib"],
-            Status => &["channel_status"],
-            Laser => &["laser_p1", "laser_p2", "laser_p3"],
-            LaserRef => &["laser_ref"],
-            LaserAlpha => &["laser_alpha"],
-            Linear => &["linear_p1", "linear_p2", "linear_p3"],
-            Pedestals => &["mean_x12", "mean_x6", "mean_x1"],
-            GainRatios => &["gain12_over6", "gain6_over1"],
-            WeightGroup => &["weight_group"],
-        }
-    }
-
-    pub fn read(self, row: &Table, columns: impl IntoIterator<Item = usize>) -> Result<Values> {
-        let mut values = Values::default();
-        for (value, column) in values.iter_mut().zip(columns) {
-            *value = match self {
-                Status | WeightGroup => row.integer::<u16>(column)?.into(),
-                _ => row.finite(column)?,
-            };
-        }
-        Ok(values)
-    }
-}
 
 /// One quantity, by crystal. Sorted.
 #[derive(Default)]
@@ -221,9 +165,4 @@ impl CrystalTables {
         }
         Ok(())
     }
-}
-
-pub(in crate::ecal) fn read_position(row: &Table, column: usize) -> Result<Position> {
-    let position = read_detid(row, column)?.position();
-    position.ok_or_else(|| row.field_error(column, "is not a crystal"))
 }

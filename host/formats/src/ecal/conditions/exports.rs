@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use pulsegate_kernels::ecal::Position;
 
-use super::crystals::{Quantity, Values, read_position};
+use super::quantity::{Quantity, Values, read_position};
 use super::xml;
 use crate::Result;
 use crate::conditions::{Entry, Keyed, Layer, about};

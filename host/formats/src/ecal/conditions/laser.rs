@@ -3,7 +3,8 @@
 use pulsegate_kernels::ecal::{LASER_REGIONS, RegionTimes};
 
 use super::Regions;
-use super::crystals::{Column, Quantity, read_position};
+use super::crystals::Column;
+use super::quantity::{Quantity, read_position};
 use crate::conditions::{Keyed, about};
 use crate::text::{Table, each};
 use crate::{Error, Folder, Result, Source};

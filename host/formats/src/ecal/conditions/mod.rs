@@ -4,6 +4,7 @@ mod crystals;
 mod exports;
 mod laser;
 mod parts;
+mod quantity;
 mod weights;
 mod write;
 mod xml;
@@ -18,10 +19,12 @@ use pulsegate_kernels::ecal::{
 
 use crate::conditions::{Catalogue, Role};
 use crate::{Calendar, Contents, Folder, Recent, Result, Set};
-use crystals::{Column, CrystalTables, Quantity};
+use crystals::{Column, CrystalTables};
 use laser::LaserInterval;
+use quantity::Quantity;
 
-pub(super) use crystals::{DeadCrystals, read_position};
+pub(super) use crystals::DeadCrystals;
+pub(super) use quantity::read_position;
 pub(super) use write::write;
 
 type Regions = [Option<RegionTimes>; LASER_REGIONS];

@@ -4,9 +4,9 @@ use std::path::Path;
 
 use pulsegate_kernels::ecal::{Conditions, LASER_REGIONS, Part};
 
-use super::crystals::FILES;
 use super::laser::REGION_COLUMNS;
 use super::parts::PARTS;
+use super::quantity::FILES;
 use super::weights::{QUANTITIES, WEIGHT_COLUMNS};
 use crate::{Result, TableWriter};
 

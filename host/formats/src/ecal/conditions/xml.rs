@@ -9,7 +9,7 @@ use pulsegate_kernels::ecal::Position;
 use quick_xml::Reader;
 use quick_xml::events::Event;
 
-use super::crystals::{Quantity, Values};
+use super::quantity::{Quantity, Values};
 use crate::conditions::Keyed;
 use crate::text::{each, excerpt, folded};
 use crate::{Error, Result, Source};

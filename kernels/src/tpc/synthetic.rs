@@ -1,13 +1,12 @@
 //! TPC time frames: overlapping clusters with a long tail in charge, and noise hits.
 
-use pulsegate_kernels::Event;
-use pulsegate_kernels::tpc::{
+use super::{
     Cell, Conditions, Digit, GainCode, MAX_ADC, MAX_PADS_IN_ROW, PADS_PER_SECTOR, Pad, SECTORS,
     Settings, TimeFrame,
 };
+use crate::Event;
 
-use super::dice::Dice;
-use super::{Events, Recipe};
+use crate::synthetic::{Dice, Events, Recipe};
 
 /// ADC counts from which a sample is read out.
 const THRESHOLD: f32 = 2.0;
@@ -29,8 +28,8 @@ fn extent(settings: &Settings, recipe: &Recipe) -> (usize, usize, f64) {
     (pads, bins, recipe.occupancy_or(0.02))
 }
 
-/// Says why [`tpc`] could not hold such frames.
-pub fn check_tpc(settings: &Settings, recipe: &Recipe) -> Result<(), String> {
+/// Says why [`synthetic`] could not hold such frames.
+pub(super) fn check(settings: &Settings, recipe: &Recipe) -> Result<(), String> {
     let (pads, bins, occupancy) = extent(settings, recipe);
     let digits = (occupancy * (pads.min(PADS_PER_SECTOR) * bins) as f64) as usize;
     if pads.min(MAX_PADS_IN_ROW) * bins > ROW_CELLS {
@@ -48,7 +47,7 @@ pub fn check_tpc(settings: &Settings, recipe: &Recipe) -> Result<(), String> {
 }
 
 /// The detector's first pads, for `orbits_per_frame` orbits or else one. Each event has one time frame.
-pub fn tpc(settings: &Settings, recipe: &Recipe) -> Events<Conditions, TimeFrame> {
+pub fn synthetic(settings: &Settings, recipe: &Recipe) -> Events<Conditions, TimeFrame> {
     let (mut dice, (pads, bins, occupancy)) = (Dice::new(recipe.seed), extent(settings, recipe));
     let pads = Vec::from_iter((0..SECTORS).flat_map(Pad::in_sector).take(pads));
     let mut conditions = Conditions::default();

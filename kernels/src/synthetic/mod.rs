@@ -3,23 +3,22 @@
 //! They exercise the kernels and are not tuned to data: draw no physics from them.
 
 mod dice;
-mod ecal;
-mod hcal;
-mod tpc;
 
 use std::sync::Arc;
 
-use pulsegate_kernels::{Batch, Event};
+use crate::{Batch, Event};
 
-pub use ecal::ecal;
-pub use hcal::hcal;
-pub use tpc::{check_tpc, tpc};
+pub(crate) use dice::Dice;
 
 /// The same recipe always gives the same conditions and events.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Recipe {
     pub seed: u64,
+    /// Events, or time frames.
+    pub count: usize,
+    /// They are to be written as raw bytes too.
+    pub raw: bool,
     /// Channels, crystals or pads. By default a few thousand; any more than there are gives them all.
     pub channels: Option<usize>,
     /// The share of the channels, or of the TPC's cells, that an event has.
@@ -29,14 +28,15 @@ pub struct Recipe {
 }
 
 impl Recipe {
-    pub fn new(seed: u64) -> Self {
+    pub fn new(count: usize, seed: u64) -> Self {
         Self {
+            count,
             seed,
             ..Self::default()
         }
     }
 
-    fn occupancy_or(&self, usual: f64) -> f64 {
+    pub(crate) fn occupancy_or(&self, usual: f64) -> f64 {
         self.occupancy
             .filter(|share| !share.is_nan())
             .unwrap_or(usual)
@@ -54,7 +54,7 @@ pub struct Events<C, T> {
 
 impl<C: Send + Sync + 'static, T> Events<C, T> {
     /// `next` gets the number of events made so far.
-    fn new(
+    pub(crate) fn new(
         conditions: C,
         mut next: impl FnMut(&C, u64) -> (Event, Vec<T>) + Send + 'static,
     ) -> Self {
@@ -64,7 +64,7 @@ impl<C: Send + Sync + 'static, T> Events<C, T> {
         })
     }
 
-    fn in_pieces(
+    pub(crate) fn in_pieces(
         conditions: C,
         mut next: impl FnMut(&C, u64) -> (Event, Vec<T>, bool) + Send + 'static,
     ) -> Self {
@@ -106,7 +106,7 @@ impl<C, T> Iterator for Events<C, T> {
 }
 
 /// Events count from 1, with a hundred to a luminosity section.
-fn cms_event(count: u64) -> Event {
+pub(crate) fn cms_event(count: u64) -> Event {
     Event {
         run: Some(1),
         lumi: Some((1 + count / 100) as u32),

@@ -1,13 +1,13 @@
-//! What the three detectors' files have in common.
+//! What the detectors' files have in common.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use pulsegate_kernels::{Event, KernelSettings};
+use pulsegate_kernels::{Detector, Event};
 
 use crate::{
-    Calendar, Contents, EventReader, Field, Folder, InMemory, Layout, Result, Source, TableWriter,
-    Tables,
+    Calendar, Contents, Cut, EventReader, Field, Folder, InMemory, Layout, Result, Source,
+    TableWriter, Tables,
 };
 
 /// Opens an input of any kind, which it tells from the content.
@@ -24,33 +24,20 @@ pub struct InputOptions {
     /// CMS: which collection of fragments to read, where an EDM or streamer file has several.
     pub collection: Option<String>,
     /// What is read in place of the inputs, event times or results files of these names.
-    #[doc(hidden)]
     pub in_memory: BTreeMap<PathBuf, InMemory>,
 }
 
 impl InputOptions {
     /// What stands in for this file, if anything does.
-    #[doc(hidden)]
     pub fn stand_in(&self, path: &Path) -> Option<Result<Source>> {
         let input = self.in_memory.get(path)?;
         Some(Source::in_memory(path.display().to_string(), input))
     }
 }
 
-/// A detector's types, and how they are read and written.
-pub trait Detector: Sized + Send + Sync + 'static {
-    const NAME: &str;
-    /// The columns of a results file that name a row's event, and its place in that event.
-    const RESULT_KEY: (&str, &[&str]);
-
+/// How a detector's data and conditions are read and written.
+pub trait Files: Detector {
     const TABLES: &Tables;
-
-    type Settings: KernelSettings;
-    type Conditions: Send + Sync + 'static;
-    /// What is reconstructed on its own: a digi, an uncalibrated hit or a whole time frame.
-    type Item: Clone + Send + Sync + 'static;
-    /// What one item becomes: a hit, or a time frame's peaks.
-    type Outcome: Clone + Send + Sync + 'static;
 
     /// Electronics maps are read from `folder` when raw data first needs them.
     fn opener(
@@ -70,14 +57,10 @@ pub trait Detector: Sized + Send + Sync + 'static {
 
     fn write_item(table: &mut TableWriter, event: &Event, item: &Self::Item) -> Result<()>;
 
-    fn outcome_columns(layout: Layout) -> Vec<Field>;
-
-    fn write_outcome(
-        table: &mut TableWriter,
-        event: &Event,
-        item: &Self::Item,
-        outcome: &Self::Outcome,
-    ) -> Result<()>;
+    /// Where a file of bare raw data can be cut.
+    fn cut(_settings: &Self::Settings) -> Cut {
+        Cut::Event
+    }
 
     /// Writes tables into an existing folder.
     fn write_conditions(conditions: &Self::Conditions, folder: &Path) -> Result<()>;

@@ -2,14 +2,13 @@
 
 use std::array::from_fn;
 
-use pulsegate_kernels::Event;
-use pulsegate_kernels::ecal::{
+use super::{
     Conditions, Crystal, FrontEnd, Input, PHASE1_SAMPLES, PHASE2_SAMPLES, Part, PartConstants,
     Position, RegionTimes, Samples, Settings, Signal, UncalibratedHit, WeightGroup, Weights,
 };
+use crate::Event;
 
-use super::dice::Dice;
-use super::{Events, Recipe, cms_event};
+use crate::synthetic::{Dice, Events, Recipe, cms_event};
 
 /// Unix seconds of the first laser measurement, and between measurements.
 const START: u64 = 1_700_000_000;
@@ -26,7 +25,7 @@ const WEIGHTS: Weights = Weights {
 };
 
 /// `is_phase2` picks the phase, which has no endcaps.
-pub fn ecal(settings: &Settings, recipe: &Recipe) -> Events<Conditions, Input> {
+pub fn synthetic(settings: &Settings, recipe: &Recipe) -> Events<Conditions, Input> {
     let (mut dice, is_phase2) = (Dice::new(recipe.seed), settings.is_phase2);
     let all = Position::all().filter(|position| !is_phase2 || position.part() == Part::Barrel);
     let positions = dice.choose(all.collect(), recipe.channels.unwrap_or(2000));

@@ -3,13 +3,12 @@
 use std::array::from_fn;
 use std::collections::BTreeMap;
 
-use pulsegate_kernels::hcal::{
+use super::{
     CAPACITORS, Cell, Channel, Conditions, Digi, Pedestals, PulseShape, QieBins, QieCoder, SAMPLES,
     SOI, Saturation, Settings, Subdetector, Words,
 };
 
-use super::dice::Dice;
-use super::{Events, Recipe, cms_event};
+use crate::synthetic::{Dice, Events, Recipe, cms_event};
 
 const SIPM_TYPE: i32 = 1;
 const HPD_TYPE: i32 = 2;
@@ -25,7 +24,7 @@ const LINEAR: Saturation = Saturation {
 };
 
 /// SiPM channels of flavours 0 and 3, and a few barrel HPDs of flavour 5.
-pub fn hcal(settings: &Settings, recipe: &Recipe) -> Events<Conditions, Digi> {
+pub fn synthetic(settings: &Settings, recipe: &Recipe) -> Events<Conditions, Digi> {
     let mut dice = Dice::new(recipe.seed);
     let cells = dice.choose(all_cells().collect(), recipe.channels.unwrap_or(2000));
     let channels = cells

@@ -1,0 +1,73 @@
+//! Tells CMS's files apart, and opens them.
+
+use super::container::Container;
+use super::frd::FrdReader;
+use super::streamer::Streamer;
+use super::{edm, local_run};
+use crate::kind::Kind;
+use crate::root::{RootFile, Scan};
+use crate::{Error, InputOptions, Log, Result, Source};
+
+pub(crate) enum Opened<T> {
+    Events(T),
+    /// The source is no raw data, and is as it was.
+    Table(Box<Source>),
+}
+
+pub(super) fn open(
+    mut source: Source,
+    options: &InputOptions,
+    log: &Log,
+) -> Result<Opened<Box<dyn Container>>> {
+    let (kind, collection) = (Kind::of(&mut source)?, options.collection.as_deref());
+    let name = source.name().to_owned();
+    let opened: Opened<Box<dyn Container>> = match kind {
+        Kind::Text | Kind::Parquet => Opened::Table(Box::new(source)),
+        Kind::Bare => Opened::Events(Box::new(FrdReader::open(source, log)?)),
+        Kind::Streamer => {
+            return Ok(Opened::Events(Box::new(Streamer::open(
+                source, collection, log,
+            )?)));
+        }
+        Kind::TimeFrames => {
+            return Err(Error::in_file(
+                name,
+                "holds ALICE's time frames, which are for tpc",
+            ));
+        }
+        Kind::Root => {
+            let file = RootFile::open(source.seekable()?)?;
+            let (events, chunks, scan) = index(&file)?;
+            if events.is_edm() {
+                let reader = events.open(file, scan, collection, source.part(), log)?;
+                return Ok(Opened::Events(Box::new(reader)));
+            } else if chunks.is_local_run() {
+                Opened::Events(Box::new(chunks.open(file, scan, source.part(), log)?))
+            } else {
+                Opened::Table(Box::new(source))
+            }
+        }
+    };
+    match collection {
+        Some(_) => Err(Error::in_file(
+            name,
+            "--collection is for EDM and streamer files, and this is neither",
+        )),
+        None => Ok(opened),
+    }
+}
+
+fn index(file: &RootFile) -> Result<(edm::Index, local_run::Index, Scan)> {
+    let (mut events, mut chunks) = (edm::Index::default(), local_run::Index::default());
+    let scan = file.scan(|key| {
+        events.note(&key);
+        chunks.note(&key);
+    })?;
+    Ok((events, chunks, scan))
+}
+
+/// Whether a ROOT file is CMSSW's, or that of a local run.
+pub(crate) fn is_raw_root(source: &mut Source) -> Result<bool> {
+    let (events, chunks, _) = index(&RootFile::open(source.seekable()?)?)?;
+    Ok(events.is_edm() || chunks.is_local_run())
+}

@@ -1,0 +1,38 @@
+//! The barrel and endcaps of the CMS hadron calorimeter.
+
+use super::{Conditions, DetId, Digi, Settings};
+use crate::{Detector, MapPoint, Place, Properties, Pulse};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Readout;
+
+impl Detector for Readout {
+    const PROPERTIES: Properties = Properties {
+        has_other_channels: true,
+        ..Properties::of_channels(locate)
+    };
+
+    type Settings = Settings;
+    type Conditions = Conditions;
+    type Item = Digi;
+
+    fn place(digi: &Digi) -> Option<Place> {
+        Some([digi.detid.0, 0, 0, 0])
+    }
+
+    fn pulse(digi: &Digi) -> Pulse {
+        let data = digi.words.get(1..).unwrap_or_default();
+        std::array::from_fn(|sample| match digi.flavor() {
+            Some(5) => Some(data.get(sample / 2)? >> (8 * (sample % 2)) & 0x7f),
+            _ => Some(data.get(sample)? & 0xff),
+        })
+    }
+}
+
+fn locate(detid: u32) -> Option<MapPoint> {
+    DetId(detid).cell().map(|cell| MapPoint {
+        map: format!("Depth {}", cell.depth()),
+        axes: [("ieta", -30..30), ("iphi", 0..73)],
+        point: (cell.ieta(), cell.iphi()),
+    })
+}
