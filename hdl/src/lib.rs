@@ -22,6 +22,7 @@ pub mod opencl;
 
 mod c;
 mod design;
+mod digest;
 mod error;
 mod format;
 mod graph;

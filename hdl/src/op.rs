@@ -111,6 +111,13 @@ impl Op {
         }
     }
 
+    pub(crate) fn commutes(self) -> bool {
+        matches!(
+            self,
+            Self::Add | Self::Multiply | Self::And | Self::Or | Self::Xor | Self::Equal
+        )
+    }
+
     /// How to join two terms, each of which may be subtracted, with no negation: the operation, its
     /// operands, and whether the result is subtracted.
     pub(crate) fn joining<T>(

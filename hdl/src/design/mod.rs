@@ -1,10 +1,11 @@
 //! A finished design: the one description that every backend executes or prints.
 
+pub(crate) mod address_map;
 mod analysis;
+mod hash;
 
 use std::panic::Location;
-
-use sha2::{Digest, Sha256};
+use std::sync::OnceLock;
 
 use crate::range::Range;
 use crate::{Format, Op, Table, Width};
@@ -178,6 +179,7 @@ pub struct Design {
     pub(crate) tables: Vec<Table>,
     pub(crate) stages: Vec<Stage>,
     pub(crate) nodes: Vec<Node>,
+    pub(crate) hash: OnceLock<u64>,
 }
 
 impl Design {
@@ -193,35 +195,21 @@ impl Design {
         &self.outputs
     }
 
-    /// Identifies what the design computes and how it is addressed. Source lines do not enter.
+    /// Identifies what the design computes and how it is addressed. Names and the order of the
+    /// kernel's statements do not enter.
     pub fn hash(&self) -> u64 {
-        let mut digest = Sha256::new();
-        let formats: Vec<_> = self
-            .inputs
-            .iter()
-            .chain(&self.outputs)
-            .map(|p| p.format)
-            .collect();
-        digest.update(format!("{:?}{formats:?}{:?}", self.layout, self.results));
-        digest.update(format!("{:?}", self.stages));
-        for counter in &self.counters {
-            digest.update(format!("{},{}", counter.port, counter.mask));
-        }
-        for table in &self.tables {
-            digest.update(format!("{:?}{}", table.kind, table.rows));
-            for word in &table.words {
-                digest.update(format!("{:?}{:?}", word.format, word.constants));
-            }
-        }
-        for node in &self.nodes {
-            digest.update(format!(
-                "{:?}{:?}{}",
-                node.source, node.operands, node.stage
-            ));
-        }
-        digest.finalize()[..8]
-            .iter()
-            .fold(0, |hash, &byte| hash << 8 | u64::from(byte))
+        *self.hash.get_or_init(|| hash::hash(self))
+    }
+
+    /// What the control port's first four words read as: "PGAT", the map's version, and the hash.
+    pub(crate) fn identity(&self) -> [u32; 4] {
+        let (magic, hash) = (u32::from_be_bytes(*b"PGAT"), self.hash());
+        [
+            magic,
+            address_map::VERSION,
+            hash as u32,
+            (hash >> 32) as u32,
+        ]
     }
 }
 

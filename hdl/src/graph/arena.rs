@@ -31,6 +31,7 @@ impl Arena {
             tables: Vec::new(),
             stages: Vec::new(),
             nodes: Vec::new(),
+            hash: Default::default(),
         };
         Self {
             design,
@@ -154,10 +155,7 @@ impl Arena {
             ids.push(self.bring_here(operand));
         }
         // One order for both spellings, with a constant second.
-        if matches!(
-            op,
-            Op::Add | Op::Multiply | Op::And | Op::Or | Op::Xor | Op::Equal
-        ) {
+        if op.commutes() {
             ids.sort_by_key(|&id| (self.range(id).constant().is_some(), id));
         }
         let ranges: Vec<_> = ids.iter().map(|&id| self.range(id)).collect();

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::panic::Location;
 
 use super::Builder;
-use crate::Error;
 use crate::design::{Design, Layout, NodeId, Offset, Source, StageKind};
 use crate::range::Range;
+use crate::{Error, TableKind};
 
 impl Builder {
     /// The design, or the first fault in it.
@@ -31,6 +31,7 @@ impl Builder {
             return whole("a table needs a column", Location::caller());
         }
         remove_unused(&mut design);
+        sort_constant_tables(&mut design);
         name_after_users(&mut design);
         if matches!(design.layout, Layout::Image { .. }) {
             check_empty_cells(&design)?;
@@ -81,6 +82,23 @@ fn remove_unused(design: &mut Design) {
     }
     for flag in &mut design.flags {
         flag.node = moved_to[flag.node.index()];
+    }
+}
+
+/// They come in the order of their first use, on which a program's buffers must not depend.
+fn sort_constant_tables(design: &mut Design) {
+    let before = design.tables.clone();
+    let places = (0..before.len()).filter(|&table| before[table].kind == TableKind::Constant);
+    let mut sorted = Vec::from_iter(places.clone());
+    sorted.sort_by_key(|&table| &before[table].words[0].constants);
+    let mut moved_to = Vec::from_iter(0..before.len());
+    for (place, table) in places.zip(sorted) {
+        (design.tables[place], moved_to[table]) = (before[table].clone(), place);
+    }
+    for node in &mut design.nodes {
+        if let Source::Read { table, .. } = &mut node.source {
+            *table = moved_to[*table];
+        }
     }
 }
 

@@ -13,6 +13,7 @@ use arena::Arena;
 pub use stages::{Finished, Iteration, Pass};
 pub use value::{Operand, Value};
 
+use crate::design::address_map::MAX_COUNTERS;
 use crate::design::{Counter, Flag, Layout, Port, Source};
 use crate::range::Range;
 use crate::table::TableKind;
@@ -114,7 +115,7 @@ impl Builder {
             (design.counters.len(), design.layout.lanes())
         };
         self.require(
-            port.is_some() && lanes == 1 && counters + 2 < crate::hardware::MAX_COUNTERS,
+            port.is_some() && lanes == 1 && counters + 2 < MAX_COUNTERS,
             || {
                 format!(
                     "counter `{name}` needs an output of one lane, and room in the register map"

@@ -1,6 +1,5 @@
 //! A design as hardware: scheduled, wrapped in its stream shell, and printed or simulated.
 
-mod address_map;
 mod beat;
 mod demand;
 mod depth;
@@ -20,7 +19,6 @@ mod verilog;
 
 use std::sync::Arc;
 
-pub(crate) use address_map::MAX_COUNTERS;
 pub use beat::BeatLayout;
 pub use family::Family;
 use lower::Datapath;
@@ -31,6 +29,7 @@ pub use resources::Resources;
 use shell::Top;
 pub use verilog::SourceFile;
 
+use crate::design::address_map;
 use crate::{Contents, Design, Error, StageKind};
 
 /// The pipelines of a design, behind AXI4-Stream and AXI4-Lite ports.
@@ -132,7 +131,7 @@ impl Hardware {
 
     /// What the control port's first four words must read as.
     pub fn identity(&self) -> [u32; 4] {
-        address_map::identity(&self.design)
+        self.design.identity()
     }
 
     /// Writing 1 to this address puts the loaded tables to use. It reads as 1 until they are.

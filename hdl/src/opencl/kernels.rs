@@ -53,7 +53,8 @@ pub(super) fn program(design: &Design, buffers: &Buffers) -> Program {
         outputs: buffers.outputs.words,
         steps: spans.iter().map(step).collect(),
     };
-    Program::new(&format!("{}_fixed", design.name()), vec![routine])
+    let name = format!("{}_fixed", design.name());
+    Program::new(&name, buffers.hash_with(design), vec![routine])
 }
 
 fn taken_from_earlier(design: &Design, span: &Range<usize>) -> Vec<NodeId> {
@@ -114,7 +115,6 @@ impl Kernel<'_> {
                 dialect: self,
             },
         );
-        // The constant tables are data, so only this hash ties a binary to them.
         let mut text = format!("// The design {:016x}.\n", design.hash());
         let own = match self.buffers.image {
             None => "0".into(),

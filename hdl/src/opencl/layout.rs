@@ -1,6 +1,7 @@
 //! Where a design's ports and tables lie in a program's buffers.
 
 use super::packing::Packing;
+use crate::digest::Encoder;
 use crate::{Contents, Design, Layout, Offset, TableKind};
 
 /// An image's items start with their line, and their column above the number of their tables.
@@ -58,6 +59,22 @@ impl Buffers {
             table_words,
             image,
         }
+    }
+
+    /// Of the design's hash, and of where each field lies.
+    pub fn hash_with(&self, design: &Design) -> u64 {
+        let out = Encoder::default().number(design.hash() as i64);
+        (self.outputs.encode(self.inputs.encode(out)))
+            .list(&self.tables, |out, table| {
+                table.row.encode(out.size(table.start))
+            })
+            .list(self.image.as_slice(), |out, image| {
+                (out.size(image.gap).size(image.columns))
+                    .number(image.column_shift.into())
+                    .number(image.reach.into())
+            })
+            .finish()
+            .hash()
     }
 
     /// The input column at which the ports start.

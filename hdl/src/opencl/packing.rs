@@ -1,6 +1,7 @@
 //! Lays fields of any width into 32-bit words, for the host and for the kernel alike.
 
 use crate::Width;
+use crate::digest::Encoder;
 
 #[derive(Clone, Copy)]
 pub(super) struct Field {
@@ -45,6 +46,12 @@ impl Packing {
             fields,
             words: used.len(),
         }
+    }
+
+    pub fn encode(&self, out: Encoder) -> Encoder {
+        out.size(self.words).list(&self.fields, |out, field| {
+            (out.width(field.width).size(field.word)).number(field.shift.into())
+        })
     }
 
     /// The expression of each word, from those of the fields.

@@ -2,10 +2,9 @@
 
 use std::fmt::Write;
 
-use sha2::{Digest, Sha256};
-
 use super::{Vendor, image, vendor};
 use crate::SourceFile;
+use crate::digest::Encoder;
 
 /// The kernel that writes a program's [`Identity`] to its only argument. It takes one work-item.
 pub const IDENTITY_KERNEL: &str = "identity";
@@ -62,14 +61,17 @@ impl Identity {
 #[derive(Clone, Debug)]
 pub struct Program {
     name: String,
+    revision: u64,
     routines: Vec<Routine>,
 }
 
 impl Program {
-    #[doc(hidden)]
-    pub fn new(name: &str, routines: Vec<Routine>) -> Self {
+    /// `revision` stands for the kernels' text in the hash. It must change with what they compute,
+    /// and with the meaning of any word in their buffers.
+    pub fn new(name: &str, revision: u64, routines: Vec<Routine>) -> Self {
         Self {
             name: name.into(),
+            revision,
             routines,
         }
     }
@@ -85,10 +87,13 @@ impl Program {
 
     /// Identifies what the kernels compute and how their data is laid out, in any vendor's style.
     pub fn hash(&self) -> u64 {
-        let digest = Sha256::digest(self.kernels(None));
-        digest[..8]
-            .iter()
-            .fold(0, |hash, &byte| hash << 8 | u64::from(byte))
+        let routine = |out: Encoder, routine: &Routine| {
+            (out.size(routine.inputs).size(routine.scratch))
+                .size(routine.outputs)
+                .list(&routine.steps, |out, step| out.text(&step.name))
+        };
+        let out = Encoder::default().number(self.revision as i64);
+        out.list(&self.routines, routine).finish().hash()
     }
 
     /// OpenCL C 1.2, with one work-item for each item, or in the style of an FPGA vendor.

@@ -1,6 +1,7 @@
 //! The kernels' fixed-point designs against their references, on input that no vector has.
 
 mod ecal;
+mod hashes;
 mod hcal;
 mod tpc;
 
@@ -85,24 +86,4 @@ fn spoiled<T: Clone>(batch: &Batch<T>, mut spoil: impl FnMut(&mut T)) -> Batch<T
         result.push_event(*event, items);
     }
     result
-}
-
-/// Users' bitstreams and table images carry the hash, so only a design that changes may get a new one.
-#[test]
-fn the_default_designs_keep_their_hashes() {
-    fn hash<K: FixedPointKernel>() -> u64 {
-        K::new(&Default::default()).unwrap().design().hash()
-    }
-    assert_eq!(
-        hash::<pulsegate_kernels::hcal::FixedPoint>(),
-        0x909b_dda4_7139_434e
-    );
-    assert_eq!(
-        hash::<pulsegate_kernels::ecal::FixedPoint>(),
-        0xac8f_5bc4_00b7_affb
-    );
-    assert_eq!(
-        hash::<pulsegate_kernels::tpc::FixedPoint>(),
-        0x1f77_8469_7c67_900c
-    );
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::hardware::address_map::{AddressMap, Region, SNAPSHOT, SWAP, identity};
+use crate::design::address_map::{AddressMap, Region, SNAPSHOT, SWAP};
 use crate::hardware::netlist::{
     InputPin, MemoryId, NetId, Netlist, OutputPin, RamStyle, SHALLOW_ROWS,
 };
@@ -272,7 +272,7 @@ impl Storage {
         netlist.section("control", "Control bus: reads".into());
         let mut readable: Vec<_> = (0..)
             .step_by(4)
-            .zip(identity(design).map(|word| netlist.constant(word.into())))
+            .zip(design.identity().map(|word| netlist.constant(word.into())))
             .chain(others)
             .collect();
         for (&(table, word), &[register, _]) in &self.registers {

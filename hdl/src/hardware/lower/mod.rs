@@ -15,10 +15,10 @@ use control::Storage;
 use units::Shared;
 
 use super::StageTiming;
-use super::address_map::AddressMap;
 use super::beat::BeatLayout;
 use super::netlist::{Driver, InputPin, MemoryId, Net, NetId, Netlist, OutputPin};
 use super::pipeline::{CellId, Flow, Phases, Pipeline, Rhythm};
+use crate::design::address_map::AddressMap;
 use crate::{Design, Layout, NodeId, Op, Port, Source, Width};
 
 /// A design's datapath. It never stalls, so the shell admits an item only if its result has a slot.

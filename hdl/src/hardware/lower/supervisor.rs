@@ -6,7 +6,7 @@
 
 use super::control::Storage;
 use super::{Entry, Exit};
-use crate::hardware::address_map::{COUNTER_BITS, SNAPSHOT, STATE, SWAP, counter_address};
+use crate::design::address_map::{COUNTER_BITS, SNAPSHOT, STATE, SWAP, counter_address};
 use crate::hardware::netlist::{InputPin, NetId, Netlist, OutputPin};
 use crate::{Design, Op, Width};
 

@@ -11,8 +11,8 @@ use header::Header;
 
 pub(crate) use template::{Blanks, banner, indent, lines};
 
-use super::address_map::{Region, SNAPSHOT, STATE, SWAP, counter_address};
 use super::{Hardware, SourceFile};
+use crate::design::address_map::{Region, SNAPSHOT, STATE, SWAP, counter_address};
 use crate::opencl::vitis::Kernel;
 use crate::{Contents, Error, Layout, Table, names};
 

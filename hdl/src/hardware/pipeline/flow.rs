@@ -195,7 +195,7 @@ impl Flow {
         width: Width,
     ) -> CellId {
         let mut key = (op, operands.to_vec(), width);
-        if matches!(op, Op::Add | Op::And | Op::Or | Op::Xor | Op::Equal) {
+        if op.commutes() {
             key.1.sort_unstable();
         }
         if let Some(&cell) = self.applied.get(&key) {

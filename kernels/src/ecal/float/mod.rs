@@ -20,6 +20,9 @@ use processors::{Cpu, Device, Processor};
 
 generated!("ecal");
 
+/// Raise it when the kernels' results or the meaning of a word in their buffers change.
+const REVISION: u64 = 1;
+
 const _: () = assert!(
     layout::PHASE1_SAMPLES == super::PHASE1_SAMPLES
         && layout::PHASE2_SAMPLES == super::PHASE2_SAMPLES
@@ -92,7 +95,7 @@ impl FloatKernel for Float {
             routine::<Phase1Digis, _, _>(),
             routine::<Phase2Digis, _, _>(),
         ];
-        Program::new("ecal_float", routines)
+        Program::new("ecal_float", REVISION, routines)
     }
 }
 

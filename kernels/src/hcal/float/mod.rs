@@ -27,6 +27,9 @@ const _: () = assert!(
         && layout::BAD_CHANNEL == Status::BAD_CHANNEL.bits() as u32
 );
 
+/// Raise it when the kernels' results or the meaning of a word in their buffers change.
+const REVISION: u64 = 1;
+
 /// A device sends back the verdict up to its group, and then the fit.
 const FIT_COLUMN: usize = GROUP_WORD;
 const OUTPUT_WORDS: usize = FIT_COLUMN + FIT_WORDS;
@@ -107,6 +110,6 @@ impl FloatKernel for Float {
             outputs: OUTPUT_WORDS,
             steps: vec![dual, direct],
         };
-        Program::new("hcal_float", vec![routine])
+        Program::new("hcal_float", REVISION, vec![routine])
     }
 }

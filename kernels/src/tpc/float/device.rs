@@ -29,6 +29,9 @@ fn around<const N: usize>(
     cells.search() + &rule.call(offsets.map(|offset| cells.read(column, offset)), result)
 }
 
+/// Raise it when the kernels' results or the meaning of a word in their buffers change.
+const REVISION: u64 = 1;
+
 pub fn program() -> Program {
     let step = |name: &str, body| Step {
         name: name.into(),
@@ -71,7 +74,7 @@ pub fn program() -> Program {
         outputs: 1,
         steps: vec![charges, peaks, noise],
     };
-    Program::new("tpc_float", vec![routine])
+    Program::new("tpc_float", REVISION, vec![routine])
 }
 
 pub fn find_peaks<E: Executor>(

@@ -2,18 +2,7 @@
 
 use crate::{Contents, Design, Table, TableKind};
 
-/// What the first four words read as: "PGAT", the map's version, and the design's hash.
-pub(crate) fn identity(design: &Design) -> [u32; 4] {
-    const VERSION: u32 = 1;
-    let hash = design.hash();
-    [
-        u32::from_be_bytes(*b"PGAT"),
-        VERSION,
-        hash as u32,
-        (hash >> 32) as u32,
-    ]
-}
-
+pub(super) const VERSION: u32 = 1;
 /// Writing 1 swaps the banks at the end of the event. It reads as 1 until then.
 pub(crate) const SWAP: u32 = 0x10;
 /// Writing 1 copies every counter to where it can be read.

@@ -1,0 +1,55 @@
+//! Users' bitstreams, binaries and table images carry these hashes, so only a real change may move one.
+
+use pulsegate_hdl::opencl::Offload;
+use pulsegate_kernels::design::FixedPointKernel;
+use pulsegate_kernels::{FloatKernel, ecal, hcal, tpc};
+use sha2::{Digest, Sha256};
+
+/// Of the design, and of its OpenCL program.
+fn fixed<K: FixedPointKernel>() -> String {
+    let design = K::new(&Default::default()).unwrap().design().clone();
+    let program = Offload::new(design.clone()).program().hash();
+    format!("{:016x} {program:016x}", design.hash())
+}
+
+/// The program's hash, and a digest of its text.
+fn float<K: FloatKernel>() -> String {
+    let program = K::program();
+    let text = Sha256::digest(program.source(None));
+    let text = u64::from_be_bytes(text[..8].try_into().unwrap());
+    format!("{:016x} {text:016x}", program.hash())
+}
+
+#[test]
+fn the_default_designs_keep_their_hashes() {
+    assert_eq!(
+        [
+            fixed::<hcal::FixedPoint>(),
+            fixed::<ecal::FixedPoint>(),
+            fixed::<tpc::FixedPoint>(),
+        ],
+        [
+            "2a83a7174704e6ea 11c72f90c895ece3",
+            "0e12b7d82ec16e42 38a42d8037fb423f",
+            "96eb080752595ed9 d85f798dd25334d5"
+        ]
+    );
+}
+
+#[test]
+fn a_float_program_changes_only_with_its_revision() {
+    assert_eq!(
+        [
+            float::<hcal::Float>(),
+            float::<ecal::Float>(),
+            float::<tpc::Float>(),
+        ],
+        [
+            "1f997fbb5c276d98 2d6b7f8bcf62a4ef",
+            "8e9358cc2e0287c8 323846a295edf395",
+            "916357af3b57fe55 43d83ac77f2fc397"
+        ],
+        "A float program's text has changed. Unless it still gives the same bits from the same \
+         buffers, raise its REVISION before you pin it here again."
+    );
+}
