@@ -57,17 +57,3 @@ def test_buffer_is_proved(buffer, rtl, tmp_path):
 @pytest.mark.parametrize("buffer, good, bad", FAULTS)
 def test_planted_fault_is_found(buffer, good, bad, rtl, tmp_path):
     assert "was asserted in frame" in prove(buffer, rtl, tmp_path, (good, bad))
-
-
-def test_the_comparisons_that_only_yosys_reads_equal_the_operator(tmp_path):
-    folder = generate("tpc", tmp_path / "ip", "--name", "ip", design=SMALL["tpc"])
-    text = (folder / "rtl/ip_datapath.v").read_text()
-    functions = re.findall(r"(function less_(\d).*?endfunction)", text, re.DOTALL)
-    assert len(functions) == text.count("`ifdef") > 1
-    for function, bits in functions:
-        for body, status in [(function, 0), (function.replace("~a[0]", "a[0]"), None)]:
-            ports = f"input [{bits}-1:0] x, input [{bits}-1:0] y, output same"
-            verdict = f"assign same = less_{bits}(x, y) == (x < y);"
-            (tmp_path / "less.v").write_text(f"module m({ports});\n{body}\n{verdict}\nendmodule")
-            script = "read_verilog less.v; prep; sat -prove same 1 -verify"
-            run("yosys", "-q", "-p", script, cwd=tmp_path, status=status)

@@ -5,7 +5,6 @@ use super::demand::demanded_bits;
 use super::lower::Datapath;
 use super::netlist::{Driver, NetId, Netlist, RamStyle};
 use super::parts::{is_wiring, source, users};
-use super::pipeline::is_rippled;
 use crate::Op;
 
 /// A block memory's shapes, as rows and bits.
@@ -157,7 +156,6 @@ impl Estimator<'_> {
                 .max(size(1))
                 .min(f64::from(64 - self.demand[net.0].leading_zeros())),
             Op::Less | Op::Equal if has_constant => 0.25 * size(0).max(size(1)),
-            Op::Less if is_rippled(&[width(0), width(1)]) => 0.47 * size(0).max(size(1)),
             Op::Less => 0.72 * size(0).max(size(1)),
             Op::Equal => 0.4 * size(0).max(size(1)),
             // A register's own reset chooses a constant.

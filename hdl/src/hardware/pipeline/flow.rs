@@ -53,8 +53,6 @@ pub(super) struct Cell {
 pub(crate) struct Flow {
     pub(super) cells: Vec<Cell>,
     pub(super) units: Vec<Unit>,
-    /// Of the cells that are compared in halves.
-    halves: HashMap<CellId, [CellId; 2]>,
     /// Lanes that do the same to the same values share the cell.
     applied: HashMap<(Op, Vec<CellId>, Width), CellId>,
     /// The cells of the values that the kernel named.
@@ -78,7 +76,6 @@ impl Flow {
         Self {
             cells: Vec::new(),
             units: Vec::new(),
-            halves: HashMap::new(),
             applied: HashMap::new(),
             named: Vec::new(),
             cycle,
@@ -230,9 +227,6 @@ impl Flow {
             .iter()
             .map(|&cell| self.cells[cell].width)
             .collect();
-        if op == Op::Less && !by_constant && timing::is_compared_in_halves(&widths) {
-            return self.compare_in_halves(netlist, name, [operands[0], operands[1]]);
-        }
         let delay = timing::logic_delay(op, &widths, by_constant);
         if let (0, Some(nets)) = (
             delay,
@@ -244,59 +238,6 @@ impl Flow {
         let cell = self.add(name, Work::Logic(op), operands, width);
         self.cells[cell].delay = delay;
         cell
-    }
-
-    /// The lower halves' verdict becomes the last bit of the upper halves.
-    fn compare_in_halves(
-        &mut self,
-        netlist: &mut Netlist,
-        name: &str,
-        pair: [CellId; 2],
-    ) -> CellId {
-        let [[a_low, a_high], [b_low, b_high]] = pair.map(|cell| self.halves(netlist, cell));
-        let mut apply = |part: &str, op, operands: [CellId; 2], bits| {
-            self.apply(
-                netlist,
-                &format!("{name}{part}"),
-                op,
-                &operands,
-                Width::unsigned(bits),
-            )
-        };
-        let lower = apply("_lower", Op::Less, [a_low, b_low], 1);
-        let b_high = apply("_joined", Op::Or, [b_high, lower], timing::RIPPLE_BITS);
-        apply("", Op::Less, [a_high, b_high], 1)
-    }
-
-    /// The lower half, and the upper one with a 0 after it.
-    fn halves(&mut self, netlist: &mut Netlist, cell: CellId) -> [CellId; 2] {
-        if let Some(&halves) = self.halves.get(&cell) {
-            return halves;
-        }
-        let (cut, name) = (timing::RIPPLE_BITS - 1, self.cells[cell].name.clone());
-        let mut shift = |part: &str, op, cell, places: u32, bits| {
-            let operands = [cell, self.constant(netlist, places.into())];
-            self.apply(
-                netlist,
-                &format!("{name}_{part}"),
-                op,
-                &operands,
-                Width::unsigned(bits),
-            )
-        };
-        let (low, high) = (
-            shift("low", Op::ShiftRight, cell, 0, cut),
-            shift("high", Op::ShiftRight, cell, cut, cut),
-        );
-        let raised = shift(
-            "raised",
-            Op::ShiftLeft(Width::unsigned(cut + 1)),
-            high,
-            1,
-            cut + 1,
-        );
-        self.halves.insert(cell, [low, raised]);
-        [low, raised]
     }
 
     /// A product as the sum of as few DSP-sized products as a simple tiling gives.

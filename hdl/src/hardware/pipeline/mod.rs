@@ -9,4 +9,4 @@ mod timing;
 pub(crate) use build::{Pipeline, Rhythm};
 pub(crate) use flow::{CellId, Flow, UnitId};
 pub(crate) use phases::Phases;
-pub(crate) use timing::{CYCLE, NARROW_BITS, cycle_at, is_rippled};
+pub(crate) use timing::{CYCLE, NARROW_BITS, cycle_at};

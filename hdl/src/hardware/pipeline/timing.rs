@@ -54,20 +54,6 @@ pub(super) fn read_delay(memory: &Memory, cycle: u32) -> u32 {
     }
 }
 
-/// A comparison of so few bits ripples through look-up tables, two bits in each. That takes a third
-/// fewer than a carry chain, as open tools map one.
-pub(super) const RIPPLE_BITS: u32 = 8;
-
-pub(crate) fn is_rippled(operands: &[Width]) -> bool {
-    (operands.iter()).all(|width| !width.signed && width.bits <= RIPPLE_BITS)
-}
-
-/// Whether two ripples make this comparison.
-pub(super) fn is_compared_in_halves(operands: &[Width]) -> bool {
-    let fits = |width: &Width| !width.signed && width.bits <= 2 * (RIPPLE_BITS - 1);
-    operands.iter().all(fits) && operands.iter().all(|width| width.bits > NARROW_BITS)
-}
-
 /// `by_constant` says that the second operand is a constant.
 pub(super) fn logic_delay(op: Op, operands: &[Width], by_constant: bool) -> u32 {
     let widest = operands.iter().map(|width| width.bits).max().unwrap_or(1);
@@ -77,7 +63,6 @@ pub(super) fn logic_delay(op: Op, operands: &[Width], by_constant: bool) -> u32 
         Op::ShiftLeft(_) | Op::ShiftRight | Op::And | Op::Or | Op::Xor if by_constant => 0,
         Op::And | Op::Or | Op::Xor => 1,
         Op::Select => MULTIPLEXER,
-        Op::Less if !by_constant && is_rippled(operands) => widest.max(2),
         Op::Add | Op::Subtract | Op::Less | Op::BitLength => by_size(4, WIDE_ADDER),
         Op::Equal => by_size(2, 4),
         Op::Overflows(_) => 3,

@@ -6,7 +6,6 @@
 use super::functions::bit_length_size;
 use super::{Printer, literal};
 use crate::hardware::netlist::{Driver, NetId};
-use crate::hardware::pipeline::is_rippled;
 use crate::{Op, Width};
 
 impl Printer<'_> {
@@ -119,14 +118,6 @@ impl Printer<'_> {
             (Op::ShiftRight, Some(places)) => self.bits(a, places, bits),
             (Op::ShiftRight, None) if a_width.signed => shifted(signed(a, bits), ">>>"),
             (Op::ShiftRight, None) => shifted(self.fit(a, bits), ">>"),
-            (Op::Less, None) if is_rippled(&[a_width, b_width]) => {
-                format!(
-                    "less_{0}({1}, {2})",
-                    common.bits,
-                    self.fit(a, common.bits),
-                    self.fit(b, common.bits)
-                )
-            }
             (Op::Less, _) if common.signed => {
                 format!("{} < {}", signed(a, common.bits), signed(b, common.bits))
             }

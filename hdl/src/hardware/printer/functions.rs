@@ -3,34 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::Printer;
-use crate::hardware::netlist::{Driver, Net};
-use crate::hardware::pipeline::is_rippled;
+use crate::hardware::netlist::Driver;
 use crate::{Op, Width};
 
 impl Printer<'_> {
-    /// A short comparison, in each size that the netlist uses. Yosys gets it as a ripple from the
-    /// lowest bit, which it maps better than the operator, and which simulators are slow over.
-    pub(super) fn less_functions(&mut self, live: &[bool]) {
-        let netlist = self.netlist;
-        let size = |(net, _): (&Net, _)| match net.driver {
-            Driver::Logic(Op::Less, ref pair) if netlist.value(pair[1]).is_none() => {
-                let [a, b] = [0, 1].map(|side| netlist.width(pair[side]));
-                is_rippled(&[a, b]).then_some(a.bits.max(b.bits))
-            }
-            _ => None,
-        };
-        let nets = netlist.nets.iter().zip(live).filter(|&(_, &live)| live);
-        for bits in BTreeSet::from_iter(nets.filter_map(size)) {
-            let step = |lower, n| format!("~a[{n}] & b[{n}] | (~a[{n}] | b[{n}]) & ({lower})");
-            let verdict = (1..bits).fold("~a[0] & b[0]".to_owned(), step);
-            self.line(&format!(
-                "\nfunction less_{bits}(input [{top}:0] a, input [{top}:0] b);\n`ifdef YOSYS\n    less_{bits} = {verdict};\n\
-                 `else\n    less_{bits} = a < b;\n`endif\nendfunction",
-                top = bits - 1
-            ));
-        }
-    }
-
     /// The position of the leading one, as a tree, in each size that the netlist uses.
     pub(super) fn bit_length_functions(&mut self, live: &[bool]) {
         let nets = self

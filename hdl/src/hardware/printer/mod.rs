@@ -33,7 +33,6 @@ pub(crate) fn print(netlist: &Netlist, data_bits: u32) -> String {
         "// Rounding and slicing drop bits on purpose.\n/* verilator lint_off UNUSEDSIGNAL */",
     );
     printer.bit_length_functions(&live_nets);
-    printer.less_functions(&live_nets);
 
     // A clocked statement is printed once all the nets in it have been declared.
     let mut statements: BTreeMap<usize, Vec<(String, bool)>> = BTreeMap::new();
