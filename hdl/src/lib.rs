@@ -3,8 +3,6 @@
 //! A kernel writes mathematics on [`Value`]s, which a [`Builder`] turns into a [`Design`] with
 //! proven ranges. [`Hardware`] schedules a design, and prints or simulates it.
 //!
-//! Items that this documentation does not show serve pulsegate's own crates, and may change in any release.
-//!
 //! ```
 //! use pulsegate_hdl::{Builder, Format};
 //!
@@ -33,20 +31,20 @@ mod op;
 mod range;
 mod stream;
 mod table;
+mod template;
 
-pub use design::{Design, Port};
+pub use design::{
+    Design, Flag, Layout, Loop, Node, NodeId, Offset, Port, Source, Stage, StageKind,
+};
 pub use error::Error;
 pub use format::{Format, Width};
 pub use graph::{Builder, Finished, Iteration, Operand, Pass, Value};
-pub use hardware::{Family, Hardware, Resources, SourceFile, StageTiming};
-pub use math::Scaled;
-pub use stream::{Cell, Columns, Framing, Stream};
-pub use table::{Column, Contents, TableId};
-
-#[doc(hidden)]
-pub use {
-    design::{Flag, Layout, Loop, Node, NodeId, Offset, Source, Stage, StageKind},
-    hardware::{BeatLayout, Circuit, InputPins, OutputPins, Part, Parts, Shape, Signal},
-    op::Op,
-    table::{Table, TableKind, Word},
+pub use hardware::{
+    BeatLayout, Circuit, Family, Hardware, InputPins, OutputPins, Part, Parts, Resources, Shape,
+    Signal, StageTiming,
 };
+pub use math::Scaled;
+pub use op::Op;
+pub use stream::{Cell, Columns, Framing, Stream};
+pub use table::{Column, Contents, Table, TableId, TableKind, Word};
+pub use template::SourceFile;

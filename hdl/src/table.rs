@@ -58,7 +58,6 @@ impl Column {
     }
 
     /// The column's word in `design`; for a wide column, the low one.
-    #[doc(hidden)]
     pub fn word(self, design: &Design) -> &Word {
         &design.tables[self.table].words[self.word]
     }
@@ -167,13 +166,11 @@ impl Contents {
     }
 
     /// For each beat of an image's line, whether a row starts there.
-    #[doc(hidden)]
     pub fn row_starts(&self) -> impl ExactSizeIterator<Item = bool> {
         self.word(ROW_STARTS, 0).iter().map(|&start| start != 0)
     }
 
     /// The rows of one word, as [`crate::Source::Read`] names it.
-    #[doc(hidden)]
     pub fn word(&self, table: usize, word: usize) -> &[i64] {
         &self.tables[table].words[word]
     }

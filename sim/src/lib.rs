@@ -1,9 +1,6 @@
 //! Runs and judges pulsegate designs: CPU model, cycle simulation, synthesis and comparison.
-//!
-//! Items that this documentation does not show serve pulsegate's own crates, and may change in any release.
 
 pub mod compare;
-#[doc(hidden)]
 pub mod search;
 pub mod synth;
 
@@ -14,11 +11,6 @@ mod rtl;
 mod tool;
 
 pub use model::Model;
-pub use rtl::{Bench, Cycles, RtlError, Simulator};
-
-#[doc(hidden)]
-pub use {
-    probe::{Moment, Probe},
-    profile::{Profile, SignalRange},
-    rtl::{Vectors, stop_simulations_on, waveform},
-};
+pub use probe::{Moment, Probe};
+pub use profile::{Profile, SignalRange};
+pub use rtl::{Bench, Cycles, RtlError, Simulator, Vectors, stop_simulations_on, waveform};

@@ -6,7 +6,6 @@ use super::{Design, Node, NodeId, Offset, Source, StageKind};
 use crate::range::Range;
 use crate::{Op, Width};
 
-#[doc(hidden)]
 impl Design {
     /// For each node, whether a stage other than its own needs it.
     pub fn shared_nodes(&self) -> Vec<bool> {

@@ -211,10 +211,7 @@ impl Design {
             (hash >> 32) as u32,
         ]
     }
-}
 
-#[doc(hidden)]
-impl Design {
     pub fn layout(&self) -> Layout {
         self.layout
     }

@@ -16,9 +16,8 @@ pub struct Value<'g> {
     pub(crate) fraction: i32,
 }
 
-/// A [`Value`], or a whole number. It is not for other types to implement.
+/// A [`Value`], or a whole number.
 pub trait Operand<'g> {
-    #[doc(hidden)]
     fn into_value(self, builder: &'g Builder) -> Value<'g>;
 }
 

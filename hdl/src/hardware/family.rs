@@ -44,7 +44,6 @@ impl Family {
     }
 
     /// The estimated clock, with this many levels of logic between two registers.
-    #[doc(hidden)]
     pub fn megahertz_with(self, levels: f64) -> f64 {
         let (registers, level) = self.delays();
         1e3 / (registers + level * levels)

@@ -7,7 +7,7 @@ mod estimate;
 mod family;
 mod lower;
 mod netlist;
-pub(crate) mod package;
+mod package;
 mod parts;
 mod pins;
 mod pipeline;
@@ -27,10 +27,9 @@ pub use pins::{InputPins, OutputPins};
 use pipeline::{CYCLE, Flow};
 pub use resources::Resources;
 use shell::Top;
-pub use verilog::SourceFile;
 
 use crate::design::address_map;
-use crate::{Contents, Design, Error, StageKind};
+use crate::{Contents, Design, Error, SourceFile, StageKind};
 
 /// The pipelines of a design, behind AXI4-Stream and AXI4-Lite ports.
 #[derive(Clone, Debug)]
@@ -160,10 +159,7 @@ impl Hardware {
     pub fn estimate(&self) -> Resources {
         estimate::estimate(&self.datapath)
     }
-}
 
-#[doc(hidden)]
-impl Hardware {
     /// The cycles through all stages, with one pass of each loop and with the most passes.
     pub fn stage_cycles(&self) -> (u64, u64) {
         let stages = self.design().stages().iter().zip(self.stages());

@@ -1,16 +1,9 @@
 //! Splits rust-hdl's text into a file for each module, under plain names.
 
 use super::Hardware;
-use super::package::banner;
 use super::shell::Top;
-use crate::{Error, names};
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct SourceFile {
-    pub name: String,
-    pub text: String,
-}
+use crate::template::banner;
+use crate::{Error, SourceFile, names};
 
 /// rust-hdl gives a module one process for all its logic, which Verilator takes for a loop, and a
 /// wire for every output of a block, used or not.

@@ -12,13 +12,8 @@ mod program;
 mod vendor;
 pub(crate) mod vitis;
 
+pub use executor::{Executor, Piece};
+pub use image::Neighbourhood;
 pub use offload::Offload;
-pub use program::Program;
+pub use program::{IDENTITY_KERNEL, Identity, Program, Routine, Step};
 pub use vendor::Vendor;
-
-#[doc(hidden)]
-pub use {
-    executor::{Executor, Piece},
-    image::Neighbourhood,
-    program::{IDENTITY_KERNEL, Identity, Routine, Step},
-};

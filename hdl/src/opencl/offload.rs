@@ -42,7 +42,6 @@ impl Offload {
 
     /// The output columns of each stream, which must have passed [`Stream::check`]. The executor must
     /// always be the same. Images share their launches, each with its own contents.
-    #[doc(hidden)]
     pub fn run<E: Executor>(
         &mut self,
         executor: &mut E,

@@ -80,7 +80,6 @@ impl Program {
         &self.name
     }
 
-    #[doc(hidden)]
     pub fn routines(&self) -> &[Routine] {
         &self.routines
     }

@@ -197,7 +197,6 @@ impl Bench {
     }
 
     /// As [`Bench::run`], but it walks away after `limit` cycles. Only a reset may follow that.
-    #[doc(hidden)]
     pub fn run_for(&mut self, stream: &Stream, limit: u64) -> Result<Columns, RtlError> {
         let hardware = self.hardware.clone();
         stream.check(hardware.design(), &self.contents)?;

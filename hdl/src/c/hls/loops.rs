@@ -3,8 +3,8 @@
 use std::fmt::Write;
 
 use super::tables::member;
-use crate::hardware::package::indent;
 use crate::table::{LINE_BEATS, ROW_STARTS};
+use crate::template::indent;
 use crate::{Design, Hardware, Layout, StageKind};
 
 /// More items at a time gain nothing, and cost an emulator its stack.

@@ -6,8 +6,8 @@ mod tables;
 
 pub(crate) use tables::member;
 
-use crate::hardware::package::{Blanks, lines};
 use crate::opencl::vitis::Kernel;
+use crate::template::{Blanks, lines};
 use crate::{Error, Hardware, SourceFile, names};
 
 /// Each file's path in the folder, and its text.

@@ -6,7 +6,7 @@ use std::fmt::Write;
 use super::tables::{member, parameters};
 
 use crate::c::{Carrier, Dialect, Printer};
-use crate::hardware::package::{indent, lines};
+use crate::template::{indent, lines};
 use crate::{Design, Layout, Loop, NodeId, Offset, Source, StageKind, TableKind};
 
 struct Cpp<'a>(&'a Design);

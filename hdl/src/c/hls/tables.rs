@@ -1,6 +1,6 @@
 //! The C++ struct that holds a design's tables.
 
-use crate::hardware::package::{indent, lines};
+use crate::template::{indent, lines};
 use crate::{Contents, Design, Hardware, Table, TableKind, Width};
 
 /// The member of `Tables`, or for a constant table the function, that has a word.

@@ -4,7 +4,7 @@ use std::collections::{HashMap, VecDeque};
 
 use super::Lowering;
 use super::formulas::{Formula, Member, recurring};
-use crate::hardware::pipeline::{CellId, Flow, UnitId};
+use crate::hardware::pipeline::{CellId, Flow, Pipeline, UnitId};
 use crate::range::Range;
 use crate::{NodeId, Op, Width};
 
@@ -82,7 +82,8 @@ impl Lowering<'_> {
             }
             _ => builder.build(formula)?,
         };
-        Some(outer.add_unit(builder.flow, result.0))
+        let latency = Pipeline::latency_of(&builder.flow, result.0);
+        Some(outer.add_unit(builder.flow, result.0, latency))
     }
 }
 

@@ -1,7 +1,7 @@
 //! The data sheet that goes with the Verilog. Its prose is a template, and its tables are made here.
 
-use super::template::{Blanks, lines};
 use crate::design::address_map::{COUNTER_BITS, counter_address, counters};
+use crate::template::{Blanks, lines};
 use crate::{BeatLayout, Hardware, Layout, Port, StageKind, TableKind};
 
 pub(super) fn data_sheet(hardware: &Hardware, blanks: &Blanks) -> String {

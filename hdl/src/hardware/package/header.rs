@@ -2,8 +2,8 @@
 
 use std::fmt::{Display, Formatter, Result};
 
-use super::template::banner;
 use crate::design::address_map::{SNAPSHOT, STATE, SWAP, counter_address, counters};
+use crate::template::banner;
 use crate::{BeatLayout, Format, Hardware, Port, TableKind};
 
 /// Some hardware, and the name of its top module.

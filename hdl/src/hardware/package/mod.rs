@@ -2,19 +2,17 @@
 
 mod data_sheet;
 mod header;
-mod template;
 
 use std::fmt::Write;
 
 use data_sheet::data_sheet;
 use header::Header;
 
-pub(crate) use template::{Blanks, banner, indent, lines};
-
-use super::{Hardware, SourceFile};
+use super::Hardware;
 use crate::design::address_map::{Region, SNAPSHOT, STATE, SWAP, counter_address};
 use crate::opencl::vitis::Kernel;
-use crate::{Contents, Error, Layout, Table, names};
+use crate::template::{Blanks, banner, lines};
+use crate::{Contents, Error, Layout, SourceFile, Table, names};
 
 /// Far more cycles than the shell or a run of random stalls takes.
 const PATIENCE: u64 = 10_000;

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::flow::{CellId, Flow, Work};
+use super::cell::{CellId, Work};
+use super::flow::Flow;
 use super::phases::Phases;
 use super::schedule::Schedule;
 use crate::hardware::netlist::{NetId, Netlist};
@@ -45,6 +46,11 @@ struct Assembler<'a> {
 }
 
 impl Pipeline {
+    /// Of a flow that takes new inputs every cycle.
+    pub fn latency_of(flow: &Flow, result: CellId) -> u32 {
+        Schedule::new(flow, &[result], 1).end()
+    }
+
     pub fn build(
         netlist: &mut Netlist,
         phases: &mut Phases,

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::schedule::Schedule;
+use super::cell::{Cell, CellId, UnitId, Work};
 use super::timing;
 use crate::hardware::netlist::{MemoryId, NetId, Netlist};
 use crate::range::Range;
@@ -10,44 +10,6 @@ use crate::{Op, Width};
 
 /// The narrower signed operand of one DSP slice.
 const NARROW_OPERAND: u32 = 18;
-
-pub(crate) type CellId = usize;
-pub(crate) type UnitId = usize;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Work {
-    /// A net that does not change while items flow: a constant or a setting.
-    Steady(NetId),
-    /// A net that holds the item's value in the first cycle. A reset clears it if it `is_control`.
-    Arrive {
-        net: NetId,
-        is_control: bool,
-    },
-    Logic(Op),
-    /// One DSP slice, with the wider operand first.
-    Multiply,
-    Read {
-        memory: MemoryId,
-        is_logic: bool,
-    },
-    /// The operands are enable, address and data.
-    Write(MemoryId),
-    /// One turn on a small pipeline.
-    Unit {
-        unit: UnitId,
-        latency: u32,
-    },
-}
-
-#[derive(Clone, Debug)]
-pub(super) struct Cell {
-    pub work: Work,
-    pub operands: Vec<CellId>,
-    pub width: Width,
-    pub name: String,
-    /// The delay of its logic, in the units of [`timing`].
-    pub delay: u32,
-}
 
 #[derive(Clone, Debug)]
 pub(crate) struct Flow {
@@ -101,8 +63,7 @@ impl Flow {
         )
     }
 
-    pub fn add_unit(&mut self, flow: Self, result: CellId) -> UnitId {
-        let latency = Schedule::new(&flow, &[result], 1).end();
+    pub fn add_unit(&mut self, flow: Self, result: CellId, latency: u32) -> UnitId {
         self.units.push(Unit {
             flow,
             result,

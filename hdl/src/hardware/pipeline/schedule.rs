@@ -6,7 +6,8 @@
 
 use std::collections::BTreeMap;
 
-use super::flow::{Cell, CellId, Flow, UnitId, Work};
+use super::cell::{Cell, CellId, UnitId, Work};
+use super::flow::Flow;
 use super::timing::Timing;
 use crate::Op;
 use crate::hardware::netlist::MemoryId;

@@ -1,7 +1,7 @@
 //! The delay model. A unit is about half a look-up table, and by default a cycle holds [`CYCLE`] of them:
 //! one wide adder and a little logic, but never two wide adders.
 
-use super::flow::{Cell, Work};
+use super::cell::{Cell, Work};
 use crate::hardware::netlist::{Memory, SHALLOW_ROWS};
 use crate::{Family, Op, Width};
 

@@ -2,8 +2,8 @@
 
 use super::Kernel;
 use crate::c::hls::member;
-use crate::hardware::package::{Blanks, indent, lines};
 use crate::table::{LINE_BEATS, ROW_STARTS};
+use crate::template::{Blanks, indent, lines};
 use crate::{SourceFile, TableKind};
 
 const TEMPLATES: [(&str, &str); 2] = [

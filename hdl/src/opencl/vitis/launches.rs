@@ -24,7 +24,6 @@ impl Offload {
     /// The launches that run these jobs, as text, given each job's results. A launch is a line with its
     /// count and stride, then one line for each of `tables`, `input` and `output`, then an empty one.
     /// A buffer is its size, then the index and value of each word that is not 0, all hexadecimal.
-    #[doc(hidden)]
     pub fn launches(design: Arc<Design>, jobs: &[(Arc<Contents>, Stream, Columns)]) -> String {
         let outputs = Buffers::new(&design).outputs;
         let mut answers = vec![Vec::new(); outputs.words];

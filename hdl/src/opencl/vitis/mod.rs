@@ -10,7 +10,7 @@ mod verilog;
 
 use super::layout::Buffers;
 use super::{IDENTITY_KERNEL, Program, kernels};
-use crate::hardware::package::{Blanks, lines};
+use crate::template::{Blanks, lines};
 use crate::{Contents, Design, Error, Hardware, Layout, SourceFile, TableKind, names};
 
 const SHARED: [(&str, &str); 2] = [

@@ -2,9 +2,9 @@
 
 use super::Kernel;
 use super::arguments::{Register, kernel_xml, registers};
-use crate::hardware::package::{Blanks, indent, lines};
 use crate::opencl::packing::{Field, Packing};
 use crate::table::{LINE_BEATS, ROW_STARTS};
+use crate::template::{Blanks, indent, lines};
 use crate::{BeatLayout, Port, SourceFile, TableKind, Width};
 
 const TEMPLATES: [(&str, &str); 6] = [

@@ -1,6 +1,13 @@
-//! Files whose text is fixed, apart from a few `@NAME@` blanks.
+//! Generated files, and the templates of those whose text is fixed apart from a few `@NAME@` blanks.
 
-use crate::{Design, SourceFile};
+use crate::Design;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct SourceFile {
+    pub name: String,
+    pub text: String,
+}
 
 /// What the blanks of a template stand for.
 #[derive(Clone)]

@@ -1,0 +1,42 @@
+//! A piece of a stage's work that fits one clock cycle.
+
+use crate::hardware::netlist::{MemoryId, NetId};
+use crate::{Op, Width};
+
+pub(crate) type CellId = usize;
+pub(crate) type UnitId = usize;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Work {
+    /// A net that does not change while items flow: a constant or a setting.
+    Steady(NetId),
+    /// A net that holds the item's value in the first cycle. A reset clears it if it `is_control`.
+    Arrive {
+        net: NetId,
+        is_control: bool,
+    },
+    Logic(Op),
+    /// One DSP slice, with the wider operand first.
+    Multiply,
+    Read {
+        memory: MemoryId,
+        is_logic: bool,
+    },
+    /// The operands are enable, address and data.
+    Write(MemoryId),
+    /// One turn on a small pipeline.
+    Unit {
+        unit: UnitId,
+        latency: u32,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Cell {
+    pub work: Work,
+    pub operands: Vec<CellId>,
+    pub width: Width,
+    pub name: String,
+    /// The delay of its logic, in the units of [`super::timing`].
+    pub delay: u32,
+}
