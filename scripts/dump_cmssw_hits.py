@@ -1,8 +1,11 @@
 #!/usr/bin/env python3
 """Dumps CMSSW's hits as CSV, for `pulsegate crosscheck --against FILE --absent-ok`.
 
-    dump_cmssw_hits.py hcal reco.root hbhereco > hits.csv
+    dump_cmssw_hits.py hcal reco.root hltHbhereco > hits.csv
     dump_cmssw_hits.py ecal reco.root ecalRecHit:EcalRecHitsEB ecalRecHit:EcalRecHitsEE > hits.csv
+
+`hltHbhereco` is the trigger's portable Mahi, which `reference` follows. `hbhereco` is the offline
+Mahi, unless CMSSW's `alpaka` modifier is on.
 
 It needs a CMSSW environment, and has not been run in one.
 """

@@ -1,0 +1,32 @@
+#!/usr/bin/env bash
+# Prints the CPU figures of docs/performance.md: kernels, unpacking, and a whole run from file to file.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+cargo build --quiet --release --locked --bin pulsegate --example unpack_rate
+built=$(realpath "${CARGO_TARGET_DIR:-target}/release")
+work=$(mktemp -d)
+trap 'rm -r "$work"' EXIT
+cd "$work"
+
+measure() {
+    local kernel=$1 input=$2
+    echo "== events $kernel ${*:3}"
+    "$built/pulsegate" events "$kernel" "${@:3}" -o sample 2>/dev/null
+    "$built/pulsegate" bench "$kernel" "sample/$input" --conditions sample/conditions --config sample/config.toml \
+        --backend float fixed --threads 1 --seconds 3
+    [[ $input != *.raw ]] || "$built/examples/unpack_rate" "$kernel" sample
+}
+measure hcal events.raw --raw-only --count 20 --channels all --occupancy 0.7
+measure ecal hits.csv --hits --count 10 --channels all
+echo "== events ecal --raw-only --count 10 --channels all"
+"$built/pulsegate" events ecal --raw-only --count 10 --channels all -o sample 2>/dev/null
+"$built/examples/unpack_rate" ecal sample
+measure tpc pages.raw --raw-only --count 4 --channels 14560 --occupancy 0.15
+measure tpc pages.raw --raw-only --count 20 --channels 14560
+
+"$built/pulsegate" events hcal --raw-only --count 20000 -o sample
+for backend in float reference; do
+    command time -f "run hcal, $backend: %e s, %M kB" \
+        "$built/pulsegate" run hcal sample/events.raw --conditions sample/conditions --backend $backend --threads 1 -o hits.csv
+done
