@@ -4,7 +4,7 @@ use std::fs;
 use std::io::Cursor;
 
 use crc_fast::{CrcAlgorithm, checksum};
-use pulsegate_engine::{BackendName, Job, Log, Session, Synthesis, Kernel};
+use pulsegate_engine::{BackendName, Job, Kernel, Log, Session, Synthesis};
 use pulsegate_formats::{Files, Folder, InputOptions, Opener, Source};
 use tempfile::TempDir;
 

@@ -4,7 +4,7 @@
 use std::num::NonZeroUsize;
 use std::sync::LazyLock;
 
-use pulsegate_engine::{BackendName, Ecal, Hcal, Job, Session, Kernel, Tpc};
+use pulsegate_engine::{BackendName, Ecal, Hcal, Job, Kernel, Session, Tpc};
 use pulsegate_formats::read_settings;
 use pulsegate_fuzz::Case;
 

@@ -14,7 +14,8 @@ static TPC: LazyLock<Case<Tpc>> = LazyLock::new(|| Case::new(&Default::default()
 
 fn read_results(bytes: &[u8]) -> Result<()> {
     let source = Source::new("results", Cursor::new(bytes.to_vec()))?;
-    let mut reader = ResultReader::<2>::open(source, &Hcal::outline().detector, &["energy", "chi2"])?;
+    let mut reader =
+        ResultReader::<2>::open(source, &Hcal::outline().detector, &["energy", "chi2"])?;
     while reader.read_row()?.is_some() {}
     Ok(())
 }

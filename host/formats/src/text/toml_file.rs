@@ -60,7 +60,8 @@ impl TomlFile {
             let offset = error.span().map_or(0, |span| span.start);
             let line = self.text.lines().nth(self.line(offset) as usize - 1);
             let line = excerpt(line.unwrap_or_default());
-            self.error(offset, format!("{}, in {line}", error.message()))
+            let cause = Vec::from_iter(error.message().split_whitespace()).join(" ");
+            self.error(offset, format!("{cause}, in {line}"))
         })
     }
 
