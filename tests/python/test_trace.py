@@ -59,7 +59,7 @@ def test_the_waveform_carries_the_result(sample, tmp_path):
         ("--detid=5", "nothing at detid 5"),
         ("--backend=float", "float is not one"),
         ("--vcd=x.vcd", "needs --backend rtl"),
-        ("--sector=1 --row=1 --pad=1 --time=1", "are for tpc"),
+        ("--sector=1 --row=1 --pad=1 --time=1", "this kernel takes --detid"),
     ],
 )
 def test_refusals_name_their_cause(hcal, words, cause):
