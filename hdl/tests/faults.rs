@@ -151,7 +151,7 @@ fn top_names_that_would_not_build() {
         (kernel, "one of the design's Vitis kernels"),
         ("aclk", "a signal of the top module"),
         ("okay", "a signal of the top module"),
-        ("intake_in_valid", "a signal of the top module"),
+        ("intake_in_ready", "a signal of the top module"),
     ] {
         assert_eq!(
             hardware.package(name).unwrap_err().to_string(),

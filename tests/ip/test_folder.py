@@ -110,3 +110,16 @@ def test_bad_requests_are_refused_and_write_nothing(tmp_path):
         command = [PULSEGATE, "generate", "ecal", "-o", tmp_path / "ip", *bad]
         assert complaint in run(*command, status=2)
         assert not (tmp_path / "ip").exists()
+
+
+@pytest.mark.parametrize("kernel", KERNELS)
+def test_the_verilog_passes_for_written(kernel, tmp_path):
+    bodies = {}
+    for source in sources(generate(kernel, tmp_path / "ip")):
+        text = source.read_text()
+        code = re.sub(r" *//.*", "", text[text.index(f"module {source.stem} (") :])
+        assert bodies.setdefault(code.replace(source.stem, ""), source) == source
+        assert "`if" not in code and re.search(r"^// Source: .*\.rs$", text, re.MULTILINE)
+        # A clock is a port, an edge, or a port's connection, and nothing else.
+        uses = r"input +wire +(clock|aclk),|@\(posedge (clock|aclk)\)|\.clock\((clock|aclk)\)"
+        assert not re.search(r"clock\b|aclk", re.sub(uses, "", code)), source.name

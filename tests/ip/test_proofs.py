@@ -5,18 +5,18 @@ import re
 import pytest
 from support import HERE, SMALL, generate, run
 
-# The module, its harness, and whether its slots are filled in order.
+# The pattern of the module's name, its harness, and whether its slots are filled in order.
 BUFFERS = {
-    "skid": ("ip_intake", "skid.v", 0),
-    "reorder": ("ip_results", "reorder.v", 0),
-    "fifo": ("ip_writes_answers", "reorder.v", 1),
+    "skid": ("ip_skid_32", "skid.v", 0),
+    "reorder": ("ip_reorder_4x*", "reorder.v", 0),
+    "fifo": ("ip_reorder_8x1", "reorder.v", 1),
 }
 
 FAULTS = [
-    ("skid", "spare_load = is_open_q;", "spare_load = in_valid;"),
+    ("skid", "if (is_open_q) spare_q", "if (in_valid) spare_q"),
     ("skid", "advance = out_ready | ~has_front_q;", "advance = out_ready;"),
     ("reorder", "laps_d = 1'b1;", "laps_d = 1'b0;"),
-    ("reorder", "data_read_slot = head_next_slot;", "data_read_slot = head_slot;"),
+    ("reorder", ".read_slot(head_next_slot)", ".read_slot(head_slot)"),
     ("reorder", "head_slot_after == scan_slot", "head_slot == scan_slot"),
     ("fifo", "~is_full_q", "1'b1"),
 ]
@@ -30,17 +30,19 @@ def rtl(tmp_path_factory):
 
 
 def prove(buffer, rtl, folder, fault=None):
-    module, harness, in_order = BUFFERS[buffer]
-    text = "".join(source.read_text() for source in sorted(rtl.glob(f"{module}*.v")))
+    pattern, harness, in_order = BUFFERS[buffer]
+    [own] = rtl.glob(f"{pattern}.v")
+    parts = sorted([*rtl.glob("ip_pointer_*.v"), *rtl.glob("ip_memory_*.v")])
+    text = "".join(source.read_text() for source in [own, *parts])
     if fault:
         assert fault[0] in text
         text = text.replace(*fault)
     (folder / "dut.v").write_text(text)
 
     def bits(port):
-        return 1 + int((re.search(rf"\[(\d+):0\] {port};", text) or [0, 0])[1])
+        return 1 + int((re.search(rf"\[(\d+):0\] +{port},", text) or [0, 0])[1])
 
-    macros = f"-DDUT={module} -DIN_ORDER={in_order}"
+    macros = f"-DDUT={own.stem} -DIN_ORDER={in_order}"
     macros += f" -DDATA_BITS={bits('in_data')} -DSLOT_BITS={bits('in_slot')}"
     script = f"""read_verilog {macros} dut.v {HERE / "proofs" / harness}
         prep -flatten -top proof; memory_map; opt -keepdc -fine; techmap; opt_clean

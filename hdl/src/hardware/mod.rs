@@ -6,6 +6,7 @@ mod depth;
 mod estimate;
 mod family;
 mod lower;
+mod modules;
 mod netlist;
 mod package;
 mod parts;
@@ -15,13 +16,13 @@ mod printer;
 mod resources;
 mod shell;
 mod stepper;
-mod verilog;
 
 use std::sync::Arc;
 
 pub use beat::BeatLayout;
 pub use family::Family;
 use lower::Datapath;
+use modules::Library;
 pub use parts::{Part, Parts, Shape};
 pub use pins::{InputPins, OutputPins};
 use pipeline::{CYCLE, Flow};
@@ -29,7 +30,8 @@ pub use resources::Resources;
 use shell::Top;
 
 use crate::design::address_map;
-use crate::{Contents, Design, Error, SourceFile, StageKind};
+use crate::template::banner;
+use crate::{Contents, Design, Error, SourceFile, StageKind, names};
 
 /// The pipelines of a design, behind AXI4-Stream and AXI4-Lite ports.
 #[derive(Clone, Debug)]
@@ -152,7 +154,13 @@ impl Hardware {
 
     /// One file for each module. The top module is `top`, and the others' names start with it.
     pub fn verilog(&self, top: &str) -> Result<Vec<SourceFile>, Error> {
-        verilog::files(self, top)
+        names::check_module(top)?;
+        let mut library = Library::new(top, banner(&self.design));
+        let signals = shell::write(&Top::new(self.datapath.clone()), &mut library);
+        // Verilator's lint takes a signal with the name of its top module for a fault.
+        let signals = signals.iter().map(String::as_str);
+        names::check_free(top, "a signal of the top module", signals)?;
+        Ok(library.files)
     }
 
     /// What Yosys would count on UltraScale+, by rules of thumb.

@@ -7,13 +7,14 @@ use super::bus::Bus;
 use super::reorder::Reorder;
 use super::skid::Skid;
 use super::storage::{Pointer, Register};
+use super::title::Title;
 
 /// Enough slots for the answers that are on their way at full rate.
 const ANSWER_SLOT_BITS: u32 = 3;
 
-/// Joins a write's address and data, and queues the datapath's answers.
 #[derive(LogicBlock)]
 pub(crate) struct WritePort {
+    title: Title,
     pub clock: Signal<In, Clock>,
     pub reset: Signal<In, Bit>,
     pub awvalid: Signal<In, Bit>,
@@ -42,6 +43,10 @@ pub(crate) struct WritePort {
 impl WritePort {
     pub fn new(address_bits: u32) -> Self {
         Self {
+            title: Title::new(
+                "write_port",
+                "AXI4-Lite writes: joins address and data, and queues the answers.",
+            ),
             clock: Signal::default(),
             reset: Signal::default(),
             awvalid: Signal::default(),
@@ -109,9 +114,9 @@ impl Logic for WritePort {
     }
 }
 
-/// Holds a read's answer from the cycle in which the datapath gives it.
 #[derive(LogicBlock)]
 pub(crate) struct ReadPort {
+    title: Title,
     pub clock: Signal<In, Clock>,
     pub reset: Signal<In, Bit>,
     pub arvalid: Signal<In, Bit>,
@@ -135,6 +140,10 @@ pub(crate) struct ReadPort {
 impl ReadPort {
     pub fn new() -> Self {
         Self {
+            title: Title::new(
+                "read_port",
+                "AXI4-Lite reads: holds each answer until it is taken.",
+            ),
             clock: Signal::default(),
             reset: Signal::default(),
             arvalid: Signal::default(),

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use rust_hdl_core::prelude::*;
 
 use super::bus::{Bus, Wide};
+use super::title::Title;
 use crate::hardware::lower::Datapath;
 use crate::hardware::netlist::{InputPin, NetId, OutputPin};
 use crate::hardware::printer;
@@ -13,6 +14,7 @@ use crate::hardware::stepper::Stepper;
 /// The netlist's printer names these pins too.
 #[derive(LogicBlock)]
 pub(crate) struct Core {
+    title: Title,
     pub clock: Signal<In, Clock>,
     pub reset: Signal<In, Bit>,
     /// May be high only while `in_ready` is.
@@ -46,6 +48,7 @@ pub(crate) struct Core {
 impl Core {
     pub fn new(datapath: Arc<Datapath>) -> Self {
         Self {
+            title: Title::new("datapath", "The tables and the pipelines. It never stalls."),
             clock: Signal::default(),
             reset: Signal::default(),
             in_valid: Signal::default(),

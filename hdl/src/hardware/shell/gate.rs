@@ -3,8 +3,11 @@
 use rust_hdl_core::prelude::*;
 use rust_hdl_widgets::prelude::*;
 
-#[derive(LogicBlock, Default)]
+use super::title::Title;
+
+#[derive(LogicBlock)]
 pub(crate) struct Gate {
+    title: Title,
     pub clock: Signal<In, Clock>,
     pub reset: Signal<In, Bit>,
     /// The port takes a beat in this cycle.
@@ -14,6 +17,24 @@ pub(crate) struct Gate {
     pub close: Signal<In, Bit>,
     pub is_open: Signal<Out, Bit>,
     is_in_event: DFF<Bit>,
+}
+
+impl Gate {
+    pub fn new() -> Self {
+        Self {
+            title: Title::new(
+                "gate",
+                "Closes the input port between two events, for a swap.",
+            ),
+            clock: Signal::default(),
+            reset: Signal::default(),
+            takes: Signal::default(),
+            last: Signal::default(),
+            close: Signal::default(),
+            is_open: Signal::default(),
+            is_in_event: DFF::default(),
+        }
+    }
 }
 
 impl Logic for Gate {

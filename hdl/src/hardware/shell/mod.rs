@@ -12,6 +12,9 @@ mod gate;
 mod reorder;
 mod skid;
 mod storage;
+mod title;
 mod top;
+mod verilog;
 
-pub(crate) use top::Top;
+pub(super) use top::Top;
+pub(super) use verilog::write;

@@ -12,9 +12,11 @@ use rust_hdl_widgets::prelude::*;
 
 use super::bus::{Bus, Payload};
 use super::storage::{Memory, Pointer};
+use super::title::Title;
 
 #[derive(LogicBlock)]
 pub(crate) struct Reorder<T: Payload> {
+    title: Title,
     pub clock: Signal<In, Clock>,
     pub reset: Signal<In, Bit>,
     pub has_room: Signal<Out, Bit>,
@@ -46,6 +48,10 @@ pub(crate) struct Reorder<T: Payload> {
 impl<T: Payload> Reorder<T> {
     pub fn new(slot_bits: u32, bits: u32) -> Self {
         Self {
+            title: Title::new(
+                &format!("reorder_{}x{bits}", 1 << slot_bits),
+                "Takes results in any order, and gives them in the order in which their slots were reserved.",
+            ),
             clock: Signal::default(),
             reset: Signal::default(),
             has_room: Signal::default(),

@@ -5,9 +5,11 @@ use rust_hdl_widgets::prelude::*;
 
 use super::bus::{Bus, Payload};
 use super::storage::Register;
+use super::title::Title;
 
 #[derive(LogicBlock)]
 pub(crate) struct Skid<T: Payload> {
+    title: Title,
     pub clock: Signal<In, Clock>,
     pub reset: Signal<In, Bit>,
     pub in_valid: Signal<In, Bit>,
@@ -33,6 +35,10 @@ pub(crate) struct Skid<T: Payload> {
 impl<T: Payload> Skid<T> {
     pub fn new(bits: u32) -> Self {
         Self {
+            title: Title::new(
+                &format!("skid_{bits}"),
+                "Passes a beat a cycle, with data, valid and ready all from registers.",
+            ),
             clock: Signal::default(),
             reset: Signal::default(),
             in_valid: Signal::default(),

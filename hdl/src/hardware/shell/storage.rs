@@ -4,6 +4,7 @@
 use rust_hdl_core::prelude::*;
 
 use super::bus::{Bus, Payload};
+use super::title::Title;
 use crate::hardware::netlist::{RamStyle, SHALLOW_ROWS};
 
 /// Takes `d` at each edge at which `load` is high.
@@ -42,9 +43,9 @@ impl<T: Payload> Logic for Register<T> {
     }
 }
 
-/// Steps through the slots of a buffer. `lap` flips each time it comes round.
 #[derive(LogicBlock)]
 pub(crate) struct Pointer {
+    title: Title,
     pub clock: Signal<In, Clock>,
     pub reset: Signal<In, Bit>,
     pub step: Signal<In, Bit>,
@@ -59,6 +60,10 @@ pub(crate) struct Pointer {
 impl Pointer {
     pub fn new(bits: u32) -> Self {
         Self {
+            title: Title::new(
+                &format!("pointer_{}", 1 << bits),
+                "Steps through the slots of a buffer. `lap` flips each time it comes round.",
+            ),
             clock: Signal::default(),
             reset: Signal::default(),
             step: Signal::default(),
@@ -114,9 +119,9 @@ impl Logic for Pointer {
     }
 }
 
-/// A memory with a write port and a registered read port, which sees the row before a write.
 #[derive(LogicBlock)]
 pub(crate) struct Memory<T: Payload> {
+    title: Title,
     pub clock: Signal<In, Clock>,
     pub write: Signal<In, Bit>,
     pub write_slot: Bus<In, u64>,
@@ -129,6 +134,10 @@ pub(crate) struct Memory<T: Payload> {
 impl<T: Payload> Memory<T> {
     pub fn new(slot_bits: u32, bits: u32) -> Self {
         Self {
+            title: Title::new(
+                &format!("memory_{}x{bits}", 1 << slot_bits),
+                "A write port and a registered read port, which sees the row before a write.",
+            ),
             clock: Signal::default(),
             write: Signal::default(),
             write_slot: Bus::new(slot_bits),

@@ -10,12 +10,14 @@ use super::core::Core;
 use super::gate::Gate;
 use super::reorder::Reorder;
 use super::skid::Skid;
+use super::title::Title;
 use crate::hardware::lower::Datapath;
 use crate::hardware::netlist::NetId;
 use crate::hardware::pins::{InputPins, OutputPins};
 
 #[derive(LogicBlock)]
 pub(crate) struct Top {
+    title: Title,
     aclk: Signal<In, Clock>,
     aresetn: Signal<In, Bit>,
     s_axis_tvalid: Signal<In, Bit>,
@@ -64,6 +66,10 @@ impl Top {
             datapath.addresses.bits,
         );
         let mut top = Self {
+            title: Title::new(
+                "",
+                "The top module: AXI4-Stream in and out, and AXI4-Lite for tables and counters.",
+            ),
             aclk: Signal::default(),
             aresetn: Signal::default(),
             s_axis_tvalid: Signal::default(),
@@ -95,7 +101,7 @@ impl Top {
             slave_error: Constant::new(2.into()),
             reset: Signal::default(),
             may_admit: Signal::default(),
-            gate: Gate::default(),
+            gate: Gate::new(),
             intake: Skid::new(input),
             results: Reorder::new(datapath.slots.ilog2(), output),
             datapath: Core::new(datapath),
@@ -105,13 +111,6 @@ impl Top {
         };
         top.connect_all();
         top
-    }
-
-    /// The modules, one after another, with their paths joined by `$` in their names.
-    pub fn verilog(&self, name: &str) -> String {
-        let mut modules = ModuleDefines::default();
-        self.accept(name, &mut modules);
-        modules.defines()
     }
 
     pub fn value(&self, net: NetId) -> i64 {

@@ -1,0 +1,127 @@
+//! Verilog modules as files. One that equals an earlier one is not written again.
+
+use std::collections::HashMap;
+
+use crate::SourceFile;
+use crate::template::{indent, lines};
+
+pub(super) struct Port {
+    /// Such as `input  wire`.
+    pub kind: &'static str,
+    pub bits: u32,
+    pub name: String,
+    pub comment: String,
+}
+
+pub(super) struct Module {
+    /// What follows the top module's name in its own. The top module has none.
+    pub name: String,
+    /// The comment above it.
+    pub header: String,
+    pub ports: Vec<Port>,
+    pub body: String,
+}
+
+#[derive(Default)]
+pub(super) struct Library {
+    top: String,
+    banner: String,
+    /// Each module's name, by its ports and body.
+    known: HashMap<String, String>,
+    pub files: Vec<SourceFile>,
+}
+
+impl Library {
+    pub fn new(top: &str, banner: String) -> Self {
+        Self {
+            top: top.into(),
+            banner,
+            ..Self::default()
+        }
+    }
+
+    /// Gives the name under which to instantiate it.
+    pub fn add(&mut self, module: Module) -> String {
+        let port = |port: &Port| declaration(port.kind, port.bits, &port.name);
+        let code = lines(&module.ports, port) + &module.body;
+        if let Some(name) = self.known.get(&code) {
+            return name.clone();
+        }
+        let plain = match module.name.as_str() {
+            "" => self.top.clone(),
+            own => format!("{}_{own}", self.top),
+        };
+        let mut name = plain.clone();
+        for variant in 2.. {
+            if !self.known.values().any(|other| *other == name) {
+                break;
+            }
+            name = format!("{plain}_{variant}");
+        }
+        self.files.push(SourceFile {
+            name: format!("{name}.v"),
+            text: self.text(&name, &module),
+        });
+        self.known.insert(code, name.clone());
+        name
+    }
+
+    fn text(&self, name: &str, module: &Module) -> String {
+        let ports = lines(module.ports.iter().enumerate(), |(index, port)| {
+            let comma = if index + 1 < module.ports.len() {
+                ","
+            } else {
+                ""
+            };
+            let text = format!(
+                "{:11} {:8} {}{comma}",
+                port.kind,
+                range(port.bits),
+                port.name
+            );
+            match port.comment.as_str() {
+                "" => text,
+                comment => format!("{text:52} // {comment}"),
+            }
+        });
+        format!(
+            "// {} Do not edit.\n//\n{}\n\n\
+             `default_nettype none\n\
+             // Rounding drops bits on purpose, and not every output of a module is needed.\n\
+             /* verilator lint_off UNUSEDSIGNAL */\n\n\
+             module {name} (\n{}\n);\n\n{}\n\nendmodule\n\n\
+             /* verilator lint_on UNUSEDSIGNAL */\n\
+             `default_nettype wire\n",
+            self.banner,
+            lines(module.header.lines(), |line| format!("// {line}")),
+            indent(&ports),
+            indent(module.body.trim_matches('\n')),
+        )
+    }
+}
+
+fn range(bits: u32) -> String {
+    match bits {
+        1 => String::new(),
+        _ => format!("[{}:0] ", bits - 1),
+    }
+}
+
+/// Without its semicolon.
+pub(super) fn declaration(kind: &str, bits: u32, name: &str) -> String {
+    format!("{kind:4} {}{name}", range(bits))
+}
+
+/// `connections` are each port's name, and what is on it.
+pub(super) fn instance(module: &str, name: &str, connections: &[(String, String)]) -> String {
+    let connection = |(port, net): &(_, _)| format!("    .{port}({net})");
+    let connections = Vec::from_iter(connections.iter().map(connection));
+    format!("{module} {name}_inst (\n{}\n);", connections.join(",\n"))
+}
+
+/// The line of a header that names the Rust file behind a module, from its crate's folder on.
+pub(super) fn source_line(file: &str) -> String {
+    let in_crate = file.rfind("/src/").unwrap_or(0);
+    let start = file[..in_crate].rfind('/').map_or(0, |slash| slash + 1);
+    format!("Source: {}", &file[start..])
+}
