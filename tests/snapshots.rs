@@ -49,11 +49,20 @@ fn a_tiny_designs_verilog() {
     let gain = Format::unsigned(8, 6);
     let gain = graph.column(graph.settings("settings"), "gain", gain, "A factor");
     let sample = graph.input("sample", Format::unsigned(10, 0), "ADC counts");
-    let scaled = (sample * graph.get(gain)).saturate(SCALED);
+    let scaled = graph.block("gain", "Applies the gain", || {
+        (sample * graph.get(gain)).saturate(SCALED)
+    });
     graph.output("scaled", SCALED, "ADC counts", scaled);
     graph.output("imprecise", Format::BIT, "It saturated", graph.take_flags());
     let hardware = Hardware::new(Arc::new(graph.finish().unwrap())).unwrap();
-    let mut files = hardware.verilog("scale").unwrap().into_iter();
-    let datapath = files.find(|file| file.name.ends_with("_datapath.v"));
-    assert_snapshot!("tiny_verilog", datapath.unwrap().text);
+    let mut files = hardware.verilog("scale").unwrap();
+    files.retain(|file| {
+        ["engine", "product", "tables"]
+            .iter()
+            .any(|part| file.name.contains(part))
+    });
+    assert_snapshot!(
+        "tiny_verilog",
+        String::from_iter(files.into_iter().map(|file| file.text))
+    );
 }

@@ -34,7 +34,7 @@ mod table;
 mod template;
 
 pub use design::{
-    Design, Flag, Layout, Loop, Node, NodeId, Offset, Port, Source, Stage, StageKind,
+    Block, Design, Flag, Layout, Loop, Node, NodeId, Offset, Port, Source, Stage, StageKind,
 };
 pub use error::Error;
 pub use format::{Format, Width};

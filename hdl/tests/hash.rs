@@ -13,6 +13,7 @@ struct Recipe {
     /// Of four independent statements, each with a flag.
     order: [usize; 4],
     name: &'static str,
+    has_blocks: bool,
     offset: i64,
     last_entry: f64,
     is_reversed: bool,
@@ -24,6 +25,7 @@ struct Recipe {
 const PLAIN: Recipe = Recipe {
     order: [0, 1, 2, 3],
     name: "term",
+    has_blocks: false,
     offset: 7,
     last_entry: 300.0,
     is_reversed: false,
@@ -39,13 +41,17 @@ fn hashes(recipe: Recipe) -> [u64; 2] {
     let (a, b) = (graph.input("a", BYTE, ""), graph.input("b", BYTE, ""));
     let mut terms = [a; 4];
     for n in recipe.order {
-        let term = match n {
+        let term = || match n {
             0 => graph.lookup("rising", &[1.0, recipe.last_entry], 0, a.bits(0, 1)),
             1 => graph.lookup("falling", &[400.0, 2.0], 0, b.bits(0, 1)),
             2 => a * graph.read(gain, b.bits(0, 2)),
             _ => b + recipe.offset,
         };
-        terms[n] = term.saturate(BYTE).named(recipe.name);
+        let term = || term().saturate(BYTE).named(recipe.name);
+        terms[n] = match recipe.has_blocks {
+            true => graph.block(["even", "odd"][n % 2], "Two terms", term),
+            false => term(),
+        };
     }
     let (left, right) = (terms[0] * terms[1], terms[2] + terms[3]);
     let result = match recipe.is_reversed {
@@ -70,6 +76,10 @@ fn tidying_keeps_the_hashes() {
         assert_eq!(hashes(Recipe { order, ..PLAIN }), hashes(PLAIN));
     }
     assert_eq!(hashes_after(|recipe| recipe.name = "other"), hashes(PLAIN));
+    assert_eq!(
+        hashes_after(|recipe| recipe.has_blocks = true),
+        hashes(PLAIN)
+    );
 }
 
 #[test]

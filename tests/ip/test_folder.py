@@ -119,7 +119,8 @@ def test_the_verilog_passes_for_written(kernel, tmp_path):
         text = source.read_text()
         code = re.sub(r" *//.*", "", text[text.index(f"module {source.stem} (") :])
         assert bodies.setdefault(code.replace(source.stem, ""), source) == source
-        assert "`if" not in code and re.search(r"^// Source: .*\.rs$", text, re.MULTILINE)
+        assert text.count("\n") <= 3000 and "`if" not in code
+        assert re.search(r"^// Source: .*\.rs$", text, re.MULTILINE)
         # A clock is a port, an edge, or a port's connection, and nothing else.
         uses = r"input +wire +(clock|aclk),|@\(posedge (clock|aclk)\)|\.clock\((clock|aclk)\)"
         assert not re.search(r"clock\b|aclk", re.sub(uses, "", code)), source.name

@@ -52,6 +52,8 @@ pub struct Node {
     pub operands: Vec<NodeId>,
     /// Its stage. Later stages may use it too, unless it belongs to a pass.
     pub stage: usize,
+    /// The innermost of [`Design::blocks`] in which it was made.
+    pub block: Option<usize>,
     pub name: String,
     /// The kernel gave it this name. Any other node is called after what it helps to compute.
     pub is_named: bool,
@@ -86,6 +88,18 @@ pub struct Stage {
     pub kind: StageKind,
     /// Clock cycles between items. Above 1, hardware shares its larger operators.
     pub interval: u32,
+    pub location: &'static Location<'static>,
+}
+
+/// A label on values, for people. [`crate::Builder::block`] makes one.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Block {
+    pub name: String,
+    pub description: String,
+    /// The earlier block that it lies in.
+    pub parent: Option<usize>,
+    pub location: &'static Location<'static>,
 }
 
 #[derive(Clone, Debug)]
@@ -178,6 +192,7 @@ pub struct Design {
     pub(crate) flags: Vec<Flag>,
     pub(crate) tables: Vec<Table>,
     pub(crate) stages: Vec<Stage>,
+    pub(crate) blocks: Vec<Block>,
     pub(crate) nodes: Vec<Node>,
     pub(crate) hash: OnceLock<u64>,
 }
@@ -237,6 +252,22 @@ impl Design {
 
     pub fn stages(&self) -> &[Stage] {
         &self.stages
+    }
+
+    pub fn blocks(&self) -> &[Block] {
+        &self.blocks
+    }
+
+    /// The blocks around a block and then itself, from the outermost.
+    pub fn nesting(&self, block: usize) -> Vec<usize> {
+        let outwards = std::iter::successors(Some(block), |&inner| self.blocks[inner].parent);
+        Vec::from_iter(outwards).into_iter().rev().collect()
+    }
+
+    /// Their names, joined by dots.
+    pub fn block_path(&self, block: usize) -> String {
+        let name = |block: usize| self.blocks[block].name.as_str();
+        Vec::from_iter(self.nesting(block).into_iter().map(name)).join(".")
     }
 
     pub fn nodes(&self) -> &[Node] {

@@ -12,6 +12,8 @@ pub(super) struct Arena {
     pub design: Design,
     /// Flags that were raised and not yet taken.
     pub flags: Vec<NodeId>,
+    /// The innermost block that is open.
+    pub block: Option<usize>,
     pub error: Option<Error>,
     /// A rough time at which each node is ready, so that sums take late terms last.
     pub readiness: Vec<u32>,
@@ -30,12 +32,14 @@ impl Arena {
             flags: Vec::new(),
             tables: Vec::new(),
             stages: Vec::new(),
+            blocks: Vec::new(),
             nodes: Vec::new(),
             hash: Default::default(),
         };
         Self {
             design,
             flags: Vec::new(),
+            block: None,
             error: None,
             readiness: Vec::new(),
             known: HashMap::new(),
@@ -104,6 +108,7 @@ impl Arena {
             source,
             operands,
             stage,
+            block: self.block,
             name,
             is_named: false,
             fraction,

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::panic::Location;
 
 use super::Builder;
-use crate::design::{Design, Layout, NodeId, Offset, Source, StageKind};
+use crate::design::{Design, Layout, Node, NodeId, Offset, Source, StageKind};
 use crate::range::Range;
 use crate::{Error, TableKind};
 
@@ -102,44 +102,53 @@ fn sort_constant_tables(design: &mut Design) {
     }
 }
 
-/// An unnamed node is called after the earliest named value that it helps to compute.
-fn name_after_users(design: &mut Design) {
-    const NONE: usize = usize::MAX;
-    let mut owner = vec![NONE; design.nodes.len()];
+/// For each node, the earliest named one that it helps to compute, by steps that `leads_to` allows.
+fn owners(design: &Design, leads_to: impl Fn(&Node, &Node) -> bool) -> Vec<usize> {
+    let mut owners = vec![usize::MAX; design.nodes.len()];
     for (index, node) in design.nodes.iter().enumerate().rev() {
         if !node.name.is_empty() {
-            owner[index] = index;
+            owners[index] = index;
         }
-        for operand in &node.operands {
-            owner[operand.index()] = owner[operand.index()].min(owner[index]);
+        for &operand in &node.operands {
+            if leads_to(design.node(operand), node) {
+                owners[operand.index()] = owners[operand.index()].min(owners[index]);
+            }
         }
     }
-    name_flags(design, &owner);
-    for (index, owner) in owner
-        .into_iter()
-        .enumerate()
-        .filter(|&(index, owner)| index != owner)
-    {
-        let node = &design.nodes[index];
-        let owner = design.nodes.get(owner).map_or("value", |owner| &owner.name);
-        design.nodes[index].name = match node.source {
-            Source::Apply(op) => format!("{owner}_{}", op.mnemonic()),
-            Source::Neighbour(_) => design.node(node.operands[0]).name.clone(),
-            _ => owner.into(),
-        };
-    }
+    owners
 }
 
+/// An unnamed node is called after what it helps to compute in its block, or else after the block.
 /// An overflow is called after the value that was narrowed.
-fn name_flags(design: &mut Design, owner: &[usize]) {
+fn name_after_users(design: &mut Design) {
     let tests = (0..design.stages.len()).flat_map(|stage| design.overflow_tests(stage));
     let narrowed: HashMap<_, _> = tests.map(|(value, test)| (test, value)).collect();
-    for flag in &mut design.flags {
-        let is_named = design.nodes[flag.node.index()].is_named;
-        let value = narrowed.get(&flag.node).filter(|_| !is_named);
-        let owner = design.nodes.get(owner[value.unwrap_or(&flag.node).index()]);
-        flag.name = owner.map_or("value", |owner| &owner.name).into();
+    let subject = |id: NodeId| match narrowed.get(&id) {
+        Some(value) if !design.node(id).is_named => value.index(),
+        _ => id.index(),
+    };
+    let name = |owner: usize| Some(design.nodes.get(owner)?.name.as_str());
+    let far = owners(design, |_, _| true);
+    let near = owners(design, |node, user| {
+        node.block == user.block && !matches!(user.source, Source::Read { .. })
+    });
+    let flags: Vec<String> = (design.flags.iter())
+        .map(|flag| name(far[subject(flag.node)]).unwrap_or("value").into())
+        .collect();
+    let mut names: Vec<String> = Vec::new();
+    for (id, node) in design.node_ids().zip(&design.nodes) {
+        let block = node.block.map(|block| design.blocks[block].name.as_str());
+        let owner = name(near[subject(id)]).or(block);
+        let owner = owner.unwrap_or(&design.stages[node.stage].name);
+        names.push(match node.source {
+            _ if !node.name.is_empty() => node.name.clone(),
+            Source::Apply(op) => format!("{owner}_{}", op.mnemonic()),
+            Source::Neighbour(_) => names[node.operands[0].index()].clone(),
+            _ => owner.into(),
+        });
     }
+    (design.flags.iter_mut().zip(flags)).for_each(|(flag, name)| flag.name = name);
+    (design.nodes.iter_mut().zip(names)).for_each(|(node, name)| node.name = name);
 }
 
 /// Software visits only the cells that hold something, and hardware all. They agree only if an

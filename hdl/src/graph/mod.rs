@@ -7,6 +7,7 @@ mod tables;
 mod value;
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::panic::Location;
 
 use arena::Arena;
@@ -14,7 +15,7 @@ pub use stages::{Finished, Iteration, Pass};
 pub use value::{Operand, Value};
 
 use crate::design::address_map::MAX_COUNTERS;
-use crate::design::{Counter, Flag, Layout, Port, Source};
+use crate::design::{Block, Counter, Flag, Layout, Port, Source};
 use crate::range::Range;
 use crate::table::TableKind;
 use crate::{Format, Width};
@@ -130,6 +131,30 @@ impl Builder {
         });
     }
 
+    /// Labels the values that `build` makes. Each block becomes a Verilog module, and shows in traces
+    /// and in resource counts; no result or hash depends on it. Blocks nest, and a name that is
+    /// used again in the same place adds to its block. `description` is one sentence, without its stop.
+    #[track_caller]
+    pub fn block<T>(&self, name: &str, description: &str, build: impl FnOnce() -> T) -> T {
+        let parent = {
+            let Arena { design, block, .. } = &mut *self.arena.borrow_mut();
+            let is_same = |known: &Block| known.parent == *block && known.name == name;
+            let known = design.blocks.iter().position(is_same);
+            if known.is_none() {
+                design.blocks.push(Block {
+                    name: name.into(),
+                    description: description.into(),
+                    parent: *block,
+                    location: Location::caller(),
+                });
+            }
+            block.replace(known.unwrap_or(design.blocks.len() - 1))
+        };
+        let built = build();
+        self.arena.borrow_mut().block = parent;
+        built
+    }
+
     #[track_caller]
     pub fn integer(&self, value: i64) -> Value<'_> {
         self.leaf(Source::Constant(value), &[], Range::point(value), 0)
@@ -160,12 +185,31 @@ impl Builder {
     /// Whether any flag was raised since the last call. Every flag must be taken in its own stage.
     #[track_caller]
     pub fn take_flags(&self) -> Value<'_> {
-        let flags = std::mem::take(&mut self.arena.borrow_mut().flags);
-        self.any(flags.into_iter().map(|node| Value {
-            builder: self,
-            node,
-            fraction: 0,
-        }))
+        // Each block joins its own first, so that one wire leaves it and not hundreds.
+        let mut raised: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        let (flags, here) = {
+            let mut arena = self.arena.borrow_mut();
+            (std::mem::take(&mut arena.flags), arena.block)
+        };
+        for node in flags {
+            let block = self.arena.borrow().design.node(node).block;
+            raised.entry(block).or_default().push(Value {
+                builder: self,
+                node,
+                fraction: 0,
+            });
+        }
+        let mut joined = self.integer(0);
+        while let Some((block, flags)) = raised.pop_last() {
+            self.arena.borrow_mut().block = block;
+            joined = self.any(flags);
+            if let Some(block) = block {
+                let parent = self.arena.borrow().design.blocks[block].parent;
+                raised.entry(parent).or_default().push(joined);
+            }
+        }
+        self.arena.borrow_mut().block = here;
+        joined
     }
 
     /// Records a fault at the caller's line unless `holds`.

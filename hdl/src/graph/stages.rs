@@ -1,5 +1,7 @@
 //! Starting the three kinds of stage.
 
+use std::panic::Location;
+
 use super::{Builder, Value};
 use crate::design::{Layout, Loop, NodeId, Offset, Source, Stage, StageKind};
 use crate::{Format, Width};
@@ -137,6 +139,7 @@ impl Builder {
             name: name.into(),
             kind: StageKind::Map,
             interval,
+            location: Location::caller(),
         };
         self.arena.borrow_mut().design.stages.push(stage);
     }

@@ -37,7 +37,6 @@ mod tests {
     #[test]
     fn two_wide_adders_need_a_register_between_them() {
         let mut netlist = Netlist::default();
-        netlist.section("test", String::new());
         let a = netlist.state("a", Width::signed(20), None);
         let sum = netlist.logic("first", Op::Add, &[a, a]);
         let held = netlist.register("held", sum, None);
@@ -45,7 +44,7 @@ mod tests {
         assert_eq!(check(&netlist), Ok(()));
         let half = netlist.slice("half", sum, 1, 19);
         netlist.logic("second", Op::Add, &[half, a]);
-        let message = "there is no register between test_first and test_second";
+        let message = "there is no register between first and second";
         assert_eq!(check(&netlist).unwrap_err().to_string(), message);
     }
 }

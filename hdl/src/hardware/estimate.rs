@@ -4,7 +4,7 @@ use super::Resources;
 use super::demand::demanded_bits;
 use super::lower::Datapath;
 use super::netlist::{Driver, NetId, Netlist, RamStyle};
-use super::parts::{is_wiring, source, users};
+use super::parts::{source, users};
 use crate::Op;
 
 /// A block memory's shapes, as rows and bits.
@@ -46,7 +46,7 @@ pub(super) fn estimate(datapath: &Datapath) -> Resources {
         let (id, bits) = (NetId(id), u64::from(estimator.demand[id].count_ones()));
         match &net.driver {
             Driver::Logic(Op::Multiply, _) => total.dsp += 1,
-            Driver::Logic(op, operands) if !is_wiring(netlist, id) => {
+            Driver::Logic(op, operands) if !netlist.is_wiring(id) => {
                 luts += estimator.logic(id, *op, operands)
             }
             // Three registers in a row become one shift register.

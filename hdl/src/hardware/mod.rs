@@ -156,7 +156,8 @@ impl Hardware {
     pub fn verilog(&self, top: &str) -> Result<Vec<SourceFile>, Error> {
         names::check_module(top)?;
         let mut library = Library::new(top, banner(&self.design));
-        let signals = shell::write(&Top::new(self.datapath.clone()), &mut library);
+        let body = printer::print(&self.datapath.netlist, self.output().bits(), &mut library);
+        let signals = shell::write(&Top::new(self.datapath.clone(), body), &mut library);
         // Verilator's lint takes a signal with the name of its top module for a fault.
         let signals = signals.iter().map(String::as_str);
         names::check_free(top, "a signal of the top module", signals)?;
@@ -227,7 +228,7 @@ impl Hardware {
 
     /// The shell's blocks and the scheduled netlist, ready to be clocked.
     pub fn circuit(&self) -> Circuit {
-        Circuit(Box::new(Top::new(self.datapath.clone())))
+        Circuit(Box::new(Top::new(self.datapath.clone(), String::new())))
     }
 }
 

@@ -5,6 +5,9 @@ use std::collections::HashMap;
 use crate::SourceFile;
 use crate::template::{indent, lines};
 
+/// Of a module's body, before it is indented.
+const COLUMNS: usize = 116;
+
 pub(super) struct Port {
     /// Such as `input  wire`.
     pub kind: &'static str,
@@ -112,11 +115,57 @@ pub(super) fn declaration(kind: &str, bits: u32, name: &str) -> String {
     format!("{kind:4} {}{name}", range(bits))
 }
 
-/// `connections` are each port's name, and what is on it.
+/// Adds a declaration. It joins the last line if that declares the same.
+pub(super) fn declare(lines: &mut Vec<String>, kind: &str, bits: u32, name: &str) {
+    let start = declaration(kind, bits, "");
+    let is_alike =
+        |line: &&mut String| (line.strip_prefix(&start)).is_some_and(|names| !names.contains('['));
+    match lines.last_mut().filter(is_alike) {
+        Some(line) => line.insert_str(line.len() - 1, &format!(", {name}")),
+        None => lines.push(format!("{start}{name};")),
+    }
+}
+
+/// `connections` are each port's name, and what is on it. Many of them share their lines.
 pub(super) fn instance(module: &str, name: &str, connections: &[(String, String)]) -> String {
-    let connection = |(port, net): &(_, _)| format!("    .{port}({net})");
-    let connections = Vec::from_iter(connections.iter().map(connection));
-    format!("{module} {name}_inst (\n{}\n);", connections.join(",\n"))
+    const MOST_ON_LINES_OF_THEIR_OWN: usize = 40;
+    let mut rows: Vec<String> = Vec::new();
+    for (port, net) in connections {
+        let text = format!(".{port}({net})");
+        let has_room = |row: &&mut String| {
+            connections.len() > MOST_ON_LINES_OF_THEIR_OWN && row.len() + text.len() + 3 <= COLUMNS
+        };
+        match rows.last_mut().filter(has_room) {
+            Some(row) => *row += &format!(", {text}"),
+            None => rows.push(format!("    {text}")),
+        }
+    }
+    let rows = lines(rows.join(",\n").lines(), wrapped);
+    format!("{module} {name}_inst (\n{rows}\n);")
+}
+
+/// Breaks a long line of code after an operator or a comma, inside as few brackets as it can.
+pub(super) fn wrapped(line: &str) -> String {
+    let (mut depth, mut breaks) = (0, Vec::new());
+    for (at, pair) in line.as_bytes().windows(2).enumerate() {
+        depth += i32::from(b"({".contains(&pair[0])) - i32::from(b")}".contains(&pair[0]));
+        breaks.extend(
+            (pair[1] == b' ' && b",?:&|^+-*>".contains(&pair[0])).then_some((at + 1, depth)),
+        );
+    }
+    let margin = line.len() - line.trim_start().len() + 4;
+    let (mut text, mut start, mut end) = (String::new(), 0, COLUMNS);
+    while line.len() > end {
+        let near = breaks
+            .iter()
+            .filter(|(at, _)| (start + COLUMNS / 3..=end).contains(at));
+        let Some(&(at, _)) = near.max_by_key(|(at, depth)| (-depth, *at)) else {
+            break;
+        };
+        text += &format!("{}\n{:margin$}", &line[start..at], "");
+        (start, end) = (at + 1, at + 1 + COLUMNS - margin);
+    }
+    text + &line[start..]
 }
 
 /// The line of a header that names the Rust file behind a module, from its crate's folder on.

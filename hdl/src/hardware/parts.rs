@@ -6,6 +6,7 @@
 use std::collections::HashMap;
 
 use super::demand::{demanded_bits, mask_of};
+use super::modules::Library;
 use super::netlist::{Driver, InputPin, MemoryId, NetId, Netlist, OutputPin};
 use super::printer;
 use crate::{Op, Width};
@@ -26,6 +27,8 @@ pub struct Part {
     pub shape: usize,
     /// Its stage, if it has one.
     pub stage: Option<usize>,
+    /// The innermost of the design's blocks that holds all who use it.
+    pub block: Option<usize>,
     /// The earlier parts that feed it within the same clock cycle.
     pub after: Vec<usize>,
 }
@@ -52,19 +55,8 @@ struct Copy {
     input_bits: u32,
 }
 
-/// Wiring costs nothing, so each user gets its own.
-pub(super) fn is_wiring(netlist: &Netlist, net: NetId) -> bool {
-    match &netlist.nets[net.0].driver {
-        Driver::Logic(Op::Wrap(_), _) => true,
-        Driver::Logic(Op::ShiftLeft(_) | Op::ShiftRight, operands) => {
-            netlist.value(operands[1]).is_some()
-        }
-        _ => false,
-    }
-}
-
 pub(super) fn source(netlist: &Netlist, mut net: NetId) -> NetId {
-    while is_wiring(netlist, net) {
+    while netlist.is_wiring(net) {
         net = netlist.nets[net.0].driver.inputs()[0];
     }
     net
@@ -81,7 +73,7 @@ pub(super) fn users(netlist: &Netlist, demand: &[u64]) -> Vec<Vec<Option<NetId>>
     };
     for id in (0..netlist.nets.len())
         .map(NetId)
-        .filter(|&id| demand[id.0] != 0 && !is_wiring(netlist, id))
+        .filter(|&id| demand[id.0] != 0 && !netlist.is_wiring(id))
     {
         netlist.nets[id.0]
             .driver
@@ -141,7 +133,7 @@ impl Cutter<'_> {
         {
             match net.driver {
                 Driver::Read { memory, .. } => ports[memory.0].push(NetId(id)),
-                Driver::Logic(..) if self.is_root[id] && !is_wiring(self.netlist, NetId(id)) => {
+                Driver::Logic(..) if self.is_root[id] && !self.netlist.is_wiring(NetId(id)) => {
                     roots.push(vec![NetId(id)])
                 }
                 Driver::Register { .. } if self.is_root[id] => clocked.push(vec![NetId(id)]),
@@ -169,7 +161,8 @@ impl Cutter<'_> {
             });
             parts.parts.push(Part {
                 shape,
-                stage: self.netlist.stage_of(nets[0]),
+                stage: self.netlist.block_of(nets[0]).stage,
+                block: self.netlist.block_of(nets[0]).label,
                 after: leaves
                     .iter()
                     .filter_map(|leaf| part_of.get(leaf).copied())
@@ -181,7 +174,6 @@ impl Cutter<'_> {
 
     fn copy(&self, roots: &[NetId]) -> (Shape, Vec<NetId>) {
         let mut copy = Copy::default();
-        copy.netlist.section("p", String::new());
         let (mut output_bits, mut memory) = (0, None);
         for &root in roots {
             let whole = match self.netlist.nets[root.0].driver {
@@ -212,7 +204,7 @@ impl Cutter<'_> {
                 .output(OutputPin::Data, output_bits, width.bits, used);
             output_bits += width.bits;
         }
-        let body = printer::print(&copy.netlist, output_bits);
+        let body = printer::print(&copy.netlist, output_bits, &mut Library::default());
         (
             Shape {
                 body,
@@ -244,8 +236,9 @@ impl Cutter<'_> {
         }
         let copied = match self.netlist.nets[net.0].driver {
             Driver::Constant(value) => copy.netlist.constant(value),
+            // Wiring costs nothing, so each user gets its own.
             Driver::Logic(..) | Driver::Register { .. }
-                if !self.is_root[net.0] || is_wiring(self.netlist, net) =>
+                if !self.is_root[net.0] || self.netlist.is_wiring(net) =>
             {
                 self.inner(copy, net)
             }

@@ -1,6 +1,7 @@
-//! Refuses the names that generated source cannot have.
+//! The names that generated source cannot have.
 
 use std::collections::HashSet;
+use std::sync::LazyLock;
 
 use crate::{Design, Error};
 
@@ -51,6 +52,26 @@ const CPP_GLOBALS: &str = include_str!("cpp_globals.txt");
 
 /// Verilator renames a module of 128 characters, and the longest suffix of ours has about 30.
 const LONGEST: usize = 80;
+
+/// For a signal inside a module. Verilator turns it into C++, and has three classes built in.
+pub(crate) fn is_keyword(name: &str) -> bool {
+    static ALL: LazyLock<HashSet<&str>> = LazyLock::new(|| {
+        let classes = "mailbox process semaphore";
+        let lists = [VERILOG_KEYWORDS, C_KEYWORDS, SIMULATOR_WORDS, classes];
+        lists.into_iter().flat_map(str::split_whitespace).collect()
+    });
+    ALL.contains(name)
+}
+
+/// The letters and digits of any text, joined by single underscores, with a letter first.
+pub(crate) fn identifier(text: &str) -> String {
+    let words = text.split(|c: char| !c.is_ascii_alphanumeric());
+    let joined = Vec::from_iter(words.filter(|word| !word.is_empty())).join("_");
+    match joined.starts_with(|c: char| c.is_ascii_alphabetic()) {
+        true => joined,
+        false => format!("n{joined}"),
+    }
+}
 
 pub(crate) fn check_module(name: &str) -> Result<(), Error> {
     check(name, "a module name", "Verilog", VERILOG_KEYWORDS)?;

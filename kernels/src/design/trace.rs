@@ -52,6 +52,8 @@ pub struct Step {
 #[non_exhaustive]
 pub struct Reading {
     pub name: String,
+    /// The blocks that it lies in, joined by dots.
+    pub block: Option<String>,
     /// `None` for a value that the design never reached.
     pub fixed: Option<f64>,
     /// `None` for a value that follows from others.
@@ -81,6 +83,7 @@ impl Reading {
     pub fn new(name: &str, fixed: f64, format: Format) -> Self {
         Self {
             name: name.into(),
+            block: None,
             fixed: Some(fixed),
             format: Some(format),
             float: None,
@@ -124,6 +127,7 @@ impl Step {
     ) {
         self.readings.push(Reading {
             name: name.into(),
+            block: None,
             fixed,
             format: None,
             float: float.map(|value| twin(value.into(), margin)),

@@ -5,6 +5,7 @@ mod mapped;
 mod route;
 mod yosys;
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 pub use pulsegate_hdl::Family;
@@ -52,6 +53,9 @@ pub struct Report {
     pub total: Figures,
     /// By parts: each stage, then the tables with the control bus, then the shell.
     pub stages: Vec<Figures>,
+    /// By parts: each block with all that lies in it, named by its stage and its path, joined by dots.
+    #[serde(default)]
+    pub blocks: Vec<Figures>,
     /// For `xcup`, what `generate` estimates.
     pub estimate: Option<Resources>,
     /// For `ecp5`, why the design was not placed and routed.
@@ -73,10 +77,11 @@ impl Figures {
 /// Runs Yosys, on as many cores as the current `rayon` pool has. An ECP5 design is then routed.
 pub fn synthesise(hardware: &Hardware, family: Family, method: Method) -> Result<Report, RtlError> {
     let name = hardware.design().name();
-    let mut mapped = None;
+    let (mut mapped, mut blocks) = (None, Vec::new());
     let (mut total, stages) = match method {
         Method::Parts => {
-            let stages = by_parts(hardware, family)?;
+            let stages;
+            (stages, blocks) = by_parts(hardware, family)?;
             let resources = stages.iter().map(|stage| stage.resources).sum();
             let levels = stages
                 .iter()
@@ -108,19 +113,22 @@ pub fn synthesise(hardware: &Hardware, family: Family, method: Method) -> Result
         design,
         total,
         stages,
+        blocks,
         estimate: (family == Family::Xcup).then(|| hardware.estimate()),
         not_routed,
     })
 }
 
-fn by_parts(hardware: &Hardware, family: Family) -> Result<Vec<Figures>, RtlError> {
+/// Of the stages, and of the blocks.
+fn by_parts(hardware: &Hardware, family: Family) -> Result<(Vec<Figures>, Vec<Figures>), RtlError> {
     let parts = hardware.parts();
     let (cones, shell) = rayon::join(
         || yosys::shapes(&parts.shapes, family),
         || yosys::shell(hardware, family),
     );
     let (cones, shell) = (cones?, shell?);
-    let stages = hardware.stages();
+    let (design, stages) = (hardware.design(), hardware.stages());
+    let mut blocks: BTreeMap<_, (Resources, u32)> = BTreeMap::new();
     let mut totals = vec![(Resources::default(), 0); stages.len() + 1];
     let mut levels_after: Vec<u32> = Vec::new();
     for part in &parts.parts {
@@ -131,19 +139,34 @@ fn by_parts(hardware: &Hardware, family: Family) -> Result<Vec<Figures>, RtlErro
             .map(|&earlier| levels_after[earlier])
             .fold(0, u32::max);
         levels_after.push(before + cone.output_levels);
-        let (resources, levels) = &mut totals[part.stage.unwrap_or(stages.len())];
-        *resources += cone.resources;
-        *levels = (*levels).max(before + cone.levels);
+        let add = |(resources, levels): &mut (Resources, u32)| {
+            *resources += cone.resources;
+            *levels = (*levels).max(before + cone.levels);
+        };
+        let stage = part.stage.unwrap_or(stages.len());
+        add(&mut totals[stage]);
+        for block in part
+            .block
+            .into_iter()
+            .flat_map(|block| design.nesting(block))
+        {
+            add(blocks
+                .entry((stage, design.nesting(block), block))
+                .or_default());
+        }
     }
     totals.push((shell.resources, shell.levels));
     let names = stages
         .iter()
         .map(|stage| stage.name.as_str())
         .chain(["tables and control", "shell"]);
-    Ok(names
-        .zip(totals)
-        .map(|(name, (resources, levels))| Figures::new(name, resources, levels, family))
-        .collect())
+    let figures = |name: &str, (resources, levels)| Figures::new(name, resources, levels, family);
+    let blocks = blocks.into_iter().map(|((stage, _, block), total)| {
+        let name = format!("{}.{}", stages[stage].name, design.block_path(block));
+        figures(&name, total)
+    });
+    let by_stage = names.zip(totals).map(|(name, total)| figures(name, total));
+    Ok((by_stage.collect(), blocks.collect()))
 }
 
 impl fmt::Display for Report {
@@ -153,14 +176,27 @@ impl fmt::Display for Report {
             "{:20}{:>9}{:>9}{:>9}{:>6}{:>6}{:>8}  Fmax in MHz",
             "", "LUT", "LUT RAM", "FF", "DSP", "RAM", "levels"
         )?;
+        let with_blocks = |stage| {
+            let prefix = format!("{}.", (stage as &Figures).name);
+            let own = (self.blocks.iter()).filter(move |block| block.name.starts_with(&prefix));
+            [stage].into_iter().chain(own)
+        };
         for Figures {
             name,
             resources,
             logic_levels,
             fmax_mhz,
             fmax_is_measured,
-        } in self.stages.iter().chain([&self.total])
+        } in self
+            .stages
+            .iter()
+            .flat_map(with_blocks)
+            .chain([&self.total])
         {
+            let name = match name.rsplit_once('.') {
+                Some((_, own)) => "  ".repeat(name.matches('.').count()) + own,
+                None => name.clone(),
+            };
             let Resources {
                 lut,
                 lut_ram,

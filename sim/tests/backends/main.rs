@@ -1,5 +1,6 @@
 //! Every operation, library function and kind of stage, on the CPU model and in each simulator.
 
+mod blocks;
 mod iterate;
 mod library;
 mod opencl;

@@ -4,10 +4,10 @@ use std::collections::HashMap;
 
 use crate::design::address_map::{AddressMap, Region, SNAPSHOT, SWAP};
 use crate::hardware::netlist::{
-    InputPin, MemoryId, NetId, Netlist, OutputPin, RamStyle, SHALLOW_ROWS,
+    BlockId, Blocks, InputPin, MemoryId, NetId, Netlist, OutputPin, RamStyle, SHALLOW_ROWS,
 };
 use crate::table::WORD_BITS;
-use crate::{Design, Op, Table, TableKind, Width};
+use crate::{Design, Format, Op, Table, TableKind, Width};
 
 const WORD: Width = Width::unsigned(WORD_BITS);
 
@@ -55,6 +55,7 @@ impl Banks {
 
 /// A write as it is checked, and one cycle later, when it is carried out.
 struct WriteBus {
+    block: BlockId,
     address: NetId,
     data: NetId,
     late_valid: NetId,
@@ -66,7 +67,8 @@ struct WriteBus {
 
 impl WriteBus {
     fn late_fits(&mut self, netlist: &mut Netlist, width: Width) -> NetId {
-        *self.late_fits.entry(width).or_insert_with(|| {
+        let name = format!("fits_{}", Format { width, fraction: 0 }).to_lowercase();
+        let check = |netlist: &mut Netlist| {
             let whole = Width {
                 bits: WORD_BITS,
                 ..width
@@ -74,14 +76,16 @@ impl WriteBus {
             let number = netlist.resize("number", self.data, whole);
             let too_large = netlist.logic("too_large", Op::Overflows(width), &[number]);
             let fits = netlist.not("fits", too_large);
-            netlist.register("fits_d1", fits, None)
-        })
+            netlist.register(&name, fits, None)
+        };
+        *(self.late_fits.entry(width)).or_insert_with(|| netlist.within(self.block, check))
     }
 }
 
 impl Storage {
     pub fn build(netlist: &mut Netlist, design: &Design, map: &AddressMap) -> Self {
-        netlist.section("control", "Control bus: writes".into());
+        let sentence = "The two banks of every table, and the checks on each write to them";
+        let block = netlist.open(Blocks::ROOT, "tables", sentence);
         let address_width = Width::unsigned(map.bits);
         let asked = netlist.pin("write", InputPin::Write, 0, Width::BIT);
         let is_whole = netlist.pin("write_is_whole", InputPin::WriteIsWhole, 0, Width::BIT);
@@ -109,6 +113,7 @@ impl Storage {
             netlist.connect(command, accepted, None);
         }
         let mut bus = WriteBus {
+            block,
             late_valid: netlist.control("may_store_d1", may_store, None),
             late_fits: HashMap::new(),
             address,
@@ -128,23 +133,14 @@ impl Storage {
         let commanded = netlist.any("commanding", &[swap, snapshot]);
         let mut stored = vec![netlist.register("commanded", commanded, None)];
         for (index, (table, region)) in design.tables.iter().zip(&map.regions).enumerate() {
-            netlist.section(
-                &format!("table_{}", table.name),
-                format!("Table {}", table.name),
-            );
-            match region {
-                Some(region) => {
-                    stored.push(storage.add_table(netlist, index, table, *region, &mut bus))
-                }
-                None => {
-                    let rom = netlist.memory("rom", table.words[0].format.width, table.rows);
-                    netlist.memories[rom.0].constants = table.words[0].constants.clone();
-                    storage.memories.insert((index, 0), vec![rom]);
-                }
+            if let Some(region) = *region {
+                let sentence = format!("The table `{}`, and its read ports", table.name);
+                netlist.open(block, &table.name, &sentence);
+                stored.push(storage.add_table(netlist, index, table, region, &mut bus));
             }
         }
 
-        netlist.section("control", "Control bus: answers".into());
+        netlist.enter(block);
         let written = netlist.control("written", asked, None);
         let stored = netlist.any("stored", &stored);
         let failed = netlist.not("write_failed", stored);
@@ -226,6 +222,9 @@ impl Storage {
                 let written = netlist.state(&format!("{name}_written"), width, None);
                 netlist.connect(written, bus.late_data, Some(enable));
                 let in_use = netlist.register(name, written, Some(self.banks.swaps));
+                for net in [written, in_use] {
+                    netlist.nets[net.0].fraction = Some(column.format.fraction);
+                }
                 self.registers
                     .insert((index, word_index), [written, in_use]);
                 continue;
@@ -236,11 +235,7 @@ impl Storage {
                 (_, false) => RamStyle::Any,
             };
             let bank = |lane: usize| {
-                let name = if region.lanes == 1 {
-                    name.clone()
-                } else {
-                    format!("{name}_lane{lane}")
-                };
+                netlist.here.lane = (region.lanes > 1).then_some(lane);
                 let in_lane = netlist.logic_with(
                     &format!("{name}_in_lane"),
                     Op::Equal,
@@ -248,10 +243,11 @@ impl Storage {
                     lane as i64,
                 );
                 let enable = netlist.all(&format!("{name}_write"), &[enable, in_lane]);
-                let memory = netlist.memory(&name, width, 2 * rows);
+                let memory = netlist.memory(&format!("{name}_banks"), width, 2 * rows);
                 netlist.memories[memory.0].bank = Some(self.banks.active);
                 netlist.memories[memory.0].style = style;
                 netlist.write(memory, enable, late_row, bus.late_data);
+                netlist.here.lane = None;
                 memory
             };
             self.memories
@@ -269,7 +265,8 @@ impl Storage {
         map: &AddressMap,
         others: Vec<(u32, NetId)>,
     ) {
-        netlist.section("control", "Control bus: reads".into());
+        let sentence = "Answers the control port's reads";
+        netlist.open(Blocks::ROOT, "readback", sentence);
         let mut readable: Vec<_> = (0..)
             .step_by(4)
             .zip(design.identity().map(|word| netlist.constant(word.into())))

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::window::{Beat, Line, WINDOW_LATENCY, Window};
-use super::{Entry, Exit, Lane, Lowering, lane_name};
+use super::{Entry, Exit, Lane, Lowering};
+use crate::hardware::netlist::Net;
 use crate::hardware::pipeline::Rhythm;
 use crate::table::{LINE_BEATS, ROW_STARTS};
 use crate::{NodeId, Source, Width};
@@ -31,6 +32,7 @@ impl Lowering<'_> {
 
         // Each window drains itself after a frame, and the next frame must wait for that.
         let netlist = &mut self.netlist;
+        netlist.enter(self.places.engine);
         let was_draining = netlist.state("frame_was_draining", Width::BIT, Some(0));
         let ends = netlist.all("frame_ends", &[entry.valid, entry.last]);
         let is_draining = netlist.any("frame_is_draining", &[was_draining, ends]);
@@ -56,8 +58,12 @@ impl Lowering<'_> {
 
     fn image_stage(&mut self, stage: usize, line: &Line, entry: &Entry, before: &Beat) -> Beat {
         let design = self.design;
-        let window =
-            (stage > 0).then(|| Window::build(&mut self.netlist, design, stage, line, before));
+        let lanes: Vec<_> = (0..design.layout.lanes())
+            .map(|lane| self.places.of(&mut self.netlist.blocks, stage, lane, None))
+            .collect();
+        let window = (stage > 0)
+            .then(|| Window::build(&mut self.netlist, design, (stage, &lanes), line, before));
+        self.begin_stage(stage);
         let (valid, last) = window
             .as_ref()
             .map_or((before.valid, before.last), |window| {
@@ -70,13 +76,13 @@ impl Lowering<'_> {
             next => design.neighbours(next).map(|(id, _)| id).collect(),
         };
 
-        let mut flow = self.blank.nested();
+        let mut flow = self.flow();
         let mut outputs = vec![
             flow.arrive_valid(valid),
             flow.arrive(&self.netlist, "last", last),
         ];
         let place = flow.arrive(&self.netlist, "cell_beat", place);
-        // Lanes that see the same net share its delay line.
+        // Lanes that see the same net share its delay line, which lies in the net's own lane.
         let mut arrivals = HashMap::new();
         for index in 0..design.layout.lanes() {
             let mut lane = Lane {
@@ -92,11 +98,15 @@ impl Lowering<'_> {
                     }
                     _ => continue,
                 };
-                let arrive =
-                    || flow.arrive(&self.netlist, &lane_name(design, index, &node.name), net);
+                let arrive = || {
+                    let Net { name, place, .. } = &self.netlist.nets[net.0];
+                    flow.here = self.netlist.blocks.place(lanes[place.lane.unwrap_or(0)]);
+                    flow.arrive(&self.netlist, name, net)
+                };
                 lane.cells
                     .insert(id, *arrivals.entry(net).or_insert_with(arrive));
             }
+            flow.here = self.netlist.here;
             self.list_nodes(&mut flow, stage, &mut lane);
             outputs.extend(
                 handed_on
@@ -105,13 +115,8 @@ impl Lowering<'_> {
             );
         }
 
-        let rhythm = Rhythm {
-            interval: 1,
-            phase: 0,
-            is_ring: false,
-        };
         let extra = if stage > 0 { WINDOW_LATENCY } else { 0 };
-        let nets = self.pipeline(stage, &flow, &outputs, rhythm, extra).outputs;
+        let nets = (self.pipeline(stage, &flow, &outputs, Rhythm::EVERY_CYCLE, extra)).outputs;
         let lanes_of = |(index, &id): (usize, &NodeId)| {
             (
                 id,

@@ -30,6 +30,7 @@ impl<'d> Lowering<'d> {
         let ready = self
             .phases
             .pulse(&mut self.netlist, design.stages[0].interval, 0);
+        self.begin_stage(0);
         let tag = self.netlist.counter(
             "tag",
             Width::unsigned(Width::to_index(slots).bits + 1),
@@ -71,12 +72,15 @@ impl<'d> Lowering<'d> {
                     .stage_nodes(stage)
                     .filter(|(id, _)| shared[id.index()])
                 {
+                    self.visit(&mut flow, &lane, id);
                     let memory =
                         self.netlist
                             .memory(&format!("{}_of_slot", node.name), node.width(), slots);
                     flow.write(memory, valid, lane.place, lane.cells[&id]);
                     self.kept.insert(id, memory);
                 }
+                self.begin_stage(stage);
+                flow.here = self.netlist.here;
                 outputs.push(self.cell(&mut flow, &mut lane, body.skip));
             } else {
                 outputs.push(last);
@@ -105,7 +109,9 @@ impl<'d> Lowering<'d> {
                     values: vec![rest[1..].to_vec()],
                 };
             };
-            self.begin_stage(stage + 1);
+            let block = self.begin_stage(stage + 1);
+            let sentence = "Queues the items, and sends each round the ring until it is done";
+            self.netlist.open(block, "ring", sentence);
             let queue = Queue::build(&mut self.netlist, slots, valid, tag, rest[0]);
             arrival = self.ring(stage + 1, body, &queue, entry);
             (stage, phase) = (stage + 2, 0);
@@ -120,6 +126,8 @@ impl<'d> Lowering<'d> {
             .map(|&id| self.design.node(id))
             .map(|node| (node.name.as_str(), node.width()));
         let circuit = Circuit::declare(&mut self.netlist, queue, state);
+        let control = self.netlist.here;
+        self.begin_stage(stage);
         let Listed {
             mut flow,
             mut lane,
@@ -145,11 +153,12 @@ impl<'d> Lowering<'d> {
         let [valid, tag, done, state @ ..] = &pipeline.outputs[..] else {
             unreachable!("they were listed above")
         };
+        self.netlist.here = control;
         circuit.close(&mut self.netlist, queue, turn, [*valid, *tag, *done], state)
     }
 
     fn list(&mut self, stage: usize, arrival: &Arrival, entry: &Entry) -> Listed {
-        let mut flow = self.blank.nested();
+        let mut flow = self.flow();
         let valid = flow.arrive_valid(arrival.valid);
         let tag = flow.arrive(&self.netlist, "tag", arrival.tag);
         let mut lane = Lane {
@@ -162,7 +171,9 @@ impl<'d> Lowering<'d> {
             .body(stage)
             .or(self.body(stage.saturating_sub(1)))
             .map_or(&[], |body| &body.initial);
+        let outer = flow.here;
         for (id, node) in self.design.stage_nodes(stage) {
+            self.visit(&mut flow, &lane, id);
             let cell = match node.source {
                 Source::Input(port) => {
                     flow.arrive(&self.netlist, &node.name, entry.values[0][port])
@@ -186,6 +197,7 @@ impl<'d> Lowering<'d> {
             };
             lane.cells.insert(id, cell);
         }
+        flow.here = outer;
         flow.named.push(("valid".into(), valid));
         self.list_nodes(&mut flow, stage, &mut lane);
         Listed {

@@ -4,22 +4,24 @@ mod control;
 mod formulas;
 mod image;
 mod items;
+mod places;
 mod ring;
 mod supervisor;
 mod units;
 mod window;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use control::Storage;
+use places::Places;
 use units::Shared;
 
 use super::StageTiming;
 use super::beat::BeatLayout;
-use super::netlist::{Driver, InputPin, MemoryId, Net, NetId, Netlist, OutputPin};
+use super::netlist::{BlockId, Blocks, Driver, InputPin, MemoryId, Net, NetId, Netlist, OutputPin};
 use super::pipeline::{CellId, Flow, Phases, Pipeline, Rhythm};
 use crate::design::address_map::AddressMap;
-use crate::{Design, Layout, NodeId, Op, Port, Source, Width};
+use crate::{Design, Layout, NodeId, Op, Port, Source, TableKind, Width};
 
 /// A design's datapath. It never stalls, so the shell admits an item only if its result has a slot.
 #[derive(Debug)]
@@ -41,11 +43,14 @@ struct Lowering<'d> {
     /// An empty flow, for the clock and the device.
     blank: Flow,
     netlist: Netlist,
+    places: Places<'d>,
     phases: Phases,
     storage: Storage,
     stages: Vec<StageTiming>,
     /// The memories, addressed by slot, in which values wait for later stages.
     kept: HashMap<NodeId, MemoryId>,
+    /// By table, those that are fixed at generation.
+    constants: BTreeMap<usize, MemoryId>,
 }
 
 /// What enters the first stage, from registers. Values are by lane, then by port.
@@ -82,28 +87,32 @@ impl Datapath {
         let addresses = AddressMap::new(design);
         let mut netlist = Netlist::default();
         let storage = Storage::build(&mut netlist, design, &addresses);
+        let sentence = "The design's stages, from the input registers to the results";
+        let engine = netlist.open(Blocks::ROOT, "engine", sentence);
         let entry = Entry::build(&mut netlist, design, &input);
-        let (phases, stages, kept) = Default::default();
+        let (stages, kept, constants) = Default::default();
         let mut lowering = Lowering {
             design,
             blank,
+            phases: Phases::new(&mut netlist, engine),
+            places: Places::new(design, engine),
             netlist,
-            phases,
             storage,
             stages,
             kept,
+            constants,
         };
         let exit = match design.layout {
             Layout::Items { slots } => lowering.items(&entry, slots),
             Layout::Image { beats, .. } => lowering.image(&entry, beats),
         };
+        lowering.house_constants();
         let Lowering {
             mut netlist,
             stages,
             storage,
             ..
         } = lowering;
-        netlist.enter_stage(None);
         let in_pipelines: u32 = stages
             .iter()
             .map(|stage| stage.latency.div_ceil(stage.interval))
@@ -119,6 +128,7 @@ impl Datapath {
         let readable =
             supervisor::supervise(&mut netlist, design, &storage, (&entry, &exit), slots);
         storage.answer_reads(&mut netlist, design, &addresses, readable);
+        netlist.enter(engine);
         exit.build(&mut netlist, &output, slots);
         Self {
             netlist,
@@ -133,35 +143,28 @@ impl Datapath {
 
 impl Entry {
     fn build(netlist: &mut Netlist, design: &Design, layout: &BeatLayout) -> Self {
-        netlist.section("entry", "Input registers".into());
         let valid = netlist.pin("valid", InputPin::Valid, 0, Width::BIT);
         let last = netlist.pin("last", InputPin::Last, 0, Width::BIT);
+        let lanes = design.layout.lanes();
         let lane = |lane| {
+            netlist.here.lane = (lanes > 1).then_some(lane);
             let field = |(index, port): (usize, &Port)| {
-                let name = lane_name(design, lane, &port.name);
-                netlist.pin(
-                    &name,
-                    InputPin::Data,
-                    layout.offset(lane, index),
-                    port.format.width,
-                )
+                let (offset, width) = (layout.offset(lane, index), port.format.width);
+                netlist.pin(&port.name, InputPin::Data, offset, width)
             };
             design.inputs.iter().enumerate().map(field).collect()
         };
+        let values = (0..lanes).map(lane).collect();
         Self {
             valid,
             last,
-            values: (0..design.layout.lanes()).map(lane).collect(),
+            values,
         }
     }
 }
 
 impl Exit {
     fn build(&self, netlist: &mut Netlist, layout: &BeatLayout, slots: usize) {
-        netlist.section(
-            "exit",
-            "Results, with their slot in the result buffer".into(),
-        );
         let bits = slots.ilog2();
         let tag = self
             .tag
@@ -189,20 +192,62 @@ impl Exit {
 }
 
 impl Lowering<'_> {
-    fn begin_stage(&mut self, stage: usize) {
-        self.netlist.enter_stage(Some(stage));
-        let stage = &self.design.stages[stage];
-        let heading = format!(
-            "Stage {}: one beat every {} cycle(s)",
-            stage.name, stage.interval
-        );
-        self.netlist.section(&stage.name, heading);
+    /// Enters a stage's block, and gives it.
+    fn begin_stage(&mut self, stage: usize) -> BlockId {
+        let block = self.places.stage(&mut self.netlist.blocks, stage);
+        self.netlist.enter(block);
+        block
+    }
+
+    /// An empty flow in the current block.
+    fn flow(&self) -> Flow {
+        let mut flow = self.blank.nested();
+        flow.here = self.netlist.here;
+        flow
+    }
+
+    /// The cells that follow belong with this node.
+    fn visit(&mut self, flow: &mut Flow, lane: &Lane, id: NodeId) {
+        let (blocks, node) = (&mut self.netlist.blocks, self.design.node(id));
+        let block = (self.places).of(blocks, node.stage, lane.index, node.block);
+        self.netlist.enter(block);
+        flow.here = self.netlist.here;
+    }
+
+    fn memory(&mut self, table: usize, word: usize, lane: usize) -> MemoryId {
+        let (netlist, own) = (&mut self.netlist, &self.design.tables[table]);
+        if own.kind != TableKind::Constant {
+            return self.storage.memory(table, word, lane);
+        }
+        *self.constants.entry(table).or_insert_with(|| {
+            let rom = netlist.memory("rows", own.words[0].format.width, own.rows);
+            netlist.memories[rom.0].constants = own.words[0].constants.clone();
+            rom
+        })
+    }
+
+    /// Constant tables go where they are read.
+    fn house_constants(&mut self) {
+        let readers = self.netlist.readers();
+        let Netlist {
+            blocks, memories, ..
+        } = &mut self.netlist;
+        for (&table, memory) in &self.constants {
+            let (Some(parent), name) = (readers[memory.0], &self.design.tables[table].name) else {
+                continue;
+            };
+            let sentence = format!("The constants `{name}`, and their read ports");
+            let block = blocks.child(parent, &format!("{name}_rom{table}"), &sentence);
+            blocks[block].module = format!("rom_{name}");
+            memories[memory.0].place = blocks.place(block);
+        }
     }
 
     /// Lists a stage's nodes. The lane already holds its inputs, state and neighbours.
     fn list_nodes(&mut self, flow: &mut Flow, stage: usize, lane: &mut Lane) {
-        let shared = self.share_formulas(flow, stage);
+        let (shared, outer) = (self.share_formulas(flow, stage), flow.here);
         for (id, node) in self.design.stage_nodes(stage) {
+            self.visit(flow, lane, id);
             match shared.get(&id) {
                 Some(Shared::Root(..)) => self.use_unit(flow, lane, &shared[&id]),
                 Some(Shared::FlagOf(root)) => self.use_unit(flow, lane, &shared[root]),
@@ -217,21 +262,17 @@ impl Lowering<'_> {
                 .iter()
                 .map(|&id| self.cell(flow, lane, id))
                 .collect();
-            let name = lane_name(self.design, lane.index, &node.name);
+            let name = &node.name;
             let cell = match node.source {
                 Source::Apply(op) => {
-                    flow.apply(&mut self.netlist, &name, op, &operands, node.width())
+                    flow.apply(&mut self.netlist, name, op, &operands, node.width())
                 }
                 Source::Read { table, word } => match self.storage.setting(table, word) {
                     Some(register) => flow.steady(&self.netlist, register),
                     None => {
                         let row = operands.first().copied().unwrap_or(lane.place);
-                        flow.read(
-                            &self.netlist,
-                            &name,
-                            self.storage.memory(table, word, lane.index),
-                            row,
-                        )
+                        let memory = self.memory(table, word, lane.index);
+                        flow.read(&self.netlist, name, memory, row)
                     }
                 },
                 _ => unreachable!("the lane holds every other source"),
@@ -239,11 +280,17 @@ impl Lowering<'_> {
             lane.cells.insert(id, cell);
         }
         for (id, node) in self.design.stage_nodes(stage) {
-            if let Some(&cell) = lane.cells.get(&id).filter(|_| node.is_named) {
-                let name = lane_name(self.design, lane.index, &node.name);
-                flow.named.push((name, cell));
-            }
+            let Some(&cell) = lane.cells.get(&id) else {
+                continue;
+            };
+            flow.set_fraction(cell, node.fraction);
+            let name = match self.design.layout.lanes() {
+                1 => node.name.clone(),
+                _ => format!("lane{}_{}", lane.index, node.name),
+            };
+            flow.named.extend(node.is_named.then_some((name, cell)));
         }
+        (flow.here, self.netlist.here) = (outer, outer);
     }
 
     /// Lists the root of a formula, and its flag.
@@ -259,7 +306,8 @@ impl Lowering<'_> {
             .iter()
             .map(|&id| self.cell(flow, lane, id))
             .collect();
-        let both = flow.use_unit(&self.design.node(member.root).name, *unit, &inputs);
+        let name = format!("{}_q", self.design.node(member.root).name);
+        let both = flow.use_unit(&name, *unit, &inputs);
         for (id, low) in [(member.root, member.flag.is_some().into())]
             .into_iter()
             .chain(member.flag.map(|flag| (flag, 0)))
@@ -288,6 +336,7 @@ impl Lowering<'_> {
             Source::Constant(value) => flow.constant(&mut self.netlist, value),
             _ => flow.read(&self.netlist, &node.name, self.kept[&id], lane.place),
         };
+        flow.set_fraction(cell, node.fraction);
         lane.cells.insert(id, cell);
         cell
     }
@@ -303,6 +352,8 @@ impl Lowering<'_> {
     ) -> Pipeline {
         let first = self.netlist.nets.len();
         let pipeline = Pipeline::build(&mut self.netlist, &mut self.phases, flow, outputs, rhythm);
+        let block = self.netlist.here.block;
+        self.netlist.blocks[block].cycles = Some([0, pipeline.latency + extra]);
         let is_multiplier = |net: &&Net| matches!(net.driver, Driver::Logic(Op::Multiply, _));
         self.stages.push(StageTiming {
             name: self.design.stages[stage].name.clone(),
@@ -314,13 +365,5 @@ impl Lowering<'_> {
                 .count(),
         });
         pipeline
-    }
-}
-
-fn lane_name(design: &Design, lane: usize, name: &str) -> String {
-    if design.layout.lanes() == 1 {
-        name.into()
-    } else {
-        format!("lane{lane}_{name}")
     }
 }

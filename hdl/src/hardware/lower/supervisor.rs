@@ -7,7 +7,7 @@
 use super::control::Storage;
 use super::{Entry, Exit};
 use crate::design::address_map::{COUNTER_BITS, SNAPSHOT, STATE, SWAP, counter_address};
-use crate::hardware::netlist::{InputPin, NetId, Netlist, OutputPin};
+use crate::hardware::netlist::{Blocks, InputPin, NetId, Netlist, OutputPin};
 use crate::{Design, Op, Width};
 
 /// Keeps the port closed until there are tables and during a swap, and gives what the control port can read.
@@ -18,7 +18,8 @@ pub(super) fn supervise(
     (entry, exit): (&Entry, &Exit),
     slots: usize,
 ) -> Vec<(u32, NetId)> {
-    netlist.section("swap", "Swapping the banks".into());
+    let sentence = "Swaps the banks between two events, once the engine is empty";
+    netlist.open(Blocks::ROOT, "swap", sentence);
     let banks = &storage.banks;
     let is_unloaded = netlist.not("is_unloaded", banks.is_loaded);
     let closes = netlist.any("closes_port", &[banks.is_pending, is_unloaded]);
@@ -41,7 +42,8 @@ pub(super) fn supervise(
     let zero = netlist.constant(0);
     let mut readable = vec![(SWAP, banks.is_pending), (SNAPSHOT, zero), (STATE, state)];
 
-    netlist.section("counter", "Counters".into());
+    let sentence = "Counts the results, and holds the last snapshot of the counts";
+    netlist.open(Blocks::ROOT, "counters", sentence);
     let mut steps = vec![
         ("beats", exit.valid),
         (

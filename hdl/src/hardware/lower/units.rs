@@ -23,7 +23,6 @@ type Known = (CellId, Range);
 struct Builder<'a, 'd> {
     lowering: &'a mut Lowering<'d>,
     flow: Flow,
-    name: String,
     inputs: std::vec::IntoIter<Known>,
 }
 
@@ -56,18 +55,17 @@ impl Lowering<'_> {
                 .map(|member| design.node(node(member)).range)
                 .reduce(Range::union)
         };
-        let name = format!("{}_unit", design.node(members[0].root).name);
         let ranges: Vec<_> = (0..members[0].inputs.len())
             .map(|n| widest(&|member| member.inputs[n]))
             .collect::<Option<_>>()?;
         let inputs: Vec<_> = ranges
             .into_iter()
-            .map(|range| (flow.input(&name, range.width()), range))
+            .enumerate()
+            .map(|(n, range)| (flow.input(&format!("in{n}"), range.width()), range))
             .collect();
         let mut builder = Builder {
             lowering: self,
             flow,
-            name,
             inputs: inputs.into_iter(),
         };
         let result = match (formula, members[0].flag) {
@@ -82,8 +80,9 @@ impl Lowering<'_> {
             }
             _ => builder.build(formula)?,
         };
-        let latency = Pipeline::latency_of(&builder.flow, result.0);
-        Some(outer.add_unit(builder.flow, result.0, latency))
+        let flow = builder.flow;
+        let latency = Pipeline::latency_of(&flow, result.0, &self.netlist.blocks);
+        Some(outer.add_unit(flow, result.0, latency))
     }
 }
 
@@ -98,10 +97,10 @@ impl Builder<'_, '_> {
     fn apply(&mut self, op: Op, operands: &[Known]) -> Option<Known> {
         let (cells, ranges): (Vec<_>, Vec<_>) = operands.iter().copied().unzip();
         let range = Some(op.range(&ranges)).filter(|range| range.width().is_valid())?;
-        let name = format!("{}_{}", self.name, op.mnemonic());
+        let name = op.mnemonic();
         Some((
             self.flow
-                .apply(&mut self.lowering.netlist, &name, op, &cells, range.width()),
+                .apply(&mut self.lowering.netlist, name, op, &cells, range.width()),
             range,
         ))
     }
@@ -118,14 +117,11 @@ impl Builder<'_, '_> {
             Formula::Input => self.inputs.next(),
             Formula::Constant(value) => Some(self.constant(*value)),
             Formula::Read { table, word, row } => {
-                let (row, memory) = (
-                    self.build(row)?,
-                    self.lowering.storage.memory(*table, *word, 0),
-                );
+                let (row, memory) = (self.build(row)?, self.lowering.memory(*table, *word, 0));
                 let width: Width = self.lowering.netlist.memories[memory.0].width;
+                let name = &self.lowering.design.tables[*table].words[*word].name;
                 Some((
-                    self.flow
-                        .read(&self.lowering.netlist, &self.name, memory, row.0),
+                    self.flow.read(&self.lowering.netlist, name, memory, row.0),
                     width.into(),
                 ))
             }

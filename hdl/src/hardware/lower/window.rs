@@ -6,7 +6,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use crate::hardware::netlist::{MemoryId, NetId, Netlist};
+use crate::hardware::netlist::{BlockId, MemoryId, NetId, Netlist};
 use crate::{Design, NodeId, Offset, Op, Source, Width};
 
 /// Cycles from a beat to its window, beyond the lines that it looks ahead.
@@ -66,10 +66,11 @@ struct Step {
 }
 
 impl Window {
+    /// `lanes` are the blocks of the stage's lanes.
     pub fn build(
         netlist: &mut Netlist,
         design: &Design,
-        stage: usize,
+        (stage, lanes): (usize, &[BlockId]),
         line: &Line,
         beat: &Beat,
     ) -> Self {
@@ -82,6 +83,8 @@ impl Window {
             }
         }
         let deepest = depths.values().copied().fold(ahead as usize, usize::max);
+        let sentence = "Steps the line buffers, and drains them after a frame";
+        let control = netlist.open(netlist.here.block, "window", sentence);
         let step = Step::build(netlist, line, beat, ahead as usize, deepest);
 
         let has_centre = netlist.all(
@@ -106,8 +109,10 @@ impl Window {
         for (id, depth) in depths {
             let mut beats = vec![[const { Vec::new() }; 3]; depth + 1];
             for (lane, &value) in beat.values[&id].iter().enumerate() {
-                let name = format!("lane{lane}_{}", design.node(id).name);
-                let column = step.column(netlist, line, &name, beat.valid, value, depth);
+                let sentence = "One lane's cells in the last few lines";
+                netlist.open(lanes[lane], "lines", sentence);
+                let name = &design.node(id).name;
+                let column = step.column(netlist, line, name, beat.valid, value, depth);
                 for (back, cell) in column.into_iter().enumerate() {
                     let name = |part: &str| format!("{name}_back{back}_{part}");
                     let next = netlist.register(&name("next"), cell, None);
@@ -125,6 +130,7 @@ impl Window {
                     .map(|(beats, back)| ((id, ahead - back), beats.concat())),
             );
         }
+        netlist.enter(control);
         Self {
             valid: netlist.all("window_is_valid", &[shift, centre_valid]),
             last,

@@ -1,6 +1,6 @@
 //! Adds registers, counters and memories to a netlist.
 
-use super::{Driver, InputPin, Memory, MemoryId, NetId, Netlist, RamStyle, Write};
+use super::{BlockId, Driver, InputPin, Memory, MemoryId, NetId, Netlist, RamStyle, Write};
 use crate::{Op, Width};
 
 impl Netlist {
@@ -38,7 +38,8 @@ impl Netlist {
         if let Driver::Read { memory, .. } = self.nets[net.0].driver
             && let Some(bank) = self.memories[memory.0].bank
         {
-            source = self.banked(source, bank);
+            let block = self.memories[memory.0].place.block;
+            source = self.within(block, |netlist| netlist.banked(source, bank));
         }
         let when = when.filter(|&when| self.value(when) != Some(1));
         match &mut self.nets[net.0].driver {
@@ -77,7 +78,7 @@ impl Netlist {
 
     /// Makes the register `count` go up on each `step`, or back to 0 if `restart` holds.
     pub fn count_until(&mut self, count: NetId, restart: NetId, step: NetId) {
-        let name = self.local_name(count);
+        let name = self.nets[count.0].name.clone();
         let (zero, one) = (self.constant(0), self.constant(1));
         let mut next = self.logic_as(
             &format!("{name}_up"),
@@ -92,15 +93,15 @@ impl Netlist {
     }
 
     pub fn memory(&mut self, name: &str, width: Width, rows: usize) -> MemoryId {
-        let name = self.unique_name(name);
         self.memories.push(Memory {
-            name,
+            name: name.into(),
             width,
             rows,
             constants: Vec::new(),
             write: None,
             bank: None,
             style: RamStyle::Any,
+            place: self.here,
         });
         MemoryId(self.memories.len() - 1)
     }
@@ -136,16 +137,25 @@ impl Netlist {
 
     /// A row's address in one of two banks.
     pub fn banked(&mut self, row: NetId, bank: NetId) -> NetId {
-        if let Some(&address) = self.banked_rows.get(&(row, bank)) {
+        let key = (row, bank, self.here.block);
+        if let Some(&address) = self.banked_rows.get(&key) {
             return address;
         }
-        let address = self.concatenate(&format!("{}_in_bank", self.local_name(row)), row, bank, 1);
-        self.banked_rows.insert((row, bank), address);
+        let name = format!("{}_in_bank", self.nets[row.0].name);
+        let address = self.concatenate(&name, row, bank, 1);
+        self.banked_rows.insert(key, address);
         address
     }
 
-    fn local_name(&self, net: NetId) -> String {
-        let name = &self.nets[net.0].name;
-        name.strip_prefix(&self.prefix).unwrap_or(name).into()
+    /// For each memory, the innermost block that holds all who read it.
+    pub fn readers(&self) -> Vec<Option<BlockId>> {
+        let mut readers = vec![None; self.memories.len()];
+        for net in &self.nets {
+            if let Driver::Read { memory, .. } = net.driver {
+                let others = readers[memory.0].unwrap_or(net.place.block);
+                readers[memory.0] = Some(self.blocks.common(others, net.place.block));
+            }
+        }
+        readers
     }
 }

@@ -1,9 +1,12 @@
 //! Wires, registers and memories: what is printed as Verilog and what the built-in simulator clocks.
 
+mod blocks;
 mod clocked;
 mod logic;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
+
+pub(crate) use blocks::{Block, BlockId, Blocks, Place};
 
 use crate::range::Range;
 use crate::{Op, Width};
@@ -41,6 +44,40 @@ pub(crate) enum OutputPin {
     WriteFailed,
     ReadData,
     ReadFailed,
+}
+
+impl InputPin {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Valid => "in_valid",
+            Self::Last => "in_last",
+            Self::Drained => "in_drained",
+            Self::Data => "in_data",
+            Self::Write => "write",
+            Self::WriteAddress => "write_address",
+            Self::WriteData => "write_data",
+            Self::WriteIsWhole => "write_is_whole",
+            Self::ReadAddress => "read_address",
+        }
+    }
+}
+
+impl OutputPin {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Ready => "in_ready",
+            Self::Close => "in_close",
+            Self::Valid => "out_valid",
+            Self::Last => "out_last",
+            Self::Slot => "out_slot",
+            Self::Lap => "out_lap",
+            Self::Data => "out_data",
+            Self::Written => "written",
+            Self::WriteFailed => "write_failed",
+            Self::ReadData => "read_data",
+            Self::ReadFailed => "read_failed",
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -85,7 +122,10 @@ impl Driver {
 pub(crate) struct Net {
     pub name: String,
     pub width: Width,
+    /// The binary point of the kernel's value that it carries.
+    pub fraction: Option<i32>,
     pub driver: Driver,
+    pub place: Place,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -105,6 +145,8 @@ pub(crate) struct Memory {
     /// If it has two banks, the lowest address bit of every read.
     pub bank: Option<NetId>,
     pub style: RamStyle,
+    /// Its reads are printed there too, wherever they were asked for.
+    pub place: Place,
 }
 
 /// A memory of no more rows fits look-up tables without a multiplexer behind them.
@@ -153,39 +195,52 @@ pub(crate) struct Netlist {
     pub outputs: Vec<Output>,
     /// Registers that outlast a reset, and are 0 when the device is configured.
     pub lasting: Vec<NetId>,
-    /// The first net of each part, with the heading that it is printed under.
-    pub sections: Vec<(NetId, String)>,
+    /// The registers in which units take their operands.
+    pub unit_operands: BTreeSet<NetId>,
     /// The nets of the values that the kernel named, by stage.
     pub named: Vec<(usize, String, NetId)>,
-    /// Where the nets of a stage, or of none, begin.
-    stages: Vec<(NetId, Option<usize>)>,
-    prefix: String,
-    uses_of_name: HashMap<String, usize>,
+    pub blocks: Blocks,
+    /// Where new nets go.
+    pub here: Place,
     constants: HashMap<i64, NetId>,
-    banked_rows: HashMap<(NetId, NetId), NetId>,
+    banked_rows: HashMap<(NetId, NetId, BlockId), NetId>,
 }
 
 impl Netlist {
-    /// Starts a part whose names begin with `prefix`.
-    pub fn section(&mut self, prefix: &str, heading: String) {
-        self.prefix = prefix.into();
-        self.sections.push((NetId(self.nets.len()), heading));
+    pub fn enter(&mut self, block: BlockId) {
+        self.here = self.blocks.place(block);
     }
 
-    /// The nets that follow are counted with this stage.
-    pub fn enter_stage(&mut self, stage: Option<usize>) {
-        self.stages.push((NetId(self.nets.len()), stage));
+    /// Enters a child of `parent`, and gives it.
+    #[track_caller]
+    pub fn open(&mut self, parent: BlockId, name: &str, sentence: &str) -> BlockId {
+        let block = self.blocks.child(parent, name, sentence);
+        self.enter(block);
+        block
     }
 
-    /// Notes that `net` carries a named value of the current stage.
-    pub fn name(&mut self, name: &str, net: NetId) {
-        let stage = self.stages.last().and_then(|&(_, stage)| stage);
-        self.named
-            .extend(stage.map(|stage| (stage, name.into(), net)));
+    /// Builds something in another block, and comes back.
+    pub fn within<T>(&mut self, block: BlockId, build: impl FnOnce(&mut Self) -> T) -> T {
+        let before = self.here;
+        self.enter(block);
+        let built = build(self);
+        self.here = before;
+        built
     }
 
-    pub fn stage_of(&self, net: NetId) -> Option<usize> {
-        self.stages.iter().rfind(|(first, _)| *first <= net)?.1
+    pub fn block_of(&self, net: NetId) -> &Block {
+        &self.blocks[self.nets[net.0].place.block]
+    }
+
+    /// Whether it only picks and moves the bits of another net.
+    pub fn is_wiring(&self, net: NetId) -> bool {
+        match &self.nets[net.0].driver {
+            Driver::Logic(Op::Wrap(_), _) => true,
+            Driver::Logic(Op::ShiftLeft(_) | Op::ShiftRight, operands) => {
+                self.value(operands[1]).is_some()
+            }
+            _ => false,
+        }
     }
 
     pub fn width(&self, net: NetId) -> Width {
@@ -205,7 +260,9 @@ impl Netlist {
             self.nets.push(Net {
                 name: String::new(),
                 width,
+                fraction: None,
                 driver,
+                place: Place::default(),
             });
             NetId(self.nets.len() - 1)
         })
@@ -244,30 +301,15 @@ impl Netlist {
         (nets, memories)
     }
 
+    /// Names need not differ: the printer numbers those that meet in a module.
     pub fn add(&mut self, name: &str, width: Width, driver: Driver) -> NetId {
-        let name = self.unique_name(name);
         self.nets.push(Net {
-            name,
+            name: name.into(),
             width,
+            fraction: None,
             driver,
+            place: self.here,
         });
         NetId(self.nets.len() - 1)
-    }
-
-    /// A legal identifier. The prefix keeps it clear of keywords, and a number of earlier names.
-    fn unique_name(&mut self, name: &str) -> String {
-        let whole = format!("{}_{name}", self.prefix);
-        let parts = whole
-            .split(|c: char| !c.is_ascii_alphanumeric())
-            .filter(|part| !part.is_empty());
-        let base = parts.collect::<Vec<_>>().join("_");
-        let mut name = base.clone();
-        while self.uses_of_name.contains_key(&name) {
-            let uses = self.uses_of_name.entry(base.clone()).or_default();
-            *uses += 1;
-            name = format!("{base}_n{uses}");
-        }
-        self.uses_of_name.insert(name.clone(), 0);
-        name
     }
 }

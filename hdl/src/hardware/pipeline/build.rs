@@ -1,12 +1,12 @@
 //! Turns a schedule into operators, registers and delay lines. The pipeline never stalls.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use super::cell::{CellId, Work};
-use super::flow::Flow;
+use super::cell::{CellId, UnitId, Work};
+use super::flow::{Flow, Unit};
 use super::phases::Phases;
 use super::schedule::Schedule;
-use crate::hardware::netlist::{NetId, Netlist};
+use crate::hardware::netlist::{BlockId, Blocks, NetId, Netlist};
 use crate::{Op, Width};
 
 /// A value that waits for this many items or more does so in a memory.
@@ -20,6 +20,14 @@ pub(crate) struct Rhythm {
     pub phase: u32,
     /// Its outputs, one cycle later, are its inputs again.
     pub is_ring: bool,
+}
+
+impl Rhythm {
+    pub const EVERY_CYCLE: Self = Self {
+        interval: 1,
+        phase: 0,
+        is_ring: false,
+    };
 }
 
 pub(crate) struct Pipeline {
@@ -47,8 +55,8 @@ struct Assembler<'a> {
 
 impl Pipeline {
     /// Of a flow that takes new inputs every cycle.
-    pub fn latency_of(flow: &Flow, result: CellId) -> u32 {
-        Schedule::new(flow, &[result], 1).end()
+    pub fn latency_of(flow: &Flow, result: CellId, blocks: &Blocks) -> u32 {
+        Schedule::new(flow, &[result], 1, blocks).end()
     }
 
     pub fn build(
@@ -58,7 +66,7 @@ impl Pipeline {
         outputs: &[CellId],
         rhythm: Rhythm,
     ) -> Self {
-        let schedule = Schedule::new(flow, outputs, rhythm.interval);
+        let schedule = Schedule::new(flow, outputs, rhythm.interval, &netlist.blocks);
         let latency = match schedule.end() {
             end if rhythm.is_ring => (end + 1).next_multiple_of(rhythm.interval) - 1,
             end => end,
@@ -71,10 +79,13 @@ impl Pipeline {
             rhythm,
             taps: Vec::new(),
         };
+        let outer = assembler.netlist.here;
         assembler.add_cells(outputs, latency);
-        for (name, cell) in &flow.named {
+        assembler.netlist.here = outer;
+        let stage = assembler.netlist.blocks[outer.block].stage;
+        for ((name, cell), stage) in flow.named.iter().zip(stage.into_iter().cycle()) {
             let net = assembler.taps[*cell][&0];
-            assembler.netlist.name(name, net);
+            assembler.netlist.named.push((stage, name.clone(), net));
         }
         Self {
             latency,
@@ -89,34 +100,58 @@ impl Pipeline {
 impl Assembler<'_> {
     fn add_cells(&mut self, outputs: &[CellId], end: u32) {
         let cells = &self.flow.cells;
-        let mut waits = vec![BTreeSet::new(); cells.len()];
-        let uses = cells.iter().zip(&self.schedule.start);
-        let uses = uses
-            .flat_map(|(cell, &start)| cell.operands.iter().map(move |&operand| (operand, start)));
-        for (cell, cycle) in uses.chain(outputs.iter().map(|&cell| (cell, end))) {
-            waits[cell].insert(self.wait(cell, cycle));
-        }
         let groups = std::mem::take(&mut self.schedule.operators);
         let mut group_of = vec![None; cells.len()];
+        // Where each cell takes its operands: a shared operator lies in its cells' common block.
+        let mut sites = Vec::from_iter(cells.iter().map(|cell| cell.place.block));
+        let blocks = &self.netlist.blocks;
         for (index, group) in groups.iter().enumerate() {
-            group.iter().for_each(|&cell| group_of[cell] = Some(index));
+            let common = |site, &cell: &CellId| blocks.common(site, sites[cell]);
+            let site = group.iter().fold(sites[group[0]], common);
+            for &cell in group {
+                (group_of[cell], sites[cell]) = (Some(index), site);
+            }
+        }
+        let mut waits = vec![BTreeMap::new(); cells.len()];
+        let uses = (0..cells.len()).flat_map(|user| {
+            let (start, site) = (self.schedule.start[user], sites[user]);
+            (cells[user].operands.iter()).map(move |&operand| (operand, start, site))
+        });
+        let ends = outputs
+            .iter()
+            .map(|&cell| (cell, end, self.netlist.here.block));
+        for (cell, cycle, site) in uses.chain(ends) {
+            let users = waits[cell].entry(self.wait(cell, cycle)).or_insert(site);
+            *users = blocks.common(*users, site);
         }
         let mut operators = vec![None; groups.len()];
         for (id, cell) in cells.iter().enumerate() {
-            let result = match group_of[id] {
-                Some(group) => {
-                    let operator =
-                        operators[group].get_or_insert_with(|| self.operator(&groups[group]));
-                    self.netlist.resize(&cell.name, operator.result, cell.width)
-                }
+            self.netlist.enter(sites[id]);
+            let operator = group_of[id].map(|group| {
+                &*operators[group].get_or_insert_with(|| self.operator(group, &groups[group]))
+            });
+            self.netlist.here = cell.place;
+            let result = match operator {
+                Some(operator) => self.netlist.resize(&cell.name, operator.result, cell.width),
                 None => self.unshared(id),
             };
             let taps = self.delay_line(id, result, &waits[id]);
+            let is_shared = group_of[id].is_some_and(|group| groups[group].len() > 1);
+            for (_, net) in taps.range(u32::from(is_shared)..) {
+                let fraction = &mut self.netlist.nets[net.0].fraction;
+                *fraction = fraction.or(cell.fraction);
+            }
             self.taps.push(taps);
+            if !cell.operands.is_empty() {
+                let cycles = [self.schedule.start[id], self.schedule.ready(id)];
+                self.netlist.blocks.work_in(cell.place.block, cycles);
+            }
         }
         for (group, operator) in groups.iter().zip(operators.iter().flatten()) {
+            self.netlist.enter(sites[group[0]]);
             for (index, &input) in operator.inputs.iter().enumerate() {
-                let choice = self.choice(group, index);
+                let name = format!("{}_turn", self.netlist.nets[input.0].name);
+                let choice = self.choice(&name, group, index);
                 self.netlist.connect(input, choice, None);
             }
         }
@@ -165,7 +200,7 @@ impl Assembler<'_> {
         }
     }
 
-    fn operator(&mut self, group: &[CellId]) -> Operator {
+    fn operator(&mut self, number: usize, group: &[CellId]) -> Operator {
         let cells = &self.flow.cells;
         let first = &cells[group[0]];
         let widest = |width_of: &dyn Fn(CellId) -> Width| {
@@ -177,46 +212,16 @@ impl Assembler<'_> {
         let operand = |index: usize| widest(&|cell| cells[cells[cell].operands[index]].width);
         let name = |kind: &str, part: &str| match group {
             [_] => format!("{}_{part}", first.name),
-            _ => format!("shared_{kind}_{}_{part}", group[0]),
+            _ => format!("{kind}{number}_{part}"),
         };
         let netlist = &mut *self.netlist;
-        match first.work {
+        let (inputs, result) = match first.work {
             Work::Read { memory, .. } => {
                 let unconnected = netlist.constant(0);
-                let name = if group.len() == 1 {
-                    first.name.clone()
-                } else {
-                    name("port", "q")
-                };
-                let result = netlist.read(&name, memory, unconnected, None);
-                Operator {
-                    inputs: vec![result],
-                    result,
-                }
+                let result = netlist.read(&first.name, memory, unconnected, None);
+                (vec![result], result)
             }
-            Work::Unit { unit, .. } => {
-                let (mut flow, result) = (
-                    self.flow.units[unit].flow.clone(),
-                    self.flow.units[unit].result,
-                );
-                let mut inputs = Vec::new();
-                for cell in &mut flow.cells[..first.operands.len()] {
-                    let net = netlist.state(&format!("{}_in", cell.name), cell.width, None);
-                    cell.work = Work::Arrive {
-                        net,
-                        is_control: false,
-                    };
-                    inputs.push(net);
-                }
-                let rhythm = Rhythm {
-                    interval: 1,
-                    phase: 0,
-                    is_ring: false,
-                };
-                let result =
-                    Pipeline::build(netlist, self.phases, &flow, &[result], rhythm).outputs[0];
-                Operator { inputs, result }
-            }
+            Work::Unit { unit, .. } => self.unit(number, unit, group),
             Work::Logic(op) => {
                 let inputs = [(0, "a"), (1, "by")]
                     .map(|(i, part)| netlist.state(&name("shift", part), operand(i), None));
@@ -226,10 +231,8 @@ impl Assembler<'_> {
                 } else {
                     Op::ShiftLeft(width)
                 };
-                Operator {
-                    inputs: inputs.into(),
-                    result: netlist.logic_as(&name("shift", "q"), op, &inputs, width),
-                }
+                let result = netlist.logic_as(&name("shift", "q"), op, &inputs, width);
+                (inputs.into(), result)
             }
             // Registers before and after the product are the form that packs into a DSP slice.
             _ => {
@@ -238,16 +241,45 @@ impl Assembler<'_> {
                     .map(|(i, part)| netlist.state(&name("mul", part), widths[i], None));
                 let width = Width::signed(widths[0].bits + widths[1].bits);
                 let product = netlist.logic_as(&name("mul", "m"), Op::Multiply, &inputs, width);
-                Operator {
-                    inputs: inputs.into(),
-                    result: netlist.register(&name("mul", "p"), product, None),
-                }
+                (
+                    inputs.into(),
+                    netlist.register(&name("mul", "p"), product, None),
+                )
             }
+        };
+        Operator { inputs, result }
+    }
+
+    /// One copy of a unit, in a block of its own. Gives its input registers and its result.
+    fn unit(&mut self, number: usize, unit: UnitId, group: &[CellId]) -> (Vec<NetId>, NetId) {
+        let (netlist, cells) = (&mut *self.netlist, &self.flow.cells);
+        let Unit {
+            mut flow,
+            result,
+            latency,
+        } = self.flow.units[unit].clone();
+        let sentence = "A formula that recurs, so that several values take turns on it";
+        let block = netlist.open(netlist.here.block, &format!("unit{number}"), sentence);
+        let own = &mut netlist.blocks[block];
+        (own.module, own.cycles) = ("unit".into(), Some([0, 1 + latency]));
+        own.turns = group.iter().map(|&cell| cells[cell].name.clone()).collect();
+        let mut inputs = Vec::new();
+        for cell in &mut flow.cells[..cells[group[0]].operands.len()] {
+            let net = netlist.state(&cell.name, cell.width, None);
+            cell.work = Work::Arrive {
+                net,
+                is_control: false,
+            };
+            inputs.push(net);
         }
+        netlist.unit_operands.extend(&inputs);
+        (flow.cells.iter_mut()).for_each(|cell| cell.place = netlist.here);
+        let pipeline = Pipeline::build(netlist, self.phases, &flow, &[result], Rhythm::EVERY_CYCLE);
+        (inputs, pipeline.outputs[0])
     }
 
     /// Operand `index` of whichever cell of the group has its turn, chosen by the phase's bits.
-    fn choice(&mut self, group: &[CellId], index: usize) -> NetId {
+    fn choice(&mut self, name: &str, group: &[CellId], index: usize) -> NetId {
         let Rhythm {
             interval, phase, ..
         } = self.rhythm;
@@ -257,12 +289,11 @@ impl Assembler<'_> {
             turns[((phase + start) % interval) as usize] =
                 Some(self.at(self.flow.cells[cell].operands[index], start));
         }
-        let name = format!("shared_{}_turn", group[0]);
         for bit in 0..turns.len().ilog2() {
             let join = |pair: &[Option<NetId>]| match *pair {
                 [Some(even), Some(odd)] => {
                     let is_odd = self.phases.phase_bit(self.netlist, interval, bit);
-                    Some(self.netlist.select(&name, is_odd, odd, even))
+                    Some(self.netlist.select(name, is_odd, odd, even))
                 }
                 _ => pair[0].or(pair[1]),
             };
@@ -271,11 +302,12 @@ impl Assembler<'_> {
         turns[0].expect("an operator has a cell")
     }
 
+    /// `waits` has the block that holds the users of each tap.
     fn delay_line(
         &mut self,
         id: CellId,
         result: NetId,
-        waits: &BTreeSet<u32>,
+        waits: &BTreeMap<u32, BlockId>,
     ) -> BTreeMap<u32, NetId> {
         let cell = &self.flow.cells[id];
         let is_control = matches!(
@@ -287,7 +319,14 @@ impl Assembler<'_> {
         );
         let mut taps = BTreeMap::from([(0, result)]);
         let (mut reached, mut net) = (0, result);
-        for &wait in waits.range(1..) {
+        for (&wait, &site) in waits.range(1..) {
+            // Once only one block needs the value, it waits there, so that one net leads there and not many.
+            let (blocks, here) = (&self.netlist.blocks, self.netlist.here);
+            let users =
+                (waits.range(wait..)).fold(site, |users, (_, &site)| blocks.common(users, site));
+            if blocks.common(users, here.block) != users && blocks.place(users).lane == here.lane {
+                self.netlist.enter(users);
+            }
             let enable = self.pulse(self.schedule.ready(id));
             let name = |wait: u32| format!("{}_d{wait}", cell.name);
             if wait - reached >= SHORTEST_MEMORY_WAIT && !is_control {

@@ -1,6 +1,6 @@
 //! A piece of a stage's work that fits one clock cycle.
 
-use crate::hardware::netlist::{MemoryId, NetId};
+use crate::hardware::netlist::{MemoryId, NetId, Place};
 use crate::{Op, Width};
 
 pub(crate) type CellId = usize;
@@ -37,6 +37,9 @@ pub(super) struct Cell {
     pub operands: Vec<CellId>,
     pub width: Width,
     pub name: String,
+    pub place: Place,
+    /// The binary point, if it gives a value of the kernel's.
+    pub fraction: Option<i32>,
     /// The delay of its logic, in the units of [`super::timing`].
     pub delay: u32,
 }

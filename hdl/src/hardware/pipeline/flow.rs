@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::cell::{Cell, CellId, UnitId, Work};
 use super::timing;
-use crate::hardware::netlist::{MemoryId, NetId, Netlist};
+use crate::hardware::netlist::{MemoryId, NetId, Netlist, Place};
 use crate::range::Range;
 use crate::{Op, Width};
 
@@ -19,6 +19,10 @@ pub(crate) struct Flow {
     applied: HashMap<(Op, Vec<CellId>, Width), CellId>,
     /// The cells of the values that the kernel named.
     pub named: Vec<(String, CellId)>,
+    /// Where new cells go.
+    pub here: Place,
+    /// How often each lane has used each name.
+    names: HashMap<(Option<usize>, String), usize>,
     /// The delay that a clock cycle holds.
     pub(super) cycle: u32,
     /// The wider signed operand of one DSP slice.
@@ -30,7 +34,7 @@ pub(crate) struct Flow {
 pub(super) struct Unit {
     pub flow: Flow,
     pub result: CellId,
-    latency: u32,
+    pub latency: u32,
 }
 
 impl Flow {
@@ -40,6 +44,8 @@ impl Flow {
             units: Vec::new(),
             applied: HashMap::new(),
             named: Vec::new(),
+            here: Place::default(),
+            names: HashMap::new(),
             cycle,
             wide_operand,
         }
@@ -63,7 +69,8 @@ impl Flow {
         )
     }
 
-    pub fn add_unit(&mut self, flow: Self, result: CellId, latency: u32) -> UnitId {
+    pub fn add_unit(&mut self, mut flow: Self, result: CellId, latency: u32) -> UnitId {
+        flow.cells[result].name = "result".into();
         self.units.push(Unit {
             flow,
             result,
@@ -268,14 +275,25 @@ impl Flow {
     }
 
     fn add(&mut self, name: &str, work: Work, operands: &[CellId], width: Width) -> CellId {
+        let uses = self.names.entry((self.here.lane, name.into())).or_default();
+        let name = match std::mem::replace(uses, *uses + 1) {
+            0 => name.into(),
+            earlier => format!("{name}_n{earlier}"),
+        };
         self.cells.push(Cell {
             work,
             operands: operands.to_vec(),
             width,
-            name: name.into(),
+            name,
+            place: self.here,
+            fraction: None,
             delay: 0,
         });
         self.cells.len() - 1
+    }
+
+    pub fn set_fraction(&mut self, cell: CellId, fraction: i32) {
+        self.cells[cell].fraction.get_or_insert(fraction);
     }
 
     pub(super) fn is_steady(&self, cell: CellId) -> bool {

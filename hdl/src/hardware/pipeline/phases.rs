@@ -2,18 +2,28 @@
 
 use std::collections::HashMap;
 
-use crate::hardware::netlist::{NetId, Netlist};
+use crate::hardware::netlist::{BlockId, NetId, Netlist};
 use crate::{Op, Width};
 
-/// Each counter is made once, when it is first needed.
+/// Each is made once, when it is first needed. `cycleN` counts cycles modulo N, and `beatN_of_I` whole
+/// intervals of I cycles.
 #[derive(Debug, Default)]
 pub(crate) struct Phases {
+    block: BlockId,
     counters: HashMap<(u32, u32), NetId>,
     pulses: HashMap<(u32, u32), NetId>,
-    bits: HashMap<(u32, u32), NetId>,
+    bits: HashMap<(u32, u32, BlockId), NetId>,
 }
 
 impl Phases {
+    pub fn new(netlist: &mut Netlist, parent: BlockId) -> Self {
+        let sentence = "The free-running counters that time shared operators and delay lines";
+        Self {
+            block: netlist.blocks.child(parent, "phases", sentence),
+            ..Self::default()
+        }
+    }
+
     /// The cycle's number modulo `interval`.
     fn phase(&mut self, netlist: &mut Netlist, interval: u32) -> NetId {
         self.rounds(netlist, 1, interval)
@@ -21,8 +31,8 @@ impl Phases {
 
     pub fn phase_bit(&mut self, netlist: &mut Netlist, interval: u32, bit: u32) -> NetId {
         let phase = self.phase(netlist, interval);
-        let slice = || netlist.slice(&format!("phase_of_{interval}_bit{bit}"), phase, bit, 1);
-        *self.bits.entry((interval, bit)).or_insert_with(slice)
+        let key = (interval, bit, netlist.here.block);
+        *(self.bits.entry(key)).or_insert_with(|| netlist.slice("phase_bit", phase, bit, 1))
     }
 
     /// High in the cycles whose phase is `cycle` modulo `interval`.
@@ -37,9 +47,12 @@ impl Phases {
         let name = format!("phase_{wanted}_of_{interval}");
         let phase = self.phase(netlist, interval);
         let before = (wanted + interval - 1) % interval;
-        let next = netlist.logic_with(&format!("{name}_next"), Op::Equal, phase, before.into());
-        let pulse = netlist.state(&name, Width::BIT, Some((wanted == 0).into()));
-        netlist.connect(pulse, next, None);
+        let pulse = netlist.within(self.block, |netlist| {
+            let next = netlist.logic_with(&format!("{name}_next"), Op::Equal, phase, before.into());
+            let pulse = netlist.state(&name, Width::BIT, Some((wanted == 0).into()));
+            netlist.connect(pulse, next, None);
+            pulse
+        });
         self.pulses.insert((interval, wanted), pulse);
         pulse
     }
@@ -49,16 +62,22 @@ impl Phases {
         if let Some(&counter) = self.counters.get(&(interval, modulus)) {
             return counter;
         }
-        let name = format!("count_{modulus}_by_{interval}");
+        let name = match interval {
+            1 => format!("cycle{modulus}"),
+            _ => format!("beat{modulus}_of_{interval}"),
+        };
         let step = self.pulse(netlist, interval, interval - 1);
-        let counter = netlist.state(&name, Width::to_index(modulus as usize), Some(0));
-        let at_end = netlist.logic_with(
-            &format!("{name}_end"),
-            Op::Equal,
-            counter,
-            i64::from(modulus) - 1,
-        );
-        netlist.count_until(counter, at_end, step);
+        let counter = netlist.within(self.block, |netlist| {
+            let counter = netlist.state(&name, Width::to_index(modulus as usize), Some(0));
+            let at_end = netlist.logic_with(
+                &format!("{name}_end"),
+                Op::Equal,
+                counter,
+                i64::from(modulus) - 1,
+            );
+            netlist.count_until(counter, at_end, step);
+            counter
+        });
         self.counters.insert((interval, modulus), counter);
         counter
     }

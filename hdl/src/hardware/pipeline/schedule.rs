@@ -4,13 +4,14 @@
 //! its users allow, and then back if its operands are wider than its result. With an interval of
 //! n, a cell in cycle t uses its operator in phase t mod n, and waits if that phase is full.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::cell::{Cell, CellId, UnitId, Work};
 use super::flow::Flow;
 use super::timing::Timing;
 use crate::Op;
-use crate::hardware::netlist::MemoryId;
+use crate::hardware::netlist::{Blocks, MemoryId};
 
 /// Cells of one class can share an operator. Adders are shared only inside a unit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -59,7 +60,7 @@ struct Scheduler<'a> {
 }
 
 impl Schedule {
-    pub fn new(flow: &Flow, outputs: &[CellId], interval: u32) -> Self {
+    pub fn new(flow: &Flow, outputs: &[CellId], interval: u32, blocks: &Blocks) -> Self {
         let scheduler = Scheduler::new(flow, interval);
         let earliest = scheduler.place(&vec![0; flow.cells.len()], false);
         let end = end_of(&earliest, &scheduler.timing);
@@ -67,7 +68,7 @@ impl Schedule {
         scheduler.pull_forward(&mut wishes, outputs, end);
         let start = scheduler.place(&wishes, true);
         Self {
-            operators: scheduler.bind(&start),
+            operators: scheduler.bind(&start, blocks),
             start,
             timing: scheduler.timing,
         }
@@ -247,18 +248,39 @@ impl<'a> Scheduler<'a> {
         }
     }
 
-    /// Groups cells of different phases and similar widths on one operator.
-    fn bind(&self, start: &[u32]) -> Vec<Vec<CellId>> {
-        let mut operators: Vec<Vec<CellId>> = Vec::new();
-        for cells in self.classes.values() {
-            let mut widest_first = cells.clone();
-            widest_first.sort_by_key(|&cell| std::cmp::Reverse(self.flow.cells[cell].width.bits));
-            let mut next_of_phase = vec![operators.len(); self.interval as usize];
-            for cell in widest_first {
-                let next = &mut next_of_phase[(start[cell] % self.interval) as usize];
-                operators.resize(operators.len().max(*next + 1), Vec::new());
-                operators[*next].push(cell);
-                *next += 1;
+    /// Groups cells of different phases and similar widths on one operator. A block first fills what
+    /// operators it can by itself, and hands the rest to its parent: that takes no more of them.
+    fn bind(&self, start: &[u32], blocks: &Blocks) -> Vec<Vec<CellId>> {
+        let (mut operators, cells) = (Vec::new(), &self.flow.cells);
+        for class in self.classes.values() {
+            let mut waiting: BTreeMap<_, Vec<_>> = BTreeMap::new();
+            for &cell in class {
+                (waiting.entry(cells[cell].place.block).or_default()).push(cell);
+            }
+            while let Some((block, mut own)) = waiting.pop_last() {
+                own.sort_by_key(|&cell| (Reverse(cells[cell].width.bits), cell));
+                let mut phases = vec![Vec::new(); self.interval as usize];
+                for cell in own {
+                    phases[(start[cell] % self.interval) as usize].push(cell);
+                }
+                let counts = phases.iter().map(Vec::len);
+                let count = if waiting.is_empty() {
+                    counts.max()
+                } else {
+                    counts.min()
+                };
+                let count = count.unwrap_or(0);
+                for n in 0..count {
+                    operators.push(
+                        phases
+                            .iter()
+                            .filter_map(|own| own.get(n).copied())
+                            .collect(),
+                    );
+                }
+                for &cell in phases.iter().flat_map(|own| own.iter().skip(count)) {
+                    waiting.entry(blocks[block].parent).or_default().push(cell);
+                }
             }
         }
         operators

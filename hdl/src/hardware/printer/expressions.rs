@@ -3,38 +3,108 @@
 //! Every operand is cut or extended in the text to the width that its operator needs, so none of
 //! Verilog's sizing rules decides a value.
 
+use std::collections::BTreeMap;
+
+use super::forms::{Bit, Form, Forms};
 use super::functions::bit_length_size;
-use super::{Printer, literal};
-use crate::hardware::netlist::{Driver, NetId};
+use super::names::Named;
+use crate::hardware::netlist::{Driver, NetId, Netlist};
 use crate::{Op, Width};
 
-impl Printer<'_> {
-    pub(super) fn fit(&self, net: NetId, count: u32) -> String {
-        self.bits(net, 0, count)
+/// The nets as one module sees them.
+pub(super) struct Scope<'a> {
+    pub netlist: &'a Netlist,
+    pub forms: &'a Forms<'a>,
+    pub demand: &'a [u64],
+    pub names: BTreeMap<Named, String>,
+}
+
+pub(super) fn literal(value: i64, bits: u32) -> String {
+    let own = value as u64 & u64::MAX >> (64 - bits);
+    match bits {
+        1 => format!("1'b{own}"),
+        _ if value < 0 => format!("{bits}'h{own:x}"),
+        _ => format!("{bits}'d{own}"),
+    }
+}
+
+impl Scope<'_> {
+    pub fn name(&self, net: NetId) -> &str {
+        &self.names[&Named::Net(net)]
+    }
+
+    /// A net cut or extended to `count` bits, as a whole expression.
+    pub fn whole(&self, net: NetId, count: u32) -> String {
+        match self.forms.of(net) {
+            Form::Inline if count > 1 && self.netlist.width(net) == Width::BIT => {
+                format!("{{{}, {}}}", literal(0, count - 1), self.expression(net, 1))
+            }
+            Form::Inline => self.expression(net, count),
+            Form::Named | Form::Wiring => self.bits(net, 0, count),
+        }
+    }
+
+    /// As [`Self::whole`], in brackets unless it continues a chain of the operator `within`.
+    pub fn operand(&self, net: NetId, count: u32, within: Option<Op>) -> String {
+        let text = self.whole(net, count);
+        let is_bare = match self.netlist.nets[net.0].driver {
+            Driver::Logic(op, ref operands) if self.forms.of(net) == Form::Inline => {
+                let is_not = op == Op::Xor && self.netlist.value(operands[1]) == Some(1);
+                Some(op) == within || (is_not && count == 1)
+            }
+            _ => true,
+        };
+        if is_bare { text } else { format!("({text})") }
     }
 
     /// `count` bits of a net from bit `low`, as if its sign went on for ever.
-    fn bits(&self, id: NetId, low: u32, count: u32) -> String {
-        if let Some(value) = self.netlist.value(id) {
-            return literal(value >> low.min(63), count);
+    fn bits(&self, net: NetId, low: u32, count: u32) -> String {
+        match self.netlist.value(net) {
+            Some(value) => literal(value >> low.min(63), count),
+            None => self.spell((low..low + count).map(|n| self.forms.bit(net, n))),
         }
-        let (name, width) = (&self.netlist.nets[id.0].name, self.netlist.width(id));
-        let own = count.min(width.bits.saturating_sub(low));
-        let part = match own {
-            _ if own == width.bits => name.clone(),
-            1 => format!("{name}[{low}]"),
-            _ => format!("{name}[{}:{low}]", (low + own).saturating_sub(1)),
-        };
-        let fill = match count - own {
-            0 => return part,
-            1 if width.signed => self.sign(id),
-            extra if width.signed => format!("{{{extra}{{{}}}}}", self.sign(id)),
-            extra => literal(0, extra),
-        };
-        if own == 0 {
-            fill
-        } else {
-            format!("{{{fill}, {part}}}")
+    }
+
+    /// Bits, from the lowest up, as a concatenation of slices, repeated bits and numbers.
+    fn spell(&self, bits: impl Iterator<Item = Bit>) -> String {
+        let (mut bits, mut pieces) = (bits.peekable(), Vec::new());
+        while let Some(first) = bits.next() {
+            match first {
+                Bit::Fixed(lowest) => {
+                    let (mut value, mut count) = (i64::from(lowest), 1);
+                    while let Some(bit) = bits.next_if(|bit| matches!(bit, Bit::Fixed(_))) {
+                        value |= i64::from(bit == Bit::Fixed(true)) << count;
+                        count += 1;
+                    }
+                    pieces.push(literal(value, count));
+                }
+                Bit::Of(net, low) => {
+                    let mut high = low;
+                    while bits.next_if_eq(&Bit::Of(net, high + 1)).is_some() {
+                        high += 1;
+                    }
+                    pieces.push(self.slice(net, high, low));
+                    let copies = std::iter::from_fn(|| bits.next_if_eq(&Bit::Of(net, high)));
+                    match (copies.count(), self.slice(net, high, high)) {
+                        (0, _) => {}
+                        (1, top) => pieces.push(top),
+                        (copies, top) => pieces.push(format!("{{{copies}{{{top}}}}}")),
+                    }
+                }
+            }
+        }
+        pieces.reverse();
+        match &pieces[..] {
+            [only] => only.clone(),
+            _ => format!("{{{}}}", pieces.join(", ")),
+        }
+    }
+
+    fn slice(&self, net: NetId, high: u32, low: u32) -> String {
+        match (self.name(net), high + 1 - low) {
+            (name, count) if count == self.netlist.width(net).bits => name.into(),
+            (name, 1) => format!("{name}[{low}]"),
+            (name, _) => format!("{name}[{high}:{low}]"),
         }
     }
 
@@ -86,20 +156,24 @@ impl Printer<'_> {
         }
     }
 
-    pub(super) fn expression(&self, id: NetId, op: Op, operands: &[NetId]) -> String {
-        let bits = self.netlist.width(id).bits;
+    /// What drives a net of logic, in `bits` bits. Only one that is inline may differ from its own width.
+    pub fn expression(&self, id: NetId, bits: u32) -> String {
+        let (op, operands) = match &self.netlist.nets[id.0].driver {
+            Driver::Logic(op, operands) if !self.forms.is_wiring(id) => (*op, operands),
+            _ => return self.spell((0..bits).map(|n| self.forms.wired_bit(id, n))),
+        };
+        let chain = matches!(op, Op::And | Op::Or).then_some(op);
+        let fit = |net, bits| self.operand(net, bits, chain);
         let (a, b) = (operands[0], *operands.get(1).unwrap_or(&operands[0]));
         let (a_width, b_width) = (self.netlist.width(a), self.netlist.width(b));
-        let binary =
-            |symbol: &str, bits| format!("{} {symbol} {}", self.fit(a, bits), self.fit(b, bits));
-        let signed = |net, bits| format!("$signed({})", self.fit(net, bits));
-        let places = self.netlist.value(b).map(|places| places as u32);
+        let binary = |symbol: &str, bits| format!("{} {symbol} {}", fit(a, bits), fit(b, bits));
+        let signed = |net, bits| format!("$signed({})", fit(net, bits));
         let shifted = |value: String, symbol: &str| {
             let steps = self.shift_steps(id, a, b).into_iter();
             steps.fold(value, |value, amount| format!("{value} {symbol} {amount}"))
         };
         let common = a_width.union(b_width);
-        match (op, places) {
+        match (op, self.netlist.value(b)) {
             (Op::Add, _) => binary("+", bits),
             (Op::Subtract, _) => binary("-", bits),
             (Op::Multiply, _) => {
@@ -107,17 +181,15 @@ impl Printer<'_> {
             }
             (Op::And, _) => binary("&", bits),
             (Op::Or, _) => binary("|", bits),
-            (Op::Xor, Some(1)) if bits == 1 => format!("~{}", self.fit(a, 1)),
+            (Op::Xor, Some(1)) if bits == 1 => match fit(a, 1) {
+                twice if twice.starts_with('~') => twice[1..].into(),
+                once => format!("~{once}"),
+            },
             (Op::Xor, _) => binary("^", bits),
-            (Op::Wrap(_), _) | (Op::ShiftLeft(_), Some(0)) => self.fit(a, bits),
-            (Op::ShiftLeft(_), Some(places)) if places >= bits => literal(0, bits),
-            (Op::ShiftLeft(_), Some(places)) => {
-                format!("{{{}, {}}}", self.fit(a, bits - places), literal(0, places))
-            }
-            (Op::ShiftLeft(_), None) => shifted(self.fit(a, bits), "<<"),
-            (Op::ShiftRight, Some(places)) => self.bits(a, places, bits),
-            (Op::ShiftRight, None) if a_width.signed => shifted(signed(a, bits), ">>>"),
-            (Op::ShiftRight, None) => shifted(self.fit(a, bits), ">>"),
+            (Op::Wrap(_), _) => fit(a, bits),
+            (Op::ShiftLeft(_), _) => shifted(fit(a, bits), "<<"),
+            (Op::ShiftRight, _) if a_width.signed => shifted(signed(a, bits), ">>>"),
+            (Op::ShiftRight, _) => shifted(fit(a, bits), ">>"),
             (Op::Less, _) if common.signed => {
                 format!("{} < {}", signed(a, common.bits), signed(b, common.bits))
             }
@@ -125,9 +197,9 @@ impl Printer<'_> {
             (Op::Equal, _) => binary("==", common.bits),
             (Op::Select, _) => format!(
                 "{} ? {} : {}",
-                self.fit(a, 1),
-                self.fit(b, bits),
-                self.fit(operands[2], bits)
+                fit(a, 1),
+                fit(b, bits),
+                fit(operands[2], bits)
             ),
             (Op::BitLength, _) => {
                 let size = bit_length_size(a_width);
@@ -137,7 +209,7 @@ impl Printer<'_> {
                 } else {
                     String::new()
                 };
-                format!("bit_length_{size}_{bits}({}{flip})", self.fit(a, kept))
+                format!("bit_length_{size}_{bits}({}{flip})", fit(a, kept))
             }
             (Op::Overflows(limit), _) => self.overflows(a, limit),
             (Op::Saturate(limit), _) => {
@@ -150,7 +222,7 @@ impl Printer<'_> {
                 format!(
                     "{} ? {nearest} : {}",
                     self.overflows(a, limit),
-                    self.fit(a, bits)
+                    fit(a, bits)
                 )
             }
         }

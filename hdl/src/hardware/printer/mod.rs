@@ -1,261 +1,240 @@
-//! Prints a netlist as the body of a Verilog-2001 module.
+//! Prints a netlist as Verilog-2001, with a module for each of its blocks.
 
+mod body;
+mod cut;
 mod expressions;
+mod forms;
 mod functions;
+mod names;
 
-use std::collections::BTreeMap;
+use std::collections::HashSet;
+
+use cut::Cut;
+use expressions::{Scope, literal};
+use forms::{Form, Forms};
+use names::Named;
 
 use super::demand::demanded_bits;
-use super::netlist::{Driver, InputPin, Memory, NetId, Netlist, OutputPin};
-use crate::Width;
-
-/// Icarus is several times slower with a process for each register, and Yosys with one for all.
-const REGISTERS_IN_A_PROCESS: usize = 40;
+use super::modules::{Library, Module, Port, declare, instance, source_line, wrapped};
+use super::netlist::{Block, BlockId, Blocks, Driver, InputPin, Net, NetId, Netlist, OutputPin};
+use crate::names::identifier;
+use crate::template::lines;
+use crate::{Format, Width};
 
 struct Printer<'a> {
     netlist: &'a Netlist,
-    demand: Vec<u64>,
-    text: String,
-    /// Statements that wait for their process.
-    registers: Vec<String>,
+    cut: &'a Cut,
+    forms: &'a Forms<'a>,
+    demand: &'a [u64],
+    library: &'a mut Library,
 }
 
-/// `data_bits` is the width of the output beat, whose gaps are filled with zeros.
-pub(crate) fn print(netlist: &Netlist, data_bits: u32) -> String {
-    let live_nets = netlist.live().0;
+/// What is on a port, seen from outside.
+enum Connection {
+    Clocking(&'static str),
+    Net(NetId),
+    /// The next value of this register.
+    Operand(NetId),
+}
+
+/// Gives the body of the root's module, and adds the others to the library. `data_bits` is the width
+/// of the output beat, whose gaps are filled with zeros.
+pub(super) fn print(netlist: &Netlist, data_bits: u32, library: &mut Library) -> String {
+    let cut = Cut::new(netlist);
     let mut printer = Printer {
         netlist,
-        demand: demanded_bits(netlist),
-        text: String::new(),
-        registers: Vec::new(),
+        forms: &Forms::new(netlist, &cut),
+        cut: &cut,
+        demand: &demanded_bits(netlist),
+        library,
     };
-    printer.line(
-        "// Rounding and slicing drop bits on purpose.\n/* verilator lint_off UNUSEDSIGNAL */",
-    );
-    printer.bit_length_functions(&live_nets);
-
-    // A clocked statement is printed once all the nets in it have been declared.
-    let mut statements: BTreeMap<usize, Vec<(String, bool)>> = BTreeMap::new();
-    let mut declared = vec![false; netlist.memories.len()];
-    let mut sections = netlist.sections.iter().peekable();
-    for (id, net) in netlist
-        .nets
-        .iter()
-        .enumerate()
-        .filter(|&(id, _)| live_nets[id])
-    {
-        let mut heading = None;
-        while let Some((_, text)) = sections.next_if(|(first, _)| first.0 <= id) {
-            heading = Some(text);
-        }
-        if heading.is_some() || printer.registers.len() >= REGISTERS_IN_A_PROCESS {
-            printer.process();
-        }
-        if let Some(heading) = heading {
-            printer.line(&format!("\n// ---- {heading}"));
-        }
-        let is_memory = matches!(net.driver, Driver::Read { .. });
-        let mut clocked = |nets: &[NetId], statement: String| {
-            let last = nets.iter().map(|net| net.0).fold(id, usize::max);
-            statements
-                .entry(last)
-                .or_default()
-                .push((statement, is_memory));
-        };
-        let (name, bits) = (&net.name, net.width.bits);
-        let kind = |kind: &str| format!("{kind} [{}:0] {name}", bits - 1);
-        match net.driver {
-            Driver::Constant(_) => {}
-            Driver::Pin { pin, offset } => {
-                printer.line(&format!(
-                    "{} = {};",
-                    kind("wire"),
-                    input_slice(pin, offset, bits)
-                ));
-            }
-            Driver::Logic(op, ref operands) => {
-                printer.line(&format!(
-                    "{} = {};",
-                    kind("wire"),
-                    printer.expression(NetId(id), op, operands)
-                ));
-            }
-            Driver::Register {
-                input,
-                enable,
-                reset,
-            } => {
-                let is_lasting = netlist.lasting.contains(&NetId(id));
-                let initial = is_lasting.then(|| format!(" = {}", literal(0, bits)));
-                printer.line(&format!("{}{};", kind("reg "), initial.unwrap_or_default()));
-                let clear = reset
-                    .map(|value| format!("if (reset) {name} <= {}; else ", literal(value, bits)));
-                let load = format!(
-                    "{}{name} <= {};",
-                    printer.guard(enable),
-                    printer.fit(input, bits)
-                );
-                clocked(&net.driver.inputs(), clear.unwrap_or_default() + &load);
-            }
-            Driver::Read {
-                memory: memory_id,
-                address,
-                enable,
-            } => {
-                let memory = &netlist.memories[memory_id.0];
-                if !std::mem::replace(&mut declared[memory_id.0], true) {
-                    printer.declare(memory);
-                    if let Some(write) = memory.write {
-                        let (row, data) = (
-                            printer.row(memory, write.address),
-                            printer.fit(write.data, bits),
-                        );
-                        let guard = printer.guard(Some(write.enable));
-                        clocked(
-                            &[write.enable, write.address, write.data],
-                            format!("{guard}{row} <= {data};"),
-                        );
-                    }
-                }
-                printer.line(&format!("{};", kind("reg ")));
-                let load = format!(
-                    "{}{name} <= {};",
-                    printer.guard(enable),
-                    printer.row(memory, address)
-                );
-                clocked(&net.driver.inputs(), load);
-            }
-        }
-        for (statement, is_memory) in statements.remove(&id).unwrap_or_default() {
-            match is_memory {
-                // Tools recognise a memory best in a process of its own.
-                true => printer.line(&format!("always @(posedge clock) {statement}")),
-                false => printer.registers.push(statement),
-            }
-        }
-    }
-    printer.process();
-    printer.outputs(data_bits);
-    printer.line("/* verilator lint_on UNUSEDSIGNAL */");
-    printer.text
+    let scope = printer.scope(Blocks::ROOT);
+    let (body, _) = printer.body(Blocks::ROOT, &scope);
+    format!("{body}\n\n{}", outputs(&scope, data_bits))
 }
 
-impl Printer<'_> {
-    fn line(&mut self, line: &str) {
-        self.text.push_str(line);
-        self.text.push('\n');
+impl<'a> Printer<'a> {
+    /// Those with something that an output depends on.
+    fn children(&self, block: BlockId) -> impl Iterator<Item = BlockId> + use<'a> {
+        let (children, shares) = (&self.netlist.blocks[block].children, &self.cut.shares);
+        (children.iter().copied()).filter(|child| !shares[child.0].outputs.is_empty())
     }
 
-    fn process(&mut self) {
-        if !self.registers.is_empty() {
-            let statements = std::mem::take(&mut self.registers).join("\n    ");
-            self.line(&format!(
-                "always @(posedge clock) begin\n    {statements}\nend"
+    fn scope(&self, block: BlockId) -> Scope<'a> {
+        let (netlist, shares) = (self.netlist, &self.cut.shares);
+        let share = &shares[block.0];
+        let own = (share.own.iter()).filter(|&&net| self.forms.of(net) == Form::Named);
+        let from_children = (self.children(block)).flat_map(|child| &shares[child.0].outputs);
+        let nets = own.clone().chain(&share.inputs).chain(from_children);
+        let memories = own.filter_map(|net| match netlist.nets[net.0].driver {
+            Driver::Read { memory, .. } => Some(Named::Memory(memory)),
+            _ => None,
+        });
+        let mut taken: HashSet<_> = (["clock", "reset"].into_iter())
+            .chain(functions::LOCALS)
+            .map(String::from)
+            .collect();
+        let instance = |child| identifier(&format!("{}_inst", netlist.blocks[child].name));
+        taken.extend(self.children(block).map(instance));
+        let mut pins = Vec::new();
+        if block == Blocks::ROOT {
+            for &net in &share.own {
+                if let Driver::Pin { pin, .. } = netlist.nets[net.0].driver {
+                    taken.insert(pin.name().into());
+                    pins.extend(
+                        (pin != InputPin::Data).then(|| (Named::Net(net), pin.name().into())),
+                    );
+                }
+            }
+            taken.extend(
+                netlist
+                    .outputs
+                    .iter()
+                    .map(|output| output.pin.name().into()),
+            );
+        }
+        let things = nets.map(|&net| Named::Net(net)).chain(memories);
+        let mut names = names::assign(netlist, block, things, taken);
+        names.extend(pins);
+        Scope {
+            netlist,
+            forms: self.forms,
+            demand: self.demand,
+            names,
+        }
+    }
+
+    /// With which of the clock and the reset it needs.
+    fn body(&mut self, block: BlockId, scope: &Scope) -> (String, Vec<&'static str>) {
+        let (netlist, share) = (self.netlist, &self.cut.shares[block.0]);
+        let mut clocking = Vec::new();
+        for net in &share.own {
+            clocking.extend(match netlist.nets[net.0].driver {
+                Driver::Register { reset: Some(_), .. } => &["clock", "reset"][..],
+                Driver::Register { .. } | Driver::Read { .. } => &["clock"],
+                _ => &[],
+            });
+        }
+        let (mut wires, mut instances) = (Vec::new(), String::new());
+        for child in self.children(block) {
+            for &net in self.cut.shares[child.0].outputs.difference(&share.outputs) {
+                declare(&mut wires, "wire", netlist.width(net).bits, scope.name(net));
+            }
+            let (module, ports) = self.module(child);
+            let connect = |(port, connection)| match connection {
+                Connection::Clocking(name) => {
+                    clocking.push(name);
+                    (port, name.into())
+                }
+                Connection::Net(net) => (port, scope.name(net).into()),
+                Connection::Operand(net) => {
+                    let next = netlist.nets[net.0].driver.inputs()[0];
+                    (port, scope.whole(next, netlist.width(net).bits))
+                }
+            };
+            let connections = Vec::from_iter(ports.into_iter().map(connect));
+            let child = &netlist.blocks[child];
+            let instance = instance(&module, &identifier(&child.name), &connections);
+            instances += &format!("\n{}{instance}\n", remark(child));
+        }
+        clocking.sort();
+        clocking.dedup();
+        let functions = functions::bit_length_functions(netlist, &share.own);
+        let wires = lines(&wires, |line| wrapped(line));
+        let parts = [functions, wires, body::body(scope, share), instances];
+        let parts = parts.iter().map(|part| part.trim_matches('\n'));
+        let text = Vec::from_iter(parts.filter(|part| !part.is_empty())).join("\n\n");
+        (text, clocking)
+    }
+
+    /// Adds a block's module to the library. Gives its name and its ports.
+    fn module(&mut self, id: BlockId) -> (String, Vec<(String, Connection)>) {
+        let (netlist, share, scope) = (self.netlist, &self.cut.shares[id.0], self.scope(id));
+        let (body, clocking) = self.body(id, &scope);
+        let port = |kind, name: String, net: Option<NetId>| Port {
+            kind,
+            bits: net.map_or(1, |net| netlist.width(net).bits),
+            name,
+            comment: net.map_or(String::new(), |net| format_of(&netlist.nets[net.0])),
+        };
+        let mut ports = Vec::new();
+        for name in clocking {
+            ports.push((
+                port("input  wire", name.into(), None),
+                Connection::Clocking(name),
             ));
         }
-    }
-
-    fn declare(&mut self, memory: &Memory) {
-        let Memory {
-            name,
-            width,
-            rows,
-            constants,
-            ..
-        } = memory;
-        let style = if memory.is_block_rom() {
-            "(* rom_style = \"block\" *) "
-        } else {
-            memory.style.attribute()
+        for &net in &share.operands {
+            let name = format!("{}_next", scope.name(net));
+            ports.push((
+                port("input  wire", name, Some(net)),
+                Connection::Operand(net),
+            ));
+        }
+        for &net in share.inputs.iter().chain(&share.outputs) {
+            let kind = match (share.own.binary_search(&net), &netlist.nets[net.0].driver) {
+                _ if share.inputs.contains(&net) => "input  wire",
+                (Ok(_), Driver::Register { .. } | Driver::Read { .. }) => "output reg",
+                _ => "output wire",
+            };
+            ports.push((
+                port(kind, scope.name(net).into(), Some(net)),
+                Connection::Net(net),
+            ));
+        }
+        let split = |(port, connection): (Port, _)| ((port.name.clone(), connection), port);
+        let (connections, ports) = ports.into_iter().map(split).unzip();
+        let block = &netlist.blocks[id];
+        let latency =
+            (block.cycles).map(|[first, last]| format!("\nLatency: {} cycle(s)", last - first));
+        let (sentence, source) = (&block.sentence, source_line(block.file));
+        let module = Module {
+            name: identifier(&block.module),
+            header: format!("{sentence}.\n{source}{}", latency.unwrap_or_default()),
+            ports,
+            body,
         };
-        self.line(&format!(
-            "{style}reg  [{}:0] {name} [0:{}];",
-            width.bits - 1,
-            rows.max(&2) - 1
-        ));
-        if !constants.is_empty() {
-            self.line("initial begin");
-            let rows: Vec<_> = constants
-                .iter()
-                .enumerate()
-                .map(|(row, &value)| format!("{name}[{row}] = {};", literal(value, width.bits)))
-                .collect();
-            rows.chunks(2)
-                .for_each(|rows| self.line(&format!("    {}", rows.join(" "))));
-            self.line("end");
+        (self.library.add(module), connections)
+    }
+}
+
+/// The comment above an instance.
+fn remark(block: &Block) -> String {
+    match block.cycles {
+        _ if block.is_unit() => {
+            let turns = Vec::from_iter(block.turns.iter().map(|name| identifier(name)));
+            lines(turns.chunks(4), |names| {
+                format!("// In turn: {}", names.join(", "))
+            }) + "\n"
+        }
+        Some([first, last]) => format!("// Cycles {first} to {last} of the stage\n"),
+        None => String::new(),
+    }
+}
+
+/// A net that values take turns on has no binary point of its own.
+fn format_of(net: &Net) -> String {
+    match (net.width, net.fraction) {
+        (Width::BIT, _) => String::new(),
+        (width, Some(fraction)) => Format { width, fraction }.to_string(),
+        (width, None) => if width.signed { "signed" } else { "unsigned" }.into(),
+    }
+}
+
+fn outputs(scope: &Scope, data_bits: u32) -> String {
+    let (mut text, mut fields, mut end) = (String::new(), Vec::new(), 0);
+    for output in &scope.netlist.outputs {
+        let value = scope.operand(output.net, output.bits, None);
+        if output.pin == OutputPin::Data {
+            fields.extend((output.offset > end).then(|| literal(0, output.offset - end)));
+            fields.push(value);
+            end = output.offset + output.bits;
+        } else {
+            text += &format!("assign {} = {value};\n", output.pin.name());
         }
     }
-
-    fn outputs(&mut self, data_bits: u32) {
-        let mut fields = Vec::new();
-        let mut end = 0;
-        for output in &self.netlist.outputs {
-            let value = self.fit(output.net, output.bits);
-            if output.pin == OutputPin::Data {
-                fields.extend((output.offset > end).then(|| literal(0, output.offset - end)));
-                fields.push(value);
-                end = output.offset + output.bits;
-            } else {
-                self.line(&format!("assign {} = {value};", output_name(output.pin)));
-            }
-        }
-        fields.extend((data_bits > end).then(|| literal(0, data_bits - end)));
-        fields.reverse();
-        self.line(&format!(
-            "assign {} = {{\n    {}\n}};",
-            output_name(OutputPin::Data),
-            fields.join(",\n    ")
-        ));
-    }
-
-    fn guard(&self, enable: Option<NetId>) -> String {
-        let enable = enable.filter(|&net| self.netlist.value(net) != Some(1));
-        enable.map_or(String::new(), |net| format!("if ({}) ", self.fit(net, 1)))
-    }
-
-    fn row(&self, memory: &Memory, address: NetId) -> String {
-        format!(
-            "{}[{}]",
-            memory.name,
-            self.fit(address, Width::to_index(memory.rows).bits)
-        )
-    }
-}
-
-fn literal(value: i64, bits: u32) -> String {
-    match bits {
-        _ if value < 0 => format!("{bits}'h{:x}", value as u64 & u64::MAX >> (64 - bits)),
-        _ => format!("{bits}'d{}", value as u64 & u64::MAX >> (64 - bits)),
-    }
-}
-
-fn input_slice(pin: InputPin, offset: u32, bits: u32) -> String {
-    match pin {
-        InputPin::Data => return format!("in_data[{}:{offset}]", offset + bits - 1),
-        InputPin::Valid => "in_valid",
-        InputPin::Last => "in_last",
-        InputPin::Drained => "in_drained",
-        InputPin::Write => "write",
-        InputPin::WriteAddress => "write_address",
-        InputPin::WriteData => "write_data",
-        InputPin::WriteIsWhole => "write_is_whole",
-        InputPin::ReadAddress => "read_address",
-    }
-    .into()
-}
-
-fn output_name(pin: OutputPin) -> &'static str {
-    match pin {
-        OutputPin::Ready => "in_ready",
-        OutputPin::Close => "in_close",
-        OutputPin::Valid => "out_valid",
-        OutputPin::Last => "out_last",
-        OutputPin::Slot => "out_slot",
-        OutputPin::Lap => "out_lap",
-        OutputPin::Data => "out_data",
-        OutputPin::Written => "written",
-        OutputPin::WriteFailed => "write_failed",
-        OutputPin::ReadData => "read_data",
-        OutputPin::ReadFailed => "read_failed",
-    }
+    fields.extend((data_bits > end).then(|| literal(0, data_bits - end)));
+    fields.reverse();
+    let (name, fields) = (OutputPin::Data.name(), fields.join(",\n    "));
+    format!("{text}assign {name} = {{\n    {fields}\n}};\n")
 }

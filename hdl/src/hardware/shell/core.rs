@@ -8,7 +8,6 @@ use super::bus::{Bus, Wide};
 use super::title::Title;
 use crate::hardware::lower::Datapath;
 use crate::hardware::netlist::{InputPin, NetId, OutputPin};
-use crate::hardware::printer;
 use crate::hardware::stepper::Stepper;
 
 /// The netlist's printer names these pins too.
@@ -41,12 +40,14 @@ pub(crate) struct Core {
     pub read_data: Bus<Out, u64>,
     pub read_failed: Signal<Out, Bit>,
     _datapath: Arc<Datapath>,
+    _verilog: String,
     /// Made at the first clock edge, so that printing does not pay for it.
     _stepper: Option<Stepper>,
 }
 
 impl Core {
-    pub fn new(datapath: Arc<Datapath>) -> Self {
+    /// `verilog` is the body of its module, if it is to be printed.
+    pub fn new(datapath: Arc<Datapath>, verilog: String) -> Self {
         Self {
             title: Title::new("datapath", "The tables and the pipelines. It never stalls."),
             clock: Signal::default(),
@@ -72,6 +73,7 @@ impl Core {
             read_data: Bus::new(32),
             read_failed: Signal::default(),
             _datapath: datapath,
+            _verilog: verilog,
             _stepper: None,
         }
     }
@@ -146,9 +148,8 @@ impl Logic for Core {
     }
 
     fn hdl(&self) -> Verilog {
-        let code = printer::print(&self._datapath.netlist, self.out_data.width());
         Verilog::Wrapper(Wrapper {
-            code,
+            code: self._verilog.clone(),
             cores: String::new(),
         })
     }

@@ -59,7 +59,7 @@ pub(crate) struct Top {
 }
 
 impl Top {
-    pub fn new(datapath: Arc<Datapath>) -> Self {
+    pub fn new(datapath: Arc<Datapath>, verilog: String) -> Self {
         let (input, output, address) = (
             datapath.input.bits(),
             datapath.output.bits(),
@@ -104,7 +104,7 @@ impl Top {
             gate: Gate::new(),
             intake: Skid::new(input),
             results: Reorder::new(datapath.slots.ilog2(), output),
-            datapath: Core::new(datapath),
+            datapath: Core::new(datapath, verilog),
             outlet: Skid::new(output),
             writes: WritePort::new(address),
             reads: ReadPort::new(),

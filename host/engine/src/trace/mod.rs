@@ -152,8 +152,9 @@ fn steps(design: &Design, job: &Job, row: usize) -> Result<Vec<Step>> {
                     _ => continue,
                 };
                 let format = node.format();
-                step.readings
-                    .push(Reading::new(&name, format.decode(moment.value(id)), format));
+                let mut reading = Reading::new(&name, format.decode(moment.value(id)), format);
+                reading.block = node.block.map(|block| design.block_path(block));
+                step.readings.push(reading);
             }
             if moment.stage + 1 == design.stages().len() {
                 for (port, &id) in design.outputs().iter().zip(design.results()) {

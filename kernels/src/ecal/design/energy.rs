@@ -44,10 +44,19 @@ pub(super) fn ecal(graph: &Builder, parameters: &Parameters, all: &AllTables) {
         ports.has_time,
     ]);
 
-    let frame = all
-        .front_end
-        .frame(graph, parameters, identity.row, switches, &ports);
-    let weighted = all.weights.weigh(graph, parameters, switches, &frame);
+    let frame = graph.block(
+        "front_end",
+        "Undoes the pedestals and the gain switches",
+        || {
+            all.front_end
+                .frame(graph, parameters, identity.row, switches, &ports)
+        },
+    );
+    let weighted = graph.block(
+        "weights",
+        "Weighs the samples for the amplitude, the time and the pedestal",
+        || all.weights.weigh(graph, parameters, switches, &frame),
+    );
     let hit = ports.hit_or(&weighted.hit);
     let (amplitude, is_limited) = weighted.hit.amplitude.limit_quietly(COUNTS);
     let (jitter, is_far) = hit.jitter.limit_quietly(JITTER);
@@ -57,9 +66,14 @@ pub(super) fn ecal(graph: &Builder, parameters: &Parameters, all: &AllTables) {
     graph.flag(is_far.named("large_jitter"));
     graph.flag(crystal(tables.out_of_range));
 
-    let correction =
-        all.laser
-            .correction(graph, parameters, identity.row, ports.time, is_corrected);
+    let correction = graph.block(
+        "laser",
+        "The laser correction at the event's time, as a logarithm",
+        || {
+            all.laser
+                .correction(graph, parameters, identity.row, ports.time, is_corrected)
+        },
+    );
     // A crystal that is dropped needs no laser correction, and a dead one seldom has any.
     let is_usable = is_in_tables & (rule(tables.dropped) | !correction.is_unknown);
     let is_kept = is_usable & !rule(tables.dropped);
@@ -99,7 +113,9 @@ pub(super) fn ecal(graph: &Builder, parameters: &Parameters, all: &AllTables) {
         mantissa: has_error.select(hit.amplitude_error.size.mantissa, 0) * magnitude.mantissa,
         exponent: hit.amplitude_error.size.exponent + magnitude.exponent,
     };
-    let extra = extra(graph, parameters, hit.chi2, error, hit.aux, is_corrected);
+    let extra = graph.block("extra", "Packs the chi-square and the errors", || {
+        extra(graph, parameters, hit.chi2, error, hit.aux, is_corrected)
+    });
     let imprecise = (is_digi & digi_is_imprecise) | (is_kept & graph.take_flags());
     let status = graph.any([
         status_bit(is_invalid, Status::INVALID),

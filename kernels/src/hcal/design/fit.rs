@@ -190,8 +190,16 @@ fn pass<'g>(
     last: State<Value<'g>>,
 ) -> Pass<'g> {
     let negligible = graph.integer(1).times_power_of_two(NEGLIGIBLE);
-    let covariance = Covariance::new(graph, parameters, problem, &last.amplitudes());
-    let solution = covariance.solve(graph, parameters, problem, &last.is_held);
+    let covariance = graph.block(
+        "covariance",
+        "The covariance at the last accepted amplitudes",
+        || Covariance::new(graph, parameters, problem, &last.amplitudes()),
+    );
+    let solution = graph.block(
+        "solve",
+        "The best amplitudes with some of them held at zero",
+        || covariance.solve(graph, parameters, problem, &last.is_held),
+    );
     let exponents = covariance
         .exponents
         .map(|exponent| exponent.expect(EXPONENT));
@@ -209,49 +217,55 @@ fn pass<'g>(
         last.is_held[j] ^ (violates[j] & !waits)
     });
 
-    let mantissas: Vector =
-        from_fn(|j| last.is_held[j].select(0, solution.amplitudes[j].positive_part()));
-    let moves_by = |j: usize, bits: u32| {
-        let steps = last.exponents[j] - exponents[j];
-        let coarse = |mantissa: Value<'g>| mantissa.floor(2 - NEGLIGIBLE);
-        let by_steps = |n: i32| coarse(last.mantissas[j].times_power_of_two(n));
-        let before = steps.bits(0, 1).select(
-            steps.is_negative().select(by_steps(-1), by_steps(1)),
-            by_steps(0),
-        );
-        let is_far = (steps + 1).bits(0, 8).gt(2);
-        is_far | (coarse(mantissas[j]) - before).overflows(Format::signed(bits + 3, 2 - NEGLIGIBLE))
-    };
-    let has_moved = graph.any((0..SAMPLES).map(|j| moves_by(j, 0)));
-    let chi2 = solution.chi2;
-    let change = (chi2 - last.chi2).abs();
-    let iterations = (last.iterations + 1).clip(ITERATIONS);
-    let is_cycle = chi2.equals(last.chi2_before) & chi2.lt(last.chi2);
-    // Rounding makes chi2 jitter, and a fit that does nothing else has converged. One that creeps has not.
-    let earlier = last.chi2 - last.chi2_before;
-    let turns = (chi2 - last.chi2).is_negative() ^ earlier.is_negative();
-    let only_jitters = graph.all([
-        iterations.ge(3),
-        turns,
-        change.ge(earlier.abs()),
-        !has_moved,
-    ]);
-    let may_stop_short = graph.all([
-        iterations.ge(2),
-        chi2.floor(0).ge(POOR_CHI2),
-        change.floor(-NEARLY_CONVERGED).equals(0),
-        moves_by(SOI, (UNSETTLED - NEGLIGIBLE) as u32),
-    ]);
-    let has_converged = change.lt(graph.number(CHI2_TOLERANCE, CHI2.fraction));
-    let stops = graph.any([
-        is_cycle,
-        only_jitters,
-        has_converged,
-        iterations.ge(MAX_ITERATIONS),
-    ]);
-    let is_wide =
-        change.gt(graph.number(0.01, CHI2.fraction)) & change.gt(chi2.times_power_of_two(-8));
-    graph.flag((is_cycle & is_wide).named("wide_cycle"));
+    let (mantissas, chi2, iterations, may_stop_short, stops) =
+        graph.block("stop", "Applies the stopping rule", || {
+            let mantissas: Vector =
+                from_fn(|j| last.is_held[j].select(0, solution.amplitudes[j].positive_part()));
+            let moves_by = |j: usize, bits: u32| {
+                let steps = last.exponents[j] - exponents[j];
+                let coarse = |mantissa: Value<'g>| mantissa.floor(2 - NEGLIGIBLE);
+                let by_steps = |n: i32| coarse(last.mantissas[j].times_power_of_two(n));
+                let before = steps.bits(0, 1).select(
+                    steps.is_negative().select(by_steps(-1), by_steps(1)),
+                    by_steps(0),
+                );
+                let is_far = (steps + 1).bits(0, 8).gt(2);
+                is_far
+                    | (coarse(mantissas[j]) - before)
+                        .overflows(Format::signed(bits + 3, 2 - NEGLIGIBLE))
+            };
+            let has_moved = graph.any((0..SAMPLES).map(|j| moves_by(j, 0)));
+            let chi2 = solution.chi2;
+            let change = (chi2 - last.chi2).abs();
+            let iterations = (last.iterations + 1).clip(ITERATIONS);
+            let is_cycle = chi2.equals(last.chi2_before) & chi2.lt(last.chi2);
+            // Rounding makes chi2 jitter, and a fit that does nothing else has converged. One that creeps has not.
+            let earlier = last.chi2 - last.chi2_before;
+            let turns = (chi2 - last.chi2).is_negative() ^ earlier.is_negative();
+            let only_jitters = graph.all([
+                iterations.ge(3),
+                turns,
+                change.ge(earlier.abs()),
+                !has_moved,
+            ]);
+            let may_stop_short = graph.all([
+                iterations.ge(2),
+                chi2.floor(0).ge(POOR_CHI2),
+                change.floor(-NEARLY_CONVERGED).equals(0),
+                moves_by(SOI, (UNSETTLED - NEGLIGIBLE) as u32),
+            ]);
+            let has_converged = change.lt(graph.number(CHI2_TOLERANCE, CHI2.fraction));
+            let stops = graph.any([
+                is_cycle,
+                only_jitters,
+                has_converged,
+                iterations.ge(MAX_ITERATIONS),
+            ]);
+            let is_wide = change.gt(graph.number(0.01, CHI2.fraction))
+                & change.gt(chi2.times_power_of_two(-8));
+            graph.flag((is_cycle & is_wide).named("wide_cycle"));
+            (mantissas, chi2, iterations, may_stop_short, stops)
+        });
 
     // A rejected pass only chooses the next set to hold, so its flags do not count.
     let updated = State {

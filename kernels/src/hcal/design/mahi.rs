@@ -22,10 +22,22 @@ pub(super) fn mahi(
 ) {
     let identity = Identity::input(graph, tables.channels, parameters.rows());
     let is_corrected = graph.get(tables.is_corrected);
-    let window = Window::input(graph, is_corrected);
+    let window = graph.block(
+        "window",
+        "Finds the eight samples in a digi's words",
+        || Window::input(graph, is_corrected),
+    );
     let channel = |column| graph.read(column, identity.row);
-    let samples = Samples::new(graph, tables, identity.row, &window);
-    let (energy_m0, time_m0) = method0(graph, tables, identity.row, &samples);
+    let samples = graph.block(
+        "samples",
+        "Turns ADC codes into charges and their noise",
+        || Samples::new(graph, tables, identity.row, &window),
+    );
+    let (energy_m0, time_m0) = graph.block(
+        "method0",
+        "Sums a few samples, and times the largest",
+        || method0(graph, tables, identity.row, &samples),
+    );
 
     let lacks = |column| window.is_sipm & !channel(column);
     let unusable = [
@@ -52,13 +64,19 @@ pub(super) fn mahi(
     graph.flag(channel(tables.out_of_range));
     let imprecise = is_usable & graph.take_flags();
 
-    let templates = template_tables.read(
-        graph,
-        channel(tables.shape),
-        window.is_sipm,
-        &samples.amplitudes,
+    let templates = graph.block("templates", "Each pulse's share of each sample", || {
+        template_tables.read(
+            graph,
+            channel(tables.shape),
+            window.is_sipm,
+            &samples.amplitudes,
+        )
+    });
+    let problem = graph.block(
+        "dual",
+        "The unconstrained amplitudes, and the parts of their covariance",
+        || Problem::new(graph, parameters, &samples, &templates),
     );
-    let problem = Problem::new(graph, parameters, &samples, &templates);
     let unfitted = Unfitted {
         status,
         imprecise,

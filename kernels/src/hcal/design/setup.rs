@@ -45,68 +45,65 @@ impl<'g> Problem<'g> {
         samples: &Samples<'g>,
         templates: &Templates<'g>,
     ) -> Self {
-        let inverse = Inverse::new(graph, parameters, &templates.shares);
-        let inverse_columns: Matrix = from_fn(|k| {
-            let unit = from_fn(|s| graph.integer((s == k).into()));
-            let column = inverse.times(&unit, k.saturating_sub(INVERSE_BAND), parameters.wide(4));
-            from_fn(|i| column[i].named(format!("inverse{i}_{k}")))
-        });
+        let (inverse, inverse_columns) =
+            graph.block("inverse", "Factors and inverts the template matrix", || {
+                let inverse = Inverse::new(graph, parameters, &templates.shares);
+                let inverse_columns: Matrix = from_fn(|k| {
+                    let unit = from_fn(|s| graph.integer((s == k).into()));
+                    let column =
+                        inverse.times(&unit, k.saturating_sub(INVERSE_BAND), parameters.wide(4));
+                    from_fn(|i| column[i].named(format!("inverse{i}_{k}")))
+                });
+                (inverse, inverse_columns)
+            });
 
-        let exponent = (graph.common_exponent(samples.amplitudes.map(|y| y.floor(0)))
-            + i64::from(HEADROOM))
-        .named("amplitude_exponent");
-        let refined = Format::spanning(parameters.wide_bits + REFINED_BITS, 0);
-        let measured = samples
-            .amplitudes
-            .map(|y| y.scale_fitting(-exponent, -HEADROOM, refined));
-        let rough = inverse.times(&measured, 0, parameters.wide(0));
-        // The factors have narrow bits, so the residual is that much smaller than the amplitudes.
-        let residual_format = parameters.narrow(4 - parameters.narrow_bits as i32);
-        let residual: Vector = from_fn(|s| {
-            let explained = (0..SAMPLES).map(|j| -(templates.shares[j][s] * rough[j]));
-            graph.sum_into(residual_format, explained.chain([measured[s]]))
-        });
-        let unconstrained = from_fn(|i| {
-            let corrections = (0..SAMPLES)
-                .filter(|_| parameters.refine)
-                .map(|k| inverse_columns[k][i] * residual[k]);
-            graph
-                .sum_into(refined, corrections.chain([rough[i]]))
-                .named(format!("unconstrained{i}"))
-        });
+        let (unconstrained, exponent) = graph.block(
+            "unconstrained",
+            "The amplitudes that explain the samples exactly",
+            || {
+                let exponent = (graph.common_exponent(samples.amplitudes.map(|y| y.floor(0)))
+                    + i64::from(HEADROOM))
+                .named("amplitude_exponent");
+                let refined = Format::spanning(parameters.wide_bits + REFINED_BITS, 0);
+                let measured = samples
+                    .amplitudes
+                    .map(|y| y.scale_fitting(-exponent, -HEADROOM, refined));
+                let rough = inverse.times(&measured, 0, parameters.wide(0));
+                // The factors have narrow bits, so the residual is that much smaller than the amplitudes.
+                let residual_format = parameters.narrow(4 - parameters.narrow_bits as i32);
+                let residual: Vector = from_fn(|s| {
+                    let explained = (0..SAMPLES).map(|j| -(templates.shares[j][s] * rough[j]));
+                    graph.sum_into(residual_format, explained.chain([measured[s]]))
+                });
+                let unconstrained = from_fn(|i| {
+                    let corrections = (0..SAMPLES)
+                        .filter(|_| parameters.refine)
+                        .map(|k| inverse_columns[k][i] * residual[k]);
+                    graph
+                        .sum_into(refined, corrections.chain([rough[i]]))
+                        .named(format!("unconstrained{i}"))
+                });
+                (unconstrained, exponent)
+            },
+        );
 
         let common_variance = (samples.common_noise * samples.common_noise).floor(16);
         let deviations: Vector = samples
             .variances
             .map(|variance| half_up((variance + common_variance).exponent()));
-        let (noise, noise_exponents) =
-            noise(graph, parameters, samples, &inverse_columns, &deviations);
+        let (noise, noise_exponents) = graph.block(
+            "noise",
+            "What the samples' noise adds to the covariance",
+            || noise(graph, parameters, samples, &inverse_columns, &deviations),
+        );
 
         let pulse_exponents =
-            from_fn(|j| pulse_exponent(graph, &samples.amplitudes, j, deviations[j]));
-        let solve = |columns: Matrix<'g>| -> Matrix<'g> {
-            from_fn(|j| {
-                inverse.times(
-                    &columns[j],
-                    j.saturating_sub(parameters.timing_band),
-                    parameters.wide(1),
-                )
-            })
-        };
-        let (factors, timing_exponents) = by_row(
-            graph,
-            parameters,
-            templates.differences.map(solve),
-            &pulse_exponents,
-            parameters.timing_band,
-        );
-        let timing = from_fn(|j| {
-            symmetric(|i, k| {
-                let products = factors.map(|factor| factor[j][i] * factor[j][k]);
-                graph
-                    .sum_into(parameters.wide(1), products)
-                    .named(format!("timing{j}_{i}_{k}"))
-            })
+            graph.block("pulse_sizes", "A bound on each pulse's amplitude", || {
+                from_fn(|j| pulse_exponent(graph, &samples.amplitudes, j, deviations[j]))
+            });
+        let sentence = "What each pulse's time uncertainty adds to the covariance";
+        let (timing, timing_exponents) = graph.block("timing", sentence, || {
+            timing(graph, parameters, &inverse, templates, &pulse_exponents)
         });
         Self {
             is_live: templates.is_live,
@@ -119,6 +116,35 @@ impl<'g> Problem<'g> {
             pulse_exponents,
         }
     }
+}
+
+/// Each pulse's part of the covariance, and the rows' exponents.
+fn timing<'g>(
+    graph: &'g Builder,
+    parameters: &Parameters,
+    inverse: &Inverse<'g>,
+    templates: &Templates<'g>,
+    pulse_exponents: &Vector<'g>,
+) -> ([Matrix<'g>; SAMPLES], Vector<'g>) {
+    let band = parameters.timing_band;
+    let changes = [0, 1].map(|part| {
+        let columns = &templates.differences[part];
+        let solve =
+            |j: usize| inverse.times(&columns[j], j.saturating_sub(band), parameters.wide(1));
+        let sentence = "This part of the amplitudes' change when a pulse moves";
+        graph.block(["odd", "even"][part], sentence, || from_fn(solve))
+    });
+    let (factors, exponents) = graph.block("rows", "Scales the changes row by row", || {
+        by_row(graph, parameters, changes, pulse_exponents, band)
+    });
+    let product = |j: usize, i: usize, k: usize| {
+        let terms = factors.map(|factor| factor[j][i] * factor[j][k]);
+        (graph.sum_into(parameters.wide(1), terms)).named(format!("timing{j}_{i}_{k}"))
+    };
+    let products = graph.block("products", "Each change times its transpose", || {
+        from_fn(|j| symmetric(|i, k| product(j, i, k)))
+    });
+    (products, exponents)
 }
 
 /// Half a whole number, rounded up.
@@ -183,36 +209,44 @@ fn noise<'g>(
     inverse_columns: &Matrix<'g>,
     deviations: &Vector<'g>,
 ) -> (Matrix<'g>, Vector<'g>) {
-    let ([factors], exponents) = by_row(
-        graph,
-        parameters,
-        [*inverse_columns],
-        deviations,
-        INVERSE_BAND,
-    );
+    let ([factors], exponents) = graph.block("rows", "Scales the inverse row by row", || {
+        by_row(
+            graph,
+            parameters,
+            [*inverse_columns],
+            deviations,
+            INVERSE_BAND,
+        )
+    });
     let scaled =
         |value: Value<'g>, exponent: Value<'g>| value.scale_down_to(-exponent, parameters.wide(0));
-    let tridiagonal = symmetric(|s, k| match s - k {
-        0 => scaled(samples.variances[s], deviations[s] * 2),
-        1 => scaled(samples.covariances[s], deviations[s] + deviations[k]),
-        _ => graph.integer(0),
+    let tridiagonal = graph.block("scaled", "The samples' own covariance, scaled", || {
+        symmetric(|s, k| match s - k {
+            0 => scaled(samples.variances[s], deviations[s] * 2),
+            1 => scaled(samples.covariances[s], deviations[s] + deviations[k]),
+            _ => graph.integer(0),
+        })
     });
     let transformed = |vector: &Vector<'g>, i: usize, format| {
         graph.sum_into(format, (0..SAMPLES).map(|s| factors[s][i] * vector[s]))
     };
-    let common: Vector = from_fn(|i| {
-        let row = graph.sum_into(parameters.wide(5), inverse_columns.map(|column| column[i]));
-        let (exact, format) = (row * samples.common_noise, parameters.narrow(1));
-        let finer = Format::spanning(parameters.narrow_bits + 3, 3);
-        (exact
-            .floor(COMMON_FRACTION)
-            .scale_fitting(-exponents[i], MAX_NOISE_GAIN, finer))
-        .expect(format)
+    let common: Vector = graph.block("common", "The noise that all samples share", || {
+        from_fn(|i| {
+            let row = graph.sum_into(parameters.wide(5), inverse_columns.map(|column| column[i]));
+            let (exact, format) = (row * samples.common_noise, parameters.narrow(1));
+            let finer = Format::spanning(parameters.narrow_bits + 3, 3);
+            (exact
+                .floor(COMMON_FRACTION)
+                .scale_fitting(-exponents[i], MAX_NOISE_GAIN, finer))
+            .expect(format)
+        })
     });
-    let half_done: Matrix = from_fn(|i| {
-        from_fn(|s| match s <= i + INVERSE_BAND {
-            true => transformed(&tridiagonal[s], i, parameters.wide(1)),
-            false => graph.integer(0),
+    let half_done: Matrix = graph.block("left", "The inverse times that covariance", || {
+        from_fn(|i| {
+            from_fn(|s| match s <= i + INVERSE_BAND {
+                true => transformed(&tridiagonal[s], i, parameters.wide(1)),
+                false => graph.integer(0),
+            })
         })
     });
     let noise = symmetric(|i, k| {

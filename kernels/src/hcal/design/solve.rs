@@ -66,40 +66,54 @@ impl<'g> Covariance<'g> {
         let fraction = parameters.narrow(0).fraction;
         let below_one = Format::unsigned(fraction as u32, fraction);
         let finer = Format::unsigned(fraction as u32 + 1, fraction + 1);
-        let squares: [_; SAMPLES] = from_fn(|j| {
-            let mantissa = amplitudes[j].mantissa;
-            let amplitude =
-                mantissa.scale_fitting(relative[j] - excess, mantissa.format().fraction, finer);
-            let is_faint = MAY_BE_FAINT
-                .contains(&j)
-                .then(|| amplitude.floor(FAINT_BITS).equals(0));
-            let raised = is_faint.map_or(amplitude, |is_faint| {
-                is_faint.select(
-                    amplitude.times_power_of_two(FAINT_BITS).wrap(finer),
-                    amplitude,
-                )
-            });
-            let rounded = raised.round(fraction).clip(below_one);
-            let square = (rounded * rounded).round(fraction).fit(below_one);
-            (square.named(format!("square{j}")), is_faint)
-        });
+        let squares: [_; SAMPLES] = graph.block(
+            "squares",
+            "The amplitudes squared, over one power of two",
+            || {
+                from_fn(|j| {
+                    let mantissa = amplitudes[j].mantissa;
+                    let amplitude = mantissa.scale_fitting(
+                        relative[j] - excess,
+                        mantissa.format().fraction,
+                        finer,
+                    );
+                    let is_faint = MAY_BE_FAINT
+                        .contains(&j)
+                        .then(|| amplitude.floor(FAINT_BITS).equals(0));
+                    let raised = is_faint.map_or(amplitude, |is_faint| {
+                        is_faint.select(
+                            amplitude.times_power_of_two(FAINT_BITS).wrap(finer),
+                            amplitude,
+                        )
+                    });
+                    let rounded = raised.round(fraction).clip(below_one);
+                    let square = (rounded * rounded).round(fraction).fit(below_one);
+                    (square.named(format!("square{j}")), is_faint)
+                })
+            },
+        );
         let format = parameters.wide(0);
         let timing_fraction = (format.fraction + 5).min(MAX_TIMING_FRACTION);
-        let timing = symmetric(|i, k| {
-            let terms = squares
-                .iter()
-                .zip(&problem.timing)
-                .map(|(&(square, is_faint), timing)| {
-                    let term = timing[i][k] * square;
-                    let kept = term.format().fraction.min(timing_fraction + 1);
-                    is_faint.map_or(term, |is_faint| {
-                        let lowered = term.times_power_of_two(-2 * FAINT_BITS);
-                        is_faint.select(lowered.floor(kept), term.floor(kept))
-                    })
-                });
-            graph
-                .sum_to(timing_fraction, terms)
-                .named(format!("timing{i}_{k}"))
+        let timing = graph.block("timing", "Sums the pulses' time uncertainties", || {
+            symmetric(|i, k| {
+                let terms =
+                    squares
+                        .iter()
+                        .zip(&problem.timing)
+                        .map(|(&(square, is_faint), timing)| {
+                            let term = timing[i][k] * square;
+                            let kept = term.format().fraction.min(timing_fraction + 1);
+                            is_faint.map_or(term, |is_faint| {
+                                let lowered = term.times_power_of_two(-2 * FAINT_BITS);
+                                is_faint.select(lowered.floor(kept), term.floor(kept))
+                            })
+                        });
+                graph.block(&format!("row{i}"), "One row of that sum", || {
+                    graph
+                        .sum_to(timing_fraction, terms)
+                        .named(format!("timing{i}_{k}"))
+                })
+            })
         });
 
         // A diagonal entry's exponent is no lower than its last bit, which bounds each shift.
@@ -108,21 +122,25 @@ impl<'g> Covariance<'g> {
             (problem.noise, problem.noise_exponents, NOISE_FRACTION),
             (timing, timing_rows, timing_fraction),
         ];
-        let exponents: Vector = from_fn(|i| {
-            let sizes =
-                parts.map(|(matrix, rows, last)| matrix[i][i].floor(last).exponent() + rows[i] * 2);
-            half_up(graph.maximum(sizes) + 1).named(format!("row_exponent{i}"))
+        let exponents: Vector = graph.block("rows", "Each row's power of two", || {
+            from_fn(|i| {
+                let sizes = parts
+                    .map(|(matrix, rows, last)| matrix[i][i].floor(last).exponent() + rows[i] * 2);
+                half_up(graph.maximum(sizes) + 1).named(format!("row_exponent{i}"))
+            })
         });
         // Only noise correlations that no covariance can have need the room, and the sum flags them.
         let roomy = Format::spanning(parameters.wide_bits + 2, 2);
-        let matrix = symmetric(|i, k| {
-            let terms = parts.map(|(matrix, rows, last)| {
-                let exponent = (rows[i] - exponents[i]) + (rows[k] - exponents[k]);
-                matrix[i][k].scale_fitting(exponent, last - 1, roomy)
-            });
-            graph
-                .sum_into(format, terms)
-                .named(format!("covariance{i}_{k}"))
+        let matrix = graph.block("sum", "Adds the noise, and scales each row", || {
+            symmetric(|i, k| {
+                let terms = parts.map(|(matrix, rows, last)| {
+                    let exponent = (rows[i] - exponents[i]) + (rows[k] - exponents[k]);
+                    matrix[i][k].scale_fitting(exponent, last - 1, roomy)
+                });
+                graph
+                    .sum_into(format, terms)
+                    .named(format!("covariance{i}_{k}"))
+            })
         });
         Self {
             matrix,
@@ -169,7 +187,7 @@ impl<'g> Covariance<'g> {
         let is_carried = |column: usize| parameters.carry_remainders && CARRIED.contains(&column);
         let mut doubts = vec![self.is_coarse];
         let (mut forward, mut divided) = ([zero; SAMPLES], [zero; SAMPLES]);
-        for j in 0..SAMPLES {
+        let mut column = |j: usize| {
             for i in j..SAMPLES {
                 let known = (0..j).flat_map(|k| match i == j {
                     true => [
@@ -235,38 +253,60 @@ impl<'g> Covariance<'g> {
                 known.chain([is_held[j].select(unconstrained[j], 0)]),
             );
             divided[j] = over_pivot(forward[j], multiplier, multiplier);
-        }
-        let mut multipliers = [zero; SAMPLES];
-        for i in (0..SAMPLES).rev() {
-            let known = (i + 1..SAMPLES).map(|k| -(multipliers[k] * lower[k][i]));
-            multipliers[i] = graph
-                .sum_into(multiplier, known.chain([divided[i]]))
-                .named(format!("multiplier{i}"));
-        }
-
-        // A pair of pulses matters only if one is free and one held, so one product serves both.
-        let pulls = symmetric(|i, k| {
-            let narrow = parameters.narrow(0);
-            let entry = self.matrix[i][k].round(narrow.fraction);
-            if i == k {
-                zero
-            } else {
-                entry.expect(narrow) * is_held[k].select(multipliers[k], multipliers[i])
+        };
+        graph.block("ldl", "Factors the held pulses' covariance", || {
+            for j in 0..SAMPLES {
+                graph.block(
+                    &format!("column{j}"),
+                    "A pivot, and the factors below it",
+                    || column(j),
+                );
             }
         });
-        let amplitudes = from_fn(|i| {
-            let terms = pulls[i]
-                .map(|pull| -pull)
-                .into_iter()
-                .chain([unconstrained[i]]);
-            let solved = graph
-                .sum_to(amplitude.fraction + FINER_BITS, terms)
-                .round(amplitude.fraction);
-            graph.flag(
-                (solved.overflows(amplitude) & !is_held[i]).named(format!("large_amplitude{i}")),
-            );
-            solved.wrap(amplitude).named(format!("solved{i}"))
-        });
+        let mut multipliers = [zero; SAMPLES];
+        graph.block(
+            "multipliers",
+            "Substitutes backwards for the constraints' multipliers",
+            || {
+                for i in (0..SAMPLES).rev() {
+                    let known = (i + 1..SAMPLES).map(|k| -(multipliers[k] * lower[k][i]));
+                    multipliers[i] = graph
+                        .sum_into(multiplier, known.chain([divided[i]]))
+                        .named(format!("multiplier{i}"));
+                }
+            },
+        );
+
+        // A pair of pulses matters only if one is free and one held, so one product serves both.
+        let amplitudes = graph.block(
+            "amplitudes",
+            "What the constraints leave of the free amplitudes",
+            || {
+                let pulls = symmetric(|i, k| {
+                    let narrow = parameters.narrow(0);
+                    let entry = self.matrix[i][k].round(narrow.fraction);
+                    if i == k {
+                        zero
+                    } else {
+                        entry.expect(narrow) * is_held[k].select(multipliers[k], multipliers[i])
+                    }
+                });
+                from_fn(|i| {
+                    let terms = pulls[i]
+                        .map(|pull| -pull)
+                        .into_iter()
+                        .chain([unconstrained[i]]);
+                    let solved = graph
+                        .sum_to(amplitude.fraction + FINER_BITS, terms)
+                        .round(amplitude.fraction);
+                    graph.flag(
+                        (solved.overflows(amplitude) & !is_held[i])
+                            .named(format!("large_amplitude{i}")),
+                    );
+                    solved.wrap(amplitude).named(format!("solved{i}"))
+                })
+            },
+        );
         let squares = (0..SAMPLES).map(|i| (forward[i] * divided[i]).floor(CHI2.fraction + 2));
         Solution {
             amplitudes,

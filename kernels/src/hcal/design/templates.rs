@@ -100,7 +100,9 @@ impl TemplateTables {
         let zero = graph.integer(0);
         let [mut shares, mut odd, mut even] = [[[zero; SAMPLES]; SAMPLES]; 3];
         for j in 0..SAMPLES {
-            let slew = self.slew(graph, amplitudes[j]).named(format!("slew{j}"));
+            let slew = graph.block("slew", "Each pulse's delay, from its size", || {
+                self.slew(graph, amplitudes[j]).named(format!("slew{j}"))
+            });
             let time = (slew + graph.get(self.mean_time)).named(format!("time{j}"));
             for (offset, &(start, rise)) in REACH.zip(&self.shares) {
                 let Some(s) = j
@@ -110,7 +112,7 @@ impl TemplateTables {
                     continue;
                 };
                 let format = start.format();
-                let [early, centre, late] = [time - sigma, time, time + sigma].map(|time| {
+                let share = |time: Value<'g>| {
                     let steps = time.saturate(TIME).times_power_of_two(1);
                     let row = shape * STEPS as i64 + steps.floor(0);
                     let along = steps.wrap(Format::unsigned(
@@ -121,7 +123,11 @@ impl TemplateTables {
                         format,
                         [graph.read(start, row), graph.read(rise, row) * along],
                     )
-                });
+                };
+                let [early, centre, late] =
+                    graph.block("shares", "Interpolates the shape's table", || {
+                        [time - sigma, time, time + sigma].map(share)
+                    });
                 let if_live = |share: Value<'g>| is_live[j].select(share.floor(format.fraction), 0);
                 let dead = if s == j {
                     graph.number(DEAD_DIAGONAL, 2)
