@@ -6,10 +6,14 @@
 
 #[path = "src/ecal/float/source/mod.rs"]
 mod ecal;
+#[path = "src/example/lanes.rs"]
+mod example;
 #[path = "src/hcal/float/source/mod.rs"]
 mod hcal;
 #[path = "src/lanes/language/mod.rs"]
 mod lanes;
+#[path = "src/solve/lanes.rs"]
+mod solve;
 #[path = "src/tpc/float/source/mod.rs"]
 mod tpc;
 
@@ -24,6 +28,7 @@ fn main() -> io::Result<()> {
         ("hcal", hcal::functions()),
         ("ecal", ecal::functions()),
         ("tpc", tpc::functions()),
+        ("example", example::functions()),
     ] {
         fs::write(
             folder.join(format!("{name}.rs")),

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""The service's load benchmark, on loopback and on simulated events. Exits 1 if a target is missed.
+"""The service's load benchmark, on loopback and on simulated events. Exits 1 if a figure is beyond its bound.
 
 scripts/bench-service.py target/release/pulsegate
 """
@@ -130,7 +130,9 @@ def throughput(bench):
     verdicts = []
     for ours, theirs in [("1 client", "run"), ("32 clients", "run"), ("files", "run to a file")]:
         ratio = statistics.median(one[ours] / one[theirs] for one in rounds)
-        text = f"{ours}: {rates[ours]:.0f} events/s; {theirs}: {rates[theirs]:.0f}; ratio {ratio:.2f}, target 0.70"
+        text = (
+            f"{ours}: {rates[ours]:.0f} events/s; {theirs}: {rates[theirs]:.0f}; ratio {ratio:.2f}"
+        )
         verdicts.append(judge(text, ratio >= 0.7))
     return rates["32 clients"], verdicts
 
@@ -138,7 +140,7 @@ def throughput(bench):
 def latency(bench, rate, clients):
     bench.call(bench.replay(f"--rate {rate} --duration 15 --clients {clients}"))
     median, tail = (bench.figures()["latency_ms"][key] for key in ["p50", "p99"])
-    text = f"{clients} at {rate:.0f} events/s: p50 {median:.2f} ms, p99 {tail:.2f} ms; ratio {tail / median:.1f}, target 5"
+    text = f"{clients} at {rate:.0f} events/s: p50 {median:.2f} ms, p99 {tail:.2f} ms; ratio {tail / median:.1f}"
     # In a service that falls behind, every event is late and the ratio looks good.
     kept_up = median < 100
     return judge(f"latency of {text}", kept_up and tail < 5 * median)
@@ -162,9 +164,7 @@ def memory(bench, rate, minutes):
         for at in range(0, len(samples) - fifth + 1, fifth)
     ]
     text = f"memory over {minutes:g} minutes at {rate:.0f} events/s, by fifths: {', '.join(f'{mb:.1f}' for mb in fifths)} MB"
-    return judge(
-        f"{text}; target: the last within 10% of the second", fifths[-1] <= 1.1 * fifths[:2][-1]
-    )
+    return judge(text, fifths[-1] <= 1.1 * fifths[:2][-1])
 
 
 def main():

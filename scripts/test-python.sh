@@ -18,6 +18,6 @@ ruff check
 mypy
 cargo build --locked --all-features --bin pulsegate
 rm -rf target/wheels
-maturin build --profile dev --out target/wheels
+maturin build --profile dev --all-features --out target/wheels
 install --force-reinstall --no-deps target/wheels/*.whl
 pytest -p no:cacheprovider --numprocesses auto --maxprocesses 4 --dist loadfile tests/python "$@"

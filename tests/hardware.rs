@@ -199,7 +199,7 @@ fn a_design_file_is_read_and_a_wrong_one_refused() {
         .says("misses its own sample");
     run(&Sample::small("tpc"), "--backend fixed --capacity 5")
         .exits(2)
-        .says("does not apply to the TPC");
+        .says("does not apply to a design that holds one readout region");
 }
 
 #[test]

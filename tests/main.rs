@@ -7,6 +7,7 @@ mod damage;
 mod daq;
 mod dumps;
 mod events;
+mod example;
 mod excerpts;
 mod exports;
 mod faults;

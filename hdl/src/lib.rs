@@ -29,6 +29,7 @@ mod math;
 mod names;
 mod op;
 mod range;
+mod record;
 mod stream;
 mod table;
 mod template;
@@ -45,6 +46,7 @@ pub use hardware::{
 };
 pub use math::Scaled;
 pub use op::Op;
+pub use record::{Each, Fields, Graph, Host, Record, Side, Stored};
 pub use stream::{Cell, Columns, Framing, Stream};
 pub use table::{Column, Contents, Table, TableId, TableKind, Word};
 pub use template::SourceFile;

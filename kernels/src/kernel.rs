@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use crate::design::Traced;
+use crate::design::FixedPointKernel;
 use crate::synthetic::{Events, Recipe};
 use crate::{
     Check, Column, Detector, Discards, Event, Extras, FloatKernel, KernelSettings, Place,
@@ -46,7 +46,7 @@ pub trait Kernel: Sized + Send + Sync + 'static {
             Item = Self::Item,
             Outcome = Self::Outcome,
         >;
-    type FixedPoint: Traced<
+    type FixedPoint: FixedPointKernel<
             Settings = Self::Settings,
             Conditions = Self::Conditions,
             Item = Self::Item,

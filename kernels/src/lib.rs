@@ -5,7 +5,10 @@
 
 pub mod design;
 pub mod ecal;
+#[cfg(feature = "example")]
+pub mod example;
 pub mod hcal;
+pub mod solve;
 pub mod synthetic;
 pub mod tpc;
 

@@ -14,6 +14,12 @@ const SINGLE: u32 = u32::MAX;
 impl Real {
     pub const ZERO: Self = Self::single(0.0);
 
+    /// The double nearest to a fixed-point number.
+    #[inline]
+    pub(crate) fn of<F: fixed::traits::Fixed<Bits: Into<i64>>>(number: F) -> Self {
+        (number.to_bits().into() as f64 / (1_u64 << F::FRAC_NBITS) as f64).into()
+    }
+
     pub(crate) const fn single(value: f32) -> Self {
         Self((SINGLE as u64) << 32 | value.to_bits() as u64)
     }

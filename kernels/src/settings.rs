@@ -7,7 +7,7 @@ pub trait KernelSettings:
     Clone + Default + Serialize + de::DeserializeOwned + Send + Sync + 'static
 {
     /// The experiment's names that differ from ours by more than case and underscores, each with our key.
-    const ALIASES: &'static [(&'static str, &'static str)];
+    const ALIASES: &'static [(&'static str, &'static str)] = &[];
 
     /// The keys that hold any text, even one that spells a number.
     const TEXTS: &'static [&'static str] = &[];

@@ -13,7 +13,10 @@ fn ten_events() -> Sample {
 
 #[test]
 fn the_answers_are_what_run_gives() {
-    for kernel in KERNELS {
+    for kernel in KERNELS
+        .into_iter()
+        .chain(cfg!(feature = "example").then_some("example"))
+    {
         let sample = Sample::small(kernel);
         let (service, raw) = (sample.serve("--listen 0"), sample.raw_name());
         let options = format!("{raw} --clients 2 --repeat 5 -o answers.csv --json replay.json");

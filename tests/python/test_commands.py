@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pulsegate
 import pytest
-from support import assert_equals_file, assert_same_columns, command, counts, shared
+from support import Sample, assert_equals_file, assert_same_columns, command, counts, shared
 
 BACKENDS = ["reference", "float", "fixed", "rtl", "opencl-fixed", "opencl-float"]
 
@@ -172,8 +172,8 @@ def test_a_binary_that_crashes_the_runtime_is_refused(ecal, tmp_path):
         ({"condition": "x"}, TypeError, "unknown option `condition`; did you mean `conditions`?"),
         ({"summary": "x"}, TypeError, "use the result's `summary`"),
         ({"threads": "two"}, TypeError, "threads: 'str' object"),
-        ({"threads": 0}, pulsegate.RefusedError, "threads=0 is out of range"),
-        ({"run": -1}, pulsegate.RefusedError, "run=-1 is out of range"),
+        ({"threads": 0}, pulsegate.RefusedError, "invalid value '0' for '--threads"),
+        ({"run": -1}, pulsegate.RefusedError, "invalid value '-1' for '--run"),
         ({"clusters": True}, pulsegate.RefusedError, "--clusters is for tpc"),
         ({"inputs": []}, pulsegate.RefusedError, "no input is given"),
         ({"inputs": 7}, TypeError, "<input> must be a path, named columns, or a file's bytes"),
@@ -225,3 +225,10 @@ def test_the_wheel_installs_the_command(hcal):
     expected = hcal.command("run", hcal.raw).stdout
     assert hcal.command("run", hcal.raw, program=installed).stdout == expected
     assert "missing.raw" in hcal.command("run", "missing.raw", program=installed, status=2).stderr
+
+
+def test_a_kernel_needs_nothing_but_its_registry_line(tmp_path):
+    example = Sample.make("example", tmp_path / "in", "--channels", 50)
+    example.command("run", example.raw, "-o", tmp_path / "hits.csv")
+    assert_equals_file(example.run(), tmp_path / "hits.csv")
+    assert example.crosscheck().passed

@@ -1,13 +1,14 @@
-//! Options that mean the same in every command.
+//! Options that mean the same in every command, in the service file and in Python.
 
+use std::ffi::{OsStr, OsString};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use clap::Args;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use clap::{Arg, Args, ValueEnum};
 use pulsegate_engine::{
-    AnyKernel, BackendName, DesignOptions, Family, Job, Log, Purpose, Simd, Simulator,
-    refuse_idle_options,
+    AnyKernel, BackendName, DesignOptions, Family, Generation, Job, Log, Purpose, Simd, Simulator,
+    Target, Vendor, refuse_idle_options,
 };
 
 use crate::device_args::DeviceArgs;
@@ -32,53 +33,46 @@ pub struct InputArgs {
     /// Parquet, ROOT); plain or gzipped; - is standard input
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
-    /// Calibration tables and electronics maps
-    #[arg(long, value_name = "DIR")]
-    conditions: Option<PathBuf>,
     #[command(flatten)]
-    settings: SettingsArgs,
-    /// ECAL: a table of event,time for events that carry no time, or in place of raw data's own
-    #[arg(long, value_name = "FILE")]
-    event_times: Option<PathBuf>,
-    #[command(flatten)]
-    choice: ChoiceArgs,
-    #[command(flatten)]
-    section: SectionArgs,
-    /// Threads to use; results never depend on it [default: all cores]
-    #[arg(long, value_name = "N")]
-    threads: Option<NonZeroUsize>,
+    reading: ReadingArgs,
     /// Write the run's counts and times as JSON
     #[arg(long, value_name = "FILE")]
     pub summary: Option<PathBuf>,
 }
 
-/// What is taken from files that hold more.
+/// How inputs are read.
 #[derive(Args)]
-pub struct ChoiceArgs {
+pub struct ReadingArgs {
+    #[command(flatten)]
+    job: JobArgs,
+    /// ECAL: a table of event,time for events that carry no time, or in place of raw data's own
+    #[arg(long, value_name = "FILE")]
+    event_times: Option<PathBuf>,
+    /// Threads to use; results never depend on it [default: all cores]
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZeroUsize>,
+}
+
+/// The conditions and the settings.
+#[derive(Args)]
+pub struct JobArgs {
+    /// Calibration tables and electronics maps
+    #[arg(long, value_name = "DIR")]
+    conditions: Option<PathBuf>,
+    #[command(flatten)]
+    settings: SettingsArgs,
     /// Pass over this file in the conditions; may be repeated
     #[arg(long, value_name = "NAME")]
     ignore: Vec<PathBuf>,
     /// CMS: the raw collection to read, where an EDM file has several; in a streamer file its position
     #[arg(long, value_name = "LABEL[:INSTANCE:PROCESS]")]
     collection: Option<String>,
-}
-
-impl ChoiceArgs {
-    pub fn apply(&self, job: &mut Job) {
-        job.ignored.clone_from(&self.ignore);
-        job.input_options.collection.clone_from(&self.collection);
-    }
-}
-
-/// Where in time an input lies, if it does not say.
-#[derive(Args)]
-pub struct SectionArgs {
     /// The run of input that carries none, for intervals of validity
     #[arg(long, value_name = "N")]
-    pub run: Option<u32>,
+    run: Option<u32>,
     /// The luminosity section of input that carries none
     #[arg(long, value_name = "N")]
-    pub lumi: Option<u32>,
+    lumi: Option<u32>,
 }
 
 /// The algorithm's settings.
@@ -151,13 +145,29 @@ impl DesignArgs {
 
 impl InputArgs {
     pub fn job(&self) -> Job {
-        let mut job = Job::new(&self.inputs);
-        job.conditions.clone_from(&self.conditions);
-        job.config.clone_from(&self.settings.config);
-        job.overrides.clone_from(&self.settings.overrides);
-        job.input_options.event_times.clone_from(&self.event_times);
-        self.choice.apply(&mut job);
-        (job.run, job.lumi, job.threads) = (self.section.run, self.section.lumi, self.threads);
+        self.reading.job(self.inputs.clone())
+    }
+}
+
+impl ReadingArgs {
+    pub fn job(&self, inputs: Vec<PathBuf>) -> Job {
+        let mut job = self.job.job(inputs);
+        (job.input_options.event_times, job.threads) = (self.event_times.clone(), self.threads);
+        job
+    }
+}
+
+impl JobArgs {
+    /// Its warnings go to standard error.
+    pub fn job(&self, inputs: Vec<PathBuf>) -> Job {
+        let mut job = Job::new(inputs);
+        (job.conditions, job.ignored) = (self.conditions.clone(), self.ignore.clone());
+        (job.config, job.overrides) = (
+            self.settings.config.clone(),
+            self.settings.overrides.clone(),
+        );
+        (job.run, job.lumi) = (self.run, self.lumi);
+        job.input_options.collection.clone_from(&self.collection);
         job.log = Log::new(|message| say(format_args!("warning: {message}")));
         job
     }
@@ -188,4 +198,78 @@ impl BackendArgs {
         job.backend_options.stall_seed = self.stalls;
         Ok(job)
     }
+}
+
+/// What `generate` writes.
+#[derive(Args)]
+pub struct GenerationArgs {
+    /// [default: that of --design, or else verilog]
+    #[arg(long, ignore_case = true)]
+    target: Option<TargetName>,
+    /// opencl: single work-item kernels and a build script for this vendor's FPGA boards [default: kernels for GPUs]
+    #[arg(long, ignore_case = true)]
+    vendor: Option<VendorName>,
+    /// opencl: also build binaries for --binary on this device
+    #[arg(long, value_name = "NAME_OR_INDEX")]
+    device: Option<String>,
+    /// The top module, and the start of every other's name [default: pulsegate_KERNEL]
+    #[arg(long)]
+    name: Option<String>,
+    /// The most beats that the test bench takes [default: 10000 of --input]
+    #[arg(long, value_name = "N")]
+    bench_beats: Option<NonZeroUsize>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum TargetName {
+    /// AXI4-Stream IP for any FPGA
+    Verilog,
+    /// C++ for Vitis HLS, which is also a bit-exact emulator
+    Hls,
+    /// OpenCL C, in fixed point and in float, for GPUs or FPGA boards
+    Opencl,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum VendorName {
+    #[value(alias = "xilinx")]
+    Amd,
+    #[value(alias = "altera")]
+    Intel,
+}
+
+impl GenerationArgs {
+    pub fn options(&self) -> Generation {
+        let mut generation = Generation::default();
+        (generation.name, generation.bench_beats) = (self.name.clone(), self.bench_beats);
+        generation.device = self.device.clone();
+        generation.vendor = self.vendor.map(|vendor| match vendor {
+            VendorName::Amd => Vendor::Amd,
+            VendorName::Intel => Vendor::Intel,
+        });
+        generation.target = self.target.map(|target| match target {
+            TargetName::Verilog => Target::Verilog,
+            TargetName::Hls => Target::Hls,
+            TargetName::Opencl => Target::Opencl,
+        });
+        generation
+    }
+}
+
+/// An option with its value, as one word of a command line.
+pub fn word(option: &Arg, value: &OsStr) -> OsString {
+    match option.get_long() {
+        None => value.into(),
+        Some(name) if option.get_action().takes_values() => {
+            [format!("--{name}=").as_ref(), value].into_iter().collect()
+        }
+        Some(name) => format!("--{name}").into(),
+    }
+}
+
+/// Without the usage that follows it.
+pub fn complaint(error: &clap::Error) -> String {
+    let text = error.to_string();
+    let first = text.trim_start_matches("error: ").split("\n\n").next();
+    Vec::from_iter(first.unwrap_or_default().lines().map(str::trim)).join(" ")
 }

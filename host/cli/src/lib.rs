@@ -1,7 +1,7 @@
 //! The `pulsegate` command, for the binary and for the Python package. None of its items is stable:
 //! the library that programs should call is `pulsegate-engine`.
 
-mod args;
+pub mod args;
 mod commands;
 mod device_args;
 mod duration;

@@ -52,7 +52,7 @@ impl<K: Kernel> Edition<K> {
                 "" => Error::refused(cause),
                 name => Error::refused(format!("the interval `{name}`: {cause}")),
             };
-            let channels = K::FixedPoint::channels(&set.tables);
+            let channels = K::FixedPoint::detids(&set.tables).len();
             if channels == 0 && !K::DETECTOR.is_framed {
                 return Err(refuse(
                     &"no channel has a row in every table of the conditions",

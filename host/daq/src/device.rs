@@ -2,11 +2,9 @@
 
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
 use std::sync::mpsc::SyncSender;
 
-use pulsegate_engine::{Backend, BackendName, Error, Kernel, Result};
-use pulsegate_kernels::Batch;
+use pulsegate_engine::{BackendName, Error, Kernel, Result, Workers};
 use tracing::{error, info};
 
 use crate::conditions::Editions;
@@ -27,13 +25,11 @@ pub(crate) struct Device<'a, K: Kernel> {
     name: BackendName,
     /// Its position in the service's list.
     index: usize,
-    backend: Box<dyn Backend<K>>,
-    loaded: Option<Arc<K::Conditions>>,
+    /// Of one backend.
+    workers: Workers<K>,
     /// The edition and the name of the conditions that were last used.
     in_use: Option<(u32, String)>,
     state: DeviceState,
-    /// The events of several parts. It is kept for its memory.
-    joined: Batch<K::Item>,
     sampler: Sampler<K>,
 }
 
@@ -55,21 +51,23 @@ impl<'a, K: Kernel> Device<'a, K> {
             handles,
             name: service.backend,
             index,
-            backend: options.create(service.backend, settings, &service.job.log.fresh())?,
-            loaded: None,
+            workers: Workers::new(vec![options.create(
+                service.backend,
+                settings,
+                &service.job.log.fresh(),
+            )?]),
             in_use: None,
             state: DeviceState::Working,
-            joined: Batch::default(),
             sampler: Sampler::new(service.recheck, samples),
         };
         if let Some(set) = edition.calendar.sets()?.first() {
-            device.load(&set.tables)?;
+            device.workers.load(&set.tables)?;
             monitor.show_conditions(edition.number, &set.name);
         }
-        queue.lengthen_batches(device.backend.batch_items());
+        queue.lengthen_batches(device.workers.backends[0].batch_items());
         monitor.show_device(index, device.state);
         device.notice_fallback();
-        let summary = device.backend.summary();
+        let summary = device.workers.backends[0].summary();
         let name = summary.get("device").and_then(|name| name.as_str());
         info!(
             device = index,
@@ -83,16 +81,22 @@ impl<'a, K: Kernel> Device<'a, K> {
     pub fn work(mut self) -> Result<()> {
         let (queue, monitor, device) = (self.handles.queue, self.handles.monitor, self.index);
         let mut suspects = VecDeque::new();
-        while let Some(batch) = suspects
+        while let Some(mut batch) = suspects
             .pop_front()
             .map(|work| vec![work])
             .or_else(|| queue.take())
         {
             // A simulator may take any time.
             let _timer = (self.name != BackendName::Rtl).then(|| monitor.health.time(device));
-            let outcomes = catch_unwind(AssertUnwindSafe(|| self.reconstruct(&batch)));
+            let outcomes = catch_unwind(AssertUnwindSafe(|| self.reconstruct(&mut batch)));
             match outcomes.unwrap_or_else(|_| Err(Error::stopped("the backend panicked"))) {
-                Ok(outcomes) => self.hand_out(batch, outcomes),
+                Ok(()) => {
+                    for work in batch {
+                        self.sampler.draw(&work.parcel.part, &work.origin, device);
+                        // A sender that has gone has counted its events itself.
+                        _ = work.reply.send(Ok(work.parcel));
+                    }
+                }
                 // Each is tried alone, so that one sender's event does not cost the others theirs.
                 Err(Error::Refused(_)) if batch.len() > 1 => suspects.extend(batch),
                 Err(error @ Error::Refused(_)) => {
@@ -112,67 +116,23 @@ impl<'a, K: Kernel> Device<'a, K> {
         Ok(())
     }
 
-    fn load(&mut self, conditions: &Arc<K::Conditions>) -> Result<()> {
-        if !(self.loaded.as_ref()).is_some_and(|loaded| Arc::ptr_eq(loaded, conditions)) {
-            self.backend.load(conditions)?;
-            self.loaded = Some(conditions.clone());
-        }
+    fn reconstruct(&mut self, works: &mut [Work<K>]) -> Result<()> {
+        self.workers
+            .work(works.iter_mut().map(|work| &mut work.parcel.part).collect())?;
+        self.notice_fallback();
+        self.notice_conditions(works[0].parcel.edition, works[0].parcel.part.set_name());
+        let events = || works.iter().flat_map(|work| work.parcel.part.batch.spans());
+        self.handles
+            .monitor
+            .count_batch(self.index, events().count());
+        events()
+            .next_back()
+            .inspect(|(event, _)| self.handles.editions.pass(*event));
         Ok(())
     }
 
-    fn reconstruct(&mut self, works: &[Work<K>]) -> Result<Vec<K::Outcome>> {
-        let first = &works[0].part;
-        let set = first
-            .conditions
-            .as_ref()
-            .expect("only parts with conditions are queued");
-        self.load(&set.tables)?;
-        let mut joined = std::mem::take(&mut self.joined);
-        let batch = match works {
-            [_] => &first.batch,
-            _ => {
-                let events = works.iter().flat_map(|work| work.part.batch.events());
-                events.for_each(|(event, items)| joined.push_event(*event, items.iter().cloned()));
-                &joined
-            }
-        };
-        let (outcomes, items) = (self.backend.reconstruct(batch)?, batch.items().len());
-        if outcomes.len() != items {
-            let count = outcomes.len();
-            return Err(Error::stopped(format!(
-                "the backend gave {count} results for {items} items"
-            )));
-        }
-        self.notice_fallback();
-        self.notice_conditions(first.edition, first.set_name());
-        self.handles
-            .monitor
-            .count_batch(self.index, batch.spans().len());
-        (batch.spans().last().iter()).for_each(|(event, _)| self.handles.editions.pass(*event));
-        joined.clear();
-        self.joined = joined;
-        Ok(outcomes)
-    }
-
-    fn hand_out(&mut self, batch: Vec<Work<K>>, outcomes: Vec<K::Outcome>) {
-        let (outcomes, mut first) = (Arc::new(outcomes), 0);
-        for Work {
-            mut part,
-            origin,
-            reply,
-            ..
-        } in batch
-        {
-            part.complete(outcomes.clone(), first);
-            first += part.batch.items().len();
-            self.sampler.draw(&part, &origin, self.index);
-            // A sender that has gone has counted its events itself.
-            _ = reply.send(Ok(part));
-        }
-    }
-
     fn notice_fallback(&mut self) {
-        if self.state == DeviceState::Working && self.backend.has_fallen_back() {
+        if self.state == DeviceState::Working && self.workers.backends[0].has_fallen_back() {
             self.state = DeviceState::FallenBack;
             let (monitor, index) = (self.handles.monitor, self.index);
             monitor.show_device(index, self.state);

@@ -14,7 +14,7 @@ mod intake;
 mod lobby;
 mod monitor;
 mod options;
-mod part;
+mod parcel;
 mod protocol;
 mod provenance;
 mod queue;

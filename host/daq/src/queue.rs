@@ -6,9 +6,10 @@ use std::time::Instant;
 use parking_lot::{Condvar, Mutex};
 use prometheus_client::metrics::gauge::Gauge;
 use pulsegate_engine::{Error, Kernel, Result};
+use pulsegate_formats::Set;
 use tokio::sync::oneshot;
 
-use crate::part::{Origin, Part};
+use crate::parcel::{Origin, Parcel};
 
 /// A connection, or the watched folder. Senders take turns.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -18,12 +19,12 @@ pub(crate) enum Sender {
 }
 
 /// The part with its outcomes, when a device has done it.
-pub(crate) type Promise<K> = oneshot::Receiver<Result<Part<K>>>;
+pub(crate) type Promise<K> = oneshot::Receiver<Result<Parcel<K>>>;
 
 pub(crate) struct Work<K: Kernel> {
-    pub part: Part<K>,
+    pub parcel: Parcel<K>,
     pub origin: Origin,
-    pub reply: oneshot::Sender<Result<Part<K>>>,
+    pub reply: oneshot::Sender<Result<Parcel<K>>>,
     sender: Sender,
     /// It waits for company no longer than this.
     due: Instant,
@@ -75,20 +76,21 @@ impl<K: Kernel> Queue<K> {
 
     pub fn submit(
         &self,
-        mut part: Part<K>,
+        mut parcel: Parcel<K>,
         sender: Sender,
         origin: Origin,
         due: Instant,
     ) -> Promise<K> {
         let (reply, promise) = oneshot::channel();
+        let part = &mut parcel.part;
         let items = part.batch.items().len();
         if part.conditions.is_none() || items == 0 {
-            part.complete(vec![K::without_conditions(); items], 0);
-            _ = reply.send(Ok(part));
+            part.outcomes = vec![vec![K::without_conditions(); items]];
+            _ = reply.send(Ok(parcel));
         } else {
             self.push(
                 Work {
-                    part,
+                    parcel,
                     origin,
                     reply,
                     sender,
@@ -111,8 +113,8 @@ impl<K: Kernel> Queue<K> {
             _ = work.reply.send(Err(cause.clone()));
             return;
         }
-        state.weight += work.part.weight();
-        self.depth.inc_by(work.part.events() as i64);
+        state.weight += work.parcel.part.weight();
+        self.depth.inc_by(work.parcel.events() as i64);
         let is_news =
             state.weight >= state.batch_weight || state.due().is_none_or(|due| work.due < due);
         match state
@@ -141,7 +143,7 @@ impl<K: Kernel> Queue<K> {
             }
         }
         let batch = state.deal();
-        let events: usize = batch.iter().map(|work| work.part.events()).sum();
+        let events: usize = batch.iter().map(|work| work.parcel.events()).sum();
         self.depth.dec_by(events as i64);
         if !state.lanes.is_empty() {
             self.has_changed.notify_one();
@@ -179,14 +181,18 @@ impl<K: Kernel> State<K> {
             && let Some(mut lane) = self.lanes.pop_front()
         {
             let fits = |work: &mut Work<K>| {
-                (batch.first())
-                    .is_none_or(|first| first.part.has_conditions(work.part.conditions.as_ref()))
+                (batch.first()).is_none_or(|first| {
+                    Set::is_same(
+                        first.parcel.part.conditions.as_ref(),
+                        work.parcel.part.conditions.as_ref(),
+                    )
+                })
             };
             let Some(work) = lane.pop_front_if(fits) else {
                 passed.push_back(lane);
                 continue;
             };
-            weight += work.part.weight();
+            weight += work.parcel.part.weight();
             batch.push(work);
             self.lanes.extend((!lane.is_empty()).then_some(lane));
         }

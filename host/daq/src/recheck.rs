@@ -5,15 +5,14 @@ use std::sync::Arc;
 use std::sync::mpsc::{Receiver, SyncSender};
 use std::time::SystemTime;
 
-use pulsegate_engine::{Auditor, Error, Kernel, Log, Mismatch, Result};
+use pulsegate_engine::{Auditor, Error, Kernel, Log, Mismatch, Part, Result};
 use pulsegate_formats::{Contents, Cut, Files, Layout, Source, TableWriter, excerpts, write_file};
 use pulsegate_kernels::Event;
 use tracing::error;
 
-use crate::accounts::Tally;
 use crate::monitor::{Concern, Monitor};
 use crate::options::Service;
-use crate::part::{Origin, Part};
+use crate::parcel::Origin;
 
 /// Samples that may wait. Beyond them the devices wait, so that the share is kept.
 pub(crate) const BACKLOG: usize = 16;
@@ -54,9 +53,9 @@ impl<K: Kernel> Sampler<K> {
             // Sums of shares are not exact.
             if self.credit > 1e-12 {
                 self.credit -= 1.0;
-                let mut alone = Part::new(part.conditions.clone(), part.edition);
+                let mut alone = Part::new(part.conditions.clone());
                 (alone.batch).push_event(*event, part.batch.items()[span.clone()].iter().cloned());
-                alone.complete(part.outcomes()[span.clone()].to_vec(), 0);
+                alone.outcomes.push(part.outcomes[0][span.clone()].to_vec());
                 _ = self.samples.send(Sample {
                     part: alone,
                     origin: origin.clone(),
@@ -80,7 +79,7 @@ pub(crate) fn audit<K: Kernel>(
     for sample in samples {
         let (Sample { part, device, .. }, event) = (&sample, sample.event());
         let set = part.conditions.as_ref().expect("it was reconstructed");
-        let verdict = auditor.check(&set.tables, &part.batch, part.outcomes())?;
+        let verdict = auditor.check(&set.tables, &part.batch, &part.outcomes[0])?;
         if let Some(Mismatch {
             expected, detail, ..
         }) = verdict
@@ -135,12 +134,12 @@ impl<K: Kernel> Sample<K> {
         let mut layout = Layout::default();
         layout.amplitudes = K::has_extras(Contents::default(), service.amplitudes);
         (layout.runs, layout.sets) = (event.run.is_some(), !self.part.set_name().is_empty());
-        let found = self.part.outcomes().to_vec();
+        let found = self.part.outcomes.remove(0);
         for (ending, outcomes) in [("device.csv", found), ("cpu.csv", expected)] {
             let mut table =
                 TableWriter::create(Some(&path(ending)), &K::outcome_columns(layout), layout)?;
-            self.part.complete(outcomes, 0);
-            self.part.write(&mut table, &mut Tally::default())?;
+            self.part.outcomes = vec![outcomes];
+            self.part.write(&mut table)?;
             table.finish()?;
         }
         if let Some(time) = event.time {

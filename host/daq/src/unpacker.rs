@@ -1,16 +1,16 @@
 //! From one sender's bytes to parts, with each loss blamed on one event.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
-use pulsegate_engine::{Kernel, Log, Result};
+use pulsegate_engine::{Batcher, Kernel, Log, Result};
 use pulsegate_formats::{Counts, EventReader, InputOptions, Layout, Opener, Source};
 use pulsegate_kernels::{Event, KernelSettings};
 
 use crate::accounts::{self, DamagedEvents, Tally, raise};
 use crate::conditions::Edition;
 use crate::intake::Intake;
-use crate::part::Part;
+use crate::parcel::Parcel;
 
 const LISTED_EVENTS: u64 = 10_000;
 
@@ -42,8 +42,6 @@ pub(crate) struct Unpacker<K: Kernel> {
     log: Log,
     /// What has been taken from the log: losses, what was skipped, and the losses that are events.
     booked: (Counts, Counts, Counts),
-    /// Of the event last read.
-    items: Vec<K::Item>,
 }
 
 impl<K: Kernel> Unpacker<K> {
@@ -58,7 +56,6 @@ impl<K: Kernel> Unpacker<K> {
             edition,
             log,
             booked: Default::default(),
-            items: Vec::new(),
         })
     }
 
@@ -74,7 +71,6 @@ impl<K: Kernel> Unpacker<K> {
             self.log.skipped(),
             self.log.lost_events(),
         );
-        self.items.clear();
         let source = source.reporting_to(&self.log);
         let (reader, job) = ((self.opener)(source)?, &intake.service.job);
         if reader.numbers_frames() {
@@ -91,7 +87,6 @@ impl<K: Kernel> Unpacker<K> {
             labels,
             layout,
             weight: intake.queue.batch_weight(),
-            held: None,
             blame: None,
             damaged_events: BTreeMap::new(),
             tally: Tally::default(),
@@ -107,8 +102,6 @@ pub(crate) struct Parts<'a, K: Kernel> {
     /// The columns that `run` would write.
     pub layout: Layout,
     weight: usize,
-    /// An event that belongs to the next part, and whether it is intact.
-    held: Option<(Event, bool)>,
     /// The first loss of an event that has given only some of its pieces.
     blame: Option<&'static str>,
     /// The numbers of the first events that are given though they are damaged, by cause.
@@ -118,45 +111,52 @@ pub(crate) struct Parts<'a, K: Kernel> {
 }
 
 impl<K: Kernel> Parts<'_, K> {
-    /// `None` at the end.
-    pub fn read(&mut self) -> Result<Option<Part<K>>> {
-        let mut part: Option<Part<K>> = None;
-        while part.as_ref().is_none_or(|part| part.weight() < self.weight) {
-            let next = match self.held.take() {
-                None => self.read_event()?,
-                held => held,
+    /// The parcels of one batch, or `None` at the end.
+    pub fn read(&mut self) -> Result<Option<Vec<Parcel<K>>>> {
+        let (edition, log, mut are_intact) = (
+            self.unpacker.edition.clone(),
+            self.unpacker.log.clone(),
+            VecDeque::new(),
+        );
+        let batcher = Batcher::<K> {
+            calendar: &edition.calendar,
+            log: &log,
+            size: self.weight,
+        };
+        let parts = batcher.next(|items| {
+            let (event, is_intact) = self.read_event(items)?.unzip();
+            are_intact.extend(is_intact.map(u64::from));
+            Ok(event)
+        })?;
+        take_news(
+            log.skipped(),
+            &mut self.unpacker.booked.1,
+            &mut self.tally.skipped,
+        );
+        let parcel = |part: pulsegate_engine::Part<K>| {
+            let intact = are_intact.drain(..part.batch.spans().len()).sum();
+            let parcel = Parcel {
+                part,
+                edition: edition.number,
+                intact,
             };
-            let Some((event, is_intact)) = next else {
-                break;
-            };
-            let edition = &self.unpacker.edition;
-            let set = edition.calendar.covering(&event)?;
-            let part = part.get_or_insert_with(|| Part::new(set.clone(), edition.number));
-            if !part.has_conditions(set.as_ref()) {
-                self.held = next;
-                break;
-            }
-            part.intact += u64::from(is_intact);
-            part.size += self.unpacker.items.iter().map(K::size).sum::<usize>();
-            part.batch.push_event(event, self.unpacker.items.drain(..));
-        }
-        let Unpacker { log, booked, .. } = &mut *self.unpacker;
-        if let Some(event) = part.as_ref().and_then(Part::event_without_conditions) {
-            log.warn_once(lack(event));
-        }
-        take_news(log.skipped(), &mut booked.1, &mut self.tally.skipped);
-        Ok(part)
+            parcel
+                .event_without_conditions()
+                .inspect(|event| log.warn_once(lack(event)));
+            parcel
+        };
+        Ok(parts.map(|parts| parts.into_iter().map(parcel).collect()))
     }
 
-    fn read_event(&mut self) -> Result<Option<(Event, bool)>> {
-        let mut event = self.reader.read_event(&mut self.unpacker.items)?;
+    fn read_event(&mut self, items: &mut Vec<K::Item>) -> Result<Option<(Event, bool)>> {
+        let mut event = self.reader.read_event(items)?;
         let is_first = self.tally.events_in == 0;
-        let is_empty = self.unpacker.items.iter().all(|item| K::size(item) == 0);
+        let is_empty = items.iter().all(|item| K::size(item) == 0);
         // The reader begins with frame 0 even where the pages do not.
         if self.labels.numbering == Numbering::Excerpt && is_first && is_empty {
-            let mut items = Vec::new();
-            if let Some(next) = self.reader.read_event(&mut items)? {
-                (event, self.unpacker.items) = (Some(next), items);
+            let mut later = Vec::new();
+            if let Some(next) = self.reader.read_event(&mut later)? {
+                (event, *items) = (Some(next), later);
             }
         }
         let Unpacker { log, booked, .. } = &mut *self.unpacker;
@@ -167,7 +167,7 @@ impl<K: Kernel> Parts<'_, K> {
             losses.remove(cause);
         }
         self.blame = self.blame.or(losses.into_keys().next());
-        if event.is_some() && !K::ends_event(&self.unpacker.items) {
+        if event.is_some() && !K::ends_event(items) {
             return Ok(event.map(|event| (self.labels.apply(event), false)));
         }
         let cause = self.blame.take();

@@ -4,14 +4,14 @@ use pulsegate_formats::{Field, Layout, TableWriter};
 use pulsegate_kernels::Status;
 
 use crate::backends::Prepared;
-use crate::{BackendName, Error, Kernel, Reconstructed, Result, Session};
+use crate::{BackendName, Error, Kernel, Part, Result, Session};
 
 pub(crate) fn columns<K: Kernel>() -> Vec<Field> {
     Field::of_records(&K::DETECTOR, K::CLUSTER_COLUMNS, Layout::default())
 }
 
 /// Sees each batch after its rows are written.
-pub(crate) type Observer<'a, K> = Box<dyn FnMut(&Reconstructed<K>) -> Result<()> + Send + 'a>;
+pub(crate) type Observer<'a, K> = Box<dyn FnMut(&Part<K>) -> Result<()> + Send + 'a>;
 
 /// With `reference` the clusters come from the plain code, and with any other backend from the tuned.
 pub(crate) fn writer<'a, K: Kernel>(
@@ -26,7 +26,7 @@ pub(crate) fn writer<'a, K: Kernel>(
         session.job.pool()?,
         Prepared::default(),
     );
-    Ok(Box::new(move |part: &Reconstructed<K>| {
+    Ok(Box::new(move |part: &Part<K>| {
         let Some(set) = &part.conditions else {
             return Ok(());
         };

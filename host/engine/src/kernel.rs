@@ -3,7 +3,7 @@
 use pulsegate_formats::{
     Calendar, Contents, Field, Files, Folder, InputOptions, Layout, Opener, TableWriter,
 };
-use pulsegate_kernels::{Batch, Detector, Event, Extras, Outline, Status};
+use pulsegate_kernels::{Batch, Detector, Event, Extras, Outline};
 use pulsegate_sim::compare::{Comparison, Row, Tolerance, VALUES};
 
 use crate::Result;
@@ -37,15 +37,6 @@ pub trait Kernel: pulsegate_kernels::Kernel<Detector: Files> {
 
     fn ends_event(items: &[Self::Item]) -> bool {
         Self::Detector::ends_event(items)
-    }
-
-    /// The status of an outcome's rows, and their number.
-    fn tally(item: &Self::Item, outcome: &Self::Outcome) -> (Status, usize) {
-        let records = Self::records(item, outcome);
-        (
-            records.first().map_or(Status::OK, Self::status),
-            records.len(),
-        )
     }
 
     /// Whether the results of such input have the extra columns.

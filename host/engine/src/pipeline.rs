@@ -4,25 +4,73 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, mpsc};
 use std::time::Instant;
 
-use pulsegate_formats::{Calendar, EventReader, Set};
-use pulsegate_kernels::{Batch, Event};
+use pulsegate_formats::{Calendar, EventReader, Set, TableWriter};
+use pulsegate_kernels::{Batch, Event, Status};
 
 use crate::backends::BATCH_ITEMS;
 use crate::inputs::Inputs;
 use crate::{Backend, Error, Kernel, Log, Result};
 
 /// Events that share their conditions, and what became of them.
-pub struct Reconstructed<K: Kernel> {
-    pub(crate) batch: Batch<K::Item>,
+pub struct Part<K: Kernel> {
+    pub batch: Batch<K::Item>,
     /// `None` if no interval of validity covers these events.
-    pub(crate) conditions: Option<Set<K::Conditions>>,
+    pub conditions: Option<Set<K::Conditions>>,
+    /// Digis, hits or digits.
+    pub size: usize,
     /// For each backend, one outcome for each item.
-    pub(crate) outcomes: Vec<Vec<K::Outcome>>,
+    pub outcomes: Vec<Vec<K::Outcome>>,
 }
 
-impl<K: Kernel> Reconstructed<K> {
+impl<K: Kernel> Part<K> {
+    pub fn new(conditions: Option<Set<K::Conditions>>) -> Self {
+        Self {
+            batch: Batch::default(),
+            conditions,
+            size: 0,
+            outcomes: Vec::new(),
+        }
+    }
+
+    /// How much of a batch it fills. Empty events are not free.
+    pub fn weight(&self) -> usize {
+        self.size.max(self.batch.spans().len())
+    }
+
+    /// Writes the first backend's rows.
+    pub fn write(&self, table: &mut TableWriter) -> Result<()> {
+        self.events(0).try_for_each(|(event, items, outcomes)| {
+            table.begin_event(event, self.set_name());
+            (items.iter().zip(outcomes))
+                .try_for_each(|(item, outcome)| K::write_outcome(table, event, item, outcome))
+        })
+    }
+
+    /// The status of an outcome's rows, and their number.
+    pub(crate) fn status(&self, item: &K::Item, outcome: &K::Outcome) -> (Status, usize) {
+        match (&self.conditions, K::records(item, outcome)) {
+            (Some(_), records) => (records.first().map_or(Status::OK, K::status), records.len()),
+            (None, _) => (Status::NO_CONDITIONS, K::size(item)),
+        }
+    }
+
+    /// The first backend's rows that have each status, by its name.
+    pub fn statuses(&self) -> impl Iterator<Item = (&'static str, u64)> {
+        let mut counts = [0_u64; 256];
+        for (item, outcome) in self.batch.items().iter().zip(&self.outcomes[0]) {
+            let (status, rows) = self.status(item, outcome);
+            counts[usize::from(status.bits())] += rows as u64;
+        }
+        let met = (0..=u8::MAX).zip(counts).filter(|&(_, count)| count > 0);
+        met.flat_map(|(bits, count)| {
+            Status::from_bits_truncate(bits)
+                .names()
+                .map(move |name| (name, count))
+        })
+    }
+
     /// Each event with its items and one backend's outcomes.
-    pub(crate) fn events(
+    pub fn events(
         &self,
         backend: usize,
     ) -> impl Iterator<Item = (&Event, &[K::Item], &[K::Outcome])> {
@@ -39,48 +87,36 @@ impl<K: Kernel> Reconstructed<K> {
     }
 
     /// Empty if the conditions have no intervals, or none that covers these events.
-    pub(crate) fn set_name(&self) -> &str {
+    pub fn set_name(&self) -> &str {
         self.conditions.as_ref().map_or("", |set| &set.name)
     }
 }
 
-/// Cuts the input into batches. Each has a part for every run of events that share their conditions.
-pub(crate) struct Batches<'a, K: Kernel> {
-    inputs: Inputs<K>,
-    calendar: &'a Calendar<K::Conditions>,
-    log: &'a Log,
-    size: usize,
-    items: Vec<K::Item>,
+/// Cuts events into batches. Each has a part for every run of events that share their conditions.
+pub struct Batcher<'a, K: Kernel> {
+    pub calendar: &'a Calendar<K::Conditions>,
+    pub log: &'a Log,
+    /// A batch ends with the event that brings it to this many digis, hits or digits.
+    pub size: usize,
 }
 
 /// A batch holds on to its conditions, so it ends at this many.
 const MOST_SETS: usize = 16;
 
-type Parts<K> = Vec<Reconstructed<K>>;
+type Parts<K> = Vec<Part<K>>;
 
-impl<'a, K: Kernel> Batches<'a, K> {
-    pub fn new(
-        inputs: Inputs<K>,
-        calendar: &'a Calendar<K::Conditions>,
-        log: &'a Log,
-        size: usize,
-    ) -> Self {
-        Self {
-            inputs,
-            calendar,
-            log,
-            size,
-            items: Vec::new(),
-        }
-    }
-
-    fn next(&mut self) -> Result<Option<Parts<K>>> {
-        let (mut parts, mut sets, mut size, mut events) =
-            (Parts::<K>::new(), BTreeSet::new(), 0, 0);
+impl<K: Kernel> Batcher<'_, K> {
+    /// `read` appends the next event's items.
+    pub fn next(
+        &self,
+        mut read: impl FnMut(&mut Vec<K::Item>) -> Result<Option<Event>>,
+    ) -> Result<Option<Parts<K>>> {
+        let (mut parts, mut sets, mut items) = (Parts::<K>::new(), BTreeSet::new(), Vec::new());
+        let (mut size, mut events) = (0, 0);
         while size < self.size
             && events < self.size.max(BATCH_ITEMS)
             && sets.len() < MOST_SETS
-            && let Some(event) = self.inputs.read_event(&mut self.items)?
+            && let Some(event) = read(&mut items)?
         {
             let conditions = self.calendar.covering(&event)?;
             let part = match parts.last_mut() {
@@ -89,20 +125,14 @@ impl<'a, K: Kernel> Batches<'a, K> {
                     if conditions.is_none() {
                         self.log.warn_once(uncovered(&event));
                     }
-                    let part = parts.push_mut(Reconstructed {
-                        batch: Batch::default(),
-                        conditions,
-                        outcomes: Vec::new(),
-                    });
+                    let part = parts.push_mut(Part::new(conditions));
                     sets.insert(part.tables());
                     part
                 }
             };
-            (size, events) = (
-                size + self.items.iter().map(K::size).sum::<usize>(),
-                events + 1,
-            );
-            part.batch.push_event(event, self.items.drain(..));
+            let own: usize = items.iter().map(K::size).sum();
+            (part.size, size, events) = (part.size + own, size + own, events + 1);
+            part.batch.push_event(event, items.drain(..));
         }
         Ok(Some(parts).filter(|parts| !parts.is_empty()))
     }
@@ -125,7 +155,7 @@ fn uncovered(event: &Event) -> String {
 }
 
 /// Backends, with the conditions that they hold.
-pub(crate) struct Workers<K: Kernel> {
+pub struct Workers<K: Kernel> {
     pub backends: Vec<Box<dyn Backend<K>>>,
     loaded: Option<Arc<K::Conditions>>,
     /// Spent in reconstruction.
@@ -142,8 +172,7 @@ impl<K: Kernel> Workers<K> {
     }
 
     /// Parts with the same tables are done together, so that each set is loaded once.
-    fn work(&mut self, mut parts: Parts<K>) -> Result<Parts<K>> {
-        let mut waiting = Vec::from_iter(&mut parts);
+    pub fn work(&mut self, mut waiting: Vec<&mut Part<K>>) -> Result<()> {
         while let Some(tables) = waiting.first().map(|part| part.tables()) {
             let mut alike;
             (alike, waiting) = waiting
@@ -165,7 +194,21 @@ impl<K: Kernel> Workers<K> {
                 }
             }
         }
-        Ok(parts)
+        Ok(())
+    }
+
+    pub fn load(&mut self, tables: &Arc<K::Conditions>) -> Result<()> {
+        if !self
+            .loaded
+            .as_ref()
+            .is_some_and(|loaded| Arc::ptr_eq(loaded, tables))
+        {
+            self.backends
+                .iter_mut()
+                .try_for_each(|backend| backend.load(tables))?;
+            self.loaded = Some(tables.clone());
+        }
+        Ok(())
     }
 
     /// Each backend's outcomes.
@@ -181,16 +224,7 @@ impl<K: Kernel> Workers<K> {
                 self.backends.len()
             ]);
         };
-        if !self
-            .loaded
-            .as_ref()
-            .is_some_and(|loaded| Arc::ptr_eq(loaded, tables))
-        {
-            self.backends
-                .iter_mut()
-                .try_for_each(|backend| backend.load(tables))?;
-            self.loaded = Some(tables.clone());
-        }
+        self.load(tables)?;
         let start = Instant::now();
         let outcomes =
             self.backends
@@ -208,14 +242,16 @@ impl<K: Kernel> Workers<K> {
     }
 
     /// Hands every batch to `sink`, in order. With one thread in the pool, no other is started.
-    pub fn drain(
+    pub(crate) fn drain(
         &mut self,
-        mut batches: Batches<K>,
-        mut sink: impl FnMut(&Reconstructed<K>) -> Result<()> + Send,
+        (mut inputs, batcher): (Inputs<K>, Batcher<K>),
+        mut sink: impl FnMut(&Part<K>) -> Result<()> + Send,
     ) -> Result<()> {
+        let mut next = move || batcher.next(|items| inputs.read_event(items));
+        let mut work = |mut parts: Parts<K>| self.work(parts.iter_mut().collect()).map(|()| parts);
         if rayon::current_num_threads() == 1 {
-            while let Some(part) = batches.next()? {
-                self.work(part)?.iter().try_for_each(&mut sink)?;
+            while let Some(part) = next()? {
+                work(part)?.iter().try_for_each(&mut sink)?;
             }
             return Ok(());
         }
@@ -223,7 +259,7 @@ impl<K: Kernel> Workers<K> {
             let (to_work, read) = mpsc::sync_channel(0);
             let (to_sink, worked) = mpsc::sync_channel::<Parts<K>>(0);
             scope.spawn(move || {
-                while let Some(part) = batches.next().transpose() {
+                while let Some(part) = next().transpose() {
                     let has_failed = part.is_err();
                     if to_work.send(part).is_err() || has_failed {
                         break;
@@ -237,7 +273,7 @@ impl<K: Kernel> Workers<K> {
                     .try_for_each(|part| sink(&part))
             });
             for part in read {
-                if to_sink.send(self.work(part?)?).is_err() {
+                if to_sink.send(work(part?)?).is_err() {
                     break;
                 }
             }

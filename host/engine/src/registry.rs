@@ -37,6 +37,7 @@ register! {
     pulsegate_kernels::hcal::Hcal,
     pulsegate_kernels::ecal::Ecal,
     pulsegate_kernels::tpc::Tpc,
+    #[cfg(feature = "example")] pulsegate_kernels::example::Example,
 }
 
 impl AnyKernel {

@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use pulsegate_formats::{Column, EventReader, Layout, TableWriter};
+use arrow_array::RecordBatch;
+use pulsegate_formats::{EventReader, Layout, TableWriter};
 use pulsegate_kernels::{Extras, KernelSettings};
 
 use crate::clusters::{self, Observer};
@@ -49,7 +50,7 @@ impl<K: Kernel> Session<K> {
         backend: BackendName,
         amplitudes: bool,
         clusters: bool,
-    ) -> Result<(Vec<Vec<Column>>, Summary)> {
+    ) -> Result<(Vec<RecordBatch>, Summary)> {
         let create =
             || TableWriter::columns_in_memory(&clusters::columns::<K>(), Layout::default());
         let mut clusters = clusters.then(create);
@@ -94,12 +95,7 @@ impl<K: Kernel> Session<K> {
         mut observer: Observer<K>,
     ) -> Result<Summary> {
         self.reconstruct(&[backend], |part| {
-            for (event, items, outcomes) in part.events(0) {
-                table.begin_event(event, part.set_name());
-                for (item, outcome) in items.iter().zip(outcomes) {
-                    K::write_outcome(table, event, item, outcome)?;
-                }
-            }
+            part.write(table)?;
             observer(part)
         })
     }

@@ -12,8 +12,8 @@ use pulsegate_kernels::{Batch, KernelSettings};
 
 use crate::guard::spare_tables;
 use crate::inputs::Inputs;
-use crate::pipeline::{Batches, Workers};
-use crate::{Backend, BackendName, Error, Job, Kernel, Reconstructed, Result, Summary};
+use crate::pipeline::{Batcher, Workers};
+use crate::{Backend, BackendName, Error, Job, Kernel, Part, Result, Summary};
 
 /// One pass over a job's inputs.
 pub struct Session<K: Kernel> {
@@ -101,7 +101,7 @@ impl<K: Kernel> Session<K> {
     pub fn reconstruct(
         mut self,
         backends: &[BackendName],
-        mut sink: impl FnMut(&Reconstructed<K>) -> Result<()> + Send,
+        mut sink: impl FnMut(&Part<K>) -> Result<()> + Send,
     ) -> Result<Summary> {
         let first = *backends
             .first()
@@ -118,11 +118,21 @@ impl<K: Kernel> Session<K> {
             let (log, start) = (&self.job.log, Instant::now());
             let mut summary = Summary::new::<K>(Some(first));
             summary.mode = mode;
-            workers.drain(Batches::new(self.inputs, &calendar, log, size), |part| {
-                self.job.progress.check()?;
-                summary.count(part, log);
-                sink(part)
-            })?;
+            workers.drain(
+                (
+                    self.inputs,
+                    Batcher {
+                        calendar: &calendar,
+                        log,
+                        size,
+                    },
+                ),
+                |part| {
+                    self.job.progress.check()?;
+                    summary.count(part, log);
+                    sink(part)
+                },
+            )?;
             summary.close(log, &self.folder);
             summary.seconds = start.elapsed().as_secs_f64();
             summary.backend_seconds = workers.seconds;

@@ -7,7 +7,7 @@ use pulsegate_kernels::{Mode, Status};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{BackendName, Kernel, Log, Reconstructed};
+use crate::{BackendName, Kernel, Log, Part};
 
 /// Rows without a result that are named one by one.
 const NAMED: u64 = 3;
@@ -81,43 +81,37 @@ impl Summary {
     }
 
     /// Counts the first backend's outcomes.
-    pub(crate) fn count<K: Kernel>(&mut self, part: &Reconstructed<K>, log: &Log) {
-        let mut counts = [0_u64; 256];
-        for (event, items, outcomes) in part.events(0) {
-            for (item, outcome) in items.iter().zip(outcomes) {
-                let (status, rows) = match part.conditions {
-                    Some(_) => K::tally(item, outcome),
-                    None => (Status::NO_CONDITIONS, K::size(item)),
-                };
-                let count = &mut counts[usize::from(status.bits())];
-                *count += rows as u64;
-                self.items += K::size(item) as u64;
-                let is_lost = status.intersects(Status::INVALID | Status::NO_CONDITIONS);
-                let earlier = || status.names().map(|name| self.status[name]).sum::<u64>();
-                if is_lost
-                    && part.conditions.is_some()
-                    && *count <= NAMED
-                    && *count + earlier() <= NAMED
-                {
-                    let mut rows = Vec::new();
-                    K::rows(event, item, outcome, &mut rows);
-                    let place = K::DETECTOR.describe(rows[0].place);
-                    let hint = match K::DETECTOR.needs_time && event.time.is_none() {
-                        true => "; the event has no time, which --event-times can give",
-                        false => "",
-                    };
-                    log.warn_once(format_args!(
-                        "event {}, {place}: {status}{hint}",
-                        event.number
-                    ));
-                }
-            }
+    pub(crate) fn count<K: Kernel>(&mut self, part: &Part<K>, log: &Log) {
+        let lost = Status::INVALID | Status::NO_CONDITIONS;
+        let earlier: u64 = lost.names().map(|name| self.status[name]).sum();
+        let outcomes = part.events(0).flat_map(|(event, items, outcomes)| {
+            items.iter().zip(outcomes).map(move |pair| (event, pair))
+        });
+        let losses =
+            outcomes.filter(|(_, (item, outcome))| part.status(item, outcome).0.intersects(lost));
+        let room = part
+            .conditions
+            .as_ref()
+            .map_or(0, |_| NAMED.saturating_sub(earlier));
+        for (event, (item, outcome)) in losses.take(room as usize) {
+            let record = &K::records(item, outcome)[0];
+            let (place, status) = (
+                K::DETECTOR.describe(K::place(item, record)),
+                K::status(record),
+            );
+            let hint = match K::DETECTOR.needs_time && event.time.is_none() {
+                true => "; the event has no time, which --event-times can give",
+                false => "",
+            };
+            log.warn_once(format_args!(
+                "event {}, {place}: {status}{hint}",
+                event.number
+            ));
         }
-        for (bits, &count) in counts.iter().enumerate().filter(|&(_, &count)| count > 0) {
-            for name in Status::from_bits_truncate(bits as u8).names() {
-                *self.status.entry(name.to_owned()).or_default() += count;
-            }
+        for (name, count) in part.statuses() {
+            *self.status.entry(name.to_owned()).or_default() += count;
         }
+        self.items += part.size as u64;
         let events = part
             .batch
             .events()

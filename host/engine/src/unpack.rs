@@ -3,7 +3,8 @@
 use std::path::Path;
 use std::time::Instant;
 
-use pulsegate_formats::{Column, EventReader, Files, TableWriter};
+use arrow_array::RecordBatch;
+use pulsegate_formats::{EventReader, Files, TableWriter};
 
 use crate::{Kernel, Result, Session, Summary};
 
@@ -18,7 +19,7 @@ impl<K: Kernel> Session<K> {
     }
 
     /// Like [`Self::unpack`], into memory.
-    pub fn unpack_to_columns(mut self) -> Result<(Vec<Column>, Summary)> {
+    pub fn unpack_to_columns(mut self) -> Result<(RecordBatch, Summary)> {
         self.inputs.count_frames()?;
         let layout = self.layout();
         let mut table = TableWriter::columns_in_memory(&K::Detector::item_columns(layout), layout);

@@ -5,8 +5,8 @@
 
 pub mod ecal;
 
-mod arrays;
 mod bits;
+mod cell;
 mod cms;
 mod columnar;
 mod conditions;
@@ -33,7 +33,6 @@ mod text;
 mod tpc;
 
 pub use self::{
-    arrays::{Array, Arrays, InMemory},
     cms::stated_event,
     conditions::{Calendar, Exceptions, Folder, Inventory, Set, Tables, is_table_name},
     error::{Error, Result, unknown_version},
@@ -50,8 +49,8 @@ pub use self::{
     results::{ResultReader, ResultRow},
     seekable::Watcher,
     settings::{read_settings, write_settings},
-    source::Source,
+    source::{InMemory, Source, UNUSABLE},
     spool::Spool,
-    table_writer::{Column, Field, Layout, TableWriter, Values},
+    table_writer::{Field, Layout, TableWriter, status_texts},
     text::TomlFile,
 };

@@ -6,14 +6,29 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use arrow_array::RecordBatch;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 
 use crate::limits::XML_BYTES;
 use crate::seekable::{Seekable, Watcher};
-use crate::{Arrays, Error, InMemory, Log, Part, Result};
+use crate::{Error, Log, Part, Result};
 
 const CHUNK: usize = 128 << 10;
+
+/// The key of a field's metadata that completes a sentence about why the column cannot be read.
+pub const UNUSABLE: &str = "unusable";
+
+/// What stands in for a file.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum InMemory {
+    /// The file's bytes.
+    Bytes(Arc<[u8]>),
+    /// The file's columns: 64-bit integers, floats, dictionaries of text with 32-bit keys, or large
+    /// lists of 16-bit words.
+    Table(RecordBatch),
+}
 
 /// A file, standard input or any other reader, plain or gzipped.
 pub struct Source {
@@ -33,7 +48,7 @@ pub struct Source {
     /// Whatever would unpack to more than its own size is refused.
     is_bounded: bool,
     /// A table that stands in for the bytes.
-    arrays: Option<Arc<Arrays>>,
+    arrays: Option<RecordBatch>,
     rows: RowCounter,
     part: Part,
     log: Option<Log>,
@@ -220,7 +235,7 @@ impl Source {
         &self.name
     }
 
-    pub(crate) fn arrays(&self) -> Option<Arc<Arrays>> {
+    pub(crate) fn arrays(&self) -> Option<RecordBatch> {
         self.arrays.clone()
     }
 

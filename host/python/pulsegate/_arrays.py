@@ -15,7 +15,7 @@ class Values(NamedTuple):
     values: NDArray[Any] | int
     """Numbers, codes or words; or the number of rows."""
     extra: NDArray[Any] | list[str] | str | None = None
-    """The texts of the codes, the offsets of the words, or why the column is unusable."""
+    """The texts of the codes, the words in each row, or why the column is unusable."""
     missing: NDArray[np.bool_] | None = None
 
 
@@ -127,9 +127,8 @@ def _words(words: NDArray[Any], counts: NDArray[Any]) -> Values:
         return Values("unusable", rows, "has a row without a list")
     if words.size and (words.dtype.kind not in "iu" or words.ndim != 1):
         return Values("unusable", rows, f"has lists of {words.dtype}, not of 16-bit integers")
-    offsets = np.concatenate([[0], np.cumsum(counts)]).astype(np.uint64)
     if words.size and (is_outside := (words < 0) | (words > 0xFFFF)).any():
         first = is_outside.argmax()
-        row = np.searchsorted(offsets, first, side="right") - 1
+        row = np.searchsorted(np.cumsum(counts), first, side="right")
         return Values("unusable", rows, f"has {words[first]} in row {row}, which is no 16-bit word")
-    return Values("words", _plain(words, np.uint16), offsets)
+    return Values("words", _plain(words, np.uint16), _plain(counts, np.uintp))

@@ -38,8 +38,8 @@ VERSION: str
 # The text of each combination of status bits.
 STATUSES: list[str]
 
-# A name, the values, the labels or offsets if there are any, and the rows without a value.
-_Column: TypeAlias = tuple[str, NDArray[Any], list[str] | NDArray[Any] | None, NDArray[Any]]
+# A name, the values, the labels or offsets if there are any, and which rows have no value.
+_Column: TypeAlias = tuple[str, NDArray[Any], list[str] | NDArray[Any] | None, NDArray[Any] | None]
 
 class Error(Exception): ...
 class RefusedError(Error): ...

@@ -89,23 +89,22 @@ def lengths(words: NDArray[Any]) -> NDArray[np.int64]:
 
 
 def from_native(columns: "list[_native._Column]") -> dict[str, NDArray[Any]]:
-    return {column[0]: _from_native(*column) for column in columns}
+    return {column[0]: _from_native(*column[1:]) for column in columns}
 
 
 def _from_native(
-    name: str, values: NDArray[Any], extra: list[str] | NDArray[Any] | None, missing: NDArray[Any]
+    values: NDArray[Any], extra: list[str] | NDArray[Any] | None, missing: NDArray[Any] | None
 ) -> NDArray[Any]:
-    if name == "status":
-        return Codes(values, _native.STATUSES)
     if isinstance(extra, list):
         return Codes(values, extra)
     if extra is not None:
         return _as_rows(values, np.diff(extra))
-    if len(missing) == 0 or values.dtype.kind == "f":
+    if missing is None:
         return values
-    mask = np.zeros(len(values), dtype=bool)
-    mask[missing] = True
-    return np.ma.MaskedArray(values, mask)
+    if values.dtype.kind == "f":
+        values[missing] = np.nan
+        return values
+    return np.ma.MaskedArray(values, missing)
 
 
 def _as_rows(words: NDArray[Any], counts: NDArray[Any]) -> NDArray[Any]:

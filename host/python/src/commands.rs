@@ -2,10 +2,9 @@
 
 use std::path::PathBuf;
 
-use pulsegate_engine::{
-    Against, BackendName, Column, Generation, Kernel, Purpose, RunOutput, Summary, Target, Vendor,
-    tolerance,
-};
+use arrow_array::RecordBatch;
+use pulsegate::args::GenerationArgs;
+use pulsegate_engine::{Against, Kernel, Purpose, RunOutput, Summary, tolerance};
 use pyo3::prelude::*;
 
 use crate::columns::{Exported, export};
@@ -16,19 +15,21 @@ use crate::task::{Task, with_kernel};
 
 /// The tables that went to no file, and the summary.
 type Tables<'py> = (Vec<Vec<Exported<'py>>>, String);
-type Outcome = (Vec<Vec<Column>>, Summary);
+type Outcome = (Vec<RecordBatch>, Summary);
 
 fn written(summary: Summary) -> Outcome {
     (Vec::new(), summary)
 }
 
-fn held((columns, summary): (Vec<Column>, Summary)) -> Outcome {
+fn held((columns, summary): (RecordBatch, Summary)) -> Outcome {
     (vec![columns], summary)
 }
 
 fn hand_over(py: Python, (tables, summary): Outcome) -> PyResult<Tables> {
-    let table = |columns: Vec<Column>| columns.into_iter().map(|c| export(py, c)).collect();
-    let tables = tables.into_iter().map(table).collect::<PyResult<_>>()?;
+    let tables = tables
+        .into_iter()
+        .map(|table| export(py, table))
+        .collect::<PyResult<_>>()?;
     Ok((tables, to_json(&summary)))
 }
 
@@ -38,13 +39,13 @@ pub fn run<'py>(py: Python<'py>, options: Options) -> PyResult<Tables<'py>> {
 }
 
 fn reconstruct<K: Kernel>(options: &Options) -> PyResult<Outcome> {
-    let backend = options.parsed("backend")?.unwrap_or(BackendName::Float);
-    options.suit(&[backend], Purpose::Results)?;
+    let backend = options.backend()?;
+    let job = options.job_for(&[backend], Purpose::Results)?;
     let mut output = RunOutput::default();
     (output.path, output.amplitudes) = (options.get("output")?, options.flag("amplitudes")?);
     output.clusters = options.get("clusters")?;
     let holds_clusters = options.flag("holds_clusters")?;
-    Task::perform(options, move |task| match output.path {
+    Task::perform(options, job, move |task| match output.path {
         Some(_) => task.open::<K>()?.run(backend, &output).map(written),
         None => (task.open::<K>()?).run_to_columns(backend, output.amplitudes, holds_clusters),
     })
@@ -57,7 +58,7 @@ pub fn unpack<'py>(py: Python<'py>, options: Options) -> PyResult<Tables<'py>> {
 
 fn write_items<K: Kernel>(options: &Options) -> PyResult<Outcome> {
     let output: Option<PathBuf> = options.get("output")?;
-    Task::perform(options, move |task| match output {
+    Task::perform(options, options.job()?, move |task| match output {
         Some(path) => task.open::<K>()?.unpack(Some(&path)).map(written),
         None => task.open::<K>()?.unpack_to_columns().map(held),
     })
@@ -70,7 +71,7 @@ pub fn survey(options: Options) -> PyResult<String> {
 
 fn find_cuts<K: Kernel>(options: &Options) -> PyResult<String> {
     let part_bytes = options.require("part_bytes")?;
-    Task::perform(options, move |task| {
+    Task::perform(options, options.job()?, move |task| {
         Ok(to_json(&task.open::<K>()?.survey(part_bytes)?))
     })
 }
@@ -92,7 +93,7 @@ pub fn crosscheck(options: Options) -> PyResult<(String, String)> {
 }
 
 fn check<K: Kernel>(options: &Options) -> PyResult<(String, String)> {
-    let backend = options.parsed("backend")?.unwrap_or(BackendName::Fixed);
+    let backend = options.backend()?;
     let against: PathBuf = options.require("against")?;
     let mut tolerance = tolerance::<K>(&options.require::<PathBuf>("tolerance")?).or_raise()?;
     tolerance.absent_ok = options.flag("absent_ok")?;
@@ -103,11 +104,11 @@ fn check<K: Kernel>(options: &Options) -> PyResult<(String, String)> {
         true => Against::File(against),
         false => Against::new(&against).or_raise()?,
     };
-    match against {
-        Against::Backend(other) => options.suit(&[backend, other], Purpose::Crosscheck)?,
-        _ => options.suit(&[backend], Purpose::Crosscheck)?,
-    }
-    Task::perform(options, move |task| {
+    let job = match against {
+        Against::Backend(other) => options.job_for(&[backend, other], Purpose::Crosscheck)?,
+        _ => options.job_for(&[backend], Purpose::Crosscheck)?,
+    };
+    Task::perform(options, job, move |task| {
         let result = task.open::<K>()?.crosscheck(backend, &against, tolerance)?;
         Ok((to_json(&result), to_json(&result.summary())))
     })
@@ -120,25 +121,9 @@ pub fn generate(options: Options) -> PyResult<String> {
 }
 
 fn write_design<K: Kernel>(options: &Options) -> PyResult<String> {
-    const TARGETS: [(&str, Target); 3] = [
-        ("verilog", Target::Verilog),
-        ("hls", Target::Hls),
-        ("opencl", Target::Opencl),
-    ];
-    const VENDORS: [(&str, Vendor); 4] = [
-        ("amd", Vendor::Amd),
-        ("xilinx", Vendor::Amd),
-        ("intel", Vendor::Intel),
-        ("altera", Vendor::Intel),
-    ];
     let folder: PathBuf = options.require("output")?;
-    let mut generation = Generation::default();
-    generation.target = options.choice("target", &TARGETS)?;
-    generation.name = options.get("name")?;
-    generation.bench_beats = options.get("bench_beats")?;
-    generation.vendor = options.choice("vendor", &VENDORS)?;
-    generation.device = options.device()?;
-    Task::perform(options, move |task| {
+    let generation = options.group::<GenerationArgs>()?.options();
+    Task::perform(options, options.job()?, move |task| {
         generation.write::<K>(&task.job, &folder)
     })
 }

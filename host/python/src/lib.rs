@@ -14,7 +14,6 @@ mod task;
 mod _native {
     use std::ffi::OsString;
 
-    use pulsegate_kernels::Status;
     use pyo3::prelude::*;
 
     #[pymodule_export]
@@ -28,8 +27,7 @@ mod _native {
 
     #[pymodule_init]
     fn start(module: &Bound<PyModule>) -> PyResult<()> {
-        let statuses = (0..=Status::all().bits()).map(Status::from_bits_truncate);
-        let statuses: Vec<String> = statuses.map(|status| status.to_string()).collect();
+        let statuses = Vec::from_iter(pulsegate_formats::status_texts().iter());
         module.add("STATUSES", statuses)?;
         module.add("VERSION", env!("CARGO_PKG_VERSION"))
     }

@@ -1,14 +1,14 @@
 //! Keyword arguments, which have the names of the command line's options.
 
-use std::fmt::Display;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::str::FromStr;
 
-use pulsegate_engine::{BackendName, Family, Job, Purpose, Simulator, refuse_idle_options};
-use pulsegate_kernels::find_name;
+use clap::{Args, Command};
+use pulsegate::args::{BackendArgs, DesignArgs, ReadingArgs, complaint, word};
+use pulsegate_engine::{BackendName, Job, Purpose};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
+use pyo3::types::{PyDict, PyInt, PyList};
 
 use crate::columns::stand_in;
 use crate::errors::{OrRaise, refused};
@@ -45,22 +45,46 @@ impl<'py> Options<'py> {
         Ok(self.get(name)?.unwrap_or(false))
     }
 
-    pub fn parsed<T: FromStr<Err: Display>>(&self, name: &str) -> PyResult<Option<T>> {
-        let text = self.get::<String>(name)?;
-        text.map(|text| text.parse().map_err(refused)).transpose()
+    pub fn backend(&self) -> PyResult<BackendName> {
+        self.require::<String>("backend")?.parse().map_err(refused)
     }
 
-    pub fn choice<T: Copy>(&self, name: &str, choices: &[(&str, T)]) -> PyResult<Option<T>> {
-        let names: Vec<&str> = choices.iter().map(|&(name, _)| name).collect();
-        let find = |text: String| find_name(name, &text, &names).map_err(refused);
-        let position = self.get(name)?.map(find).transpose()?;
-        Ok(position.map(|position| choices[position].1))
-    }
-
-    /// An index, or part of a name.
-    pub fn device(&self) -> PyResult<Option<String>> {
-        let device = self.get::<Bound<PyAny>>("device")?;
-        Ok(device.map(|device| device.to_string()))
+    /// One group of options, as the command line's own parser judges them.
+    pub fn group<A: Args>(&self) -> PyResult<A> {
+        let (command, mut words) = (
+            A::augment_args(Command::new("").no_binary_name(true)),
+            Vec::new(),
+        );
+        for option in command.get_arguments() {
+            let Some(name) = option.get_long().map(|name| name.replace('-', "_")) else {
+                continue;
+            };
+            let Some(value) = self.get::<Bound<PyAny>>(&name)? else {
+                continue;
+            };
+            let values = match option
+                .get_value_names()
+                .and_then(<[_]>::first)
+                .map(|kind| kind.as_str())
+            {
+                _ if !option.get_action().takes_values() => {
+                    Vec::from_iter(self.flag(&name)?.then(OsString::new))
+                }
+                Some("N" | "SEED") if self.get::<i128>(&name)?.is_some() => {
+                    vec![value.str()?.extract()?]
+                }
+                Some("MHZ" | "SHARE" | "X") => vec![self.require::<f64>(&name)?.to_string().into()],
+                Some("FILE" | "DIR") => vec![self.require::<PathBuf>(&name)?.into()],
+                _ if value.is_instance_of::<PyList>() => self.require(&name)?,
+                _ if value.is_instance_of::<PyInt>() => vec![value.str()?.extract()?],
+                _ => vec![self.require(&name)?],
+            };
+            words.extend(values.iter().map(|value| word(option, value)));
+        }
+        let parsed = command
+            .try_get_matches_from(words)
+            .and_then(|matches| A::from_arg_matches(&matches));
+        parsed.map_err(|error| refused(complaint(&error)))
     }
 
     /// Whether arrays or bytes stand in for a file of this name.
@@ -70,49 +94,29 @@ impl<'py> Options<'py> {
     }
 
     /// Refuses an option that none of the backends takes.
-    pub fn suit(&self, backends: &[BackendName], purpose: Purpose) -> PyResult<()> {
-        let is_given = |name: &str| matches!(self.get::<Bound<PyAny>>(name), Ok(Some(_)));
-        refuse_idle_options(backends, purpose, is_given).or_raise()
+    pub fn job_for(&self, backends: &[BackendName], purpose: Purpose) -> PyResult<Job> {
+        self.group::<BackendArgs>()?
+            .apply(self.job()?, backends, purpose)
+            .or_raise()
     }
 
     pub fn job(&self) -> PyResult<Job> {
-        let mut job = Job::new(self.get::<Vec<PathBuf>>("inputs")?.unwrap_or_default());
-        (job.conditions, job.config) = (self.get("conditions")?, self.get("config")?);
-        job.ignored = self.get("ignore")?.unwrap_or_default();
-        job.overrides = self.get("set")?.unwrap_or_default();
-        (job.run, job.lumi) = (self.get("run")?, self.get("lumi")?);
-        job.threads = self.get("threads")?;
+        let mut job = self
+            .group::<ReadingArgs>()?
+            .job(self.get("inputs")?.unwrap_or_default());
+        (job.log, job.backend_options.design) =
+            (Default::default(), self.group::<DesignArgs>()?.options());
+        job.backend_options.device.driver.binary = self.get("binary")?;
         if let Some(share) = self.get::<String>("share")? {
             job.share = parse(&share)?;
         }
-
         let input = &mut job.input_options;
         input.all_channels = self.flag("all_channels")?;
-        input.event_times = self.get("event_times")?;
-        input.collection = self
-            .get::<Bound<PyAny>>("collection")?
-            .map(|name| name.to_string());
         let stand_ins: Option<Vec<(String, Bound<PyAny>)>> = self.get("in_memory")?;
         for (name, data) in stand_ins.unwrap_or_default() {
             let data = stand_in(&name, &data)?;
             input.in_memory.insert(name.into(), data);
         }
-
-        let backend = &mut job.backend_options;
-        let simulators: Vec<_> = Simulator::ALL.iter().map(|&s| (s.name(), s)).collect();
-        backend.simulator = self.choice("simulator", &simulators)?.unwrap_or_default();
-        backend.simd = self.parsed("simd")?.unwrap_or_default();
-        backend.stall_seed = self.get("stalls")?;
-        backend.design.file = self.get("design")?;
-        backend.design.capacity = self.get("capacity")?;
-        backend.design.clock_mhz = self.get("clock")?;
-        let families: Vec<_> = Family::ALL.iter().map(|&f| (f.name(), f)).collect();
-        backend.design.family = self.choice("family", &families)?;
-        backend.device.device = self.device()?;
-        backend.device.fall_back = self.choice("fallback", &[("cpu", ())])?.is_some();
-        backend.device.driver.binary = self.get("binary")?;
-        backend.device.driver.work_group_size = self.get("work_group_size")?;
-        backend.device.driver.launch_items = self.get("launch_items")?;
 
         for name in ["against", "tolerance"] {
             job.other_files

@@ -97,10 +97,11 @@ impl Task {
     /// Does `work` on a thread of its own. Its warnings are added to the list `options["warnings"]`.
     pub fn perform<T: Send + 'static>(
         options: &Options,
+        mut job: Job,
         work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
     ) -> PyResult<T> {
         let told: Bound<PyList> = options.require("warnings")?;
-        let (mut job, warnings, py) = (options.job()?, Warnings::default(), told.py());
+        let (warnings, py) = (Warnings::default(), told.py());
         job.log = warnings.log();
         let preloaded: Option<Preloaded> = options.get("preloaded")?;
         let earlier = preloaded.as_ref().map(|tables| tables.warnings.clone());

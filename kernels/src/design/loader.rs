@@ -6,7 +6,7 @@ use pulsegate_hdl::{Column, Contents, Design};
 
 use super::DesignError;
 
-pub(crate) struct Loader<'d> {
+pub struct Loader<'d> {
     design: &'d Design,
     contents: Contents,
     /// The first value since the last check that did not fit, and the limits that it missed.

@@ -1,6 +1,8 @@
 //! What the fixed-point designs have in common. A design turns conditions into table contents and
 //! input into streams of raw integers; whatever executes those knows no physics.
 
+mod channels;
+mod keys;
 mod loader;
 mod ports;
 mod scaled;
@@ -9,21 +11,18 @@ mod trace;
 
 use std::sync::Arc;
 
-pub(crate) use loader::Loader;
-pub(crate) use ports::{Identity, Outputs, item_stream, output_status, status_bit};
+pub use channels::{ChannelDesign, PerChannel, Setting};
+pub(crate) use keys::{DESIGN_FILE_VERSION, design_keys, require_version, require_within};
+pub use keys::{DesignParameters, Key};
+pub use loader::Loader;
+pub(crate) use ports::{Identity, count_imprecise, status_bit};
 use pulsegate_hdl::{Columns, Contents, Design, Format, Stream, Width};
 pub(crate) use scaled::{SHARED_EXPONENT, shared_exponent};
-pub(crate) use slots::Placement;
-pub use slots::SlotMap;
-
+pub use slots::{Placement, SlotMap};
 pub(crate) use trace::Margin;
-pub use trace::{Reading, Step, Subject, Traced, Twin};
+pub use trace::{Reading, Step, Subject, Twin};
 
-use crate::settings::require;
-use crate::{Batch, KernelSettings, SettingsError};
-
-/// The version of the design files that this release writes.
-pub(crate) const DESIGN_FILE_VERSION: u32 = 2;
+use crate::{Batch, SettingsError};
 
 /// A kernel's fixed-point design, and the host's side of its ports.
 pub trait FixedPointKernel: Sized + Send + Sync + 'static {
@@ -41,30 +40,19 @@ pub trait FixedPointKernel: Sized + Send + Sync + 'static {
 
     fn design(&self) -> &Arc<Design>;
 
-    /// The capacity that these conditions need.
-    fn channels(conditions: &Self::Conditions) -> usize;
-
-    /// Also names each channel that has a value beyond the design's range. Its hits are `imprecise`.
-    fn load(
-        &self,
-        settings: &Self::Settings,
-        conditions: Arc<Self::Conditions>,
-    ) -> Result<(Self::Loaded, Vec<String>), DesignError>;
-
     /// The channels of these conditions, for a design with a `slot` port.
     fn detids(_conditions: &Self::Conditions) -> Vec<u32> {
         Vec::new()
     }
 
-    /// As [`Self::load`], but the channels of `pinned` keep their slots.
-    fn load_pinned(
+    /// The channels of `pinned` keep their slots. It also names each channel that has a value beyond
+    /// the design's range, whose hits are `imprecise`.
+    fn load(
         &self,
         settings: &Self::Settings,
         conditions: Arc<Self::Conditions>,
-        _pinned: &SlotMap,
-    ) -> Result<(Self::Loaded, Vec<String>), DesignError> {
-        self.load(settings, conditions)
-    }
+        pinned: &SlotMap,
+    ) -> Result<(Self::Loaded, Vec<String>), DesignError>;
 
     /// `execute` runs the jobs, and gives the output columns of each.
     fn reconstruct<E>(
@@ -79,52 +67,14 @@ pub trait FixedPointKernel: Sized + Send + Sync + 'static {
 
     /// Where each channel sits in the tables or in a beat.
     fn channel_map(&self, loaded: &Self::Loaded) -> ChannelMap;
-}
 
-/// The keys of a design file. They are fixed when the hardware is generated.
-pub trait DesignParameters: KernelSettings {
-    /// The capacity of a design that names none.
-    const DEFAULT_CAPACITY: usize;
-    /// All but `version`.
-    const KEYS: &[Key];
+    /// The least that gives the subject its result, and its row in that job. `None` if the item
+    /// has nothing at that place.
+    fn isolate(&self, loaded: &Self::Loaded, subject: &Subject<Self::Item>)
+    -> Option<(Job, usize)>;
 
-    /// How many channels the tables hold. Without one, a backend sizes them to the conditions.
-    fn capacity(&self) -> Option<usize>;
-
-    fn set_capacity(&mut self, channels: usize) -> Result<(), SettingsError>;
-
-    /// Whether a [`SlotMap`] of this design may hold this id.
-    fn is_channel(_detid: u32) -> bool {
-        false
-    }
-}
-
-/// A key of a design file.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct Key {
-    pub name: &'static str,
-    pub meaning: &'static str,
-    /// For a key that trades accuracy for cost: its lowest and highest value, with 0 for `false`.
-    pub tuned: Option<[u32; 2]>,
-}
-
-impl Key {
-    pub(crate) const fn fixed(name: &'static str, meaning: &'static str) -> Self {
-        Self {
-            name,
-            meaning,
-            tuned: None,
-        }
-    }
-
-    pub(crate) const fn tuned(name: &'static str, limits: [u32; 2], meaning: &'static str) -> Self {
-        Self {
-            name,
-            meaning,
-            tuned: Some(limits),
-        }
-    }
+    /// Gives a trace's readings the reference's values, and adds those that follow from others.
+    fn annotate(loaded: &Self::Loaded, subject: &Subject<Self::Item>, steps: &mut Vec<Step>);
 }
 
 /// A stream, with the table contents that it runs under.
@@ -160,24 +110,6 @@ pub(crate) fn index_format(rows: usize) -> Format {
         width: Width::to_index(rows),
         fraction: 0,
     }
-}
-
-pub(crate) fn require_version(version: u32) -> Result<(), SettingsError> {
-    require(
-        (1..=DESIGN_FILE_VERSION).contains(&version),
-        "version",
-        format!("is {version}, and this release reads up to version {DESIGN_FILE_VERSION}"),
-    )
-}
-
-pub(crate) fn require_within<T: PartialOrd + std::fmt::Display>(
-    key: &'static str,
-    value: T,
-    low: T,
-    high: T,
-) -> Result<(), SettingsError> {
-    let problem = format!("must be from {low} to {high}, not {value}");
-    require(low <= value && value <= high, key, problem)
 }
 
 fn require_capacity(channels: usize, capacity: usize) -> Result<(), DesignError> {

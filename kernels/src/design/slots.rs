@@ -45,7 +45,7 @@ impl SlotMap {
 }
 
 /// The slots under one set of conditions.
-pub(crate) struct Placement {
+pub struct Placement {
     map: SlotMap,
     /// By a channel's position in the conditions.
     slots: Vec<Slot>,
@@ -98,7 +98,7 @@ impl Placement {
 
     /// `position` is the channel's in the conditions, if it has any.
     #[inline]
-    pub fn slot(&self, position: Option<Slot>, detid: u32) -> Option<Slot> {
+    pub(crate) fn slot(&self, position: Option<Slot>, detid: u32) -> Option<Slot> {
         match position {
             Some(position) => Some(self.slots[position.index()]),
             None => self.idle.get(&detid).copied(),

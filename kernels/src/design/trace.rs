@@ -2,24 +2,7 @@
 
 use pulsegate_hdl::Format;
 
-use super::{FixedPointKernel, Job};
-use crate::{Batch, Event};
-
-/// A design whose values can be held against the reference's.
-pub trait Traced: FixedPointKernel {
-    /// The least that gives the subject its result, and its row in that job. `None` if the item
-    /// has nothing at that place.
-    fn isolate(&self, loaded: &Self::Loaded, subject: &Subject<Self::Item>)
-    -> Option<(Job, usize)>;
-
-    /// Gives readings their twins, and adds those that follow from others.
-    fn annotate(
-        loaded: &Self::Loaded,
-        settings: &Self::Settings,
-        subject: &Subject<Self::Item>,
-        steps: &mut Vec<Step>,
-    );
-}
+use crate::Event;
 
 /// What is traced.
 pub struct Subject<'a, T> {
@@ -27,15 +10,6 @@ pub struct Subject<'a, T> {
     pub item: &'a T,
     /// The detid, or sector, row, pad and time; then zeros.
     pub place: [u32; 4],
-}
-
-impl<T: Clone> Subject<'_, T> {
-    /// The item as an event of its own, if `detid`, which is the item's, is the place.
-    pub(crate) fn alone(&self, detid: u32) -> Option<Batch<T>> {
-        let mut batch = Batch::default();
-        batch.push_event(*self.event, [self.item.clone()]);
-        (detid == self.place[0]).then_some(batch)
-    }
 }
 
 /// A stage, or one pass of it.

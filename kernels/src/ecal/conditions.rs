@@ -150,6 +150,11 @@ impl Conditions {
         &self.crystals
     }
 
+    pub(crate) fn detids(&self) -> Vec<u32> {
+        let crystals = self.crystals.iter();
+        crystals.map(|crystal| crystal.position.detid().0).collect()
+    }
+
     pub(crate) fn slot(&self, position: Position) -> Option<Slot> {
         self.slots.get(position.dense_index())
     }

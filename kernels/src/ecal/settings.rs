@@ -154,8 +154,6 @@ impl Default for Settings {
 }
 
 impl KernelSettings for Settings {
-    const ALIASES: &[(&str, &str)] = &[];
-
     fn mode(&self) -> Option<Mode> {
         Some(self.mode)
     }

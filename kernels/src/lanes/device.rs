@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use pulsegate_hdl::opencl::{Executor, Piece};
+use pulsegate_hdl::opencl::{Executor, Piece, Routine, Step};
 use rayon::prelude::*;
 
 /// The items that one thread packs or unpacks at a time.
@@ -25,6 +25,21 @@ impl<const IN: usize, const OUT: usize> Snippet<IN, OUT> {
             _ = writeln!(text, "    {output} = out{index};");
         }
         text + "}\n"
+    }
+
+    /// A routine of one kernel, which does nothing else.
+    pub fn routine(&self, name: &str) -> Routine {
+        let body = self.call(columns("input", 0), columns("output", 0));
+        let steps = vec![Step {
+            name: name.into(),
+            body,
+        }];
+        Routine {
+            inputs: IN,
+            scratch: 0,
+            outputs: OUT,
+            steps,
+        }
     }
 }
 

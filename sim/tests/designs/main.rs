@@ -3,6 +3,7 @@
 mod ecal;
 mod hashes;
 mod hcal;
+mod solver;
 mod tpc;
 
 use std::sync::Arc;
@@ -32,7 +33,7 @@ impl<K: FixedPointKernel<Outcome: PartialEq>> Loaded<K> {
         conditions: &Arc<K::Conditions>,
     ) -> Result<Self, DesignError> {
         let kernel = K::new(parameters)?;
-        let (tables, warnings) = kernel.load(settings, conditions.clone())?;
+        let (tables, warnings) = kernel.load(settings, conditions.clone(), &Default::default())?;
         Ok(Self {
             kernel,
             tables,

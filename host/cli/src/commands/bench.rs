@@ -21,7 +21,7 @@ use crate::side_file::SideFile;
 )]
 pub struct Bench {
     #[command(flatten)]
-    input: InputArgs,
+    pub input: InputArgs,
     /// One or more backends
     #[arg(long, value_name = "NAME", num_args = 1.., value_delimiter = ',', default_value = "reference,float")]
     backend: Vec<BackendName>,
@@ -33,12 +33,6 @@ pub struct Bench {
     /// Write the figures as JSON
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
-}
-
-impl Bench {
-    pub fn execute(self) -> Result<Outcome> {
-        self.input.kernel.perform(self)
-    }
 }
 
 impl KernelTask for Bench {

@@ -17,7 +17,7 @@ use crate::side_file::SideFile;
 )]
 pub struct Crosscheck {
     #[command(flatten)]
-    input: InputArgs,
+    pub input: InputArgs,
     /// The backend that is checked
     #[arg(long, value_name = "NAME", default_value = "fixed")]
     backend: BackendName,
@@ -37,12 +37,6 @@ pub struct Crosscheck {
     thresholds: Vec<f64>,
     #[command(flatten)]
     outputs: VerdictArgs,
-}
-
-impl Crosscheck {
-    pub fn execute(self) -> Result<Outcome> {
-        self.input.kernel.perform(self)
-    }
 }
 
 impl KernelTask for Crosscheck {

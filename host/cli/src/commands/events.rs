@@ -12,7 +12,7 @@ use crate::outcome::{Outcome, say};
 #[command(after_help = "Example:\n  pulsegate events hcal --count 100 --seed 1 --raw -o sample")]
 pub struct Events {
     #[arg(ignore_case = true, value_parser = kernels())]
-    kernel: AnyKernel,
+    pub kernel: AnyKernel,
     /// Events, or TPC time frames
     #[arg(long, value_name = "N", default_value_t = 10)]
     count: usize,
@@ -55,12 +55,6 @@ fn share(text: &str) -> Result<f64, &'static str> {
     };
     let share = share.ok().filter(|share| (0.0..=1.0).contains(share));
     share.ok_or("expected a share from 0 to 1, or a percentage with %")
-}
-
-impl Events {
-    pub fn execute(self) -> Result<Outcome> {
-        self.kernel.perform(self)
-    }
 }
 
 impl KernelTask for Events {

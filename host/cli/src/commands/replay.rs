@@ -4,21 +4,22 @@ use std::time::Duration;
 
 use clap::Args;
 use pulsegate_daq::{Address, Expectation, Token};
-use pulsegate_engine::{AnyKernel, Error, Job, Kernel, KernelTask, Result};
+use pulsegate_engine::{AnyKernel, Error, Kernel, KernelTask, Result};
 
-use crate::args::{ChoiceArgs, DesignArgs, SectionArgs, SettingsArgs, kernels};
+use crate::args::{DesignArgs, JobArgs, kernels};
 use crate::duration::seconds;
 use crate::outcome::Outcome;
 use crate::side_file::SideFile;
 
 /// Play a raw file to a service, check the answers, and print throughput and latency
 #[derive(Args)]
+#[command(mut_arg("conditions", |arg| arg.help("Check the answers against what `run` gives here with these conditions")))]
 #[command(
     after_help = "Example:\n  pulsegate replay hcal events.raw --connect 7400 --rate 1000 --conditions conditions"
 )]
 pub struct Replay {
     #[arg(ignore_case = true, value_parser = kernels())]
-    kernel: AnyKernel,
+    pub kernel: AnyKernel,
     /// A raw file, plain or gzipped; it is held in memory
     input: PathBuf,
     /// The service's --listen address
@@ -48,20 +49,13 @@ pub struct Replay {
     /// Check the answers against a CSV file that `run` wrote
     #[arg(long, value_name = "FILE", conflicts_with_all = ["conditions", "config", "overrides"])]
     against: Option<PathBuf>,
-    /// Check the answers against what `run` gives here with these conditions
-    #[arg(long, value_name = "DIR")]
-    conditions: Option<PathBuf>,
     #[command(flatten)]
-    settings: SettingsArgs,
-    #[command(flatten)]
-    choice: ChoiceArgs,
+    job: JobArgs,
     #[command(flatten)]
     design: DesignArgs,
     /// ECAL: a table of event,time to send with the events [default: NAME.times.csv, if it is there]
     #[arg(long, value_name = "FILE")]
     event_times: Option<PathBuf>,
-    #[command(flatten)]
-    section: SectionArgs,
     /// Write the answers of one pass as CSV
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -70,22 +64,14 @@ pub struct Replay {
     json: Option<PathBuf>,
 }
 
-impl Replay {
-    pub fn execute(self) -> Result<Outcome> {
-        self.kernel.perform(self)
-    }
-}
-
 impl KernelTask for Replay {
     type Output = Result<Outcome>;
 
     fn with<K: Kernel>(self) -> Result<Outcome> {
-        let mut job = Job::new([self.input]);
-        (job.conditions, job.config) = (self.conditions, self.settings.config);
-        (job.overrides, job.run, job.lumi) =
-            (self.settings.overrides, self.section.run, self.section.lumi);
+        let mut job = self.job.job(vec![self.input]);
+        job.log = Default::default();
         job.input_options.event_times = self.event_times;
-        self.choice.apply(&mut job);
+
         job.backend_options.design = self.design.options();
         job.other_files
             .extend(self.against.iter().chain(&self.token_file).cloned());

@@ -15,7 +15,7 @@ use crate::side_file::SideFile;
 )]
 pub struct Run {
     #[command(flatten)]
-    input: InputArgs,
+    pub input: InputArgs,
     /// A .csv, .tsv, .csv.gz, .parquet or .root file [default: standard output]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -30,12 +30,6 @@ pub struct Run {
     /// TPC: also write clusters
     #[arg(long, value_name = "FILE")]
     clusters: Option<PathBuf>,
-}
-
-impl Run {
-    pub fn execute(self) -> Result<Outcome> {
-        self.input.kernel.perform(self)
-    }
 }
 
 impl KernelTask for Run {

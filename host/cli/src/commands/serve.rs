@@ -7,11 +7,11 @@ use std::time::Duration;
 use clap::{ArgAction, ArgMatches, Args, Command, FromArgMatches, ValueEnum};
 use pulsegate_daq::{Address, Folders, Format, Service, Token};
 use pulsegate_engine::{
-    AnyKernel, BackendName, Error, Job, Kernel, KernelTask, Log, Purpose, Result, require_for,
+    AnyKernel, BackendName, Error, Kernel, KernelTask, Log, Purpose, Result, require_for,
 };
 use pulsegate_kernels::Extras;
 
-use crate::args::{BackendArgs, ChoiceArgs, SectionArgs, SettingsArgs, kernels};
+use crate::args::{BackendArgs, JobArgs, kernels};
 use crate::duration::{milliseconds, seconds};
 use crate::outcome::{Outcome, print};
 use crate::side_file::SideFile;
@@ -21,6 +21,7 @@ pub struct Serve(ArgMatches);
 
 /// Run as a DAQ service: reconstruct files as they arrive, or events over TCP
 #[derive(Args)]
+#[command(mut_arg("conditions", |arg| arg.help("Calibration tables and electronics maps; changes are taken up while data flows")))]
 #[command(after_help = "Examples:
   pulsegate serve hcal --conditions conditions --watch incoming --output-dir results
   pulsegate serve hcal --conditions conditions --listen 7400 --metrics 7401
@@ -55,15 +56,8 @@ struct Options {
     /// Keep the stream's counts and the events of an alarm here [default: the output folder]
     #[arg(long, value_name = "DIR")]
     state_dir: Option<PathBuf>,
-    /// Calibration tables and electronics maps; changes are taken up while data flows
-    #[arg(long, value_name = "DIR")]
-    conditions: Option<PathBuf>,
     #[command(flatten)]
-    settings: SettingsArgs,
-    #[command(flatten)]
-    choice: ChoiceArgs,
-    #[command(flatten)]
-    section: SectionArgs,
+    job: JobArgs,
     /// HCAL: also write amp0 to amp7 and iterations
     #[arg(long)]
     amplitudes: bool,
@@ -213,12 +207,8 @@ impl KernelTask for Options {
 
 impl Options {
     fn service(&self) -> Result<Service> {
-        let mut job = Job::default();
-        job.conditions.clone_from(&self.conditions);
-        self.choice.apply(&mut job);
-        job.config.clone_from(&self.settings.config);
-        job.overrides.clone_from(&self.settings.overrides);
-        (job.run, job.lumi, job.threads) = (self.section.run, self.section.lumi, self.threads);
+        let mut job = self.job.job(Vec::new());
+        job.threads = self.threads;
         job.log = Log::new(|message| tracing::warn!("{message}"));
         let job = self
             .backend_args

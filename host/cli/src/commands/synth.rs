@@ -14,7 +14,7 @@ use crate::side_file::SideFile;
 #[command(after_help = "Example:\n  pulsegate synth ecal --family xcup --json ecal.json")]
 pub struct Synth {
     #[arg(ignore_case = true, value_parser = kernels())]
-    kernel: AnyKernel,
+    pub kernel: AnyKernel,
     /// Map the Verilog whole and not part by part
     #[arg(long)]
     whole: bool,
@@ -26,12 +26,6 @@ pub struct Synth {
     /// Runs of Yosys at once [default: all cores]
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroUsize>,
-}
-
-impl Synth {
-    pub fn execute(self) -> Result<Outcome> {
-        self.kernel.perform(self)
-    }
 }
 
 impl KernelTask for Synth {

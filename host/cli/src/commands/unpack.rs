@@ -15,19 +15,13 @@ use crate::side_file::SideFile;
 )]
 pub struct Unpack {
     #[command(flatten)]
-    input: InputArgs,
+    pub input: InputArgs,
     /// A .csv, .tsv, .csv.gz, .parquet or .root file [default: standard output]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     /// HCAL: also keep the channels that Mahi does not fit, such as HF's
     #[arg(long)]
     all_channels: bool,
-}
-
-impl Unpack {
-    pub fn execute(self) -> Result<Outcome> {
-        self.input.kernel.perform(self)
-    }
 }
 
 impl KernelTask for Unpack {

@@ -146,6 +146,6 @@ impl<K: Kernel> Results<K> {
             let part = promise.await.unwrap_or_else(broken_promise)?;
             compute(bytes, || part.write(&mut table, &mut self.tally))?;
         }
-        Ok((table.take_text(), self.tally))
+        Ok((table.into_bytes()?, self.tally))
     }
 }

@@ -21,8 +21,8 @@ use super::compute;
 use super::seats::Seat;
 use crate::accounts::Tally;
 use crate::intake::Intake;
-use crate::part::Origin;
-use crate::part::Part;
+use crate::parcel::Origin;
+use crate::parcel::Parcel;
 use crate::protocol::{EventHead, Prefix, kind};
 use crate::queue::Sender;
 use crate::unpacker::{Labels, Numbering, Unpacker};
@@ -222,7 +222,7 @@ impl<'a, K: Kernel> Frames<'a, K> {
         }
     }
 
-    fn unpack(&mut self, head: EventHead, raw: &Bytes) -> Result<(Vec<Part<K>>, Layout, Tally)> {
+    fn unpack(&mut self, head: EventHead, raw: &Bytes) -> Result<(Vec<Parcel<K>>, Layout, Tally)> {
         let (intake, name) = (self.intake, format!("frame {}", head.id));
         let stated = stated_event(raw).filter(|_| intake.cut == Cut::Event);
         let (run, lumi) =
@@ -247,12 +247,14 @@ impl<'a, K: Kernel> Frames<'a, K> {
         // The true size of packed data would escape the limit.
         let source = Source::new(&name, Cursor::new(raw.clone()))?.bounded()?;
         let mut reader = unpacker.open(source, labels, intake)?;
-        let parts: Vec<_> =
-            std::iter::from_fn(|| reader.read().transpose()).collect::<Result<_>>()?;
+        let mut parts = Vec::new();
+        while let Some(batch) = reader.read()? {
+            parts.extend(batch);
+        }
         if reader.tally.events_in == 0 {
             return Err(Error::refused(format!("{name}: holds no event")));
         }
-        let is_covered = |part: &Part<K>| part.event_without_conditions().is_none();
+        let is_covered = |part: &Parcel<K>| part.event_without_conditions().is_none();
         self.section = run.zip(lumi).filter(|_| parts.iter().all(is_covered));
         Ok((parts, reader.layout, reader.tally))
     }

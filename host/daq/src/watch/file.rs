@@ -15,7 +15,7 @@ use super::input::Input;
 use crate::accounts::{DamagedEvents, Tally};
 use crate::conditions::Edition;
 use crate::intake::Intake;
-use crate::part::Origin;
+use crate::parcel::Origin;
 use crate::queue::{Promise, Sender, broken_promise};
 use crate::unpacker::{Labels, Unpacker};
 
@@ -104,19 +104,19 @@ pub(super) fn reconstruct<K: Kernel>(
             Ok(tally)
         });
         let mut read = || {
-            while let Some(part) = parts.read()? {
-                let origin = Origin::File(file.clone());
-                if promise
-                    .send(
-                        intake
-                            .queue
-                            .submit(part, Sender::Files, origin, Instant::now()),
-                    )
-                    .is_err()
-                {
-                    break;
-                }
-            }
+            let submit = |parcel| {
+                intake.queue.submit(
+                    parcel,
+                    Sender::Files,
+                    Origin::File(file.clone()),
+                    Instant::now(),
+                )
+            };
+            while let Some(batch) = parts.read()?
+                && batch
+                    .into_iter()
+                    .all(|parcel| promise.send(submit(parcel)).is_ok())
+            {}
             Ok(())
         };
         let read = read();

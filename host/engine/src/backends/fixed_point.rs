@@ -73,7 +73,7 @@ impl<K: Kernel, E: Executor> Backend<K> for FixedPoint<K, E> {
         };
         let prepare = |kernel: &K::FixedPoint| {
             let (loaded, warnings) = kernel
-                .load_pinned(&self.settings, conditions.clone(), self.design.channels())
+                .load(&self.settings, conditions.clone(), self.design.channels())
                 .map_err(Error::refused)?;
             warnings
                 .iter()

@@ -13,7 +13,7 @@ use pulsegate_formats::{EventReader, TomlFile};
 use pulsegate_kernels::{Preset, name_hint};
 use pulsegate_sim::compare::{Comparison, Row, Tolerance, ToleranceFile, VALUES};
 
-use crate::{BackendName, Error, Kernel, Reconstructed, Result, Session, require_for};
+use crate::{BackendName, Error, Kernel, Part, Result, Session, require_for};
 use join::Join;
 
 pub use record::Crosscheck;
@@ -78,7 +78,7 @@ pub fn tolerance<K: Kernel>(name: &Path) -> Result<Tolerance> {
 }
 
 /// Each event's rows from one backend.
-fn rows<K: Kernel>(part: &Reconstructed<K>, backend: usize) -> impl Iterator<Item = Vec<Row>> {
+fn rows<K: Kernel>(part: &Part<K>, backend: usize) -> impl Iterator<Item = Vec<Row>> {
     part.events(backend).map(|(event, items, outcomes)| {
         let mut rows = Vec::with_capacity(items.len());
         for (item, outcome) in items.iter().zip(outcomes) {

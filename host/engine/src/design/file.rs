@@ -54,7 +54,7 @@ impl<P: DesignParameters> DesignFile<P> {
     pub fn rows_with<F: FixedPointKernel>(&self, conditions: &F::Conditions) -> usize {
         match (self.parameters.capacity(), self.channels.as_ref()) {
             (Some(capacity), _) => capacity,
-            (None, None) => F::channels(conditions),
+            (None, None) => F::detids(conditions).len(),
             (None, Some(pinned)) => {
                 let mut all = pinned.clone();
                 all.admit(&F::detids(conditions));
@@ -75,7 +75,7 @@ impl<P: DesignParameters> DesignFile<P> {
         for (key, meaning, value) in self.folder_keys() {
             add(key, meaning, value);
         }
-        for key in P::KEYS {
+        for key in P::keys() {
             let value = &values[key.name];
             add(
                 key.name,

@@ -115,7 +115,7 @@ pub(super) fn synthetic<K: Kernel>(
     let mut refusal = String::new();
     for &channels in sizes {
         let digis = period(channels, false);
-        match kernel.load(settings, digis.conditions.clone()) {
+        match kernel.load(settings, digis.conditions.clone(), &Default::default()) {
             Ok(_) => {
                 let hits = K::DETECTOR.takes_hits.then(|| period(channels, true));
                 return Ok([digis].into_iter().chain(hits).collect());

@@ -52,7 +52,7 @@ impl Material {
         let hardware = design.pipelining().hardware(kernel.design())?;
         let load = |conditions: &Arc<K::Conditions>, pinned: &SlotMap| {
             kernel
-                .load_pinned(&settings, conditions.clone(), pinned)
+                .load(&settings, conditions.clone(), pinned)
                 .map_err(Error::refused)
         };
 

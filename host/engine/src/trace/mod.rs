@@ -5,7 +5,7 @@ mod text;
 use pulsegate_formats::EventReader;
 use pulsegate_hdl::{Design, Source};
 use pulsegate_kernels::Detector;
-use pulsegate_kernels::design::{FixedPointKernel, Job, Reading, Step, Subject, Traced};
+use pulsegate_kernels::design::{FixedPointKernel, Job, Reading, Step, Subject};
 use pulsegate_kernels::{Batch, Event};
 use pulsegate_sim::{Probe, compare};
 use serde::Serialize;
@@ -71,7 +71,7 @@ impl<K: Kernel> Session<K> {
                 design.rows_with::<K::FixedPoint>(&conditions),
             )?;
             let kernel = K::FixedPoint::new(&sized).map_err(Error::refused)?;
-            let loaded = kernel.load_pinned(self.settings(), conditions.clone(), design.channels());
+            let loaded = kernel.load(self.settings(), conditions.clone(), design.channels());
             let (loaded, _) = loaded.map_err(Error::refused)?;
             let subject = Subject {
                 event: &event,
@@ -82,7 +82,7 @@ impl<K: Kernel> Session<K> {
                 continue;
             };
             let mut steps = steps(kernel.design(), &job, row)?;
-            K::FixedPoint::annotate(&loaded, self.settings(), &subject, &mut steps);
+            K::FixedPoint::annotate(&loaded, &subject, &mut steps);
             if backend != BackendName::Fixed {
                 let result = |backend| -> Result<Vec<compare::Row>> {
                     let (mut backend, mut batch) = (self.backend(backend)?, Batch::default());

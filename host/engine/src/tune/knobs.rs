@@ -45,9 +45,8 @@ impl<K: Kernel> Knobs<K> {
                 .iter()
                 .any(|name| find_name("key", name, &[key.name]).is_ok())
         };
-        let tunable = Parameters::<K>::KEYS
-            .iter()
-            .filter(|key| key.tuned.is_some());
+        let keys = Parameters::<K>::keys();
+        let tunable = keys.iter().filter(|key| key.tuned.is_some());
         let (pinned, free): (Vec<&Key>, Vec<&Key>) = tunable.partition(is_pinned);
         Ok(Self {
             start,

@@ -48,7 +48,8 @@ pub(super) fn read<K: Kernel>(
             let mut rows = Vec::new();
             for (item, outcome) in items.iter().zip(outcomes) {
                 K::rows(event, item, outcome, &mut rows);
-                is_clean &= !K::tally(item, outcome)
+                is_clean &= !part
+                    .status(item, outcome)
                     .0
                     .intersects(Status::INVALID | Status::NO_CONDITIONS);
                 size += K::size(item);

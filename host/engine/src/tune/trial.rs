@@ -87,7 +87,7 @@ impl<'a, K: Kernel> Judge<'a, K> {
         mut see: impl FnMut(&Work, &Vec<Vec<i64>>) -> Result<()>,
     ) -> Result<Vec<K::Outcome>> {
         let model = Model::on(kernel.design().clone(), self.job.backend_options.simd);
-        let loaded = kernel.load_pinned(
+        let loaded = kernel.load(
             self.settings,
             part.conditions.clone(),
             self.start.channels(),
@@ -162,7 +162,7 @@ impl<'a, K: Kernel> Judge<'a, K> {
             .filter(|finding| !finding.passed);
         let mut failed: Vec<_> = findings.map(|finding| finding.check.to_string()).collect();
         failed.extend((mean_passes > self.most_passes).then(|| "rate".to_owned()));
-        let keys = Parameters::<K>::KEYS.iter();
+        let keys = Parameters::<K>::keys().into_iter();
         Ok(Trial {
             parameters: values(parameters),
             keys: keys.map(|key| key.name).collect(),

@@ -6,7 +6,7 @@ mod tree;
 
 use std::cell::Cell as Flag;
 
-use crate::arrays::Cell;
+use crate::cell::Cell;
 use crate::kind::Kind;
 use crate::limits::DIGI_WORDS;
 use crate::root::{Key, RootFile};

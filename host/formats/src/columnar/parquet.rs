@@ -16,7 +16,7 @@ use parquet::schema::types::ColumnDescriptor;
 
 use super::{ColumnReader, Declared, ENDS_EARLY, FORMAT, Fault, Slot, check_version};
 use crate::Result;
-use crate::arrays::Cell;
+use crate::cell::Cell;
 use crate::limits::UNPACKED_BYTES;
 use crate::seekable::{Reader, Seekable};
 

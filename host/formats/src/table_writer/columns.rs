@@ -1,5 +1,14 @@
-//! Rows as typed columns.
+//! Rows as Arrow's columns.
 
+use std::sync::{Arc, LazyLock};
+
+use arrow_array::builder::{
+    Float64Builder, Int32Builder, LargeListBuilder, StringDictionaryBuilder, UInt8Builder,
+    UInt16Builder, UInt32Builder, UInt64Builder,
+};
+use arrow_array::types::UInt32Type;
+use arrow_array::{ArrayRef, DictionaryArray, RecordBatch, StringArray};
+use arrow_schema::DataType;
 use pulsegate_kernels::{Real, Status};
 
 use crate::{Error, Result};
@@ -11,7 +20,6 @@ pub struct Field {
     pub(super) kind: Kind,
 }
 
-/// Which of [`Values`] a column has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {
     Integer,
@@ -19,6 +27,7 @@ pub(super) enum Kind {
     Long,
     Real,
     Label,
+    Status,
     Samples,
 }
 
@@ -51,68 +60,64 @@ impl Field {
         Self::new(name, Kind::Label)
     }
 
+    pub(crate) const fn status(name: &'static str) -> Self {
+        Self::new(name, Kind::Status)
+    }
+
     /// A list of 16-bit words.
     pub(crate) const fn samples(name: &'static str) -> Self {
         Self::new(name, Kind::Samples)
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Column {
-    pub name: &'static str,
-    pub values: Values,
-    /// The rows without a value, in order. They hold NaN or 0.
-    pub missing: Vec<usize>,
+/// The text of each status, by its bits. Those are the keys of a column of statuses.
+pub fn status_texts() -> &'static Arc<StringArray> {
+    static TEXTS: LazyLock<Arc<StringArray>> = LazyLock::new(|| {
+        Arc::new(StringArray::from_iter_values(
+            (0..=u8::MAX).map(|bits| Status::from_bits_truncate(bits).to_string()),
+        ))
+    });
+    &TEXTS
 }
 
-/// A value for each row.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Values {
-    I32(Vec<i32>),
-    U32(Vec<u32>),
-    U64(Vec<u64>),
+enum Column {
+    Integer(Int32Builder),
+    Word(UInt32Builder),
+    Long(UInt64Builder),
     /// A double holds the results of every backend without rounding.
-    F64(Vec<f64>),
-    /// Each code is a position in `names`.
-    Labels {
-        names: Vec<String>,
-        codes: Vec<u32>,
-    },
-    /// Row `i` is `words[offsets[i]..offsets[i + 1]]`.
-    Samples {
-        offsets: Vec<i64>,
-        words: Vec<u16>,
-    },
+    Real(Float64Builder),
+    Label(StringDictionaryBuilder<UInt32Type>),
+    Status(UInt8Builder),
+    Samples(LargeListBuilder<UInt16Builder>),
 }
 
 impl Column {
     fn new(field: &Field) -> Self {
-        let values = match field.kind {
-            Kind::Integer => Values::I32(Vec::new()),
-            Kind::Word => Values::U32(Vec::new()),
-            Kind::Long => Values::U64(Vec::new()),
-            Kind::Real => Values::F64(Vec::new()),
-            Kind::Label => Values::Labels {
-                names: Vec::new(),
-                codes: Vec::new(),
-            },
-            Kind::Samples => Values::Samples {
-                offsets: vec![0],
-                words: Vec::new(),
-            },
-        };
-        Self {
-            name: field.name,
-            values,
-            missing: Vec::new(),
+        let word = arrow_schema::Field::new("element", DataType::UInt16, false);
+        match field.kind {
+            Kind::Integer => Self::Integer(Default::default()),
+            Kind::Word => Self::Word(Default::default()),
+            Kind::Long => Self::Long(Default::default()),
+            Kind::Real => Self::Real(Default::default()),
+            Kind::Label => Self::Label(Default::default()),
+            Kind::Status => Self::Status(Default::default()),
+            Kind::Samples => Self::Samples(LargeListBuilder::default().with_field(word)),
         }
     }
-}
 
-/// Each row of [`Values::Samples`].
-pub(super) fn lists<'a>(offsets: &'a [i64], words: &'a [u16]) -> impl Iterator<Item = &'a [u16]> {
-    (offsets.windows(2)).map(|ends| &words[ends[0] as usize..ends[1] as usize])
+    fn take(&mut self) -> ArrayRef {
+        match self {
+            Self::Integer(values) => Arc::new(values.finish()),
+            Self::Word(values) => Arc::new(values.finish()),
+            Self::Long(values) => Arc::new(values.finish()),
+            Self::Real(values) => Arc::new(values.finish()),
+            Self::Label(labels) => Arc::new(labels.finish()),
+            Self::Status(bits) => {
+                Arc::new(DictionaryArray::new(bits.finish(), status_texts().clone()))
+            }
+            Self::Samples(lists) => Arc::new(lists.finish()),
+        }
+    }
 }
 
 /// Columns being filled, row by row.
@@ -126,22 +131,32 @@ pub(super) struct Columns {
     misfit: Option<usize>,
     runs: Option<[Option<u32>; 2]>,
     set: Option<String>,
-    /// The text of each status.
-    statuses: Vec<String>,
+}
+
+/// Puts the next field into its column, if that is of one of these kinds.
+macro_rules! put {
+    ($columns:ident, $($kind:pat => $append:expr),*) => {
+        $columns.put(|column| {
+            match column {
+                $($kind => $append,)*
+                _ => return None,
+            }
+            Some(())
+        })
+    };
 }
 
 impl Columns {
     pub fn new(fields: &[Field]) -> Self {
-        let text = |bits| Status::from_bits_truncate(bits).to_string();
+        let columns = fields.iter().map(Column::new).collect();
         Self {
             fields: fields.to_vec(),
-            columns: fields.iter().map(Column::new).collect(),
+            columns,
             rows: 0,
             next: 0,
             misfit: None,
             runs: None,
             set: None,
-            statuses: (0..=Status::all().bits()).map(text).collect(),
         }
     }
 
@@ -149,10 +164,12 @@ impl Columns {
         self.rows
     }
 
-    pub fn take(&mut self) -> Vec<Column> {
+    pub fn take(&mut self) -> RecordBatch {
         self.rows = 0;
-        let empty = self.fields.iter().map(Column::new).collect();
-        std::mem::replace(&mut self.columns, empty)
+        let columns = self.fields.iter().zip(&mut self.columns);
+        let columns =
+            columns.map(|(field, column)| (field.name, column.take(), field.kind != Kind::Samples));
+        RecordBatch::try_from_iter_with_nullable(columns).expect("each row has filled each column")
     }
 
     pub fn end_rows_with(&mut self, runs: Option<[Option<u32>; 2]>, set: Option<&str>) {
@@ -169,73 +186,37 @@ impl Columns {
 
     #[inline]
     pub fn integer(&mut self, value: impl TryInto<i128>) {
-        self.put(|column| {
-            let value = value.try_into().ok()?;
-            match &mut column.values {
-                Values::I32(values) => values.push(value.try_into().ok()?),
-                Values::U32(values) => values.push(value.try_into().ok()?),
-                Values::U64(values) => values.push(value.try_into().ok()?),
-                _ => return None,
-            }
-            Some(())
-        });
+        let value = value.try_into().ok();
+        put!(self,
+            Column::Integer(values) => values.append_value(value?.try_into().ok()?),
+            Column::Word(values) => values.append_value(value?.try_into().ok()?),
+            Column::Long(values) => values.append_value(value?.try_into().ok()?));
     }
 
     #[inline]
     pub fn real(&mut self, value: Real) {
-        self.put(|column| {
-            let Values::F64(values) = &mut column.values else {
-                return None;
-            };
-            values.push(value.to_f64());
-            Some(())
-        });
+        put!(self, Column::Real(values) => values.append_value(value.to_f64()));
     }
 
     pub fn text(&mut self, text: &str) {
-        self.put(|column| {
-            let Values::Labels { names, codes } = &mut column.values else {
-                return None;
-            };
-            let known = names.iter().rposition(|name| name == text);
-            codes.push(known.unwrap_or(names.len()).try_into().ok()?);
-            if known.is_none() {
-                names.push(text.to_owned());
-            }
-            Some(())
-        });
+        put!(self, Column::Label(labels) => labels.append_value(text));
     }
 
+    #[inline]
     pub fn status(&mut self, status: Status) {
-        let statuses = std::mem::take(&mut self.statuses);
-        self.text(&statuses[usize::from(status.bits())]);
-        self.statuses = statuses;
+        put!(self, Column::Status(bits) => bits.append_value(status.bits()));
     }
 
-    pub fn words(&mut self, list: &[u16]) {
-        self.put(|column| {
-            let Values::Samples { offsets, words } = &mut column.values else {
-                return None;
-            };
-            words.extend_from_slice(list);
-            offsets.push(words.len() as i64);
-            Some(())
-        });
+    pub fn words(&mut self, words: &[u16]) {
+        put!(self, Column::Samples(lists) => lists.append_value(words.iter().copied().map(Some)));
     }
 
     pub fn empty(&mut self) {
-        let row = self.rows;
-        self.put(|column| {
-            match &mut column.values {
-                Values::I32(values) => values.push(0),
-                Values::U32(values) => values.push(0),
-                Values::U64(values) => values.push(0),
-                Values::F64(values) => values.push(f64::NAN),
-                Values::Labels { .. } | Values::Samples { .. } => return None,
-            }
-            column.missing.push(row);
-            Some(())
-        });
+        put!(self,
+            Column::Integer(values) => values.append_null(),
+            Column::Word(values) => values.append_null(),
+            Column::Long(values) => values.append_null(),
+            Column::Real(values) => values.append_null());
     }
 
     pub fn end_row(&mut self) -> Result<()> {
@@ -272,8 +253,8 @@ mod tests {
         columns.empty();
         assert_eq!(columns.end_row(), Ok(()));
         let taken = columns.take();
-        assert_eq!(taken[0].values, Values::I32(vec![7]));
-        assert_eq!(taken[1].missing, [0]);
+        assert_eq!(**taken.column(0), arrow_array::Int32Array::from(vec![7]));
+        assert_eq!(taken.column(1).null_count(), 1);
 
         columns.integer(u32::MAX);
         columns.empty();

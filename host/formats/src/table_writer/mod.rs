@@ -1,16 +1,17 @@
 //! Writes tables field by field: as text, as Parquet, as a ROOT tree, or into memory.
 
+mod arrow;
 mod columns;
-mod parquet;
 mod records;
 mod root;
 mod text;
 
 use std::path::Path;
 
+use arrow_array::RecordBatch;
 use pulsegate_kernels::{Event, Real, Status};
 
-pub use columns::{Column, Field, Values};
+pub use columns::{Field, status_texts};
 
 use crate::columnar::FORMAT;
 use crate::{Error, Output, Result};
@@ -60,7 +61,7 @@ impl Layout {
 
 /// A file that takes columns, a group of rows at a time.
 trait ColumnFile: Send {
-    fn write(&mut self, group: Vec<Column>) -> Result<()>;
+    fn write(&mut self, group: RecordBatch) -> Result<()>;
 
     fn finish(self: Box<Self>) -> Result<()>;
 }
@@ -106,7 +107,7 @@ impl TableWriter {
                 let cause = format!("a .{end} file is compressed already; leave out .gz");
                 return Err(Error::in_file(name, cause));
             }
-            "parquet" => columns(parquet::create(
+            "parquet" => columns(arrow::parquet(
                 Output::create(path)?,
                 name,
                 &fields,
@@ -134,32 +135,31 @@ impl TableWriter {
         })
     }
 
-    /// CSV for [`Self::take_text`].
+    /// CSV for [`Self::into_bytes`].
     pub fn text_in_memory(fields: &[Field], layout: Layout) -> Self {
         let rows = Rows::Text(Text::new(&layout.complete(fields), b','), None);
         Self { layout, rows }
     }
 
-    /// Typed columns for [`Self::take_columns`].
+    /// For [`Self::take_columns`], or for an Arrow IPC stream from [`Self::into_bytes`].
     pub fn columns_in_memory(fields: &[Field], layout: Layout) -> Self {
         let rows = Rows::Columns(Columns::new(&layout.complete(fields)), None);
         Self { layout, rows }
     }
 
-    /// The text written since the last call, which begins with the header the first time. Only a
-    /// writer from [`Self::text_in_memory`] has any.
-    pub fn take_text(&mut self) -> Vec<u8> {
-        match &mut self.rows {
-            Rows::Text(text, None) => std::mem::take(&mut text.buffer),
-            _ => Vec::new(),
+    /// Of a table in memory.
+    pub fn into_bytes(self) -> Result<Vec<u8>> {
+        match self.rows {
+            Rows::Text(text, _) => Ok(text.buffer),
+            Rows::Columns(mut columns, _) => arrow::stream(&columns.take()),
         }
     }
 
-    /// The rows written since the last call. Only a writer from [`Self::columns_in_memory`] has any.
-    pub fn take_columns(&mut self) -> Vec<Column> {
+    /// The rows written since the last call to a writer from [`Self::columns_in_memory`].
+    pub fn take_columns(&mut self) -> RecordBatch {
         match &mut self.rows {
             Rows::Columns(columns, None) => columns.take(),
-            _ => Vec::new(),
+            _ => unreachable!("only columns in memory are taken"),
         }
     }
 

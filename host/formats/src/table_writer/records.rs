@@ -29,7 +29,7 @@ impl Field {
             ColumnValue::Real(_) => Self::real(column.name),
             ColumnValue::Word(_) => Self::word(column.name),
             ColumnValue::Count(_) => Self::integer(column.name),
-            ColumnValue::Status => Self::label(column.name),
+            ColumnValue::Status => Self::status(column.name),
         });
         [Self::long(detector.event_column())]
             .into_iter()

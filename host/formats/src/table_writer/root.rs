@@ -9,11 +9,14 @@ use std::path::Path;
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::thread::JoinHandle;
 
+use arrow_array::cast::AsArray;
+use arrow_array::types::{Float64Type, Int32Type, UInt16Type, UInt32Type, UInt64Type};
+use arrow_array::{ArrayRef, RecordBatch};
 use oxyroot::{RootFile, WriterTree};
 use tempfile::NamedTempFile;
 
-use super::columns::{Kind, lists};
-use super::{Column, ColumnFile, Field, Layout, Values};
+use super::columns::Kind;
+use super::{ColumnFile, Field, Layout};
 use crate::columnar::TREE;
 use crate::root::RootFile as Keys;
 use crate::seekable::Seekable;
@@ -33,7 +36,7 @@ struct Root {
 }
 
 struct Branch {
-    sender: SyncSender<Values>,
+    sender: SyncSender<ArrayRef>,
     bytes: usize,
 }
 
@@ -70,31 +73,42 @@ pub(super) fn create(
     }))
 }
 
-fn write_tree(path: &Path, sources: Vec<(Field, Receiver<Values>)>) -> Result<(), String> {
+fn write_tree(path: &Path, sources: Vec<(Field, Receiver<ArrayRef>)>) -> Result<(), String> {
     let mut file = RootFile::create(path).map_err(|error| error.to_string())?;
     let mut tree = WriterTree::new(TREE);
     for (Field { name, kind }, groups) in sources {
         macro_rules! branch {
-            ($group:pat => $rows:expr) => {{
-                let rows = groups.into_iter().flat_map(|group| match group {
-                    $group => $rows,
-                    _ => unreachable!("a column keeps its type"),
-                });
-                tree.new_branch(name, rows)
-            }};
+            ($rows:expr) => {
+                tree.new_branch(name, groups.into_iter().flat_map($rows))
+            };
+            ($type:ty, $gap:expr) => {
+                branch!(|group| Vec::from_iter(
+                    group
+                        .as_primitive::<$type>()
+                        .iter()
+                        .map(|x| x.unwrap_or($gap))
+                ))
+            };
         }
         match kind {
-            Kind::Integer => branch!(Values::I32(values) => values),
-            Kind::Word => branch!(Values::U32(values) => values),
-            Kind::Long => branch!(Values::U64(values) => values),
-            Kind::Real => branch!(Values::F64(values) => values),
-            Kind::Label => branch!(Values::Labels { names, codes } => {
-                codes.into_iter().map(move |code| names[code as usize].clone())
-            }),
+            Kind::Integer => branch!(Int32Type, 0),
+            Kind::Word => branch!(UInt32Type, 0),
+            Kind::Long => branch!(UInt64Type, 0),
+            Kind::Real => branch!(Float64Type, f64::NAN),
+            Kind::Label | Kind::Status => {
+                branch!(|group| Vec::from_iter(labels(&group).map(str::to_owned)))
+            }
             // Readers do not know `oxyroot`'s vectors of integers, and a float holds 16 bits exactly.
-            Kind::Samples => branch!(Values::Samples { offsets, words } => {
-                let floats = |list: &[u16]| list.iter().copied().map(f32::from).collect();
-                lists(&offsets, &words).map(floats).collect::<Vec<Vec<_>>>()
+            Kind::Samples => branch!(|group| {
+                let floats = |list: ArrayRef| {
+                    Vec::from_iter(
+                        list.as_primitive::<UInt16Type>()
+                            .values()
+                            .iter()
+                            .map(|&word| f32::from(word)),
+                    )
+                };
+                Vec::from_iter(group.as_list::<i64>().iter().flatten().map(floats))
             }),
         }
     }
@@ -122,27 +136,33 @@ fn rename_inside(temporary: &NamedTempFile, metadata: &str) -> Result<()> {
     Ok(())
 }
 
+fn labels(column: &ArrayRef) -> impl Iterator<Item = &str> {
+    let labels = column.as_any_dictionary();
+    let texts = labels.values().as_string::<i32>();
+    labels
+        .normalized_keys()
+        .into_iter()
+        .map(|key| texts.value(key))
+}
+
 /// No less than the values take in their baskets.
-fn stored_bytes(values: &Values) -> usize {
-    match values {
-        Values::I32(values) => size_of_val(&values[..]),
-        Values::U32(values) => size_of_val(&values[..]),
-        Values::U64(values) => size_of_val(&values[..]),
-        Values::F64(values) => size_of_val(&values[..]),
-        Values::Labels { names, codes } => {
-            let size = |&code: &u32| names[code as usize].len() + 5;
-            codes.iter().map(size).sum()
-        }
-        Values::Samples { offsets, words } => 10 * offsets.len() + 4 * words.len(),
+fn stored_bytes(column: &ArrayRef) -> usize {
+    match (
+        column.data_type().primitive_width(),
+        column.as_list_opt::<i64>(),
+    ) {
+        (Some(bytes), _) => bytes * column.len(),
+        (_, Some(lists)) => 10 * column.len() + 4 * lists.values().len(),
+        _ => labels(column).map(|label| label.len() + 5).sum(),
     }
 }
 
 impl ColumnFile for Root {
-    fn write(&mut self, group: Vec<Column>) -> Result<()> {
+    fn write(&mut self, group: RecordBatch) -> Result<()> {
         let metadata = self.temporary.as_file().metadata();
         let mut is_full = metadata.map_err(Error::temporary)?.len() > MOST_FILE_BYTES;
-        for (branch, column) in self.branches.iter_mut().zip(&group) {
-            branch.bytes += stored_bytes(&column.values);
+        for (branch, column) in self.branches.iter_mut().zip(group.columns()) {
+            branch.bytes += stored_bytes(column);
             is_full |= branch.bytes > MOST_BRANCH_BYTES;
         }
         if is_full {
@@ -151,9 +171,9 @@ impl ColumnFile for Root {
                 self.name
             )));
         }
-        for (branch, column) in self.branches.iter().zip(group) {
+        for (branch, column) in self.branches.iter().zip(group.columns()) {
             // If the writer has failed, `finish` says why.
-            _ = branch.sender.send(column.values);
+            _ = branch.sender.send(column.clone());
         }
         Ok(())
     }

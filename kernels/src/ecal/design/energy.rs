@@ -3,11 +3,11 @@
 use pulsegate_hdl::{Builder, Format, Scaled, Value};
 
 use super::extra::extra;
-use super::input::{Ports, Uncalibrated};
-use super::output::{Results, output};
+use super::input::{Beat, Ports, Uncalibrated};
+use super::output::Output;
 use super::{AllTables, COUNTS, MANTISSA_FRACTION, Parameters, Switches, complement_if};
 use crate::Status;
-use crate::design::{Identity, status_bit};
+use crate::design::{DesignParameters, Identity, count_imprecise, status_bit};
 use crate::ecal::{PHASE1_SAMPLES, PHASE2_SAMPLES, RecoFlag};
 
 const ENERGY: Format = Format::spanning(48, 23);
@@ -19,12 +19,14 @@ const COARSE_JITTER_TERMS: i64 = 14;
 const CANCELLED_JITTER_BITS: i64 = 10;
 
 pub(super) fn ecal(graph: &Builder, parameters: &Parameters, all: &AllTables) {
-    let tables = &all.energy;
-    let identity = Identity::input(graph, tables.channels, parameters.rows());
-    let ports = Ports::input(graph);
-    let crystal = |column| graph.read(column, identity.row);
-    let rule = |column| graph.read(column, crystal(tables.rule));
-    let (is_phase2, is_corrected) = (graph.get(tables.is_phase2), graph.get(tables.is_corrected));
+    let (beat, shared) = (graph.inputs(Beat::fields()), all.energy.shared.get(graph));
+    let (identity, ports) = (
+        Identity::new(beat.slot, shared.channels, parameters.rows()),
+        Ports::new(beat),
+    );
+    let crystal = all.energy.crystal.read(graph, identity.row);
+    let rule = all.energy.rule.read(graph, crystal.rule);
+    let (is_phase2, is_corrected) = (shared.is_phase2, shared.is_corrected);
     let switches = Switches {
         is_phase2,
         is_corrected,
@@ -34,12 +36,13 @@ pub(super) fn ecal(graph: &Builder, parameters: &Parameters, all: &AllTables) {
         .length
         .equals(is_phase2.select(PHASE2_SAMPLES as i64, PHASE1_SAMPLES as i64));
     let is_defined = identity.exists & ports.is_hit.select(ports.hit_is_finite(graph), has_length);
-    let is_invalid = !is_defined | (identity.has_conditions & !crystal(tables.is_defined));
-    let has_weights = ports.is_hit | is_phase2 | crystal(all.front_end.has_weights);
+    let is_invalid = !is_defined | (identity.has_conditions & !crystal.is_defined);
+    let has_weights =
+        ports.is_hit | is_phase2 | graph.read(all.front_end.0.has_weights, identity.row);
     let is_in_tables = graph.all([
         !is_invalid,
         identity.has_conditions,
-        crystal(tables.is_calibrated),
+        crystal.is_calibrated,
         has_weights,
         ports.has_time,
     ]);
@@ -61,10 +64,10 @@ pub(super) fn ecal(graph: &Builder, parameters: &Parameters, all: &AllTables) {
     let (amplitude, is_limited) = weighted.hit.amplitude.limit_quietly(COUNTS);
     let (jitter, is_far) = hit.jitter.limit_quietly(JITTER);
     graph.flag(is_limited.named("large_amplitude"));
-    graph.flag(crystal(tables.out_of_range));
+    graph.flag(crystal.out_of_range);
     let digi_is_imprecise = graph.take_flags() | is_far;
     graph.flag(is_far.named("large_jitter"));
-    graph.flag(crystal(tables.out_of_range));
+    graph.flag(crystal.out_of_range);
 
     let correction = graph.block(
         "laser",
@@ -75,21 +78,20 @@ pub(super) fn ecal(graph: &Builder, parameters: &Parameters, all: &AllTables) {
         },
     );
     // A crystal that is dropped needs no laser correction, and a dead one seldom has any.
-    let is_usable = is_in_tables & (rule(tables.dropped) | !correction.is_unknown);
-    let is_kept = is_usable & !rule(tables.dropped);
+    let is_usable = is_in_tables & (rule.dropped | !correction.is_unknown);
+    let is_kept = is_usable & !rule.dropped;
     let is_digi = is_usable & !ports.is_hit;
-    let [lowest, highest] = tables
-        .log_laser_limits
-        .map(|column| correction.logarithm - rule(column));
+    let [lowest, highest] =
+        [rule.log_laser_min, rule.log_laser_max].map(|limit| correction.logarithm - limit);
     let rounding = Format::signed(1, parameters.fraction() - 4);
     let is_near = graph.any([lowest, highest].map(|distance| !distance.overflows(rounding)));
     graph.flag((!correction.is_exact & is_near).named("correction_near_limit"));
     let is_poor = lowest.is_negative() | highest.gt(0);
 
-    let magnitude = (correction.logarithm + crystal(tables.log_gain)).exp2(parameters.fraction());
-    let sign = crystal(tables.gain_sign);
+    let magnitude = (correction.logarithm + crystal.log_gain).exp2(parameters.fraction());
+    let sign = crystal.gain_sign;
     let signed = complement_if(graph, sign.is_negative(), magnitude.mantissa);
-    let gain = (sign.equals(0) | rule(tables.zeroed)).select(0, signed);
+    let gain = (sign.equals(0) | rule.zeroed).select(0, signed);
     let product = Scaled {
         mantissa: (hit.amplitude.mantissa * gain).floor(MANTISSA_FRACTION + 1),
         exponent: hit.amplitude.exponent + magnitude.exponent,
@@ -99,13 +101,13 @@ pub(super) fn ecal(graph: &Builder, parameters: &Parameters, all: &AllTables) {
 
     // The sample period is 25 ns, and a quarter of that in Phase 2.
     let period = is_phase2.select(25, 100).times_power_of_two(-2);
-    let time = (jitter * period).floor(20) + crystal(tables.time_offset);
+    let time = (jitter * period).floor(20) + crystal.time_offset;
     let is_cancelled = (time.floor(0).exponent()).le(weighted.jitter_terms - CANCELLED_JITTER_BITS);
     let is_phase2_digi = is_phase2 & !ports.is_hit;
     let is_coarse = is_phase2_digi & !is_corrected & weighted.jitter_terms.ge(COARSE_JITTER_TERMS);
     graph.flag((is_coarse & is_cancelled).named("cancelled_jitter"));
     // A clipped pulse has another shape than the weights are made for.
-    let is_timed = graph.get(tables.weights_give_time) & !frame.is_clipped;
+    let is_timed = shared.weights_give_time & !frame.is_clipped;
     let has_time = is_kept & (is_timed | !(is_phase2_digi & is_corrected));
 
     let has_error = !sign.equals(0) & sign.is_negative().equals(hit.amplitude_error.is_negative);
@@ -123,24 +125,23 @@ pub(super) fn ecal(graph: &Builder, parameters: &Parameters, all: &AllTables) {
         status_bit(is_usable & !is_kept, Status::DROPPED),
         status_bit(imprecise, Status::IMPRECISE),
     ]);
-    let flag_bits = is_usable.select(rule(tables.flag_bits), 0)
-        | is_kept.select(hit_flags(graph, &hit, is_poor), 0);
+    let flag_bits =
+        is_usable.select(rule.flag_bits, 0) | is_kept.select(hit_flags(graph, &hit, is_poor), 0);
 
-    let results = Results {
-        is_kept,
-        energy,
-        has_time,
-        time,
+    let output = Output {
+        energy: is_kept.select(energy, -1),
+        time: has_time.select(time, 0),
         flag_bits,
-        extra,
+        extra: is_kept.select(extra, 0),
         status,
-        is_digi,
-        flags: weighted.hit.flags,
-        amplitude,
-        pedestal: weighted.pedestal,
-        jitter,
+        flags: is_digi.select(weighted.hit.flags, 0),
+        is_timed: has_time,
+        amplitude: is_digi.select(amplitude, 0),
+        pedestal: is_digi.select(weighted.pedestal, 0),
+        jitter: is_digi.select(jitter, 0),
     };
-    output(graph, &results);
+    graph.outputs(Output::fields(), output);
+    count_imprecise(graph);
 }
 
 fn hit_flags<'g>(graph: &'g Builder, hit: &Uncalibrated<'g>, is_poor: Value<'g>) -> Value<'g> {

@@ -2,11 +2,11 @@
 
 use std::array::from_fn;
 
-use pulsegate_hdl::{Builder, Column, Format, Scaled, Value};
+use pulsegate_hdl::{Builder, Format, Scaled, Stored, Value, record};
 
 use super::input::Ports;
 use super::{MANTISSA_FRACTION, Parameters, Switches};
-use crate::design::{Loader, SHARED_EXPONENT, index_format, shared_exponent};
+use crate::design::{DesignParameters, Loader, SHARED_EXPONENT, index_format, shared_exponent};
 use crate::ecal::{Conditions, Crystal, PHASE1_SAMPLES, PHASE2_SAMPLES, UncalibratedHit};
 
 /// The Phase 1 samples in which a gain switch chooses the other weights.
@@ -14,17 +14,33 @@ pub(super) const PEAK: std::ops::RangeInclusive<usize> = 4..=6;
 const FULL_SCALE: f64 = 4095.0;
 /// A sample after a gain switch.
 pub(super) const SAMPLE: Format = Format::signed(25, 8);
+const OFFSET: Format = Format::unsigned(SAMPLE.width.bits - 1, SAMPLE.fraction);
+const RATIO: Format = Format::unsigned(26, 22);
 
-pub(super) struct FrontEndTables {
-    /// By gain id 1, 2 and 3.
-    offsets: [Column; 3],
-    /// By gain id 2 and 3.
-    ratios: [Column; 2],
-    full_scale: Column,
-    full_scale_exponent: Column,
-    group: Column,
-    pub has_weights: Column,
+record! {
+    pub struct Amplifiers(groups: usize) {
+        /// mean_x12
+        offset_x12: i64 = OFFSET,
+        /// mean_x6 x ratio_x6
+        offset_x6: i64 = OFFSET,
+        /// mean_x1 x ratio_x1
+        offset_x1: i64 = OFFSET,
+        /// gain12_over6
+        ratio_x6: i64 = RATIO,
+        /// gain6_over1 x gain12_over6
+        ratio_x1: i64 = RATIO,
+        /// (4095 - mean_x1) x ratio_x1: mantissa
+        full_scale: i64 = Format::spanning(MANTISSA_FRACTION as u32 + 1, 0),
+        /// Its power of two
+        full_scale_exponent: i8 = SHARED_EXPONENT,
+        /// Half the crystal's first row in `weights`; the second is for a gain switch
+        group: u32 = index_format(groups),
+        /// The front end and its weights are known
+        has_weights: bool,
+    }
 }
+
+pub(super) struct FrontEndTables(pub Stored<Amplifiers>);
 
 pub(super) struct Frame<'g> {
     /// Phase 2 samples are as they came, and their gain is in the weights.
@@ -48,37 +64,7 @@ pub(super) struct Frame<'g> {
 impl FrontEndTables {
     pub fn declare(graph: &Builder, parameters: &Parameters) -> Self {
         let table = graph.table("front_end", parameters.rows());
-        let column = |name, format, text| graph.column(table, name, format, text);
-        let offset = Format::unsigned(SAMPLE.width.bits - 1, SAMPLE.fraction);
-        let ratio = Format::unsigned(26, 22);
-        let mantissa = Format::spanning(MANTISSA_FRACTION as u32 + 1, 0);
-        Self {
-            offsets: [
-                column("offset_x12", offset, "mean_x12"),
-                column("offset_x6", offset, "mean_x6 x ratio_x6"),
-                column("offset_x1", offset, "mean_x1 x ratio_x1"),
-            ],
-            ratios: [
-                column("ratio_x6", ratio, "gain12_over6"),
-                column("ratio_x1", ratio, "gain6_over1 x gain12_over6"),
-            ],
-            full_scale: column(
-                "full_scale",
-                mantissa,
-                "(4095 - mean_x1) x ratio_x1: mantissa",
-            ),
-            full_scale_exponent: column("full_scale_exponent", SHARED_EXPONENT, "Its power of two"),
-            group: column(
-                "group",
-                index_format(parameters.weight_groups),
-                "Half the crystal's first row in `weights`; the second is for a gain switch",
-            ),
-            has_weights: column(
-                "has_weights",
-                Format::BIT,
-                "The front end and its weights are known",
-            ),
-        }
+        Self(graph.columns(table, Amplifiers::fields(parameters.weight_groups)))
     }
 
     /// `groups` are the positions, among the conditions' groups, of those in the weights table.
@@ -96,9 +82,9 @@ impl FrontEndTables {
                 .ok()?;
             Some((front_end, place))
         });
-        loader.set(self.has_weights, slot, known.is_some());
+        loader.set(self.0.has_weights, slot, known.is_some());
         let Some((front, place)) = known else { return };
-        loader.set(self.group, slot, place as u32);
+        loader.set(self.0.group, slot, place as u32);
         let ratios = [
             1.0,
             front.gain12_over6,
@@ -106,15 +92,18 @@ impl FrontEndTables {
         ]
         .map(f64::from);
         let means = [front.mean_x12, front.mean_x6, front.mean_x1].map(f64::from);
-        for (gain, &column) in self.offsets.iter().enumerate() {
+        for (gain, column) in [self.0.offset_x12, self.0.offset_x6, self.0.offset_x1]
+            .into_iter()
+            .enumerate()
+        {
             loader.set(column, slot, means[gain] * ratios[gain]);
         }
-        loader.set(self.ratios[0], slot, ratios[1]);
-        loader.set(self.ratios[1], slot, ratios[2]);
+        loader.set(self.0.ratio_x6, slot, ratios[1]);
+        loader.set(self.0.ratio_x1, slot, ratios[2]);
         let full_scale = (FULL_SCALE - means[2]) * ratios[2];
         let exponent = shared_exponent(&[full_scale]);
-        loader.set(self.full_scale, slot, full_scale / exponent.exp2());
-        loader.set(self.full_scale_exponent, slot, exponent);
+        loader.set(self.0.full_scale, slot, full_scale / exponent.exp2());
+        loader.set(self.0.full_scale_exponent, slot, exponent);
     }
 
     pub fn frame<'g>(
@@ -130,7 +119,7 @@ impl FrontEndTables {
             is_corrected,
         } = switches;
         let (words, is_phase1) = (ports.samples(), !(is_phase2 | ports.is_hit));
-        let read = |column| graph.read(column, row);
+        let own = self.0.read(graph, row);
         let adc = words.map(|word| word.bits(0, 12));
         let gain_ids = words.map(|word| word.bits(12, 2));
         let is_low_gain = words.map(|word| word.bits(12, 1));
@@ -146,7 +135,8 @@ impl FrontEndTables {
         };
         let converts_all = is_phase1 & is_corrected & graph.any([0, 2, 3].map(has_gain));
         let is_converted = |i: usize| converts_all | switched_by(i);
-        let ([x12, x6, x1], [ratio_x6, ratio_x1]) = (self.offsets.map(read), self.ratios.map(read));
+        let [x12, x6, x1] = [own.offset_x12, own.offset_x6, own.offset_x1];
+        let [ratio_x6, ratio_x1] = [own.ratio_x6, own.ratio_x1];
         let sample = |i: usize| {
             if i >= PHASE1_SAMPLES {
                 return adc[i];
@@ -159,7 +149,7 @@ impl FrontEndTables {
                 .named(format!("sample{i}"))
         };
         let is_switched = switched_by(*PEAK.end());
-        let group = is_phase2.select(0, read(self.group).min(parameters.weight_groups as i64 - 1));
+        let group = is_phase2.select(0, own.group.min(parameters.weight_groups as i64 - 1));
         let is_saturated = is_phase1 & graph.any(PEAK.map(|i| gain_ids[i].equals(0)));
         let has_low_gain = is_phase2 & graph.any(is_low_gain);
         let is_clipped = is_phase2 & graph.any(words.map(|word| word.bits(0, 13).equals(0x1fff)));
@@ -191,8 +181,8 @@ impl FrontEndTables {
             is_saturated,
             is_clipped,
             full_scale: Scaled {
-                mantissa: read(self.full_scale),
-                exponent: read(self.full_scale_exponent),
+                mantissa: own.full_scale,
+                exponent: own.full_scale_exponent,
             },
             flags: graph.any(flags.map(|(holds, flag)| holds.select(i64::from(flag), 0))),
         }

@@ -2,18 +2,34 @@
 
 use std::array::from_fn;
 
-use fixed::types::{U8F0, U32F0};
-use pulsegate_hdl::{Builder, Format, Scaled, Value};
+use pulsegate_hdl::{Builder, Format, Graph, Scaled, Value, record};
 
 use crate::Event;
 use crate::design::{Identity, Placement};
 use crate::ecal::{Conditions, Input, PHASE2_SAMPLES, Part, Signal};
 
 const DATA_WORDS: usize = PHASE2_SAMPLES / 2;
-/// The slot, the length, three for the time, and the data.
-const PORTS: usize = 5 + DATA_WORDS;
 /// The length that marks a hit.
 const HIT: u8 = u8::MAX;
+
+record! {
+    pub struct Beat {
+        /// The channel's row in the tables. All ones: no such channel exists. Any other value
+/// from `channels` up: it has no conditions
+slot: u32 = Identity::FORMAT,
+        /// A digi's samples, or 255 for a hit
+        length: u8,
+        /// The event's time is known
+        has_time: bool,
+        /// The event's time: microseconds
+        time_low: u32,
+        /// The event's time: Unix seconds
+        time_high: u32,
+        /// Samples 2 x {n} (low half) and the next. From `data0` on, a hit has amplitude,
+        /// amplitude_error, jitter and chi2 as f32, then aux and flags
+        data: [u32; DATA_WORDS],
+    }
+}
 
 pub(super) fn encode(
     event: &Event,
@@ -21,7 +37,7 @@ pub(super) fn encode(
     conditions: &Conditions,
     placement: &Placement,
     is_phase2: bool,
-) -> [i64; PORTS] {
+) -> Beat {
     // The Phase 2 detector has no endcaps.
     let position = input
         .detid
@@ -43,18 +59,14 @@ pub(super) fn encode(
     };
     let time = event.time.unwrap_or(0);
     let slot = position.map(|at| placement.slot(conditions.slot(at), at.detid().0));
-    let head = [
-        Identity::encode(slot),
-        length.into(),
-        event.time.is_some().into(),
-        (time as u32).into(),
-        (time >> 32) as i64,
-    ];
-    from_fn(|port| {
-        head.get(port)
-            .copied()
-            .unwrap_or_else(|| data[port - head.len()].into())
-    })
+    Beat {
+        slot: Identity::encode(slot),
+        length,
+        has_time: event.time.is_some(),
+        time_low: time as u32,
+        time_high: (time >> 32) as u32,
+        data,
+    }
 }
 
 /// An unsigned 64-bit time, which is one bit more than a value holds.
@@ -131,36 +143,16 @@ pub(super) struct Uncalibrated<'g> {
 }
 
 impl<'g> Ports<'g> {
-    pub fn input(graph: &'g Builder) -> Self {
-        let word = Format::of::<U32F0>();
-        let length = graph.input(
-            "length",
-            Format::of::<U8F0>(),
-            "A digi's samples, or 255 for a hit",
-        );
-        let fields = [
-            "amplitude (f32)",
-            "amplitude_error (f32)",
-            "jitter (f32)",
-            "chi2 (f32)",
-            "aux",
-            "flags",
-        ];
+    pub fn new(beat: Beat<Graph<'g>>) -> Self {
         Self {
-            length,
-            is_hit: length.equals(i64::from(HIT)).named("is_hit"),
-            has_time: graph.input("has_time", Format::BIT, "The event's time is known"),
+            length: beat.length,
+            is_hit: beat.length.equals(i64::from(HIT)).named("is_hit"),
+            has_time: beat.has_time,
             time: Time {
-                microseconds: graph.input("time_low", word, "The event's time: microseconds"),
-                seconds: graph.input("time_high", word, "The event's time: Unix seconds"),
+                microseconds: beat.time_low,
+                seconds: beat.time_high,
             },
-            data: from_fn(|n| {
-                let field = fields
-                    .get(n)
-                    .map_or(String::new(), |field| format!(", or a hit's {field}"));
-                let text = format!("Samples {} (low half) and {}{field}", 2 * n, 2 * n + 1);
-                graph.input(&format!("data{n}"), word, &text)
-            }),
+            data: beat.data,
         }
     }
 

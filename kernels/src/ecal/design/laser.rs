@@ -2,12 +2,11 @@
 
 use std::array::from_fn;
 
-use fixed::types::U32F0;
-use pulsegate_hdl::{Builder, Column, Format, Value};
+use pulsegate_hdl::{Builder, Format, Graph, Stored, Value, record};
 
 use super::input::Time;
 use super::{LOGARITHM, Parameters};
-use crate::design::{Loader, index_format, shared_exponent};
+use crate::design::{DesignParameters, Loader, index_format, shared_exponent};
 use crate::ecal::lifetime::lifetime;
 use crate::ecal::{Conditions, Crystal, LASER_REGIONS, Mode, Settings};
 
@@ -21,37 +20,67 @@ const LINEAR_LIMITS: [f64; 2] = [0.1, 2.0];
 const SHIFT: Format = Format::unsigned(6, 0);
 const LEAST_EXPONENT: Format = Format::signed(5, 0);
 
+record! {
+    struct Stamp {
+        /// {prefix}, seconds
+        seconds: u32,
+        /// {prefix}, microseconds
+        microseconds: u32,
+    }
+
+    struct Lifetime {
+        /// The {prefix} response, in `corrected`: the first second of the first segment, with laser_max_age
+        valid_from: u32,
+        /// The {prefix} response, in `corrected`: the second after the last segment, with laser_max_age
+        expiry: u32,
+    }
+
+    struct Constants(bits: u32) {
+        /// The laser region, from 0
+        region: u8 = index_format(LASER_REGIONS),
+        /// laser_alpha
+        alpha: i64 = Format::spanning(bits, 3),
+    }
+
+    struct Segment(bits: u32) {
+        /// The {prefix} response / laser_ref: laser_ref is not 0; nor, in `portable`, is the segment's length
+        exists: bool,
+        /// The {prefix} response / laser_ref: at the segment's start
+        start: i64 = Format::signed(bits + MAX_EXPONENT as u32, bits as i32),
+        /// The {prefix} response / laser_ref: its change in a unit of packed time x 2^(response_bits + shift)
+        slope: i64 = Format::spanning(bits + 1, 0),
+        /// The {prefix} response / laser_ref: the shift that makes its slope largest
+        shift: u8 = SHIFT,
+        /// The {prefix} response / laser_ref: below 2^(this - 1) it is imprecise
+        least_exponent: i8 = LEAST_EXPONENT,
+    }
+
+    struct Validity {
+        /// The {prefix} response, in `corrected`: it holds only from valid_from until expiry
+        ages: bool,
+        /// The {prefix} response, in `corrected`: it is above 0 at the segment's end
+        ends_positive: bool,
+        /// The {prefix} response, in `corrected`: it is above 0 all the way between the segment's ends; 0 in `portable`
+        is_positive_inside: bool,
+    }
+}
+
 pub(super) struct LaserTables {
-    region: Column,
-    alpha: Column,
-    laser: ResponseTables,
-    linear: ResponseTables,
+    crystal: Stored<Constants>,
     /// Of the laser response and of the linear one.
-    validity: [ValidityTables; 2],
+    responses: [ResponseTables; 2],
+    /// By region, and by crystal and segment.
+    validity: [(Stored<Lifetime>, Stored<Validity>); 2],
 }
 
 /// Three measurements, and the two straight segments between them.
 struct ResponseTables {
-    /// By region: seconds and microseconds.
-    times: [[Column; 2]; 3],
-    /// By region and segment.
-    begin: [Column; 2],
-    /// The rest are by crystal and segment, over the reference.
-    exists: Column,
-    start: Column,
-    slope: Column,
-    shift: Column,
-    least_exponent: Column,
-}
-
-/// Where a response can be used, in `corrected`.
-struct ValidityTables {
     /// By region.
-    lifetime: [Column; 2],
-    /// The rest are by crystal and segment.
-    ages: Column,
-    ends_positive: Column,
-    is_positive_inside: Column,
+    times: [Stored<Stamp>; 3],
+    /// By region and segment.
+    begin: Stored<Stamp>,
+    /// By crystal and segment.
+    segment: Stored<Segment>,
 }
 
 pub(super) struct Correction<'g> {
@@ -81,110 +110,44 @@ impl LaserTables {
             graph.table("crystal_segment", 2 * parameters.rows()),
         ];
         let bits = parameters.response_bits;
-        let response = |kind: &str| {
-            let time = |table, name: &str| {
-                ["seconds", "microseconds"].map(|unit| {
-                    let text = format!("{kind}_{name}, {unit}");
-                    graph.column(
-                        table,
-                        &format!("{kind}_{name}_{unit}"),
-                        Format::of::<U32F0>(),
-                        &text,
-                    )
-                })
-            };
-            let column = |name, format, text| {
-                let text = format!("The {kind} response / laser_ref: {text}");
-                graph.column(segment, &format!("{kind}_{name}"), format, &text)
-            };
-            ResponseTables {
-                times: from_fn(|n| time(region, &format!("t{}", n + 1))),
-                begin: time(interval, "segment_start"),
-                exists: column(
-                    "exists",
-                    Format::BIT,
-                    "laser_ref is not 0; nor, in `portable`, is the segment's length",
-                ),
-                start: column(
-                    "start",
-                    Format::signed(bits + MAX_EXPONENT as u32, bits as i32),
-                    "at the segment's start",
-                ),
-                slope: column(
-                    "slope",
-                    Format::spanning(bits + 1, 0),
-                    "its change in a unit of packed time x 2^(response_bits + shift)",
-                ),
-                shift: column("shift", SHIFT, "the shift that makes its slope largest"),
-                least_exponent: column(
-                    "least_exponent",
-                    LEAST_EXPONENT,
-                    "below 2^(this - 1) it is imprecise",
-                ),
-            }
+        let stamp = |table, name: String| graph.columns(table, Stamp::fields().prefixed(&name));
+        let response = |kind: &str| ResponseTables {
+            times: from_fn(|n| stamp(region, format!("{kind}_t{}", n + 1))),
+            begin: stamp(interval, format!("{kind}_segment_start")),
+            segment: graph.columns(segment, Segment::fields(bits).prefixed(kind)),
         };
-        let validity = |kind: &str| {
-            let column = |table, name, format, text| {
-                let text = format!("The {kind} response, in `corrected`: {text}");
-                graph.column(table, &format!("{kind}_{name}"), format, &text)
-            };
-            let seconds = |name, text| column(region, name, Format::of::<U32F0>(), text);
-            let flag = |name, text| column(segment, name, Format::BIT, text);
-            ValidityTables {
-                lifetime: [
-                    seconds(
-                        "valid_from",
-                        "the first second of the first segment, with laser_max_age",
-                    ),
-                    seconds(
-                        "expiry",
-                        "the second after the last segment, with laser_max_age",
-                    ),
-                ],
-                ages: flag("ages", "it holds only from valid_from until expiry"),
-                ends_positive: flag("ends_positive", "it is above 0 at the segment's end"),
-                is_positive_inside: flag(
-                    "is_positive_inside",
-                    "it is above 0 all the way between the segment's ends; 0 in `portable`",
-                ),
-            }
+        let validity = |kind| {
+            let lifetime = graph.columns(region, Lifetime::fields().prefixed(kind));
+            (
+                lifetime,
+                graph.columns(segment, Validity::fields().prefixed(kind)),
+            )
         };
         Self {
-            region: graph.column(
-                crystal,
-                "region",
-                index_format(LASER_REGIONS),
-                "The laser region, from 0",
-            ),
-            alpha: graph.column(crystal, "alpha", Format::spanning(bits, 3), "laser_alpha"),
-            laser: response("laser"),
-            linear: response("linear"),
+            crystal: graph.columns(crystal, Constants::fields(bits)),
+            responses: ["laser", "linear"].map(response),
             validity: ["laser", "linear"].map(validity),
         }
     }
 
     pub fn load_regions(&self, loader: &mut Loader, settings: &Settings, conditions: &Conditions) {
         for row in 0..LASER_REGIONS {
-            for (tables, times) in self.validity.iter().zip(times(conditions, row + 1)) {
-                let seconds = lifetime(times, settings.laser_max_age);
-                loader.set(tables.lifetime[0], row, seconds[0]);
-                loader.set(tables.lifetime[1], row, seconds[1]);
-            }
-            for (tables, times) in [&self.laser, &self.linear]
-                .into_iter()
-                .zip(times(conditions, row + 1))
-            {
-                let points = tables.times.into_iter().zip([row; 3]).zip(times);
+            for (kind, times) in times(conditions, row + 1).into_iter().enumerate() {
+                let [valid_from, expiry] = lifetime(times, settings.laser_max_age);
+                loader.set(self.validity[kind].0.valid_from, row, valid_from);
+                loader.set(self.validity[kind].0.expiry, row, expiry);
+                let tables = &self.responses[kind];
+                let points = tables.times.iter().zip([row; 3]).zip(times);
                 let begins =
-                    [0, 1].map(|segment| ((tables.begin, 2 * row + segment), times[segment]));
-                for (([seconds, microseconds], row), time) in points.chain(begins) {
-                    loader.set(seconds, row, (time >> 32) as u32);
-                    loader.set(microseconds, row, time as u32);
+                    [0, 1].map(|segment| ((&tables.begin, 2 * row + segment), times[segment]));
+                for ((stamp, row), time) in points.chain(begins) {
+                    loader.set(stamp.seconds, row, (time >> 32) as u32);
+                    loader.set(stamp.microseconds, row, time as u32);
                 }
             }
         }
         // A hit without conditions reads slot 0, which must hold something.
-        loader.set(self.laser.start, 1, 0);
+        loader.set(self.responses[0].segment.start, 1, 0);
     }
 
     pub fn load_crystal(
@@ -199,25 +162,25 @@ impl LaserTables {
             f64::from(crystal.laser_ref),
             crystal.position.laser_region(mode),
         );
-        loader.set(self.region, slot, region as u32 - 1);
-        loader.set(self.alpha, slot, crystal.laser_alpha);
+        loader.set(self.crystal.region, slot, region as u32 - 1);
+        loader.set(self.crystal.alpha, slot, crystal.laser_alpha);
         let ages = conditions
             .region(region)
             .map_or([false; 2], |times| crystal.responses_age(times));
         for (kind, times) in times(conditions, region).into_iter().enumerate() {
-            let (tables, values) =
-                [(&self.laser, crystal.laser), (&self.linear, crystal.linear)][kind];
+            let (tables, validity) = (&self.responses[kind], &self.validity[kind].1);
+            let values = [crystal.laser, crystal.linear][kind];
             for segment in 0..2 {
                 let length = times[segment + 1].wrapping_sub(times[segment]) as i64 as f64;
                 let exists = reference != 0.0 && (length != 0.0 || mode.is_corrected());
                 let row = 2 * slot + segment;
                 let [start, end] = from_fn(|n| f64::from(values[segment + n]) / reference);
-                loader.set(tables.exists, row, exists);
-                loader.set(self.validity[kind].ages, row, ages[kind]);
-                loader.set(self.validity[kind].ends_positive, row, end > 0.0);
+                loader.set(tables.segment.exists, row, exists);
+                loader.set(validity.ages, row, ages[kind]);
+                loader.set(validity.ends_positive, row, end > 0.0);
                 let is_positive = length != 0.0 && start.min(end) >= 0.0 && start.max(end) > 0.0;
                 loader.set(
-                    self.validity[kind].is_positive_inside,
+                    validity.is_positive_inside,
                     row,
                     is_positive && mode.is_corrected(),
                 );
@@ -239,16 +202,10 @@ impl LaserTables {
         now: Time<'g>,
         is_corrected: Value<'g>,
     ) -> Correction<'g> {
-        let region = graph.read(self.region, row).min(LASER_REGIONS as i64 - 1);
+        let crystal = self.crystal.read(graph, row);
+        let rows = [crystal.region.min(LASER_REGIONS as i64 - 1), row];
         let [laser, linear] = from_fn(|kind| {
-            let tables = [&self.laser, &self.linear][kind];
-            tables.response(
-                graph,
-                &self.validity[kind],
-                [region, row],
-                now,
-                is_corrected,
-            )
+            self.responses[kind].response(graph, &self.validity[kind], rows, now, is_corrected)
         });
         let is_measured = laser.exists & linear.exists;
         let applies = is_measured & laser.is_positive;
@@ -283,7 +240,7 @@ impl LaserTables {
             MAX_EXPONENT,
         );
         let log_linear = is_plausible.select(log2(linear.value, -4, 1), 0);
-        let power = (log_linear - log_laser) * graph.read(self.alpha, row);
+        let power = (log_linear - log_laser) * crystal.alpha;
         let logarithm = applies.select(power.floor(parameters.fraction() + 2) - log_linear, 0);
         let format = Format::spanning(
             parameters.function_bits + 9,
@@ -307,10 +264,10 @@ fn times(conditions: &Conditions, region: usize) -> [[u64; 3]; 2] {
 impl ResponseTables {
     fn load_segment(&self, loader: &mut Loader, row: usize, start: f64, slope: f64) {
         // A start beyond its format is flagged, but the response must keep its sign all along.
-        let format = self.start.format();
+        let format = self.segment.start.format();
         let [least, most] = [1, format.width.max()].map(|raw| format.decode(raw));
         loader.set(
-            self.start,
+            self.segment.start,
             row,
             if start > 0.0 { start.max(least) } else { start },
         );
@@ -318,13 +275,17 @@ impl ResponseTables {
         let shift = (-shared_exponent(&[scaled])).min(SHIFT.width.max() as f64);
         if shift < 0.0 {
             // Only a segment of a few microseconds is so steep.
-            return loader.set(self.least_exponent, row, LEAST_EXPONENT.width.max() as f64);
+            return loader.set(
+                self.segment.least_exponent,
+                row,
+                LEAST_EXPONENT.width.max() as f64,
+            );
         }
-        loader.set(self.shift, row, shift);
-        loader.set(self.slope, row, scaled * shift.exp2());
+        loader.set(self.segment.shift, row, shift);
+        loader.set(self.segment.slope, row, scaled * shift.exp2());
         let least = start.abs().log2().floor() + 1.0 - MAX_CANCELLED_BITS;
         loader.set_clipped(
-            self.least_exponent,
+            self.segment.least_exponent,
             row,
             least.max(f64::from(MIN_EXPONENT + 1)),
         );
@@ -334,46 +295,53 @@ impl ResponseTables {
     fn response<'g>(
         &self,
         graph: &'g Builder,
-        validity: &ValidityTables,
+        (lifetime, validity): &(Stored<Lifetime>, Stored<Validity>),
         [region, row]: [Value<'g>; 2],
         now: Time<'g>,
         is_held: Value<'g>,
     ) -> Response<'g> {
-        let time = |[seconds, microseconds]: [Column; 2], row| Time {
-            seconds: graph.read(seconds, row),
-            microseconds: graph.read(microseconds, row),
+        let time = |stamp: &Stored<Stamp>, row| {
+            let Stamp::<Graph> {
+                seconds,
+                microseconds,
+            } = stamp.read(graph, row);
+            Time {
+                seconds,
+                microseconds,
+            }
         };
-        let [first, second, third] = self.times.map(|columns| time(columns, region));
+        let [first, second, third] = self.times.each_ref().map(|stamp| time(stamp, region));
         let is_before = now.is_before(first);
         let is_after = third.is_before_or_at_if(now, is_held);
         let is_late = !(now.is_before(second) | (!is_held & is_after & is_before));
-        let read = |column| graph.read(column, row.concatenate(is_late, 1));
+        let row = row.concatenate(is_late, 1);
+        let (segment, validity) = (self.segment.read(graph, row), validity.read(graph, row));
         let stays_first = is_held & !is_late & is_before;
         let stays_last = is_held & is_late & is_after;
         let held = Time::select(stays_last, third, Time::select(stays_first, first, now));
-        let elapsed = held.since(time(self.begin, region.concatenate(is_late, 1)));
-        let [valid_from, expiry] = validity.lifetime.map(|column| graph.read(column, region));
+        let elapsed = held.since(time(&self.begin, region.concatenate(is_late, 1)));
+        let Lifetime { valid_from, expiry } = lifetime.read(graph, region);
         let is_outside = is_late.select(now.seconds.ge(expiry), now.seconds.lt(valid_from));
 
         // A change that is clipped leaves a response of the same sign, beyond every limit.
-        let fraction = self.start.format().fraction;
+        let fraction = self.segment.start.format().fraction;
         let spanning = |exponent: i32| Format::signed((exponent + fraction + 1) as u32, fraction);
         let steps = elapsed
-            .shift_right(read(self.shift))
+            .shift_right(segment.shift)
             .times_power_of_two(-fraction);
-        let change = steps.clip(spanning(MAX_EXPONENT + 2)) * read(self.slope);
-        let value = read(self.start) + change.floor(fraction);
+        let change = steps.clip(spanning(MAX_EXPONENT + 2)) * segment.slope;
+        let value = segment.start + change.floor(fraction);
         let is_huge = value.overflows(spanning(MAX_EXPONENT)) & !value.is_negative();
         let exponent = value.floor(-MIN_EXPONENT).exponent();
         // Rounding must not decide the sign at a last measurement, or between two tiny ones.
-        let is_positive = (read(validity.is_positive_inside) & !elapsed.equals(0))
+        let is_positive = (validity.is_positive_inside & !elapsed.equals(0))
             | !(value.is_negative() | value.equals(0));
         Response {
             value,
-            exists: read(self.exists),
-            is_positive: stays_last.select(read(validity.ends_positive), is_positive),
-            is_stale: read(validity.ages) & is_outside,
-            is_vague: is_huge | exponent.lt(read(self.least_exponent)),
+            exists: segment.exists,
+            is_positive: stays_last.select(validity.ends_positive, is_positive),
+            is_stale: validity.ages & is_outside,
+            is_vague: is_huge | exponent.lt(segment.least_exponent),
         }
     }
 }

@@ -14,17 +14,12 @@ mod tables;
 mod trace;
 mod weights;
 
-use std::sync::Arc;
-
 pub use parameters::Parameters;
-use pulsegate_hdl::{Builder, Columns, Contents, Design, Format, Value};
+use pulsegate_hdl::{Builder, Format, Value};
 
-use super::{Conditions, Hit, Input, Settings};
-use crate::design::{
-    ChannelMap, DesignError, FixedPointKernel, Job, Loader, Outputs, Placement, SlotMap,
-    item_stream,
-};
-use crate::{Batch, KernelSettings};
+use super::{Conditions, Hit, Input, Reference, Settings};
+use crate::Event;
+use crate::design::{ChannelDesign, DesignError, Loader, PerChannel, Setting, Step, Subject};
 
 /// A mantissa has as many bits as a float32's.
 const MANTISSA_FRACTION: i32 = 24;
@@ -49,151 +44,90 @@ fn complement_if<'g>(graph: &'g Builder, condition: Value<'g>, value: Value<'g>)
     condition.select(value ^ ones, value)
 }
 
-/// The fixed-point design.
-pub struct FixedPoint {
-    capacity: usize,
-    design: Arc<Design>,
-    tables: AllTables,
-}
+pub type FixedPoint = PerChannel<AllTables>;
 
-struct AllTables {
+pub struct AllTables {
     energy: tables::Tables,
     laser: laser::LaserTables,
     front_end: front_end::FrontEndTables,
     weights: weights::WeightTables,
 }
 
-pub struct Loaded {
-    contents: Arc<Contents>,
-    conditions: Arc<Conditions>,
-    placement: Placement,
-    is_phase2: bool,
-}
-
-impl Loaded {
-    fn job(&self, inputs: &Batch<Input>) -> Job {
-        let encode = |event: &_, input: &_| {
-            input::encode(
-                event,
-                input,
-                &self.conditions,
-                &self.placement,
-                self.is_phase2,
-            )
-        };
-        Job {
-            contents: self.contents.clone(),
-            stream: item_stream(inputs, encode),
-        }
-    }
-}
-
-impl FixedPointKernel for FixedPoint {
+impl ChannelDesign for AllTables {
     type Parameters = Parameters;
     type Settings = Settings;
     type Conditions = Conditions;
-    type Loaded = Loaded;
     type Item = Input;
     type Outcome = Hit;
+    type Input = input::Beat;
+    type Output = output::Output;
 
-    fn new(parameters: &Parameters) -> Result<Self, DesignError> {
-        parameters.validate()?;
+    fn build(parameters: &Parameters) -> (Builder, Self) {
         let graph = Builder::for_items("ecal", "energy", parameters.interval);
-        let tables = AllTables {
+        let tables = Self {
             energy: tables::Tables::declare(&graph, parameters),
             laser: laser::LaserTables::declare(&graph, parameters),
             front_end: front_end::FrontEndTables::declare(&graph, parameters),
             weights: weights::WeightTables::declare(&graph, parameters),
         };
         energy::ecal(&graph, parameters, &tables);
-        Ok(Self {
-            capacity: parameters.rows(),
-            design: Arc::new(graph.finish()?),
-            tables,
-        })
-    }
-
-    fn design(&self) -> &Arc<Design> {
-        &self.design
-    }
-
-    fn channels(conditions: &Conditions) -> usize {
-        conditions.crystals().len()
-    }
-
-    fn load(
-        &self,
-        settings: &Settings,
-        conditions: Arc<Conditions>,
-    ) -> Result<(Loaded, Vec<String>), DesignError> {
-        self.load_pinned(settings, conditions, &SlotMap::default())
+        (graph, tables)
     }
 
     fn detids(conditions: &Conditions) -> Vec<u32> {
-        let crystals = conditions.crystals().iter();
-        crystals.map(|crystal| crystal.position.detid().0).collect()
+        conditions.detids()
     }
 
-    fn load_pinned(
+    fn fill(
         &self,
-        settings: &Settings,
-        conditions: Arc<Conditions>,
-        pinned: &SlotMap,
-    ) -> Result<(Loaded, Vec<String>), DesignError> {
-        settings.validate()?;
-        let (placement, crowding) =
-            Placement::new(pinned, &Self::detids(&conditions), self.capacity)?;
-        let AllTables {
-            energy,
-            laser,
-            front_end,
-            weights,
-        } = &self.tables;
-        let mut loader = Loader::new(&self.design);
-        energy.load_settings(&mut loader, settings, placement.rows());
-        laser.load_regions(&mut loader, settings, &conditions);
+        loader: &mut Loader,
+        Setting {
+            settings,
+            conditions,
+            placement,
+        }: &Setting<Self>,
+    ) -> Result<(), DesignError> {
+        let energy = &self.energy;
+        energy.load_settings(loader, settings, placement.rows());
+        self.laser.load_regions(loader, settings, conditions);
         loader.refuse_misfit("these settings")?;
-        let groups = weights.load_groups(&mut loader, settings, &conditions)?;
+        let groups = self.weights.load_groups(loader, settings, conditions)?;
         // Valid but not calibrated, these give `no_conditions`.
-        placement
-            .gaps()
-            .for_each(|slot| loader.set(energy.is_defined, slot, true));
-        for (slot, crystal) in placement.slots().zip(conditions.crystals()) {
-            energy.load_crystal(&mut loader, slot, crystal, settings, &conditions);
-            laser.load_crystal(&mut loader, slot, crystal, settings.mode, &conditions);
-            front_end.load_crystal(&mut loader, slot, crystal, &conditions, &groups);
-            let misfit = loader.warn_of_misfit(crystal.position);
-            loader.set(energy.out_of_range, slot, misfit);
+        for slot in placement.gaps() {
+            loader.set(energy.crystal.is_defined, slot, true);
         }
-        let (contents, mut warnings) = loader.finish();
-        warnings.extend(crowding);
-        Ok((
-            Loaded {
-                contents: contents.into(),
-                conditions,
-                placement,
-                is_phase2: settings.is_phase2,
-            },
-            warnings,
-        ))
+        for (slot, crystal) in placement.slots().zip(conditions.crystals()) {
+            energy.load_crystal(loader, slot, crystal, settings, conditions);
+            self.laser
+                .load_crystal(loader, slot, crystal, settings.mode, conditions);
+            self.front_end
+                .load_crystal(loader, slot, crystal, conditions, &groups);
+            let misfit = loader.warn_of_misfit(crystal.position);
+            loader.set(energy.crystal.out_of_range, slot, misfit);
+        }
+        Ok(())
     }
 
-    fn tables(&self, loaded: &Loaded) -> Vec<(String, Arc<Contents>)> {
-        vec![("conditions".into(), loaded.contents.clone())]
+    fn encode(setting: &Setting<Self>, event: &Event, input: &Input) -> Self::Input {
+        input::encode(
+            event,
+            input,
+            &setting.conditions,
+            &setting.placement,
+            setting.settings.is_phase2,
+        )
     }
 
-    fn channel_map(&self, loaded: &Loaded) -> ChannelMap {
-        loaded.placement.channel_map()
+    fn decode(output: Self::Output, input: &Input) -> Hit {
+        output::decode(output, input)
     }
 
-    fn reconstruct<E>(
-        &self,
-        loaded: &Loaded,
-        inputs: &Batch<Input>,
-        execute: impl FnOnce(&[Job]) -> Result<Vec<Columns>, E>,
-    ) -> Result<Vec<Hit>, E> {
-        let columns = execute(&[loaded.job(inputs)])?;
-        let outputs = Outputs::new(&self.design, &columns[0]);
-        Ok(output::decode(&outputs, inputs.items()))
+    fn annotate(setting: &Setting<Self>, subject: &Subject<Input>, steps: &mut Vec<Step>) {
+        let reference = Reference::new(&setting.settings, setting.conditions.clone());
+        trace::annotate(
+            &reference.expect("the design has loaded these settings"),
+            subject,
+            &mut steps[0],
+        );
     }
 }

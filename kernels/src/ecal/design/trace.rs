@@ -1,46 +1,31 @@
 //! Which of the design's values the reference has too.
 
-use super::{FixedPoint, Loaded};
-
-use crate::design::{Job, Margin, Step, Subject, Traced};
-use crate::ecal::{Input, Reference, Settings};
+use crate::design::{Margin, Step, Subject};
+use crate::ecal::{Input, Reference};
 
 /// The default tolerance's.
 const ENERGY: Margin = Margin(1e-3, 1e-4);
 const TIME: Margin = Margin(1e-2, 1e-3);
 
-impl Traced for FixedPoint {
-    fn isolate(&self, loaded: &Loaded, subject: &Subject<Input>) -> Option<(Job, usize)> {
-        Some((loaded.job(&subject.alone(subject.item.detid.0)?), 0))
+pub(super) fn annotate(reference: &Reference, subject: &Subject<Input>, step: &mut Step) {
+    let time = subject.event.time;
+    let hit = reference.reconstruct(subject.item, time);
+    if let Some(correction) = reference.correction(subject.item, time) {
+        step.pair(
+            "log_correction",
+            f64::from(correction).log2(),
+            Margin(1e-4, 0.0),
+        );
     }
-
-    fn annotate(
-        loaded: &Loaded,
-        settings: &Settings,
-        subject: &Subject<Input>,
-        steps: &mut Vec<Step>,
-    ) {
-        let reference = Reference::new(settings, loaded.conditions.clone());
-        let reference = reference.expect("the design has loaded these settings");
-        let (step, time) = (&mut steps[0], subject.event.time);
-        let hit = reference.reconstruct(subject.item, time);
-        if let Some(correction) = reference.correction(subject.item, time) {
-            step.pair(
-                "log_correction",
-                f64::from(correction).log2(),
-                Margin(1e-4, 0.0),
-            );
-        }
-        if let Some(weighed) = hit.amplitude {
-            step.pair("amplitude", weighed.amplitude.to_f64(), Margin(1e-2, 1e-4));
-            step.pair("pedestal", weighed.pedestal.to_f64(), Margin(1e-2, 1e-4));
-            step.pair("jitter", weighed.jitter.to_f64(), Margin(4e-4, 1e-3));
-            step.pair("flags", weighed.flags, Margin::NONE);
-        }
-        step.pair("energy", hit.energy.to_f64(), ENERGY);
-        step.pair("time", hit.time.map_or(0.0, |time| time.to_f64()), TIME);
-        step.pair("flag_bits", hit.flag_bits, Margin::NONE);
-        step.pair("extra", hit.extra, Margin::NONE);
-        step.pair("status", hit.status.bits(), Margin::NONE);
+    if let Some(weighed) = hit.amplitude {
+        step.pair("amplitude", weighed.amplitude.to_f64(), Margin(1e-2, 1e-4));
+        step.pair("pedestal", weighed.pedestal.to_f64(), Margin(1e-2, 1e-4));
+        step.pair("jitter", weighed.jitter.to_f64(), Margin(4e-4, 1e-3));
+        step.pair("flags", weighed.flags, Margin::NONE);
     }
+    step.pair("energy", hit.energy.to_f64(), ENERGY);
+    step.pair("time", hit.time.map_or(0.0, |time| time.to_f64()), TIME);
+    step.pair("flag_bits", hit.flag_bits, Margin::NONE);
+    step.pair("extra", hit.extra, Margin::NONE);
+    step.pair("status", hit.status.bits(), Margin::NONE);
 }

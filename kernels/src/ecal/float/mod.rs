@@ -9,10 +9,10 @@ mod tables;
 
 use std::sync::Arc;
 
-use pulsegate_hdl::opencl::{Executor, Program, Routine, Step};
+use pulsegate_hdl::opencl::{Executor, Program};
 
 use super::{Conditions, Hit, Input, Settings, Signal};
-use crate::lanes::{Tables, columns, generated};
+use crate::lanes::{Tables, generated};
 use crate::{Batch, FloatKernel, KernelSettings, SettingsError, Simd, Status};
 use kinds::{Hits, Kind, Phase1Digis, Phase2Digis};
 use lookup::Lookup;
@@ -78,22 +78,10 @@ impl FloatKernel for Float {
     }
 
     fn program() -> Program {
-        fn routine<K: Kind<IN, OUT>, const IN: usize, const OUT: usize>() -> Routine {
-            let step = Step {
-                name: K::NAME.into(),
-                body: K::DEVICE.call(columns("input", 0), columns("output", 0)),
-            };
-            Routine {
-                inputs: IN,
-                scratch: 0,
-                outputs: OUT,
-                steps: vec![step],
-            }
-        }
         let routines = vec![
-            routine::<Hits, _, _>(),
-            routine::<Phase1Digis, _, _>(),
-            routine::<Phase2Digis, _, _>(),
+            Hits::DEVICE.routine(Hits::NAME),
+            Phase1Digis::DEVICE.routine(Phase1Digis::NAME),
+            Phase2Digis::DEVICE.routine(Phase2Digis::NAME),
         ];
         Program::new("ecal_float", REVISION, routines)
     }

@@ -2,30 +2,45 @@
 
 use std::array::from_fn;
 
-use fixed::types::{U8F0, U16F0};
-use pulsegate_hdl::{Builder, Format, Value};
+use pulsegate_hdl::{Builder, Graph, Value, record};
 
 use super::Vector;
 use crate::design::{Identity, Placement};
 use crate::hcal::{Conditions, Digi, SAMPLES, SOI};
 
 const DATA_WORDS: usize = 10;
-/// The slot, the length, `presamples`, the header and the data.
-const PORTS: usize = 4 + DATA_WORDS;
 /// Of ten samples, this many come before the window.
 const EXTRA_SAMPLES: usize = DATA_WORDS - SAMPLES;
 
-pub(super) fn encode(digi: &Digi, conditions: &Conditions, placement: &Placement) -> [i64; PORTS] {
+record! {
+    pub struct Input {
+        /// The channel's row in the tables. All ones: no such channel exists. Any other value
+/// from `channels` up: it has no conditions
+slot: u32 = Identity::FORMAT,
+        /// Words in the digi, with its header
+        length: u8,
+        /// Flavour 5: the sample of interest
+        presamples: u8,
+        /// The channel header
+        header: u16,
+        /// A data word; 0 beyond `length`
+        word: [u16; DATA_WORDS],
+    }
+}
+
+pub(super) fn encode(digi: &Digi, conditions: &Conditions, placement: &Placement) -> Input {
     let slot = digi
         .detid
         .cell()
         .map(|cell| placement.slot(conditions.slot(cell), cell.detid().0));
-    from_fn(|port| match port {
-        0 => Identity::encode(slot),
-        1 => digi.words.len().min(u8::MAX.into()) as i64,
-        2 => digi.presamples.unwrap_or(u8::MAX).into(),
-        _ => digi.words.get(port - 3).map_or(0, |&word| word.into()),
-    })
+    let word = |n: usize| digi.words.get(n).copied().unwrap_or(0);
+    Input {
+        slot: Identity::encode(slot),
+        length: digi.words.len().try_into().unwrap_or(u8::MAX),
+        presamples: digi.presamples.unwrap_or(u8::MAX),
+        header: word(0),
+        word: from_fn(|n| word(n + 1)),
+    }
 }
 
 pub(super) struct Window<'g> {
@@ -38,14 +53,14 @@ pub(super) struct Window<'g> {
 }
 
 impl<'g> Window<'g> {
-    pub fn input(graph: &'g Builder, is_corrected: Value<'g>) -> Self {
-        let (byte, word) = (Format::of::<U8F0>(), Format::of::<U16F0>());
-        let length = graph.input("length", byte, "Words in the digi, with its header");
-        let presamples = graph.input("presamples", byte, "Flavour 5: the sample of interest");
-        let header = graph.input("header", word, "The channel header");
-        let data: [_; DATA_WORDS] =
-            from_fn(|n| graph.input(&format!("word{n}"), word, "A data word; 0 beyond `length`"));
-
+    pub fn new(graph: &'g Builder, input: Input<Graph<'g>>, is_corrected: Value<'g>) -> Self {
+        let Input {
+            length,
+            presamples,
+            header,
+            word: data,
+            ..
+        } = input;
         let is_flavor = |flavor: i64| header.bits(12, 4).equals(0b1000 | flavor);
         let is_sipm = graph.any([0, 1, 3].map(is_flavor)).named("is_sipm");
         let has_samples = |samples: usize| {

@@ -4,8 +4,9 @@ use std::array::from_fn;
 
 use pulsegate_hdl::{Builder, Format, Value};
 
-use super::{Matrix, Parameters, Vector};
+use super::{Matrix, Vector};
 use crate::hcal::SAMPLES;
+use crate::solve::Precision;
 
 pub(super) struct Inverse<'g> {
     graph: &'g Builder,
@@ -18,7 +19,7 @@ pub(super) struct Inverse<'g> {
 
 impl<'g> Inverse<'g> {
     /// `columns` has one superdiagonal.
-    pub fn new(graph: &'g Builder, parameters: &Parameters, columns: &Matrix<'g>) -> Self {
+    pub fn new(graph: &'g Builder, precision: &Precision, columns: &Matrix<'g>) -> Self {
         let zero = graph.integer(0);
         let mut lower = [[zero; SAMPLES]; SAMPLES];
         let (mut inverse_diagonal, mut upper) = ([zero; SAMPLES], [zero; SAMPLES]);
@@ -26,25 +27,25 @@ impl<'g> Inverse<'g> {
             let mut before = [zero; SAMPLES];
             if j > 0 {
                 upper[j] = (columns[j][j - 1] * inverse_diagonal[j - 1])
-                    .expect(parameters.narrow(-1))
+                    .expect(precision.narrow(-1))
                     .named(format!("upper{j}"));
                 before = lower[j - 1];
             }
             for i in j..SAMPLES {
                 let terms = [columns[j][i], -(before[i] * upper[j])];
                 lower[j][i] = graph
-                    .sum_into(parameters.narrow(0), terms)
+                    .sum_into(precision.narrow(0), terms)
                     .named(format!("lower{i}_{j}"));
             }
             let is_small = lower[j][j].floor(2).le(0);
             graph.flag(is_small.named(format!("small_diagonal{j}")));
-            let fraction = parameters.mantissa_fraction();
+            let fraction = precision.mantissa_fraction();
             let size = lower[j][j].wrap(Format::unsigned(fraction as u32 + 1, fraction + 1));
             let inverse = size.normalise_from(-2, fraction + 3).reciprocal(fraction);
             inverse_diagonal[j] =
                 (inverse
                     .mantissa
-                    .scale_fitting(inverse.exponent, 1, parameters.narrow(2)))
+                    .scale_fitting(inverse.exponent, 1, precision.narrow(2)))
                 .named(format!("inverse_diagonal{j}"));
         }
         Self {

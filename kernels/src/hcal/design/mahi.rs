@@ -4,7 +4,7 @@ use pulsegate_hdl::{Builder, Scaled};
 
 use super::Parameters;
 use super::fit::fit;
-use super::input::Window;
+use super::input::{Input, Window};
 use super::method0::method0;
 use super::output::{Unfitted, output};
 use super::samples::Samples;
@@ -12,7 +12,7 @@ use super::setup::Problem;
 use super::tables::Tables;
 use super::templates::TemplateTables;
 use crate::Status;
-use crate::design::{Identity, status_bit};
+use crate::design::{DesignParameters, Identity, status_bit};
 
 pub(super) fn mahi(
     graph: &Builder,
@@ -20,14 +20,12 @@ pub(super) fn mahi(
     tables: &Tables,
     template_tables: &TemplateTables,
 ) {
-    let identity = Identity::input(graph, tables.channels, parameters.rows());
-    let is_corrected = graph.get(tables.is_corrected);
-    let window = graph.block(
-        "window",
-        "Finds the eight samples in a digi's words",
-        || Window::input(graph, is_corrected),
-    );
-    let channel = |column| graph.read(column, identity.row);
+    let (input, shared) = (graph.inputs(Input::fields()), tables.shared.get(graph));
+    let identity = Identity::new(input.slot, shared.channels, parameters.rows());
+    let channel = tables.channel.read(graph, identity.row);
+    let window = graph.block("window", "Finds the samples in a digi", || {
+        Window::new(graph, input, shared.is_corrected)
+    });
     let samples = graph.block(
         "samples",
         "Turns ADC codes into charges and their noise",
@@ -36,23 +34,22 @@ pub(super) fn mahi(
     let (energy_m0, time_m0) = graph.block(
         "method0",
         "Sums a few samples, and times the largest",
-        || method0(graph, tables, identity.row, &samples),
+        || method0(graph, &channel, &samples),
     );
 
-    let lacks = |column| window.is_sipm & !channel(column);
     let unusable = [
         (!(identity.exists & window.is_defined), Status::INVALID),
         (!identity.has_conditions, Status::NO_CONDITIONS),
-        (lacks(tables.reads_sipm), Status::INVALID),
+        (window.is_sipm & !channel.reads_sipm, Status::INVALID),
         (
-            lacks(tables.knows_sipm) | !channel(tables.knows_shape),
+            (window.is_sipm & !channel.knows_sipm) | !channel.knows_shape,
             Status::NO_CONDITIONS,
         ),
         (window.has_readout_error, Status::READOUT_ERROR),
         (!window.has_soi, Status::BAD_SOI),
     ];
     let is_usable = !graph.any(unusable.map(|(applies, _)| applies));
-    let not_fitted = channel(tables.is_bad).select(
+    let not_fitted = channel.is_bad.select(
         i64::from(Status::BAD_CHANNEL.bits()),
         status_bit(!samples.above_threshold, Status::BELOW_THRESHOLD),
     );
@@ -61,16 +58,11 @@ pub(super) fn mahi(
         .rfold(not_fitted, |later, &(applies, status)| {
             applies.select(i64::from(status.bits()), later)
         });
-    graph.flag(channel(tables.out_of_range));
+    graph.flag(channel.out_of_range);
     let imprecise = is_usable & graph.take_flags();
 
     let templates = graph.block("templates", "Each pulse's share of each sample", || {
-        template_tables.read(
-            graph,
-            channel(tables.shape),
-            window.is_sipm,
-            &samples.amplitudes,
-        )
+        template_tables.read(graph, channel.shape, window.is_sipm, &samples.amplitudes)
     });
     let problem = graph.block(
         "dual",
@@ -83,12 +75,12 @@ pub(super) fn mahi(
         energy_m0: is_usable.select(energy_m0, 0),
         time_m0: is_usable.select(time_m0, 0),
         peaks_in_time: samples.peaks_in_time(graph),
-        is_corrected,
+        is_corrected: shared.is_corrected,
         gain: Scaled {
-            mantissa: channel(tables.fit_gain),
-            exponent: channel(tables.gain_exponent),
+            mantissa: channel.fit_gain,
+            exponent: channel.gain_exponent,
         },
-        amplitude_exponent: problem.exponent,
+        amplitude_exponent: problem.unconstrained.exponent,
     };
     let fitted = fit(graph, parameters, &problem, !status.equals(0));
     output(graph, &unfitted, &fitted);

@@ -2,12 +2,12 @@
 
 use std::array::from_fn;
 
-use pulsegate_hdl::{Builder, Format, Value};
+use pulsegate_hdl::{Builder, Format, Graph, Value};
 
 use super::Vector;
 use super::output::{ENERGY, time_format};
 use super::samples::Samples;
-use super::tables::Tables;
+use super::tables::Constants;
 use crate::hcal::{SAMPLES, SOI};
 
 const SAMPLE_NS: i64 = 25;
@@ -22,17 +22,14 @@ struct Peak<'g> {
 /// The energy and the time.
 pub(super) fn method0<'g>(
     graph: &'g Builder,
-    tables: &Tables,
-    row: Value<'g>,
+    channel: &Constants<Graph<'g>>,
     samples: &Samples<'g>,
 ) -> (Value<'g>, Value<'g>) {
     let energies: Vector =
         from_fn(|s| (samples.amplitudes[s].round(14) * samples.gains[s]).floor(18));
-    let span = graph.read(tables.method0_samples, row);
+    let span = channel.method0_samples;
     let summed: Vector = from_fn(|s| span.bits(s as u32, 1).select(energies[s], 0));
-    let energy = graph
-        .sum(summed)
-        .scale(graph.read(tables.gain_exponent, row), ENERGY);
+    let energy = graph.sum(summed).scale(channel.gain_exponent, ENERGY);
 
     let candidates: [_; SAMPLES] = from_fn(|s| Peak {
         sample: graph.integer(s as i64),
@@ -46,9 +43,7 @@ pub(super) fn method0<'g>(
         .next
         .normalise(20)
         .times((peak.energy + peak.next).reciprocal(16), 20);
-    let origin = graph
-        .read(tables.method0_from_soi, row)
-        .select(SOI as i64, 0);
+    let origin = channel.method0_from_soi.select(SOI as i64, 0);
     let position = peak.sample - origin + share.saturate(Format::unsigned(17, 16));
     (energy, (position * SAMPLE_NS).fit(time_format()))
 }

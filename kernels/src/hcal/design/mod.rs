@@ -3,6 +3,7 @@
 //! The template matrix P is square and does not change during a fit, so the set-up inverts it
 //! once. Covariance update and non-negative least squares then become one loop with one factoring.
 
+mod covariance;
 mod fit;
 mod input;
 mod inverse;
@@ -13,100 +14,47 @@ mod parameters;
 mod samples;
 mod setup;
 mod shapes;
-mod solve;
 mod tables;
 mod templates;
 mod trace;
 
-use std::array::from_fn;
-use std::sync::Arc;
-
 pub use parameters::Parameters;
-use pulsegate_hdl::{Builder, Columns, Contents, Design, Format, Value};
+use pulsegate_hdl::{Builder, Format};
 use tables::Tables;
 use templates::TemplateTables;
 
 use super::{Conditions, Digi, Hit, SAMPLES, Settings};
-use crate::design::{
-    ChannelMap, DesignError, FixedPointKernel, Job, Loader, Outputs, Placement, SlotMap,
-    item_stream,
-};
-use crate::{Batch, KernelSettings};
+use crate::design::{ChannelDesign, DesignError, Loader, PerChannel, Setting, Step, Subject};
+use crate::{Event, solve};
 
-type Vector<'g> = [Value<'g>; SAMPLES];
-type Matrix<'g> = [Vector<'g>; SAMPLES];
+type Vector<'g> = solve::Vector<'g, SAMPLES>;
+type Matrix<'g> = solve::Matrix<'g, SAMPLES>;
 
 /// fC. The fit's hard switches are taken from this, before anything is narrowed.
 const CHARGE: Format = Format::signed(44, 16);
-const CHI2: Format = Format::unsigned(44, 20);
 
-/// The matrix whose entries at and below the diagonal `entry` gives.
-fn symmetric<'g>(mut entry: impl FnMut(usize, usize) -> Value<'g>) -> Matrix<'g> {
-    let lower: [Vec<_>; SAMPLES] = from_fn(|i| (0..=i).map(|k| entry(i, k)).collect());
-    from_fn(|i| from_fn(|k| lower[i.max(k)][i.min(k)]))
-}
+pub type FixedPoint = PerChannel<Mahi>;
 
-/// The fixed-point design.
-pub struct FixedPoint {
-    parameters: Parameters,
-    design: Arc<Design>,
+pub struct Mahi {
     tables: Tables,
-    template_tables: TemplateTables,
+    templates: TemplateTables,
 }
 
-pub struct Loaded {
-    contents: Arc<Contents>,
-    conditions: Arc<Conditions>,
-    placement: Placement,
-}
-
-impl Loaded {
-    fn job(&self, digis: &Batch<Digi>) -> Job {
-        Job {
-            contents: self.contents.clone(),
-            stream: item_stream(digis, |_, digi| {
-                input::encode(digi, &self.conditions, &self.placement)
-            }),
-        }
-    }
-}
-
-impl FixedPointKernel for FixedPoint {
+impl ChannelDesign for Mahi {
     type Parameters = Parameters;
     type Settings = Settings;
     type Conditions = Conditions;
-    type Loaded = Loaded;
     type Item = Digi;
     type Outcome = Hit;
+    type Input = input::Input;
+    type Output = output::Output;
 
-    fn new(parameters: &Parameters) -> Result<Self, DesignError> {
-        parameters.validate()?;
+    fn build(parameters: &Parameters) -> (Builder, Self) {
         let graph = Builder::for_items("hcal", "setup", parameters.setup_interval);
         let tables = Tables::declare(&graph, parameters);
-        let template_tables = TemplateTables::declare(&graph, parameters);
-        mahi::mahi(&graph, parameters, &tables, &template_tables);
-        Ok(Self {
-            parameters: parameters.clone(),
-            design: Arc::new(graph.finish()?),
-            tables,
-            template_tables,
-        })
-    }
-
-    fn design(&self) -> &Arc<Design> {
-        &self.design
-    }
-
-    fn channels(conditions: &Conditions) -> usize {
-        conditions.channels().len()
-    }
-
-    fn load(
-        &self,
-        settings: &Settings,
-        conditions: Arc<Conditions>,
-    ) -> Result<(Loaded, Vec<String>), DesignError> {
-        self.load_pinned(settings, conditions, &SlotMap::default())
+        let templates = TemplateTables::declare(&graph, parameters);
+        mahi::mahi(&graph, parameters, &tables, &templates);
+        (graph, Self { tables, templates })
     }
 
     fn detids(conditions: &Conditions) -> Vec<u32> {
@@ -114,52 +62,34 @@ impl FixedPointKernel for FixedPoint {
         channels.map(|channel| channel.cell.detid().0).collect()
     }
 
-    fn load_pinned(
+    fn fill(
         &self,
-        settings: &Settings,
-        conditions: Arc<Conditions>,
-        pinned: &SlotMap,
-    ) -> Result<(Loaded, Vec<String>), DesignError> {
-        settings.validate()?;
-        let (placement, crowding) =
-            Placement::new(pinned, &Self::detids(&conditions), self.parameters.rows())?;
-        let mut loader = Loader::new(&self.design);
-        let shapes = shapes::load(
-            &self.template_tables,
-            &mut loader,
+        loader: &mut Loader,
+        Setting {
             settings,
-            &conditions,
-            self.parameters.shapes,
-        )?;
+            conditions,
+            placement,
+        }: &Setting<Self>,
+    ) -> Result<(), DesignError> {
+        let shapes = shapes::load(&self.templates, loader, settings, conditions)?;
         self.tables
-            .load(&mut loader, settings, &conditions, &placement, &shapes)?;
-        let (contents, mut warnings) = loader.finish();
-        warnings.extend(crowding);
-        Ok((
-            Loaded {
-                contents: contents.into(),
-                conditions,
-                placement,
-            },
-            warnings,
-        ))
+            .load(loader, settings, conditions, placement, &shapes)
     }
 
-    fn tables(&self, loaded: &Loaded) -> Vec<(String, Arc<Contents>)> {
-        vec![("conditions".into(), loaded.contents.clone())]
+    fn encode(setting: &Setting<Self>, _: &Event, digi: &Digi) -> Self::Input {
+        input::encode(digi, &setting.conditions, &setting.placement)
     }
 
-    fn channel_map(&self, loaded: &Loaded) -> ChannelMap {
-        loaded.placement.channel_map()
+    fn decode(output: Self::Output, _: &Digi) -> Hit {
+        output.into()
     }
 
-    fn reconstruct<E>(
-        &self,
-        loaded: &Loaded,
-        digis: &Batch<Digi>,
-        execute: impl FnOnce(&[Job]) -> Result<Vec<Columns>, E>,
-    ) -> Result<Vec<Hit>, E> {
-        let columns = execute(&[loaded.job(digis)])?;
-        Ok(output::decode(&Outputs::new(&self.design, &columns[0])))
+    fn annotate(setting: &Setting<Self>, subject: &Subject<Digi>, steps: &mut Vec<Step>) {
+        let reference = super::Reference::new(&setting.settings, setting.conditions.clone());
+        trace::annotate(
+            &reference.expect("the design has loaded these settings"),
+            subject.item,
+            steps,
+        );
     }
 }

@@ -1,12 +1,10 @@
 //! The output port, and the hits that the host reads from it.
 
-use std::array::from_fn;
-
-use fixed::types::{I8F0, I16F16, I32F32, I40F24, U0F32, U8F0};
-use pulsegate_hdl::{Builder, Format, Scaled, Value};
+use fixed::types::{I16F16, I32F32, I40F24, U0F32};
+use pulsegate_hdl::{Builder, Format, Scaled, Value, record};
 
 use super::fit::Fitted;
-use crate::design::{Outputs, output_status, status_bit};
+use crate::design::{count_imprecise, status_bit};
 use crate::hcal::failure::{LARGE_PULSE, LOST_BITS};
 use crate::hcal::{Fit, Hit, SAMPLES, SOI};
 use crate::{Real, Status};
@@ -19,6 +17,31 @@ const AMPLITUDE_HEADROOM: i64 = 1;
 const LOST_FRACTION: i32 = 10;
 /// A fit that stops short may be off by a GeV once its standard deviation is near 2^this GeV.
 const LARGE_DEVIATION: i64 = 3;
+
+record! {
+    pub struct Output {
+        /// GeV; 0 if not fitted, and `energy_m0` if the fit failed
+        energy: I40F24,
+        /// -9999 if not fitted
+        chi2: I32F32,
+        /// Method 0 energy, GeV
+        energy_m0: I40F24,
+        /// Method 0 time, ns
+        time_m0: I16F16,
+        /// Bit 0 below_threshold, 1 bad_channel, 2 bad_soi, 4 no_conditions, 5 invalid, 6 imprecise, 7 readout_error
+        status: u8,
+        /// Covariance iterations
+        iterations: u8,
+        /// Passes through the ring
+        passes: u8,
+        /// The pass cap stopped the fit
+        capped: bool,
+        /// The amplitudes are in units of 2^this fC
+        amplitude_exponent: i8,
+        /// The pulse of sample {n}. That of sample 3 is in time
+        amplitude: [U0F32; SAMPLES],
+    }
+}
 
 pub(super) fn time_format() -> Format {
     Format::of::<I16F16>()
@@ -67,41 +90,21 @@ pub(super) fn output<'g>(graph: &'g Builder, unfitted: &Unfitted<'g>, fitted: &F
     graph.flag(is_lost.named("lost_pulse"));
     let imprecise = is_doubtful | graph.take_flags();
     let falls_back = is_lost | (is_fitted & fitted.has_failed);
-    let energy = falls_back.select(unfitted.energy_m0, energy);
-    let chi2 = is_fitted.select(fitted.chi2, Hit::NOT_FITTED as i64);
-
-    let (gev, byte) = (Format::of::<I40F24>(), Format::of::<U8F0>());
-    graph.output(
-        "energy",
-        gev,
-        "GeV; 0 if not fitted, and `energy_m0` if the fit failed",
-        energy,
-    );
-    graph.output("chi2", Format::of::<I32F32>(), "-9999 if not fitted", chi2);
-    graph.output("energy_m0", gev, "Method 0 energy, GeV", unfitted.energy_m0);
-    graph.output(
-        "time_m0",
-        time_format(),
-        "Method 0 time, ns",
-        unfitted.time_m0,
-    );
-    let text = "Bit 0 below_threshold, 1 bad_channel, 2 bad_soi, 4 no_conditions, 5 invalid, 6 imprecise, 7 readout_error";
-    let status = unfitted.status | status_bit(imprecise, Status::IMPRECISE);
-    output_status(graph, text, status);
-    graph.output(
-        "iterations",
-        byte,
-        "Covariance iterations",
-        fitted.iterations,
-    );
-    graph.output("passes", byte, "Passes through the ring", fitted.passes);
-    graph.output(
-        "capped",
-        Format::BIT,
-        "The pass cap stopped the fit",
-        fitted.capped,
-    );
-    graph.count("capped", "Fits that the pass cap stopped", 1);
+    let output = Output {
+        energy: falls_back.select(unfitted.energy_m0, energy),
+        chi2: is_fitted.select(fitted.chi2, Hit::NOT_FITTED as i64),
+        energy_m0: unfitted.energy_m0,
+        time_m0: unfitted.time_m0,
+        status: unfitted.status | status_bit(imprecise, Status::IMPRECISE),
+        iterations: fitted.iterations,
+        passes: fitted.passes,
+        capped: fitted.capped,
+        amplitude_exponent: is_fitted.select(exponent, 0),
+        amplitude: amplitudes,
+    };
+    graph.outputs(Output::fields(), output);
+    count_imprecise(graph);
+    graph.count_in("capped", "capped", "Fits that the pass cap stopped", 1);
     let mask = Status::READOUT_ERROR.bits().into();
     graph.count_in(
         "status",
@@ -109,51 +112,26 @@ pub(super) fn output<'g>(graph: &'g Builder, unfitted: &Unfitted<'g>, fitted: &F
         "Digis with a readout error",
         mask,
     );
-    graph.output(
-        "amplitude_exponent",
-        Format::of::<I8F0>(),
-        "The amplitudes are in units of 2^this fC",
-        is_fitted.select(exponent, 0),
-    );
-    for (j, amplitude) in amplitudes.into_iter().enumerate() {
-        let text = format!("The pulse of crossing {:+}", j as i32 - SOI as i32);
-        graph.output(&format!("amplitude{j}"), fraction, &text, amplitude);
-    }
 }
 
-pub(super) fn decode(outputs: &Outputs) -> Vec<Hit> {
-    const FIRST_AMPLITUDE: usize = 9;
-
-    let hit = |row: usize| {
-        let number = |port: usize| outputs.number(port, row);
-        let [
-            energy,
-            chi2,
-            energy_m0,
-            time_m0,
-            status,
-            iterations,
-            _,
-            _,
-            exponent,
-        ] = from_fn(number);
-        let status = Status::from_bits_truncate(status as u8);
-        let fit = (status - Status::IMPRECISE).is_empty().then(|| {
-            let unit = 2f64.powi(exponent as i32);
-            let amplitudes: [f64; SAMPLES] = from_fn(|j| number(FIRST_AMPLITUDE + j) * unit);
+impl From<Output> for Hit {
+    #[inline]
+    fn from(output: Output) -> Self {
+        let status = Status::from_bits_truncate(output.status);
+        let fit = || {
+            let unit = 2f64.powi(output.amplitude_exponent.into());
             Fit {
-                amplitudes: amplitudes.map(Real::from),
-                iterations: iterations as u32,
+                amplitudes: output.amplitude.map(|x| (f64::from(x) * unit).into()),
+                iterations: output.iterations.into(),
             }
-        });
-        Hit {
-            energy: energy.into(),
-            chi2: chi2.into(),
-            energy_m0: energy_m0.into(),
-            time_m0: time_m0.into(),
+        };
+        Self {
+            energy: Real::of(output.energy),
+            chi2: Real::of(output.chi2),
+            energy_m0: Real::of(output.energy_m0),
+            time_m0: Real::of(output.time_m0),
             status,
-            fit,
+            fit: (status - Status::IMPRECISE).is_empty().then(fit),
         }
-    };
-    outputs.map_rows(Hit::unfitted(Status::INVALID), hit)
+    }
 }

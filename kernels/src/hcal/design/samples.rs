@@ -2,10 +2,10 @@
 
 use std::array::from_fn;
 
-use pulsegate_hdl::{Builder, Column, Format, Value};
+use pulsegate_hdl::{Builder, Format, Graph, Value};
 
 use super::input::Window;
-use super::tables::{BySensor, CHARGE_SUM_EXPONENT, RANGES, Tables};
+use super::tables::{CHARGE_SUM_EXPONENT, Coder, Constants, RANGES, Tables};
 use super::{CHARGE, Vector};
 use crate::hcal::failure::PEAK_RISE;
 use crate::hcal::{CAPACITORS, QieBins, SAMPLES, SOI};
@@ -35,16 +35,12 @@ pub(super) struct Samples<'g> {
 
 impl<'g> Samples<'g> {
     pub fn new(graph: &'g Builder, tables: &Tables, row: Value<'g>, window: &Window<'g>) -> Self {
-        let channel = |column: Column| graph.read(column, row);
-        let by_sensor = |columns: BySensor, row| {
-            window
-                .is_sipm
-                .select(graph.read(columns.sipm, row), graph.read(columns.hpd, row))
-        };
+        let channel = tables.channel.read(graph, row);
         let capacitor_rows = window
             .capacitors
             .map(|capacitor| row * CAPACITORS as i64 + capacitor);
-        let is_qie11 = channel(tables.is_qie11);
+        let capacitors = capacitor_rows.map(|row| tables.capacitor.read(graph, row));
+        let is_qie11 = channel.is_qie11;
         let decoded: [_; SAMPLES] = from_fn(|s| {
             let code = window.codes[s];
             let range = is_qie11.select(code.bits(6, 2), code.bits(5, 2));
@@ -52,8 +48,7 @@ impl<'g> Samples<'g> {
             let hpd_bin = is_qie11.select(0b11, 0b10).concatenate(code.bits(0, 7), 7);
             decode(
                 graph,
-                tables,
-                coder_row,
+                tables.coder.read(graph, coder_row),
                 window.is_sipm.select(code, hpd_bin),
             )
         });
@@ -61,18 +56,16 @@ impl<'g> Samples<'g> {
 
         let excess = window
             .is_sipm
-            .select(saturation_excess(graph, tables, row, &charges), 0);
+            .select(saturation_excess(graph, tables, &channel, &charges), 0);
         let amplitudes: Vector = from_fn(|s| {
-            let shift = window
-                .is_sipm
-                .select(graph.read(tables.pedestal_shift, capacitor_rows[s]), 0);
+            let shift = window.is_sipm.select(capacitors[s].pedestal_shift, 0);
             let correction = (charges[s].round(10) * excess).floor(CHARGE.fraction + 4);
             graph
                 .sum_into(CHARGE, [charges[s], shift, correction])
                 .named(format!("y{s}"))
         });
 
-        let widths = capacitor_rows.map(|row| by_sensor(tables.width, row));
+        let widths = capacitors.map(|own| window.is_sipm.select(own.width_sipm, own.width_hpd));
         let variances = from_fn(|s| {
             let counted = amplitudes[s]
                 .gt(widths[s])
@@ -80,7 +73,7 @@ impl<'g> Samples<'g> {
                 .expect(COUNTED);
             let terms = [
                 decoded[s].1,
-                counted * channel(tables.photoelectron),
+                counted * channel.photoelectron,
                 widths[s] * widths[s],
             ];
             graph
@@ -89,12 +82,12 @@ impl<'g> Samples<'g> {
         });
         let covariances = from_fn(|s| match s {
             0 => graph.integer(0),
-            _ => ((widths[s - 1] * channel(tables.correlation)).floor(16) * widths[s])
+            _ => ((widths[s - 1] * channel.correlation).floor(16) * widths[s])
                 .floor(VARIANCE_FRACTION + 2),
         });
 
-        let (total, threshold) = (graph.sum(amplitudes), channel(tables.threshold));
-        let above_threshold = channel(tables.fit_gain).is_negative().select(
+        let (total, threshold) = (graph.sum(amplitudes), channel.threshold);
+        let above_threshold = channel.fit_gain.is_negative().select(
             total.is_negative() & amplitudes[SOI].lt(threshold),
             total.gt(0) & amplitudes[SOI].gt(threshold),
         );
@@ -102,8 +95,10 @@ impl<'g> Samples<'g> {
             amplitudes,
             variances,
             covariances,
-            common_noise: by_sensor(tables.common_noise, row),
-            gains: capacitor_rows.map(|row| graph.read(tables.gain, row)),
+            common_noise: window
+                .is_sipm
+                .select(channel.common_noise_sipm, channel.common_noise_hpd),
+            gains: capacitors.map(|own| own.gain),
             above_threshold: above_threshold.named("above_threshold"),
         }
     }
@@ -119,14 +114,16 @@ impl<'g> Samples<'g> {
 /// A code's charge above the pedestal, and the variance of its quantisation.
 fn decode<'g>(
     graph: &'g Builder,
-    tables: &Tables,
-    coder_row: Value<'g>,
+    Coder {
+        inverse_slope,
+        bias,
+    }: Coder<Graph<'g>>,
     bin: Value<'g>,
 ) -> (Value<'g>, Value<'g>) {
     let (centres, deviations): (Vec<_>, Vec<_>) = bins().unzip();
-    let inverse_slope = graph.read(tables.inverse_slope, coder_row);
+
     let scaled = graph.lookup("bin_centre", &centres, 2, bin) * inverse_slope;
-    let charge = graph.sum_into(RAW_CHARGE, [scaled, graph.read(tables.bias, coder_row)]);
+    let charge = graph.sum_into(RAW_CHARGE, [scaled, bias]);
     let deviation = graph.lookup("bin_deviation", &deviations, 18, bin) * inverse_slope.floor(18);
     let deviation = deviation.expect(Format::unsigned(31, VARIANCE_FRACTION));
     // In two parts, the square takes two multipliers and not four.
@@ -170,15 +167,20 @@ fn bins() -> impl Iterator<Item = (f64, f64)> {
 fn saturation_excess<'g>(
     graph: &'g Builder,
     tables: &Tables,
-    row: Value<'g>,
+    channel: &Constants<Graph<'g>>,
     charges: &Vector<'g>,
 ) -> Value<'g> {
-    let summed = graph.get(tables.saturation_samples);
+    let summed = graph.get(tables.shared.saturation_samples);
     let terms = (0..SAMPLES).map(|s| summed.bits(s as u32, 1).select(charges[s].floor(6), 0));
     let total = graph
         .sum_into(Format::spanning(27, CHARGE_SUM_EXPONENT), terms)
         .times_power_of_two(-CHARGE_SUM_EXPONENT);
-    let [constant, linear, square] = tables.saturation.map(|column| graph.read(column, row));
+    let Constants {
+        saturation_0: constant,
+        saturation_1: linear,
+        saturation_2: square,
+        ..
+    } = *channel;
     let slope = graph.sum_into(linear.format(), [square * total, linear]);
     graph
         .sum_into(Format::spanning(27, 6), [slope * total, constant])

@@ -10,8 +10,9 @@ use pulsegate_hdl::{Builder, Format, Value};
 use super::inverse::Inverse;
 use super::samples::Samples;
 use super::templates::Templates;
-use super::{Matrix, Parameters, Vector, symmetric};
+use super::{Matrix, Parameters, Vector};
 use crate::hcal::SAMPLES;
+use crate::solve::{Precision, ScaledMatrix, ScaledVector, symmetric};
 
 /// Bits between the largest sample and the largest amplitude.
 const HEADROOM: i32 = 3;
@@ -26,12 +27,8 @@ const MAX_NOISE_GAIN: i32 = 8;
 
 pub(super) struct Problem<'g> {
     pub is_live: Vector<'g>,
-    /// Over 2^`exponent`.
-    pub unconstrained: Vector<'g>,
-    pub exponent: Value<'g>,
-    /// Row and column i are over 2^`noise_exponents[i]`.
-    pub noise: Matrix<'g>,
-    pub noise_exponents: Vector<'g>,
+    pub unconstrained: ScaledVector<'g, SAMPLES>,
+    pub noise: ScaledMatrix<'g, SAMPLES>,
     /// For an amplitude of 2^`pulse_exponents[j]`. Row and column i are over 2^`timing_exponents[i]`.
     pub timing: [Matrix<'g>; SAMPLES],
     pub timing_exponents: Vector<'g>,
@@ -45,37 +42,38 @@ impl<'g> Problem<'g> {
         samples: &Samples<'g>,
         templates: &Templates<'g>,
     ) -> Self {
+        let precision = &parameters.precision();
         let (inverse, inverse_columns) =
             graph.block("inverse", "Factors and inverts the template matrix", || {
-                let inverse = Inverse::new(graph, parameters, &templates.shares);
+                let inverse = Inverse::new(graph, precision, &templates.shares);
                 let inverse_columns: Matrix = from_fn(|k| {
                     let unit = from_fn(|s| graph.integer((s == k).into()));
                     let column =
-                        inverse.times(&unit, k.saturating_sub(INVERSE_BAND), parameters.wide(4));
+                        inverse.times(&unit, k.saturating_sub(INVERSE_BAND), precision.wide(4));
                     from_fn(|i| column[i].named(format!("inverse{i}_{k}")))
                 });
                 (inverse, inverse_columns)
             });
 
-        let (unconstrained, exponent) = graph.block(
+        let unconstrained = graph.block(
             "unconstrained",
             "The amplitudes that explain the samples exactly",
             || {
                 let exponent = (graph.common_exponent(samples.amplitudes.map(|y| y.floor(0)))
                     + i64::from(HEADROOM))
                 .named("amplitude_exponent");
-                let refined = Format::spanning(parameters.wide_bits + REFINED_BITS, 0);
+                let refined = Format::spanning(precision.wide_bits + REFINED_BITS, 0);
                 let measured = samples
                     .amplitudes
                     .map(|y| y.scale_fitting(-exponent, -HEADROOM, refined));
-                let rough = inverse.times(&measured, 0, parameters.wide(0));
+                let rough = inverse.times(&measured, 0, precision.wide(0));
                 // The factors have narrow bits, so the residual is that much smaller than the amplitudes.
-                let residual_format = parameters.narrow(4 - parameters.narrow_bits as i32);
+                let residual_format = precision.narrow(4 - precision.narrow_bits as i32);
                 let residual: Vector = from_fn(|s| {
                     let explained = (0..SAMPLES).map(|j| -(templates.shares[j][s] * rough[j]));
                     graph.sum_into(residual_format, explained.chain([measured[s]]))
                 });
-                let unconstrained = from_fn(|i| {
+                let entries = from_fn(|i| {
                     let corrections = (0..SAMPLES)
                         .filter(|_| parameters.refine)
                         .map(|k| inverse_columns[k][i] * residual[k]);
@@ -83,7 +81,7 @@ impl<'g> Problem<'g> {
                         .sum_into(refined, corrections.chain([rough[i]]))
                         .named(format!("unconstrained{i}"))
                 });
-                (unconstrained, exponent)
+                ScaledVector { entries, exponent }
             },
         );
 
@@ -91,10 +89,10 @@ impl<'g> Problem<'g> {
         let deviations: Vector = samples
             .variances
             .map(|variance| half_up((variance + common_variance).exponent()));
-        let (noise, noise_exponents) = graph.block(
+        let noise = graph.block(
             "noise",
             "What the samples' noise adds to the covariance",
-            || noise(graph, parameters, samples, &inverse_columns, &deviations),
+            || noise(graph, precision, samples, &inverse_columns, &deviations),
         );
 
         let pulse_exponents =
@@ -108,9 +106,7 @@ impl<'g> Problem<'g> {
         Self {
             is_live: templates.is_live,
             unconstrained,
-            exponent,
             noise,
-            noise_exponents,
             timing,
             timing_exponents,
             pulse_exponents,
@@ -126,20 +122,20 @@ fn timing<'g>(
     templates: &Templates<'g>,
     pulse_exponents: &Vector<'g>,
 ) -> ([Matrix<'g>; SAMPLES], Vector<'g>) {
-    let band = parameters.timing_band;
+    let (band, precision) = (parameters.timing_band, &parameters.precision());
     let changes = [0, 1].map(|part| {
         let columns = &templates.differences[part];
         let solve =
-            |j: usize| inverse.times(&columns[j], j.saturating_sub(band), parameters.wide(1));
+            |j: usize| inverse.times(&columns[j], j.saturating_sub(band), precision.wide(1));
         let sentence = "This part of the amplitudes' change when a pulse moves";
         graph.block(["odd", "even"][part], sentence, || from_fn(solve))
     });
     let (factors, exponents) = graph.block("rows", "Scales the changes row by row", || {
-        by_row(graph, parameters, changes, pulse_exponents, band)
+        by_row(graph, precision, changes, pulse_exponents, band)
     });
     let product = |j: usize, i: usize, k: usize| {
         let terms = factors.map(|factor| factor[j][i] * factor[j][k]);
-        (graph.sum_into(parameters.wide(1), terms)).named(format!("timing{j}_{i}_{k}"))
+        (graph.sum_into(precision.wide(1), terms)).named(format!("timing{j}_{i}_{k}"))
     };
     let products = graph.block("products", "Each change times its transpose", || {
         from_fn(|j| symmetric(|i, k| product(j, i, k)))
@@ -175,7 +171,7 @@ fn pulse_exponent<'g>(
 /// below 1. Gives narrow factors and the rows' exponents. Column j starts `band` rows before row j.
 fn by_row<'g, const N: usize>(
     graph: &'g Builder,
-    parameters: &Parameters,
+    precision: &Precision,
     matrices: [Matrix<'g>; N],
     columns: &Vector<'g>,
     band: usize,
@@ -190,8 +186,8 @@ fn by_row<'g, const N: usize>(
     let factors = matrices.map(|matrix| {
         from_fn(|j| {
             from_fn(|i| {
-                let (entry, format) = (matrix[j][i], parameters.narrow(0));
-                let finer = Format::spanning(parameters.narrow_bits + 1, 0);
+                let (entry, format) = (matrix[j][i], precision.narrow(0));
+                let finer = Format::spanning(precision.narrow_bits + 1, 0);
                 let scaled =
                     entry.scale_fitting(columns[j] - rows[i], entry.format().fraction, finer);
                 scaled.round(format.fraction).clip(format)
@@ -204,23 +200,23 @@ fn by_row<'g, const N: usize>(
 /// P⁻¹ N P⁻ᵀ and its rows' exponents. N is tridiagonal, plus one value in every entry.
 fn noise<'g>(
     graph: &'g Builder,
-    parameters: &Parameters,
+    precision: &Precision,
     samples: &Samples<'g>,
     inverse_columns: &Matrix<'g>,
     deviations: &Vector<'g>,
-) -> (Matrix<'g>, Vector<'g>) {
+) -> ScaledMatrix<'g, SAMPLES> {
     let ([factors], exponents) = graph.block("rows", "Scales the inverse row by row", || {
         by_row(
             graph,
-            parameters,
+            precision,
             [*inverse_columns],
             deviations,
             INVERSE_BAND,
         )
     });
     let scaled =
-        |value: Value<'g>, exponent: Value<'g>| value.scale_down_to(-exponent, parameters.wide(0));
-    let tridiagonal = graph.block("scaled", "The samples' own covariance, scaled", || {
+        |value: Value<'g>, exponent: Value<'g>| value.scale_down_to(-exponent, precision.wide(0));
+    let tridiagonal: Matrix = graph.block("scaled", "The samples' own covariance, scaled", || {
         symmetric(|s, k| match s - k {
             0 => scaled(samples.variances[s], deviations[s] * 2),
             1 => scaled(samples.covariances[s], deviations[s] + deviations[k]),
@@ -232,9 +228,9 @@ fn noise<'g>(
     };
     let common: Vector = graph.block("common", "The noise that all samples share", || {
         from_fn(|i| {
-            let row = graph.sum_into(parameters.wide(5), inverse_columns.map(|column| column[i]));
-            let (exact, format) = (row * samples.common_noise, parameters.narrow(1));
-            let finer = Format::spanning(parameters.narrow_bits + 3, 3);
+            let row = graph.sum_into(precision.wide(5), inverse_columns.map(|column| column[i]));
+            let (exact, format) = (row * samples.common_noise, precision.narrow(1));
+            let finer = Format::spanning(precision.narrow_bits + 3, 3);
             (exact
                 .floor(COMMON_FRACTION)
                 .scale_fitting(-exponents[i], MAX_NOISE_GAIN, finer))
@@ -244,16 +240,16 @@ fn noise<'g>(
     let half_done: Matrix = graph.block("left", "The inverse times that covariance", || {
         from_fn(|i| {
             from_fn(|s| match s <= i + INVERSE_BAND {
-                true => transformed(&tridiagonal[s], i, parameters.wide(1)),
+                true => transformed(&tridiagonal[s], i, precision.wide(1)),
                 false => graph.integer(0),
             })
         })
     });
-    let noise = symmetric(|i, k| {
+    let entries = symmetric(|i, k| {
         let terms = (0..SAMPLES).map(|s| half_done[i][s] * factors[s][k]);
         graph
-            .sum_into(parameters.wide(3), terms.chain([common[i] * common[k]]))
+            .sum_into(precision.wide(3), terms.chain([common[i] * common[k]]))
             .named(format!("noise{i}_{k}"))
     });
-    (noise, exponents)
+    ScaledMatrix { entries, exponents }
 }

@@ -20,13 +20,12 @@ pub(super) fn load(
     loader: &mut Loader,
     settings: &Settings,
     conditions: &Conditions,
-    capacity: usize,
 ) -> Result<Vec<usize>, DesignError> {
     let used = conditions
         .channels()
         .iter()
         .filter_map(|channel| conditions.shape_index(channel));
-    let used = in_use(used, "pulse shapes", "shapes", capacity)?;
+    let used = in_use(used, "pulse shapes", "shapes", tables.shapes)?;
 
     let times = Times::new(settings);
     let origin = ((times.earliest - times.sigma) / STEP_NS - 0.5).floor() * STEP_NS;
@@ -39,17 +38,17 @@ pub(super) fn load(
             "pulse times over {span:.1} ns: the slew and twice the time sigma may span {room} ns"
         )));
     }
-    loader.set(tables.mean_time, 0, times.earliest - origin);
-    loader.set(tables.time_sigma.sipm, 0, settings.time_sigma_sipm);
-    loader.set(tables.time_sigma.hpd, 0, settings.time_sigma_hpd);
+    loader.set(tables.timing.mean_time, 0, times.earliest - origin);
+    loader.set(tables.timing.time_sigma_sipm, 0, settings.time_sigma_sipm);
+    loader.set(tables.timing.time_sigma_hpd, 0, settings.time_sigma_hpd);
     if settings.apply_time_slew {
-        loader.set(tables.slew_start, 0, settings.tzero_time_slew);
+        loader.set(tables.timing.slew_start, 0, settings.tzero_time_slew);
         loader.set(
-            tables.slew_slope,
+            tables.timing.slew_slope,
             0,
             f64::from(settings.slope_time_slew) * LN_2,
         );
-        loader.set(tables.slew_limit, 0, times.latest - times.earliest);
+        loader.set(tables.timing.slew_limit, 0, times.latest - times.earliest);
     }
     // A digi without conditions reads the first shape, which must hold something.
     loader.set(tables.shares[0].0, STEPS - 1, 0);

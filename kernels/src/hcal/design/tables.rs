@@ -1,10 +1,12 @@
 //! The settings and conditions tables: their columns, and what the host puts in them.
 
 use fixed::types::{I8F24, I12F20, I16F16, U8F24};
-use pulsegate_hdl::{Builder, Column, Format};
+use pulsegate_hdl::{Builder, Format, Stored, record};
 
 use super::{CHARGE, Parameters};
-use crate::design::{DesignError, Loader, Placement, index_format, shared_exponent};
+use crate::design::{
+    DesignError, DesignParameters, Identity, Loader, Placement, index_format, shared_exponent,
+};
 use crate::hcal::{CAPACITORS, Channel, Conditions, QieBins, SAMPLES, SOI, Sensor, Settings};
 
 pub(super) const RANGES: usize = 4;
@@ -17,167 +19,102 @@ const WIDTH: Format = Format::unsigned(26, 16);
 /// form, which never factors that matrix, would not notice.
 const MAX_CORRELATION: f64 = 0.5;
 
-pub(super) struct Tables {
-    pub channels: Column,
-    pub saturation_samples: Column,
-    pub is_corrected: Column,
+const EACH_SAMPLE: Format = Format::unsigned(SAMPLES as u32, 0);
 
-    pub inverse_slope: Column,
-    pub bias: Column,
+record! {
+    pub struct Shared {
+        /// Channels loaded
+        channels: u32 = Identity::FORMAT,
+        /// One bit for each sample of the SiPM saturation sum
+        saturation_samples: u8 = EACH_SAMPLE,
+        /// mode is `corrected`: a readout error forbids the fit, and a lost pulse fails it
+        is_corrected: bool,
+    }
 
-    pub pedestal_shift: Column,
-    pub width: BySensor,
-    pub gain: Column,
+    pub struct Coder {
+        /// 1 / QIE slope
+        inverse_slope: U8F24,
+        /// -QIE offset / slope - pedestal, fC
+        bias: I16F16,
+    }
 
-    pub saturation: [Column; 3],
-    pub photoelectron: Column,
-    pub correlation: Column,
-    pub common_noise: BySensor,
-    pub fit_gain: Column,
-    pub gain_exponent: Column,
-    pub threshold: Column,
-    pub method0_samples: Column,
-    pub method0_from_soi: Column,
-    pub shape: Column,
-    pub is_qie11: Column,
-    pub is_bad: Column,
-    pub reads_sipm: Column,
-    pub knows_sipm: Column,
-    pub knows_shape: Column,
-    pub out_of_range: Column,
+    pub struct Capacitor {
+        /// Pedestal - the pedestal that a SiPM fit subtracts, fC
+        pedestal_shift: I16F16,
+        /// Pedestal width for SiPM digis, fC
+        width_sipm: i64 = WIDTH,
+        /// Pedestal width for HPD digis, fC
+        width_hpd: i64 = WIDTH,
+        /// Gain x response correction / 2^gain_exponent, GeV/fC
+        gain: i64 = METHOD0_GAIN,
+    }
+
+    pub struct Constants(shapes: usize) {
+        /// SiPM c1 - 1
+        saturation_0: I8F24,
+        /// SiPM c2 x 2^24 / fC per photoelectron
+        saturation_1: I12F20,
+        /// SiPM c3 x (2^24 / fC per photoelectron)^2
+        saturation_2: I12F20,
+        /// fC per photoelectron
+        photoelectron: i64 = Format::unsigned(24, 16),
+        /// Noise correlation
+        correlation: i64 = Format::spanning(18, 0),
+        /// Noise common to all samples for SiPM digis, fC
+        common_noise_sipm: i64 = WIDTH,
+        /// Noise common to all samples for HPD digis, fC
+        common_noise_hpd: i64 = WIDTH,
+        /// `gain` of capacitor 0, with more bits
+        fit_gain: i64 = GAIN,
+        /// The gains' power of two
+        gain_exponent: i8 = Format::signed(6, 0),
+        /// ts4_thresh as a charge, fC
+        threshold: i64 = Format::signed(CHARGE.width.bits + 1, CHARGE.fraction),
+        /// One bit for each sample of the method 0 sum
+        method0_samples: u8 = EACH_SAMPLE,
+        /// Method 0 times count from the sample of interest
+        method0_from_soi: bool,
+        /// The pulse shape's place in `template`
+        shape: u8 = index_format(shapes),
+        /// The QIE type is above 0
+        is_qie11: bool,
+        /// The quality word forbids the fit
+        is_bad: bool,
+        /// SiPM digis are defined for this channel
+        reads_sipm: bool,
+        /// The SiPM type is known
+        knows_sipm: bool,
+        /// The pulse shape is known
+        knows_shape: bool,
+        /// Some value did not fit: every result is imprecise
+        out_of_range: bool,
+    }
 }
 
-#[derive(Clone, Copy)]
-pub(super) struct BySensor {
-    pub sipm: Column,
-    pub hpd: Column,
+pub(super) struct Tables {
+    pub shared: Stored<Shared>,
+    /// By channel, capacitor and range.
+    pub coder: Stored<Coder>,
+    pub capacitor: Stored<Capacitor>,
+    pub channel: Stored<Constants>,
 }
 
 impl Tables {
     pub fn declare(graph: &Builder, parameters: &Parameters) -> Self {
         let rows = parameters.rows();
-        let [settings, coder, capacitor, channel] = [
-            graph.settings("settings"),
-            graph.table("coder", rows * CAPACITORS * RANGES),
-            graph.table("capacitor", rows * CAPACITORS),
-            graph.table("channel", rows),
-        ];
-        let of_channel = |name, format, text| graph.column(channel, name, format, text);
-        let flag = |name, text| of_channel(name, Format::BIT, text);
-        let by_sensor = |table, name, text| {
-            let column = |sensor: &str| {
-                let name = format!("{name}_{}", sensor.to_lowercase());
-                graph.column(
-                    table,
-                    &name,
-                    WIDTH,
-                    &format!("{text} for {sensor} digis, fC"),
-                )
-            };
-            BySensor {
-                sipm: column("SiPM"),
-                hpd: column("HPD"),
-            }
-        };
-        let samples = Format::unsigned(SAMPLES as u32, 0);
-        let polynomial = Format::of::<I12F20>();
         Self {
-            channels: graph.column(
-                settings,
-                "channels",
-                Format::unsigned(24, 0),
-                "Channels loaded",
+            shared: graph.columns(graph.settings("settings"), Shared::fields()),
+            coder: graph.columns(
+                graph.table("coder", rows * CAPACITORS * RANGES),
+                Coder::fields(),
             ),
-            saturation_samples: graph.column(
-                settings,
-                "saturation_samples",
-                samples,
-                "One bit for each sample of the SiPM saturation sum",
+            capacitor: graph.columns(
+                graph.table("capacitor", rows * CAPACITORS),
+                Capacitor::fields(),
             ),
-            is_corrected: graph.column(
-                settings,
-                "is_corrected",
-                Format::BIT,
-                "mode is `corrected`: a readout error forbids the fit, and a lost pulse fails it",
-            ),
-            inverse_slope: graph.column(
-                coder,
-                "inverse_slope",
-                Format::of::<U8F24>(),
-                "1 / QIE slope",
-            ),
-            bias: graph.column(
-                coder,
-                "bias",
-                Format::of::<I16F16>(),
-                "-QIE offset / slope - pedestal, fC",
-            ),
-            pedestal_shift: graph.column(
-                capacitor,
-                "pedestal_shift",
-                Format::of::<I16F16>(),
-                "Pedestal - the pedestal that a SiPM fit subtracts, fC",
-            ),
-            width: by_sensor(capacitor, "width", "Pedestal width"),
-            gain: graph.column(
-                capacitor,
-                "gain",
-                METHOD0_GAIN,
-                "Gain x response correction / 2^gain_exponent, GeV/fC",
-            ),
-            saturation: [
-                of_channel("saturation_0", Format::of::<I8F24>(), "SiPM c1 - 1"),
-                of_channel(
-                    "saturation_1",
-                    polynomial,
-                    "SiPM c2 x 2^24 / fC per photoelectron",
-                ),
-                of_channel(
-                    "saturation_2",
-                    polynomial,
-                    "SiPM c3 x (2^24 / fC per photoelectron)^2",
-                ),
-            ],
-            photoelectron: of_channel(
-                "photoelectron",
-                Format::unsigned(24, 16),
-                "fC per photoelectron",
-            ),
-            correlation: of_channel("correlation", Format::spanning(18, 0), "Noise correlation"),
-            common_noise: by_sensor(channel, "common_noise", "Noise common to all samples"),
-            fit_gain: of_channel("fit_gain", GAIN, "`gain` of capacitor 0, with more bits"),
-            gain_exponent: of_channel(
-                "gain_exponent",
-                Format::signed(6, 0),
-                "The gains' power of two",
-            ),
-            threshold: of_channel(
-                "threshold",
-                Format::signed(CHARGE.width.bits + 1, CHARGE.fraction),
-                "ts4_thresh as a charge, fC",
-            ),
-            method0_samples: of_channel(
-                "method0_samples",
-                samples,
-                "One bit for each sample of the method 0 sum",
-            ),
-            method0_from_soi: flag(
-                "method0_from_soi",
-                "Method 0 times count from the sample of interest",
-            ),
-            shape: of_channel(
-                "shape",
-                index_format(parameters.shapes),
-                "The pulse shape's place in `template`",
-            ),
-            is_qie11: flag("is_qie11", "The QIE type is above 0"),
-            is_bad: flag("is_bad", "The quality word forbids the fit"),
-            reads_sipm: flag("reads_sipm", "SiPM digis are defined for this channel"),
-            knows_sipm: flag("knows_sipm", "The SiPM type is known"),
-            knows_shape: flag("knows_shape", "The pulse shape is known"),
-            out_of_range: flag(
-                "out_of_range",
-                "Some value did not fit: every result is imprecise",
+            channel: graph.columns(
+                graph.table("channel", rows),
+                Constants::fields(parameters.shapes),
             ),
         }
     }
@@ -192,28 +129,28 @@ impl Tables {
         shapes: &[usize],
     ) -> Result<(), DesignError> {
         let summed = from_soi(settings.sipm_qts_shift)..from_soi(settings.sipm_qnts_to_sum);
-        loader.set(self.channels, 0, placement.rows() as u32);
-        loader.set(self.saturation_samples, 0, sample_bits(summed));
-        loader.set(self.is_corrected, 0, settings.mode.is_corrected());
+        loader.set(self.shared.channels, 0, placement.rows() as u32);
+        loader.set(self.shared.saturation_samples, 0, sample_bits(summed));
+        loader.set(self.shared.is_corrected, 0, settings.mode.is_corrected());
         // A digi without conditions reads slot 0, which must hold something.
-        loader.set(self.bias, CAPACITORS * RANGES - 1, 0);
-        loader.set(self.gain, CAPACITORS - 1, 0);
+        loader.set(self.coder.bias, CAPACITORS * RANGES - 1, 0);
+        loader.set(self.capacitor.gain, CAPACITORS - 1, 0);
         loader.refuse_misfit("these settings")?;
         // With no known shape and nothing that makes a digi invalid, these give `no_conditions`.
         placement
             .gaps()
-            .for_each(|slot| loader.set(self.reads_sipm, slot, true));
+            .for_each(|slot| loader.set(self.channel.reads_sipm, slot, true));
         for (slot, channel) in placement.slots().zip(conditions.channels()) {
             self.load_charges(loader, slot, channel, settings);
             self.load_gains(loader, slot, channel, settings);
             self.load_sipm(loader, slot, channel, conditions);
             let shape = conditions.shape_index(channel);
             let place = shapes.iter().position(|&known| Some(known) == shape);
-            loader.set(self.shape, slot, place.unwrap_or(0) as u32);
-            loader.set(self.knows_shape, slot, place.is_some());
-            loader.set(self.is_bad, slot, channel.is_bad(settings.mode));
+            loader.set(self.channel.shape, slot, place.unwrap_or(0) as u32);
+            loader.set(self.channel.knows_shape, slot, place.is_some());
+            loader.set(self.channel.is_bad, slot, channel.is_bad(settings.mode));
             let misfit = loader.warn_of_misfit(channel.cell);
-            loader.set(self.out_of_range, slot, misfit);
+            loader.set(self.channel.out_of_range, slot, misfit);
         }
         Ok(())
     }
@@ -225,12 +162,24 @@ impl Tables {
         channel: &Channel,
         settings: &Settings,
     ) {
-        loader.set(self.is_qie11, slot, channel.bins() == QieBins::Qie11);
+        loader.set(
+            self.channel.is_qie11,
+            slot,
+            channel.bins() == QieBins::Qie11,
+        );
         let correlation = channel.noise_correlation;
-        loader.set_within(self.correlation, slot, correlation, MAX_CORRELATION);
+        loader.set_within(self.channel.correlation, slot, correlation, MAX_CORRELATION);
         for (sensor, width, common) in [
-            (Sensor::Sipm, self.width.sipm, self.common_noise.sipm),
-            (Sensor::Hpd, self.width.hpd, self.common_noise.hpd),
+            (
+                Sensor::Sipm,
+                self.capacitor.width_sipm,
+                self.channel.common_noise_sipm,
+            ),
+            (
+                Sensor::Hpd,
+                self.capacitor.width_hpd,
+                self.channel.common_noise_hpd,
+            ),
         ] {
             let widths = channel
                 .fit_pedestals(sensor, settings)
@@ -252,12 +201,24 @@ impl Tables {
             let row = slot * CAPACITORS + capacitor;
             let pedestal = f64::from(channel.pedestals.means[capacitor]);
             let subtracted = channel.fit_pedestals(Sensor::Sipm, settings).means[capacitor];
-            loader.set(self.pedestal_shift, row, pedestal - f64::from(subtracted));
+            loader.set(
+                self.capacitor.pedestal_shift,
+                row,
+                pedestal - f64::from(subtracted),
+            );
             for range in 0..RANGES {
                 let slope = f64::from(channel.coder.slopes[capacitor][range]);
                 let offset = f64::from(channel.coder.offsets[capacitor][range]);
-                loader.set(self.inverse_slope, row * RANGES + range, slope.recip());
-                loader.set(self.bias, row * RANGES + range, -offset / slope - pedestal);
+                loader.set(
+                    self.coder.inverse_slope,
+                    row * RANGES + range,
+                    slope.recip(),
+                );
+                loader.set(
+                    self.coder.bias,
+                    row * RANGES + range,
+                    -offset / slope - pedestal,
+                );
             }
         }
     }
@@ -266,28 +227,28 @@ impl Tables {
         let response = f64::from(channel.response_correction);
         let gains = channel.gains.map(|gain| f64::from(gain) * response);
         let exponent = shared_exponent(&gains);
-        loader.set(self.gain_exponent, slot, exponent);
+        loader.set(self.channel.gain_exponent, slot, exponent);
         let mantissas = gains.map(|gain| gain / exponent.exp2());
-        loader.set(self.fit_gain, slot, mantissas[0]);
+        loader.set(self.channel.fit_gain, slot, mantissas[0]);
         for (capacitor, mantissa) in mantissas.into_iter().enumerate() {
-            loader.set(self.gain, slot * CAPACITORS + capacitor, mantissa);
+            loader.set(self.capacitor.gain, slot * CAPACITORS + capacitor, mantissa);
         }
         let threshold = match gains[0] {
             0.0 => f64::INFINITY,
             gain => f64::from(settings.ts4_thresh) / gain,
         };
-        loader.set_clipped(self.threshold, slot, threshold);
+        loader.set_clipped(self.channel.threshold, slot, threshold);
 
         let (first, count) = (
             from_soi(settings.first_sample_shift),
             channel.samples_to_add as usize,
         );
         loader.set(
-            self.method0_samples,
+            self.channel.method0_samples,
             slot,
             sample_bits(first..first.saturating_add(count)),
         );
-        loader.set(self.method0_from_soi, slot, count < SAMPLES);
+        loader.set(self.channel.method0_from_soi, slot, count < SAMPLES);
     }
 
     fn load_sipm(
@@ -300,15 +261,22 @@ impl Tables {
         let photoelectron = f64::from(channel.fc_per_photoelectron);
         let reads_sipm = channel.bins() == QieBins::Qie11 && photoelectron != 0.0;
         let saturation = conditions.saturation(channel);
-        loader.set(self.photoelectron, slot, photoelectron);
-        loader.set(self.reads_sipm, slot, reads_sipm);
-        loader.set(self.knows_sipm, slot, saturation.is_some());
+        loader.set(self.channel.photoelectron, slot, photoelectron);
+        loader.set(self.channel.reads_sipm, slot, reads_sipm);
+        loader.set(self.channel.knows_sipm, slot, saturation.is_some());
         let unit = f64::from(CHARGE_SUM_EXPONENT).exp2() / photoelectron;
         let polynomial = saturation.filter(|_| reads_sipm).map_or([0.0; 3], |sipm| {
             let [c1, c2, c3] = [sipm.c1, sipm.c2, sipm.c3].map(f64::from);
             [c1 - 1.0, c2 * unit, c3 * unit * unit]
         });
-        for (column, coefficient) in self.saturation.into_iter().zip(polynomial) {
+        for (column, coefficient) in [
+            self.channel.saturation_0,
+            self.channel.saturation_1,
+            self.channel.saturation_2,
+        ]
+        .into_iter()
+        .zip(polynomial)
+        {
             loader.set(column, slot, coefficient);
         }
     }

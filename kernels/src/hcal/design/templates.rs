@@ -3,9 +3,8 @@
 use std::array::from_fn;
 use std::ops::RangeInclusive;
 
-use pulsegate_hdl::{Builder, Column, Format, Value};
+use pulsegate_hdl::{Builder, Column, Format, Graph, Stored, Value, record};
 
-use super::tables::BySensor;
 use super::{CHARGE, Matrix, Parameters, Vector};
 use crate::hcal::SAMPLES;
 
@@ -20,15 +19,28 @@ const TIME: Format = Format::unsigned(22, 16);
 /// Any positive diagonal would do for a dead pulse. This one is close to a live one's.
 const DEAD_DIAGONAL: f64 = 0.75;
 
+record! {
+    pub struct Timing {
+        /// mean_time - the time of a shape's first row, ns
+        mean_time: i64 = TIME,
+        /// time_sigma_sipm, ns
+        time_sigma_sipm: i64 = TIME,
+        /// time_sigma_hpd, ns
+        time_sigma_hpd: i64 = TIME,
+        /// tzero_time_slew, ns
+        slew_start: i64 = Format::signed(28, 18),
+        /// slope_time_slew x ln 2, ns
+        slew_slope: i64 = Format::signed(27, 20),
+        /// tmax_time_slew, or 0 without the slew, ns
+        slew_limit: i64 = TIME,
+    }
+}
+
 pub(super) struct TemplateTables {
-    pub mean_time: Column,
-    pub time_sigma: BySensor,
-    pub slew_start: Column,
-    pub slew_slope: Column,
-    pub slew_limit: Column,
+    pub timing: Stored<Timing>,
     /// For each sample within reach, the share at a row's start and its change over the row.
     pub shares: Vec<(Column, Column)>,
-    shapes: usize,
+    pub shapes: usize,
 }
 
 /// Indexed by pulse, then sample.
@@ -43,14 +55,13 @@ pub(super) struct Templates<'g> {
 
 impl TemplateTables {
     pub fn declare(graph: &Builder, parameters: &Parameters) -> Self {
-        let timing = graph.settings("timing");
-        let time = |name, text| graph.column(timing, name, TIME, text);
+        let timing = graph.columns(graph.settings("timing"), Timing::fields());
         let template = graph.table("template", parameters.shapes * STEPS);
         let share = |sample: i32| {
             let column = |name, text| {
                 let name = format!("{name}{}", sample - REACH.start());
                 let text = format!("A pulse's share of the sample {sample:+} from its own: {text}");
-                graph.column(template, &name, parameters.wide(0), &text)
+                graph.column(template, &name, parameters.precision().wide(0), &text)
             };
             (
                 column("share", "at this row's time"),
@@ -58,27 +69,7 @@ impl TemplateTables {
             )
         };
         Self {
-            mean_time: time(
-                "mean_time",
-                "mean_time - the time of a shape's first row, ns",
-            ),
-            time_sigma: BySensor {
-                sipm: time("time_sigma_sipm", "time_sigma_sipm, ns"),
-                hpd: time("time_sigma_hpd", "time_sigma_hpd, ns"),
-            },
-            slew_start: graph.column(
-                timing,
-                "slew_start",
-                Format::signed(28, 18),
-                "tzero_time_slew, ns",
-            ),
-            slew_slope: graph.column(
-                timing,
-                "slew_slope",
-                Format::signed(27, 20),
-                "slope_time_slew x ln 2, ns",
-            ),
-            slew_limit: time("slew_limit", "tmax_time_slew, or 0 without the slew, ns"),
+            timing,
             shares: REACH.map(share).collect(),
             shapes: parameters.shapes,
         }
@@ -91,19 +82,17 @@ impl TemplateTables {
         is_sipm: Value<'g>,
         amplitudes: &Vector<'g>,
     ) -> Templates<'g> {
-        let sigma = is_sipm.select(
-            graph.get(self.time_sigma.sipm),
-            graph.get(self.time_sigma.hpd),
-        );
+        let timing = self.timing.get(graph);
+        let sigma = is_sipm.select(timing.time_sigma_sipm, timing.time_sigma_hpd);
         let shape = shape.min(self.shapes as i64 - 1);
         let is_live: Vector = from_fn(|j| amplitudes[j].gt(0).named(format!("live{j}")));
         let zero = graph.integer(0);
         let [mut shares, mut odd, mut even] = [[[zero; SAMPLES]; SAMPLES]; 3];
         for j in 0..SAMPLES {
             let slew = graph.block("slew", "Each pulse's delay, from its size", || {
-                self.slew(graph, amplitudes[j]).named(format!("slew{j}"))
+                Self::slew(&timing, amplitudes[j]).named(format!("slew{j}"))
             });
-            let time = (slew + graph.get(self.mean_time)).named(format!("time{j}"));
+            let time = (slew + timing.mean_time).named(format!("time{j}"));
             for (offset, &(start, rise)) in REACH.zip(&self.shares) {
                 let Some(s) = j
                     .checked_add_signed(offset as isize)
@@ -149,7 +138,7 @@ impl TemplateTables {
     }
 
     /// The delay of a pulse of this measured amplitude.
-    fn slew<'g>(&self, graph: &'g Builder, amplitude: Value<'g>) -> Value<'g> {
+    fn slew<'g>(timing: &Timing<Graph<'g>>, amplitude: Value<'g>) -> Value<'g> {
         // An amplitude below 1 fC counts as 1.
         let size = amplitude.wrap(Format::unsigned(CHARGE.width.bits - 1, CHARGE.fraction));
         let logarithm = amplitude.floor(0).le(0).select(
@@ -159,10 +148,7 @@ impl TemplateTables {
                 .round(12)
                 .wrap(Format::unsigned(17, 12)),
         );
-        let delay = logarithm * graph.get(self.slew_slope) + graph.get(self.slew_start);
-        delay
-            .round(TIME.fraction)
-            .clip(TIME)
-            .min(graph.get(self.slew_limit))
+        let delay = logarithm * timing.slew_slope + timing.slew_start;
+        delay.round(TIME.fraction).clip(TIME).min(timing.slew_limit)
     }
 }

@@ -2,45 +2,30 @@
 //!
 //! An accepted pass ends where an iteration of the reference does, so those are paired in order.
 
-use super::{FixedPoint, Loaded};
-
-use crate::design::{Job, Margin, Step, Subject, Traced};
+use crate::design::{Margin, Step};
 use crate::hcal::reference::Workings;
-use crate::hcal::{Digi, Reference, SAMPLES, Settings};
+use crate::hcal::{Digi, Reference, SAMPLES};
 
 /// The default tolerance's.
 const ENERGY: Margin = Margin(1e-3, 1e-3);
 const CHI2: Margin = Margin(1e-2, 1e-2);
 const TIME: Margin = Margin(0.05, 0.0);
 
-impl Traced for FixedPoint {
-    fn isolate(&self, loaded: &Loaded, subject: &Subject<Digi>) -> Option<(Job, usize)> {
-        Some((loaded.job(&subject.alone(subject.item.detid.0)?), 0))
+pub(super) fn annotate(reference: &Reference, digi: &Digi, steps: &mut Vec<Step>) {
+    let (hit, mut results) = (
+        reference.reconstruct(digi),
+        steps.split_off(steps.len() - 1),
+    );
+    results[0].pair("energy", hit.energy.to_f64(), ENERGY);
+    results[0].pair("chi2", hit.chi2.to_f64(), CHI2);
+    results[0].pair("energy_m0", hit.energy_m0.to_f64(), ENERGY);
+    results[0].pair("time_m0", hit.time_m0.to_f64(), TIME);
+    results[0].pair("status", hit.status.bits(), Margin::NONE);
+    if let Some(workings) = reference.workings(digi) {
+        pair_setup(&mut steps[0], &workings);
+        pair_passes(steps, &workings);
     }
-
-    fn annotate(
-        loaded: &Loaded,
-        settings: &Settings,
-        subject: &Subject<Digi>,
-        steps: &mut Vec<Step>,
-    ) {
-        let reference = Reference::new(settings, loaded.conditions.clone());
-        let reference = reference.expect("the design has loaded these settings");
-        let (hit, mut results) = (
-            reference.reconstruct(subject.item),
-            steps.split_off(steps.len() - 1),
-        );
-        results[0].pair("energy", hit.energy.to_f64(), ENERGY);
-        results[0].pair("chi2", hit.chi2.to_f64(), CHI2);
-        results[0].pair("energy_m0", hit.energy_m0.to_f64(), ENERGY);
-        results[0].pair("time_m0", hit.time_m0.to_f64(), TIME);
-        results[0].pair("status", hit.status.bits(), Margin::NONE);
-        if let Some(workings) = reference.workings(subject.item) {
-            pair_setup(&mut steps[0], &workings);
-            pair_passes(steps, &workings);
-        }
-        steps.append(&mut results);
-    }
+    steps.append(&mut results);
 }
 
 fn pair_setup(setup: &mut Step, workings: &Workings) {

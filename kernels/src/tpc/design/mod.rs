@@ -7,15 +7,17 @@ mod trace;
 use std::sync::{Arc, OnceLock};
 
 pub use parameters::Parameters;
-use pulsegate_hdl::{Builder, Columns, Contents, Design, Framing, Stream};
+use pulsegate_hdl::{Builder, Columns, Contents, Design, Framing, Record, Stream};
 use rayon::prelude::*;
 
 use super::noisy::more_noisy_pads;
 use super::{
-    Conditions, Digit, Pad, PadMask, Peak, REGIONS, ROWS, SECTORS, Settings, TimeFrame,
+    Conditions, Digit, Pad, PadMask, Peak, REGIONS, ROWS, SECTORS, Settings, TimeFrame, noisy_pads,
     pads_in_row, rows_of_region,
 };
-use crate::design::{ChannelMap, DesignError, FixedPointKernel, Job, Loader};
+use crate::design::{
+    ChannelMap, DesignError, FixedPointKernel, Job, Loader, SlotMap, Step, Subject,
+};
 use crate::{Batch, KernelSettings};
 
 /// The fixed-point design.
@@ -79,14 +81,11 @@ impl FixedPointKernel for FixedPoint {
         &self.design
     }
 
-    fn channels(_: &Conditions) -> usize {
-        0
-    }
-
     fn load(
         &self,
         settings: &Settings,
         conditions: Arc<Conditions>,
+        _: &SlotMap,
     ) -> Result<(Loaded, Vec<String>), DesignError> {
         settings.validate()?;
         let regions = vec![OnceLock::new(); SECTORS * REGIONS];
@@ -135,6 +134,16 @@ impl FixedPointKernel for FixedPoint {
         }
     }
 
+    fn isolate(&self, loaded: &Loaded, subject: &Subject<TimeFrame>) -> Option<(Job, usize)> {
+        let (near, row) = trace::surroundings(subject)?;
+        let noisy = noisy_pads(subject.item, &loaded.conditions, &loaded.settings);
+        Some((self.job(loaded, Some(&noisy), &near), row))
+    }
+
+    fn annotate(loaded: &Loaded, subject: &Subject<TimeFrame>, steps: &mut Vec<Step>) {
+        trace::annotate(&loaded.settings, &loaded.conditions, subject, steps);
+    }
+
     /// One job for each region of each frame that has digits.
     fn reconstruct<E>(
         &self,
@@ -155,12 +164,13 @@ impl FixedPointKernel for FixedPoint {
 /// Takes the digits and the output columns of each region.
 fn peaks_of_frame(regions: Vec<(Vec<Digit>, Columns)>) -> Vec<Peak> {
     let peaks_of_region = |(digits, columns): (Vec<Digit>, Columns)| {
-        let results = digits.iter().zip(&columns[0]).zip(&columns[1]);
-        let peaks = results.filter(|&((_, &charge), _)| charge > 0);
-        Vec::from_iter(peaks.map(|((digit, &charge), &kept)| Peak {
-            cell: digit.cell,
-            charge: charge as u16,
-            kept: kept == 1,
+        Vec::from_iter(digits.iter().enumerate().filter_map(|(row, digit)| {
+            let peaks::Output { charge, kept } = Record::read(&columns, row);
+            (charge > 0).then_some(Peak {
+                cell: digit.cell,
+                charge: charge.to_bits(),
+                kept,
+            })
         }))
     };
     let regions: Vec<_> = regions.into_par_iter().map(peaks_of_region).collect();

@@ -1,6 +1,7 @@
 //! Gain, peak finder and noise suppression: their tables and their graph.
 
-use pulsegate_hdl::{Builder, Column, Format, Value, Width};
+use fixed::types::{U12F4, U14F2};
+use pulsegate_hdl::{Builder, Format, Stored, Value, Width, record};
 
 use crate::design::Loader;
 use crate::tpc::{CutoffRule, GainCode, Settings};
@@ -14,45 +15,48 @@ const GAIN_BITS: i32 = f32::MANTISSA_DIGITS as i32;
 /// charge is below the exact share of another if it is no higher than this share of it.
 const SHARE: Format = Format::unsigned(23, 23);
 
+record! {
+    struct Input {
+        /// ADC counts above the pedestal; 0 for no digit
+        sample: U14F2 = SAMPLE,
+    }
+
+    pub struct Output {
+        /// A peak's charge after the gain, ADC counts; 0 for no peak
+        charge: U12F4 = CHARGE,
+        /// The peak survives noise suppression
+        kept: bool,
+    }
+
+    struct Shared {
+        /// A peak is above this: cf_qmax_cutoff, plus 15/16 under the integer rule
+        cutoff: U12F4 = CHARGE,
+        /// A dip is at least this deep: cf_noise_suppression_epsilon + 1/16, or 1024 if the share is 0
+        dip_depth: U12F4 = Format::unsigned(CHARGE.width.bits + 1, CHARGE.fraction),
+        /// 1 - cf_noise_suppression_epsilon_relative / 255, rounded to the step below
+        dip_share: i64 = SHARE,
+    }
+
+    struct Pad {
+        /// The float32 gain x 2^gain_shift, from 2 up to 4, or 0
+        gain: i64 = Format::unsigned(GAIN_BITS as u32, GAIN_BITS - 2),
+        /// See `gain`
+        gain_shift: u8 = Format::unsigned(5, 0),
+        /// The pad holds no peak
+        is_noisy: bool,
+    }
+}
+
 pub(super) struct Tables {
-    cutoff: Column,
-    dip_depth: Column,
-    dip_share: Column,
-    gain: Column,
-    gain_shift: Column,
-    is_noisy: Column,
+    shared: Stored<Shared>,
+    pad: Stored<Pad>,
 }
 
 impl Tables {
     pub fn declare(graph: &Builder) -> Self {
-        let (settings, pad) = (graph.settings("settings"), graph.cell_table("pad"));
         Self {
-            cutoff: graph.column(
-                settings,
-                "cutoff",
-                CHARGE,
-                "A peak is above this: cf_qmax_cutoff, plus 15/16 under the integer rule",
-            ),
-            dip_depth: graph.column(
-                settings,
-                "dip_depth",
-                Format::unsigned(CHARGE.width.bits + 1, CHARGE.fraction),
-                "A dip is at least this deep: cf_noise_suppression_epsilon + 1/16, or 1024 if the share is 0",
-            ),
-            dip_share: graph.column(
-                settings,
-                "dip_share",
-                SHARE,
-                "1 - cf_noise_suppression_epsilon_relative / 255, rounded to the step below",
-            ),
-            gain: graph.column(
-                pad,
-                "gain",
-                Format::unsigned(GAIN_BITS as u32, GAIN_BITS - 2),
-                "The float32 gain x 2^gain_shift, from 2 up to 4, or 0",
-            ),
-            gain_shift: graph.column(pad, "gain_shift", Format::unsigned(5, 0), "See `gain`"),
-            is_noisy: graph.column(pad, "is_noisy", Format::BIT, "The pad holds no peak"),
+            shared: graph.columns(graph.settings("settings"), Shared::fields()),
+            pad: graph.columns(graph.cell_table("pad"), Pad::fields()),
         }
     }
 
@@ -64,7 +68,7 @@ impl Tables {
         let share =
             (255 - i64::from(settings.cf_noise_suppression_epsilon_relative)) << SHARE.fraction;
         loader.set(
-            self.cutoff,
+            self.shared.cutoff,
             0,
             f64::from(settings.cf_qmax_cutoff) + fraction,
         );
@@ -72,8 +76,12 @@ impl Tables {
             0 => CHARGE.decode(CHARGE.width.max()),
             _ => settings.cf_noise_suppression_epsilon.into(),
         };
-        loader.set(self.dip_depth, 0, depth + CHARGE.decode(1));
-        loader.set(self.dip_share, 0, SHARE.decode((share - 1).max(0) / 255));
+        loader.set(self.shared.dip_depth, 0, depth + CHARGE.decode(1));
+        loader.set(
+            self.shared.dip_share,
+            0,
+            SHARE.decode((share - 1).max(0) / 255),
+        );
     }
 
     pub fn load_pad(&self, loader: &mut Loader, place: usize, gain: GainCode, is_noisy: bool) {
@@ -83,32 +91,28 @@ impl Tables {
         } else {
             1.0 - gain.log2().floor()
         };
-        loader.set(self.gain, place, gain * shift.exp2());
-        loader.set(self.gain_shift, place, shift);
-        loader.set(self.is_noisy, place, is_noisy);
+        loader.set(self.pad.gain, place, gain * shift.exp2());
+        loader.set(self.pad.gain_shift, place, shift);
+        loader.set(self.pad.is_noisy, place, is_noisy);
     }
 }
 
 pub(super) fn find_peaks(graph: &Builder, tables: &Tables) {
-    let sample = graph.input(
-        "sample",
-        SAMPLE,
-        "ADC counts above the pedestal; 0 for no digit",
-    );
+    let Input { sample } = graph.inputs(Input::fields());
     let charge = apply_gain(graph, tables, sample).named("charge");
 
     graph.window("peaks");
     // Of two equal neighbours the higher pad wins, and on one pad the later time.
     let beats_neighbours = [(0, 1), (1, -1), (1, 0), (1, 1)]
         .map(|(pads, bins)| charge.at(pads, bins).lt(charge) & charge.at(-pads, -bins).le(charge));
-    let may_peak = charge.gt(graph.get(tables.cutoff)) & !graph.get(tables.is_noisy);
+    let may_peak = charge.gt(graph.get(tables.shared.cutoff)) & !graph.get(tables.pad.is_noisy);
     let is_peak = (may_peak & graph.all(beats_neighbours)).named("is_peak");
 
     graph.window("noise_suppression");
-    let by_share = (charge * graph.get(tables.dip_share))
+    let by_share = (charge * graph.get(tables.shared.dip_share))
         .floor(CHARGE.fraction)
         .fit(CHARGE);
-    let by_depth = charge - graph.get(tables.dip_depth);
+    let by_depth = charge - graph.get(tables.shared.dip_depth);
     let highest_dip = by_share.min(by_depth.wrap(CHARGE)).named("highest_dip");
     let dips =
         |pads: i32, bins: i32| charge.at(pads, bins).le(highest_dip) & !by_depth.is_negative();
@@ -126,18 +130,8 @@ pub(super) fn find_peaks(graph: &Builder, tables: &Tables) {
             is_rival & !graph.any(between)
         });
     let kept = is_peak & !graph.any(suppressors);
-    graph.output(
-        "charge",
-        CHARGE,
-        "A peak's charge after the gain, ADC counts; 0 for no peak",
-        is_peak.select(charge, 0),
-    );
-    graph.output(
-        "kept",
-        Format::BIT,
-        "The peak survives noise suppression",
-        kept,
-    );
+    let charge = is_peak.select(charge, 0);
+    graph.outputs(Output::fields(), Output { charge, kept });
 }
 
 /// The charge of the peak among two pads, two and three bins to one `side`, if there is one. Peaks
@@ -152,7 +146,7 @@ fn peak_in_square<'g>(charge: Value<'g>, is_peak: Value<'g>, low: i32, side: i32
 
 /// O2 rounds the product to a float32 before it truncates it, which now and then carries it up a step.
 fn apply_gain<'g>(graph: &'g Builder, tables: &Tables, sample: Value<'g>) -> Value<'g> {
-    let product = sample * graph.get(tables.gain);
+    let product = sample * graph.get(tables.pad.gain);
     let Format { width, fraction } = product.format();
     let extra_bits = width.bits - GAIN_BITS as u32;
     let rounded_away = product
@@ -169,6 +163,6 @@ fn apply_gain<'g>(graph: &'g Builder, tables: &Tables, sample: Value<'g>) -> Val
         .times_power_of_two(-fraction);
     (product + half_unit)
         .floor(CHARGE.fraction)
-        .shift_right(graph.get(tables.gain_shift))
+        .shift_right(graph.get(tables.pad.gain_shift))
         .clip(CHARGE)
 }

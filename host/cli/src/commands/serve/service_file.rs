@@ -1,6 +1,5 @@
 //! The service file: the options of `serve` as TOML. The command line's own parser judges each value.
 
-use std::ffi::{OsStr, OsString};
 use std::fmt;
 use std::path::Path;
 
@@ -13,6 +12,7 @@ use serde::de::{self, Deserialize, DeserializeSeed, Deserializer, MapAccess, Vis
 use toml::Value;
 
 use super::Serve;
+use crate::args::{complaint, word};
 
 const VERSION: u32 = 1;
 
@@ -49,24 +49,6 @@ pub(super) fn merge(path: &Path, typed: &ArgMatches) -> Result<ArgMatches> {
     }
     let matches = command().try_get_matches_from(words);
     matches.map_err(|error| Error::refused(format!("{}: {}", path.display(), complaint(&error))))
-}
-
-/// An option with its value, as one word of a command line.
-fn word(option: &Arg, value: &OsStr) -> OsString {
-    match option.get_long() {
-        None => value.into(),
-        Some(name) if option.get_action().takes_values() => {
-            [format!("--{name}=").as_ref(), value].into_iter().collect()
-        }
-        Some(name) => format!("--{name}").into(),
-    }
-}
-
-/// Without the usage that follows it.
-fn complaint(error: &clap::Error) -> String {
-    let text = error.to_string();
-    let first = text.trim_start_matches("error: ").split("\n\n").next();
-    Vec::from_iter(first.unwrap_or_default().lines().map(str::trim)).join(" ")
 }
 
 /// Each option with its values. They are checked while they are parsed, so that an error has its line.

@@ -45,7 +45,7 @@ impl Executor for OnDevice {
             let mut settings = K::Settings::default();
             let mut events = K::synthetic(&mut settings, &recipe);
             let (loaded, _) = kernel
-                .load(&settings, events.conditions().clone())
+                .load(&settings, events.conditions().clone(), &Default::default())
                 .map_err(Error::refused)?;
             kernel.reconstruct(&loaded, &events.batch(recipe.count), |jobs| {
                 let answers = self.execute(jobs)?;

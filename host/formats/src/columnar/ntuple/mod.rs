@@ -4,7 +4,7 @@ mod envelopes;
 
 use super::{ColumnReader, Declared, ENDS_EARLY, Fault, Number, Slot};
 use crate::Result;
-use crate::arrays::Cell;
+use crate::cell::Cell;
 use crate::limits::LINE_BYTES;
 use crate::root::{Key, RootFile};
 use envelopes::{Cluster, Column, Field, Link};

@@ -20,7 +20,7 @@ impl Table {
             .map(|stored| Typed::Stored(stored.into()))
             .or(table.typed);
         if let Some(typed) = &table.typed {
-            table.header = Some(Header::new(typed.names().to_vec(), 1));
+            table.header = Some(Header::new(typed.names(), 1));
             table.separator = Separator::COMMA;
             return Ok(table);
         }

@@ -15,7 +15,7 @@ use super::lines::Lines;
 use super::number::whole;
 use super::{Header, excerpt};
 use crate::limits::TABLE_ROWS;
-use crate::{Error, Result, Source, arrays};
+use crate::{Error, Result, Source, cell};
 use typed::Typed;
 
 /// The header must be among this many lines that are not blank.
@@ -174,14 +174,14 @@ impl Table {
 
     /// `None` in a table of text.
     #[inline]
-    fn cell(&self, column: usize) -> Option<arrays::Cell<'_>> {
+    fn cell(&self, column: usize) -> Option<cell::Cell<'_>> {
         Some(self.typed.as_ref()?.cell(column, self.line as usize))
     }
 
     /// Empty beyond the row's end, and for an array's number.
     #[inline]
     pub fn text(&self, column: usize) -> &str {
-        if let Some(arrays::Cell::Text(text)) = self.cell(column) {
+        if let Some(cell::Cell::Text(text)) = self.cell(column) {
             return text;
         }
         let span = self.spans.get(column);

@@ -1,27 +1,33 @@
 //! Tables whose fields need no parsing.
 
-use std::sync::Arc;
+use arrow_array::RecordBatch;
 
-use crate::arrays::Cell;
+use crate::cell::Cell;
 use crate::columnar::StoredTable;
-use crate::{Arrays, Result};
+use crate::{Result, UNUSABLE};
 
 pub(super) enum Typed {
-    InMemory(Arc<Arrays>),
+    InMemory(RecordBatch),
     Stored(Box<StoredTable>),
 }
 
 impl Typed {
-    pub fn names(&self) -> &[String] {
+    pub fn names(&self) -> Vec<String> {
         match self {
-            Self::InMemory(arrays) => arrays.names(),
-            Self::Stored(table) => table.names(),
+            Self::InMemory(arrays) => Vec::from_iter(
+                arrays
+                    .schema_ref()
+                    .fields()
+                    .iter()
+                    .map(|field| field.name().clone()),
+            ),
+            Self::Stored(table) => table.names().into(),
         }
     }
 
     pub fn rows(&self) -> u64 {
         match self {
-            Self::InMemory(arrays) => arrays.rows() as u64,
+            Self::InMemory(arrays) => arrays.num_rows() as u64,
             Self::Stored(table) => table.rows(),
         }
     }
@@ -29,7 +35,7 @@ impl Typed {
     /// In its file, on average, and at least 1.
     pub fn row_bytes(&self) -> u64 {
         match self {
-            Self::InMemory(arrays) => 8 * arrays.names().len() as u64,
+            Self::InMemory(arrays) => 8 * arrays.num_columns() as u64,
             Self::Stored(table) => table.bytes().div_ceil(table.rows().max(1)),
         }
         .max(1)
@@ -38,7 +44,12 @@ impl Typed {
     /// Announces that a column is read. Gives what completes a sentence about why it cannot be.
     pub fn want(&self, column: usize) -> Option<&str> {
         match self {
-            Self::InMemory(arrays) => arrays.why_unusable(column),
+            Self::InMemory(arrays) => arrays
+                .schema_ref()
+                .field(column)
+                .metadata()
+                .get(UNUSABLE)
+                .map(String::as_str),
             Self::Stored(table) => table.want(column),
         }
     }
@@ -54,7 +65,7 @@ impl Typed {
     #[inline]
     pub fn cell(&self, column: usize, row: usize) -> Cell<'_> {
         match self {
-            Self::InMemory(arrays) => arrays.cell(column, row),
+            Self::InMemory(arrays) => Cell::of(arrays.column(column), row),
             Self::Stored(table) => table.cell(column),
         }
     }

@@ -3,7 +3,7 @@
 use std::str::FromStr;
 
 use super::Table;
-use crate::arrays::Cell;
+use crate::cell::Cell;
 use crate::limits::DIGI_WORDS;
 use crate::text::excerpt;
 use crate::text::fields::Separator;

@@ -4,11 +4,12 @@
 use std::array::from_fn;
 
 use super::layout::{SAMPLES, SOI};
-use super::linalg::{Column, Factors, Matrix, dot};
 use super::progress::Progress;
 use super::pulses::{Pulse, reach};
 use super::samples::Window;
+use super::{Column, Matrix};
 use crate::lanes::{F32, Mask, U32, carried, repeat};
+use crate::solve::{Factors, dot};
 
 const MAX_PICKS: u32 = 500;
 const GRADIENT_TOLERANCE: f32 = 1e-11;

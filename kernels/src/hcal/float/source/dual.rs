@@ -5,12 +5,13 @@
 use std::array::from_fn;
 
 use super::layout::SAMPLES;
-use super::linalg::{Column, Factors, Matrix, dot};
 use super::progress::Progress;
 use super::pulses::{Pulse, reach};
 use super::samples::Window;
 use super::tables::Shared;
+use super::{Column, Matrix};
 use crate::lanes::{F32, Mask, U32, carried, repeat};
+use crate::solve::{Factors, dot};
 
 /// In this form a pulse reaches only one sample before its own.
 const LEAD: usize = 1;

@@ -8,7 +8,6 @@ mod dual;
 #[allow(dead_code)]
 #[path = "../layout.rs"]
 mod layout;
-mod linalg;
 mod progress;
 mod pulses;
 mod samples;
@@ -24,6 +23,9 @@ use layout::{
 use progress::Progress;
 use samples::Window;
 use tables::Shared;
+
+type Column = crate::solve::Column<{ layout::SAMPLES }>;
+type Matrix = crate::solve::Matrix<{ layout::SAMPLES }>;
 
 pub fn functions() -> Functions {
     let mut functions = Functions::default().for_both("measure", measure);

@@ -1,7 +1,7 @@
 //! The outer iteration's state and CMSSW's rule for ending it, which both forms of the fit share.
 
+use super::Column;
 use super::layout::SAMPLES;
-use super::linalg::Column;
 use crate::lanes::{F32, Mask, U32, carried};
 
 const MAX_ITERATIONS: u32 = 49;

@@ -3,11 +3,11 @@
 use std::array::from_fn;
 use std::ops::Range;
 
+use super::Column;
 use super::layout::{
     DEAD_PIECE, PIECE_QUADS, PIECE_WORDS, PIECES_PER_STEP, SAMPLES, SOI, STEPS_PER_NS,
     WORDS_PER_SAMPLE,
 };
-use super::linalg::Column;
 use super::samples::Window;
 use super::tables::Shared;
 use crate::lanes::{F32, U32, gather};

@@ -3,8 +3,8 @@
 use std::array::from_fn;
 
 use super::layout::{BAD_CHANNEL, BELOW_THRESHOLD, CAPACITOR_SHIFT, PEAK_RISE, SAMPLES, SOI};
-use super::linalg::{Column, Matrix};
 use super::tables::{Calibration, Record, Shared};
+use super::{Column, Matrix};
 use crate::lanes::{F32, Mask, U32};
 
 /// All that the fit needs of a digi.

@@ -1,0 +1,73 @@
+//! Columns as a Parquet file, or as an Arrow IPC stream.
+
+use arrow_array::RecordBatch;
+use arrow_ipc::writer::StreamWriter;
+use parquet::arrow::arrow_writer::{ArrowWriter, ArrowWriterOptions};
+use parquet::basic::Compression;
+use parquet::file::metadata::KeyValue;
+use parquet::file::properties::WriterProperties;
+
+use super::{ColumnFile, Columns, Field, Layout};
+use crate::{Error, Output, Result};
+
+struct Parquet {
+    name: String,
+    /// Encodes into memory, which is emptied after each row group.
+    encoder: ArrowWriter<Vec<u8>>,
+    output: Output,
+}
+
+pub(super) fn parquet(
+    output: Output,
+    name: String,
+    fields: &[Field],
+    layout: Layout,
+) -> Result<Box<dyn ColumnFile>> {
+    let pair = |(key, value): (&str, String)| KeyValue::new(key.to_owned(), value);
+    let properties = WriterProperties::builder()
+        .set_compression(Compression::SNAPPY)
+        .set_key_value_metadata(Some(layout.metadata().into_iter().map(pair).collect()));
+    // Without Arrow's own schema, readers see text and lists of the usual kinds.
+    let options = ArrowWriterOptions::new()
+        .with_properties(properties.build())
+        .with_skip_arrow_metadata(true)
+        .with_schema_root("pulsegate".into());
+    let encoder = ArrowWriter::try_new_with_options(
+        Vec::new(),
+        Columns::new(fields).take().schema(),
+        options,
+    );
+    let encoder = encoder.map_err(|error| Error::stopped(format!("{name}: {error}")))?;
+    Ok(Box::new(Parquet {
+        name,
+        encoder,
+        output,
+    }))
+}
+
+impl ColumnFile for Parquet {
+    fn write(&mut self, group: RecordBatch) -> Result<()> {
+        let encoded = self
+            .encoder
+            .write(&group)
+            .and_then(|()| self.encoder.flush());
+        encoded.map_err(|error| Error::stopped(format!("{}: {error}", self.name)))?;
+        self.output.write(&std::mem::take(self.encoder.inner_mut()))
+    }
+
+    fn finish(mut self: Box<Self>) -> Result<()> {
+        let rest = self.encoder.into_inner();
+        self.output
+            .write(&rest.map_err(|error| Error::stopped(format!("{}: {error}", self.name)))?)?;
+        self.output.finish()
+    }
+}
+
+pub(super) fn stream(rows: &RecordBatch) -> Result<Vec<u8>> {
+    let mut writer =
+        StreamWriter::try_new(Vec::new(), rows.schema_ref()).map_err(Error::stopped)?;
+    writer
+        .write(rows)
+        .and_then(|()| writer.into_inner())
+        .map_err(Error::stopped)
+}
