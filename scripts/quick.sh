@@ -4,7 +4,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-need_more=(daq:: device:: example:: faults:: hardware:: opencl:: real:: vectors::)
+need_more=(card:: daq:: device:: example:: faults:: hardware:: opencl:: real:: vectors::)
 cargo fmt --check
 cargo test --locked --workspace --exclude pulsegate-python --lib --test end_to_end --no-fail-fast -- \
     --quiet "${need_more[@]/#/--skip=}" "$@"

@@ -10,6 +10,7 @@ for pair in verilator:verilator iverilog:iverilog g++:g++ make:make yosys:yosys 
 done
 python3 -c 'import ensurepip' 2>/dev/null || missing+=(python3-venv python3-dev)
 [[ -e /etc/OpenCL/vendors/pocl.icd ]] || missing+=(pocl-opencl-icd ocl-icd-libopencl1)
+compgen -G "/usr/lib/*/libxilinxopencl.so.2" >/dev/null || missing+=(libxrt1)
 if ((${#missing[@]})); then
     if ! command -v apt-get >/dev/null; then
         echo "Install these with your package manager, then run this again: ${missing[*]}" >&2

@@ -280,3 +280,23 @@ fn the_demo_passes_with_nothing_but_itself() {
             .exists()
     );
 }
+
+#[test]
+fn ecals_tables_in_ultraram_give_what_fixed_gives_with_either_number_of_banks() {
+    let sample = Sample::new("ecal", "--count 210 --channels 30");
+    crate::intervals::write_later_table(&sample);
+    sample.write("conditions/intervals.toml", crate::intervals::LISTING);
+    for (banks, uram, simulator) in [(2, "302 URAM", "builtin"), (1, "226 URAM", "icarus")] {
+        sample.write("whole.toml", format!("capacity = 75848\nbanks = {banks}"));
+        let run = |backend: &str| {
+            let options = format!("digis.csv --design whole.toml --backend {backend}");
+            sample.command("run", &options).exits(3).stdout
+        };
+        assert!(run(&format!("rtl --simulator {simulator}")) == run("fixed"));
+        let summary = sample
+            .bare("generate ecal --design whole.toml -o ip")
+            .exits(0)
+            .stdout;
+        assert!(summary.contains(uram), "{summary}");
+    }
+}

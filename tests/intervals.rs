@@ -3,7 +3,7 @@
 use crate::BACKENDS;
 use crate::support::{KERNELS, Sample, Table};
 
-const LISTING: &str = r#"version = 1
+pub const LISTING: &str = r#"version = 1
 
 [[interval]]
 first_run = 1
@@ -19,7 +19,7 @@ last_lumi = 2
 "#;
 
 /// Writes a table with other gains into `conditions/later`, and gives its name.
-fn write_later_table(sample: &Sample) -> &'static str {
+pub fn write_later_table(sample: &Sample) -> &'static str {
     let (name, column) = match sample.kernel {
         "hcal" => ("RespCorrs.txt", ""),
         "ecal" => ("crystals.csv", "intercalib"),

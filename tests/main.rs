@@ -1,5 +1,6 @@
 //! End-to-end tests of the `pulsegate` command.
 
+mod card;
 mod conditions;
 mod containers;
 mod crosscheck;

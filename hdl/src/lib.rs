@@ -17,6 +17,7 @@
 //! ```
 
 pub mod opencl;
+pub mod rtl;
 
 mod c;
 mod design;
@@ -35,7 +36,8 @@ mod table;
 mod template;
 
 pub use design::{
-    Block, Design, Flag, Layout, Loop, Node, NodeId, Offset, Port, Source, Stage, StageKind,
+    Block, Cut, Design, Flag, Half, Layout, Loop, Node, NodeId, Offset, Port, Source, Stage,
+    StageKind,
 };
 pub use error::Error;
 pub use format::{Format, Width};

@@ -27,6 +27,8 @@ pub struct Table {
     pub name: String,
     pub kind: TableKind,
     pub rows: usize,
+    /// With one, a write takes effect at once. Settings always wait for a swap.
+    pub banks: usize,
     pub words: Vec<Word>,
 }
 
@@ -152,6 +154,15 @@ impl Contents {
         self.tables[LINE_BEATS].words[0] = vec![starts.len() as i64 - 1];
         self.tables[ROW_STARTS].words[0] = starts;
         Ok(first_cells)
+    }
+
+    pub(crate) fn only(&self, tables: &[usize]) -> Self {
+        Self {
+            tables: tables
+                .iter()
+                .map(|&table| self.tables[table].clone())
+                .collect(),
+        }
     }
 
     pub(crate) fn has_shape_of(&self, design: &Design) -> bool {

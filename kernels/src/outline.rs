@@ -1,5 +1,6 @@
 //! What is known of a kernel without its types.
 
+use crate::design::{DesignParameters, FixedPointKernel};
 use crate::{Check, ColumnValue, Discards, Extras, Kernel, Properties};
 
 /// The constants of a [`Kernel`].
@@ -17,6 +18,7 @@ pub struct Outline {
     pub checks: &'static [Check],
     pub discards: Option<Discards>,
     pub has_clusters: bool,
+    pub runs_on_cards: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -45,6 +47,7 @@ impl Outline {
             thresholds: K::THRESHOLDS,
             checks: K::CHECKS,
             discards: K::DISCARDS,
+            runs_on_cards: <K::FixedPoint as FixedPointKernel>::Parameters::for_card().is_some(),
             has_clusters: !K::CLUSTER_COLUMNS.is_empty(),
         }
     }

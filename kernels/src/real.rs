@@ -31,6 +31,11 @@ impl Real {
     }
 
     #[inline]
+    pub fn to_f32(self) -> f32 {
+        self.as_f32().unwrap_or_else(|| self.to_f64() as f32)
+    }
+
+    #[inline]
     pub fn to_f64(self) -> f64 {
         self.as_f32().map_or(f64::from_bits(self.0), f64::from)
     }

@@ -13,4 +13,6 @@ mod tool;
 pub use model::Model;
 pub use probe::{Moment, Probe};
 pub use profile::{Profile, SignalRange};
-pub use rtl::{Bench, Cycles, RtlError, Simulator, Vectors, stop_simulations_on, waveform};
+pub use rtl::{
+    Bench, CardBench, Cycles, RtlError, Simulator, Vectors, stop_simulations_on, waveform,
+};

@@ -2,7 +2,8 @@
 
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
 
 use crate::RtlError;
 
@@ -27,15 +28,48 @@ impl Tool {
         if output.status.success() {
             return Ok(String::from_utf8_lossy(&output.stdout).into());
         }
-        let errors = String::from_utf8_lossy(&output.stderr);
-        Err(RtlError::Tool {
-            tool: self.name,
-            log: errors
+        Err(self.failed(&output.stderr))
+    }
+
+    /// Like [`Self::run`], and says whether it ended in time. If not, it is killed.
+    pub fn run_within(
+        self,
+        limit: Duration,
+        arguments: impl FnOnce(&mut Command) -> &mut Command,
+    ) -> Result<bool, RtlError> {
+        let scratch = scratch_folder();
+        let log = tempfile::NamedTempFile::new_in(&scratch).map_err(at(&scratch))?;
+        let mut command = Command::new(self.name);
+        command
+            .env("TMPDIR", &scratch)
+            .stdout(Stdio::null())
+            .stderr(log.reopen().map_err(at(log.path()))?);
+        let mut child = arguments(&mut command)
+            .spawn()
+            .map_err(|error| self.not_started(error))?;
+        let start = Instant::now();
+        while start.elapsed() < limit {
+            match child.try_wait().map_err(|error| self.not_started(error))? {
+                Some(status) if status.success() => return Ok(true),
+                Some(_) => return Err(self.failed(&std::fs::read(log.path()).unwrap_or_default())),
+                None => std::thread::sleep(Duration::from_millis(100)),
+            }
+        }
+        _ = child.kill().and_then(|()| child.wait());
+        Ok(false)
+    }
+
+    fn failed(self, errors: &[u8]) -> RtlError {
+        let log = Vec::from_iter(
+            String::from_utf8_lossy(errors)
                 .lines()
                 .take(LOG_LINES)
-                .collect::<Vec<_>>()
-                .join("\n"),
-        })
+                .map(str::to_owned),
+        );
+        RtlError::Tool {
+            tool: self.name,
+            log: log.join("\n"),
+        }
     }
 
     pub fn not_started(self, error: io::Error) -> RtlError {

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::cms::sample;
 use super::digis;
-use super::write::{self, Event, Packing, TIME, fragment, with_crc16};
+use super::write::{self, Event, Packing, TIME, as_simulated, fragment, with_crc16};
 use crate::support::Table;
 
 fn trigger(fed: u16, words: &[(usize, u64)]) -> Vec<u8> {
@@ -79,24 +79,6 @@ fn a_test_stands_fed_is_read_but_not_one_that_cms_has_given_away() {
         let (table, _) = sample.unpacked(write::frd(&events[..1]), "", 0);
         assert_eq!(table.rows.len() == whole, is_read, "{fed}");
     }
-}
-
-/// As CMSSW's packers leave a fragment.
-fn as_simulated(kernel: &str, mut bytes: Vec<u8>) -> Vec<u8> {
-    if kernel == "hcal" {
-        let (cards, mut end) = (usize::from(bytes[14] >> 4), 0);
-        for card in 0..cards {
-            end += 8 * usize::from(u16::from_le_bytes([
-                bytes[20 + 8 * card],
-                bytes[21 + 8 * card],
-            ]));
-            bytes[16 + 8 * cards + end - 4..][..4].fill(0);
-        }
-        return fragment(write::fed(&bytes) as u16, &bytes[8..bytes.len() - 24]);
-    }
-    let at = bytes.len() - 6;
-    bytes[at..at + 2].fill(0);
-    bytes
 }
 
 #[test]

@@ -475,3 +475,21 @@ pub fn time_frame(counter: u32, first_orbit: u32, pages: &[Vec<u8>]) -> Vec<u8> 
     ]
     .concat()
 }
+
+/// As CMSSW's packers leave a fragment.
+pub fn as_simulated(kernel: &str, mut bytes: Vec<u8>) -> Vec<u8> {
+    if kernel == "hcal" {
+        let (cards, mut end) = (usize::from(bytes[14] >> 4), 0);
+        for card in 0..cards {
+            end += 8 * usize::from(u16::from_le_bytes([
+                bytes[20 + 8 * card],
+                bytes[21 + 8 * card],
+            ]));
+            bytes[16 + 8 * cards + end - 4..][..4].fill(0);
+        }
+        return fragment(fed(&bytes) as u16, &bytes[8..bytes.len() - 24]);
+    }
+    let at = bytes.len() - 6;
+    bytes[at..at + 2].fill(0);
+    bytes
+}

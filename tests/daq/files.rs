@@ -231,3 +231,31 @@ fn a_service_goes_on_from_the_first_releases_state() {
         sample.text("service/first.csv")
     );
 }
+
+#[test]
+fn damage_that_a_card_finds_is_counted_like_the_hosts() {
+    let sample = ten_events();
+    let mut events = crate::containers::write::events(&sample.bytes("events.raw"));
+    events[3].fragments[0][100] ^= 1;
+    sample.write(
+        "spoiled.raw",
+        spoiled(&crate::containers::write::frd(&events)),
+    );
+    sample.write("card.toml", crate::card::SMALL_CARD);
+    let [ours, theirs] = ["rtl", "fixed"].map(|backend| {
+        let service = sample.serve(&format!(
+            "{WATCH} --backend {backend} --card card.toml --recheck 1 --summary service.json"
+        ));
+        sample.deliver("a.raw", sample.bytes("spoiled.raw"));
+        let hits = sample.collect("a.csv");
+        service.stop();
+        for folder in ["incoming", "results"] {
+            fs::remove_dir_all(sample.path(folder)).unwrap();
+        }
+        let mut account = sample.json("service.json");
+        account["backend"].take();
+        (String::from_utf8(hits).unwrap(), account)
+    });
+    assert_eq!(ours, theirs);
+    assert_eq!(ours.1["events_damaged"]["card_checksum"], 2);
+}

@@ -30,6 +30,7 @@ pub(super) fn hash(design: &Design) -> u64 {
             let kind = match table.kind {
                 TableKind::Settings => "settings",
                 TableKind::PerCell => "per cell",
+                _ if table.banks == 1 => "indexed once",
                 TableKind::Indexed | TableKind::Constant => "indexed",
             };
             (out.text(kind).number(region.base as i64).size(table.rows))

@@ -2,7 +2,10 @@
 
 pub(crate) mod address_map;
 mod analysis;
+mod cut;
 mod hash;
+
+pub use cut::{Cut, Half};
 
 use std::panic::Location;
 use std::sync::OnceLock;

@@ -52,7 +52,7 @@ fn roots(design: &mut Design) -> Vec<&mut NodeId> {
     roots
 }
 
-fn remove_unused(design: &mut Design) {
+pub(crate) fn remove_unused(design: &mut Design) {
     let mut used = vec![false; design.nodes.len()];
     for root in roots(design) {
         used[root.index()] = true;

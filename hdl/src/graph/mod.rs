@@ -11,6 +11,7 @@ use std::collections::BTreeMap;
 use std::panic::Location;
 
 use arena::Arena;
+pub(crate) use finish::remove_unused;
 pub use stages::{Finished, Iteration, Pass};
 pub use value::{Operand, Value};
 

@@ -13,6 +13,11 @@ impl Builder {
         self.add_table(name, TableKind::Indexed, rows)
     }
 
+    /// Leaves out a table's spare bank, so that it may be written only while the pipeline is empty.
+    pub fn keep_one_bank(&self, table: TableId) {
+        self.arena.borrow_mut().design.tables[table.0].banks = 1;
+    }
+
     /// A table of one row, which the host loads.
     #[track_caller]
     pub fn settings(&self, name: &str) -> TableId {
@@ -142,6 +147,7 @@ impl Builder {
             name: name.into(),
             kind,
             rows,
+            banks: 2,
             words: Vec::new(),
         });
         TableId(tables.len() - 1)

@@ -278,6 +278,10 @@ impl<'g> Value<'g> {
         self.builder.arena.borrow().readiness[self.node.index()]
     }
 
+    pub(crate) fn is_product(self) -> bool {
+        self.builder.arena.borrow().design.node(self.node).source == Source::Apply(Op::Multiply)
+    }
+
     /// `x` if this value was made as `-x`.
     pub(crate) fn negated_from(self) -> Option<Self> {
         let arena = self.builder.arena.borrow();

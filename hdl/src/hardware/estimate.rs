@@ -4,7 +4,7 @@ use super::Resources;
 use super::demand::demanded_bits;
 use super::lower::Datapath;
 use super::netlist::{Driver, NetId, Netlist, RamStyle};
-use super::parts::{source, users};
+use super::parts::{in_dsps, source, users};
 use crate::Op;
 
 /// A block memory's shapes, as rows and bits.
@@ -36,6 +36,7 @@ pub(super) fn estimate(datapath: &Datapath) -> Resources {
         users: users(netlist, &demand),
         demand,
     };
+    let is_in_dsp = in_dsps(netlist, &estimator.users);
     let (mut total, mut luts) = (Resources::default(), 0.0);
     for (id, net) in netlist
         .nets
@@ -46,6 +47,7 @@ pub(super) fn estimate(datapath: &Datapath) -> Resources {
         let (id, bits) = (NetId(id), u64::from(estimator.demand[id].count_ones()));
         match &net.driver {
             Driver::Logic(Op::Multiply, _) => total.dsp += 1,
+            _ if is_in_dsp[id.0] => {}
             Driver::Logic(op, operands) if !netlist.is_wiring(id) => {
                 luts += estimator.logic(id, *op, operands)
             }
@@ -55,11 +57,18 @@ pub(super) fn estimate(datapath: &Datapath) -> Resources {
                 run @ 0..2 => total.ff += bits * (run + 1),
                 _ => total.lut_ram += bits,
             },
-            Driver::Read { memory, .. } => {
+            Driver::Read {
+                memory, address, ..
+            } => {
                 let memory = &netlist.memories[memory.0];
                 match memory.write {
                     None if !memory.is_block_rom() => {
                         luts += (bits * memory.rows.div_ceil(64) as u64) as f64
+                    }
+                    // Its two reads are the two ports of the same UltraRAMs.
+                    Some(write) if memory.style == RamStyle::Ultra => {
+                        total.uram +=
+                            u64::from(write.address == *address) * memory.rows.div_ceil(4096) as u64
                     }
                     write => {
                         total += storage(

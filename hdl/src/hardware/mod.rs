@@ -6,16 +6,16 @@ mod depth;
 mod estimate;
 mod family;
 mod lower;
-mod modules;
-mod netlist;
-mod package;
+pub(crate) mod modules;
+pub(crate) mod netlist;
+pub(crate) mod package;
 mod parts;
 mod pins;
 mod pipeline;
 mod printer;
 mod resources;
 mod shell;
-mod stepper;
+pub(crate) mod stepper;
 
 use std::sync::Arc;
 
@@ -23,6 +23,7 @@ pub use beat::BeatLayout;
 pub use family::Family;
 use lower::Datapath;
 use modules::Library;
+use netlist::{InputPin, OutputPin};
 pub use parts::{Part, Parts, Shape};
 pub use pins::{InputPins, OutputPins};
 use pipeline::{CYCLE, Flow};
@@ -89,6 +90,7 @@ impl Hardware {
         }
         let datapath = Arc::new(Datapath::new(
             &design,
+            family,
             Flow::new(cycle, family.wide_operand()),
         ));
         if cycle <= CYCLE {
@@ -162,6 +164,72 @@ impl Hardware {
         let signals = signals.iter().map(String::as_str);
         names::check_free(top, "a signal of the top module", signals)?;
         Ok(library.files)
+    }
+
+    /// The datapath's own ports, each with its width.
+    pub(crate) fn input_pins(&self) -> [(InputPin, u32); 9] {
+        use InputPin::*;
+        let (data, address) = (self.input().bits(), self.address_bits());
+        [
+            (Valid, 1),
+            (Data, data),
+            (Last, 1),
+            (Drained, 1),
+            (Write, 1),
+            (WriteAddress, address),
+            (WriteData, 32),
+            (WriteIsWhole, 1),
+            (ReadAddress, address),
+        ]
+    }
+
+    pub(crate) fn output_pins(&self) -> [(OutputPin, u32); 11] {
+        use OutputPin::*;
+        let (data, slot) = (self.output().bits(), self.slots().ilog2());
+        [
+            (Ready, 1),
+            (Close, 1),
+            (Valid, 1),
+            (Slot, slot),
+            (Lap, 1),
+            (Data, data),
+            (Last, 1),
+            (Written, 1),
+            (WriteFailed, 1),
+            (ReadData, 32),
+            (ReadFailed, 1),
+        ]
+    }
+
+    /// Adds the datapath's modules, and gives the name of the outermost.
+    pub(crate) fn write_datapath(&self, library: &mut Library) -> String {
+        let body = printer::print(&self.datapath.netlist, self.output().bits(), library);
+        let inputs = [("clock", 1), ("reset", 1)]
+            .into_iter()
+            .chain(self.input_pins().map(|(pin, bits)| (pin.name(), bits)));
+        let outputs = self
+            .output_pins()
+            .map(|(pin, bits)| ("output wire", (pin.name(), bits)));
+        let port = |(kind, (name, bits)): (_, (&str, _))| modules::Port {
+            kind,
+            bits,
+            name: name.into(),
+            comment: String::new(),
+        };
+        library.add(modules::Module {
+            name: "datapath".into(),
+            header: "The tables and the pipelines. It never stalls.".into(),
+            ports: inputs
+                .map(|pin| ("input  wire", pin))
+                .chain(outputs)
+                .map(port)
+                .collect(),
+            body,
+        })
+    }
+
+    pub(crate) fn stepper(&self) -> stepper::Stepper {
+        stepper::Stepper::new(&self.datapath.netlist)
     }
 
     /// What Yosys would count on UltraScale+, by rules of thumb.

@@ -8,7 +8,7 @@ use crate::template::{indent, lines};
 /// Of a module's body, before it is indented.
 const COLUMNS: usize = 116;
 
-pub(super) struct Port {
+pub(crate) struct Port {
     /// Such as `input  wire`.
     pub kind: &'static str,
     pub bits: u32,
@@ -16,7 +16,7 @@ pub(super) struct Port {
     pub comment: String,
 }
 
-pub(super) struct Module {
+pub(crate) struct Module {
     /// What follows the top module's name in its own. The top module has none.
     pub name: String,
     /// The comment above it.
@@ -26,11 +26,13 @@ pub(super) struct Module {
 }
 
 #[derive(Default)]
-pub(super) struct Library {
+pub(crate) struct Library {
     top: String,
     banner: String,
     /// Each module's name, by its ports and body.
     known: HashMap<String, String>,
+    /// What [`Self::once`] has given, by its kind.
+    kinds: HashMap<String, String>,
     pub files: Vec<SourceFile>,
 }
 
@@ -41,6 +43,18 @@ impl Library {
             banner,
             ..Self::default()
         }
+    }
+
+    /// The name that `write` gave the first time. The names of the modules that it adds start with `kind`.
+    pub fn once(&mut self, kind: &str, write: impl FnOnce(&mut Self) -> String) -> String {
+        if !self.kinds.contains_key(kind) {
+            let top = self.top.clone();
+            self.top = format!("{top}_{kind}");
+            let name = write(self);
+            self.kinds.insert(kind.into(), name);
+            self.top = top;
+        }
+        self.kinds[kind].clone()
     }
 
     /// Gives the name under which to instantiate it.
@@ -111,12 +125,12 @@ fn range(bits: u32) -> String {
 }
 
 /// Without its semicolon.
-pub(super) fn declaration(kind: &str, bits: u32, name: &str) -> String {
+pub(crate) fn declaration(kind: &str, bits: u32, name: &str) -> String {
     format!("{kind:4} {}{name}", range(bits))
 }
 
 /// Adds a declaration. It joins the last line if that declares the same.
-pub(super) fn declare(lines: &mut Vec<String>, kind: &str, bits: u32, name: &str) {
+pub(crate) fn declare(lines: &mut Vec<String>, kind: &str, bits: u32, name: &str) {
     let start = declaration(kind, bits, "");
     let is_alike =
         |line: &&mut String| (line.strip_prefix(&start)).is_some_and(|names| !names.contains('['));
@@ -127,7 +141,7 @@ pub(super) fn declare(lines: &mut Vec<String>, kind: &str, bits: u32, name: &str
 }
 
 /// `connections` are each port's name, and what is on it. Many of them share their lines.
-pub(super) fn instance(module: &str, name: &str, connections: &[(String, String)]) -> String {
+pub(crate) fn instance(module: &str, name: &str, connections: &[(String, String)]) -> String {
     const MOST_ON_LINES_OF_THEIR_OWN: usize = 40;
     let mut rows: Vec<String> = Vec::new();
     for (port, net) in connections {
@@ -145,7 +159,7 @@ pub(super) fn instance(module: &str, name: &str, connections: &[(String, String)
 }
 
 /// Breaks a long line of code after an operator or a comma, inside as few brackets as it can.
-pub(super) fn wrapped(line: &str) -> String {
+pub(crate) fn wrapped(line: &str) -> String {
     let (mut depth, mut breaks) = (0, Vec::new());
     for (at, pair) in line.as_bytes().windows(2).enumerate() {
         depth += i32::from(b"({".contains(&pair[0])) - i32::from(b")}".contains(&pair[0]));
@@ -169,7 +183,7 @@ pub(super) fn wrapped(line: &str) -> String {
 }
 
 /// The line of a header that names the Rust file behind a module, from its crate's folder on.
-pub(super) fn source_line(file: &str) -> String {
+pub(crate) fn source_line(file: &str) -> String {
     let in_crate = file.rfind("/src/").unwrap_or(0);
     let start = file[..in_crate].rfind('/').map_or(0, |slash| slash + 1);
     format!("Source: {}", &file[start..])

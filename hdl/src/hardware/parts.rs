@@ -3,7 +3,7 @@
 //!
 //! A part is a net with everything that only it uses, or a memory with its ports.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::demand::{demanded_bits, mask_of};
 use super::modules::Library;
@@ -31,6 +31,8 @@ pub struct Part {
     pub block: Option<usize>,
     /// The earlier parts that feed it within the same clock cycle.
     pub after: Vec<usize>,
+    /// It is a multiplier with the registers and the adder that a DSP slice has.
+    pub is_dsp: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -44,6 +46,7 @@ struct Cutter<'a> {
     netlist: &'a Netlist,
     demand: Vec<u64>,
     is_root: Vec<bool>,
+    is_in_dsp: Vec<bool>,
 }
 
 /// One part while it is copied.
@@ -89,22 +92,44 @@ pub(super) fn users(netlist: &Netlist, demand: &[u64]) -> Vec<Vec<Option<NetId>>
     users
 }
 
+/// For each net, whether a DSP slice holds it. A slice has two registers for each factor.
+pub(super) fn in_dsps(netlist: &Netlist, users: &[Vec<Option<NetId>>]) -> Vec<bool> {
+    let mut is_in_dsp = vec![false; netlist.nets.len()];
+    netlist
+        .dsps
+        .iter()
+        .flatten()
+        .for_each(|net| is_in_dsp[net.0] = true);
+    for factor in netlist.dsps.iter().flat_map(|nets| &nets[..2]) {
+        let before = source(netlist, netlist.nets[factor.0].driver.inputs()[0]);
+        let is_plain = matches!(
+            netlist.nets[before.0].driver,
+            Driver::Register { reset: None, .. }
+        );
+        is_in_dsp[before.0] |= is_plain && users[before.0].len() == 1;
+    }
+    is_in_dsp
+}
+
 impl Parts {
     pub(super) fn new(netlist: &Netlist) -> Self {
         let demand = demanded_bits(netlist);
         let users = users(netlist, &demand);
         let is_register =
             |net: NetId| matches!(netlist.nets[net.0].driver, Driver::Register { .. });
+        let is_in_dsp = in_dsps(netlist, &users);
+        let results = HashSet::<NetId>::from_iter(
+            netlist.dsps.iter().filter_map(|nets| nets.last().copied()),
+        );
         let is_root = |id: NetId| match users[id.0][..] {
-            // Registers in a row may become a shift register, and those round a product part of a DSP.
+            _ if is_in_dsp[id.0] => results.contains(&id),
+            [Some(user)] if is_in_dsp[user.0] => true,
+            // Registers in a row may become a shift register.
             [Some(user)] if is_register(id) => {
-                let is_product =
-                    matches!(netlist.nets[user.0].driver, Driver::Logic(Op::Multiply, _));
-                let follows_logic = matches!(
-                    netlist.nets[source(netlist, netlist.nets[id.0].driver.inputs()[0]).0].driver,
-                    Driver::Logic(..)
-                );
-                !(user > id && !follows_logic && (is_product || is_register(user)))
+                let before = source(netlist, netlist.nets[id.0].driver.inputs()[0]);
+                !(user > id
+                    && is_register(user)
+                    && !matches!(netlist.nets[before.0].driver, Driver::Logic(..)))
             }
             [Some(user)] => matches!(netlist.nets[user.0].driver, Driver::Read { .. }),
             _ => true,
@@ -114,6 +139,7 @@ impl Parts {
             netlist,
             demand,
             is_root,
+            is_in_dsp,
         }
         .cut()
     }
@@ -161,6 +187,7 @@ impl Cutter<'_> {
             });
             parts.parts.push(Part {
                 shape,
+                is_dsp: self.is_in_dsp[nets[0].0],
                 stage: self.netlist.block_of(nets[0]).stage,
                 block: self.netlist.block_of(nets[0]).label,
                 after: leaves

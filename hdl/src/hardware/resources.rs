@@ -17,6 +17,9 @@ pub struct Resources {
     pub dsp: u64,
     /// Block memories of the smallest size: 18 kbit, and 10 kbit on Intel.
     pub bram: u64,
+    /// AMD's UltraRAMs, of 4,096 rows of 72 bits.
+    #[serde(default)]
+    pub uram: u64,
 }
 
 impl AddAssign for Resources {
@@ -26,6 +29,7 @@ impl AddAssign for Resources {
         self.ff += other.ff;
         self.dsp += other.dsp;
         self.bram += other.bram;
+        self.uram += other.uram;
     }
 }
 
@@ -37,11 +41,16 @@ impl fmt::Display for Resources {
             ff,
             dsp,
             bram,
+            uram,
         } = self;
         write!(
             out,
             "{lut} LUT, {lut_ram} LUT RAM, {ff} FF, {dsp} DSP, {bram} RAM blocks"
-        )
+        )?;
+        if *uram > 0 {
+            write!(out, ", {uram} URAM")?;
+        }
+        Ok(())
     }
 }
 

@@ -5,4 +5,5 @@ mod reduce;
 mod rounding;
 mod scaled;
 
+pub(crate) use reduce::ACCUMULATOR_BITS;
 pub use scaled::Scaled;

@@ -5,6 +5,9 @@ use crate::{Builder, Format, Op, Value};
 /// The bits below its result that a rounded sum keeps of each term.
 const GUARD_BITS: i32 = 3;
 
+/// Of a DSP slice's adder.
+pub(crate) const ACCUMULATOR_BITS: u32 = 48;
+
 impl Builder {
     /// The exact sum. A term written as `-x` is subtracted, not negated.
     #[track_caller]
@@ -24,8 +27,9 @@ impl Builder {
         }
     }
 
-    /// The sum, rounded to `fraction` bits. Each term first loses all but a few of the bits below
-    /// those, which keeps the adders short. One early constant centres that bias and rounds.
+    /// The sum, rounded to `fraction` bits. A sum of products that fits a DSP slice's adder is exact
+    /// until then. In any other, each term first loses all but a few of the bits below those, which
+    /// keeps the adders short, and one early constant centres that bias.
     #[track_caller]
     pub fn sum_to<'g>(
         &'g self,
@@ -34,6 +38,9 @@ impl Builder {
     ) -> Value<'g> {
         let terms = terms.into_iter().filter(|term| term.constant() != Some(0));
         let mut terms: Vec<_> = terms.collect();
+        if let Some(total) = self.chain(fraction, &terms) {
+            return total.floor(fraction);
+        }
         let (kept, half) = (fraction + GUARD_BITS, 1 << (GUARD_BITS - 1));
         let mut lost_halves = 0;
         let is_rounded = terms.iter().any(|term| term.fraction > fraction);
@@ -49,6 +56,39 @@ impl Builder {
             terms.push(self.integer(offset).times_power_of_two(-kept));
         }
         self.sum(terms).floor(fraction)
+    }
+
+    /// Adds one product after another to the other terms and half a step, as a row of DSP slices does.
+    #[track_caller]
+    fn chain<'g>(&'g self, fraction: i32, terms: &[Value<'g>]) -> Option<Value<'g>> {
+        let signed = terms
+            .iter()
+            .map(|&term| term.negated_from().map_or((term, false), |x| (x, true)));
+        let mut products = Vec::from_iter(signed.filter(|(term, _)| term.is_product()));
+        let finest = terms.iter().map(|term| term.fraction).max()?;
+        let size = |term: &Value| {
+            2f64.powi(finest - term.fraction) * term.range().max.max(-term.range().min) as f64
+        };
+        let fits = terms.iter().map(size).sum::<f64>() + 2f64.powi(finest - fraction)
+            < 2f64.powi(ACCUMULATOR_BITS as i32 - 1);
+        if !fits
+            || finest <= fraction
+            || products
+                .iter()
+                .all(|(product, _)| product.fraction < finest)
+        {
+            return None;
+        }
+        products.sort_by_key(|(product, _)| (product.fraction, product.readiness()));
+        let others = terms
+            .iter()
+            .copied()
+            .filter(|term| !term.negated_from().unwrap_or(*term).is_product());
+        let start = self.sum(others.chain([self.integer(1).times_power_of_two(-fraction - 1)]));
+        Some(products.into_iter().fold(
+            start,
+            |sum, (product, minus)| if minus { sum - product } else { sum + product },
+        ))
     }
 
     /// [`Builder::sum_to`], then [`Value::expect`].

@@ -80,6 +80,16 @@ impl<'g> Value<'g> {
         self.normalise_in_steps(fraction, 0, -self.fraction)
     }
 
+    /// The IEEE binary32 bits of the nearest number toward 0. The value must be 0 or in the normal range.
+    #[track_caller]
+    pub fn to_f32_bits(self) -> Self {
+        let Scaled { mantissa, exponent } = self.abs().normalise(24);
+        let biased = mantissa.bits(23, 1).select((exponent + 126).bits(0, 8), 0);
+        self.is_negative()
+            .concatenate(biased, 8)
+            .concatenate(mantissa.bits(0, 23), 23)
+    }
+
     /// As [`Value::normalise`], for values from 2^`lowest` up. Smaller ones keep leading zeros.
     #[track_caller]
     pub fn normalise_from(self, lowest: i32, fraction: i32) -> Scaled<'g> {

@@ -7,8 +7,8 @@ use std::path::PathBuf;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Arg, Args, ValueEnum};
 use pulsegate_engine::{
-    AnyKernel, BackendName, DesignOptions, Family, Generation, Job, Log, Purpose, Simd, Simulator,
-    Target, Vendor, refuse_idle_options,
+    AnyKernel, BackendName, BackendOptions, DesignOptions, Family, Generation, Job, Log, Purpose,
+    Simd, Simulator, Target, Vendor, refuse_idle_options,
 };
 
 use crate::device_args::DeviceArgs;
@@ -111,6 +111,9 @@ pub struct DesignArgs {
     /// The hardware, as TOML: widths, lanes, capacity, clock, family, slots; options override it
     #[arg(long, value_name = "FILE")]
     design: Option<PathBuf>,
+    /// HCAL: the whole detector on this accelerator card: u250, u55c, or a card file
+    #[arg(long, value_name = "NAME|FILE")]
+    card: Option<PathBuf>,
     /// Channels that the hardware's tables hold [default: enough for the conditions]
     #[arg(long, value_name = "N")]
     capacity: Option<usize>,
@@ -138,6 +141,7 @@ impl DesignArgs {
     pub fn options(&self) -> DesignOptions {
         let mut options = DesignOptions::default();
         (options.file, options.capacity) = (self.design.clone(), self.capacity);
+        options.card.clone_from(&self.card);
         (options.clock_mhz, options.family) = (self.clock, self.family);
         options
     }
@@ -184,6 +188,7 @@ impl BackendArgs {
         refuse_idle_options(backends, purpose, |option| match option {
             "simd" => self.simd.is_some(),
             "design" => self.design.design.is_some(),
+            "card" => self.design.card.is_some(),
             "capacity" => self.design.capacity.is_some(),
             "clock" => self.design.clock.is_some(),
             "family" => self.design.family.is_some(),
@@ -191,12 +196,16 @@ impl BackendArgs {
             "stalls" => self.stalls.is_some(),
             _ => self.device.has(option),
         })?;
-        job.backend_options.simd = self.simd.unwrap_or_default();
-        job.backend_options.device = self.device.options();
-        job.backend_options.design = self.design.options();
-        job.backend_options.simulator = self.simulator.unwrap_or_default();
-        job.backend_options.stall_seed = self.stalls;
+        job.backend_options = self.options();
         Ok(job)
+    }
+
+    pub fn options(&self) -> BackendOptions {
+        let mut options = BackendOptions::default();
+        (options.simd, options.device) = (self.simd.unwrap_or_default(), self.device.options());
+        (options.design, options.stall_seed) = (self.design.options(), self.stalls);
+        options.simulator = self.simulator.unwrap_or_default();
+        options
     }
 }
 

@@ -4,11 +4,11 @@ use std::fs::File;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use pulsegate_engine::{Kernel, Part, Result};
+use pulsegate_engine::{Kernel, Log, Part, Result};
 use pulsegate_formats::TableWriter;
 use pulsegate_kernels::Event;
 
-use crate::accounts::{Tally, raise};
+use crate::accounts::{DamagedEvents, Tally, raise};
 
 /// Where an event's raw bytes can be found again.
 #[derive(Clone)]
@@ -22,8 +22,9 @@ pub(crate) struct Parcel<K: Kernel> {
     pub part: Part<K>,
     /// The edition that those come from.
     pub edition: u32,
-    /// The events that lost no raw data.
-    pub intact: u64,
+    /// For each event, whether its reader lost none of its raw data.
+    pub intact: Vec<bool>,
+    pub log: Log,
 }
 
 impl<K: Kernel> Parcel<K> {
@@ -38,14 +39,41 @@ impl<K: Kernel> Parcel<K> {
         events.find(|event| self.part.conditions.is_none() || is_timeless(event))
     }
 
-    /// Writes the rows, and counts them and the intact events as out.
-    pub fn write(&self, table: &mut TableWriter, tally: &mut Tally) -> Result<()> {
+    /// Writes the rows, and counts them and the intact events as out. It gives the events that a
+    /// backend found damaged, by cause.
+    pub fn write(&self, table: &mut TableWriter, tally: &mut Tally) -> Result<DamagedEvents> {
         self.part.write(table)?;
         self.part
             .statuses()
             .for_each(|(name, count)| raise(&mut tally.status, name, count));
-        tally.items += self.part.size as u64;
-        tally.events_out += self.intact;
-        Ok(())
+        tally.items += self.part.count() as u64;
+        let mut damaged_events = DamagedEvents::new();
+        for ((event, _, outcomes), &was_intact) in self.part.events(0).zip(&self.intact) {
+            let mut blame = None;
+            // Only a card's outcomes have losses, and it has one for each event.
+            if let Some(losses) = outcomes.first().and_then(K::losses) {
+                self.log.absorb(losses);
+                blame = losses.damaged().into_keys().next();
+                losses
+                    .damaged()
+                    .into_iter()
+                    .for_each(|(cause, count)| raise(&mut tally.damaged, cause, count));
+                losses
+                    .skipped()
+                    .into_iter()
+                    .for_each(|(kind, count)| raise(&mut tally.skipped, kind, count));
+            }
+            match blame.filter(|_| was_intact) {
+                Some(cause) => {
+                    raise(&mut tally.events_damaged, cause, 1);
+                    damaged_events
+                        .entry(cause.into())
+                        .or_default()
+                        .push(event.number);
+                }
+                None => tally.events_out += u64::from(was_intact),
+            }
+        }
+        Ok(damaged_events)
     }
 }

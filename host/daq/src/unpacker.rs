@@ -12,7 +12,7 @@ use crate::conditions::Edition;
 use crate::intake::Intake;
 use crate::parcel::Parcel;
 
-const LISTED_EVENTS: u64 = 10_000;
+pub(crate) const LISTED_EVENTS: u64 = 10_000;
 
 /// What a sender says of its events, beyond their bytes.
 #[derive(Clone, Copy, Default)]
@@ -40,6 +40,8 @@ pub(crate) struct Unpacker<K: Kernel> {
     pub edition: Arc<Edition<K>>,
     opener: Opener<K::Item>,
     log: Log,
+    /// Hears what a backend finds in the raw data.
+    later: Log,
     /// What has been taken from the log: losses, what was skipped, and the losses that are events.
     booked: (Counts, Counts, Counts),
 }
@@ -54,6 +56,7 @@ impl<K: Kernel> Unpacker<K> {
         Ok(Self {
             opener: K::opener(&edition.folder, &intake.settings, options)?,
             edition,
+            later: log.fresh(),
             log,
             booked: Default::default(),
         })
@@ -125,7 +128,7 @@ impl<K: Kernel> Parts<'_, K> {
         };
         let parts = batcher.next(|items| {
             let (event, is_intact) = self.read_event(items)?.unzip();
-            are_intact.extend(is_intact.map(u64::from));
+            are_intact.extend(is_intact);
             Ok(event)
         })?;
         take_news(
@@ -134,11 +137,12 @@ impl<K: Kernel> Parts<'_, K> {
             &mut self.tally.skipped,
         );
         let parcel = |part: pulsegate_engine::Part<K>| {
-            let intact = are_intact.drain(..part.batch.spans().len()).sum();
+            let intact = are_intact.drain(..part.batch.spans().len()).collect();
             let parcel = Parcel {
                 part,
                 edition: edition.number,
                 intact,
+                log: self.unpacker.later.clone(),
             };
             parcel
                 .event_without_conditions()

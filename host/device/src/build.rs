@@ -24,6 +24,9 @@ impl Builder<'_> {
             let cause = "another version of pulsegate wrote it; generate it again";
             return Err(refuse(cause.into()));
         }
+        if self.device.platform == "Xilinx" && !binary::is_whole_xclbin(&file) {
+            return Err(refuse("it is no xclbin, or is cut short".into()));
+        }
         let bytes = match self.device.kind {
             _ if binary::is_sealed(&file) => binary::unseal(&file),
             // A board's runtime checks its own files, and others may crash on a damaged one.

@@ -9,6 +9,7 @@
 mod binary;
 mod build;
 mod cache;
+mod card;
 mod device;
 mod driver;
 mod error;
@@ -20,6 +21,8 @@ mod slot;
 pub use driver::Options;
 
 pub use {
+    binary::is_xclbin,
+    card::{CardDriver, Protocol},
     device::{Device, DeviceKind},
     driver::Driver,
     error::Error,

@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use opencl3::command_queue::CommandQueue;
 use opencl3::context::Context;
-use opencl3::device::Device;
+use opencl3::device::{CL_DEVICE_TYPE_ACCELERATOR, Device};
 use opencl3::memory::{
     Buffer, CL_MAP_READ, CL_MAP_WRITE, CL_MEM_ALLOC_HOST_PTR, CL_MEM_READ_WRITE, ClMem,
 };
@@ -49,45 +49,65 @@ pub fn upload(queue: &CommandQueue, to: &mut Buffer<u32>, words: &[u32]) -> Resu
     sent.and_then(|event| event.wait()).during("sending tables")
 }
 
-/// Host memory that the runtime has locked, so that the device reads and writes it directly.
+/// Aligned host memory that the device reads and writes directly.
 pub struct Pinned {
     queue: Rc<CommandQueue>,
-    buffer: Buffer<u32>,
+    owner: Owner,
     mapping: *mut u32,
     start: usize,
     words: usize,
 }
 
+enum Owner {
+    /// The runtime has locked it.
+    Runtime(Buffer<u32>),
+    /// AMD's FPGA runtime cannot place a buffer that is no kernel's argument, if the card has several banks.
+    Heap { _words: Vec<u32> },
+}
+
 impl Pinned {
     pub fn new(context: &Context, queue: &Rc<CommandQueue>, words: usize) -> Result<Self, Failure> {
         let total = words + ALIGNMENT_BYTES / WORD_BYTES;
-        let (buffer, mut mapping) = (
-            allocate(context, CL_MEM_ALLOC_HOST_PTR, total)?,
-            ptr::null_mut(),
-        );
-        // SAFETY: the range is the whole buffer, and the call returns only when it is mapped.
-        unsafe {
-            let access = CL_MAP_READ | CL_MAP_WRITE;
-            let mapped = queue.enqueue_map_buffer(
-                &buffer,
-                CL_BLOCKING,
-                access,
-                0,
-                total * WORD_BYTES,
-                &mut mapping,
-                &[],
+        let kind = Device::new(context.default_device())
+            .dev_type()
+            .during("asking for its kind")?;
+        let (mapping, owner) = if kind & CL_DEVICE_TYPE_ACCELERATOR != 0 {
+            let mut words = vec![0; total];
+            (words.as_mut_ptr(), Owner::Heap { _words: words })
+        } else {
+            let (buffer, mut mapping) = (
+                allocate(context, CL_MEM_ALLOC_HOST_PTR, total)?,
+                ptr::null_mut(),
             );
-            mapped.during("pinning host memory")?;
-            mapping.cast::<u32>().write_bytes(0, total);
-        }
+            // SAFETY: the range is the whole buffer, and the call returns only when it is mapped.
+            unsafe {
+                let access = CL_MAP_READ | CL_MAP_WRITE;
+                let mapped = queue.enqueue_map_buffer(
+                    &buffer,
+                    CL_BLOCKING,
+                    access,
+                    0,
+                    total * WORD_BYTES,
+                    &mut mapping,
+                    &[],
+                );
+                mapped.during("pinning host memory")?;
+                mapping.cast::<u32>().write_bytes(0, total);
+            }
+            (mapping.cast(), Owner::Runtime(buffer))
+        };
         let start = mapping.addr().wrapping_neg() % ALIGNMENT_BYTES / WORD_BYTES;
         Ok(Self {
             queue: queue.clone(),
-            buffer,
-            mapping: mapping.cast(),
+            owner,
+            mapping,
             start,
             words,
         })
+    }
+
+    pub fn len(&self) -> usize {
+        self.words
     }
 
     /// The caller must have waited for every transfer that it gave these words to.
@@ -100,11 +120,13 @@ impl Pinned {
 impl Drop for Pinned {
     fn drop(&mut self) {
         _ = self.queue.finish();
-        // SAFETY: the pointer is this buffer's mapping, and no transfer uses it any more.
-        _ = unsafe {
-            self.queue
-                .enqueue_unmap_mem_object(self.buffer.get(), self.mapping.cast(), &[])
-        };
-        _ = self.queue.finish();
+        if let Owner::Runtime(buffer) = &self.owner {
+            // SAFETY: the pointer is this buffer's mapping, and no transfer uses it any more.
+            _ = unsafe {
+                self.queue
+                    .enqueue_unmap_mem_object(buffer.get(), self.mapping.cast(), &[])
+            };
+            _ = self.queue.finish();
+        }
     }
 }

@@ -3,6 +3,7 @@
 
 #![allow(unsafe_code)]
 
+use std::ops::Range;
 use std::ptr;
 use std::rc::Rc;
 use std::time::Duration;
@@ -48,6 +49,25 @@ pub fn bind(kernel: &Kernel, position: u32, buffer: &Buffer<u32>) -> Result<(), 
     unsafe { kernel.set_arg(position, &buffer.get()) }.during("setting a kernel's argument")
 }
 
+/// Takes a launch's events once they are done, and gives the time that those of its kernels took.
+pub fn wait(events: &mut Vec<Event>, kernels: Range<usize>) -> Result<Duration, Failure> {
+    // Each is asked, since a queue may go on after a command that failed.
+    for event in events.iter().rev() {
+        event.wait().during("waiting for results")?;
+    }
+    let nanoseconds = |event: &Event| {
+        Some(
+            event
+                .profiling_command_end()
+                .ok()?
+                .saturating_sub(event.profiling_command_start().ok()?),
+        )
+    };
+    let in_kernels = events[kernels].iter().filter_map(nanoseconds).sum();
+    events.clear();
+    Ok(Duration::from_nanos(in_kernels))
+}
+
 pub struct Slot {
     queue: Rc<CommandQueue>,
     /// These are dropped first, and wait for the queue.
@@ -58,8 +78,8 @@ pub struct Slot {
     output: Buffer<u32>,
     /// The words of those three.
     sizes: [usize; 3],
-    kernels_running: Vec<Event>,
-    transfers_running: Vec<Event>,
+    /// The upload, the kernels and the download.
+    running: Vec<Event>,
 }
 
 /// The words of a routine's input, scratch and output.
@@ -82,8 +102,7 @@ impl Slot {
             output: buffer(context, sizes[2])?,
             queue,
             sizes,
-            kernels_running: Vec::new(),
-            transfers_running: Vec::new(),
+            running: Vec::new(),
         })
     }
 
@@ -129,10 +148,9 @@ impl Slot {
             self.queue
                 .enqueue_write_buffer(&mut self.input, CL_NON_BLOCKING, 0, input, &[])
         };
-        self.transfers_running.push(upload.during("sending input")?);
+        self.running.push(upload.during("sending input")?);
         for kernel in kernels {
-            self.kernels_running
-                .push(launch(&self.queue, kernel, items)?);
+            self.running.push(launch(&self.queue, kernel, items)?);
         }
         // Nothing writes the last column's padding.
         let output = &mut self.host_output.words()[..output_words - (stride - items)];
@@ -140,8 +158,7 @@ impl Slot {
             self.queue
                 .enqueue_read_buffer(&self.output, CL_NON_BLOCKING, 0, output, &[])
         };
-        self.transfers_running
-            .push(download.during("fetching results")?);
+        self.running.push(download.during("fetching results")?);
         self.queue.flush().during("starting the queue")
     }
 
@@ -152,31 +169,14 @@ impl Slot {
         items: usize,
         unpack: impl FnOnce(&[&[u32]]),
     ) -> Result<Duration, Failure> {
-        // Each is asked, since a queue may go on after a command that failed.
-        for event in self
-            .transfers_running
-            .iter()
-            .rev()
-            .chain(&self.kernels_running)
-        {
-            event.wait().during("waiting for results")?;
-        }
-        let nanoseconds = |event: Event| {
-            Some(
-                event
-                    .profiling_command_end()
-                    .ok()?
-                    .saturating_sub(event.profiling_command_start().ok()?),
-            )
-        };
-        let in_kernels = self.kernels_running.drain(..).filter_map(nanoseconds).sum();
-        self.transfers_running.clear();
+        let kernels = 1..self.running.len() - 1;
+        let in_kernels = wait(&mut self.running, kernels)?;
         let columns = self
             .host_output
             .words()
             .chunks(stride(items))
             .take(routine.outputs);
         unpack(&columns.map(|column| &column[..items]).collect::<Vec<_>>());
-        Ok(Duration::from_nanos(in_kernels))
+        Ok(in_kernels)
     }
 }

@@ -2,17 +2,18 @@
 
 mod file;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub(crate) use file::DesignFile;
-use pulsegate_formats::read_settings;
+use pulsegate_formats::read_settings_over;
 use pulsegate_hdl::{Design, Family, Hardware};
 use pulsegate_kernels::KernelSettings;
 use pulsegate_kernels::design::{DesignParameters, FixedPointKernel};
 use pulsegate_sim::RtlError;
 
-use crate::{Error, Kernel, Result};
+use crate::card::Card;
+use crate::{Error, Kernel, Result, require_for};
 
 pub(crate) type Parameters<K> =
     <<K as pulsegate_kernels::Kernel>::FixedPoint as FixedPointKernel>::Parameters;
@@ -23,6 +24,8 @@ pub(crate) type Parameters<K> =
 pub struct DesignOptions {
     /// A design file. Missing keys take their defaults.
     pub file: Option<PathBuf>,
+    /// An accelerator card: `u250`, `u55c`, or the path of a card file.
+    pub card: Option<PathBuf>,
     /// Channels in the tables. By default the conditions decide.
     pub capacity: Option<usize>,
     /// The clock to pipeline for. It changes latencies, and never a result.
@@ -41,8 +44,29 @@ impl DesignOptions {
         &self,
         assignments: &[String],
     ) -> Result<DesignFile<Parameters<K>>> {
-        let mut design: DesignFile<Parameters<K>> =
-            read_settings(self.file.as_deref(), assignments)?;
+        let preset = |given: &DesignFile<_>| {
+            let is_on_card = self.card.is_some() || given.card.is_some();
+            Parameters::<K>::for_card()
+                .filter(|_| is_on_card)
+                .map(DesignFile::of)
+        };
+        let mut design = read_settings_over(self.file.as_deref(), assignments, preset)?;
+        let beside = self
+            .file
+            .as_deref()
+            .and_then(Path::parent)
+            .unwrap_or(Path::new(""));
+        let card = match (&self.card, &design.card) {
+            (Some(name), _) => Some(Card::find(name, Path::new(""))?),
+            (None, Some(name)) => {
+                Some(Card::find(name.as_ref(), beside).map_err(|error| self.blame_file(error))?)
+            }
+            (None, None) => None,
+        };
+        if let Some(card) = card {
+            require_for::<K>("a card", true, |kernel| kernel.runs_on_cards)?;
+            design.put_on(card);
+        }
         if let Some(capacity) = self.capacity {
             design
                 .parameters
@@ -61,12 +85,22 @@ impl DesignOptions {
             self.clock_mhz.or(design.clock),
         );
         design.validate().map_err(Error::refused)?;
+        if design.card().is_some() && design.pipelining().family != Family::Xcup {
+            return Err(Error::refused("a card's family is xcup"));
+        }
         match (design.channels().rows(), design.parameters.capacity()) {
             (rows, Some(capacity)) if rows > capacity => Err(self.blame_file(format_args!(
                 "`channels` has {rows} slots, and the capacity is {capacity}"
             ))),
             _ => Ok(design),
         }
+    }
+
+    /// For what cannot be done on a card.
+    pub fn refuse_card<K: Kernel>(&self, cause: &str) -> Result<()> {
+        self.read::<K>()?
+            .card()
+            .map_or(Ok(()), |_| Err(Error::refused(cause)))
     }
 
     /// A refusal for the sake of something in the design file.

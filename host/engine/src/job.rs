@@ -101,6 +101,13 @@ impl Job {
             .chain(&self.other_files)
             .chain(&self.input_options.event_times)
             .chain(&self.backend_options.design.file)
+            .chain(
+                self.backend_options
+                    .design
+                    .card
+                    .iter()
+                    .filter(|path| path.is_file()),
+            )
             .chain(&self.backend_options.device.driver.binary)
     }
 

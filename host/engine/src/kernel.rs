@@ -6,9 +6,10 @@ use pulsegate_formats::{
 use pulsegate_kernels::{Batch, Detector, Event, Extras, Outline};
 use pulsegate_sim::compare::{Comparison, Row, Tolerance, VALUES};
 
-use crate::Result;
+use crate::backends::Setup;
+use crate::{Backend, BackendName, Log, Result};
 
-/// Any kernel whose detector's files can be read. All of this follows from its declaration.
+/// A kernel whose detector's files can be read. All of this follows from its declaration.
 pub trait Kernel: pulsegate_kernels::Kernel<Detector: Files> {
     fn outline() -> Outline {
         Outline::of::<Self>()
@@ -37,6 +38,29 @@ pub trait Kernel: pulsegate_kernels::Kernel<Detector: Files> {
 
     fn ends_event(items: &[Self::Item]) -> bool {
         Self::Detector::ends_event(items)
+    }
+
+    /// The same, once it is reconstructed.
+    fn count(item: &Self::Item, _outcome: &Self::Outcome) -> usize {
+        Self::size(item)
+    }
+
+    /// The outcome of an item whose event no interval of validity covers.
+    fn uncovered(_item: &Self::Item) -> Self::Outcome {
+        Self::without_conditions()
+    }
+
+    /// For a kernel whose backends unpack raw data: what they met in it.
+    fn losses(_outcome: &Self::Outcome) -> Option<&Log> {
+        None
+    }
+
+    /// A backend of its own, in place of the usual one of that name.
+    fn own_backend(
+        _name: BackendName,
+        _setup: &Setup<Self>,
+    ) -> Option<Result<Box<dyn Backend<Self>>>> {
+        None
     }
 
     /// Whether the results of such input have the extra columns.
@@ -92,5 +116,3 @@ pub trait Kernel: pulsegate_kernels::Kernel<Detector: Files> {
         comparison
     }
 }
-
-impl<K: pulsegate_kernels::Kernel<Detector: Files>> Kernel for K {}

@@ -15,6 +15,7 @@
 mod audit;
 mod backends;
 mod bench;
+mod card;
 mod clusters;
 mod crosscheck;
 mod design;
@@ -63,6 +64,7 @@ pub use {
     audit::{Auditor, Mismatch, known_answer_test},
     backends::{Backend, Purpose, refuse_idle_options},
     bench::{Benchmark, Timing},
+    card::HcalOnCard,
     events::Synthesis,
     pipeline::{Batcher, Part, Workers},
     pulsegate_formats::Output,

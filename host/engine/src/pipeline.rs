@@ -46,20 +46,21 @@ impl<K: Kernel> Part<K> {
         })
     }
 
-    /// The status of an outcome's rows, and their number.
-    pub(crate) fn status(&self, item: &K::Item, outcome: &K::Outcome) -> (Status, usize) {
-        match (&self.conditions, K::records(item, outcome)) {
-            (Some(_), records) => (records.first().map_or(Status::OK, K::status), records.len()),
-            (None, _) => (Status::NO_CONDITIONS, K::size(item)),
-        }
+    /// The digis, hits or digits that it turned out to hold.
+    pub fn count(&self) -> usize {
+        (self.batch.items().iter().zip(&self.outcomes[0]))
+            .map(|(item, outcome)| K::count(item, outcome))
+            .sum()
     }
 
     /// The first backend's rows that have each status, by its name.
     pub fn statuses(&self) -> impl Iterator<Item = (&'static str, u64)> {
         let mut counts = [0_u64; 256];
-        for (item, outcome) in self.batch.items().iter().zip(&self.outcomes[0]) {
-            let (status, rows) = self.status(item, outcome);
-            counts[usize::from(status.bits())] += rows as u64;
+        match self.conditions {
+            None => counts[usize::from(Status::NO_CONDITIONS.bits())] = self.count() as u64,
+            Some(_) => (self.batch.items().iter().zip(&self.outcomes[0]))
+                .flat_map(|(item, outcome)| K::records(item, outcome))
+                .for_each(|record| counts[usize::from(K::status(record).bits())] += 1),
         }
         let met = (0..=u8::MAX).zip(counts).filter(|&(_, count)| count > 0);
         met.flat_map(|(bits, count)| {
@@ -219,10 +220,8 @@ impl<K: Kernel> Workers<K> {
     ) -> Result<Vec<Vec<K::Outcome>>> {
         let items = batch.items().len();
         let Some(Set { tables, .. }) = set.filter(|_| items > 0) else {
-            return Ok(vec![
-                vec![K::without_conditions(); items];
-                self.backends.len()
-            ]);
+            let outcomes = Vec::from_iter(batch.items().iter().map(K::uncovered));
+            return Ok(vec![outcomes; self.backends.len()]);
         };
         self.load(tables)?;
         let start = Instant::now();

@@ -3,9 +3,10 @@
 use std::ops::Deref;
 use std::sync::LazyLock;
 
-use pulsegate_kernels::{Outline, find_name};
+use pulsegate_kernels::{Kernel as _, Outline, find_name};
 
-use crate::{Error, Kernel, Result};
+use crate::card::{self, HcalOnCard};
+use crate::{BackendName, BackendOptions, Error, Kernel, Result};
 
 /// Work that can be done with any kernel.
 pub trait KernelTask {
@@ -21,6 +22,8 @@ pub struct AnyKernel(&'static Outline);
 macro_rules! register {
     ($($(#[$condition:meta])* $kernel:ty,)*) => {
         static KERNELS: LazyLock<Vec<Outline>> = LazyLock::new(|| vec![$($(#[$condition])* Outline::of::<$kernel>(),)*]);
+
+        $($(#[$condition])* impl Kernel for $kernel {})*
 
         impl AnyKernel {
             pub fn perform<T: KernelTask>(self, task: T) -> T::Output {
@@ -43,6 +46,23 @@ register! {
 impl AnyKernel {
     pub fn all() -> impl Iterator<Item = Self> {
         KERNELS.iter().map(Self)
+    }
+
+    /// As [`Self::perform`], but with raw events for items if a backend is a card or simulates one.
+    pub fn perform_with<T: KernelTask>(
+        self,
+        options: &BackendOptions,
+        backends: &[BackendName],
+        task: T,
+    ) -> Result<T::Output> {
+        let takes_raw = |&name: &BackendName| card::is_hardware(name, options);
+        match self.name == HcalOnCard::NAME
+            && backends.iter().any(takes_raw)
+            && options.design.read::<HcalOnCard>()?.card().is_some()
+        {
+            true => Ok(task.with::<HcalOnCard>()),
+            false => Ok(self.perform(task)),
+        }
     }
 
     pub fn named(name: &str) -> Result<Self> {

@@ -81,6 +81,12 @@ impl<K: Kernel> Session<K> {
         require_for::<K>("--amplitudes", amplitudes, |kernel| {
             kernel.extras == Extras::OnRequest
         })?;
+        if amplitudes {
+            self.job
+                .backend_options
+                .design
+                .refuse_card::<K>("--amplitudes is not for a card, whose hits have none")?;
+        }
         let (calendar, mut layout) = (self.calendar()?, self.layout());
         (layout.sets, layout.mode) = (calendar.varies(), self.settings().mode());
         layout.amplitudes = K::has_extras(self.inputs.contents(), amplitudes);

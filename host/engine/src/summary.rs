@@ -87,14 +87,21 @@ impl Summary {
         let outcomes = part.events(0).flat_map(|(event, items, outcomes)| {
             items.iter().zip(outcomes).map(move |pair| (event, pair))
         });
-        let losses =
-            outcomes.filter(|(_, (item, outcome))| part.status(item, outcome).0.intersects(lost));
+        let records = outcomes.flat_map(|(event, (item, outcome))| {
+            K::records(item, outcome)
+                .iter()
+                .map(move |record| (event, item, record))
+        });
+        let losses = records.filter(|(.., record)| K::status(record).intersects(lost));
+        part.outcomes[0]
+            .iter()
+            .filter_map(K::losses)
+            .for_each(|losses| log.absorb(losses));
         let room = part
             .conditions
             .as_ref()
             .map_or(0, |_| NAMED.saturating_sub(earlier));
-        for (event, (item, outcome)) in losses.take(room as usize) {
-            let record = &K::records(item, outcome)[0];
+        for (event, item, record) in losses.take(room as usize) {
             let (place, status) = (
                 K::DETECTOR.describe(K::place(item, record)),
                 K::status(record),
@@ -111,7 +118,7 @@ impl Summary {
         for (name, count) in part.statuses() {
             *self.status.entry(name.to_owned()).or_default() += count;
         }
-        self.items += part.size as u64;
+        self.items += part.count() as u64;
         let events = part
             .batch
             .events()

@@ -44,7 +44,7 @@ impl Error {
         Self::io(format!("a temporary file in {}", folder.display()), error)
     }
 
-    pub(crate) fn in_file(file: impl Display, cause: impl Display) -> Self {
+    pub fn in_file(file: impl Display, cause: impl Display) -> Self {
         Self::Refused(format!("{file}: {cause}"))
     }
 

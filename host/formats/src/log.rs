@@ -25,6 +25,8 @@ struct State {
     losses: u64,
     warned: BTreeSet<String>,
     listener: Option<Listener>,
+    /// Of a log that keeps its losses for another: each one's cause and message.
+    kept: Option<Vec<(&'static str, String)>>,
 }
 
 impl Log {
@@ -40,6 +42,24 @@ impl Log {
         let log = Self::default();
         log.state().listener = self.state().listener.clone();
         log
+    }
+
+    /// A log that keeps its losses for [`Self::absorb`].
+    pub(crate) fn deferred() -> Self {
+        let log = Self::default();
+        log.state().kept = Some(Vec::new());
+        log
+    }
+
+    /// Counts and reports what was met in one event that was unpacked apart from its reader.
+    pub fn absorb(&self, event: &Self) {
+        let (event, mut state) = (event.state(), self.state());
+        for (cause, message) in event.kept.iter().flatten() {
+            state.damage(cause, 1, message);
+        }
+        for (cause, count) in &event.skipped {
+            *state.skipped.entry(cause).or_default() += count;
+        }
     }
 
     /// Passes a message on, unless it was given before or a hundred others were.
@@ -70,7 +90,8 @@ impl Log {
     }
 
     pub(crate) fn damage(&self, cause: &'static str, place: Place, detail: impl Display) {
-        self.state().damage(cause, 1, place, detail);
+        self.state()
+            .damage(cause, 1, format_args!("{place}: {detail}"));
     }
 
     pub(crate) fn lose_events(
@@ -82,7 +103,7 @@ impl Log {
     ) {
         let mut state = self.state();
         *state.lost_events.entry(cause).or_default() += count;
-        state.damage(cause, count, place, detail);
+        state.damage(cause, count, format_args!("{place}: {detail}"));
     }
 
     #[inline]
@@ -98,12 +119,22 @@ impl Log {
 }
 
 impl State {
-    fn damage(&mut self, cause: &'static str, count: u64, place: Place, detail: impl Display) {
+    fn damage(&mut self, cause: &'static str, count: u64, message: impl Display) {
         self.losses += 1;
         let total = self.damaged.entry(cause).or_default();
         *total += count;
-        if *total == count || self.losses <= REPORTS {
-            self.tell(&format!("{place}: {detail} [{cause}]"));
+        let is_told = *total == count || self.losses <= REPORTS;
+        if let Some(kept) = &mut self.kept {
+            kept.push((
+                cause,
+                if is_told {
+                    message.to_string()
+                } else {
+                    String::new()
+                },
+            ));
+        } else if is_told {
+            self.tell(&format!("{message} [{cause}]"));
         }
     }
 

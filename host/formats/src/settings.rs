@@ -16,7 +16,16 @@ const VERSION: u32 = 1;
 
 /// Missing keys take their defaults. Keys may be spelt as the experiment's software spells them.
 pub fn read_settings<S: KernelSettings>(file: Option<&Path>, overrides: &[String]) -> Result<S> {
-    parse(file.map(Source::open).transpose()?, overrides)
+    read_settings_over(file, overrides, |_| None)
+}
+
+/// `defaults` sees what was read, and may give other values for the keys that are missing.
+pub fn read_settings_over<S: KernelSettings>(
+    file: Option<&Path>,
+    overrides: &[String],
+    defaults: impl FnOnce(&S) -> Option<S>,
+) -> Result<S> {
+    parse(file.map(Source::open).transpose()?, overrides, defaults)
 }
 
 /// Writes every key.
@@ -25,7 +34,11 @@ pub fn write_settings(settings: &impl KernelSettings, path: &Path) -> Result<()>
     write_file(path, text.as_bytes())
 }
 
-fn parse<S: KernelSettings>(source: Option<Source>, overrides: &[String]) -> Result<S> {
+fn parse<S: KernelSettings>(
+    source: Option<Source>,
+    overrides: &[String],
+    defaults: impl FnOnce(&S) -> Option<S>,
+) -> Result<S> {
     let mut draft = Draft::<S>::new();
     if let Some(source) = source {
         let own = draft.defaults.get("version").and_then(Value::as_u64);
@@ -34,20 +47,24 @@ fn parse<S: KernelSettings>(source: Option<Source>, overrides: &[String]) -> Res
         let mut entries = Vec::from_iter(entries);
         entries.retain(|(name, _)| !is_version(name.get_ref()));
         entries.sort_by_key(|(name, _)| name.span().start);
-        let mut seen = Vec::new();
         for (name, value) in entries {
             let refuse = |cause| file.error(name.span().start, cause);
             let key = draft.key(name.get_ref()).map_err(refuse)?;
-            if seen.contains(&key) {
+            if draft.given.contains(&key) {
                 return Err(refuse(format!("{key} is set twice")));
             }
             draft.set(&key, None, value).map_err(refuse)?;
-            seen.push(key);
         }
     }
     for assignment in overrides {
         let refuse = |cause| Error::in_file(format!("--set {assignment}"), cause);
         draft.assign(assignment).map_err(refuse)?;
+    }
+    if let Some(others) = defaults(&draft.settings().map_err(Error::refused)?) {
+        let missing = plain(&others)
+            .into_iter()
+            .filter(|(key, _)| !draft.given.contains(key));
+        draft.values.extend(missing);
     }
     let settings = draft.settings().map_err(Error::refused)?;
     settings.validate().map_err(Error::refused)?;
@@ -58,15 +75,22 @@ fn parse<S: KernelSettings>(source: Option<Source>, overrides: &[String]) -> Res
 struct Draft<S> {
     defaults: Map<String, Value>,
     values: Map<String, Value>,
+    given: Vec<String>,
     settings: PhantomData<S>,
+}
+
+fn plain(settings: &impl KernelSettings) -> Map<String, Value> {
+    let Ok(Value::Object(values)) = serde_json::to_value(settings) else {
+        unreachable!("settings are a struct of plain values");
+    };
+    values
 }
 
 impl<S: KernelSettings> Draft<S> {
     fn new() -> Self {
-        let Ok(Value::Object(defaults)) = serde_json::to_value(S::default()) else {
-            unreachable!("settings are a struct of plain values");
-        };
+        let defaults = plain(&S::default());
         Self {
+            given: Vec::new(),
             values: defaults.clone(),
             defaults,
             settings: PhantomData,
@@ -95,6 +119,7 @@ impl<S: KernelSettings> Draft<S> {
     fn set(&mut self, key: &str, entry: Option<&str>, value: toml::Value) -> Result<(), String> {
         let named = |cause: String| format!("{key}: {cause}");
         let like = &self.defaults[key];
+        self.given.push(key.into());
         match (entry, &mut self.values[key]) {
             (None, slot) if S::TEXTS.contains(&key) && value.is_str() => {
                 *slot = value.as_str().into()
@@ -169,7 +194,7 @@ mod tests {
 
     fn read<S: KernelSettings>(text: &str, overrides: &[&str]) -> Result<S> {
         let overrides: Vec<String> = overrides.iter().map(|&text| text.into()).collect();
-        parse(Some(Source::of(text)), &overrides)
+        parse(Some(Source::of(text)), &overrides, |_| None)
     }
 
     #[test]

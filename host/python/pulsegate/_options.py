@@ -36,6 +36,7 @@ class SettingsOptions(TypedDict, total=False):
 
 class DesignOptions(TypedDict, total=False):
     design: Path | None
+    card: Path | None
     capacity: int | None
     clock: float | None
     family: Literal["xcup", "ecp5", "intel"] | None

@@ -35,7 +35,10 @@ fn hand_over(py: Python, (tables, summary): Outcome) -> PyResult<Tables> {
 
 #[pyfunction]
 pub fn run<'py>(py: Python<'py>, options: Options) -> PyResult<Tables<'py>> {
-    hand_over(py, with_kernel!(options, reconstruct -> Outcome)?)
+    hand_over(
+        py,
+        with_kernel!(options, reconstruct -> Outcome, on &[options.backend()?])?,
+    )
 }
 
 fn reconstruct<K: Kernel>(options: &Options) -> PyResult<Outcome> {
@@ -89,7 +92,12 @@ fn list_tables<K: Kernel>(options: &Options) -> PyResult<Vec<PathBuf>> {
 /// Gives the result and the summary.
 #[pyfunction]
 pub fn crosscheck(options: Options) -> PyResult<(String, String)> {
-    with_kernel!(options, check -> (String, String))
+    let against = options
+        .require::<PathBuf>("against")?
+        .to_string_lossy()
+        .parse();
+    let backends = Vec::from_iter([options.backend()?].into_iter().chain(against));
+    with_kernel!(options, check -> (String, String), on &backends)
 }
 
 fn check<K: Kernel>(options: &Options) -> PyResult<(String, String)> {

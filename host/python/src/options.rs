@@ -74,7 +74,7 @@ impl<'py> Options<'py> {
                     vec![value.str()?.extract()?]
                 }
                 Some("MHZ" | "SHARE" | "X") => vec![self.require::<f64>(&name)?.to_string().into()],
-                Some("FILE" | "DIR") => vec![self.require::<PathBuf>(&name)?.into()],
+                Some("FILE" | "DIR" | "NAME|FILE") => vec![self.require::<PathBuf>(&name)?.into()],
                 _ if value.is_instance_of::<PyList>() => self.require(&name)?,
                 _ if value.is_instance_of::<PyInt>() => vec![value.str()?.extract()?],
                 _ => vec![self.require(&name)?],

@@ -18,7 +18,7 @@ const GRACE: Duration = Duration::from_millis(500);
 
 /// Calls `$function` with the kernel that the options name.
 macro_rules! with_kernel {
-    ($options:expr, $function:ident -> $output:ty) => {{
+    ($options:expr, $function:ident -> $output:ty $(, on $backends:expr)?) => {{
         struct Call<'a, 'py>(&'a Options<'py>);
         impl pulsegate_engine::KernelTask for Call<'_, '_> {
             type Output = PyResult<$output>;
@@ -28,7 +28,14 @@ macro_rules! with_kernel {
             }
         }
         let kernel = pulsegate_engine::AnyKernel::named(&$options.require::<String>("kernel")?);
-        kernel.or_raise()?.perform(Call(&$options))
+        with_kernel!(@perform kernel.or_raise()?, Call(&$options), $options $(, $backends)?)
+    }};
+    (@perform $kernel:expr, $call:expr, $options:expr) => {
+        $kernel.perform($call)
+    };
+    (@perform $kernel:expr, $call:expr, $options:expr, $backends:expr) => {{
+        let options = $options.group::<pulsegate::args::BackendArgs>()?.options();
+        $kernel.perform_with(&options, $backends, $call).or_raise()?
     }};
 }
 pub(crate) use with_kernel;

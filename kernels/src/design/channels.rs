@@ -23,7 +23,6 @@ pub trait ChannelDesign: Sized + Send + Sync + 'static {
     type Item: Clone + Sync;
     type Outcome: Copy + Send + Sync;
     type Input: Record;
-    type Output: Record;
 
     fn build(parameters: &Self::Parameters) -> (Builder, Self);
 
@@ -34,7 +33,8 @@ pub trait ChannelDesign: Sized + Send + Sync + 'static {
 
     fn encode(setting: &Setting<Self>, event: &Event, item: &Self::Item) -> Self::Input;
 
-    fn decode(output: Self::Output, item: &Self::Item) -> Self::Outcome;
+    /// The outcome in one row of the output ports.
+    fn decode(&self, outputs: &Columns, row: usize, item: &Self::Item) -> Self::Outcome;
 
     /// As [`FixedPointKernel::annotate`].
     fn annotate(setting: &Setting<Self>, subject: &Subject<Self::Item>, steps: &mut Vec<Step>);
@@ -114,7 +114,7 @@ impl<D: ChannelDesign> FixedPointKernel for PerChannel<D> {
         execute: impl FnOnce(&[Job]) -> Result<Vec<Columns>, E>,
     ) -> Result<Vec<D::Outcome>, E> {
         let (columns, items) = (execute(&[self.job(loaded, batch)])?, batch.items());
-        let outcome = |row| D::decode(Record::read(&columns[0], row), &items[row]);
+        let outcome = |row| self.tables.decode(&columns[0], row, &items[row]);
         Ok(match items {
             [] => Vec::new(),
             _ => in_chunks(items.len(), CHUNK, outcome(0), |rows, sink| {

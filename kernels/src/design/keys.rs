@@ -26,6 +26,14 @@ pub trait DesignParameters: KernelSettings {
         false
     }
 
+    /// The defaults on a card, for a kernel that runs on one.
+    fn for_card() -> Option<Self> {
+        None
+    }
+
+    /// Gives the results the form that they have on a card.
+    fn put_on_card(&mut self) {}
+
     fn rows(&self) -> usize {
         self.capacity().unwrap_or(Self::DEFAULT_CAPACITY)
     }
@@ -41,7 +49,7 @@ pub struct Key {
 }
 
 /// Declares `Parameters`. Each key has its meaning, type and default, perhaps its limits, and perhaps
-/// the values that `tune` tries. `check` judges keys together.
+/// the values that `tune` tries. `check` judges keys together. `with` has the defaults on a card.
 macro_rules! design_keys {
     (
         $(#[doc = $channels:literal] capacity = $usual:expr, at most $most:expr, of $is_channel:expr;)?
@@ -50,6 +58,7 @@ macro_rules! design_keys {
             $key:ident: $type:ty = $default:expr $(, within $limits:expr)? $(, tuned $tuned:expr)?;
         )*}
         $(check $check:expr;)?
+        $(with $is_on_card:ident $card:expr;)?
     ) => {
         /// What a design file sets.
         #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -59,6 +68,7 @@ macro_rules! design_keys {
             pub version: u32,
             $(#[doc = $channels] pub capacity: Option<usize>,)?
             $(#[doc = $meaning] pub $key: $type,)*
+            $(#[serde(skip)] pub(crate) $is_on_card: bool,)?
         }
 
         impl Default for Parameters {
@@ -67,6 +77,7 @@ macro_rules! design_keys {
                     version: $crate::design::DESIGN_FILE_VERSION,
                     $(capacity: None.filter(|&channels| channels <= $most),)?
                     $($key: $default,)*
+                    $($is_on_card: false,)?
                 }
             }
         }
@@ -87,6 +98,14 @@ macro_rules! design_keys {
                 let key = |name, meaning: &'static str, tuned| $crate::design::Key { name, meaning: meaning.trim(), tuned };
                 vec![$(key("capacity", $channels, None),)? $(key(stringify!($key), $meaning, None$(.or(Some($tuned)))?),)*]
             }
+
+            $(fn for_card() -> Option<Self> {
+                Some($card)
+            }
+
+            fn put_on_card(&mut self) {
+                self.$is_on_card = true;
+            })?
 
             $crate::design::design_keys!(@capacity $($usual, $is_channel)?);
         }

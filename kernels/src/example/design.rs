@@ -1,7 +1,7 @@
 //! The example in fixed point.
 
 use fixed::types::{I12F4, I16F16};
-use pulsegate_hdl::{Builder, Format, Stored, record};
+use pulsegate_hdl::{Builder, Columns, Format, Record, Stored, record};
 
 use super::{Hit, Settings, gain, reference, samples};
 use crate::design::{
@@ -66,7 +66,6 @@ impl ChannelDesign for Tables {
     type Item = ecal::Input;
     type Outcome = Hit;
     type Input = Input;
-    type Output = Output;
 
     fn build(parameters: &Parameters) -> (Builder, Self) {
         let graph = Builder::for_items("example", "energy", 1);
@@ -148,7 +147,8 @@ impl ChannelDesign for Tables {
         }
     }
 
-    fn decode(output: Output, _: &ecal::Input) -> Hit {
+    fn decode(&self, outputs: &Columns, row: usize, _: &ecal::Input) -> Hit {
+        let output = Output::read(outputs, row);
         Hit {
             energy: f64::from(output.energy).into(),
             status: Status::from_bits_truncate(output.status),

@@ -1,5 +1,6 @@
 //! CMS HCAL barrel and endcaps: from a digi's ADC codes to the energy of the Mahi fit.
 
+pub mod card;
 mod checks;
 mod conditions;
 mod design;

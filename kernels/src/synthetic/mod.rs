@@ -76,6 +76,25 @@ impl<C: Send + Sync + 'static, T> Events<C, T> {
         }
     }
 
+    /// The same whole events, with other items.
+    pub fn with_items<U>(
+        mut self,
+        mut change: impl FnMut(&Event, Vec<T>) -> Vec<U> + Send + 'static,
+    ) -> Events<C, U>
+    where
+        T: 'static,
+    {
+        let next = move |count| {
+            let (event, items, is_complete) = (self.next)(count);
+            (event, change(&event, items), is_complete)
+        };
+        Events {
+            conditions: self.conditions,
+            next: Box::new(next),
+            count: self.count,
+        }
+    }
+
     pub fn conditions(&self) -> &Arc<C> {
         &self.conditions
     }

@@ -3,10 +3,9 @@
 use std::collections::VecDeque;
 
 use pulsegate_hdl::{Columns, Contents, Hardware, InputPins, OutputPins, Stream};
-use rand::{RngExt, SeedableRng};
-use rand_chacha::ChaCha8Rng;
 
 use super::beats::Beats;
+use super::stalls::{Side, Stalls};
 use super::stop::Stop;
 use super::{Device, RtlError, Simulator};
 
@@ -32,22 +31,9 @@ pub struct Bench {
     inputs: InputPins,
     outputs: OutputPins,
     contents: Contents,
-    stalls: Option<Stalls>,
+    stalls: Stalls,
     cycles: Cycles,
     stop: Stop,
-}
-
-/// Each side pauses at a rate of its own that changes now and then, so buffers both fill and drain.
-struct Stalls {
-    random: ChaCha8Rng,
-    chances: [f64; 3],
-}
-
-#[derive(Clone, Copy)]
-enum Side {
-    Source,
-    Sink,
-    Data,
 }
 
 impl Bench {
@@ -65,7 +51,7 @@ impl Bench {
             inputs,
             outputs,
             contents,
-            stalls: None,
+            stalls: Stalls::new(None),
             cycles: Cycles::default(),
             stop: Stop::of_this_thread(),
         };
@@ -83,10 +69,7 @@ impl Bench {
 
     /// From now on the source idles and the sink pushes back at random.
     pub fn stall_at_random(&mut self, seed: u64) {
-        self.stalls = Some(Stalls {
-            random: ChaCha8Rng::seed_from_u64(seed),
-            chances: [0.3; 3],
-        });
+        self.stalls = Stalls::new(Some(seed));
     }
 
     pub fn cycles(&self) -> Cycles {
@@ -144,7 +127,7 @@ impl Bench {
         self.inputs.write_strobes = strobes;
         while answers.len() < writes.len() {
             let [send_address, take_answer, send_data] =
-                [Side::Source, Side::Sink, Side::Data].map(|side| self.goes(side));
+                [Side::Source, Side::Sink, Side::Data].map(|side| self.stalls.goes(side));
             let (inputs, outputs) = (&mut self.inputs, &self.outputs);
             if let Some(&(address, _)) = writes.get(addresses).filter(|_| send_address) {
                 (inputs.write_address_valid, inputs.write_address) = (true, address);
@@ -173,7 +156,7 @@ impl Bench {
         (self.inputs.read_address_valid, self.inputs.read_address) = (true, address);
         let mut waited = 0;
         loop {
-            self.inputs.read_data_ready = self.goes(Side::Sink);
+            self.inputs.read_data_ready = self.stalls.goes(Side::Sink);
             let OutputPins {
                 read_address_ready,
                 read_data_valid,
@@ -208,7 +191,7 @@ impl Bench {
         let mut held: Option<(Vec<u64>, bool)> = None;
         let mut now = 0;
         while received < beats.count && now < limit {
-            if sent < beats.count && !self.inputs.stream_valid && self.goes(Side::Source) {
+            if sent < beats.count && !self.inputs.stream_valid && self.stalls.goes(Side::Source) {
                 self.inputs.stream_data.fill(0);
                 for row in beats.rows(sent, sent_rows) {
                     for (port, column) in stream.columns.iter().enumerate() {
@@ -223,7 +206,7 @@ impl Bench {
                 }
                 (self.inputs.stream_valid, self.inputs.stream_last) = (true, beats.is_last(sent));
             }
-            self.inputs.result_ready = self.goes(Side::Sink);
+            self.inputs.result_ready = self.stalls.goes(Side::Sink);
 
             let OutputPins {
                 stream_ready,
@@ -286,17 +269,6 @@ impl Bench {
             )));
         }
         Ok(())
-    }
-
-    fn goes(&mut self, side: Side) -> bool {
-        let Some(Stalls { random, chances }) = &mut self.stalls else {
-            return true;
-        };
-        let chance = &mut chances[side as usize];
-        if random.random_ratio(1, 500) {
-            *chance = [0.0, 0.0, 0.1, 0.5, 0.97][random.random_range(0..5)];
-        }
-        !random.random_bool(*chance)
     }
 
     fn tick(&mut self) -> Result<(), RtlError> {

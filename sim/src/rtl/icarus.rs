@@ -3,10 +3,7 @@
 use std::io::{self, BufRead, BufReader, Write};
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 
-use pulsegate_hdl::{Hardware, InputPins, OutputPins};
-
-use super::pins::Packed;
-use super::{Device, RtlError};
+use super::{RtlError, Wrapper};
 use crate::tool::{Tool, folder_with};
 
 const COMPILER: Tool = Tool {
@@ -22,15 +19,12 @@ pub(super) struct Icarus {
     process: Child,
     requests: ChildStdin,
     answers: BufReader<ChildStdout>,
-    pins: Packed,
     _folder: tempfile::TempDir,
 }
 
 impl Icarus {
-    pub fn start(hardware: &Hardware) -> Result<Self, RtlError> {
-        let pins = Packed::new(hardware);
-        let mut sources = pins.sources(hardware)?;
-        sources.push(("exchange.v".into(), exchange(&pins)));
+    pub fn start(mut sources: Vec<(String, String)>, words: [usize; 2]) -> Result<Self, RtlError> {
+        sources.push(("exchange.v".into(), exchange(words)));
         let folder = folder_with(&sources)?;
         let names = sources.iter().map(|(name, _)| name);
         COMPILER.run(|compiler| {
@@ -57,15 +51,12 @@ impl Icarus {
             process,
             requests,
             answers: BufReader::new(answers),
-            pins,
             _folder: folder,
         })
     }
 
-    fn exchange(&mut self) -> io::Result<String> {
-        let request: String = self
-            .pins
-            .inputs
+    fn exchange(&mut self, inputs: &[u64]) -> io::Result<String> {
+        let request: String = inputs
             .iter()
             .rev()
             .map(|word| format!("{word:016x}"))
@@ -79,14 +70,13 @@ impl Icarus {
     }
 }
 
-impl Device for Icarus {
-    fn tick(&mut self, inputs: &InputPins, outputs: &mut OutputPins) -> Result<(), RtlError> {
-        self.pins.pack(inputs);
-        let answer = self.exchange().map_err(|source| RtlError::Io {
+impl Wrapper for Icarus {
+    fn tick(&mut self, inputs: &[u64], outputs: &mut [u64]) -> Result<(), RtlError> {
+        let answer = self.exchange(inputs).map_err(|source| RtlError::Io {
             context: "talking to `vvp`".into(),
             source,
         })?;
-        for (index, word) in self.pins.outputs.iter_mut().rev().enumerate() {
+        for (index, word) in outputs.iter_mut().rev().enumerate() {
             let known = answer
                 .get(16 * index..16 * (index + 1))
                 .and_then(|hex| u64::from_str_radix(hex, 16).ok());
@@ -94,7 +84,6 @@ impl Device for Icarus {
                 RtlError::Protocol(format!("drives unknown bits: {}", answer.trim()))
             })?;
         }
-        self.pins.unpack(outputs);
         Ok(())
     }
 }
@@ -107,8 +96,8 @@ impl Drop for Icarus {
     }
 }
 
-fn exchange(pins: &Packed) -> String {
-    let (inputs, outputs) = (64 * pins.inputs.len(), 64 * pins.outputs.len());
+fn exchange(words: [usize; 2]) -> String {
+    let [inputs, outputs] = words.map(|words| 64 * words);
     format!(
         r#"module exchange;
     localparam STDIN = 32'h8000_0000;

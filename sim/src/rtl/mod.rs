@@ -2,8 +2,10 @@
 
 mod beats;
 mod bench;
+mod card;
 mod icarus;
 mod pins;
+mod stalls;
 mod stop;
 mod vectors;
 mod verilator;
@@ -12,7 +14,8 @@ mod waveform;
 use std::fmt;
 
 pub use bench::{Bench, Cycles};
-use pulsegate_hdl::{Circuit, Hardware, InputPins, OutputPins};
+pub use card::CardBench;
+use pulsegate_hdl::{Circuit, Hardware, InputPins, OutputPins, SourceFile};
 pub use stop::stop_simulations_on;
 pub use vectors::Vectors;
 pub use waveform::waveform;
@@ -42,10 +45,24 @@ impl Simulator {
     }
 
     fn start(self, hardware: &Hardware) -> Result<Box<dyn Device>, RtlError> {
+        if self == Self::Builtin {
+            return Ok(Box::new(hardware.circuit()));
+        }
+        Ok(Box::new(pins::Packed::start(hardware, self)?))
+    }
+
+    /// Starts Verilator or Icarus on these files and a module `wrapper`, whose ports `i` and `o` have this many words.
+    fn wrap(
+        self,
+        files: Vec<SourceFile>,
+        wrapper: String,
+        words: [usize; 2],
+    ) -> Result<Box<dyn Wrapper>, RtlError> {
+        let sources = files.into_iter().map(|file| (file.name, file.text));
+        let sources = sources.chain([("wrapper.v".into(), wrapper)]).collect();
         Ok(match self {
-            Self::Builtin => Box::new(hardware.circuit()),
-            Self::Verilator => Box::new(verilator::Verilated::start(hardware)?),
-            Self::Icarus => Box::new(icarus::Icarus::start(hardware)?),
+            Self::Icarus => Box::new(icarus::Icarus::start(sources, words)?),
+            _ => Box::new(verilator::Verilated::start(sources, words)?),
         })
     }
 }
@@ -91,4 +108,10 @@ impl Device for Circuit {
         Circuit::tick(self, inputs, outputs);
         Ok(())
     }
+}
+
+/// Hardware whose pins are two flat vectors of words, lowest first.
+trait Wrapper: Send {
+    /// As [`Device::tick`].
+    fn tick(&mut self, inputs: &[u64], outputs: &mut [u64]) -> Result<(), RtlError>;
 }

@@ -1,8 +1,8 @@
 //! The top module's pins as two flat vectors, for simulators outside this process's Rust code.
 
-use pulsegate_hdl::{Hardware, InputPins, OutputPins, SourceFile};
+use pulsegate_hdl::{Hardware, InputPins, OutputPins};
 
-use super::RtlError;
+use super::{Device, RtlError, Simulator, Wrapper};
 
 pub(super) const TOP: &str = "pulsegate_top";
 
@@ -12,23 +12,40 @@ const OUTPUT_HEAD: usize = 1;
 
 /// The pins in words, lowest first. [`Packed::wrapper`] lays them out in the same way.
 pub(super) struct Packed {
-    pub inputs: Vec<u64>,
-    pub outputs: Vec<u64>,
+    inputs: Vec<u64>,
+    outputs: Vec<u64>,
+    wrapper: Box<dyn Wrapper>,
+}
+
+impl Device for Packed {
+    fn tick(&mut self, inputs: &InputPins, outputs: &mut OutputPins) -> Result<(), RtlError> {
+        self.pack(inputs);
+        self.wrapper.tick(&self.inputs, &mut self.outputs)?;
+        self.unpack(outputs);
+        Ok(())
+    }
 }
 
 impl Packed {
-    pub fn new(hardware: &Hardware) -> Self {
-        let (input, output) = (
-            hardware.input().empty().len(),
-            hardware.output().empty().len(),
-        );
-        Self {
-            inputs: vec![0; INPUT_HEAD + input],
-            outputs: vec![0; OUTPUT_HEAD + output],
-        }
+    pub fn start(hardware: &Hardware, simulator: Simulator) -> Result<Self, RtlError> {
+        let words = [
+            INPUT_HEAD + hardware.input().empty().len(),
+            OUTPUT_HEAD + hardware.output().empty().len(),
+        ];
+        let wrapper = simulator.wrap(
+            hardware.verilog(TOP)?,
+            Self::wrapper(hardware, words),
+            words,
+        )?;
+        let [inputs, outputs] = words.map(|words| vec![0; words]);
+        Ok(Self {
+            inputs,
+            outputs,
+            wrapper,
+        })
     }
 
-    pub fn pack(&mut self, pins: &InputPins) {
+    fn pack(&mut self, pins: &InputPins) {
         let flags = [
             pins.reset,
             pins.stream_valid,
@@ -50,7 +67,7 @@ impl Packed {
         self.inputs[INPUT_HEAD..].copy_from_slice(&pins.stream_data);
     }
 
-    pub fn unpack(&self, pins: &mut OutputPins) {
+    fn unpack(&self, pins: &mut OutputPins) {
         let head = self.outputs[0];
         let flags = [
             &mut pins.stream_ready,
@@ -73,8 +90,8 @@ impl Packed {
     }
 
     /// A module `wrapper` round the top one. What is not valid reads as 0, and so is never unknown.
-    pub fn wrapper(&self, hardware: &Hardware) -> String {
-        let (inputs, outputs) = (64 * self.inputs.len(), 64 * self.outputs.len());
+    fn wrapper(hardware: &Hardware, words: [usize; 2]) -> String {
+        let [inputs, outputs] = words.map(|words| 64 * words);
         let (input, output, address) = (
             hardware.input().bits(),
             hardware.output().bits(),
@@ -106,16 +123,5 @@ impl Packed {
 endmodule
 "
         )
-    }
-
-    /// The emitted files and the wrapper, as (name, text).
-    pub fn sources(&self, hardware: &Hardware) -> Result<Vec<(String, String)>, RtlError> {
-        let emitted = hardware
-            .verilog(TOP)?
-            .into_iter()
-            .map(|SourceFile { name, text, .. }| (name, text));
-        Ok(emitted
-            .chain([("wrapper.v".into(), self.wrapper(hardware))])
-            .collect())
     }
 }

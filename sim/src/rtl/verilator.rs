@@ -5,11 +5,9 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use libloading::Library;
-use pulsegate_hdl::{Hardware, InputPins, OutputPins};
 use sha2::{Digest, Sha256};
 
-use super::pins::Packed;
-use super::{Device, RtlError};
+use super::{RtlError, Wrapper};
 use crate::tool::{Tool, at, folder_with};
 
 const VERILATOR: Tool = Tool {
@@ -38,7 +36,8 @@ pub(super) struct Verilated {
     model: *mut c_void,
     tick: Tick,
     close: Close,
-    pins: Packed,
+    /// Of the inputs and the outputs.
+    words: [usize; 2],
 }
 
 // SAFETY: the model has a context of its own, starts no threads, and is reached only through `&mut`.
@@ -47,9 +46,7 @@ unsafe impl Send for Verilated {}
 
 impl Verilated {
     #[expect(unsafe_code, reason = "foreign calls")]
-    pub fn start(hardware: &Hardware) -> Result<Self, RtlError> {
-        let pins = Packed::new(hardware);
-        let mut sources = pins.sources(hardware)?;
+    pub fn start(mut sources: Vec<(String, String)>, words: [usize; 2]) -> Result<Self, RtlError> {
         sources.push((
             "verilated_face.cpp".into(),
             include_str!("verilated.cpp").into(),
@@ -73,25 +70,18 @@ impl Verilated {
                 model: open(),
                 tick,
                 close,
-                pins,
+                words,
             })
         }
     }
 }
 
-impl Device for Verilated {
+impl Wrapper for Verilated {
     #[expect(unsafe_code, reason = "a foreign call")]
-    fn tick(&mut self, inputs: &InputPins, outputs: &mut OutputPins) -> Result<(), RtlError> {
-        self.pins.pack(inputs);
-        // SAFETY: the model is open, and its wrapper's ports were sized from these two vectors.
-        unsafe {
-            (self.tick)(
-                self.model,
-                self.pins.inputs.as_ptr(),
-                self.pins.outputs.as_mut_ptr(),
-            )
-        };
-        self.pins.unpack(outputs);
+    fn tick(&mut self, inputs: &[u64], outputs: &mut [u64]) -> Result<(), RtlError> {
+        assert_eq!([inputs.len(), outputs.len()], self.words);
+        // SAFETY: the model is open, and its wrapper's ports have the sizes of these two vectors.
+        unsafe { (self.tick)(self.model, inputs.as_ptr(), outputs.as_mut_ptr()) };
         Ok(())
     }
 }

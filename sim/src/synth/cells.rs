@@ -33,7 +33,7 @@ pub(super) fn classify(cell: &str) -> Option<(Resources, Role)> {
         _ if cell.starts_with("MISTRAL_MUL") => (&mut cost.dsp, 1, Role::Level),
         "RAMB18E2" | "DP16KD" | "PDPW16KD" | "MISTRAL_M10K" => (&mut cost.bram, 1, Role::Register),
         "RAMB36E2" => (&mut cost.bram, 2, Role::Register),
-        "URAM288" => (&mut cost.bram, 16, Role::Register),
+        "URAM288" => (&mut cost.uram, 1, Role::Register),
         "SRL16E" | "SRLC32E" => (&mut cost.lut_ram, 1, Role::Register),
         // These read without a clock, so their address is a level before the next register.
         "RAM64X1S" | "RAM32X1S" | "MISTRAL_MLAB" => (&mut cost.lut_ram, 1, Role::Level),

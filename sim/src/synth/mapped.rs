@@ -81,9 +81,9 @@ impl Cell {
 }
 
 impl<'a> Mapped<'a> {
-    /// Cells of the type `hole` are counted elsewhere. The error is the type of an unknown cell.
+    /// Cells whose type ends with `hole` are counted elsewhere. The error is the type of an unknown cell.
     pub fn new(module: &'a Module, hole: &str) -> Result<Self, &'a str> {
-        let classify = |cell: &'a Cell| match cell.kind == hole {
+        let classify = |cell: &'a Cell| match cell.kind.ends_with(hole) {
             true => Ok((Resources::default(), Role::Register)),
             false => classify(&cell.kind).ok_or(cell.kind.as_str()),
         };
@@ -192,7 +192,7 @@ mod tests {
                 },
             });
             let module = serde_json::from_value(module).unwrap();
-            let cone = Mapped::new(&module, "").unwrap().cone(|_| true);
+            let cone = Mapped::new(&module, "hole").unwrap().cone(|_| true);
             assert_eq!((cone.levels, cone.resources.lut), (levels, 2), "{port}");
         }
     }

@@ -1,13 +1,17 @@
 //! Resources and timing from open tools.
 
+mod card;
 mod cells;
 mod mapped;
 mod route;
+mod text;
 mod yosys;
 
 use std::collections::BTreeMap;
-use std::fmt;
+use std::time::Duration;
 
+pub use card::{CardParts, Shares, synthesise_card};
+use mapped::Cone;
 pub use pulsegate_hdl::Family;
 use pulsegate_hdl::{Hardware, Resources};
 use serde::{Deserialize, Serialize};
@@ -15,6 +19,8 @@ use serde::{Deserialize, Serialize};
 use crate::RtlError;
 
 const FORMAT_VERSION: u32 = 1;
+/// What the router gets for each design, unless it is given another time.
+pub const TIME_LIMIT: Duration = Duration::from_secs(1800);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -32,8 +38,22 @@ pub enum Method {
 #[non_exhaustive]
 pub struct Figures {
     pub name: String,
+    /// How often it occurs in the whole. The counts are of one.
+    #[serde(default = "one")]
+    pub instances: u64,
     #[serde(flatten)]
     pub resources: Resources,
+    /// `lut`, `ff` and `dsp` take each product, with its sum and its registers, as one DSP slice, which
+    /// Yosys cannot do. Otherwise they are as measured, like the other counts.
+    #[serde(default)]
+    pub is_packed_by_rule: bool,
+    /// As Yosys measures them.
+    #[serde(default)]
+    pub plain_lut: u64,
+    #[serde(default)]
+    pub plain_ff: u64,
+    #[serde(default)]
+    pub plain_dsp: u64,
     /// The most between two registers. A carry chain counts as one.
     pub logic_levels: u32,
     pub fmax_mhz: f64,
@@ -51,7 +71,7 @@ pub struct Report {
     pub design: String,
     #[serde(flatten)]
     pub total: Figures,
-    /// By parts: each stage, then the tables with the control bus, then the shell.
+    /// By parts: each stage, then the tables with the control bus, then the shell. Of a card: its parts.
     pub stages: Vec<Figures>,
     /// By parts: each block with all that lies in it, named by its stage and its path, joined by dots.
     #[serde(default)]
@@ -60,48 +80,89 @@ pub struct Report {
     pub estimate: Option<Resources>,
     /// For `ecp5`, why the design was not placed and routed.
     pub not_routed: Option<String>,
+    /// For a card: the modules that every byte or hit passes, each routed alone on an ECP5.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub routed: Vec<Figures>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shares: Option<Shares>,
+}
+
+fn one() -> u64 {
+    1
 }
 
 impl Figures {
-    fn new(name: &str, resources: Resources, logic_levels: u32, family: Family) -> Self {
+    fn measured(name: &str, cone: &Cone, family: Family) -> Self {
+        let (Resources { lut, ff, dsp, .. }, logic_levels) = (cone.resources, cone.levels);
         Self {
             name: name.into(),
-            resources,
+            instances: 1,
+            resources: cone.resources,
+            is_packed_by_rule: false,
+            plain_lut: lut,
+            plain_ff: ff,
+            plain_dsp: dsp,
             logic_levels,
             fmax_mhz: family.megahertz_with(logic_levels.into()).round(),
             fmax_is_measured: false,
         }
     }
+
+    fn sum(name: &str, parts: &[Self], family: Family) -> Self {
+        let mut total = Self::measured(name, &Cone::default(), family);
+        parts.iter().for_each(|part| total.add(part, family));
+        total
+    }
+
+    fn add(&mut self, part: &Self, family: Family) {
+        (0..part.instances).for_each(|_| self.resources += part.resources);
+        self.is_packed_by_rule |= part.is_packed_by_rule;
+        self.plain_lut += part.instances * part.plain_lut;
+        self.plain_ff += part.instances * part.plain_ff;
+        self.plain_dsp += part.instances * part.plain_dsp;
+        self.logic_levels = self.logic_levels.max(part.logic_levels);
+        self.fmax_mhz = family.megahertz_with(self.logic_levels.into()).round();
+    }
+
+    fn routed_at(self, fmax_mhz: f64) -> Self {
+        Self {
+            fmax_mhz,
+            fmax_is_measured: true,
+            ..self
+        }
+    }
 }
 
-/// Runs Yosys, on as many cores as the current `rayon` pool has. An ECP5 design is then routed.
-pub fn synthesise(hardware: &Hardware, family: Family, method: Method) -> Result<Report, RtlError> {
+/// Runs Yosys, on as many cores as the current `rayon` pool has. An ECP5 design is then routed, for at most `limit`.
+pub fn synthesise(
+    hardware: &Hardware,
+    family: Family,
+    method: Method,
+    limit: Duration,
+) -> Result<Report, RtlError> {
     let name = hardware.design().name();
-    let (mut mapped, mut blocks) = (None, Vec::new());
-    let (mut total, stages) = match method {
+    let (mut mapped, mut stages, mut blocks) = (None, Vec::new(), Vec::new());
+    let mut total = match method {
         Method::Parts => {
-            let stages;
-            (stages, blocks) = by_parts(hardware, family)?;
-            let resources = stages.iter().map(|stage| stage.resources).sum();
-            let levels = stages
-                .iter()
-                .map(|stage| stage.logic_levels)
-                .fold(0, u32::max);
-            (Figures::new(name, resources, levels, family), stages)
+            let (parts, shell) = rayon::join(
+                || by_parts(hardware, family),
+                || yosys::shell(hardware, family),
+            );
+            (stages, blocks) = parts?;
+            stages.push(Figures::measured("shell", &shell?, family));
+            Figures::sum(name, &stages, family)
         }
-        Method::Whole => {
-            let (cone, folder) = yosys::whole(hardware, family)?;
-            mapped = Some((cone, folder));
-            (
-                Figures::new(name, cone.resources, cone.levels, family),
-                Vec::new(),
-            )
-        }
+        Method::Whole => Figures::measured(
+            name,
+            &mapped.insert(yosys::whole(hardware, family)?).0,
+            family,
+        ),
     };
     let mut not_routed = None;
     if family == Family::Ecp5 {
-        match route::fmax(hardware, total.resources, mapped)? {
-            Ok(fmax) => (total.fmax_mhz, total.fmax_is_measured) = (fmax, true),
+        let map = || mapped.map_or_else(|| yosys::whole(hardware, family), Ok);
+        match route::fmax(total.resources, hardware.target_mhz(), limit, map)? {
+            Ok(fmax) => total = total.routed_at(fmax),
             Err(reason) => not_routed = Some(reason),
         }
     }
@@ -116,21 +177,21 @@ pub fn synthesise(hardware: &Hardware, family: Family, method: Method) -> Result
         blocks,
         estimate: (family == Family::Xcup).then(|| hardware.estimate()),
         not_routed,
+        routed: Vec::new(),
+        shares: None,
     })
 }
 
-/// Of the stages, and of the blocks.
+/// Of the datapath's stages, and of its blocks.
 fn by_parts(hardware: &Hardware, family: Family) -> Result<(Vec<Figures>, Vec<Figures>), RtlError> {
     let parts = hardware.parts();
-    let (cones, shell) = rayon::join(
-        || yosys::shapes(&parts.shapes, family),
-        || yosys::shell(hardware, family),
-    );
-    let (cones, shell) = (cones?, shell?);
-    let (design, stages) = (hardware.design(), hardware.stages());
-    let mut blocks: BTreeMap<_, (Resources, u32)> = BTreeMap::new();
-    let mut totals = vec![(Resources::default(), 0); stages.len() + 1];
-    let mut levels_after: Vec<u32> = Vec::new();
+    let cones = yosys::shapes(&parts.shapes, family)?;
+    let (design, empty) = (hardware.design(), |name: &str| {
+        Figures::sum(name, &[], family)
+    });
+    let names = hardware.stages().iter().map(|stage| stage.name.as_str());
+    let mut stages = Vec::from_iter(names.chain(["tables and control"]).map(empty));
+    let (mut blocks, mut levels_after) = (BTreeMap::new(), Vec::<u32>::new());
     for part in &parts.parts {
         let cone = cones[part.shape];
         let before = part
@@ -139,96 +200,37 @@ fn by_parts(hardware: &Hardware, family: Family) -> Result<(Vec<Figures>, Vec<Fi
             .map(|&earlier| levels_after[earlier])
             .fold(0, u32::max);
         levels_after.push(before + cone.output_levels);
-        let add = |(resources, levels): &mut (Resources, u32)| {
-            *resources += cone.resources;
-            *levels = (*levels).max(before + cone.levels);
-        };
-        let stage = part.stage.unwrap_or(stages.len());
-        add(&mut totals[stage]);
+        let mut own = Figures::measured(
+            "",
+            &Cone {
+                levels: before + cone.levels,
+                ..cone
+            },
+            family,
+        );
+        if part.is_dsp && family == Family::Xcup {
+            (own.resources, own.is_packed_by_rule) = (Resources::default(), true);
+            own.resources.dsp = 1;
+        }
+        let stage = part.stage.unwrap_or(stages.len() - 1);
+        stages[stage].add(&own, family);
         for block in part
             .block
             .into_iter()
             .flat_map(|block| design.nesting(block))
         {
-            add(blocks
-                .entry((stage, design.nesting(block), block))
-                .or_default());
+            let fresh = || {
+                empty(&format!(
+                    "{}.{}",
+                    stages[stage].name,
+                    design.block_path(block)
+                ))
+            };
+            blocks
+                .entry((stage, design.nesting(block)))
+                .or_insert_with(fresh)
+                .add(&own, family);
         }
     }
-    totals.push((shell.resources, shell.levels));
-    let names = stages
-        .iter()
-        .map(|stage| stage.name.as_str())
-        .chain(["tables and control", "shell"]);
-    let figures = |name: &str, (resources, levels)| Figures::new(name, resources, levels, family);
-    let blocks = blocks.into_iter().map(|((stage, _, block), total)| {
-        let name = format!("{}.{}", stages[stage].name, design.block_path(block));
-        figures(&name, total)
-    });
-    let by_stage = names.zip(totals).map(|(name, total)| figures(name, total));
-    Ok((by_stage.collect(), blocks.collect()))
-}
-
-impl fmt::Display for Report {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        writeln!(
-            out,
-            "{:20}{:>9}{:>9}{:>9}{:>6}{:>6}{:>8}  Fmax in MHz",
-            "", "LUT", "LUT RAM", "FF", "DSP", "RAM", "levels"
-        )?;
-        let with_blocks = |stage| {
-            let prefix = format!("{}.", (stage as &Figures).name);
-            let own = (self.blocks.iter()).filter(move |block| block.name.starts_with(&prefix));
-            [stage].into_iter().chain(own)
-        };
-        for Figures {
-            name,
-            resources,
-            logic_levels,
-            fmax_mhz,
-            fmax_is_measured,
-        } in self
-            .stages
-            .iter()
-            .flat_map(with_blocks)
-            .chain([&self.total])
-        {
-            let name = match name.rsplit_once('.') {
-                Some((_, own)) => "  ".repeat(name.matches('.').count()) + own,
-                None => name.clone(),
-            };
-            let Resources {
-                lut,
-                lut_ram,
-                ff,
-                dsp,
-                bram,
-                ..
-            } = resources;
-            let source = if *fmax_is_measured {
-                &format!("measured on an {}", route::DEVICE)
-            } else {
-                "estimated from the levels"
-            };
-            writeln!(
-                out,
-                "{name:20}{lut:>9}{lut_ram:>9}{ff:>9}{dsp:>6}{bram:>6}{logic_levels:>8}  {fmax_mhz:.0}, {source}"
-            )?;
-        }
-        if let Some(estimate) = self.estimate {
-            writeln!(out, "The instant estimate was {estimate}.")?;
-        }
-        if let Some(reason) = &self.not_routed {
-            writeln!(out, "It was not placed and routed: {reason}.")?;
-        }
-        let method = match self.method {
-            Method::Parts => "part by part, so the levels are an upper bound",
-            Method::Whole => "on the whole design",
-        };
-        write!(
-            out,
-            "Resources and levels are measured by Yosys for {}, {method}. RAM is in the family's smallest blocks.",
-            self.family.name()
-        )
-    }
+    Ok((stages, blocks.into_values().collect()))
 }

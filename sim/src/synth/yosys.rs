@@ -3,7 +3,8 @@
 use std::fmt::Write;
 use std::path::Path;
 
-use pulsegate_hdl::{Hardware, Shape};
+use pulsegate_hdl::rtl::Module;
+use pulsegate_hdl::{Hardware, Shape, SourceFile};
 use rayon::prelude::*;
 
 use super::Family;
@@ -13,7 +14,8 @@ use crate::tool::{Tool, at, folder_with};
 
 pub(super) const TOP: &str = "top";
 pub(super) const MAPPED: &str = "mapped.json";
-const DATAPATH: &str = "top_datapath";
+/// The end of the name of a module that is counted by parts.
+const DATAPATH: &str = "_datapath";
 const YOSYS: Tool = Tool {
     name: "yosys",
     package: "yosys",
@@ -26,32 +28,57 @@ pub(super) fn whole(
     hardware: &Hardware,
     family: Family,
 ) -> Result<(Cone, tempfile::TempDir), RtlError> {
-    design(hardware, family, "")
+    design(hardware.verilog(TOP)?, TOP, family, "")
 }
 
 /// All but the datapath.
 pub(super) fn shell(hardware: &Hardware, family: Family) -> Result<Cone, RtlError> {
-    Ok(design(hardware, family, &format!("blackbox {DATAPATH};"))?.0)
+    Ok(design(
+        hardware.verilog(TOP)?,
+        TOP,
+        family,
+        &format!("blackbox *{DATAPATH};"),
+    )?
+    .0)
+}
+
+/// As [`whole`], without the datapaths.
+pub(super) fn module(
+    module: &Module,
+    family: Family,
+) -> Result<(Cone, tempfile::TempDir), RtlError> {
+    let mut files = module.verilog(TOP, "")?;
+    // Reading a datapath's own modules would take longer than all the rest.
+    let kinds = Vec::from_iter(
+        files
+            .iter()
+            .filter_map(|file| Some(format!("{}_", file.name.strip_suffix("_datapath.v")?))),
+    );
+    files.retain(|file| {
+        file.name.ends_with("_datapath.v") || !kinds.iter().any(|kind| file.name.starts_with(kind))
+    });
+    design(
+        files,
+        &module.name_under(TOP),
+        family,
+        &format!("blackbox *{DATAPATH};"),
+    )
 }
 
 fn design(
-    hardware: &Hardware,
+    files: Vec<SourceFile>,
+    top: &str,
     family: Family,
     before: &str,
 ) -> Result<(Cone, tempfile::TempDir), RtlError> {
-    let files: Vec<_> = hardware
-        .verilog(TOP)?
-        .into_iter()
-        .map(|file| (file.name, file.text))
-        .collect();
+    let files = Vec::from_iter(files.into_iter().map(|file| (file.name, file.text)));
     let folder = folder_with(&files)?;
-    let names: Vec<_> = files.iter().map(|(name, _)| name.as_str()).collect();
-    let cone = map(
-        folder.path(),
-        &format!("read_verilog {}; {before}", names.join(" ")),
-        family,
-        |mapped| mapped.cone(|_| true),
-    )?;
+    let names = Vec::from_iter(files.iter().map(|(name, _)| name.as_str())).join(" ");
+    let reading =
+        format!("read_verilog {names}; {before} hierarchy -top {top}; rename -top {TOP};");
+    let cone = map(folder.path(), &reading, family, |mapped| {
+        mapped.cone(|_| true)
+    })?;
     Ok((cone, folder))
 }
 
@@ -103,7 +130,7 @@ fn command(family: Family) -> &'static str {
     match family {
         Family::Ecp5 => "synth_ecp5 -abc9 -nowidelut",
         Family::Intel => "synth_intel_alm -family cyclonev -noiopad -noclkbuf",
-        _ => "synth_xilinx -family xcup -abc9 -flatten -noiopad -noclkbuf",
+        _ => "synth_xilinx -family xcup -uram -abc9 -flatten -noiopad -noclkbuf",
     }
 }
 

@@ -60,7 +60,13 @@ fn each_block_has_its_module_and_its_count() {
     let header = "// One step.\n// Source: sim/tests/backends/blocks.rs\n// Latency: ";
     assert!(text.contains(header) && text.contains("// I8F4"), "{text}");
 
-    let report = synthesise(&hardware, Family::Xcup, Method::Parts).unwrap();
+    let report = synthesise(
+        &hardware,
+        Family::Xcup,
+        Method::Parts,
+        pulsegate_sim::synth::TIME_LIMIT,
+    )
+    .unwrap();
     let counts = report
         .blocks
         .iter()

@@ -29,7 +29,7 @@ fn the_default_designs_keep_their_hashes() {
             fixed::<tpc::FixedPoint>(),
         ],
         [
-            "2a83a7174704e6ea 11c72f90c895ece3",
+            "f60e17d89dad9495 63c9f13bad59c462",
             "0e12b7d82ec16e42 38a42d8037fb423f",
             "96eb080752595ed9 d85f798dd25334d5"
         ]

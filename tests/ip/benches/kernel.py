@@ -1,23 +1,15 @@
 """Launches the Vitis RTL kernel as XRT would, from its kernel.xml, against cocotbext-axi's RAM."""
 
-import logging
 import os
 import struct
 from pathlib import Path
-from xml.etree import ElementTree
 
 import cocotb
-from cocotb.clock import Clock
-from cocotb.triggers import ClockCycles, RisingEdge
-from cocotbext import axi
+from cocotb.triggers import RisingEdge
 
 from .stalls import pauses
+from .xrt import CONTROL, DONE, ENABLES, GLOBAL_ENABLE, IDLE, PENDING, PLACES, START, launch, start
 
-ARGUMENTS = list(ElementTree.parse(os.environ["KERNEL_XML"]).iter("arg"))
-CONTROL, GLOBAL_ENABLE, ENABLES, PENDING = 0x0, 0x4, 0x8, 0xC
-START, DONE, IDLE = 1, 2, 4
-# Far apart, and above 4 GiB.
-PLACES = {"tables": 0x1_0000_1000, "input": 0x2_0000_2000, "scratch": 0, "output": 0x3_0000_3000}
 UNTOUCHED = 0xDEADBEEF
 
 
@@ -37,32 +29,9 @@ def as_bytes(words):
     return struct.pack(f"<{len(words)}I", *words)
 
 
-async def start(dut):
-    Clock(dut.ap_clk, 10, "ns", impl="gpi").start(start_high=False)
-    logging.getLogger(f"cocotb.{dut._name}").setLevel(logging.ERROR)
-    common = (dut.ap_clk, dut.ap_rst_n, False)
-    control = axi.AxiLiteMaster(axi.AxiLiteBus.from_prefix(dut, "s_axi_control"), *common)
-    memory = axi.AxiRam(axi.AxiBus.from_prefix(dut, "m_axi_gmem"), *common, size=1 << 40)
-    dut.ap_rst_n.value = 0
-    await ClockCycles(dut.ap_clk, 2)
-    dut.ap_rst_n.value = 1
-    await RisingEdge(dut.ap_clk)
-    return control, memory
-
-
-async def launch(control, **values):
-    assert await control.read_dword(CONTROL) == IDLE
-    for argument in ARGUMENTS:
-        offset, size = (int(argument.get(key), 16) for key in ["offset", "size"])
-        await control.write(
-            offset, (PLACES | values)[argument.get("name")].to_bytes(size, "little")
-        )
-    await control.write_dword(CONTROL, START)
-
-
 @cocotb.test(timeout_time=1, timeout_unit="ms")
 async def empty_launch_ends_at_once(dut):
-    control, _ = await start(dut)
+    control, _ = await start(dut, "m_axi_gmem")
     await launch(control, count=0, stride=0)
     assert await control.read_dword(CONTROL) & (START | DONE | IDLE) == DONE | IDLE
     assert await control.read_dword(CONTROL) == IDLE
@@ -71,7 +40,7 @@ async def empty_launch_ends_at_once(dut):
 
 @cocotb.test(timeout_time=5, timeout_unit="ms")
 async def launches_give_the_models_results(dut):
-    control, memory = await start(dut)
+    control, memory = await start(dut, "m_axi_gmem")
     reads, writes = memory.read_if, memory.write_if
     channels = [reads.ar_channel, reads.r_channel, writes.aw_channel, writes.w_channel]
     for seed, channel in enumerate([*channels, writes.b_channel]):

@@ -2,12 +2,13 @@
 
 use std::collections::HashMap;
 
+use super::records::{Home, Store, add_record, records};
 use crate::design::address_map::{AddressMap, Region, SNAPSHOT, SWAP};
 use crate::hardware::netlist::{
-    BlockId, Blocks, InputPin, MemoryId, NetId, Netlist, OutputPin, RamStyle, SHALLOW_ROWS,
+    BlockId, Blocks, InputPin, NetId, Netlist, OutputPin, RamStyle, SHALLOW_ROWS,
 };
 use crate::table::WORD_BITS;
-use crate::{Design, Format, Op, Table, TableKind, Width};
+use crate::{Design, Family, Format, Op, Table, TableKind, Width};
 
 const WORD: Width = Width::unsigned(WORD_BITS);
 
@@ -19,7 +20,7 @@ pub(super) struct Storage {
     /// A setting as it was written, and as it is in use.
     registers: HashMap<(usize, usize), [NetId; 2]>,
     /// A per-cell table has a memory for each lane. Lanes share any other.
-    memories: HashMap<(usize, usize), Vec<MemoryId>>,
+    memories: HashMap<(usize, usize), Vec<Home>>,
 }
 
 /// Writes go to one bank while the datapath reads the other.
@@ -83,7 +84,7 @@ impl WriteBus {
 }
 
 impl Storage {
-    pub fn build(netlist: &mut Netlist, design: &Design, map: &AddressMap) -> Self {
+    pub fn build(netlist: &mut Netlist, design: &Design, map: &AddressMap, family: Family) -> Self {
         let sentence = "The two banks of every table, and the checks on each write to them";
         let block = netlist.open(Blocks::ROOT, "tables", sentence);
         let address_width = Width::unsigned(map.bits);
@@ -136,7 +137,12 @@ impl Storage {
             if let Some(region) = *region {
                 let sentence = format!("The table `{}`, and its read ports", table.name);
                 netlist.open(block, &table.name, &sentence);
-                stored.push(storage.add_table(netlist, index, table, region, &mut bus));
+                let records = if family == Family::Xcup {
+                    records(design, index)
+                } else {
+                    Vec::new()
+                };
+                stored.push(storage.add_table(netlist, (index, table), region, &records, &mut bus));
             }
         }
 
@@ -155,7 +161,7 @@ impl Storage {
             .map(|&[_, in_use]| in_use)
     }
 
-    pub fn memory(&self, table: usize, word: usize, lane: usize) -> MemoryId {
+    pub fn home(&self, table: usize, word: usize, lane: usize) -> Home {
         let memories = &self.memories[&(table, word)];
         memories[lane % memories.len()]
     }
@@ -165,9 +171,9 @@ impl Storage {
     fn add_table(
         &mut self,
         netlist: &mut Netlist,
-        index: usize,
-        table: &Table,
+        (index, table): (usize, &Table),
         region: Region,
+        records: &[Vec<usize>],
         bus: &mut WriteBus,
     ) -> NetId {
         let rows = table.rows / region.lanes;
@@ -200,7 +206,12 @@ impl Storage {
             region.row_shift(),
             region.row_bits,
         );
-        let late_row = netlist.banked(late_row, self.banks.spare);
+        let (banks, bank) = (table.banks, (table.banks > 1).then_some(self.banks.active));
+        let late_row = if banks > 1 {
+            netlist.banked(late_row, self.banks.spare)
+        } else {
+            late_row
+        };
         let late_lane = netlist.slice("lane_d1", bus.late_address, lane_shift, region.lane_bits);
 
         let mut enables = Vec::new();
@@ -229,12 +240,15 @@ impl Storage {
                     .insert((index, word_index), [written, in_use]);
                 continue;
             }
-            let style = match (2 * rows <= SHALLOW_ROWS, width.bits >= 18) {
+            if records.iter().flatten().any(|&word| word == word_index) {
+                continue;
+            }
+            let style = match (banks * rows <= SHALLOW_ROWS, width.bits >= 18) {
                 (true, true) => RamStyle::LookUpTables,
                 (false, true) => RamStyle::Block,
                 (_, false) => RamStyle::Any,
             };
-            let bank = |lane: usize| {
+            let home = |lane: usize| {
                 netlist.here.lane = (region.lanes > 1).then_some(lane);
                 let in_lane = netlist.logic_with(
                     &format!("{name}_in_lane"),
@@ -243,15 +257,30 @@ impl Storage {
                     lane as i64,
                 );
                 let enable = netlist.all(&format!("{name}_write"), &[enable, in_lane]);
-                let memory = netlist.memory(&format!("{name}_banks"), width, 2 * rows);
-                netlist.memories[memory.0].bank = Some(self.banks.active);
+                let memory = netlist.memory(&format!("{name}_banks"), width, banks * rows);
+                netlist.memories[memory.0].bank = bank;
                 netlist.memories[memory.0].style = style;
                 netlist.write(memory, enable, late_row, bus.late_data);
                 netlist.here.lane = None;
-                memory
+                Home { memory, low: None }
             };
             self.memories
-                .insert((index, word_index), (0..region.lanes).map(bank).collect());
+                .insert((index, word_index), (0..region.lanes).map(home).collect());
+        }
+        let store = Store {
+            enables: &enables,
+            row: late_row,
+            data: bus.late_data,
+            bank,
+        };
+        for (number, words) in records.iter().enumerate() {
+            let homes = add_record(netlist, &format!("record{number}"), table, words, &store);
+            self.memories.extend(
+                words
+                    .iter()
+                    .zip(homes)
+                    .map(|(&word, home)| ((index, word), vec![home])),
+            );
         }
         let stored = netlist.any("storing", &enables);
         netlist.register("stored", stored, None)

@@ -18,7 +18,7 @@ impl Lowering<'_> {
                 .storage
                 .setting(LINE_BEATS, 0)
                 .expect("an image design has this setting"),
-            row_starts: self.storage.memory(ROW_STARTS, 0, 0),
+            row_starts: self.storage.home(ROW_STARTS, 0, 0).memory,
         };
         let mut beat = Beat {
             valid: entry.valid,
@@ -116,7 +116,7 @@ impl Lowering<'_> {
         }
 
         let extra = if stage > 0 { WINDOW_LATENCY } else { 0 };
-        let nets = (self.pipeline(stage, &flow, &outputs, Rhythm::EVERY_CYCLE, extra)).outputs;
+        let nets = (self.pipeline(stage, flow, &outputs, Rhythm::EVERY_CYCLE, extra)).outputs;
         let lanes_of = |(index, &id): (usize, &NodeId)| {
             (
                 id,

@@ -96,7 +96,7 @@ impl<'d> Lowering<'d> {
             } else {
                 0
             };
-            let pipeline = self.pipeline(stage, &flow, &outputs, rhythm, extra);
+            let pipeline = self.pipeline(stage, flow, &outputs, rhythm, extra);
             let valid = self.on_time(pipeline.outputs[0], rhythm, pipeline.latency);
             let (tag, rest) = (pipeline.outputs[1], &pipeline.outputs[2..]);
             let Some(body) = next_body else {
@@ -146,7 +146,7 @@ impl<'d> Lowering<'d> {
             phase: 0,
             is_ring: true,
         };
-        let pipeline = self.pipeline(stage, &flow, &outputs, rhythm, 1);
+        let pipeline = self.pipeline(stage, flow, &outputs, rhythm, 1);
         let turn = self
             .phases
             .pulse(&mut self.netlist, rhythm.interval, pipeline.latency);

@@ -5,6 +5,7 @@ mod formulas;
 mod image;
 mod items;
 mod places;
+mod records;
 mod ring;
 mod supervisor;
 mod units;
@@ -21,7 +22,7 @@ use super::beat::BeatLayout;
 use super::netlist::{BlockId, Blocks, Driver, InputPin, MemoryId, Net, NetId, Netlist, OutputPin};
 use super::pipeline::{CellId, Flow, Phases, Pipeline, Rhythm};
 use crate::design::address_map::AddressMap;
-use crate::{Design, Layout, NodeId, Op, Port, Source, TableKind, Width};
+use crate::{Design, Family, Layout, NodeId, Op, Port, Source, TableKind, Width};
 
 /// A design's datapath. It never stalls, so the shell admits an item only if its result has a slot.
 #[derive(Debug)]
@@ -78,7 +79,7 @@ struct Lane {
 }
 
 impl Datapath {
-    pub fn new(design: &Design, blank: Flow) -> Self {
+    pub fn new(design: &Design, family: Family, blank: Flow) -> Self {
         let lanes = design.layout.lanes();
         let (input, output) = (
             BeatLayout::new(&design.inputs, lanes),
@@ -86,7 +87,7 @@ impl Datapath {
         );
         let addresses = AddressMap::new(design);
         let mut netlist = Netlist::default();
-        let storage = Storage::build(&mut netlist, design, &addresses);
+        let storage = Storage::build(&mut netlist, design, &addresses, family);
         let sentence = "The design's stages, from the input registers to the results";
         let engine = netlist.open(Blocks::ROOT, "engine", sentence);
         let entry = Entry::build(&mut netlist, design, &input);
@@ -214,16 +215,41 @@ impl Lowering<'_> {
         flow.here = self.netlist.here;
     }
 
-    fn memory(&mut self, table: usize, word: usize, lane: usize) -> MemoryId {
+    /// A word of a table that is not in registers.
+    fn read(
+        &mut self,
+        flow: &mut Flow,
+        name: &str,
+        [table, word, lane]: [usize; 3],
+        row: CellId,
+    ) -> CellId {
         let (netlist, own) = (&mut self.netlist, &self.design.tables[table]);
-        if own.kind != TableKind::Constant {
-            return self.storage.memory(table, word, lane);
+        let width = own.words[word].format.width;
+        if own.kind == TableKind::Constant {
+            let rom = *self.constants.entry(table).or_insert_with(|| {
+                let rom = netlist.memory("rows", width, own.rows);
+                netlist.memories[rom.0].constants = own.words[0].constants.clone();
+                rom
+            });
+            return flow.read(netlist, name, rom, row);
         }
-        *self.constants.entry(table).or_insert_with(|| {
-            let rom = netlist.memory("rows", own.words[0].format.width, own.rows);
-            netlist.memories[rom.0].constants = own.words[0].constants.clone();
-            rom
-        })
+        let home = self.storage.home(table, word, lane);
+        let Some(low) = home.low else {
+            return flow.read(netlist, name, home.memory, row);
+        };
+        let (record, places) = (
+            flow.read(netlist, "record", home.memory, row),
+            flow.constant(netlist, low.into()),
+        );
+        let rest = Width::unsigned(netlist.memories[home.memory.0].width.bits - low);
+        let rest = flow.apply(
+            netlist,
+            &format!("{name}_and_above"),
+            Op::ShiftRight,
+            &[record, places],
+            rest,
+        );
+        flow.apply(netlist, name, Op::Wrap(width), &[rest], width)
     }
 
     /// Constant tables go where they are read.
@@ -271,8 +297,7 @@ impl Lowering<'_> {
                     Some(register) => flow.steady(&self.netlist, register),
                     None => {
                         let row = operands.first().copied().unwrap_or(lane.place);
-                        let memory = self.memory(table, word, lane.index);
-                        flow.read(&self.netlist, name, memory, row)
+                        self.read(flow, name, [table, word, lane.index], row)
                     }
                 },
                 _ => unreachable!("the lane holds every other source"),
@@ -345,13 +370,16 @@ impl Lowering<'_> {
     fn pipeline(
         &mut self,
         stage: usize,
-        flow: &Flow,
+        mut flow: Flow,
         outputs: &[CellId],
         rhythm: Rhythm,
         extra: u32,
     ) -> Pipeline {
+        if rhythm.interval == 1 {
+            flow.fuse_products(outputs);
+        }
         let first = self.netlist.nets.len();
-        let pipeline = Pipeline::build(&mut self.netlist, &mut self.phases, flow, outputs, rhythm);
+        let pipeline = Pipeline::build(&mut self.netlist, &mut self.phases, &flow, outputs, rhythm);
         let block = self.netlist.here.block;
         self.netlist.blocks[block].cycles = Some([0, pipeline.latency + extra]);
         let is_multiplier = |net: &&Net| matches!(net.driver, Driver::Logic(Op::Multiply, _));

@@ -4,9 +4,9 @@ use std::collections::{HashMap, VecDeque};
 
 use super::Lowering;
 use super::formulas::{Formula, Member, recurring};
-use crate::hardware::pipeline::{CellId, Flow, Pipeline, UnitId};
+use crate::hardware::pipeline::{CellId, Flow, UnitId};
 use crate::range::Range;
-use crate::{NodeId, Op, Width};
+use crate::{NodeId, Op};
 
 /// How a node of a stage comes about, if not by an operator of its own.
 pub(super) enum Shared {
@@ -81,8 +81,7 @@ impl Lowering<'_> {
             _ => builder.build(formula)?,
         };
         let flow = builder.flow;
-        let latency = Pipeline::latency_of(&flow, result.0, &self.netlist.blocks);
-        Some(outer.add_unit(flow, result.0, latency))
+        Some(outer.add_unit(flow, result.0, &self.netlist.blocks))
     }
 }
 
@@ -117,12 +116,14 @@ impl Builder<'_, '_> {
             Formula::Input => self.inputs.next(),
             Formula::Constant(value) => Some(self.constant(*value)),
             Formula::Read { table, word, row } => {
-                let (row, memory) = (self.build(row)?, self.lowering.memory(*table, *word, 0));
-                let width: Width = self.lowering.netlist.memories[memory.0].width;
-                let name = &self.lowering.design.tables[*table].words[*word].name;
+                let (row, own) = (
+                    self.build(row)?.0,
+                    &self.lowering.design.tables[*table].words[*word],
+                );
                 Some((
-                    self.flow.read(&self.lowering.netlist, name, memory, row.0),
-                    width.into(),
+                    self.lowering
+                        .read(&mut self.flow, &own.name, [*table, *word, 0], row),
+                    own.format.width.into(),
                 ))
             }
             Formula::Raised(value, places) => {
@@ -136,17 +137,27 @@ impl Builder<'_, '_> {
                     .collect::<Option<_>>()?;
                 self.apply(*op, &operands)
             }
-            // The simplest terms come first, and so are added first.
+            // The simplest terms are added first, and then each product in turn, as a row of DSP slices does.
             Formula::Sum(terms) => {
-                let terms = terms
-                    .iter()
-                    .map(|(term, minus)| Some((self.build(term)?, *minus)));
-                let mut terms: VecDeque<_> = terms.collect::<Option<_>>()?;
-                while terms.len() > 1 {
-                    let (op, pair, minus) = Op::joining(terms.pop_front()?, terms.pop_front()?);
-                    terms.push_back((self.apply(op, &pair)?, minus));
+                let (mut others, mut products) = (VecDeque::new(), VecDeque::new());
+                for (term, minus) in terms {
+                    let is_product = matches!(term, Formula::Apply(Op::Multiply, _));
+                    if is_product {
+                        &mut products
+                    } else {
+                        &mut others
+                    }
+                    .push_back((self.build(term)?, *minus));
                 }
-                terms.pop_front().map(|(total, _)| total)
+                while others.len() + products.len() > 1 {
+                    let mut next = || others.pop_front().or_else(|| products.pop_front());
+                    let (op, pair, minus) = Op::joining(next()?, next()?);
+                    others.push_back((self.apply(op, &pair)?, minus));
+                }
+                others
+                    .pop_front()
+                    .or(products.pop_front())
+                    .map(|(total, _)| total)
             }
         }
     }

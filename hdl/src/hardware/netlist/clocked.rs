@@ -68,6 +68,21 @@ impl Netlist {
         register
     }
 
+    /// Two registers that wait to be connected, and their product behind another: the form that packs into a DSP slice.
+    pub fn multiplier(
+        &mut self,
+        name: impl Fn(&str) -> String,
+        widths: [Width; 2],
+    ) -> ([NetId; 2], NetId) {
+        let [a, b] = widths.map(Width::signed_bits);
+        let inputs = [("a", a), ("b", b)]
+            .map(|(part, bits)| self.state(&name(part), Width::signed(bits), None));
+        let product = self.logic_as(&name("m"), Op::Multiply, &inputs, Width::signed(a + b));
+        let held = self.register(&name("p"), product, None);
+        self.dsps.push(vec![inputs[0], inputs[1], product, held]);
+        (inputs, held)
+    }
+
     /// A counter of `width` that wraps round, and starts from 0.
     pub fn counter(&mut self, name: &str, width: Width, step: NetId) -> NetId {
         let count = self.state(name, width, Some(0));

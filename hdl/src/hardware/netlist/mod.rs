@@ -159,6 +159,7 @@ pub(crate) enum RamStyle {
     Block,
     /// Left to themselves, tools may spend scarce blocks on a shallow memory that is wide.
     LookUpTables,
+    Ultra,
 }
 
 impl RamStyle {
@@ -167,6 +168,7 @@ impl RamStyle {
         match self {
             Self::Any => "",
             Self::Block => "(* ram_style = \"block\" *) ",
+            Self::Ultra => "(* ram_style = \"ultra\" *) ",
             Self::LookUpTables => "(* ram_style = \"distributed\" *) ",
         }
     }
@@ -197,6 +199,8 @@ pub(crate) struct Netlist {
     pub lasting: Vec<NetId>,
     /// The registers in which units take their operands.
     pub unit_operands: BTreeSet<NetId>,
+    /// The nets of each DSP slice: two input registers first, and the register of its result last.
+    pub dsps: Vec<Vec<NetId>>,
     /// The nets of the values that the kernel named, by stage.
     pub named: Vec<(usize, String, NetId)>,
     pub blocks: Blocks,

@@ -25,6 +25,7 @@ pub(super) fn data_sheet(hardware: &Hardware, blanks: &Blanks) -> String {
         .with("HASH_HIGH", format!("{high:08x}"))
         .with("COUNTER_BITS", COUNTER_BITS)
         .with("COUNTERS", lines(counters(design).enumerate(), counter))
+        .with("SINGLE_BANKS", single_banks(hardware))
         .with("TABLES", tables(hardware));
     blanks.fill(include_str!("templates/data_sheet.md"))
 }
@@ -86,7 +87,10 @@ fn latency(hardware: &Hardware) -> String {
     };
     match hardware.design().lookahead_lines() {
         0 => format!("{cycles}."),
-        lines => format!("{cycles}, after the {lines} lines that must follow."),
+        lines => format!(
+            "{cycles}, after the {lines} lines that must follow. A frame's last lines drain \
+             before the next frame is taken, so one that is offered at once waits about as long again."
+        ),
     }
 }
 
@@ -127,4 +131,18 @@ fn tables(hardware: &Hardware) -> String {
             table.name
         )
     })
+}
+
+fn single_banks(hardware: &Hardware) -> String {
+    let singles = hardware
+        .design()
+        .tables()
+        .iter()
+        .filter(|table| table.banks == 1);
+    match Vec::from_iter(singles.map(|table| format!("`{}`", table.name))).join(" and ") {
+        names if names.is_empty() => names,
+        names => format!(
+            ", apart from {names}.\nA write to those takes effect at once, so make it only while no beat is in flight"
+        ),
+    }
 }

@@ -17,18 +17,25 @@ use crate::{Contents, Error, Layout, SourceFile, Table, names};
 /// Far more cycles than the shell or a run of random stalls takes.
 const PATIENCE: u64 = 10_000;
 
-/// Each file's path in the folder, and its text.
+// Each file's path in the folder, and its text.
+pub(crate) const MAKEFILE: (&str, &str) = ("Makefile", include_str!("templates/Makefile"));
+pub(crate) const CONSTRAINTS: (&str, &str) =
+    ("constraints/@TOP@.xdc", include_str!("templates/clock.xdc"));
+pub(crate) const VIVADO: [(&str, &str); 2] = [
+    ("vivado/build.tcl", include_str!("templates/vivado.tcl")),
+    ("vivado/sources.tcl", include_str!("templates/sources.tcl")),
+];
 const TEMPLATES: [(&str, &str); 10] = [
-    ("Makefile", include_str!("templates/Makefile")),
+    MAKEFILE,
     ("@TOP@.core", include_str!("templates/fusesoc.core")),
     ("constraints/@TOP@.sdc", include_str!("templates/clock.sdc")),
-    ("constraints/@TOP@.xdc", include_str!("templates/clock.xdc")),
+    CONSTRAINTS,
     ("quartus/@TOP@.qip", include_str!("templates/quartus.qip")),
     ("quartus/build.tcl", include_str!("templates/quartus.tcl")),
     ("tb/@TOP@_tb.v", include_str!("templates/bench.v")),
-    ("vivado/build.tcl", include_str!("templates/vivado.tcl")),
     ("vivado/package.tcl", include_str!("templates/catalog.tcl")),
-    ("vivado/sources.tcl", include_str!("templates/sources.tcl")),
+    VIVADO[0],
+    VIVADO[1],
 ];
 
 impl Hardware {
@@ -46,6 +53,7 @@ impl Hardware {
         let sources = |line: fn(&str) -> String| lines(&files, |file| line(&file.name));
         let blanks = kernel
             .blanks(self.blanks(top))
+            .with("MORE_TARGETS", include_str!("templates/targets.mk"))
             .with("MAKE_SOURCES", sources(|path| format!("RTL += {path}")))
             .with("CORE_SOURCES", sources(|path| format!("      - {path}")))
             .with("QIP_SOURCES", sources(qip_line))

@@ -6,7 +6,7 @@ use super::cell::{CellId, UnitId, Work};
 use super::flow::{Flow, Unit};
 use super::phases::Phases;
 use super::schedule::Schedule;
-use crate::hardware::netlist::{BlockId, Blocks, NetId, Netlist};
+use crate::hardware::netlist::{BlockId, NetId, Netlist};
 use crate::{Op, Width};
 
 /// A value that waits for this many items or more does so in a memory.
@@ -54,11 +54,6 @@ struct Assembler<'a> {
 }
 
 impl Pipeline {
-    /// Of a flow that takes new inputs every cycle.
-    pub fn latency_of(flow: &Flow, result: CellId, blocks: &Blocks) -> u32 {
-        Schedule::new(flow, &[result], 1, blocks).end()
-    }
-
     pub fn build(
         netlist: &mut Netlist,
         phases: &mut Phases,
@@ -115,7 +110,9 @@ impl Assembler<'_> {
         let mut waits = vec![BTreeMap::new(); cells.len()];
         let uses = (0..cells.len()).flat_map(|user| {
             let (start, site) = (self.schedule.start[user], sites[user]);
-            (cells[user].operands.iter()).map(move |&operand| (operand, start, site))
+            cells[user]
+                .uses()
+                .map(move |(operand, lag)| (operand, start + lag, site))
         });
         let ends = outputs
             .iter()
@@ -181,13 +178,29 @@ impl Assembler<'_> {
     fn unshared(&mut self, id: CellId) -> NetId {
         let (cell, start) = (&self.flow.cells[id], self.schedule.start[id]);
         let operands: Vec<_> = cell
-            .operands
-            .iter()
-            .map(|&operand| self.at(operand, start))
+            .uses()
+            .map(|(operand, lag)| self.at(operand, start + lag))
             .collect();
         match cell.work {
             Work::Steady(net) | Work::Arrive { net, .. } => net,
             Work::Logic(op) => self.netlist.logic_as(&cell.name, op, &operands, cell.width),
+            Work::Accumulate(op) => {
+                let name = |part: &str| format!("{}_{part}", cell.name);
+                let widths = [0, 1].map(|index| self.netlist.width(operands[index]));
+                let (inputs, product) = self.netlist.multiplier(name, widths);
+                (inputs.into_iter().zip(&operands))
+                    .for_each(|(input, &operand)| self.netlist.connect(input, operand, None));
+                let sum =
+                    self.netlist
+                        .logic_as(&name("sum"), op, &[operands[2], product], cell.width);
+                let result = self.netlist.register(&cell.name, sum, None);
+                self.netlist
+                    .dsps
+                    .last_mut()
+                    .expect("it was just made")
+                    .extend([sum, result]);
+                result
+            }
             Work::Write(memory) => {
                 let pulse = self.pulse(start);
                 let enable = self.netlist.all(&cell.name, &[operands[0], pulse]);
@@ -234,17 +247,10 @@ impl Assembler<'_> {
                 let result = netlist.logic_as(&name("shift", "q"), op, &inputs, width);
                 (inputs.into(), result)
             }
-            // Registers before and after the product are the form that packs into a DSP slice.
             _ => {
-                let widths = [0, 1].map(|index| Width::signed(operand(index).signed_bits()));
-                let inputs = [(0, "a"), (1, "b")]
-                    .map(|(i, part)| netlist.state(&name("mul", part), widths[i], None));
-                let width = Width::signed(widths[0].bits + widths[1].bits);
-                let product = netlist.logic_as(&name("mul", "m"), Op::Multiply, &inputs, width);
-                (
-                    inputs.into(),
-                    netlist.register(&name("mul", "p"), product, None),
-                )
+                let (inputs, product) =
+                    netlist.multiplier(|part| name("mul", part), [0, 1].map(operand));
+                (inputs.into(), product)
             }
         };
         Operator { inputs, result }
@@ -285,7 +291,8 @@ impl Assembler<'_> {
         } = self.rhythm;
         let mut turns = vec![None; interval.next_power_of_two() as usize];
         for &cell in group {
-            let start = self.schedule.start[cell];
+            let start =
+                self.schedule.start[cell] + self.flow.cells[cell].lags.get(index).unwrap_or(&0);
             turns[((phase + start) % interval) as usize] =
                 Some(self.at(self.flow.cells[cell].operands[index], start));
         }

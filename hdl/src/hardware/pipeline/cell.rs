@@ -18,6 +18,8 @@ pub(super) enum Work {
     Logic(Op),
     /// One DSP slice, with the wider operand first.
     Multiply,
+    /// One DSP slice that adds its product to a third operand, or subtracts it from that.
+    Accumulate(Op),
     Read {
         memory: MemoryId,
         is_logic: bool,
@@ -35,6 +37,10 @@ pub(super) enum Work {
 pub(super) struct Cell {
     pub work: Work,
     pub operands: Vec<CellId>,
+    /// For each operand, the cycles after its start in which it takes that. Those that are missing are 0.
+    pub lags: Vec<u32>,
+    /// The first cycle in which it can start.
+    pub earliest: u32,
     pub width: Width,
     pub name: String,
     pub place: Place,
@@ -42,4 +48,14 @@ pub(super) struct Cell {
     pub fraction: Option<i32>,
     /// The delay of its logic, in the units of [`super::timing`].
     pub delay: u32,
+}
+
+impl Cell {
+    /// Each operand, with its lag.
+    pub fn uses(&self) -> impl Iterator<Item = (CellId, u32)> {
+        self.operands
+            .iter()
+            .copied()
+            .zip(self.lags.iter().copied().chain(std::iter::repeat(0)))
+    }
 }

@@ -3,8 +3,10 @@
 use std::collections::HashMap;
 
 use super::cell::{Cell, CellId, UnitId, Work};
+use super::schedule::Schedule;
 use super::timing;
-use crate::hardware::netlist::{MemoryId, NetId, Netlist, Place};
+use crate::hardware::netlist::{Blocks, MemoryId, NetId, Netlist, Place};
+use crate::math::ACCUMULATOR_BITS;
 use crate::range::Range;
 use crate::{Op, Width};
 
@@ -17,6 +19,7 @@ pub(crate) struct Flow {
     pub(super) units: Vec<Unit>,
     /// Lanes that do the same to the same values share the cell.
     applied: HashMap<(Op, Vec<CellId>, Width), CellId>,
+    reads: HashMap<(MemoryId, CellId), CellId>,
     /// The cells of the values that the kernel named.
     pub named: Vec<(String, CellId)>,
     /// Where new cells go.
@@ -43,6 +46,7 @@ impl Flow {
             cells: Vec::new(),
             units: Vec::new(),
             applied: HashMap::new(),
+            reads: HashMap::new(),
             named: Vec::new(),
             here: Place::default(),
             names: HashMap::new(),
@@ -69,7 +73,70 @@ impl Flow {
         )
     }
 
-    pub fn add_unit(&mut self, mut flow: Self, result: CellId, latency: u32) -> UnitId {
+    /// Makes each sum with a product that nothing else needs one DSP slice. For a flow that shares no multiplier.
+    pub fn fuse_products(&mut self, outputs: &[CellId]) {
+        let mut users = vec![0; self.cells.len()];
+        let needed = self.named.iter().map(|(_, cell)| cell).chain(outputs);
+        (self
+            .cells
+            .iter()
+            .flat_map(|cell| &cell.operands)
+            .chain(needed))
+        .for_each(|&cell| users[cell] += 1);
+        for id in 0..self.cells.len() {
+            let (Work::Logic(op @ (Op::Add | Op::Subtract)), &[a, b]) =
+                (self.cells[id].work, &self.cells[id].operands[..])
+            else {
+                continue;
+            };
+            let is_own_product = |&(_, product): &(CellId, CellId)| {
+                self.cells[product].work == Work::Multiply
+                    && users[product] == 1
+                    && self.cells[product].width.bits <= self.cells[id].width.bits
+            };
+            let pair = [(a, b), (b, a)]
+                .into_iter()
+                .take(if op == Op::Add { 2 } else { 1 })
+                .find(is_own_product);
+            let Some((sum, product)) =
+                pair.filter(|_| self.cells[id].width.signed_bits() <= ACCUMULATOR_BITS)
+            else {
+                continue;
+            };
+            let factors = std::mem::take(&mut self.cells[product].operands);
+            (self.cells[product].work, self.cells[product].fraction) =
+                (Work::Steady(NetId(0)), None);
+            let cell = &mut self.cells[id];
+            (cell.work, cell.operands, cell.lags) = (
+                Work::Accumulate(op),
+                [factors, vec![sum]].concat(),
+                vec![0, 0, 2],
+            );
+        }
+    }
+
+    /// Each of its inputs is taken only when it is needed.
+    pub fn add_unit(&mut self, mut flow: Self, result: CellId, blocks: &Blocks) -> UnitId {
+        flow.fuse_products(&[result]);
+        let start = Schedule::new(&flow, &[result], 1, blocks).start;
+        for input in 0..flow.cells.len() {
+            let needs = |(cell, start): (&Cell, &u32)| {
+                cell.uses()
+                    .filter(|&(operand, _)| operand == input)
+                    .map(|(_, lag)| start + lag - u32::from(lag > 0))
+                    .min()
+            };
+            if matches!(flow.cells[input].work, Work::Arrive { .. }) {
+                flow.cells[input].earliest = flow
+                    .cells
+                    .iter()
+                    .zip(&start)
+                    .filter_map(needs)
+                    .min()
+                    .unwrap_or(0);
+            }
+        }
+        let latency = Schedule::new(&flow, &[result], 1, blocks).end();
         flow.cells[result].name = "result".into();
         self.units.push(Unit {
             flow,
@@ -85,12 +152,18 @@ impl Flow {
             result,
             latency,
         } = self.units[unit];
-        self.add(
+        let lags = flow.cells[..inputs.len()]
+            .iter()
+            .map(|input| input.earliest)
+            .collect();
+        let cell = self.add(
             name,
             Work::Unit { unit, latency },
             inputs,
             flow.cells[result].width,
-        )
+        );
+        self.cells[cell].lags = lags;
+        cell
     }
 
     pub fn steady(&mut self, netlist: &Netlist, net: NetId) -> CellId {
@@ -134,11 +207,15 @@ impl Flow {
         memory: MemoryId,
         address: CellId,
     ) -> CellId {
+        if let Some(&cell) = self.reads.get(&(memory, address)) {
+            return cell;
+        }
         let stored = &netlist.memories[memory.0];
         let is_logic = !stored.constants.is_empty() && !stored.is_block_rom();
         let work = Work::Read { memory, is_logic };
         let cell = self.add(name, work, &[address], stored.width);
         self.cells[cell].delay = timing::read_delay(stored, self.cycle);
+        self.reads.insert((memory, address), cell);
         cell
     }
 
@@ -283,6 +360,8 @@ impl Flow {
         self.cells.push(Cell {
             work,
             operands: operands.to_vec(),
+            lags: Vec::new(),
+            earliest: 0,
             width,
             name,
             place: self.here,

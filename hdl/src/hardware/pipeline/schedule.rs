@@ -128,15 +128,29 @@ impl<'a> Scheduler<'a> {
 
     /// The first instant, not before cycle `wish`, at which a cell can take its operands.
     fn first_start(&self, cell: CellId, wish: u32, ready: &[Instant]) -> Instant {
-        let operands = self.flow.cells[cell]
-            .operands
-            .iter()
-            .map(|&operand| ready[operand]);
-        let (cycle, delay) = operands.fold((wish, 0), Instant::max);
-        if delay + self.timing[cell].before > self.flow.cycle {
-            (cycle + 1, 0)
-        } else {
-            (cycle, delay)
+        let own = &self.flow.cells[cell];
+        let allowed = |(index, (operand, lag)): (usize, (CellId, u32))| {
+            let (cycle, delay) = match ready[operand] {
+                (cycle, delay) if delay + self.before(cell, index) > self.flow.cycle => {
+                    (cycle + 1, 0)
+                }
+                instant => instant,
+            };
+            cycle
+                .checked_sub(lag)
+                .map_or((0, 0), |cycle| (cycle, delay))
+        };
+        own.uses()
+            .enumerate()
+            .map(allowed)
+            .fold((wish.max(own.earliest), 0), Instant::max)
+    }
+
+    /// The delay after one operand, in the cycle in which the cell takes it. A DSP's adder takes a whole cycle.
+    fn before(&self, cell: CellId, operand: usize) -> u32 {
+        match (self.flow.cells[cell].work, operand) {
+            (Work::Accumulate(_), 2) => self.flow.cycle,
+            _ => self.timing[cell].before,
         }
     }
 
@@ -167,7 +181,11 @@ impl<'a> Scheduler<'a> {
             ]);
         }
         let mut order: Vec<_> = (0..wishes.len()).collect();
-        order.sort_by_key(|&cell| wishes[cell]);
+        if sharing {
+            order.sort_by_key(|&cell| {
+                wishes[cell] + self.flow.cells[cell].lags.iter().max().unwrap_or(&0)
+            });
+        }
         let mut start = vec![0; wishes.len()];
         let mut ready = vec![(0, 0); wishes.len()];
         for cell in order {
@@ -207,8 +225,9 @@ impl<'a> Scheduler<'a> {
                 instant => instant,
             };
             start[id] = cycle;
-            for &operand in &cell.operands {
-                needed_by[operand] = needed_by[operand].min((cycle, delay - before));
+            for (index, (operand, lag)) in cell.uses().enumerate() {
+                needed_by[operand] =
+                    needed_by[operand].min((cycle + lag, delay - self.before(id, index)));
             }
         }
         start
@@ -224,13 +243,17 @@ impl<'a> Scheduler<'a> {
             let first = self.first_start(id, 0, &ready).0;
             let now = start[id].max(first);
             let mut waits = Vec::new();
-            for (index, &operand) in cell.operands.iter().enumerate() {
+            for (index, (operand, lag)) in cell.uses().enumerate() {
                 if !self.flow.is_steady(operand) && !cell.operands[..index].contains(&operand) {
                     let others = self.users[operand].iter().filter(|&&user| user != id);
-                    let needed = others
-                        .map(|&user| start[user])
-                        .fold(held_until[operand], u32::max);
-                    waits.push((needed.clamp(first, now), bits(operand)));
+                    let taken = |&user: &CellId| {
+                        let uses = self.flow.cells[user]
+                            .uses()
+                            .filter(|&(own, _)| own == operand);
+                        start[user] + uses.map(|(_, lag)| lag).max().unwrap_or(0)
+                    };
+                    let needed = others.map(taken).fold(held_until[operand], u32::max);
+                    waits.push((needed.saturating_sub(lag).clamp(first, now), bits(operand)));
                 }
             }
             let saving = |cycle: u32| {

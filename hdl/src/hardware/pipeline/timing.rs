@@ -93,6 +93,7 @@ impl Timing {
             Work::Logic(_) if sharers == 1 => (cell.delay, 0, 0),
             Work::Logic(_) => (choice, 1, cell.delay),
             Work::Multiply => (choice, 2, 0),
+            Work::Accumulate(_) => (0, 3, 0),
             Work::Read { is_logic: true, .. } => {
                 ((choice + TABLE_IN_LOGIC).min(SHORTEST_CYCLE), 1, cell.delay)
             }

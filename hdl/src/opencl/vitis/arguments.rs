@@ -2,39 +2,82 @@
 
 use serde::Serialize;
 
+use crate::template::{Blanks, lines};
+
 const CONTROL_PORT: &str = "s_axi_control";
-const MEMORY_PORT: &str = "m_axi_gmem";
 
-/// The width of the memory port.
-const MEMORY_BITS: u32 = 256;
-
-/// Each argument of a program's kernels, and whether it is a buffer.
-const ARGUMENTS: [(&str, bool); 6] = [
-    ("count", false),
-    ("stride", false),
-    ("tables", true),
-    ("input", true),
-    ("scratch", true),
-    ("output", true),
-];
-
-pub(super) struct Register {
-    pub name: &'static str,
-    pub offset: u32,
-    pub bytes: u32,
+/// A kernel's arguments, each buffer with its port, and the width of those ports.
+pub(crate) struct Signature {
+    pub arguments: &'static [(&'static str, Option<&'static str>)],
+    pub memory_bits: u32,
 }
 
-/// They follow XRT's four registers, with a spare word after each, as Vitis HLS lays them out.
-pub(super) fn registers() -> impl Iterator<Item = Register> {
-    ARGUMENTS.into_iter().scan(0x10, |next, (name, is_buffer)| {
-        let (offset, bytes) = (*next, if is_buffer { 8 } else { 4 });
-        *next += bytes + 4;
-        Some(Register {
-            name,
-            offset,
-            bytes,
+const GMEM: Option<&str> = Some("m_axi_gmem");
+
+/// That of a program's kernels.
+pub(super) const PROGRAM: Signature = Signature {
+    arguments: &[
+        ("count", None),
+        ("stride", None),
+        ("tables", GMEM),
+        ("input", GMEM),
+        ("scratch", GMEM),
+        ("output", GMEM),
+    ],
+    memory_bits: 256,
+};
+
+struct Register {
+    name: &'static str,
+    port: Option<&'static str>,
+    offset: u32,
+    bytes: u32,
+}
+
+impl Signature {
+    /// They follow XRT's four registers, with a spare word after each, as Vitis HLS lays them out.
+    fn registers(&self) -> impl Iterator<Item = Register> {
+        self.arguments.iter().scan(0x10, |next, &(name, port)| {
+            let (offset, bytes) = (*next, if port.is_some() { 8 } else { 4 });
+            *next += bytes + 4;
+            Some(Register {
+                name,
+                port,
+                offset,
+                bytes,
+            })
         })
-    })
+    }
+
+    /// Adds the registers' number of words, and a wire for each argument.
+    pub fn blanks(&self, blanks: Blanks) -> Blanks {
+        let wire = |Register {
+                        name,
+                        offset,
+                        bytes,
+                        ..
+                    }| {
+            format!(
+                "    wire [{}:0] argument_{name} = registers[8 * 'h{offset:x} +: {}];",
+                8 * bytes - 1,
+                8 * bytes
+            )
+        };
+        let end = self
+            .registers()
+            .last()
+            .map_or(0, |last| last.offset + last.bytes);
+        blanks
+            .with("MEMORY_PORTS", self.memory_ports().join(" "))
+            .with("REGISTER_WORDS", end / 4)
+            .with("ARGUMENTS", lines(self.registers(), wire))
+    }
+
+    pub fn memory_ports(&self) -> Vec<&'static str> {
+        let mut ports = Vec::from_iter(self.arguments.iter().filter_map(|argument| argument.1));
+        ports.dedup();
+        ports
+    }
 }
 
 #[derive(Serialize)]
@@ -71,7 +114,7 @@ struct Kernel {
 
 #[derive(Serialize)]
 struct Ports {
-    port: [Port; 2],
+    port: Vec<Port>,
 }
 
 #[derive(Serialize)]
@@ -118,7 +161,7 @@ struct Argument {
     kind: &'static str,
 }
 
-pub(super) fn kernel_xml(name: &str) -> String {
+pub(crate) fn kernel_xml(name: &str, signature: &Signature) -> String {
     let port = |name, mode, range, bits| Port {
         name,
         mode,
@@ -128,12 +171,12 @@ pub(super) fn kernel_xml(name: &str) -> String {
         base: "0x0",
     };
     let argument = |(position, register): (usize, Register)| {
-        let (is_buffer, size) = (ARGUMENTS[position].1, format!("{:#x}", register.bytes));
+        let (is_buffer, size) = (register.port.is_some(), format!("{:#x}", register.bytes));
         Argument {
             name: register.name,
             space: is_buffer.into(),
             position,
-            port: if is_buffer { MEMORY_PORT } else { CONTROL_PORT },
+            port: register.port.unwrap_or(CONTROL_PORT),
             offset: format!("{:#x}", register.offset),
             host_offset: "0x0",
             host_size: size.clone(),
@@ -145,6 +188,7 @@ pub(super) fn kernel_xml(name: &str) -> String {
             },
         }
     };
+    let master = |name| port(name, "master", "0xFFFFFFFFFFFFFFFF", signature.memory_bits);
     let root = Root {
         major: 1,
         minor: 6,
@@ -158,13 +202,13 @@ pub(super) fn kernel_xml(name: &str) -> String {
             interrupt: true,
             protocol: "ap_ctrl_hs",
             ports: Ports {
-                port: [
-                    port(CONTROL_PORT, "slave", "0x1000", 32),
-                    port(MEMORY_PORT, "master", "0xFFFFFFFFFFFFFFFF", MEMORY_BITS),
-                ],
+                port: [port(CONTROL_PORT, "slave", "0x1000", 32)]
+                    .into_iter()
+                    .chain(signature.memory_ports().into_iter().map(master))
+                    .collect(),
             },
             args: Arguments {
-                arg: registers().enumerate().map(argument).collect(),
+                arg: signature.registers().enumerate().map(argument).collect(),
             },
         },
     };

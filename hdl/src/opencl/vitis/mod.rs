@@ -3,7 +3,7 @@
 //!
 //! Hardware does all stages in one go. So it is the program's last kernel, and any before do nothing.
 
-mod arguments;
+pub(crate) mod arguments;
 mod cpp;
 mod launches;
 mod verilog;
@@ -13,6 +13,12 @@ use super::{IDENTITY_KERNEL, Program, kernels};
 use crate::template::{Blanks, lines};
 use crate::{Contents, Design, Error, Hardware, Layout, SourceFile, TableKind, names};
 
+pub(crate) const PACKAGE: (&str, &str) =
+    ("vitis/package.tcl", include_str!("templates/package.tcl"));
+pub(crate) const CONTROL: (&str, &str) = (
+    "vitis/rtl/@TOP@_kernel_control.v",
+    include_str!("templates/control.v"),
+);
 const SHARED: [(&str, &str); 2] = [
     ("vitis/build.sh", include_str!("templates/build.sh")),
     (

@@ -1,19 +1,16 @@
 //! The RTL kernel. Its movers are templates; what is made here is where each field lies.
 
-use super::Kernel;
-use super::arguments::{Register, kernel_xml, registers};
+use super::arguments::{PROGRAM, kernel_xml};
+use super::{CONTROL, Kernel, PACKAGE};
 use crate::opencl::packing::{Field, Packing};
 use crate::table::{LINE_BEATS, ROW_STARTS};
 use crate::template::{Blanks, indent, lines};
 use crate::{BeatLayout, Port, SourceFile, TableKind, Width};
 
 const TEMPLATES: [(&str, &str); 6] = [
-    ("vitis/package.tcl", include_str!("templates/package.tcl")),
+    PACKAGE,
     ("vitis/rtl/@KERNEL@.v", include_str!("templates/kernel.v")),
-    (
-        "vitis/rtl/@TOP@_kernel_control.v",
-        include_str!("templates/control.v"),
-    ),
+    CONTROL,
     (
         "vitis/rtl/@TOP@_kernel_loader.v",
         include_str!("templates/loader.v"),
@@ -56,20 +53,6 @@ impl Kernel<'_> {
     /// `blanks` are those of [`Self::blanks`].
     pub fn rtl(&self, blanks: &Blanks) -> Vec<SourceFile> {
         let (hardware, design) = (self.hardware, self.design);
-        let argument = |Register {
-                            name,
-                            offset,
-                            bytes,
-                        }| {
-            let bits = 8 * bytes;
-            format!(
-                "    wire [{}:0] argument_{name} = registers[8 * 'h{offset:x} +: {bits}];",
-                bits - 1
-            )
-        };
-        let end = registers()
-            .map(|register| register.offset + register.bytes)
-            .max();
         let first_port = 32 * self.buffers.first_port() as u32;
         let unpack = fields(
             hardware.input(),
@@ -83,10 +66,8 @@ impl Kernel<'_> {
             &self.buffers.outputs,
             |lane, words| format!("result[{words}] = result_lane[{lane}];"),
         );
-        let blanks = blanks
-            .clone()
-            .with("ARGUMENTS", lines(registers(), argument))
-            .with("REGISTER_WORDS", end.unwrap_or(0) / 4)
+        let blanks = PROGRAM
+            .blanks(blanks.clone())
             .with("UNPACK", unpack)
             .with("PACK", pack)
             .with("TABLE_COUNT", design.tables().len())
@@ -101,7 +82,7 @@ impl Kernel<'_> {
         let mut files = self.files(blanks, COMPILE, &own);
         files.push(SourceFile {
             name: "vitis/kernel.xml".into(),
-            text: kernel_xml(self.names().0),
+            text: kernel_xml(self.names().0, &PROGRAM),
         });
         files
     }

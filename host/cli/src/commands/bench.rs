@@ -35,6 +35,14 @@ pub struct Bench {
     json: Option<PathBuf>,
 }
 
+impl Bench {
+    pub fn execute(self) -> Result<Outcome> {
+        self.input
+            .kernel
+            .perform_with(&self.backend_args.options(), &self.backend.clone(), self)?
+    }
+}
+
 impl KernelTask for Bench {
     type Output = Result<Outcome>;
 

@@ -39,6 +39,16 @@ pub struct Crosscheck {
     outputs: VerdictArgs,
 }
 
+impl Crosscheck {
+    pub fn execute(self) -> Result<Outcome> {
+        let against = self.against.to_string_lossy().parse();
+        let backends = Vec::from_iter([self.backend].into_iter().chain(against));
+        self.input
+            .kernel
+            .perform_with(&self.backend_args.options(), &backends, self)?
+    }
+}
+
 impl KernelTask for Crosscheck {
     type Output = Result<Outcome>;
 

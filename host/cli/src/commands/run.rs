@@ -32,6 +32,14 @@ pub struct Run {
     clusters: Option<PathBuf>,
 }
 
+impl Run {
+    pub fn execute(self) -> Result<Outcome> {
+        self.input
+            .kernel
+            .perform_with(&self.backend_args.options(), &[self.backend], self)?
+    }
+}
+
 impl KernelTask for Run {
     type Output = Result<Outcome>;
 

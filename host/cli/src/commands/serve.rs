@@ -170,7 +170,7 @@ impl Serve {
                 .with_span_list(false)
                 .try_init(),
         };
-        kernel.perform(options)
+        kernel.perform_with(&options.backend_args.options(), &[options.backend], options)?
     }
 }
 
@@ -182,6 +182,13 @@ impl KernelTask for Options {
             kernel.extras == Extras::OnRequest
         })?;
         let mut service = self.service()?;
+        if self.amplitudes {
+            service
+                .job
+                .backend_options
+                .design
+                .refuse_card::<K>("--amplitudes is not for a card, whose hits have none")?;
+        }
         service.devices = self.devices;
         let read = self.service.iter().chain(&self.token_file);
         service.job.other_files.extend(read.cloned());

@@ -1,11 +1,13 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::Args;
-use pulsegate_engine::synth::Method;
+use pulsegate_engine::synth::{Method, TIME_LIMIT};
 use pulsegate_engine::{AnyKernel, Job, Kernel, KernelTask, Result, synthesise};
 
 use crate::args::{DesignArgs, kernels};
+use crate::duration::seconds;
 use crate::outcome::Outcome;
 use crate::side_file::SideFile;
 
@@ -20,6 +22,9 @@ pub struct Synth {
     whole: bool,
     #[command(flatten)]
     design: DesignArgs,
+    /// The most time that the router gets for a design [default: 1800]
+    #[arg(long, value_name = "S", value_parser = seconds)]
+    time_limit: Option<Duration>,
     /// Write the figures as JSON
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
@@ -40,7 +45,7 @@ impl KernelTask for Synth {
         } else {
             Method::Parts
         };
-        let report = synthesise::<K>(&job, method)?;
+        let report = synthesise::<K>(&job, method, self.time_limit.unwrap_or(TIME_LIMIT))?;
         json.publish(&report, &report)?;
         Ok(Outcome::Done)
     }

@@ -17,7 +17,7 @@ use crate::conditions::Edition;
 use crate::intake::Intake;
 use crate::parcel::Origin;
 use crate::queue::{Promise, Sender, broken_promise};
-use crate::unpacker::{Labels, Unpacker};
+use crate::unpacker::{LISTED_EVENTS, Labels, Unpacker};
 
 pub(super) struct Done {
     pub counts: Tally,
@@ -91,17 +91,23 @@ pub(super) fn reconstruct<K: Kernel>(
     let (promise, promises) = mpsc::sync_channel::<Promise<K>>(intake.service.devices.len().max(1));
     let (read, written) = std::thread::scope(|scope| {
         let writer = scope.spawn(|| {
-            let mut tally = Tally::default();
+            let (mut tally, mut found) = (Tally::default(), Vec::new());
             for promise in promises {
                 let part = promise.blocking_recv().unwrap_or_else(broken_promise);
                 let part = part.map_err(|error| match error {
                     Error::Refused(_) => Failure::Unreadable(error, 0),
                     _ => Failure::Blocked(error),
                 })?;
-                part.write(&mut table, &mut tally)
+                let damaged = part
+                    .write(&mut table, &mut tally)
                     .map_err(Failure::Blocked)?;
+                found.extend(
+                    damaged
+                        .into_iter()
+                        .filter(|_| tally.events_damaged() <= LISTED_EVENTS),
+                );
             }
-            Ok(tally)
+            Ok((tally, found))
         });
         let mut read = || {
             let submit = |parcel| {
@@ -131,7 +137,16 @@ pub(super) fn reconstruct<K: Kernel>(
     let mut tally = parts.tally;
     read.map_err(|error| blame(error, tally.events_in))?;
     match written {
-        Ok(written) => tally.add(&written),
+        Ok((written, found)) => {
+            tally.add(&written);
+            for (cause, events) in found {
+                parts
+                    .damaged_events
+                    .entry(cause)
+                    .or_default()
+                    .extend(events);
+            }
+        }
         Err(Failure::Unreadable(error, _)) => {
             return Err(Failure::Unreadable(error, tally.events_in));
         }

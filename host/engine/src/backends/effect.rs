@@ -5,9 +5,10 @@ use crate::{Error, Result};
 
 const DEVICES: &[BackendName] = &[OpenclFixed, OpenclFloat];
 const FIXED_POINT: &[BackendName] = &[Fixed, Rtl, OpenclFixed];
-const OPTIONS: [(&str, &[BackendName]); 12] = [
+const OPTIONS: [(&str, &[BackendName]); 13] = [
     ("simd", &[Float, Fixed]),
     ("design", FIXED_POINT),
+    ("card", FIXED_POINT),
     ("capacity", FIXED_POINT),
     ("clock", &[Rtl]),
     ("family", &[Rtl]),

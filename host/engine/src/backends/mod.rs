@@ -23,7 +23,7 @@ use crate::{DesignOptions, Error, Kernel, Log, Result};
 pub(crate) use diagnosis::passes;
 pub use effect::{Purpose, refuse_idle_options};
 pub use opencl::DeviceOptions;
-pub(crate) use opencl::{failure as device_failure, questions};
+pub(crate) use opencl::{Guarded, Target as DeviceTarget, failure as device_failure, questions};
 pub(crate) use prepared::Prepared;
 
 /// Digis, hits or digits in a batch, unless a backend asks for another number.
@@ -101,6 +101,9 @@ pub struct Setup<'a, K: Kernel> {
 }
 
 fn choose<K: Kernel>(name: BackendName, setup: &Setup<K>) -> Result<Box<dyn Backend<K>>> {
+    if let Some(own) = K::own_backend(name, setup) {
+        return own;
+    }
     match name {
         BackendName::Reference => Ok(Box::new(reference::Plain::new(setup))),
         BackendName::Float => Ok(Box::new(float::Vectors::new(setup))),

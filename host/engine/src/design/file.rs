@@ -10,6 +10,7 @@ use pulsegate_kernels::{KernelSettings, SettingsError, find_name};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use super::Pipelining;
+use crate::card::Card;
 use crate::{Family, Target, Vendor};
 
 /// No FPGA's logic is faster. The scheduler has narrower limits for each family.
@@ -28,6 +29,7 @@ pub(crate) struct DesignFile<P> {
     #[serde(serialize_with = "write_choice", deserialize_with = "read_choice")]
     pub vendor: Option<Vendor>,
     pub name: Option<String>,
+    pub(super) card: Option<String>,
     #[serde(serialize_with = "write_choice", deserialize_with = "read_choice")]
     pub family: Option<Family>,
     pub clock: Option<f64>,
@@ -35,9 +37,28 @@ pub(crate) struct DesignFile<P> {
     pub channels: Option<SlotMap>,
     #[serde(skip)]
     pub(super) clock_source: Option<PathBuf>,
+    /// What `card` names.
+    #[serde(skip)]
+    description: Option<Card>,
 }
 
 impl<P: DesignParameters> DesignFile<P> {
+    pub(super) fn of(parameters: P) -> Self {
+        Self {
+            parameters,
+            ..Self::default()
+        }
+    }
+
+    pub(super) fn put_on(&mut self, card: Card) {
+        self.parameters.put_on_card();
+        (self.card, self.description) = (Some(card.key().into()), Some(card));
+    }
+
+    pub fn card(&self) -> Option<&Card> {
+        self.description.as_ref()
+    }
+
     pub fn channels(&self) -> &SlotMap {
         self.channels.as_ref().unwrap_or(&NO_CHANNELS)
     }
@@ -87,7 +108,7 @@ impl<P: DesignParameters> DesignFile<P> {
     }
 
     /// Each with its meaning, and its value as TOML.
-    fn folder_keys(&self) -> [(&str, &str, Option<String>); 6] {
+    fn folder_keys(&self) -> [(&str, &str, Option<String>); 7] {
         let quoted =
             |text: Option<&str>| text.map(|text| serde_json::Value::from(text).to_string());
         [
@@ -105,6 +126,11 @@ impl<P: DesignParameters> DesignFile<P> {
                 "name",
                 "The top module or namespace",
                 quoted(self.name.as_deref()),
+            ),
+            (
+                "card",
+                "The accelerator card: its name, or a card file beside this one",
+                quoted(self.card.as_deref()),
             ),
             (
                 "family",
@@ -140,7 +166,7 @@ impl<P: DesignParameters> DesignFile<P> {
 
 impl<P: DesignParameters> KernelSettings for DesignFile<P> {
     const ALIASES: &[(&str, &str)] = P::ALIASES;
-    const TEXTS: &[&str] = &["name"];
+    const TEXTS: &[&str] = &["name", "card"];
 
     fn validate(&self) -> Result<(), SettingsError> {
         if let Some(clock) = self.clock.filter(|clock| !CLOCKS_MHZ.contains(clock)) {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use pulsegate_formats::{Contents, EventReader};
 use pulsegate_hdl::Layout;
-use pulsegate_kernels::design::FixedPointKernel;
+use pulsegate_kernels::design::{DesignError, FixedPointKernel};
 use pulsegate_kernels::synthetic::Recipe;
 use pulsegate_kernels::{Batch, Event};
 
@@ -74,18 +74,22 @@ pub(super) fn names(job: &Job) -> String {
     names.join(", ")
 }
 
+/// An event of the job's run and luminosity section.
+pub(super) fn chosen(job: &Job) -> Event {
+    Event {
+        run: job.run,
+        lumi: job.lumi,
+        ..Event::default()
+    }
+}
+
 /// The job's conditions, for its run and luminosity section.
 pub(super) fn conditions<K: Kernel>(
     job: &Job,
     settings: &K::Settings,
 ) -> Result<Arc<K::Conditions>> {
     let folder = job.folder::<K>()?;
-    let event = Event {
-        run: job.run,
-        lumi: job.lumi,
-        ..Event::default()
-    };
-    let set = K::calendar(&folder, settings, Contents::default())?.covering(&event)?;
+    let set = K::calendar(&folder, settings, Contents::default())?.covering(&chosen(job))?;
     set.map(|set| set.tables).ok_or_else(|| {
         Error::refused(
             "the conditions change with the run or the time, and no interval is chosen: name one \
@@ -99,9 +103,27 @@ pub(super) fn synthetic<K: Kernel>(
     kernel: &K::FixedPoint,
     settings: &K::Settings,
 ) -> Result<Vec<Period<K>>> {
-    let (sizes, occupancy, count): (&[_], _, _) = match kernel.design().layout() {
-        Layout::Items { .. } => (&CHANNELS, 0.9, EVENTS),
-        Layout::Image { .. } => (&PADS, 0.2, 1),
+    let sizes = match kernel.design().layout() {
+        Layout::Items { .. } => &CHANNELS[..],
+        Layout::Image { .. } => &PADS,
+    };
+    synthetic_of(sizes, settings, |conditions| {
+        kernel
+            .load(settings, conditions, &Default::default())
+            .map(drop)
+    })
+}
+
+/// Of the first of these numbers of channels whose conditions `load` takes.
+pub(super) fn synthetic_of<K: Kernel>(
+    sizes: &[usize],
+    settings: &K::Settings,
+    load: impl Fn(Arc<K::Conditions>) -> Result<(), DesignError>,
+) -> Result<Vec<Period<K>>> {
+    let (occupancy, count) = if K::DETECTOR.is_framed {
+        (0.2, 1)
+    } else {
+        (0.9, EVENTS)
     };
     let period = |channels, hits| {
         let mut recipe = Recipe::new(count, SEED);
@@ -115,8 +137,8 @@ pub(super) fn synthetic<K: Kernel>(
     let mut refusal = String::new();
     for &channels in sizes {
         let digis = period(channels, false);
-        match kernel.load(settings, digis.conditions.clone(), &Default::default()) {
-            Ok(_) => {
+        match load(digis.conditions.clone()) {
+            Ok(()) => {
                 let hits = K::DETECTOR.takes_hits.then(|| period(channels, true));
                 return Ok([digis].into_iter().chain(hits).collect());
             }

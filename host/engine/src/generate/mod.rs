@@ -1,5 +1,6 @@
 //! A design as a folder that is ready to use.
 
+mod card;
 mod events;
 mod files;
 mod material;
@@ -53,6 +54,9 @@ impl Generation {
     /// Writes into `folder`, and gives a few lines that describe the design.
     pub fn write<K: Kernel>(&self, job: &Job, folder: &Path) -> Result<String> {
         let mut design = self.design::<K>(job)?;
+        if design.card().is_some() {
+            return self.write_card(job, folder);
+        }
         if design.target == Some(Target::Opencl) {
             return self.write_opencl::<K>(job, design, folder);
         }

@@ -48,10 +48,9 @@ pub(super) fn read<K: Kernel>(
             let mut rows = Vec::new();
             for (item, outcome) in items.iter().zip(outcomes) {
                 K::rows(event, item, outcome, &mut rows);
-                is_clean &= !part
-                    .status(item, outcome)
-                    .0
-                    .intersects(Status::INVALID | Status::NO_CONDITIONS);
+                is_clean &= !K::records(item, outcome).iter().any(|record| {
+                    K::status(record).intersects(Status::INVALID | Status::NO_CONDITIONS)
+                });
                 size += K::size(item);
             }
             let last = half.last_mut().expect("one was just added");

@@ -4,6 +4,7 @@ mod checksum;
 mod container;
 mod edm;
 mod frd;
+mod judge;
 mod local_run;
 mod open;
 mod products;
@@ -16,9 +17,10 @@ mod trigger;
 pub(crate) use checksum::crc32;
 pub use frd::stated_event;
 pub(crate) use frd::{cut_events, pack_event};
+pub(crate) use judge::{CutEvent, EventFacts};
 pub(crate) use open::{Opened, is_raw_root};
 pub(crate) use reader::{Decoder, RawEvents, excerpts};
-pub(crate) use slink::{Fragment, Piece, Trigger, pack_fragment};
+pub(crate) use slink::{Fragment, Piece, Trigger, Verifier, pack_fragment};
 pub(crate) use streamer::begins_streamer;
 
 /// The unit of a fragment: 64 bits, little-endian.

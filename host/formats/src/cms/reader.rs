@@ -1,4 +1,4 @@
-//! From a container's events to one subdetector's items. Decides which unit a failed checksum costs.
+//! From a container's events to one subdetector's items.
 
 use std::num::NonZeroU64;
 use std::ops::RangeInclusive;
@@ -6,6 +6,7 @@ use std::ops::RangeInclusive;
 use pulsegate_kernels::Event;
 
 use super::container::{Container, Fragments, Integrity, RawEvent};
+use super::judge::{CutEvent, EventFacts};
 use super::open::{Opened, open};
 use super::slink::{Fragment, Piece, Verifier};
 use super::{split, trigger};
@@ -89,6 +90,23 @@ impl<D: Decoder> EventReader<D::Item> for RawEvents<D> {
     }
 
     fn read_event(&mut self, items: &mut Vec<D::Item>) -> Result<Option<Event>> {
+        self.cut_next(|decoder, verifier, cut, log| {
+            let crcs_hold = Vec::from_iter(cut.own.iter().map(|piece| verifier.crc_holds(piece)));
+            cut.judge(&crcs_hold, log, |_, fragment, place| {
+                decoder.decode(fragment, place, items)
+            })?;
+            decoder.end_event(items);
+            Ok(())
+        })
+    }
+}
+
+impl<D: Decoder> RawEvents<D> {
+    /// Hands `take` the next event's fragments. None of them has been checked.
+    pub fn cut_next(
+        &mut self,
+        take: impl FnOnce(&mut D, &mut Verifier, CutEvent, &Log) -> Result<()>,
+    ) -> Result<Option<Event>> {
         let Self {
             container,
             verifier,
@@ -138,68 +156,15 @@ impl<D: Decoder> EventReader<D::Item> for RawEvents<D> {
         if let Some(cause) = decoder.screen(&own, &others) {
             return Err(Error::in_file(place, cause));
         }
-        let own = own
-            .iter()
-            .map(|piece| (piece, verifier.fragment(piece, is_simulated && is_intact)));
-        let own = Vec::from_iter(own);
-
-        let is_sound = |fragment: &Option<Fragment>| {
-            fragment.is_some_and(|f| f.is_verified && f.has_right_length)
+        let others_are_sound = integrity == Integrity::ChecksumFailed
+            && others.iter().all(|piece| verifier.verifies(piece));
+        let facts = EventFacts {
+            integrity,
+            is_simulated: is_simulated && is_intact,
+            others: others.len(),
+            others_are_sound,
         };
-        if integrity == Integrity::ChecksumFailed
-            && own.iter().all(|(_, fragment)| is_sound(fragment))
-        {
-            if others.iter().all(|piece| verifier.verifies(piece)) {
-                log.damage(
-                    "event_checksum",
-                    place,
-                    "the CRC-32C fails; the event is dropped",
-                );
-                return Ok(Some(event));
-            }
-            let detail = "the CRC-32C fails; the fragments whose own checksums hold are kept";
-            log.damage("event_checksum", place, detail);
-        }
-
-        let is_counted = matches!(integrity, Integrity::Partial | Integrity::Cut);
-        let mut seen = Vec::new();
-        for (piece, fragment) in own {
-            let place = place.after(piece.offset);
-            let place = piece.fed.map_or(place, |fed| place.of("FED", fed));
-            let Some(fragment) = fragment else {
-                if !is_counted {
-                    log.damage(
-                        "fragment_header",
-                        place,
-                        "words that are no fragment are dropped",
-                    );
-                }
-                continue;
-            };
-            if !fragment.has_right_length {
-                if !is_counted {
-                    log.damage("fragment_length", place, "the trailer's length is wrong");
-                }
-                if !fragment.is_verified {
-                    continue;
-                }
-            }
-            if fragment.is_verified || fragment.may_be_unsealed {
-                if seen.contains(&fragment.fed) {
-                    log.damage(
-                        "fragment_twice",
-                        place,
-                        "a second fragment of this FED is dropped",
-                    );
-                    continue;
-                }
-                seen.push(fragment.fed);
-            }
-            decoder.decode(fragment, place, items)?;
-        }
-        decoder.end_event(items);
-        log.skip("other_fragment", others.len() as u64);
-        Ok(Some(event))
+        take(decoder, verifier, CutEvent { facts, own, place }, log).map(|()| Some(event))
     }
 }
 

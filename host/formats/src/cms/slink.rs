@@ -106,6 +106,29 @@ impl<'a> Piece<'a> {
     pub fn words(&self) -> &'a [Word] {
         self.bytes.as_chunks().0
     }
+
+    /// Its trailer does, or it has none.
+    pub(super) fn reports_error(&self) -> bool {
+        self.words()
+            .last()
+            .and_then(trailer)
+            .is_none_or(|t| t.has_error)
+    }
+
+    /// `None` if it does not even begin like a fragment.
+    pub(super) fn fragment(&self, crc_holds: bool, may_be_unsealed: bool) -> Option<Fragment<'a>> {
+        let words = self.words();
+        let (_, trigger) = header(words.first()?)?;
+        Some(Fragment {
+            fed: self.fed?,
+            trigger,
+            words,
+            is_verified: crc_holds && !self.reports_error(),
+            has_right_length: last_fragment(words) == Some(0)
+                && self.bytes.len() == 8 * words.len(),
+            may_be_unsealed,
+        })
+    }
 }
 
 pub(super) fn fed_of(first_word: &Word) -> Option<u16> {
@@ -132,31 +155,18 @@ pub(super) fn leading_fragments(bytes: &[u8]) -> usize {
 
 /// Checks fragments' checksums.
 #[derive(Default)]
-pub(super) struct Verifier {
+pub(crate) struct Verifier {
     scratch: Vec<Word>,
 }
 
 impl Verifier {
-    pub fn verifies(&mut self, piece: &Piece) -> bool {
+    pub fn crc_holds(&mut self, piece: &Piece) -> bool {
         let trailer = piece.words().last().and_then(trailer);
-        trailer
-            .is_some_and(|t| !t.has_error && t.checksum == crc16(piece.words(), &mut self.scratch))
+        trailer.is_some_and(|t| t.checksum == crc16(piece.words(), &mut self.scratch))
     }
 
-    /// `None` for a piece that does not even begin like a fragment.
-    pub fn fragment<'a>(&mut self, piece: &Piece<'a>, is_simulated: bool) -> Option<Fragment<'a>> {
-        let words = piece.words();
-        let (_, trigger) = header(words.first()?)?;
-        let reports_error = words.last().and_then(trailer).is_none_or(|t| t.has_error);
-        Some(Fragment {
-            fed: piece.fed?,
-            trigger,
-            words,
-            is_verified: self.verifies(piece),
-            has_right_length: last_fragment(words) == Some(0)
-                && piece.bytes.len() == 8 * words.len(),
-            may_be_unsealed: is_simulated && !reports_error,
-        })
+    pub fn verifies(&mut self, piece: &Piece) -> bool {
+        !piece.reports_error() && self.crc_holds(piece)
     }
 }
 

@@ -1,24 +1,14 @@
 //! `ElectronicsMap.txt`: which channel each µTCA fibre carries.
 
+use std::sync::Arc;
+
 use pulsegate_kernels::hcal::DetId;
+use pulsegate_kernels::hcal::card::{Uhtr, Wiring, fitted_flavors};
 
 use super::conditions::other_detector;
 use crate::conditions::Keyed;
 use crate::text::{Table, each, folded};
 use crate::{Error, Folder, Result};
-
-/// A readout card.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Card {
-    pub crate_id: u8,
-    pub slot: u8,
-}
-
-impl Card {
-    fn index(self) -> usize {
-        usize::from(self.crate_id) << 4 | usize::from(self.slot)
-    }
-}
 
 #[derive(Clone, Copy)]
 pub(super) struct Input {
@@ -34,6 +24,7 @@ pub(super) type Inputs = [Option<Input>; 256];
 pub(super) struct ElectronicsMap {
     cards: Vec<Option<Box<Inputs>>>,
     detids: Vec<DetId>,
+    pub wiring: Arc<Wiring>,
 }
 
 impl ElectronicsMap {
@@ -65,37 +56,49 @@ impl ElectronicsMap {
                 .ok_or_else(|| table.error("ieta, iphi or depth is out of range"))?;
             rows.insert(
                 &table,
-                (Card { crate_id, slot }, fibre << 3 | channel),
+                (Uhtr { crate_id, slot }, fibre << 3 | channel),
                 detid,
             )?;
         }
-        let mut detids: Vec<DetId> = rows.iter().map(|(_, &detid)| detid).collect();
-        if detids.is_empty() {
+        let mut wiring = Wiring::new();
+        for (&(card, input), &detid) in rows.iter() {
+            wiring.entry(card).or_default().insert(input, detid);
+        }
+        if wiring.is_empty() {
             let cause = "maps no µTCA channel of HB, HE, HO or HF";
             return Err(Error::in_file(table.file(), cause));
         }
+        Ok(Self::of(wiring))
+    }
+
+    pub fn of(wiring: Wiring) -> Self {
+        let mut detids =
+            Vec::from_iter(wiring.values().flat_map(|inputs| inputs.values().copied()));
         detids.sort_unstable();
         detids.dedup();
         let mut cards = vec![None; 1 << 12];
-        for (&(card, input), detid) in rows.iter() {
-            let inputs = cards[card.index()].get_or_insert_with(|| Box::new([None; 256]));
-            inputs[usize::from(input)] = detids.binary_search(detid).ok().map(|rank| Input {
-                rank: rank as u32,
-                fitted_flavors: match detid.0 >> 25 & 7 {
-                    1 => 1 << 3 | 1 << 5,
-                    2 => 1 << 0 | 1 << 1 | 1 << 5,
-                    _ => 0,
-                },
-            });
+        for (card, wired) in &wiring {
+            let inputs = cards[card.index()].insert(Box::new([None; 256]));
+            for (&input, &detid) in wired {
+                let rank = detids.partition_point(|&other| other < detid) as u32;
+                inputs[usize::from(input)] = Some(Input {
+                    rank,
+                    fitted_flavors: fitted_flavors(detid),
+                });
+            }
         }
-        Ok(Self { cards, detids })
+        Self {
+            cards,
+            detids,
+            wiring: wiring.into(),
+        }
     }
 
-    pub fn has(&self, card: Card) -> bool {
+    pub fn has(&self, card: Uhtr) -> bool {
         self.cards[card.index()].is_some()
     }
 
-    pub fn inputs(&self, card: Card) -> &Inputs {
+    pub fn inputs(&self, card: Uhtr) -> &Inputs {
         self.cards[card.index()].as_deref().unwrap_or(&[None; 256])
     }
 

@@ -1,12 +1,15 @@
 //! CMS HCAL's files.
 
 mod amc13;
+pub mod card;
+mod channels;
 mod conditions;
 mod digis;
 mod electronics;
 mod pack;
 mod tables;
 mod unpack;
+mod verdict;
 
 use std::path::Path;
 use std::sync::Arc;

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use pulsegate_kernels::Event;
+use pulsegate_kernels::hcal::card::{Uhtr, Wiring};
 use pulsegate_kernels::hcal::{Cell, Conditions, Digi};
 
 use super::amc13;
-use super::electronics::Card;
 use crate::cms::{Trigger, pack_event, pack_fragment};
 use crate::{Error, Packer, Result, write_file};
 
@@ -28,33 +28,23 @@ impl HcalPacker {
             cells: cells.collect(),
         }
     }
-}
 
-/// The card, the fibre and the fibre channel.
-fn address(index: usize) -> (Card, u16, u16) {
-    let (card, input) = (index / PER_CARD, index % PER_CARD);
-    let card = Card {
-        crate_id: (card / CARDS_PER_CRATE) as u8,
-        slot: (card % CARDS_PER_CRATE) as u8 + 1,
-    };
-    (card, (input / PER_FIBRE) as u16, (input % PER_FIBRE) as u16)
-}
-
-impl Packer<Digi> for HcalPacker {
-    fn write_map(&self, folder: &Path) -> Result<()> {
-        let mut text = "# i cr sl tb dcc spigot fiber fibcha subdet ieta iphi depth\n".to_owned();
+    pub fn wiring(&self) -> Wiring {
+        let mut wiring = Wiring::new();
         for (index, cell) in self.cells.iter().enumerate() {
-            let (Card { crate_id, slot }, fibre, channel) = address(index);
-            let (id, part) = (cell.detid().0, cell.subdetector());
-            let place = format!("{part} {} {} {}", cell.ieta(), cell.iphi(), cell.depth());
-            text += &format!("{id:08X} {crate_id} {slot} u 0 0 {fibre} {channel} {place}\n");
+            let (card, fibre, channel) = address(index);
+            wiring
+                .entry(card)
+                .or_default()
+                .insert((fibre << 3 | channel) as u8, cell.detid());
         }
-        write_file(&folder.join("ElectronicsMap.txt"), text.as_bytes())
+        wiring
     }
 
-    fn pack(&mut self, event: &Event, digis: &mut [Digi], bytes: &mut Vec<u8>) -> Result<()> {
+    /// Back to back. It leaves the digis as unpacking will give them back.
+    pub fn fragments(&self, event: &Event, digis: &mut [Digi]) -> Result<Vec<u8>> {
         digis.sort_by_key(|digi| digi.detid);
-        let mut cards = BTreeMap::<Card, (u8, Vec<u16>)>::new();
+        let mut cards = BTreeMap::<Uhtr, (u8, Vec<u16>)>::new();
         for digi in digis {
             let index = self
                 .cells
@@ -76,13 +66,41 @@ impl Packer<Digi> for HcalPacker {
             .into_iter()
             .map(|(card, (presamples, data))| (card, presamples, data));
         let (cards, trigger) = (Vec::from_iter(cards), Trigger::of_event(event.number));
-        pack_event(event, bytes, |bytes| {
-            for cards in cards.chunk_by(|a, b| a.0.crate_id == b.0.crate_id) {
-                let fed = 1100 + u16::from(cards[0].0.crate_id);
-                pack_fragment(fed, trigger, bytes, |words| {
-                    amc13::pack(cards, trigger, words)
-                });
-            }
-        })
+        let mut bytes = Vec::new();
+        for cards in cards.chunk_by(|a, b| a.0.crate_id == b.0.crate_id) {
+            let fed = 1100 + u16::from(cards[0].0.crate_id);
+            pack_fragment(fed, trigger, &mut bytes, |words| {
+                amc13::pack(cards, trigger, words)
+            });
+        }
+        Ok(bytes)
+    }
+}
+
+/// The card, the fibre and the fibre channel.
+fn address(index: usize) -> (Uhtr, u16, u16) {
+    let (card, input) = (index / PER_CARD, index % PER_CARD);
+    let card = Uhtr {
+        crate_id: (card / CARDS_PER_CRATE) as u8,
+        slot: (card % CARDS_PER_CRATE) as u8 + 1,
+    };
+    (card, (input / PER_FIBRE) as u16, (input % PER_FIBRE) as u16)
+}
+
+impl Packer<Digi> for HcalPacker {
+    fn write_map(&self, folder: &Path) -> Result<()> {
+        let mut text = "# i cr sl tb dcc spigot fiber fibcha subdet ieta iphi depth\n".to_owned();
+        for (index, cell) in self.cells.iter().enumerate() {
+            let (Uhtr { crate_id, slot }, fibre, channel) = address(index);
+            let (id, part) = (cell.detid().0, cell.subdetector());
+            let place = format!("{part} {} {} {}", cell.ieta(), cell.iphi(), cell.depth());
+            text += &format!("{id:08X} {crate_id} {slot} u 0 0 {fibre} {channel} {place}\n");
+        }
+        write_file(&folder.join("ElectronicsMap.txt"), text.as_bytes())
+    }
+
+    fn pack(&mut self, event: &Event, digis: &mut [Digi], bytes: &mut Vec<u8>) -> Result<()> {
+        let fragments = self.fragments(event, digis)?;
+        pack_event(event, bytes, |bytes| bytes.extend(fragments))
     }
 }

@@ -23,7 +23,7 @@ impl TomlFile {
         Self::read(Source::open(path)?)
     }
 
-    pub(crate) fn read(source: Source) -> Result<Self> {
+    pub fn read(source: Source) -> Result<Self> {
         let (mut lines, mut text) = (Lines::new(source), String::new());
         while lines.read(&mut text)? {
             text.push('\n');

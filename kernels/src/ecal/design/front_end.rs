@@ -6,7 +6,7 @@ use pulsegate_hdl::{Builder, Format, Scaled, Stored, Value, record};
 
 use super::input::Ports;
 use super::{MANTISSA_FRACTION, Parameters, Switches};
-use crate::design::{DesignParameters, Loader, SHARED_EXPONENT, index_format, shared_exponent};
+use crate::design::{Loader, SHARED_EXPONENT, index_format, shared_exponent};
 use crate::ecal::{Conditions, Crystal, PHASE1_SAMPLES, PHASE2_SAMPLES, UncalibratedHit};
 
 /// The Phase 1 samples in which a gain switch chooses the other weights.
@@ -63,7 +63,7 @@ pub(super) struct Frame<'g> {
 
 impl FrontEndTables {
     pub fn declare(graph: &Builder, parameters: &Parameters) -> Self {
-        let table = graph.table("front_end", parameters.rows());
+        let table = parameters.crystal_table(graph, "front_end");
         Self(graph.columns(table, Amplifiers::fields(parameters.weight_groups)))
     }
 

@@ -15,7 +15,7 @@ mod trace;
 mod weights;
 
 pub use parameters::Parameters;
-use pulsegate_hdl::{Builder, Format, Value};
+use pulsegate_hdl::{Builder, Columns, Format, Record, Value};
 
 use super::{Conditions, Hit, Input, Reference, Settings};
 use crate::Event;
@@ -60,7 +60,6 @@ impl ChannelDesign for AllTables {
     type Item = Input;
     type Outcome = Hit;
     type Input = input::Beat;
-    type Output = output::Output;
 
     fn build(parameters: &Parameters) -> (Builder, Self) {
         let graph = Builder::for_items("ecal", "energy", parameters.interval);
@@ -118,8 +117,9 @@ impl ChannelDesign for AllTables {
         )
     }
 
-    fn decode(output: Self::Output, input: &Input) -> Hit {
-        output::decode(output, input)
+    #[inline]
+    fn decode(&self, outputs: &Columns, row: usize, input: &Input) -> Hit {
+        output::decode(Record::read(outputs, row), input)
     }
 
     fn annotate(setting: &Setting<Self>, subject: &Subject<Input>, steps: &mut Vec<Step>) {

@@ -1,6 +1,8 @@
 //! What an ECAL design file sets.
 
-use crate::design::design_keys;
+use pulsegate_hdl::{Builder, TableId};
+
+use crate::design::{DesignParameters, design_keys};
 use crate::ecal::DetId;
 
 design_keys! {
@@ -17,12 +19,24 @@ design_keys! {
         response_bits: u32 = 26, within 12..=27, tuned [12, 27];
         /// Keeps fractions of a count after a gain switch
         fine_samples: bool = true, tuned [0, 1];
+        /// Banks of each crystal's constants and amplifiers. The laser's tables always have two
+        banks: u32 = 2, within 1..=2;
         /// Cycles between hits
         interval: u32 = 1, within 1..=256;
     }
 }
 
 impl Parameters {
+    /// A table with a row for each crystal, which changes only between runs.
+    #[track_caller]
+    pub(super) fn crystal_table(&self, graph: &Builder, name: &str) -> TableId {
+        let table = graph.table(name, self.rows());
+        if self.banks == 1 {
+            graph.keep_one_bank(table);
+        }
+        table
+    }
+
     pub(super) fn fraction(&self) -> i32 {
         self.function_bits as i32
     }

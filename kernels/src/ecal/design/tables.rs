@@ -4,7 +4,7 @@ use fixed::types::I12F20;
 use pulsegate_hdl::{Builder, Format, Stored, record};
 
 use super::{LOGARITHM, Parameters};
-use crate::design::{DesignParameters, Identity, Loader, index_format};
+use crate::design::{Identity, Loader, index_format};
 use crate::ecal::{Conditions, Crystal, Part, STATUS_CODES, Settings};
 
 const PARTS: [Part; 2] = [Part::Barrel, Part::Endcap];
@@ -67,7 +67,7 @@ impl Tables {
             shared: graph.columns(graph.settings("settings"), Shared::fields()),
             rule: graph.columns(graph.table("rule", RULES), Rule::fields()),
             crystal: graph.columns(
-                graph.table("crystal", parameters.rows()),
+                parameters.crystal_table(graph, "crystal"),
                 Constants::fields(),
             ),
         }

@@ -5,10 +5,11 @@ use std::array::from_fn;
 use pulsegate_hdl::{Builder, Format, Graph, Iteration, Pass, Record, Scaled, Value, record};
 
 use super::covariance::covariance;
+use super::output::Unfitted;
 use super::setup::Problem;
 use super::{Parameters, Vector};
 use crate::hcal::{SAMPLES, SOI};
-use crate::solve::{CHI2, NEGLIGIBLE, Nnls, Precision};
+use crate::solve::{CHI2, NEGLIGIBLE, Nnls};
 
 const EXPONENT: Format = Format::signed(7, 0);
 const ITERATIONS: Format = Format::unsigned(6, 0);
@@ -23,6 +24,13 @@ const NEARLY_CONVERGED: i32 = -8;
 const UNSETTLED: i32 = -5;
 /// Below this no much better fit can lie ahead.
 const POOR_CHI2: i64 = 4;
+/// A fit that is worse takes no short cut, since its path decides where it ends.
+const PLAIN_CHI2: i64 = 64;
+/// A fit may stop early once its energy moves by less than 2^this GeV or 2^this of itself, and its
+/// chi-square by less than 2^this or 2^this of itself. Late pulses creep, so the share is small.
+const SETTLED_GEV: i64 = -11;
+const SETTLED_SHARE: i32 = -15;
+const STEADY_CHI2: i32 = -6;
 
 pub(super) struct Fitted<'g> {
     pub amplitudes: [Scaled<'g>; SAMPLES],
@@ -67,7 +75,7 @@ pub(super) fn fit<'g>(
     graph: &'g Builder,
     parameters: &Parameters,
     problem: &Problem<'g>,
-    skip: Value<'g>,
+    unfitted: &Unfitted<'g>,
 ) -> Fitted<'g> {
     let (precision, setup_has_overflowed) = (parameters.precision(), graph.take_flags());
     let first = State {
@@ -81,10 +89,16 @@ pub(super) fn fit<'g>(
         cap: parameters.pass_cap,
         slots: parameters.slots,
         state: State::fields(precision.amplitude()).starting(first),
-        skip,
+        skip: unfitted.skips,
     };
     let finished = graph.iterate(iteration, |state| {
-        pass(graph, &precision, problem, State::collect(state.to_vec()))
+        pass(
+            graph,
+            parameters,
+            problem,
+            unfitted.gain.exponent,
+            State::collect(state.to_vec()),
+        )
     });
     let last = State::collect(finished.state);
     graph.flag(finished.capped);
@@ -107,10 +121,12 @@ pub(super) fn fit<'g>(
 
 fn pass<'g>(
     graph: &'g Builder,
-    precision: &Precision,
+    parameters: &Parameters,
     problem: &Problem<'g>,
+    gain_exponent: Value<'g>,
     last: State<Graph<'g>>,
 ) -> Pass<'g> {
+    let precision = &parameters.precision();
     let (covariance, is_coarse) = graph.block(
         "covariance",
         "The covariance at the last amplitudes",
@@ -145,16 +161,26 @@ fn pass<'g>(
         ..last
     };
     let [stops, may_stop_short] = graph.block("stop", "Applies the stopping rule", || {
-        stop(graph, &last, &updated)
+        stop(
+            graph,
+            &last,
+            &updated,
+            parameters.stop_early.then_some(gain_exponent),
+        )
     });
     updated.may_stop_short = last.may_stop_short | may_stop_short;
     updated.imprecise = last.imprecise | has_overflowed | graph.take_flags();
     // A rejected pass only chooses the next set to hold, so its flags do not count.
-    let kept = State {
+    let mut kept = State {
         is_held: choice.is_held,
         rejected: choice.rejected,
         ..last
     };
+    if parameters.update_on_rejection {
+        let is_plain = !has_overflowed & solution.chi2.floor(0).lt(PLAIN_CHI2);
+        kept.mantissa = from_fn(|j| is_plain.select(updated.mantissa[j], last.mantissa[j]));
+        kept.exponent = from_fn(|j| is_plain.select(updated.exponent[j], last.exponent[j]));
+    }
     let choices = State::to_vec(updated).into_iter().zip(State::to_vec(kept));
     Pass {
         next: choices
@@ -164,22 +190,26 @@ fn pass<'g>(
     }
 }
 
-/// Whether the fit stops at `next`, and whether it may stop short.
+/// Whether the fit stops at `next`, and whether it may stop short. For stopping early, `early` is the gain's power of two.
 fn stop<'g>(
     graph: &'g Builder,
     last: &State<Graph<'g>>,
     next: &State<Graph<'g>>,
+    early: Option<Value<'g>>,
 ) -> [Value<'g>; 2] {
     let State {
         chi2, iterations, ..
     } = *next;
-    let moves_by = |j: usize, bits: u32| {
+    // An amplitude's change, to this many fraction bits, unless it is far.
+    let movement = |j: usize, fraction: i32| {
         let steps = last.exponent[j] - next.exponent[j];
-        let coarse = |mantissa: Value<'g>| mantissa.floor(2 - NEGLIGIBLE);
-        let by_steps = |n: i32| coarse(last.mantissa[j].times_power_of_two(n));
+        let by_steps = |n: i32| last.mantissa[j].times_power_of_two(n).floor(fraction);
         let moved = steps.is_negative().select(by_steps(-1), by_steps(1));
-        let change = coarse(next.mantissa[j]) - steps.bits(0, 1).select(moved, by_steps(0));
-        let is_far = (steps + 1).bits(0, 8).gt(2);
+        let change = next.mantissa[j].floor(fraction) - steps.bits(0, 1).select(moved, by_steps(0));
+        (change, (steps + 1).bits(0, 8).gt(2))
+    };
+    let moves_by = |j: usize, bits: u32| {
+        let (change, is_far) = movement(j, 2 - NEGLIGIBLE);
         is_far | change.overflows(Format::signed(bits + 3, 2 - NEGLIGIBLE))
     };
     let moves: Vector = from_fn(|j| moves_by(j, 0));
@@ -204,9 +234,25 @@ fn stop<'g>(
     let is_wide =
         change.gt(graph.number(0.01, CHI2.fraction)) & change.gt(chi2.times_power_of_two(-8));
     graph.flag((is_cycle & is_wide).named("wide_cycle"));
+    let has_settled = early.map_or(graph.integer(0), |gain_exponent| {
+        let (moved, is_far) = movement(SOI, next.mantissa[SOI].format().fraction);
+        let is_small = (moved.exponent() + next.exponent[SOI] + gain_exponent).le(SETTLED_GEV)
+            | moved
+                .abs()
+                .lt(next.mantissa[SOI].times_power_of_two(SETTLED_SHARE));
+        let is_steady =
+            change.floor(-STEADY_CHI2).equals(0) | change.lt(chi2.times_power_of_two(STEADY_CHI2));
+        graph.all([
+            iterations.ge(2),
+            !is_far,
+            is_small,
+            is_steady,
+            chi2.floor(0).lt(PLAIN_CHI2),
+        ])
+    });
     let is_last = iterations.ge(MAX_ITERATIONS);
     [
-        graph.any([is_cycle, only_jitters, has_converged, is_last]),
+        graph.any([is_cycle, only_jitters, has_converged, has_settled, is_last]),
         may_stop_short,
     ]
 }

@@ -1,12 +1,12 @@
 //! The whole graph, from the input port to the output port.
 
-use pulsegate_hdl::{Builder, Scaled};
+use pulsegate_hdl::{Builder, Scaled, Value};
 
 use super::Parameters;
 use super::fit::fit;
 use super::input::{Input, Window};
 use super::method0::method0;
-use super::output::{Unfitted, output};
+use super::output::{Unfitted, output, short_method0};
 use super::samples::Samples;
 use super::setup::Problem;
 use super::tables::Tables;
@@ -20,6 +20,35 @@ pub(super) fn mahi(
     tables: &Tables,
     template_tables: &TemplateTables,
 ) {
+    let (samples, unfitted, [shape, is_sipm]) = graph.block(
+        "front",
+        "Measures a digi, and decides whether to fit it",
+        || front(graph, parameters, tables),
+    );
+    let templates = graph.block("templates", "Each pulse's share of each sample", || {
+        template_tables.read(graph, shape, is_sipm, &samples.amplitudes)
+    });
+    let problem = graph.block(
+        "dual",
+        "The unconstrained amplitudes and their noise",
+        || Problem::new(graph, parameters, &samples, &templates),
+    );
+    let fitted = fit(graph, parameters, &problem, &unfitted);
+    output(
+        graph,
+        parameters,
+        &unfitted,
+        &fitted,
+        problem.unconstrained.exponent,
+    );
+}
+
+/// All that reads a channel's tables. On a card it runs once for each digi, and the rest only for those that are fitted.
+fn front<'g>(
+    graph: &'g Builder,
+    parameters: &Parameters,
+    tables: &Tables,
+) -> (Samples<'g>, Unfitted<'g>, [Value<'g>; 2]) {
     let (input, shared) = (graph.inputs(Input::fields()), tables.shared.get(graph));
     let identity = Identity::new(input.slot, shared.channels, parameters.rows());
     let channel = tables.channel.read(graph, identity.row);
@@ -61,27 +90,19 @@ pub(super) fn mahi(
     graph.flag(channel.out_of_range);
     let imprecise = is_usable & graph.take_flags();
 
-    let templates = graph.block("templates", "Each pulse's share of each sample", || {
-        template_tables.read(graph, channel.shape, window.is_sipm, &samples.amplitudes)
-    });
-    let problem = graph.block(
-        "dual",
-        "The unconstrained amplitudes, and the parts of their covariance",
-        || Problem::new(graph, parameters, &samples, &templates),
-    );
+    let method0 = [energy_m0, time_m0].map(|value| is_usable.select(value, 0));
     let unfitted = Unfitted {
-        status,
+        skips: (!status.equals(0)).named("skips"),
+        status: (status | status_bit(imprecise, Status::IMPRECISE)).named("unfitted_status"),
         imprecise,
-        energy_m0: is_usable.select(energy_m0, 0),
-        time_m0: is_usable.select(time_m0, 0),
+        method0,
+        short_method0: short_method0(method0),
         peaks_in_time: samples.peaks_in_time(graph),
         is_corrected: shared.is_corrected,
         gain: Scaled {
             mantissa: channel.fit_gain,
             exponent: channel.gain_exponent,
         },
-        amplitude_exponent: problem.unconstrained.exponent,
     };
-    let fitted = fit(graph, parameters, &problem, !status.equals(0));
-    output(graph, &unfitted, &fitted);
+    (samples, unfitted, [channel.shape, window.is_sipm])
 }

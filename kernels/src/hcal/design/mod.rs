@@ -18,8 +18,9 @@ mod tables;
 mod templates;
 mod trace;
 
+pub(super) use output::ShortOutput;
 pub use parameters::Parameters;
-use pulsegate_hdl::{Builder, Format};
+use pulsegate_hdl::{Builder, Columns, Format, Record};
 use tables::Tables;
 use templates::TemplateTables;
 
@@ -38,6 +39,7 @@ pub type FixedPoint = PerChannel<Mahi>;
 pub struct Mahi {
     tables: Tables,
     templates: TemplateTables,
+    has_short_hits: bool,
 }
 
 impl ChannelDesign for Mahi {
@@ -47,14 +49,20 @@ impl ChannelDesign for Mahi {
     type Item = Digi;
     type Outcome = Hit;
     type Input = input::Input;
-    type Output = output::Output;
 
     fn build(parameters: &Parameters) -> (Builder, Self) {
         let graph = Builder::for_items("hcal", "setup", parameters.setup_interval);
         let tables = Tables::declare(&graph, parameters);
         let templates = TemplateTables::declare(&graph, parameters);
         mahi::mahi(&graph, parameters, &tables, &templates);
-        (graph, Self { tables, templates })
+        (
+            graph,
+            Self {
+                tables,
+                templates,
+                has_short_hits: parameters.is_on_card,
+            },
+        )
     }
 
     fn detids(conditions: &Conditions) -> Vec<u32> {
@@ -80,8 +88,12 @@ impl ChannelDesign for Mahi {
         input::encode(digi, &setting.conditions, &setting.placement)
     }
 
-    fn decode(output: Self::Output, _: &Digi) -> Hit {
-        output.into()
+    #[inline]
+    fn decode(&self, outputs: &Columns, row: usize, _: &Digi) -> Hit {
+        match self.has_short_hits {
+            true => ShortOutput::read(outputs, row).into(),
+            false => output::Output::read(outputs, row).into(),
+        }
     }
 
     fn annotate(setting: &Setting<Self>, subject: &Subject<Digi>, steps: &mut Vec<Step>) {

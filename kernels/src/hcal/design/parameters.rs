@@ -24,6 +24,10 @@ design_keys! {
         refine: bool = true, tuned [0, 1];
         /// The most passes of a fit
         pass_cap: u32 = 128, within 1..=255, tuned [1, 128];
+        /// A pass that only chooses what to hold also gives the amplitudes for the next one's noise
+        update_on_rejection: bool = false;
+        /// Stops a fit whose in-time energy and chi-square have nearly settled
+        stop_early: bool = false;
         /// Channels in flight
         slots: usize = 512, within 2..=1 << 14;
         /// Cycles between channels
@@ -32,6 +36,7 @@ design_keys! {
         pass_interval: u32 = 1, within 1..=256;
     }
     check Parameters::check;
+    with is_on_card Parameters { capacity: Some(1 << 14), update_on_rejection: true, stop_early: true, carry_remainders: false, setup_interval: 3, ..Parameters::default() };
 }
 
 impl Parameters {

@@ -38,13 +38,13 @@ impl<'g> Samples<'g> {
         let channel = tables.channel.read(graph, row);
         let capacitor_rows = window
             .capacitors
-            .map(|capacitor| row * CAPACITORS as i64 + capacitor);
+            .map(|capacitor| row.concatenate(capacitor, CAPACITORS.ilog2()));
         let capacitors = capacitor_rows.map(|row| tables.capacitor.read(graph, row));
         let is_qie11 = channel.is_qie11;
         let decoded: [_; SAMPLES] = from_fn(|s| {
             let code = window.codes[s];
             let range = is_qie11.select(code.bits(6, 2), code.bits(5, 2));
-            let coder_row = capacitor_rows[s] * RANGES as i64 + range;
+            let coder_row = capacitor_rows[s].concatenate(range, RANGES.ilog2());
             let hpd_bin = is_qie11.select(0b11, 0b10).concatenate(code.bits(0, 7), 7);
             decode(
                 graph,

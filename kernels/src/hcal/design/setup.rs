@@ -15,7 +15,10 @@ use crate::hcal::SAMPLES;
 use crate::solve::{Precision, ScaledMatrix, ScaledVector, symmetric};
 
 /// Bits between the largest sample and the largest amplitude.
-const HEADROOM: i32 = 3;
+const HEADROOM: i32 = 5;
+/// The whole bits of P⁻¹, and of the amplitudes' change when a pulse moves. A slow pulse shape needs them.
+const INVERSE_BITS: i32 = 6;
+const CHANGE_BITS: i32 = 3;
 /// Bits that refinement adds to the amplitudes. They are never multiplied again.
 const REFINED_BITS: u32 = 5;
 /// The superdiagonals of P⁻¹ that are kept.
@@ -48,8 +51,11 @@ impl<'g> Problem<'g> {
                 let inverse = Inverse::new(graph, precision, &templates.shares);
                 let inverse_columns: Matrix = from_fn(|k| {
                     let unit = from_fn(|s| graph.integer((s == k).into()));
-                    let column =
-                        inverse.times(&unit, k.saturating_sub(INVERSE_BAND), precision.wide(4));
+                    let column = inverse.times(
+                        &unit,
+                        k.saturating_sub(INVERSE_BAND),
+                        precision.wide(INVERSE_BITS),
+                    );
                     from_fn(|i| column[i].named(format!("inverse{i}_{k}")))
                 });
                 (inverse, inverse_columns)
@@ -125,8 +131,13 @@ fn timing<'g>(
     let (band, precision) = (parameters.timing_band, &parameters.precision());
     let changes = [0, 1].map(|part| {
         let columns = &templates.differences[part];
-        let solve =
-            |j: usize| inverse.times(&columns[j], j.saturating_sub(band), precision.wide(1));
+        let solve = |j: usize| {
+            inverse.times(
+                &columns[j],
+                j.saturating_sub(band),
+                precision.wide(CHANGE_BITS),
+            )
+        };
         let sentence = "This part of the amplitudes' change when a pulse moves";
         graph.block(["odd", "even"][part], sentence, || from_fn(solve))
     });
@@ -228,7 +239,10 @@ fn noise<'g>(
     };
     let common: Vector = graph.block("common", "The noise that all samples share", || {
         from_fn(|i| {
-            let row = graph.sum_into(precision.wide(5), inverse_columns.map(|column| column[i]));
+            let row = graph.sum_into(
+                precision.wide(INVERSE_BITS + 1),
+                inverse_columns.map(|column| column[i]),
+            );
             let (exact, format) = (row * samples.common_noise, precision.narrow(1));
             let finer = Format::spanning(precision.narrow_bits + 3, 3);
             (exact

@@ -8,7 +8,7 @@ use crate::hcal::{Conditions, PulseShape, SAMPLES, SHAPE_BINS, Settings};
 
 /// The design keeps the inverse of the template matrix, which grows geometrically when a pulse has
 /// more charge in the next sample than in its own. Eight such pulses in a row may give this much.
-const MAX_INVERSE: f64 = 64.0;
+const MAX_INVERSE: f64 = 320.0;
 /// Of that inverse it keeps two superdiagonals. The third may reach this.
 const MAX_CUT: f64 = 0.05;
 /// The share of a pulse that may lie before the samples within reach.

@@ -18,7 +18,7 @@ RUN_icarus := vvp -n build/bench.vvp
 BUILT_verilator := build/verilator/bench
 BUILT_icarus := build/bench.vvp
 
-.PHONY: test lint lint-kernel vivado vivado-ip quartus xclbin clean
+.PHONY: test lint lint-kernel vivado xclbin clean
 .DELETE_ON_ERROR:
 
 # A simulator that stops for any other reason must not pass, so the verdict is read from the log.
@@ -49,15 +49,7 @@ lint-kernel:
 vivado:
 	@mkdir -p build/vivado
 	cd build/vivado && vivado -mode batch -source ../../vivado/build.tcl -tclargs $(PART)
-
-vivado-ip:
-	@mkdir -p build/ip
-	cd build/ip && vivado -mode batch -source ../../vivado/package.tcl -tclargs $(PART)
-
-quartus:
-	@mkdir -p build/quartus
-	cd build/quartus && quartus_sh -t ../../quartus/build.tcl $(DEVICE)
-
+@MORE_TARGETS@
 xclbin:
 	@mkdir -p build/vitis
 	cd build/vitis && bash ../../vitis/build.sh $(PLATFORM) $(TARGET)

@@ -11,7 +11,7 @@ update_compile_order -fileset sources_1
 ipx::package_project -root_dir @KERNEL@ -vendor pulsegate -library kernel -taxonomy /KernelIP \
     -import_files -set_current true
 set core [ipx::current_core]
-foreach bus {s_axi_control m_axi_gmem} {
+foreach bus {s_axi_control @MEMORY_PORTS@} {
     ipx::associate_bus_interfaces -busif $bus -clock ap_clk $core
 }
 set_property sdx_kernel true $core

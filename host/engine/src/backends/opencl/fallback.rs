@@ -10,7 +10,7 @@ use super::{Target, failure};
 use crate::backends::{Backend, Setup};
 use crate::{BackendName, Error, Kernel, Log, Result};
 
-pub(super) struct Guarded<K: Kernel> {
+pub(crate) struct Guarded<K: Kernel> {
     active: Box<dyn Backend<K>>,
     /// The CPU's backend, if it was asked for and is not yet in use.
     spare: Option<Box<dyn Backend<K>>>,

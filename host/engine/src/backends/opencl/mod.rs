@@ -14,7 +14,7 @@ use serde_json::{Map, Value};
 
 use super::{BATCH_ITEMS, Backend, BackendName, Setup, fixed_point};
 use crate::{Error, Kernel, Log, Result};
-use fallback::Guarded;
+pub(crate) use fallback::Guarded;
 
 /// What the OpenCL backends take.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -49,9 +49,9 @@ pub(crate) fn failure(error: pulsegate_device::Error) -> Error {
 
 /// A device, and how to use it.
 #[derive(Clone)]
-struct Target {
-    device: &'static Device,
-    options: pulsegate_device::Options,
+pub(crate) struct Target {
+    pub device: &'static Device,
+    pub options: pulsegate_device::Options,
     log: Log,
 }
 
@@ -64,7 +64,7 @@ impl Target {
     }
 
     /// Enough for several launches, so that transfers overlap with kernels.
-    fn batch_items(&self, detector: Properties) -> usize {
+    pub fn batch_items(&self, detector: Properties) -> usize {
         let batches = if self.device.kind == DeviceKind::Cpu {
             2
         } else {
@@ -90,7 +90,7 @@ impl Target {
         ])
     }
 
-    fn wrong_answer(&self) -> Error {
+    pub fn wrong_answer(&self) -> Error {
         let binary = self
             .options
             .binary

@@ -1,0 +1,139 @@
+//! A card's top module as a folder: a Vitis RTL kernel, with its link settings, placement and bench.
+
+use super::Module;
+use crate::hardware::package::{CONSTRAINTS, MAKEFILE, VIVADO};
+use crate::opencl::vitis::arguments::{Signature, kernel_xml};
+use crate::opencl::vitis::{CONTROL, PACKAGE};
+use crate::template::{Blanks, banner, lines};
+use crate::{Design, Error, SourceFile, names};
+
+const SIGNATURE: Signature = Signature {
+    arguments: &[
+        ("input_beats", None),
+        ("output_beats", None),
+        ("input", Some("m_axi_input")),
+        ("output", Some("m_axi_output")),
+    ],
+    memory_bits: 512,
+};
+
+const TEMPLATES: [(&str, &str); 5] = [
+    ("tb/@TOP@_tb.v", include_str!("templates/bench.v")),
+    ("vitis/build.sh", include_str!("templates/build.sh")),
+    ("vitis/link.cfg", include_str!("templates/link.cfg")),
+    (
+        "vitis/placement.tcl",
+        include_str!("templates/placement.tcl"),
+    ),
+    ("vitis/rtl/@KERNEL@.v", include_str!("templates/kernel.v")),
+];
+
+/// Each channel of an AXI4 port that a master drives, with its width, and then those that it takes.
+const AXI: [&[(&str, u32)]; 2] = [
+    &[
+        ("awvalid", 1),
+        ("awid", 1),
+        ("awaddr", 64),
+        ("awlen", 8),
+        ("awsize", 3),
+        ("awburst", 2),
+        ("wvalid", 1),
+        ("wdata", 512),
+        ("wstrb", 64),
+        ("wlast", 1),
+        ("bready", 1),
+        ("arvalid", 1),
+        ("arid", 1),
+        ("araddr", 64),
+        ("arlen", 8),
+        ("arsize", 3),
+        ("arburst", 2),
+        ("rready", 1),
+    ],
+    &[
+        ("awready", 1),
+        ("wready", 1),
+        ("bvalid", 1),
+        ("bid", 1),
+        ("bresp", 2),
+        ("arready", 1),
+        ("rvalid", 1),
+        ("rid", 1),
+        ("rdata", 512),
+        ("rresp", 2),
+        ("rlast", 1),
+    ],
+];
+
+/// Where a top module with two streams of 512 bits goes. All texts are plain enough for a script.
+pub struct CardFolder<'a> {
+    pub design: &'a Design,
+    pub top: &'a str,
+    pub kernel: &'a str,
+    pub megahertz: f64,
+    pub platform: &'a str,
+    /// Of the input and of the output.
+    pub memories: [&'a str; 2],
+    /// Each instance in the top module, with its die.
+    pub dies: Vec<(String, usize)>,
+}
+
+impl CardFolder<'_> {
+    /// Names are paths within one folder. The data sheet and the bench's vectors are the caller's to add.
+    pub fn files(&self, module: &Module) -> Result<Vec<SourceFile>, Error> {
+        names::check_free(self.top, "the card's Vitis kernel", [self.kernel])?;
+        let mut files = module.verilog(self.top, &banner(self.design))?;
+        files
+            .iter_mut()
+            .for_each(|file| file.name.insert_str(0, "rtl/"));
+        let ports = SIGNATURE.memory_ports().into_iter().flat_map(|port| {
+            let signals = ["output", "input "]
+                .into_iter()
+                .zip(AXI)
+                .flat_map(|(way, signals)| signals.iter().map(move |signal| (way, signal)));
+            signals.map(move |(way, (name, bits))| {
+                format!(
+                    "    {way} wire {:8} {port}_{name},",
+                    format!("[{}:0]", bits - 1)
+                )
+            })
+        });
+        let blanks = SIGNATURE
+            .blanks(Blanks::new(self.design, self.top))
+            .with("KERNEL", self.kernel)
+            .with("MEGAHERTZ", self.megahertz)
+            .with("PERIOD", format!("{:.3}", 1000.0 / self.megahertz))
+            .with("PLATFORM", self.platform)
+            .with("INPUT_MEMORY", self.memories[0])
+            .with("OUTPUT_MEMORY", self.memories[1])
+            .with(
+                "DIES",
+                lines(&self.dies, |(instance, die)| {
+                    format!("    {instance} {die}")
+                }),
+            )
+            .with("AXI_PORTS", lines(ports, |line| line))
+            .with("MORE_TARGETS", "")
+            .with(
+                "MAKE_SOURCES",
+                lines(&files, |file| format!("RTL += {}", file.name)),
+            )
+            .with(
+                "TCL_SOURCES",
+                lines(&files, |file| format!("    {}", file.name)),
+            );
+        let shared = [MAKEFILE, CONSTRAINTS, CONTROL, PACKAGE]
+            .into_iter()
+            .chain(VIVADO);
+        files.extend(
+            shared
+                .chain(TEMPLATES)
+                .map(|template| blanks.file(template)),
+        );
+        files.push(SourceFile {
+            name: "vitis/kernel.xml".into(),
+            text: kernel_xml(self.kernel, &SIGNATURE),
+        });
+        Ok(files)
+    }
+}

@@ -1,0 +1,51 @@
+//! The README of a card's folder.
+
+use pulsegate_kernels::design::FixedPointKernel;
+use pulsegate_kernels::hcal::card::CardDesign;
+use pulsegate_kernels::hcal::card::protocol::{
+    DIGI_BYTES, Field, HASH, MOST_DOUBTFUL_WORDS, header, hit, note,
+};
+
+use super::Card;
+
+pub(crate) fn data_sheet(card: &Card, logic: &CardDesign, top: &str) -> String {
+    let table = |fields: &[Field]| {
+        let row = |Field {
+                       name,
+                       low,
+                       bits,
+                       meaning,
+                   }: &Field| {
+            format!(
+                "\n| `{}` | {}:{low} |{} |",
+                name.to_lowercase(),
+                low + bits - 1,
+                format_args!(" {}", meaning.trim())
+            )
+        };
+        "| field | bits | meaning |\n|---|---|---|".to_owned()
+            + &String::from_iter(fields.iter().map(row))
+    };
+    let (engines, interval) = (card.dies * card.engines, logic.engine.stages()[0].interval);
+    format!(
+        include_str!("data_sheet.md"),
+        top = top,
+        title = card.title,
+        kernel = CardDesign::KERNEL,
+        design = logic.kernel.design().hash(),
+        hash = logic.hash(),
+        megahertz = logic.engine.target_mhz(),
+        tiles = card.dies,
+        engines = card.engines,
+        hub_die = card.hub_die,
+        records = logic.records_in_a_tile(),
+        record_bits = logic.record_bits(),
+        most_fits = engines as f64 / f64::from(interval),
+        link = card.link,
+        link_digis = 1e3 * card.link / DIGI_BYTES as f64,
+        header = table(header::ALL),
+        hit = table(hit::ALL),
+        note = table(&[note::ALL, &[HASH]].concat()),
+        doubtful = MOST_DOUBTFUL_WORDS,
+    )
+}

@@ -1,0 +1,204 @@
+//! A card's folder.
+
+use std::fmt::Write;
+use std::path::Path;
+
+use pulsegate_formats::{card::wiring, read_settings};
+use pulsegate_hdl::rtl::CardFolder;
+use pulsegate_kernels::design::{FixedPointKernel, SlotMap};
+use pulsegate_kernels::hcal::Settings;
+use pulsegate_kernels::hcal::card::CardDesign;
+use pulsegate_kernels::hcal::card::protocol::{BEAT_BYTES, DIGI_BYTES};
+
+use super::events::{self, Period};
+use super::{DESIGN_FILE, Generation, Target, files, open};
+use crate::card::{self, Card, HcalOnCard};
+use crate::{Auditor, Backend, BackendName, Error, Job, Result};
+
+const INPUT_BEATS: usize = 10_000;
+/// Enough for a uHTR on each of four tiles.
+const CHANNELS: [usize; 3] = [384, 16, 1];
+
+impl Generation {
+    pub(super) fn write_card(&self, job: &Job, folder: &Path) -> Result<String> {
+        let mut design = self.design::<HcalOnCard>(job)?;
+        if design.target != Some(Target::Verilog) || self.vendor.is_some() || self.device.is_some()
+        {
+            return Err(Error::refused(
+                "a card is Verilog, so --target, --vendor and --device are not for it",
+            ));
+        }
+        let top = self
+            .name
+            .clone()
+            .or(design.name.take())
+            .unwrap_or("pulsegate_hcal".into());
+        (design.name, design.bench_beats) =
+            (Some(top.clone()), self.bench_beats.or(design.bench_beats));
+        let (card, logic) = card::lay_out(&design)?;
+        let megahertz = logic.engine.target_mhz();
+        let tiles = (0..card.dies).map(|die| (format!("tile{die}"), die));
+        let place = CardFolder {
+            design: logic.kernel.design(),
+            top: &top,
+            kernel: CardDesign::KERNEL,
+            megahertz,
+            platform: &card.platform,
+            memories: [&card.input_memory, &card.output_memory],
+            dies: [("hub".into(), card.hub_die)]
+                .into_iter()
+                .chain(tiles)
+                .collect(),
+        };
+        let sources = place.files(&logic.top()).map_err(Error::refused)?;
+        let mut all = Vec::from_iter(sources.into_iter().map(|file| (file.name, file.text)));
+        all.push((DESIGN_FILE.into(), design.text(|_| String::new())));
+        all.push(("README.md".into(), card::data_sheet(card, &logic, &top)));
+        if card.key() == Card::FILE {
+            all.push((
+                Card::FILE.into(),
+                toml::to_string(card).expect("it is plain values"),
+            ));
+        }
+
+        let settings = read_settings(job.config.as_deref(), &job.overrides)?;
+        let (periods, origin) = match job.inputs.is_empty() {
+            true => (
+                events::synthetic_of::<HcalOnCard>(&CHANNELS, &settings, |conditions| {
+                    logic
+                        .kernel
+                        .load(&settings, conditions, &SlotMap::EMPTY)
+                        .map(drop)
+                })?,
+                "synthetic events, under invented conditions".into(),
+            ),
+            false => {
+                let most = design.bench_beats.map_or(INPUT_BEATS, usize::from);
+                let (periods, has_more) = events::from_inputs(
+                    job,
+                    &settings,
+                    most.saturating_mul(BEAT_BYTES) / DIGI_BYTES,
+                )?;
+                let (share, hint) = if has_more {
+                    ("the first", "; --bench-beats takes more")
+                } else {
+                    ("all", "")
+                };
+                (
+                    periods,
+                    format!("{share} events of {}{hint}", events::names(job)),
+                )
+            }
+        };
+        if job.conditions.is_some() {
+            all.extend(tables(
+                job,
+                &settings,
+                &logic,
+                periods.first().filter(|_| !job.inputs.is_empty()),
+            )?);
+        }
+        all.extend(job.pool()?.install(|| vectors(job, &settings, &periods))?);
+        all.push(("tb/origin.txt".into(), format!("{origin}\n")));
+        job.progress.check()?;
+        open(folder, "verilog", job, &design)?.write(|folder| files::write(folder, &all))?;
+        Ok(format!(
+            "{top} in {}\n  for an {} at {megahertz} MHz: {} tile(s) of {} engine(s), {} channels in each\n  bench: {origin}",
+            folder.display(),
+            card.title,
+            card.dies,
+            card.engines,
+            logic.records_in_a_tile()
+        ))
+    }
+}
+
+/// A beat on each line, after what `before` gives for its number.
+fn hex(bytes: &[u8], before: impl Fn(usize) -> &'static str) -> String {
+    let mut text = String::new();
+    for (number, beat) in bytes.chunks(BEAT_BYTES).enumerate() {
+        text += before(number);
+        beat.iter()
+            .rev()
+            .for_each(|byte| _ = write!(text, "{byte:02x}"));
+        text.push('\n');
+    }
+    text
+}
+
+/// The packets that load the job's conditions and map, and the channel of each hit.
+fn tables(
+    job: &Job,
+    settings: &Settings,
+    logic: &CardDesign,
+    first: Option<&Period<HcalOnCard>>,
+) -> Result<[(String, String); 2]> {
+    let conditions = first.map_or_else(
+        || events::conditions::<HcalOnCard>(job, settings),
+        |first| Ok(first.conditions.clone()),
+    )?;
+    let event = first.map_or(events::chosen(job), |first| first.events.spans()[0].0);
+    let (loaded, warnings) = logic
+        .kernel
+        .load(settings, conditions, &SlotMap::EMPTY)
+        .map_err(Error::refused)?;
+    warnings
+        .iter()
+        .for_each(|warning| job.log.warn_once(warning));
+    let image = logic
+        .image(&loaded, &*wiring(&job.folder::<HcalOnCard>()?, &event)?)
+        .map_err(Error::refused)?;
+    let rows = image
+        .channels
+        .iter()
+        .enumerate()
+        .map(|(channel, detid)| format!("{channel},{}\n", detid.0));
+    Ok([
+        ("tables/conditions.hex".into(), hex(&image.packets, |_| "")),
+        (
+            files::CHANNEL_MAP.into(),
+            "channel,detid\n".to_owned() + &String::from_iter(rows),
+        ),
+    ])
+}
+
+/// The card's answers on the built-in simulator, once they are found to be those of `fixed`.
+fn vectors(
+    job: &Job,
+    settings: &Settings,
+    periods: &[Period<HcalOnCard>],
+) -> Result<[(String, String); 2]> {
+    let mut card = card::recording(settings, &job.backend_options, &job.log)?;
+    let mut auditor =
+        Auditor::<HcalOnCard>::new(BackendName::Rtl, settings, &job.backend_options, &job.log)?;
+    for Period { conditions, events } in periods {
+        card.load(conditions)?;
+        let answers = card.reconstruct(events)?;
+        answers
+            .iter()
+            .for_each(|answer| job.log.absorb(&answer.losses));
+        if answers.iter().any(|answer| !answer.hits.is_empty())
+            && let Some(mismatch) = auditor.check(conditions, events, &answers)?
+        {
+            return Err(Error::stopped(format!(
+                "the card differs from its model: {}",
+                mismatch.detail
+            )));
+        }
+    }
+    let (mut input, mut expected) = (String::new(), String::new());
+    for (sent, answer) in card.link.launches.into_iter().flatten() {
+        input += &hex(&sent, |_| "");
+        expected += &hex(&answer, |beat| {
+            if (beat + 1) * BEAT_BYTES == answer.len() {
+                "1 "
+            } else {
+                "0 "
+            }
+        });
+    }
+    Ok([
+        ("tb/input.hex".into(), input),
+        ("tb/expected.hex".into(), expected),
+    ])
+}

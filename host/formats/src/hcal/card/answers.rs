@@ -1,0 +1,172 @@
+//! From a card's entries to an event's hits, in order of detid, and its losses.
+
+use std::convert::Infallible;
+
+use pulsegate_kernels::Status;
+use pulsegate_kernels::hcal::card::Uhtr;
+use pulsegate_kernels::hcal::card::protocol::{BLANK, Entry, NOTE, Note, hit, hit_of, note};
+use pulsegate_kernels::hcal::{DetId, Hit};
+
+use super::Fragments;
+use crate::Log;
+use crate::bits::set_bits;
+use crate::hcal::verdict::{Finding, Findings, Trial, count_repeat, count_strangers};
+
+/// A hit as a card gives it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct CardHit {
+    pub detid: DetId,
+    pub energy: f32,
+    pub chi2: f32,
+    pub energy_m0: f32,
+    pub time_m0: f32,
+    pub status: Status,
+}
+
+impl CardHit {
+    #[inline]
+    pub fn new(detid: DetId, hit: &Hit) -> Self {
+        let [energy, chi2, energy_m0, time_m0] =
+            [hit.energy, hit.chi2, hit.energy_m0, hit.time_m0].map(|x| x.to_f32());
+        Self {
+            detid,
+            energy,
+            chi2,
+            energy_m0,
+            time_m0,
+            status: hit.status,
+        }
+    }
+}
+
+/// What became of an event's fragments.
+#[derive(Clone, Debug, Default)]
+pub struct Answer {
+    pub hits: Vec<CardHit>,
+    /// For [`Log::absorb`].
+    pub losses: Log,
+}
+
+/// A payload's hits among blanks, and its note.
+type Payload<'a> = (&'a [Entry], u128);
+
+/// Reads the answers of a card that holds these channels.
+pub struct Collector<'a> {
+    channels: &'a [DetId],
+    /// By channel, and valid where `present` has a bit.
+    waiting: Vec<Entry>,
+    present: Vec<u64>,
+}
+
+impl<'a> Collector<'a> {
+    pub fn new(channels: &'a [DetId]) -> Self {
+        Self {
+            channels,
+            waiting: vec![Entry::default(); channels.len()],
+            present: vec![0; channels.len().div_ceil(64)],
+        }
+    }
+
+    /// Takes an event's entries from the front. `None` if they are not those of a sound card.
+    pub fn collect(&mut self, event: &Fragments, entries: &mut &[Entry]) -> Option<Answer> {
+        let (cut, losses) = (event.cut(), Log::deferred());
+        let found = cut
+            .own
+            .iter()
+            .map(|_| findings(entries).map(|(crc_holds, found)| (crc_holds, Some(found))));
+        let (crcs_hold, mut found): (Vec<_>, Vec<_>) = found.collect::<Option<_>>()?;
+        let mut are_known = true;
+        let Ok(()) = cut.judge::<Infallible>(&crcs_hold, &losses, |index, fragment, place| {
+            let kept = found[index]
+                .take()
+                .map(|found| found.verdict(fragment, place, &losses));
+            for (_, place, (hits, counts)) in kept.unwrap_or_default() {
+                for entry in hits {
+                    let channel = channel_of(entry);
+                    let Some(waiting) = self.waiting.get_mut(channel) else {
+                        are_known &= channel as u64 == BLANK;
+                        continue;
+                    };
+                    let (flags, bit) = (&mut self.present[channel / 64], 1 << (channel % 64));
+                    match *flags & bit {
+                        0 => (*flags, *waiting) = (*flags | bit, *entry),
+                        _ => count_repeat(self.channels[channel].0, place, &losses),
+                    }
+                }
+                count_strangers(note::UNMAPPED.of(counts), note::FOREIGN.of(counts), &losses);
+            }
+            Ok(())
+        });
+        let mut hits = Vec::with_capacity(
+            self.present
+                .iter()
+                .map(|flags| flags.count_ones() as usize)
+                .sum(),
+        );
+        for (block, flags) in self.present.iter_mut().enumerate() {
+            hits.extend(set_bits(std::mem::take(flags)).map(|bit| {
+                let channel = 64 * block + bit;
+                CardHit::new(
+                    self.channels[channel],
+                    &hit_of(u128::from_le_bytes(self.waiting[channel])),
+                )
+            }));
+        }
+        are_known.then_some(Answer { hits, losses })
+    }
+}
+
+#[inline]
+fn channel_of(entry: &Entry) -> usize {
+    hit::CHANNEL.of(u128::from_le_bytes(*entry)) as usize
+}
+
+/// Whether the next fragment's CRC-16 holds, and what the card found in it.
+fn findings<'a>(entries: &mut &'a [Entry]) -> Option<(bool, Findings<Payload<'a>>)> {
+    let mut cards = Vec::<Finding<Payload>>::new();
+    loop {
+        // A note is the last of its beat.
+        let beat = entries
+            .as_chunks::<4>()
+            .0
+            .iter()
+            .position(|beat| channel_of(&beat[3]) as u64 == NOTE)?;
+        let (last, hits) = entries.split_off(..4 * beat + 4)?.split_last()?;
+        let last = u128::from_le_bytes(*last);
+        let crc_holds =
+            (!note::CRC32_IS_ZERO.is_set(last)).then_some(note::CRC32_HOLDS.is_set(last));
+        let trial = note::IS_READ.is_set(last).then_some(Trial {
+            is_inside: note::IS_INSIDE.is_set(last),
+            is_flush: note::IS_FLUSH.is_set(last),
+            crc_holds,
+            is_in_place: note::IS_CONFIRMED.is_set(last),
+            payload: (hits, last),
+        });
+        match Note::of(last) {
+            Note::Payload => cards.push(Finding {
+                flags: note::FLAGS.of(last) as u8,
+                card: Uhtr {
+                    crate_id: note::CRATE.of(last) as u8,
+                    slot: note::SLOT.of(last) as u8,
+                },
+                offset: 8 * note::OFFSET.of(last) as usize,
+                at_stated_length: trial,
+                at_own_length: None,
+            }),
+            Note::AtOwnLength => cards.last_mut()?.at_own_length = Some(trial),
+            Note::FragmentEnd => {
+                let (is_short, adds_up) = (note::IS_SHORT.is_set(last), note::ADDS_UP.is_set(last));
+                return Some((
+                    note::IS_CONFIRMED.is_set(last),
+                    Findings {
+                        is_short,
+                        adds_up,
+                        block_crc_holds: crc_holds,
+                        cards,
+                    },
+                ));
+            }
+            Note::Mark => return None,
+        }
+    }
+}
