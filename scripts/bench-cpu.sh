@@ -1,10 +1,12 @@
 #!/usr/bin/env bash
-# Prints the CPU figures of docs/performance.md: kernels, unpacking, and a whole run from file to file.
+# Prints the CPU figures of docs/performance.md: kernels, unpacking, the host's share with a card, and a run from file to file.
+# PROFILE=dev measures the build of `cargo build`, in place of a release build.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-cargo build --quiet --release --locked --bin pulsegate --example unpack_rate
-built=$(realpath "${CARGO_TARGET_DIR:-target}/release")
+profile=${PROFILE:-release}
+cargo build --quiet --profile "$profile" --locked --all-features --bin pulsegate --example unpack_rate --example card_host_time
+built=$(realpath "${CARGO_TARGET_DIR:-target}/${profile/dev/debug}")
 work=$(mktemp -d)
 trap 'rm -r "$work"' EXIT
 cd "$work"
@@ -14,7 +16,7 @@ measure() {
     echo "== events $kernel ${*:3}"
     "$built/pulsegate" events "$kernel" "${@:3}" -o sample 2>/dev/null
     "$built/pulsegate" bench "$kernel" "sample/$input" --conditions sample/conditions --config sample/config.toml \
-        --backend float fixed --threads 1 --seconds 3
+        --backend float fixed --threads 1 --seconds 1
     [[ $input != *.raw ]] || "$built/examples/unpack_rate" "$kernel" sample
 }
 measure hcal events.raw --raw-only --count 20 --channels all --occupancy 0.7
@@ -25,8 +27,12 @@ echo "== events ecal --raw-only --count 10 --channels all"
 measure tpc pages.raw --raw-only --count 4 --channels 14560 --occupancy 0.15
 measure tpc pages.raw --raw-only --count 20 --channels 14560
 
-"$built/pulsegate" events hcal --raw-only --count 20000 -o sample
+"$built/pulsegate" events hcal --raw-only --count 4 --channels 15840 --occupancy 0.6 -o sample
+"$built/pulsegate" generate hcal --card u250 --input sample/events.raw --conditions sample/conditions --bench-beats 100000 -o card
+"$built/examples/card_host_time" sample/events.raw sample/conditions card
+
+"$built/pulsegate" events hcal --raw-only --count 2000 -o sample
 for backend in float reference; do
-    command time -f "run hcal, $backend: %e s, %M kB" \
-        "$built/pulsegate" run hcal sample/events.raw --conditions sample/conditions --backend $backend --threads 1 -o hits.csv
+    TIMEFORMAT="run hcal, $backend: %R s"
+    time "$built/pulsegate" run hcal sample/events.raw --conditions sample/conditions --backend $backend --threads 1 -o hits.csv
 done

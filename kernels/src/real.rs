@@ -20,6 +20,7 @@ impl Real {
         (number.to_bits().into() as f64 / (1_u64 << F::FRAC_NBITS) as f64).into()
     }
 
+    #[inline]
     pub(crate) const fn single(value: f32) -> Self {
         Self((SINGLE as u64) << 32 | value.to_bits() as u64)
     }

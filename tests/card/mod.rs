@@ -76,7 +76,7 @@ fn a_design_file_turns_the_short_cuts_off() {
     sample.write("small.toml", SMALL_CARD);
     sample.write(
         "designs/plain.toml",
-        "card = '../small.toml'\nupdate_on_rejection = false\nstop_early = false\ncarry_remainders = true",
+        "card = '../small.toml'\nupdate_on_rejection = false\nstop_early = false\ncarry_remainders = true\nwide_bits = 27",
     );
     let energies = |options: &str| {
         let hits = sample

@@ -72,9 +72,7 @@ fn xclbin(kernel_xml: &str, banks: [u32; 2]) -> Vec<u8> {
 fn on_xrt(sample: &Sample, binary: &str) -> Pulsegate {
     let mut command = sample.command(
         "run",
-        &format!(
-            "events.raw --card card.toml --backend opencl-fixed --device xilinx --binary {binary}"
-        ),
+        &format!("events.raw --card card.toml --backend opencl-fixed --binary {binary}"),
     );
     command
         .0

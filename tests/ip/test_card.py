@@ -1,5 +1,6 @@
 """A card's folder: its bench, its Vitis kernel, and proofs of its handshakes."""
 
+import os
 import re
 
 import pytest
@@ -63,6 +64,19 @@ def test_each_part_is_placed_on_its_die_and_each_port_linked(folder, tmp_path):
     assert all(f" {part} (" in (folder / "rtl/ip.v").read_text() for part in dies)
     link = (folder / "vitis/link.cfg").read_text()
     assert "m_axi_input:HBM[0:1]" in link and "m_axi_output:DDR[1]" in link
+
+
+def test_xclbin_is_linked_with_those_settings(folder, tmp_path, monkeypatch):
+    for tool, command in [("v++", 'echo "$@"'), ("vivado", 'tclsh "$STAND_INS" "$4"')]:
+        (tmp_path / tool).write_text(f"#!/bin/sh\n{command}\n")
+        (tmp_path / tool).chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+    monkeypatch.setenv("STAND_INS", str(HERE / "benches/stand_ins.tcl"))
+    *packaging, link = make(folder, "xclbin").splitlines()
+    assert "--platform some_platform" in link and link.endswith(" hcal_card.xo")
+    assert any("m_axi_output" in line for line in packaging)
+    named = re.findall(rf"{folder}/\S+", link)
+    assert len(named) == 2 and all(map(os.path.exists, named))
 
 
 @pytest.mark.parametrize("is_real", [False, pytest.param(True, marks=pytest.mark.slow)])

@@ -127,3 +127,11 @@ fn a_failed_build_shows_its_log_and_the_cache_survives_damage() {
     assert_eq!(cached("cache").with_fault("cached").exits(0).stderr, "");
     assert!(cached("digis.csv").exits(0).says("cannot be cached").stdout == expected);
 }
+
+#[test]
+fn a_library_that_is_named_and_absent_is_refused() {
+    let sample = Sample::small("ecal");
+    let command =
+        run(&sample, "opencl-float", "").env("OPENCL_DYLIB_PATH", sample.path("libOpenCL.so"));
+    command.exits(2).says("libOpenCL.so, which is no file");
+}

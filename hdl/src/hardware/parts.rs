@@ -7,7 +7,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::demand::{demanded_bits, mask_of};
 use super::modules::Library;
-use super::netlist::{Driver, InputPin, MemoryId, NetId, Netlist, OutputPin};
+use super::netlist::{Driver, InputPin, MemoryId, NetId, Netlist, OutputPin, RamStyle};
 use super::printer;
 use crate::{Op, Width};
 
@@ -131,7 +131,13 @@ impl Parts {
                     && is_register(user)
                     && !matches!(netlist.nets[before.0].driver, Driver::Logic(..)))
             }
-            [Some(user)] => matches!(netlist.nets[user.0].driver, Driver::Read { .. }),
+            [Some(user)] => match netlist.nets[user.0].driver {
+                // Yosys shares an UltraRAM's port only if it sees that reads and writes take turns.
+                Driver::Read { memory, enable, .. } => {
+                    enable != Some(id) || netlist.memories[memory.0].style != RamStyle::Ultra
+                }
+                _ => false,
+            },
             _ => true,
         };
         let is_root = (0..netlist.nets.len()).map(NetId).map(is_root).collect();

@@ -55,16 +55,18 @@ impl Machine {
     pub fn new(module: &Module) -> Self {
         let mut machine = Self::default();
         machine.ports = machine.lay_out(module);
-        let (mut is_sorted, mut is_from_input) = (
-            vec![false; machine.nets.len()],
-            vec![false; machine.nets.len()],
+        let mut is_sorted = vec![false; machine.nets.len()];
+        let mut is_from_input = Vec::from_iter(
+            machine
+                .nets
+                .iter()
+                .map(|net| matches!(net.node, Node::Input)),
         );
         for id in 0..machine.nets.len() {
             machine.sort(id, &mut is_sorted, 0);
             match machine.nets[id].node {
                 Node::Constant(value) => machine.values[machine.nets[id].words.start] = value,
                 Node::Register(_) | Node::Read { .. } => machine.clocked.push(id),
-                Node::Input => is_from_input[id] = true,
                 _ => {}
             }
         }

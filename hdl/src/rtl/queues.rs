@@ -45,7 +45,10 @@ impl<'s> Queue<'s> {
             push.counted("tail", address_bits + 1),
             m.control("head", address_bits + 1),
         );
-        let advances = (!has_front | pop).named("advances");
+        // A RAM block's output comes late in the cycle, so a register follows it.
+        let outlet = (rows > 64).then(|| m.control("is_passed", 1));
+        let passes = outlet.map_or(pop, |is_passed| (!is_passed | pop).named("passes"));
+        let advances = (!has_front | passes).named("advances");
         let is_stored = (!head.equals(tail)).named("is_stored");
         head.set_if(advances & is_stored, head + 1);
         has_front.set_if(advances, is_stored);
@@ -55,11 +58,15 @@ impl<'s> Queue<'s> {
             _ => Storage::Ultra,
         };
         let memory = m.memory("rows", storage, push, tail.resize(address_bits), data);
+        let shown = memory.read("shown", head.resize(address_bits), Some(advances));
         m.output(
             "front",
-            memory.read("shown", head.resize(address_bits), Some(advances)),
+            outlet.map_or(shown, |_| shown.held("passed", passes)),
         );
-        m.output("has_front", has_front);
+        m.output(
+            "has_front",
+            outlet.map_or(has_front, |is_passed| is_passed.set_if(passes, has_front)),
+        );
         // The count is two cycles old when it takes effect.
         let count = (tail - head).followed("count");
         m.output("has_room", count.lt(rows - slack - 2).followed("is_open"));

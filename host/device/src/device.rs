@@ -1,6 +1,7 @@
 //! Lists devices, and finds one by index or name.
 
 use std::fmt;
+use std::path::Path;
 use std::sync::OnceLock;
 
 use opencl3::context::Context;
@@ -54,11 +55,26 @@ impl Device {
 
     /// `choice` is an index, or part of a device's or platform's name. By default a GPU comes first.
     pub fn find(choice: Option<&str>) -> Result<&'static Self, Error> {
+        Self::find_for(choice, None)
+    }
+
+    /// As [`Self::find`]. By default a board comes first for its own kind of binary, and last without a binary.
+    pub fn find_for(choice: Option<&str>, binary: Option<&Path>) -> Result<&'static Self, Error> {
+        let is_for_board = binary.is_some_and(crate::is_xclbin);
+        let rank = |device: &&Self| {
+            let is_board = device.kind == DeviceKind::Accelerator;
+            let is_unfit = match binary {
+                Some(_) => is_for_board && !is_board,
+                // An emulator of a board has a compiler, but is no match for a CPU.
+                None => is_board || !device.has_compiler,
+            };
+            (is_unfit, device.kind)
+        };
         let all = Self::all()?;
         let found = match choice
             .map(|choice| (choice.trim().parse::<usize>(), choice.trim().to_lowercase()))
         {
-            None => all.iter().min_by_key(|device| device.kind),
+            None => all.iter().min_by_key(rank),
             Some((Ok(index), _)) if index < all.len() => Some(&all[index]),
             // A longer number may be a model's.
             Some((Ok(..100), _)) => None,
@@ -121,8 +137,18 @@ impl Device {
     }
 }
 
-/// One broken driver does not hide the devices of the others.
+/// One broken driver or busy board does not hide the other devices.
 fn list() -> Result<Vec<Device>, Error> {
+    // The loader would go on to the system's library without a word.
+    let named = std::env::var("OPENCL_DYLIB_PATH").unwrap_or_default();
+    if let Some(path) = named
+        .split(';')
+        .find(|path| path.contains('/') && !Path::new(path).is_file())
+    {
+        return Err(Error::Missing(format!(
+            "OPENCL_DYLIB_PATH names {path}, which is no file"
+        )));
+    }
     let platforms = get_platforms().map_err(|error| {
         Error::Missing(match error.0 {
             DLOPEN_RUNTIME_LOAD_FAILED => format!("there is no OpenCL library; {INSTALL}"),
@@ -131,14 +157,15 @@ fn list() -> Result<Vec<Device>, Error> {
     })?;
     let (mut devices, mut failures) = (Vec::new(), String::new());
     for platform in platforms {
-        let described = platform.get_devices(CL_DEVICE_TYPE_ALL).and_then(|ids| {
-            ids.into_iter().try_for_each(|id| {
-                devices.push(Device::describe(devices.len(), &platform, id.into())?);
-                Ok(())
-            })
-        });
-        if let Err(error) = described {
-            failures += &format!(" ({} gave {error})", platform.name().unwrap_or_default());
+        let mut note =
+            |error| failures += &format!(" ({} gave {error})", platform.name().unwrap_or_default());
+        for id in platform
+            .get_devices(CL_DEVICE_TYPE_ALL)
+            .map_err(&mut note)
+            .unwrap_or_default()
+        {
+            devices
+                .extend(Device::describe(devices.len(), &platform, id.into()).map_err(&mut note));
         }
     }
     if devices.is_empty() {

@@ -36,6 +36,16 @@ pub(crate) struct Datapath {
     pub addresses: AddressMap,
 }
 
+impl Datapath {
+    /// Whether writes must be three cycles apart, for the sake of [`records::add_record`].
+    pub fn has_records(&self) -> bool {
+        self.netlist
+            .memories
+            .iter()
+            .any(|memory| memory.style == super::netlist::RamStyle::Ultra)
+    }
+}
+
 /// Room in the result buffer for the shell's own latency.
 const SHELL_SLACK: usize = 16;
 

@@ -84,7 +84,12 @@ pub(super) fn add_record(
             store.enables[word],
         )
     }));
-    let read = netlist.read(&format!("{name}_read"), memory, row, None);
+    let ends = (1..=3).fold(begins, |net, n| {
+        netlist.control(&format!("{name}_write_d{n}"), net, None)
+    });
+    // A port cannot read in the cycle in which it writes.
+    let reads = netlist.not(&format!("{name}_reads"), ends);
+    let read = netlist.read(&format!("{name}_read"), memory, row, Some(reads));
     let before = netlist.register(&format!("{name}_before"), read, None);
 
     let (mut homes, mut low, mut after) = (Vec::new(), 0, None);
@@ -104,9 +109,6 @@ pub(super) fn add_record(
         });
         low += bits(word);
     }
-    let ends = (1..=3).fold(begins, |net, n| {
-        netlist.control(&format!("{name}_write_d{n}"), net, None)
-    });
     netlist.write(memory, ends, row, after.expect("a record has a word"));
     (
         netlist.memories[memory.0].bank,

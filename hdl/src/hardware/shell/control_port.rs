@@ -1,4 +1,4 @@
-//! The AXI4-Lite side of the shell. It takes a write a cycle, and a read every four.
+//! The AXI4-Lite side of the shell. It takes a write a cycle, or every three if it is paced, and a read every four.
 
 use rust_hdl_core::prelude::*;
 use rust_hdl_widgets::prelude::*;
@@ -34,6 +34,9 @@ pub(crate) struct WritePort {
     pub written: Signal<In, Bit>,
     pub write_failed: Signal<In, Bit>,
     starts: Signal<Local, Bit>,
+    is_paced: Constant<Bit>,
+    rests: DFF<Bit>,
+    still_rests: DFF<Bit>,
     address: Skid<u64>,
     data: Skid<u64>,
     answered: Pointer,
@@ -41,7 +44,7 @@ pub(crate) struct WritePort {
 }
 
 impl WritePort {
-    pub fn new(address_bits: u32) -> Self {
+    pub fn new(address_bits: u32, is_paced: bool) -> Self {
         Self {
             title: Title::new(
                 "write_port",
@@ -66,6 +69,9 @@ impl WritePort {
             written: Signal::default(),
             write_failed: Signal::default(),
             starts: Signal::default(),
+            is_paced: Constant::new(is_paced),
+            rests: DFF::default(),
+            still_rests: DFF::default(),
             address: Skid::new(address_bits),
             data: Skid::new(32),
             answered: Pointer::new(ANSWER_SLOT_BITS),
@@ -77,7 +83,16 @@ impl WritePort {
 impl Logic for WritePort {
     #[hdl_gen]
     fn update(&mut self) {
-        clock!(self, clock, address, data, answered, answers);
+        clock!(
+            self,
+            clock,
+            rests,
+            still_rests,
+            address,
+            data,
+            answered,
+            answers
+        );
         self.address.reset.next = self.reset.val();
         self.data.reset.next = self.reset.val();
         self.answered.reset.next = self.reset.val();
@@ -93,7 +108,9 @@ impl Logic for WritePort {
         self.wready.next = self.data.in_ready.val();
 
         self.starts.next = (self.address.out_valid.val() & self.data.out_valid.val())
-            & self.answers.has_room.val();
+            & (self.answers.has_room.val() & !(self.rests.q.val() | self.still_rests.q.val()));
+        self.rests.d.next = (self.starts.val() & self.is_paced.val()) & !self.reset.val();
+        self.still_rests.d.next = self.rests.q.val() & !self.reset.val();
         self.address.out_ready.next = self.starts.val();
         self.data.out_ready.next = self.starts.val();
         self.answers.reserve.next = self.starts.val();

@@ -104,9 +104,9 @@ impl Top {
             gate: Gate::new(),
             intake: Skid::new(input),
             results: Reorder::new(datapath.slots.ilog2(), output),
-            datapath: Core::new(datapath, verilog),
+            datapath: Core::new(datapath.clone(), verilog),
             outlet: Skid::new(output),
-            writes: WritePort::new(address),
+            writes: WritePort::new(address, datapath.has_records()),
             reads: ReadPort::new(),
         };
         top.connect_all();

@@ -96,13 +96,18 @@ impl<K: Kernel> Session<K> {
         let has_device = |timing: &Timing| {
             timing.kernel_ns_per_item.is_some() && !timing.details.contains_key("fallback")
         };
-        let measure = || Device::find(job.backend_options.device.device.as_deref())?.upload_rate();
+        let device = &job.backend_options.device;
+        let measure = || {
+            Device::find_for(device.device.as_deref(), device.driver.binary.as_deref())?
+                .upload_rate()
+        };
         let link = timings
             .iter()
             .any(has_device)
             .then(measure)
             .transpose()
-            .map_err(device_failure)?;
+            .map_err(device_failure)?
+            .flatten();
         let backends = backends.iter().filter_map(|&name| {
             let mut own = timing((name, threads))?.clone();
             own.ratio = baseline / own.ns_per_item;

@@ -195,7 +195,7 @@ impl From<ShortOutput> for Hit {
         ]
         .map(|bits| f32::from_bits(bits).into());
         let (time_m0, status) = (
-            f32::from(output.time_m0).into(),
+            (f32::from(output.time_m0.to_bits()) / f32::from(I9F7::ONE.to_bits())).into(),
             Status::from_bits_truncate(output.status),
         );
         Self {

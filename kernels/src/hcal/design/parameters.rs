@@ -36,7 +36,7 @@ design_keys! {
         pass_interval: u32 = 1, within 1..=256;
     }
     check Parameters::check;
-    with is_on_card Parameters { capacity: Some(1 << 14), update_on_rejection: true, stop_early: true, carry_remainders: false, setup_interval: 3, ..Parameters::default() };
+    with is_on_card Parameters { capacity: Some(1 << 14), update_on_rejection: true, stop_early: true, carry_remainders: false, wide_bits: 26, setup_interval: 3, ..Parameters::default() };
 }
 
 impl Parameters {

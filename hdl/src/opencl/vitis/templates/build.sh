@@ -3,7 +3,7 @@
 # Builds @PROGRAM@.xclbin in the current folder, for `pulsegate run --backend opencl-fixed --binary`.
 set -euo pipefail
 if (($# == 0)); then
-    echo "usage: $0 PLATFORM [hw|hw_emu]" >&2
+    echo "usage: $0 PLATFORM [hw|hw_emu [OPTION OF THE LINKER]...]" >&2
     exit 2
 fi
 here=$(cd "$(dirname "$0")" && pwd)
@@ -16,4 +16,4 @@ for kernel in "${companions[@]}"; do
     v++ --compile "${options[@]}" --kernel "$kernel" --output "$kernel.xo" "$here/companions.cpp"
     objects+=("$kernel.xo")
 done
-v++ --link "${options[@]}" --output @PROGRAM@.xclbin "${objects[@]}"
+v++ --link "${options[@]}" "${@:3}" --output @PROGRAM@.xclbin "${objects[@]}"

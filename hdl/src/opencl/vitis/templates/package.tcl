@@ -20,6 +20,7 @@ set_property supported_families {} $core
 set_property auto_family_support_level level_2 $core
 ipx::create_xgui_files $core
 ipx::update_checksums $core
+ipx::check_integrity -kernel $core
 ipx::save_core $core
 close_project -delete
 

@@ -32,20 +32,21 @@ impl<K: Kernel> Guarded<K> {
             .fall_back
             .then(|| crate::backends::choose(spare_name, setup))
             .transpose()?;
-        let (active, missing) = match Device::find(options.device.as_deref()) {
-            Ok(device) => (
-                on_device(Target {
-                    device,
-                    options: options.driver.clone(),
-                    log: log.clone(),
-                })?,
-                None,
-            ),
-            Err(error) => (
-                spare.take().ok_or_else(|| failure(error.clone()))?,
-                Some(error),
-            ),
-        };
+        let (active, missing) =
+            match Device::find_for(options.device.as_deref(), options.driver.binary.as_deref()) {
+                Ok(device) => (
+                    on_device(Target {
+                        device,
+                        options: options.driver.clone(),
+                        log: log.clone(),
+                    })?,
+                    None,
+                ),
+                Err(error) => (
+                    spare.take().ok_or_else(|| failure(error.clone()))?,
+                    Some(error),
+                ),
+            };
         let mut guarded = Self {
             active,
             spare,
