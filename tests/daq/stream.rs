@@ -320,3 +320,51 @@ fn a_drain_under_load_leaves_both_sides_with_the_same_count() {
         [&report["events"]; 2]
     );
 }
+
+#[test]
+fn answers_in_arrow_have_the_columns_and_values_of_run() {
+    use arrow_array::{cast::AsArray, types::Float64Type};
+
+    let sample = ten_events();
+    let (service, raw) = (sample.serve("--listen 0"), sample.bytes("events.raw"));
+    Wire::hello(&service, r#"{"kernel": "hcal", "answers": "xml"}"#)
+        .hears(b'X', r#""csv" or "arrow""#);
+    let mut wire = Wire::hello(&service, r#"{"kernel": "hcal", "answers": "arrow"}"#);
+    wire.hears(b'W', r#""answers":"arrow""#);
+    let (expected, mut energies) = (
+        sample.command("run", "events.raw").exits(0).table(),
+        Vec::new(),
+    );
+    for event in events(&raw) {
+        wire.send(&event_frame(1, event));
+        // The head has 28 bytes, and an intact event has no note.
+        let (_, body) = wire.read().unwrap();
+        for batch in arrow_ipc::reader::StreamReader::try_new(&body[28..], None)
+            .unwrap()
+            .map(Result::unwrap)
+        {
+            assert!(
+                batch
+                    .schema()
+                    .fields()
+                    .iter()
+                    .all(|field| expected.has(field.name()))
+            );
+            assert_eq!(batch.num_columns(), expected.rows[0].len());
+            energies.extend(
+                batch["energy"]
+                    .as_primitive::<Float64Type>()
+                    .values()
+                    .iter()
+                    .map(|&energy| energy as f32),
+            );
+        }
+    }
+    let parsed = expected
+        .column("energy")
+        .into_iter()
+        .map(|text| text.parse::<f32>().unwrap());
+    assert_eq!(energies, Vec::from_iter(parsed));
+    drop(wire);
+    service.stop();
+}

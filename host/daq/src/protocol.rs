@@ -71,6 +71,18 @@ pub(crate) fn json_frame(kind: u8, value: &impl Serialize) -> Vec<u8> {
 pub(crate) struct Hello {
     pub kernel: String,
     pub token: Option<String>,
+    #[serde(default)]
+    pub answers: Answers,
+}
+
+/// The format of an answer's table.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Answers {
+    #[default]
+    Csv,
+    /// An Arrow IPC stream.
+    Arrow,
 }
 
 impl Hello {
@@ -84,6 +96,8 @@ pub(crate) struct Welcome {
     pub amplitudes: bool,
     pub max_frame_bytes: u32,
     pub cut: Cut,
+    #[serde(default)]
+    pub answers: Answers,
 }
 
 /// What comes before an event's raw bytes. On the wire, 0 is none.

@@ -73,6 +73,7 @@ impl Connection {
         let hello = Hello {
             kernel: kernel.to_owned(),
             token: replay.token.as_ref().map(Token::reveal),
+            answers: protocol::Answers::Csv,
         };
         let greet = || {
             let mut socket = TcpStream::connect_timeout(&replay.address.0, replay.timeout)?;

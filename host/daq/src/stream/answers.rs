@@ -16,10 +16,10 @@ use tracing::warn;
 use super::compute;
 use crate::accounts::{Tally, Ticket};
 use crate::intake::Intake;
-use crate::protocol::{self, AnswerHead};
+use crate::protocol::{self, AnswerHead, Answers};
 use crate::queue::{Promise, broken_promise};
 
-/// CSV, and what it counts for.
+/// Its bytes, and what it counts for.
 type Table = (Vec<u8>, Tally);
 
 pub(super) enum Owed {
@@ -43,6 +43,7 @@ pub(super) struct Pending {
 
 pub(super) struct Results<K: Kernel> {
     pub parts: Vec<Promise<K>>,
+    pub format: Answers,
     pub layout: Layout,
     pub tally: Tally,
 }
@@ -141,7 +142,11 @@ impl<K: Kernel> Results<K> {
     /// This is a task of its own, so that a client that does not read holds only its text, and not the
     /// batches that it shared.
     pub async fn finish(mut self, bytes: usize) -> Result<Table> {
-        let mut table = TableWriter::text_in_memory(&K::outcome_columns(self.layout), self.layout);
+        let create = match self.format {
+            Answers::Csv => TableWriter::text_in_memory,
+            Answers::Arrow => TableWriter::columns_in_memory,
+        };
+        let mut table = create(&K::outcome_columns(self.layout), self.layout);
         for promise in self.parts {
             let part = promise.await.unwrap_or_else(broken_promise)?;
             compute(bytes, || part.write(&mut table, &mut self.tally))?;

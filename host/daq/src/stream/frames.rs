@@ -23,7 +23,7 @@ use crate::accounts::Tally;
 use crate::intake::Intake;
 use crate::parcel::Origin;
 use crate::parcel::Parcel;
-use crate::protocol::{EventHead, Prefix, kind};
+use crate::protocol::{Answers, EventHead, Prefix, kind};
 use crate::queue::Sender;
 use crate::unpacker::{Labels, Numbering, Unpacker};
 
@@ -51,6 +51,7 @@ impl From<io::Error> for Break {
 pub(super) struct Frames<'a, K: Kernel> {
     reader: BufReader<OwnedReadHalf>,
     sender: Sender,
+    format: Answers,
     owe: UnboundedSender<Owed>,
     intake: &'a Intake<K>,
     window: Arc<Semaphore>,
@@ -66,6 +67,7 @@ impl<'a, K: Kernel> Frames<'a, K> {
     pub fn new(
         reader: OwnedReadHalf,
         sender: Sender,
+        format: Answers,
         owe: UnboundedSender<Owed>,
         intake: &'a Intake<K>,
     ) -> Self {
@@ -73,6 +75,7 @@ impl<'a, K: Kernel> Frames<'a, K> {
         Self {
             reader: BufReader::with_capacity(64 << 10, reader),
             sender,
+            format,
             owe,
             intake,
             window: Arc::new(Semaphore::new(window_bytes as usize)),
@@ -203,6 +206,7 @@ impl<'a, K: Kernel> Frames<'a, K> {
             };
             let results = Results {
                 parts: parts.into_iter().map(submit).collect(),
+                format: self.format,
                 layout,
                 tally,
             };

@@ -13,7 +13,7 @@ use tracing::warn;
 
 use super::seats::{Seat, Seats};
 use crate::intake::Intake;
-use crate::protocol::{self, Hello, Prefix, VERSION, Welcome, kind};
+use crate::protocol::{self, Answers, Hello, Prefix, VERSION, Welcome, kind};
 
 const PATIENCE: Duration = Duration::from_secs(5);
 /// For conditions that changed just before the client came.
@@ -34,9 +34,9 @@ pub(super) async fn shake<K: Kernel>(
     peer: SocketAddr,
     seats: &Arc<Seats>,
     intake: &Arc<Intake<K>>,
-) -> Option<Seat> {
+) -> Option<(Seat, Answers)> {
     let Refusal(reason, text) = match admit(stream, seats, intake).await {
-        Ok(seat) => return Some(seat),
+        Ok(admitted) => return Some(admitted),
         Err(refusal) => refusal,
     };
     let count = intake.monitor.count_refusal(reason);
@@ -56,7 +56,7 @@ async fn admit<K: Kernel>(
     stream: &mut TcpStream,
     seats: &Arc<Seats>,
     intake: &Arc<Intake<K>>,
-) -> Result<Seat, Refusal> {
+) -> Result<(Seat, Answers), Refusal> {
     let service = &intake.service;
     stream.set_nodelay(true)?;
     stream.write_all(&protocol::greeting()).await?;
@@ -90,11 +90,12 @@ async fn admit<K: Kernel>(
         amplitudes: service.amplitudes,
         max_frame_bytes: service.limits.frame_bytes,
         cut: intake.cut,
+        answers: hello.answers,
     };
     stream
         .write_all(&protocol::json_frame(kind::WELCOME, &welcome))
         .await?;
-    Ok(seat)
+    Ok((seat, hello.answers))
 }
 
 async fn read_hello(stream: &mut TcpStream) -> Result<Hello, Refusal> {
@@ -117,7 +118,7 @@ async fn read_hello(stream: &mut TcpStream) -> Result<Hello, Refusal> {
     let mut body = vec![0; prefix.length as usize];
     stream.read_exact(&mut body).await?;
     serde_json::from_slice(&body)
-        .map_err(|_| garbage(r#"a hello is JSON, such as {"kernel": "hcal"}"#))
+        .map_err(|_| garbage(r#"a hello is JSON, such as {"kernel": "hcal"}, perhaps with "answers": "csv" or "arrow""#))
 }
 
 /// Reads on for a moment. Closing with bytes unread would reset the connection, and what was last

@@ -16,6 +16,7 @@ use tracing::{Instrument, info_span};
 
 use crate::intake::Intake;
 use crate::lobby::{Lobby, accept};
+use crate::protocol::Answers;
 use crate::queue::Sender;
 use frames::Frames;
 use seats::{Seat, Seats};
@@ -60,7 +61,7 @@ pub(crate) async fn serve<K: Kernel>(listener: TcpListener, intake: Arc<Intake<K
 async fn converse<K: Kernel>(
     stream: TcpStream,
     sender: Sender,
-    seat: Seat,
+    (seat, format): (Seat, Answers),
     intake: Arc<Intake<K>>,
 ) {
     intake.monitor.connections.inc();
@@ -68,7 +69,7 @@ async fn converse<K: Kernel>(
     // The client's window bounds it.
     let (owe, owed) = mpsc::unbounded_channel();
     let answering = tokio::spawn(answers::write(writer, owed, intake.clone()).in_current_span());
-    let reader = Frames::new(reader, sender, owe, &intake)
+    let reader = Frames::new(reader, sender, format, owe, &intake)
         .read_all(&seat)
         .await;
     _ = answering.await;
