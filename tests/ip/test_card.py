@@ -60,7 +60,7 @@ def test_each_part_is_placed_on_its_die_and_each_port_linked(folder, tmp_path):
     (tmp_path / "run.tcl").write_text(f"{stubs}\nsource {folder / 'vitis/placement.tcl'}")
     placed = dict(line.split() for line in run("tclsh", tmp_path / "run.tcl").splitlines())
     dies = {part: block.removeprefix("pblock_dynamic_SLR") for part, block in placed.items()}
-    assert dies == {"hub": "1", "tile0": "0", "tile1": "1"}
+    assert dies == {"hub_inst": "1", "tile0_inst": "0", "tile1_inst": "1"}
     assert all(f" {part} (" in (folder / "rtl/ip.v").read_text() for part in dies)
     link = (folder / "vitis/link.cfg").read_text()
     assert "m_axi_input:HBM[0:1]" in link and "m_axi_output:DDR[1]" in link

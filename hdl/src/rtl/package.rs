@@ -109,7 +109,7 @@ impl CardFolder<'_> {
             .with(
                 "DIES",
                 lines(&self.dies, |(instance, die)| {
-                    format!("    {instance} {die}")
+                    format!("    {instance}_inst {die}")
                 }),
             )
             .with("AXI_PORTS", lines(ports, |line| line))

@@ -102,7 +102,7 @@ impl<'a> Printer<'a> {
             let wanted = match net.name.is_empty() {
                 true if (uses < 2 || is_plain) && !matches!(net.node, Node::Parities(..)) => None,
                 true => Some(format!("{stem}_x")),
-                false if is_port(&stem) => Some(format!("{stem}_q")),
+                false if is_port(&stem) || names::is_keyword(&stem) => Some(format!("{stem}_q")),
                 false => Some(stem.clone()),
             };
             let free = |wanted: String| {

@@ -20,8 +20,8 @@ def read_buffer(line):
 
 
 def read_launches():
-    for launch in Path(os.environ["LAUNCHES"]).read_text().strip().split("\n\n"):
-        head, *buffers = launch.splitlines()
+    for text in Path(os.environ["LAUNCHES"]).read_text().strip().split("\n\n"):
+        head, *buffers = text.splitlines()
         yield *(int(word, 16) for word in head.split()), *map(read_buffer, buffers)
 
 

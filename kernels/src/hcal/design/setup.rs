@@ -148,10 +148,15 @@ fn timing<'g>(
         let terms = factors.map(|factor| factor[j][i] * factor[j][k]);
         (graph.sum_into(precision.wide(1), terms)).named(format!("timing{j}_{i}_{k}"))
     };
-    let products = graph.block("products", "Each change times its transpose", || {
-        from_fn(|j| symmetric(|i, k| product(j, i, k)))
-    });
-    (products, exponents)
+    let of_pulse = |j: usize| {
+        let sentence = "These pulses' changes, each times its transpose";
+        graph.block(
+            if j < SAMPLES / 2 { "early" } else { "late" },
+            sentence,
+            || symmetric(|i, k| product(j, i, k)),
+        )
+    };
+    (from_fn(of_pulse), exponents)
 }
 
 /// Half a whole number, rounded up.
