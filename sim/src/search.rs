@@ -62,7 +62,7 @@ impl<V: Verdict, J: Fn(&Choice) -> V + Sync> Search<V, J> {
     }
 
     /// Short moves come first, so that no knob uses up the whole tolerance early. Then one knob may
-    /// go up for another to go down, and last come the moves that save nothing.
+    /// go up, or a switch off, for another to go down. Last come the moves that save nothing.
     fn improve(&mut self, here: &Choice, cost: u64) -> Option<(u64, Choice)> {
         let knobs = 0..here.len();
         let lowered = |steps: u32| -> Vec<Vec<(usize, i32)>> {
@@ -75,7 +75,12 @@ impl<V: Verdict, J: Fn(&Choice) -> V + Sync> Search<V, J> {
             let others = knobs.clone().filter(move |&down| down != up);
             others.flat_map(move |down| [1, 2].map(|steps| vec![(up, 1), (down, -steps)]))
         });
-        let saving = (1..=LONGEST_MOVE).map(lowered).chain([trades.collect()]);
+        let switches = knobs.clone().filter(|&knob| self.limits[knob] == [0, 1]);
+        let pairs =
+            switches.flat_map(|off| knobs.clone().map(move |down| vec![(off, -1), (down, -1)]));
+        let saving = (1..=LONGEST_MOVE)
+            .map(lowered)
+            .chain([trades.collect(), pairs.collect()]);
         let rounds = saving
             .map(|moves| (moves, cost))
             .chain([(lowered(1), cost + 1)]);

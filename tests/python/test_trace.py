@@ -32,8 +32,8 @@ def test_it_ends_in_the_result_of_run(sample, tmp_path):
 def test_names_show_their_block(hcal, tmp_path):
     done = hcal.command("trace", hcal.raw, *selection(hcal, tmp_path)[0], "--json", tmp_path / "t")
     setup = json.loads((tmp_path / "t").read_text())["steps"][0]["readings"]
-    assert [reading["block"] for reading in setup if reading["name"] == "y3"] == ["samples"]
-    assert "  samples.y3 " in done.stdout
+    assert [reading["block"] for reading in setup if reading["name"] == "y3"] == ["front.samples"]
+    assert "  front.samples.y3 " in done.stdout
 
 
 def test_it_marks_where_a_capped_fit_parts(hcal, tmp_path):

@@ -22,6 +22,8 @@ design_keys! {
         timing_band: usize = 3, within 1..=3, tuned [1, 3];
         /// Refines the unconstrained amplitudes
         refine: bool = true, tuned [0, 1];
+        /// Leaves room for slow pulse shapes such as 203, at the cost of two bits of precision
+        slow_shapes: bool = true, tuned [0, 1];
         /// The most passes of a fit
         pass_cap: u32 = 128, within 1..=255, tuned [1, 128];
         /// A pass that only chooses what to hold also gives the amplitudes for the next one's noise
@@ -40,6 +42,11 @@ design_keys! {
 }
 
 impl Parameters {
+    /// More whole bits for all that the inverse of the templates magnifies.
+    pub(super) fn spare_bits(&self) -> i32 {
+        2 * i32::from(self.slow_shapes)
+    }
+
     fn check(&self) -> Result<(), SettingsError> {
         require_within("narrow_bits", self.narrow_bits, 10..=self.wide_bits.min(27))?;
         require(

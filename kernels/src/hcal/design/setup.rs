@@ -15,10 +15,10 @@ use crate::hcal::SAMPLES;
 use crate::solve::{Precision, ScaledMatrix, ScaledVector, symmetric};
 
 /// Bits between the largest sample and the largest amplitude.
-const HEADROOM: i32 = 5;
-/// The whole bits of P⁻¹, and of the amplitudes' change when a pulse moves. A slow pulse shape needs them.
-const INVERSE_BITS: i32 = 6;
-const CHANGE_BITS: i32 = 3;
+const HEADROOM: i32 = 3;
+/// The whole bits of P⁻¹, and of the amplitudes' change when a pulse moves.
+const INVERSE_BITS: i32 = 4;
+const CHANGE_BITS: i32 = 1;
 /// Bits that refinement adds to the amplitudes. They are never multiplied again.
 const REFINED_BITS: u32 = 5;
 /// The superdiagonals of P⁻¹ that are kept.
@@ -45,7 +45,7 @@ impl<'g> Problem<'g> {
         samples: &Samples<'g>,
         templates: &Templates<'g>,
     ) -> Self {
-        let precision = &parameters.precision();
+        let (precision, spare) = (&parameters.precision(), parameters.spare_bits());
         let (inverse, inverse_columns) =
             graph.block("inverse", "Factors and inverts the template matrix", || {
                 let inverse = Inverse::new(graph, precision, &templates.shares);
@@ -54,7 +54,7 @@ impl<'g> Problem<'g> {
                     let column = inverse.times(
                         &unit,
                         k.saturating_sub(INVERSE_BAND),
-                        precision.wide(INVERSE_BITS),
+                        precision.wide(INVERSE_BITS + spare),
                     );
                     from_fn(|i| column[i].named(format!("inverse{i}_{k}")))
                 });
@@ -66,12 +66,12 @@ impl<'g> Problem<'g> {
             "The amplitudes that explain the samples exactly",
             || {
                 let exponent = (graph.common_exponent(samples.amplitudes.map(|y| y.floor(0)))
-                    + i64::from(HEADROOM))
+                    + i64::from(HEADROOM + spare))
                 .named("amplitude_exponent");
                 let refined = Format::spanning(precision.wide_bits + REFINED_BITS, 0);
                 let measured = samples
                     .amplitudes
-                    .map(|y| y.scale_fitting(-exponent, -HEADROOM, refined));
+                    .map(|y| y.scale_fitting(-exponent, -HEADROOM - spare, refined));
                 let rough = inverse.times(&measured, 0, precision.wide(0));
                 // The factors have narrow bits, so the residual is that much smaller than the amplitudes.
                 let residual_format = precision.narrow(4 - precision.narrow_bits as i32);
@@ -98,7 +98,7 @@ impl<'g> Problem<'g> {
         let noise = graph.block(
             "noise",
             "What the samples' noise adds to the covariance",
-            || noise(graph, precision, samples, &inverse_columns, &deviations),
+            || noise(graph, parameters, samples, &inverse_columns, &deviations),
         );
 
         let pulse_exponents =
@@ -135,7 +135,7 @@ fn timing<'g>(
             inverse.times(
                 &columns[j],
                 j.saturating_sub(band),
-                precision.wide(CHANGE_BITS),
+                precision.wide(CHANGE_BITS + parameters.spare_bits()),
             )
         };
         let sentence = "This part of the amplitudes' change when a pulse moves";
@@ -216,11 +216,12 @@ fn by_row<'g, const N: usize>(
 /// P⁻¹ N P⁻ᵀ and its rows' exponents. N is tridiagonal, plus one value in every entry.
 fn noise<'g>(
     graph: &'g Builder,
-    precision: &Precision,
+    parameters: &Parameters,
     samples: &Samples<'g>,
     inverse_columns: &Matrix<'g>,
     deviations: &Vector<'g>,
 ) -> ScaledMatrix<'g, SAMPLES> {
+    let precision = &parameters.precision();
     let ([factors], exponents) = graph.block("rows", "Scales the inverse row by row", || {
         by_row(
             graph,
@@ -245,7 +246,7 @@ fn noise<'g>(
     let common: Vector = graph.block("common", "The noise that all samples share", || {
         from_fn(|i| {
             let row = graph.sum_into(
-                precision.wide(INVERSE_BITS + 1),
+                precision.wide(INVERSE_BITS + parameters.spare_bits() + 1),
                 inverse_columns.map(|column| column[i]),
             );
             let (exact, format) = (row * samples.common_noise, precision.narrow(1));

@@ -7,8 +7,9 @@ use crate::design::{DesignError, Loader, in_use};
 use crate::hcal::{Conditions, PulseShape, SAMPLES, SHAPE_BINS, Settings};
 
 /// The design keeps the inverse of the template matrix, which grows geometrically when a pulse has
-/// more charge in the next sample than in its own. Eight such pulses in a row may give this much.
-const MAX_INVERSE: f64 = 320.0;
+/// more charge in the next sample than in its own. Eight such pulses in a row may give this much,
+/// without `slow_shapes` and with it.
+const MAX_INVERSE: [f64; 2] = [64.0, 320.0];
 /// Of that inverse it keeps two superdiagonals. The third may reach this.
 const MAX_CUT: f64 = 0.05;
 /// The share of a pulse that may lie before the samples within reach.
@@ -56,7 +57,7 @@ pub(super) fn load(
 
     for (place, &index) in used.iter().enumerate() {
         let shape = &conditions.shapes()[index];
-        times.check(shape)?;
+        times.check(shape, MAX_INVERSE[usize::from(tables.takes_slow_shapes)])?;
         for step in 0..STEPS {
             let (row, time) = (place * STEPS + step, origin + step as f64 * STEP_NS);
             for (offset, &(start, rise)) in REACH.zip(&tables.shares) {
@@ -99,7 +100,7 @@ impl Times {
         }
     }
 
-    fn check(&self, shape: &PulseShape) -> Result<(), DesignError> {
+    fn check(&self, shape: &PulseShape, most: f64) -> Result<(), DesignError> {
         let refuse = |time: f64, cause: String| {
             Err(DesignError::Refused(format!(
                 "pulse shape {} at {time:.1} ns, which `mean_time`, the time slew and the time sigmas allow: {cause}. \
@@ -125,9 +126,9 @@ impl Times {
                     .max_by(f64::total_cmp)
                     .unwrap_or(0.0)
             };
-            if largest(false).is_nan() || largest(false) > MAX_INVERSE {
+            if largest(false).is_nan() || largest(false) > most {
                 let cause = format!(
-                    "so much of the pulse misses its own sample that the inverse of the templates reaches {:.0}, and {MAX_INVERSE} is the most",
+                    "so much of the pulse misses its own sample that the inverse of the templates reaches {:.0}, and {most} is the most",
                     largest(false)
                 );
                 return refuse(time, cause);

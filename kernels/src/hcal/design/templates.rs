@@ -41,6 +41,7 @@ pub(super) struct TemplateTables {
     /// For each sample within reach, the share at a row's start and its change over the row.
     pub shares: Vec<(Column, Column)>,
     pub shapes: usize,
+    pub takes_slow_shapes: bool,
 }
 
 /// Indexed by pulse, then sample.
@@ -72,6 +73,7 @@ impl TemplateTables {
             timing,
             shares: REACH.map(share).collect(),
             shapes: parameters.shapes,
+            takes_slow_shapes: parameters.slow_shapes,
         }
     }
 
