@@ -23,7 +23,7 @@ async def start(dut, *ports):
     buses = [axi.AxiBus.from_prefix(dut, port) for port in ports]
     memories = [axi.AxiRam(bus, *common, size=1 << 40) for bus in buses]
     dut.ap_rst_n.value = 0
-    await ClockCycles(dut.ap_clk, 3)
+    await ClockCycles(dut.ap_clk, 16)
     dut.ap_rst_n.value = 1
     await ClockCycles(dut.ap_clk, 2)
     return control, *memories
