@@ -181,3 +181,17 @@ fn the_slowest_of_cmss_pulse_shapes_is_fitted() {
         }
     }
 }
+
+#[test]
+fn looking_for_a_card_leaves_a_piped_design_to_the_backend() {
+    let sample = Sample::small("hcal");
+    sample.write("capped.toml", "pass_cap = 3");
+    for options in ["--backend rtl", "--backend fixed --amplitudes"] {
+        let run = |design| sample.command("run", &format!("digis.csv {options} --design {design}"));
+        let piped = run("/dev/stdin").feed(b"pass_cap = 3").with_status(&[0]);
+        assert!(
+            piped.stdout == run("capped.toml").exits(0).stdout,
+            "{options}"
+        );
+    }
+}

@@ -96,11 +96,18 @@ impl DesignOptions {
         }
     }
 
+    /// A pipe can be read only once, so it is left for the backend.
+    pub(crate) fn names_card<K: Kernel>(&self) -> Result<bool> {
+        let is_file = self.file.as_deref().is_some_and(Path::is_file);
+        Ok(self.card.is_some() || (is_file && self.read::<K>()?.card().is_some()))
+    }
+
     /// For what cannot be done on a card.
     pub fn refuse_card<K: Kernel>(&self, cause: &str) -> Result<()> {
-        self.read::<K>()?
-            .card()
-            .map_or(Ok(()), |_| Err(Error::refused(cause)))
+        match self.names_card::<K>()? {
+            true => Err(Error::refused(cause)),
+            false => Ok(()),
+        }
     }
 
     /// A refusal for the sake of something in the design file.

@@ -58,7 +58,7 @@ impl AnyKernel {
         let takes_raw = |&name: &BackendName| card::is_hardware(name, options);
         match self.name == HcalOnCard::NAME
             && backends.iter().any(takes_raw)
-            && options.design.read::<HcalOnCard>()?.card().is_some()
+            && options.design.names_card::<HcalOnCard>()?
         {
             true => Ok(task.with::<HcalOnCard>()),
             false => Ok(self.perform(task)),
