@@ -6,5 +6,5 @@ cd "$(dirname "$0")/.."
 
 need_more=(card:: daq:: device:: example:: faults:: hardware:: opencl:: real:: vectors::)
 cargo fmt --check
-cargo test --locked --workspace --exclude pulsegate-python --lib --test end_to_end --no-fail-fast -- \
+cargo test --locked --workspace --exclude pulsegate-python --exclude pulsegate-c --lib --test end_to_end --no-fail-fast -- \
     --quiet "${need_more[@]/#/--skip=}" "$@"

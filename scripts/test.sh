@@ -5,7 +5,7 @@ cd "$(dirname "$0")/.."
 
 missing=()
 for pair in verilator:verilator iverilog:iverilog g++:g++ make:make yosys:yosys tclsh:tcl oclgrind:oclgrind \
-    chromium:chromium; do
+    chromium:chromium cmake:cmake pkg-config:pkg-config ghdl:ghdl; do
     command -v "${pair%%:*}" >/dev/null || missing+=("${pair##*:}")
 done
 python3 -c 'import ensurepip' 2>/dev/null || missing+=(python3-venv python3-dev)
@@ -32,5 +32,6 @@ cp Cargo.lock fuzz/
 cargo check --manifest-path fuzz/Cargo.toml --target-dir target
 RUSTDOCFLAGS="-D warnings" cargo doc --locked --all-features --no-deps
 cargo test --locked --all-features --no-fail-fast
+scripts/test-c.sh
 scripts/test-ip.sh
 scripts/test-python.sh

@@ -39,6 +39,15 @@ impl Encoder {
         self
     }
 
+    /// Each as 4 bytes, lowest first.
+    pub fn words(mut self, words: &[u32]) -> Self {
+        for block in words.chunks(1024) {
+            self.0
+                .update(Vec::from_iter(block.iter().map(|word| word.to_le_bytes())).as_flattened());
+        }
+        self
+    }
+
     pub fn list<T>(self, items: &[T], item: impl FnMut(Self, &T) -> Self) -> Self {
         items.iter().fold(self.size(items.len()), item)
     }

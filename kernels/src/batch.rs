@@ -38,6 +38,14 @@ impl<T> Default for Batch<T> {
 }
 
 impl<T> Batch<T> {
+    /// Takes the items without a copy.
+    pub fn of_event(event: Event, items: Vec<T>) -> Self {
+        Self {
+            events: vec![(event, 0..items.len())],
+            items,
+        }
+    }
+
     pub fn push_event(&mut self, event: Event, items: impl IntoIterator<Item = T>) {
         let start = self.items.len();
         self.items.extend(items);

@@ -43,6 +43,16 @@ pub trait Detector: Send + Sync + 'static {
         Pulse::default()
     }
 
+    /// The item of these words, if it takes digis. Only some flavours need `presamples`.
+    fn digi(_detid: u32, _words: &[u16], _presamples: Option<u8>) -> Option<Self::Item> {
+        None
+    }
+
+    /// If it [takes hits](Properties::takes_hits).
+    fn hit(_detid: u32, _hit: crate::ecal::UncalibratedHit) -> Option<Self::Item> {
+        None
+    }
+
     /// Says why such events could not be held.
     fn check_recipe(_settings: &Self::Settings, _recipe: &Recipe) -> Result<(), String> {
         Ok(())

@@ -30,9 +30,11 @@ pub trait FloatKernel: Sized + Send + Sync + 'static {
     fn tables(&self) -> &[u32];
 
     /// [`Self::reconstruct`] on a device that holds [`Self::program`] and [`Self::tables`].
+    /// The outcomes may take the memory of `spent`.
     fn offload<E: Executor>(
         &self,
         executor: &mut E,
         batch: &Batch<Self::Item>,
+        spent: Vec<Self::Outcome>,
     ) -> Result<Vec<Self::Outcome>, E::Error>;
 }

@@ -26,6 +26,11 @@ impl Family {
         }
     }
 
+    /// What Quartus calls the family's blocks of RAM.
+    pub(super) fn quartus_block(self) -> Option<&'static str> {
+        (self == Self::Intel).then_some("M10K")
+    }
+
     /// The wider operand of a multiplier, whose other has 18 bits.
     pub(super) fn wide_operand(self) -> u32 {
         match self {

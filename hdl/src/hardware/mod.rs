@@ -33,6 +33,7 @@ use shell::Top;
 use crate::design::address_map;
 use crate::template::banner;
 use crate::{Contents, Design, Error, SourceFile, StageKind, names};
+use netlist::RamStyle;
 
 /// The pipelines of a design, behind AXI4-Stream and AXI4-Lite ports.
 #[derive(Clone, Debug)]
@@ -163,7 +164,12 @@ impl Hardware {
         // Verilator's lint takes a signal with the name of its top module for a fault.
         let signals = signals.iter().map(String::as_str);
         names::check_free(top, "a signal of the top module", signals)?;
-        Ok(library.files)
+        let family = self.family;
+        let spelt = |file: SourceFile| SourceFile {
+            text: RamStyle::respell(file.text, family),
+            ..file
+        };
+        Ok(library.files.into_iter().map(spelt).collect())
     }
 
     /// The datapath's own ports, each with its width.

@@ -7,6 +7,9 @@ use crate::{Contents, Design, Layout, Offset, TableKind};
 /// An image's items start with their line, and their column above the number of their tables.
 pub(super) const IMAGE_WORDS: usize = 2;
 
+/// A set of tables starts with a digest of the rest, so that hardware loads it only when it has changed.
+pub(super) const STAMP_WORDS: usize = 2;
+
 pub(super) struct TableLayout {
     pub start: usize,
     pub row: Packing,
@@ -42,7 +45,7 @@ impl Buffers {
             Layout::Items { .. } => None,
             Layout::Image { lanes, beats } => Some(ImageLayout::new(design, lanes, beats)),
         };
-        let mut table_words = 0;
+        let mut table_words = STAMP_WORDS;
         let tables = design.tables().iter().map(|table| {
             let (start, row) = (
                 table_words,
@@ -99,6 +102,8 @@ impl Buffers {
                 }
             }
         }
+        let stamp = Encoder::default().words(&words).finish().hash();
+        words[..STAMP_WORDS].copy_from_slice(&[stamp as u32, (stamp >> 32) as u32]);
         words
     }
 }

@@ -3,6 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use super::layout::Buffers;
 use super::{Executor, Piece, Program, kernels};
 use crate::{Columns, Contents, Design, Framing, Stream};
@@ -180,27 +182,21 @@ impl Offload {
                         .zip(&addresses[items.clone()])
                         .for_each(|(own, address)| *own = address[word]);
                 }
-                ports.iter_mut().for_each(|column| column.fill(0));
-                for (job, shared) in overlaps(&spans, items) {
-                    for (field, values) in inputs.fields.iter().zip(&jobs[job].1.columns) {
-                        for (item, &value) in shared
-                            .clone()
-                            .zip(&values[shared.start - spans[job].start..])
-                        {
-                            field.put(value, |word, bits| ports[word][item - items.start] |= bits);
+                ports.par_iter_mut().enumerate().for_each(|(word, column)| {
+                    column.fill(0);
+                    for (job, shared) in overlaps(&spans, items) {
+                        let words = &mut column[shared.start - items.start..][..shared.len()];
+                        for (field, values) in inputs.fields.iter().zip(&jobs[job].1.columns) {
+                            field.put_all(&values[shared.start - spans[job].start..], word, words);
                         }
                     }
-                }
+                });
             },
             |Piece { items, core }, columns| {
                 for (job, shared) in overlaps(&spans, core) {
-                    for (field, values) in outputs.fields.iter().zip(&mut results[job]) {
-                        values.extend(
-                            shared
-                                .clone()
-                                .map(|item| field.get(|word| columns[word][item - items.start])),
-                        );
-                    }
+                    let rows = shared.start - items.start..shared.end - items.start;
+                    (outputs.fields.par_iter().zip(&mut results[job]))
+                        .for_each(|(field, values)| field.get_all(columns, rows.clone(), values));
                 }
             },
         )?;

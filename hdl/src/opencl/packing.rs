@@ -1,5 +1,7 @@
 //! Lays fields of any width into 32-bit words, for the host and for the kernel alike.
 
+use std::ops::Range;
+
 use crate::Width;
 use crate::digest::Encoder;
 
@@ -99,14 +101,27 @@ impl Field {
         }
     }
 
-    #[inline]
-    pub fn get(self, word: impl Fn(usize) -> u32) -> i64 {
-        let high = if self.width.bits > 32 {
-            word(self.word + 1)
-        } else {
-            0
-        };
-        self.width
-            .wrap(i64::from(high) << 32 | i64::from(word(self.word) >> self.shift))
+    /// Adds the values' bits to a column, if the field has any in that word.
+    pub fn put_all(self, values: &[i64], word: usize, column: &mut [u32]) {
+        let (rows, mask) = (column.iter_mut().zip(values), self.mask());
+        if word == self.word {
+            rows.for_each(|(own, &value)| *own |= (value as u32 & mask) << self.shift);
+        } else if word == self.word + 1 && self.width.bits > 32 {
+            rows.for_each(|(own, &value)| *own = (value >> 32) as u32);
+        }
+    }
+
+    /// Appends its values in these rows.
+    pub fn get_all(self, columns: &[&[u32]], rows: Range<usize>, values: &mut Vec<i64>) {
+        // The bits above a short field are cut off, so any column will do for them.
+        let high = &columns[self.word + usize::from(self.width.bits > 32)][rows.clone()];
+        let joined =
+            |(&low, &high): (&u32, &u32)| i64::from(high) << 32 | i64::from(low >> self.shift);
+        values.extend(
+            columns[self.word][rows]
+                .iter()
+                .zip(high)
+                .map(|pair| self.width.wrap(joined(pair))),
+        );
     }
 }

@@ -141,16 +141,21 @@ impl Program {
             _ = write!(text, "\n{}", image::FUNCTIONS);
         }
         let attributes = vendor.map_or("", Vendor::kernel_attributes);
-        let head = match vendor {
+        let head = |body: &str| match vendor {
             None => "    const uint item = get_global_id(0);\n    if (item < count)".into(),
             Some(vendor) => {
                 format!(
                     "    {}\n    for (uint item = 0; item < count; item++)",
-                    vendor.pipelining()
+                    vendor.pipelining(
+                        ["for (", "while (", "seek("]
+                            .iter()
+                            .any(|word| body.contains(word))
+                    )
                 )
             }
         };
         for Step { name, body } in self.steps() {
+            let head = head(body);
             _ = writeln!(
                 text,
                 "\n{attributes}__kernel void {name}(\n{ARGUMENTS}\n) {{\n{head} {{"

@@ -30,8 +30,12 @@ impl Vendor {
     }
 
     /// Stands before the loop over items. Intel pipelines every loop that it knows to be independent.
-    pub(super) fn pipelining(self) -> &'static str {
+    /// AMD unrolls all loops inside one that it is told to pipeline, and else pipelines those.
+    pub(super) fn pipelining(self, has_inner_loops: bool) -> &'static str {
         match self {
+            Self::Amd if has_inner_loops => {
+                "// Not pipelined, so that the loops inside are not unrolled."
+            }
             Self::Amd => "__attribute__((xcl_pipeline_loop(1)))",
             Self::Intel => "#pragma ivdep",
         }
@@ -49,7 +53,7 @@ pub(super) fn build_script(vendor: Vendor, program: &Program, clock_mhz: f64) ->
     let (binary, usage, commands) = match vendor {
         Vendor::Amd => (
             "xclbin",
-            "PLATFORM [hw|hw_emu]",
+            "PLATFORM [hw|hw_emu [OPTION OF THE LINKER]...]",
             format!(
                 r#"options=(--platform "$1" --target "${{2:-hw}}" --kernel_frequency {clock_mhz})
 objects=()
@@ -57,7 +61,7 @@ for kernel in {kernels}; do
     v++ --compile "${{options[@]}}" --kernel "$kernel" --output "$kernel.xo" {name}.cl
     objects+=("$kernel.xo")
 done
-v++ --link "${{options[@]}}" --output {name}.xclbin "${{objects[@]}}""#
+v++ --link "${{options[@]}}" "${{@:3}}" --output {name}.xclbin "${{objects[@]}}""#
             ),
         ),
         Vendor::Intel => (

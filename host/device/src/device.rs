@@ -149,6 +149,11 @@ fn list() -> Result<Vec<Device>, Error> {
             "OPENCL_DYLIB_PATH names {path}, which is no file"
         )));
     }
+    crate::probe::survives(|| _ = ask_runtimes())?;
+    ask_runtimes()
+}
+
+fn ask_runtimes() -> Result<Vec<Device>, Error> {
     let platforms = get_platforms().map_err(|error| {
         Error::Missing(match error.0 {
             DLOPEN_RUNTIME_LOAD_FAILED => format!("there is no OpenCL library; {INSTALL}"),

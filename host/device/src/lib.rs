@@ -10,12 +10,14 @@ mod binary;
 mod build;
 mod cache;
 mod card;
+mod clock;
 mod device;
 mod driver;
 mod error;
 mod identity;
 mod link;
 mod memory;
+mod probe;
 mod slot;
 
 pub use driver::Options;
@@ -23,6 +25,7 @@ pub use driver::Options;
 pub use {
     binary::is_xclbin,
     card::{CardDriver, Protocol},
+    clock::own_thread_time,
     device::{Device, DeviceKind},
     driver::Driver,
     error::Error,

@@ -16,6 +16,7 @@ use opencl3::memory::{Buffer, ClMem};
 use opencl3::types::CL_NON_BLOCKING;
 use pulsegate_hdl::opencl::Routine;
 
+use crate::clock::waiting;
 use crate::error::{During, Failure};
 use crate::memory::{Pinned, buffer};
 
@@ -53,7 +54,7 @@ pub fn bind(kernel: &Kernel, position: u32, buffer: &Buffer<u32>) -> Result<(), 
 pub fn wait(events: &mut Vec<Event>, kernels: Range<usize>) -> Result<Duration, Failure> {
     // Each is asked, since a queue may go on after a command that failed.
     for event in events.iter().rev() {
-        event.wait().during("waiting for results")?;
+        waiting(|| event.wait()).during("waiting for results")?;
     }
     let nanoseconds = |event: &Event| {
         Some(
@@ -159,7 +160,7 @@ impl Slot {
                 .enqueue_read_buffer(&self.output, CL_NON_BLOCKING, 0, output, &[])
         };
         self.running.push(download.during("fetching results")?);
-        self.queue.flush().during("starting the queue")
+        waiting(|| self.queue.flush()).during("starting the queue")
     }
 
     /// Waits for the launch, shows its output to `unpack`, and gives the time that its kernels took.

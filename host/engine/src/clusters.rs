@@ -1,7 +1,7 @@
 //! The end of a chain: clusters from the results, on the CPU.
 
 use pulsegate_formats::{Field, Layout, TableWriter};
-use pulsegate_kernels::Status;
+use pulsegate_kernels::{Batch, Place, Simd, Status};
 
 use crate::backends::Prepared;
 use crate::{BackendName, Error, Kernel, Part, Result, Session};
@@ -14,12 +14,35 @@ pub(crate) fn columns<K: Kernel>() -> Vec<Field> {
 pub(crate) type Observer<'a, K> = Box<dyn FnMut(&Part<K>) -> Result<()> + Send + 'a>;
 
 /// With `reference` the clusters come from the plain code, and with any other backend from the tuned.
+pub(crate) fn simd(backend: BackendName, simd: Simd) -> Option<Simd> {
+    (backend != BackendName::Reference).then_some(simd)
+}
+
+pub(crate) fn write<K: Kernel>(
+    table: &mut TableWriter,
+    batch: &Batch<K::Item>,
+    outcomes: &[K::Outcome],
+    find: impl Fn(&K::Item, &K::Outcome) -> Vec<(Place, K::Cluster)>,
+) -> Result<()> {
+    for ((event, item), outcome) in batch.iter().zip(outcomes) {
+        for (place, cluster) in find(item, outcome) {
+            table.record(
+                (&K::DETECTOR, K::CLUSTER_COLUMNS),
+                (event, place),
+                &cluster,
+                Status::OK,
+            )?;
+        }
+    }
+    Ok(())
+}
+
 pub(crate) fn writer<'a, K: Kernel>(
     session: &Session<K>,
     backend: BackendName,
     table: &'a mut TableWriter,
 ) -> Result<Observer<'a, K>> {
-    let simd = (backend != BackendName::Reference).then_some(session.job.backend_options.simd);
+    let simd = simd(backend, session.job.backend_options.simd);
     // The writer's thread is outside the job's pool.
     let (settings, pool, mut loaded) = (
         session.settings().clone(),
@@ -32,18 +55,8 @@ pub(crate) fn writer<'a, K: Kernel>(
         };
         let prepare = || K::clusters(&settings, set.tables.clone(), simd).map_err(Error::refused);
         let find = loaded.load(&set.tables, prepare)?;
-        for (event, items, outcomes) in part.events(0) {
-            for (item, outcome) in items.iter().zip(outcomes) {
-                for (place, cluster) in pool.install(|| find(item, outcome)) {
-                    table.record(
-                        (&K::DETECTOR, K::CLUSTER_COLUMNS),
-                        (event, place),
-                        &cluster,
-                        Status::OK,
-                    )?;
-                }
-            }
-        }
-        Ok(())
+        write::<K>(table, &part.batch, &part.outcomes[0], |item, outcome| {
+            pool.install(|| find(item, outcome))
+        })
     }))
 }

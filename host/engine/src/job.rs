@@ -6,6 +6,7 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use pulsegate_formats::{Exceptions, Files, Folder, InputOptions, Share, Source};
+use pulsegate_kernels::Extras;
 
 use crate::guard::spare_tables;
 use crate::hashes::StreamHashes;
@@ -139,6 +140,18 @@ impl Job {
                 name.display()
             ))),
             None => Ok(folder),
+        }
+    }
+
+    /// Refuses `--amplitudes` where results have none.
+    pub fn require_amplitudes<K: Kernel>(&self, are_wanted: bool) -> Result<()> {
+        require_for::<K>("--amplitudes", are_wanted, |kernel| {
+            kernel.extras == Extras::OnRequest
+        })?;
+        match are_wanted {
+            true => (self.backend_options.design)
+                .refuse_card::<K>("--amplitudes is not for a card, whose hits have none"),
+            false => Ok(()),
         }
     }
 

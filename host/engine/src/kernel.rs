@@ -1,8 +1,6 @@
 //! A kernel, joined with its detector's files.
 
-use pulsegate_formats::{
-    Calendar, Contents, Field, Files, Folder, InputOptions, Layout, Opener, TableWriter,
-};
+use pulsegate_formats::{Calendar, Contents, Field, Files, Folder, InputOptions, Layout, Opener};
 use pulsegate_kernels::{Batch, Detector, Event, Extras, Outline};
 use pulsegate_sim::compare::{Comparison, Row, Tolerance, VALUES};
 
@@ -73,22 +71,6 @@ pub trait Kernel: pulsegate_kernels::Kernel<Detector: Files> {
 
     fn outcome_columns(layout: Layout) -> Vec<Field> {
         Field::of_records(&Self::DETECTOR, Self::COLUMNS, layout)
-    }
-
-    fn write_outcome(
-        table: &mut TableWriter,
-        event: &Event,
-        item: &Self::Item,
-        outcome: &Self::Outcome,
-    ) -> Result<()> {
-        Self::records(item, outcome).iter().try_for_each(|record| {
-            table.record(
-                (&Self::DETECTOR, Self::COLUMNS),
-                (event, Self::place(item, record)),
-                record,
-                Self::status(record),
-            )
-        })
     }
 
     /// Appends an outcome's rows.

@@ -19,6 +19,7 @@ mod card;
 mod clusters;
 mod crosscheck;
 mod design;
+pub mod embedded;
 mod events;
 mod generate;
 mod guard;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, mpsc};
 use std::time::Instant;
 
-use pulsegate_formats::{Calendar, EventReader, Set, TableWriter};
+use pulsegate_formats::{Calendar, EventReader, Results, Set, TableWriter};
 use pulsegate_kernels::{Batch, Event, Status};
 
 use crate::backends::BATCH_ITEMS;
@@ -39,11 +39,8 @@ impl<K: Kernel> Part<K> {
 
     /// Writes the first backend's rows.
     pub fn write(&self, table: &mut TableWriter) -> Result<()> {
-        self.events(0).try_for_each(|(event, items, outcomes)| {
-            table.begin_event(event, self.set_name());
-            (items.iter().zip(outcomes))
-                .try_for_each(|(item, outcome)| K::write_outcome(table, event, item, outcome))
-        })
+        let (batch, outcomes) = (&self.batch, &self.outcomes[0][..]);
+        table.results(&Results::<K> { batch, outcomes }, self.set_name())
     }
 
     /// The digis, hits or digits that it turned out to hold.
@@ -139,7 +136,7 @@ impl<K: Kernel> Batcher<'_, K> {
     }
 }
 
-fn uncovered(event: &Event) -> String {
+pub(crate) fn uncovered(event: &Event) -> String {
     let known = [("run", event.run), ("lumi", event.lumi)].into_iter();
     let known: String = known
         .filter_map(|(name, n)| Some(format!(", {name} {}", n?)))
@@ -247,10 +244,18 @@ impl<K: Kernel> Workers<K> {
         mut sink: impl FnMut(&Part<K>) -> Result<()> + Send,
     ) -> Result<()> {
         let mut next = move || batcher.next(|items| inputs.read_event(items));
-        let mut work = |mut parts: Parts<K>| self.work(parts.iter_mut().collect()).map(|()| parts);
+        let (to_reuse, written) = mpsc::channel::<Vec<Vec<K::Outcome>>>();
+        let mut sink = move |part: Part<K>| sink(&part).map(|()| _ = to_reuse.send(part.outcomes));
+        let mut work = |mut parts: Parts<K>| {
+            for outcomes in written.try_iter() {
+                (self.backends.iter_mut().zip(outcomes))
+                    .for_each(|(backend, spent)| backend.reuse(spent));
+            }
+            self.work(parts.iter_mut().collect()).map(|()| parts)
+        };
         if rayon::current_num_threads() == 1 {
             while let Some(part) = next()? {
-                work(part)?.iter().try_for_each(&mut sink)?;
+                work(part)?.into_iter().try_for_each(&mut sink)?;
             }
             return Ok(());
         }
@@ -265,12 +270,7 @@ impl<K: Kernel> Workers<K> {
                     }
                 }
             });
-            let writer = scope.spawn(move || {
-                worked
-                    .into_iter()
-                    .flatten()
-                    .try_for_each(|part| sink(&part))
-            });
+            let writer = scope.spawn(move || worked.into_iter().flatten().try_for_each(sink));
             for part in read {
                 if to_sink.send(work(part?)?).is_err() {
                     break;

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use arrow_array::RecordBatch;
 use pulsegate_formats::{EventReader, Layout, TableWriter};
-use pulsegate_kernels::{Extras, KernelSettings};
+use pulsegate_kernels::KernelSettings;
 
 use crate::clusters::{self, Observer};
 use crate::guard::collide;
@@ -78,15 +78,7 @@ impl<K: Kernel> Session<K> {
     }
 
     fn outcome_layout(&mut self, amplitudes: bool) -> Result<Layout> {
-        require_for::<K>("--amplitudes", amplitudes, |kernel| {
-            kernel.extras == Extras::OnRequest
-        })?;
-        if amplitudes {
-            self.job
-                .backend_options
-                .design
-                .refuse_card::<K>("--amplitudes is not for a card, whose hits have none")?;
-        }
+        self.job.require_amplitudes::<K>(amplitudes)?;
         let (calendar, mut layout) = (self.calendar()?, self.layout());
         (layout.sets, layout.mode) = (calendar.varies(), self.settings().mode());
         layout.amplitudes = K::has_extras(self.inputs.contents(), amplitudes);

@@ -25,6 +25,9 @@ pub(crate) enum Kind {
 
 impl Kind {
     pub fn of(source: &mut Source) -> Result<Self> {
+        if source.is_handed() {
+            return Ok(Self::Bare);
+        }
         // Only its name can tell what a file of no bytes would have held.
         let name = source.name().to_lowercase();
         let is_named_text = [".csv", ".tsv", ".txt"]

@@ -14,6 +14,7 @@ mod error;
 mod events;
 mod excerpts;
 mod files;
+mod handed;
 mod hcal;
 mod kind;
 mod limits;
@@ -39,6 +40,7 @@ pub use self::{
     events::{Contents, EventReader},
     excerpts::{Cut, Excerpt, excerpts},
     files::{Files, InputOptions, Opener, Packer},
+    handed::Handed,
     hcal::card,
     kind::holds_raw_data,
     limits::EVENT_BYTES,
@@ -52,6 +54,6 @@ pub use self::{
     settings::{read_settings, read_settings_over, write_settings},
     source::{InMemory, Source, UNUSABLE},
     spool::Spool,
-    table_writer::{Field, Layout, TableWriter, status_texts},
+    table_writer::{Field, Layout, Results, TableWriter, status_texts},
     text::TomlFile,
 };

@@ -12,7 +12,7 @@ use flate2::read::MultiGzDecoder;
 
 use crate::limits::XML_BYTES;
 use crate::seekable::{Seekable, Watcher};
-use crate::{Error, Log, Part, Result};
+use crate::{Error, Handed, Log, Part, Result};
 
 const CHUNK: usize = 128 << 10;
 
@@ -49,6 +49,8 @@ pub struct Source {
     is_bounded: bool,
     /// A table that stands in for the bytes.
     arrays: Option<RecordBatch>,
+    /// It stands in for the headers of a file.
+    handed: Option<Handed>,
     rows: RowCounter,
     part: Part,
     log: Option<Log>,
@@ -91,6 +93,25 @@ impl Source {
                 ..Self::new(name, io::empty())?
             }),
         }
+    }
+
+    pub fn handed(mut handed: Handed) -> Self {
+        let buffer = std::mem::take(&mut handed.bytes);
+        Self {
+            end: buffer.len(),
+            buffer,
+            ended: true,
+            handed: Some(handed),
+            ..Self::plain("the caller's memory".into(), Box::new(io::empty()))
+        }
+    }
+
+    pub(crate) fn take_handed(&mut self) -> Option<Handed> {
+        self.handed.take()
+    }
+
+    pub(crate) fn is_handed(&self) -> bool {
+        self.handed.is_some()
     }
 
     /// Has a reader of events take only this part.
@@ -203,6 +224,7 @@ impl Source {
             file: None,
             is_bounded: false,
             arrays: None,
+            handed: None,
             rows: RowCounter::default(),
             part: Part::default(),
             log: None,

@@ -17,6 +17,22 @@ impl Detector for Readout {
     type Conditions = Conditions;
     type Item = Input;
 
+    #[inline]
+    fn digi(detid: u32, words: &[u16], _: Option<u8>) -> Option<Input> {
+        Some(Input {
+            detid: DetId(detid),
+            signal: Signal::Digi(super::Samples::from_slice(words)),
+        })
+    }
+
+    #[inline]
+    fn hit(detid: u32, hit: super::UncalibratedHit) -> Option<Input> {
+        Some(Input {
+            detid: DetId(detid),
+            signal: Signal::Hit(hit),
+        })
+    }
+
     fn place(input: &Input) -> Option<Place> {
         Some([input.detid.0, 0, 0, 0])
     }

@@ -89,9 +89,10 @@ impl FloatKernel for Float {
         &self,
         executor: &mut E,
         batch: &Batch<Input>,
+        spent: Vec<Hit>,
     ) -> Result<Vec<Hit>, E::Error> {
         let pack =
             |first: usize, columns: [&mut [u32]; 4]| self.pack(&batch.items()[first..], columns);
-        offload(executor, 0, batch.items().len(), pack, hit)
+        offload(executor, 0, (batch.items().len(), spent), pack, hit)
     }
 }

@@ -16,6 +16,17 @@ impl Detector for Readout {
     type Conditions = Conditions;
     type Item = Digi;
 
+    #[inline]
+    fn digi(detid: u32, words: &[u16], presamples: Option<u8>) -> Option<Digi> {
+        let mut digi = Digi {
+            detid: DetId(detid),
+            presamples: None,
+            words: super::Words::from_slice(words),
+        };
+        digi.presamples = presamples.filter(|_| digi.flavor() == Some(5));
+        Some(digi)
+    }
+
     fn place(digi: &Digi) -> Option<Place> {
         Some([digi.detid.0, 0, 0, 0])
     }

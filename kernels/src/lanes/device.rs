@@ -48,23 +48,32 @@ pub(crate) fn columns<const N: usize>(buffer: &str, first: usize) -> [String; N]
     std::array::from_fn(|column| format!("{buffer}[{} * stride + item]", first + column))
 }
 
-/// Sends `count` items through a routine. `pack` fills columns with the items from a given one on.
+/// Sends `count` items through a routine, and has their results replace those given.
+/// `pack` fills columns with the items from a given one on.
 pub(crate) fn offload<E: Executor, T: Send, const IN: usize, const OUT: usize>(
     executor: &mut E,
     routine: usize,
-    count: usize,
+    (count, mut results): (usize, Vec<T>),
     pack: impl Fn(usize, [&mut [u32]; IN]) + Sync,
     unpack: impl Fn(&[u32; OUT]) -> T + Sync,
 ) -> Result<Vec<T>, E::Error> {
-    let mut results = Vec::with_capacity(count);
+    results.clear();
+    results.reserve(count);
     executor.run(
         routine,
         &Piece::of_items(count, executor.capacity(routine)),
         |piece, columns| pack_in_parallel(piece, columns, &pack),
         |piece, columns| {
             let columns: &[_; OUT] = columns.try_into().expect("the routine has these outputs");
-            let rows = piece.core_rows().into_par_iter().with_min_len(SHARE);
-            results.par_extend(rows.map(|row| unpack(&columns.map(|column| column[row]))));
+            let columns = columns.map(|column| &column[piece.core_rows()]);
+            let count = piece.core.len();
+            // Said once, this need not be checked for each word.
+            assert!(columns.iter().all(|column| column.len() == count));
+            let result = |row: usize| unpack(&std::array::from_fn(|word| columns[word][row]));
+            match rayon::current_num_threads() {
+                1 => results.extend((0..count).map(result)),
+                _ => results.par_extend((0..count).into_par_iter().with_min_len(SHARE).map(result)),
+            }
         },
     )?;
     Ok(results)

@@ -11,7 +11,7 @@ use crate::template::{Blanks, lines};
 use crate::{Error, Hardware, SourceFile, names};
 
 /// Each file's path in the folder, and its text.
-const TEMPLATES: [(&str, &str); 8] = [
+const TEMPLATES: [(&str, &str); 9] = [
     ("Makefile", include_str!("templates/Makefile")),
     ("README.md", include_str!("templates/README.md")),
     ("include/@TOP@.hpp", include_str!("templates/design.hpp")),
@@ -23,6 +23,7 @@ const TEMPLATES: [(&str, &str); 8] = [
         "include/@TOP@_parts.hpp",
         include_str!("templates/parts.hpp"),
     ),
+    ("include/@TOP@_axis.hpp", include_str!("templates/axis.hpp")),
     ("src/@TOP@_stream.cpp", include_str!("templates/stream.cpp")),
     ("tb/stream_tb.cpp", include_str!("templates/stream_tb.cpp")),
     ("vitis/stream.tcl", include_str!("templates/stream.tcl")),
@@ -55,7 +56,18 @@ impl Hardware {
         // The code holds blanks itself.
         let blanks = self.blanks(top);
         let code = blanks.fill(&(stages::functions(design) + "\n" + &loops::run(self)));
+        let each = |verb: &str, ports: &[crate::Port]| {
+            blanks.fill(&lines(ports, |port| {
+                format!("        @MACRO@_{verb}({});", port.name)
+            }))
+        };
+        let (takes, gives) = (
+            each("TAKE", design.inputs()),
+            each("GIVE", design.outputs()),
+        );
         blanks
+            .with("TAKES", takes)
+            .with("GIVES", gives)
             .with("MEMBERS", tables::members(design))
             .with("WRITES", tables::writes(self))
             .with("STORAGE", tables::storage(design))

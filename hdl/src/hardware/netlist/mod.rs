@@ -172,6 +172,16 @@ impl RamStyle {
             Self::LookUpTables => "(* ram_style = \"distributed\" *) ",
         }
     }
+
+    /// Quartus has an attribute of its own.
+    pub fn respell(verilog: String, family: crate::Family) -> String {
+        let Some(block) = family.quartus_block() else {
+            return verilog;
+        };
+        let spelt = |style: &str| format!("(* ramstyle = \"{style}\" *) ");
+        (verilog.replace(Self::Block.attribute(), &spelt(block)))
+            .replace(Self::LookUpTables.attribute(), &spelt("MLAB"))
+    }
 }
 
 impl Memory {

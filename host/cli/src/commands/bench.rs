@@ -98,6 +98,11 @@ fn table(benchmark: &Benchmark, backends: &[BackendName]) -> String {
                 .kernel_ns_per_item
                 .map(|ns| format!("{:.2} million/s in the kernels", 1e3 / ns)),
         );
+        notes.extend(
+            timing
+                .host_ns_per_item
+                .map(|ns| format!("{ns:.1} ns on the host")),
+        );
         let link = timing.share_of_link.zip(timing.upload_bytes_per_second);
         notes.extend(link.map(|(share, rate)| {
             format!("{:.1}% of a link of {:.1} GB/s", 100.0 * share, rate / 1e9)

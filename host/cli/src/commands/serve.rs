@@ -6,10 +6,7 @@ use std::time::Duration;
 
 use clap::{ArgAction, ArgMatches, Args, Command, FromArgMatches, ValueEnum};
 use pulsegate_daq::{Address, Folders, Format, Service, Token};
-use pulsegate_engine::{
-    AnyKernel, BackendName, Error, Kernel, KernelTask, Log, Purpose, Result, require_for,
-};
-use pulsegate_kernels::Extras;
+use pulsegate_engine::{AnyKernel, BackendName, Error, Kernel, KernelTask, Log, Purpose, Result};
 
 use crate::args::{BackendArgs, JobArgs, kernels};
 use crate::duration::{milliseconds, seconds};
@@ -178,17 +175,8 @@ impl KernelTask for Options {
     type Output = Result<Outcome>;
 
     fn with<K: Kernel>(self) -> Result<Outcome> {
-        require_for::<K>("--amplitudes", self.amplitudes, |kernel| {
-            kernel.extras == Extras::OnRequest
-        })?;
         let mut service = self.service()?;
-        if self.amplitudes {
-            service
-                .job
-                .backend_options
-                .design
-                .refuse_card::<K>("--amplitudes is not for a card, whose hits have none")?;
-        }
+        service.job.require_amplitudes::<K>(self.amplitudes)?;
         service.devices = self.devices;
         let read = self.service.iter().chain(&self.token_file);
         service.job.other_files.extend(read.cloned());

@@ -37,6 +37,9 @@ pub trait Backend<K: Kernel> {
     /// One outcome for each item, in order. A batch has whole events and at least one item.
     fn reconstruct(&mut self, batch: &Batch<K::Item>) -> Result<Vec<K::Outcome>>;
 
+    /// Takes back outcomes that have been used. Fresh memory for a long batch costs more than filling it.
+    fn reuse(&mut self, _spent: Vec<K::Outcome>) {}
+
     /// A batch ends with the event that brings it to this many digis, hits or digits.
     fn batch_items(&self) -> usize {
         BATCH_ITEMS

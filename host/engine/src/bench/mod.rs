@@ -45,6 +45,8 @@ pub struct Timing {
     pub one_thread_ns_per_item: Option<f64>,
     /// For a device: the time in its kernels alone.
     pub kernel_ns_per_item: Option<f64>,
+    /// For a device: the processor time of the host's own work, without the runtime's threads and without waiting.
+    pub host_ns_per_item: Option<f64>,
     /// For a device: the measured rate from pinned memory to it.
     pub upload_bytes_per_second: Option<f64>,
     /// For a device: what is sent to it.

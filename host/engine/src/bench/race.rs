@@ -4,6 +4,7 @@ use std::num::NonZeroUsize;
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
+use pulsegate_device::own_thread_time;
 use pulsegate_kernels::Batch;
 use serde_json::{Map, Value};
 
@@ -55,6 +56,11 @@ pub(super) fn race<K: Kernel>(
     })
 }
 
+/// The processor time of all the threads that a backend works on.
+fn pool_time() -> Duration {
+    rayon::broadcast(|_| own_thread_time()).into_iter().sum()
+}
+
 pub(super) struct Contender<K: Kernel> {
     backend: Box<dyn Backend<K>>,
     batches: Vec<Batch<K::Item>>,
@@ -98,6 +104,7 @@ impl<K: Kernel> Contender<K> {
                 ratio: 1.0,
                 one_thread_ns_per_item: None,
                 kernel_ns_per_item: None,
+                host_ns_per_item: None,
                 upload_bytes_per_second: None,
                 bytes_per_item: None,
                 share_of_link: None,
@@ -113,11 +120,13 @@ impl<K: Kernel> Contender<K> {
         let (until, items) = (self.spent + TURN, self.items as f64);
         while self.spent < until {
             let (in_kernels, sent) = (self.figure("kernel_seconds"), self.figure("bytes_sent"));
-            let start = Instant::now();
+            let (worked, start) = (pool_time(), Instant::now());
             for batch in &self.batches {
-                std::hint::black_box(self.backend.reconstruct(batch)?);
+                let outcomes = std::hint::black_box(self.backend.reconstruct(batch)?);
+                self.backend.reuse(outcomes);
             }
             let (elapsed, per_item) = (start.elapsed(), |seconds: f64| 1e9 * seconds / items);
+            let on_host = per_item(pool_time().saturating_sub(worked).as_secs_f64());
             let in_kernels = self
                 .figure("kernel_seconds")
                 .zip(in_kernels)
@@ -131,6 +140,8 @@ impl<K: Kernel> Contender<K> {
                 .into_iter()
                 .chain(in_kernels)
                 .reduce(f64::min);
+            best.host_ns_per_item =
+                in_kernels.map(|_| on_host.min(best.host_ns_per_item.unwrap_or(on_host)));
             best.passes += 1;
             self.spent += elapsed;
         }

@@ -81,8 +81,9 @@ impl FloatKernel for OnHost<Float> {
         &self,
         executor: &mut E,
         batch: &Batch<Fragments>,
+        _: Vec<Answer>,
     ) -> Result<Vec<Answer>, E::Error> {
-        unpacked(batch, |digis| self.0.offload(executor, digis))
+        unpacked(batch, |digis| self.0.offload(executor, digis, Vec::new()))
     }
 }
 

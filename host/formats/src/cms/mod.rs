@@ -4,6 +4,7 @@ mod checksum;
 mod container;
 mod edm;
 mod frd;
+mod handed;
 mod judge;
 mod local_run;
 mod open;

@@ -2,6 +2,7 @@
 
 use super::container::Container;
 use super::frd::FrdReader;
+use super::handed::OneEvent;
 use super::streamer::Streamer;
 use super::{edm, local_run};
 use crate::kind::Kind;
@@ -19,6 +20,9 @@ pub(super) fn open(
     options: &InputOptions,
     log: &Log,
 ) -> Result<Opened<Box<dyn Container>>> {
+    if let handed @ Some(_) = source.take_handed() {
+        return Ok(Opened::Events(Box::new(OneEvent { source, handed })));
+    }
     let (kind, collection) = (Kind::of(&mut source)?, options.collection.as_deref());
     let name = source.name().to_owned();
     let opened: Opened<Box<dyn Container>> = match kind {

@@ -3,10 +3,11 @@
 use arrow_array::RecordBatch;
 use arrow_ipc::writer::StreamWriter;
 use parquet::arrow::arrow_writer::{ArrowWriter, ArrowWriterOptions};
-use parquet::basic::Compression;
+use parquet::basic::{Compression, Encoding};
 use parquet::file::metadata::KeyValue;
-use parquet::file::properties::WriterProperties;
+use parquet::file::properties::{EnabledStatistics, WriterProperties};
 
+use super::columns::Kind;
 use super::{ColumnFile, Columns, Field, Layout};
 use crate::{Error, Output, Result};
 
@@ -24,9 +25,23 @@ pub(super) fn parquet(
     layout: Layout,
 ) -> Result<Box<dyn ColumnFile>> {
     let pair = |(key, value): (&str, String)| KeyValue::new(key.to_owned(), value);
-    let properties = WriterProperties::builder()
+    let mut properties = WriterProperties::builder()
         .set_compression(Compression::SNAPPY)
+        .set_statistics_enabled(EnabledStatistics::Chunk)
+        .set_write_batch_size(1 << 13)
         .set_key_value_metadata(Some(layout.metadata().into_iter().map(pair).collect()));
+    // A dictionary of numbers takes longer to build than a kernel takes to make them.
+    for field in fields {
+        let encoding = match field.kind {
+            Kind::Integer | Kind::Word | Kind::Long => Encoding::DELTA_BINARY_PACKED,
+            Kind::Real => Encoding::PLAIN,
+            Kind::Label | Kind::Status | Kind::Samples => continue,
+        };
+        properties = properties
+            .set_column_dictionary_enabled(field.name.into(), false)
+            .set_column_encoding(field.name.into(), encoding)
+            .set_column_compression(field.name.into(), Compression::UNCOMPRESSED);
+    }
     // Without Arrow's own schema, readers see text and lists of the usual kinds.
     let options = ArrowWriterOptions::new()
         .with_properties(properties.build())

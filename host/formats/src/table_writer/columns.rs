@@ -1,11 +1,13 @@
 //! Rows as Arrow's columns.
 
+use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
 use arrow_array::builder::{
     Float64Builder, Int32Builder, LargeListBuilder, StringDictionaryBuilder, UInt8Builder,
     UInt16Builder, UInt32Builder, UInt64Builder,
 };
+use arrow_array::cast::AsArray;
 use arrow_array::types::UInt32Type;
 use arrow_array::{ArrayRef, DictionaryArray, RecordBatch, StringArray};
 use arrow_schema::DataType;
@@ -32,6 +34,10 @@ pub(super) enum Kind {
 }
 
 impl Field {
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
     const fn new(name: &'static str, kind: Kind) -> Self {
         Self { name, kind }
     }
@@ -170,6 +176,23 @@ impl Columns {
         let columns =
             columns.map(|(field, column)| (field.name, column.take(), field.kind != Kind::Samples));
         RecordBatch::try_from_iter_with_nullable(columns).expect("each row has filled each column")
+    }
+
+    /// Appends these rows of one array for each column of numbers or statuses, and `label` to a last one of text.
+    pub fn extend(&mut self, arrays: &[ArrayRef], rows: Range<usize>, label: &str) {
+        self.rows += rows.len();
+        for (position, column) in self.columns.iter_mut().enumerate() {
+            let array = || arrays[position].slice(rows.start, rows.len());
+            match column {
+                Column::Integer(values) => values.append_array(array().as_primitive()),
+                Column::Word(values) => values.append_array(array().as_primitive()),
+                Column::Long(values) => values.append_array(array().as_primitive()),
+                Column::Real(values) => values.append_array(array().as_primitive()),
+                Column::Status(bits) => bits.append_array(array().as_primitive()),
+                Column::Label(labels) => labels.append_values(label, rows.len()),
+                Column::Samples(_) => unreachable!("no result has samples"),
+            }
+        }
     }
 
     pub fn end_rows_with(&mut self, runs: Option<[Option<u32>; 2]>, set: Option<&str>) {

@@ -12,6 +12,7 @@ use arrow_array::RecordBatch;
 use pulsegate_kernels::{Event, Real, Status};
 
 pub use columns::{Field, status_texts};
+pub use records::Results;
 
 use crate::columnar::FORMAT;
 use crate::{Error, Output, Result};

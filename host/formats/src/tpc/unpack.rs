@@ -241,11 +241,20 @@ impl EventReader<TimeFrame> for RawFrames {
         self.version = self
             .sorted
             .close(self.settings.zs_version, &self.file, &log)?;
-        self.waiting = framing::frames(&self.sorted, &self.settings).into();
+        self.waiting = match source.take_handed() {
+            Some(handed) => {
+                let first = handed.first_orbit.or(self.settings.first_orbit);
+                let first = first.unwrap_or_else(|| {
+                    framing::frames(&self.sorted, &self.settings)[0].first_orbit
+                });
+                [Frame::new(handed.event, first, self.sorted.orbits.clone())].into()
+            }
+            None => framing::frames(&self.sorted, &self.settings).into(),
+        };
         self.contents.frames |= self.waiting.len() > 1;
         let own = source.part().positions();
         self.waiting
-            .retain(|frame| own.contains(&frame.event.number));
+            .retain(|frame| source.part().is_whole() || own.contains(&frame.event.number));
         self.input = Input::Sorted;
         Ok(())
     }

@@ -69,8 +69,9 @@ impl FloatKernel for Float {
         &self,
         executor: &mut E,
         batch: &Batch<Input>,
+        spent: Vec<Hit>,
     ) -> Result<Vec<Hit>, E::Error> {
-        self.run_on(Device(executor), batch)
+        self.run_on(Device(executor, spent), batch)
     }
 
     fn tables(&self) -> &[u32] {

@@ -24,7 +24,8 @@ pub trait Processor {
     ) -> Result<Vec<Hit>, Self::Error>;
 }
 
-pub struct Device<'a, E>(pub &'a mut E);
+/// With memory for the hits.
+pub struct Device<'a, E>(pub &'a mut E, pub Vec<Hit>);
 
 impl<E: Executor> Processor for Device<'_, E> {
     type Error = E::Error;
@@ -34,7 +35,13 @@ impl<E: Executor> Processor for Device<'_, E> {
         packer: &Packer,
     ) -> Result<Vec<Hit>, E::Error> {
         let pack = |first, columns: [&mut [u32]; IN]| packer.fill::<K, IN, OUT>(first, columns);
-        offload(self.0, K::ROUTINE, packer.count(), pack, kinds::hit::<OUT>)
+        offload(
+            self.0,
+            K::ROUTINE,
+            (packer.count(), std::mem::take(&mut self.1)),
+            pack,
+            kinds::hit::<OUT>,
+        )
     }
 }
 

@@ -70,12 +70,13 @@ impl FloatKernel for Float {
         &self,
         executor: &mut E,
         batch: &Batch<Digi>,
+        spent: Vec<Hit>,
     ) -> Result<Vec<Hit>, E::Error> {
         let digis = batch.items();
         let pack =
             |first: usize, columns: [&mut [u32]; _]| self.packer.fill(&digis[first..], columns);
         let unpack = |words: &[u32; OUTPUT_WORDS]| words::hit(words, &words[FIT_COLUMN..]);
-        offload(executor, 0, digis.len(), pack, unpack)
+        offload(executor, 0, (digis.len(), spent), pack, unpack)
     }
 
     fn tables(&self) -> &[u32] {

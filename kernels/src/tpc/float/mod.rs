@@ -110,6 +110,7 @@ impl FloatKernel for Float {
         &self,
         executor: &mut E,
         frames: &Batch<TimeFrame>,
+        _: Vec<Vec<Peak>>,
     ) -> Result<Vec<Vec<Peak>>, E::Error> {
         device::find_peaks(self, executor, frames.items())
     }

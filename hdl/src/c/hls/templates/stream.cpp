@@ -1,14 +1,27 @@
 // @BANNER@ Do not edit.
 // The top function for a design with streams, such as a trigger or readout board.
-#include <hls_stream.h>
+#include "@TOP@_axis.hpp"
 
-#include "@TOP@.hpp"
+namespace @TOP@ {
+namespace {
 
-// Takes `writes` lines of a table image, each with its address above its data, then runs one event.
-// Gives the number of lines that were refused.
-uint32_t @TOP@_stream(uint32_t writes, hls::stream<uint64_t> &image,
-        hls::stream<@TOP@::Beat<@TOP@::Input>> &input,
-        hls::stream<@TOP@::Beat<@TOP@::Output>> &output) {
+struct Source {
+    hls::stream<InputWord> &words;
+
+    Beat<Input> read() { return beat_of(words.read()); }
+};
+
+struct Sink {
+    hls::stream<OutputWord> &words;
+
+    void write(const Beat<Output> &beat) { words.write(word_of(beat)); }
+};
+
+}  // namespace
+}  // namespace @TOP@
+
+uint32_t @TOP@_stream(uint32_t writes, hls::stream<uint64_t> &image, hls::stream<@TOP@::InputWord> &input,
+        hls::stream<@TOP@::OutputWord> &output) {
 #pragma HLS interface mode=axis port=image
 #pragma HLS interface mode=axis port=input
 #pragma HLS interface mode=axis port=output
@@ -22,6 +35,8 @@ uint32_t @TOP@_stream(uint32_t writes, hls::stream<uint64_t> &image,
         const uint64_t line = image.read();
         refused += !tables.write(uint32_t(line >> 32), uint32_t(line));
     }
-    @TOP@::run(tables, input, output);
+    @TOP@::Source source{input};
+    @TOP@::Sink sink{output};
+    @TOP@::run(tables, source, sink);
     return refused;
 }

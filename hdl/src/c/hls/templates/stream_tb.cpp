@@ -9,10 +9,7 @@
 #include "@TOP@_emulator.hpp"
 
 #ifdef @MACRO@_AP_INT
-#include <hls_stream.h>
-
-uint32_t @TOP@_stream(uint32_t, hls::stream<uint64_t> &, hls::stream<@TOP@::Beat<@TOP@::Input>> &,
-        hls::stream<@TOP@::Beat<@TOP@::Output>> &);
+#include "@TOP@_axis.hpp"
 #endif
 
 // Inside the namespace, no name of the bench can clash with the design's own.
@@ -20,45 +17,36 @@ namespace @TOP@ {
 
 using Image = std::vector<uint64_t>;
 
+// The lines of the vectors are hexadecimal: a digit of flags, whose lowest bit is TLAST, and then TDATA.
+using Lines = std::vector<std::string>;
+
 #ifdef @MACRO@_AP_INT
-static std::vector<Beat<Output>> run_event(const Image &writes, const std::vector<Beat<Input>> &beats) {
+static Lines run_event(const Image &writes, const Lines &beats) {
     hls::stream<uint64_t> image;
-    hls::stream<Beat<Input>> input;
-    hls::stream<Beat<Output>> output;
+    hls::stream<InputWord> input;
+    hls::stream<OutputWord> output;
     for (const uint64_t line : writes) image.write(line);
-    for (const auto &beat : beats) input.write(beat);
+    for (const auto &line : beats) {
+        InputWord word;
+        for (int bit = 0; bit < @INPUT_BITS@; bit += 4) {
+            word.data.range(bit + 3, bit) = std::stoi(line.substr(line.size() - 1 - bit / 4, 1), nullptr, 16);
+        }
+        word.last = line[0] & 1;
+        input.write(word);
+    }
     if (@TOP@_stream(writes.size(), image, input, output)) throw std::runtime_error("a write was refused");
-    std::vector<Beat<Output>> results;
-    while (!output.empty()) results.push_back(output.read());
+    Lines results;
+    while (!output.empty()) {
+        const OutputWord word = output.read();
+        results.push_back(word.last ? "1" : "0");
+        for (int bit = @OUTPUT_BITS@ - 4; bit >= 0; bit -= 4) results.back() += "0123456789abcdef"[word.data.range(bit + 3, bit).to_uint()];
+    }
     return results;
 }
 #else
-static std::vector<Beat<Output>> run_event(const Image &writes, const std::vector<Beat<Input>> &beats) {
-    static const auto tables = std::make_unique<Tables>();
-    for (const uint64_t line : writes) {
-        if (!tables->write(line >> 32, uint32_t(line))) throw std::runtime_error("a write was refused");
-    }
-    return emulate(*tables, beats);
-}
-#endif
-
-static std::vector<std::string> read_words(const std::string &path) {
-    std::ifstream file(path);
-    std::vector<std::string> words;
-    for (std::string word; file >> word;) {
-        if (word.find_first_not_of("0123456789abcdef") != std::string::npos) {
-            throw std::runtime_error(path + " is not hexadecimal at `" + word + "`");
-        }
-        words.push_back(word);
-    }
-    if (words.empty()) throw std::runtime_error(path + " is empty or missing");
-    return words;
-}
-
 static Beat<Input> parse(const std::string &line) {
     Beat<Input> beat;
     unsigned char bytes[sizeof beat.lane];
-    if (line.size() != 1 + 2 * sizeof bytes) throw std::runtime_error("a line of input.hex is not a beat");
     for (size_t at = 0; at < sizeof bytes; at++) {
         bytes[at] = std::stoul(line.substr(line.size() - 2 * at - 2, 2), nullptr, 16);
     }
@@ -83,26 +71,53 @@ static std::string print(const Beat<Output> &beat) {
     return line;
 }
 
+static Lines run_event(const Image &writes, const Lines &lines) {
+    static const auto tables = std::make_unique<Tables>();
+    for (const uint64_t line : writes) {
+        if (!tables->write(line >> 32, uint32_t(line))) throw std::runtime_error("a write was refused");
+    }
+    std::vector<Beat<Input>> beats;
+    for (const auto &line : lines) beats.push_back(parse(line));
+    Lines results;
+    for (const auto &beat : emulate(*tables, beats)) results.push_back(print(beat));
+    return results;
+}
+#endif
+
+static std::vector<std::string> read_words(const std::string &path) {
+    std::ifstream file(path);
+    std::vector<std::string> words;
+    for (std::string word; file >> word;) {
+        if (word.find_first_not_of("0123456789abcdef") != std::string::npos) {
+            throw std::runtime_error(path + " is not hexadecimal at `" + word + "`");
+        }
+        words.push_back(word);
+    }
+    if (words.empty()) throw std::runtime_error(path + " is empty or missing");
+    return words;
+}
+
 static size_t check(const std::string &folder) {
     const auto control = read_words(folder + "/control.hex"), input = read_words(folder + "/input.hex");
     const auto expected = read_words(folder + "/expected.hex");
     size_t written = 0, checked = 0;
     Image writes;
-    std::vector<Beat<Input>> beats;
+    Lines beats;
     for (const std::string &line : input) {
         for (bool is_loading = line[0] & 2; is_loading; written += 2) {
             const uint64_t write = std::stoull(control.at(written) + control.at(written + 1), nullptr, 16);
             is_loading = write >> 32 != @MACRO@_SWAP;
             if (is_loading) writes.push_back(write);
         }
-        beats.push_back(parse(line));
-        if (!beats.back().last) continue;
+        if (line.size() != 1 + @INPUT_BITS@ / 4) throw std::runtime_error("a line of input.hex is not a beat");
+        beats.push_back(line);
+        if (!(line[0] & 1)) continue;
         for (const auto &result : run_event(writes, beats)) {
             const std::string number = std::to_string(++checked);
             if (checked > expected.size()) throw std::runtime_error("result " + number + " has no line in expected.hex");
-            if (print(result) != expected[checked - 1]) {
+            if (result != expected[checked - 1]) {
                 throw std::runtime_error("line " + number + " of expected.hex is " + expected[checked - 1] +
-                                         "\n      and the design gives " + print(result));
+                                         "\n      and the design gives " + result);
             }
         }
         writes.clear();

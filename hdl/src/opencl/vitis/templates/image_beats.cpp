@@ -43,9 +43,14 @@ struct Walk {
     }
 };
 
-Run next_run(const unsigned *input, unsigned count, unsigned stride) {
-    Run run = {input[stride] & SET_MASK, 1};
-    while (run.count < count && (input[stride + run.count] & SET_MASK) == run.set) run.count++;
+Run next_run(const Wide *input, const Span span, unsigned stride) {
+    const Wide *places = input + stride / WIDE;
+    Wide wide = places[span.first / WIDE];
+    Run run = {word_of(wide, span.first) & SET_MASK, 1};
+    for (unsigned item = span.first + 1; item < span.end; item++, run.count++) {
+        if (item % WIDE == 0) wide = places[item / WIDE];
+        if ((word_of(wide, item) & SET_MASK) != run.set) break;
+    }
     return run;
 }
 

@@ -4,7 +4,7 @@ using Lanes = bool;
 
 Line line_of(const Tables &) { return {}; }
 
-Run next_run(const unsigned *, unsigned count, unsigned) { return {0, count}; }
+Run next_run(const Wide *, const Span span, unsigned) { return {0, span.end - span.first}; }
 
 void to_beats(const Line &, unsigned count, hls::stream<Packed> &items, hls::stream<Beat<Input>> &beats,
         hls::stream<Lanes> &in_use) {

@@ -1,6 +1,7 @@
 // @BANNER@ Do not edit.
 // The Vitis RTL kernel: @TOP@ between memory movers, with the arguments and buffers of the OpenCL kernel.
-// For each run of items that share their tables, it loads those and sends the items as one event.
+// For each run of items that share their tables, it sends the items as one event. It first loads the tables,
+// unless their stamp, a digest in their first two words, is that of the last that it loaded.
 `default_nettype none
 /* verilator lint_off UNUSEDSIGNAL */
 /* verilator lint_off PINCONNECTEMPTY */
@@ -62,9 +63,11 @@ module @KERNEL@ (
     localparam [31:0] TABLE_WORDS = @TABLE_WORDS@;
     // Four beats of 32 bytes, at rising addresses.
     localparam [12:0] BURST = {8'd3, 3'd5, 2'b01};
-    localparam [2:0] IDLE = 0, CHOOSING = 1, FETCHING = 2, LOADING = 3, RUNNING = 4, FINISHING = 5;
+    localparam [2:0] IDLE = 0, CHOOSING = 1, ASKING = 2, COMPARING = 3, FETCHING = 4, LOADING = 5, RUNNING = 6, FINISHING = 7;
 
-    wire clock = ap_clk, reset = !ap_rst_n;
+    wire clock = ap_clk;
+    reg reset;
+    always @(posedge clock) reset <= !ap_rst_n;
     assign {m_axi_gmem_awid, m_axi_gmem_awlen, m_axi_gmem_awsize, m_axi_gmem_awburst} = {1'b0, BURST};
     assign {m_axi_gmem_arlen, m_axi_gmem_arsize, m_axi_gmem_arburst} = BURST;
     assign {m_axi_gmem_bready, m_axi_gmem_rready, s_axi_control_bresp, s_axi_control_rresp} = 6'b110000;
@@ -75,11 +78,15 @@ module @KERNEL@ (
     wire is_started, loader_is_idle, writer_is_idle;
     wire item_valid, item_ready, item_last, answer_valid, answer_ready, answer_last;
     wire [31:0] wanted_set;
+    wire word_valid, word_ready, word_last;
+    wire [31:0] word;
 
     reg [2:0] state;
-    reg has_items;
+    reg has_items, has_tables, is_stale;
+    reg [63:0] stamp;
     reg [31:0] first_table_word;
     wire starts = state == IDLE && is_started && argument_count != 32'd0;
+    wire fetches = state == FETCHING && is_stale;
     wire opens = state == LOADING && loader_is_idle;
     wire ends = (state == IDLE && is_started && !starts) || (state == FINISHING && writer_is_idle);
 
@@ -88,13 +95,18 @@ module @KERNEL@ (
         first_table_word <= wanted_set * TABLE_WORDS;
         case (state)
             IDLE: if (starts) state <= CHOOSING;
-            CHOOSING: if (item_valid) state <= FETCHING;
-            FETCHING: state <= LOADING;
+            CHOOSING: if (item_valid) state <= ASKING;
+            ASKING: {state, is_stale} <= {COMPARING, !has_tables};
+            COMPARING: if (word_valid) begin
+                {stamp, is_stale} <= {word, stamp[63:32], is_stale || word != stamp[31:0]};
+                if (word_last) state <= FETCHING;
+            end
+            FETCHING: {state, has_tables} <= {LOADING, 1'b1};
             LOADING: if (opens) state <= RUNNING;
             RUNNING: if (answer_valid && answer_ready && answer_last) state <= has_items ? CHOOSING : FINISHING;
             default: if (ends) state <= IDLE;
         endcase
-        if (reset) state <= IDLE;
+        if (reset) {state, has_tables} <= {IDLE, 1'b0};
     end
 
     @TOP@_kernel_control #(.WORDS(@REGISTER_WORDS@)) control (
@@ -120,14 +132,13 @@ module @KERNEL@ (
         if (reset) m_axi_gmem_arvalid <= 1'b0;
     end
 
-    wire word_valid, word_ready;
-    wire [31:0] word;
     @TOP@_kernel_reader #(.COLUMNS(1)) table_reader (
-        .clock(clock), .reset(reset), .start(state == FETCHING),
-        .base(argument_tables), .stride(32'd0), .first(first_table_word), .count(TABLE_WORDS),
+        .clock(clock), .reset(reset), .start(state == ASKING || (fetches && TABLE_WORDS != 32'd2)),
+        .base(argument_tables), .stride(32'd0), .first(first_table_word + (state == ASKING ? 32'd0 : 32'd2)),
+        .count(state == ASKING ? 32'd2 : TABLE_WORDS - 32'd2),
         .asks(tables_ask), .may_ask(may_ask), .address(tables_address),
         .rvalid(m_axi_gmem_rvalid && m_axi_gmem_rid[0]), .rdata(m_axi_gmem_rdata),
-        .valid(word_valid), .ready(word_ready), .last(), .item(word)
+        .valid(word_valid), .ready(word_ready || state == COMPARING), .last(word_last), .item(word)
     );
 
     wire [32*@INPUT_WORDS@-1:0] item;
@@ -144,7 +155,7 @@ module @KERNEL@ (
     wire [15:0] last_beat;
     wire [@MOST_BEATS@-1:0] later_starts;
     @TOP@_kernel_loader loader (
-        .clock(clock), .reset(reset), .start(state == FETCHING), .is_idle(loader_is_idle),
+        .clock(clock), .reset(reset), .start(fetches), .is_idle(loader_is_idle),
         .valid(word_valid), .ready(word_ready), .word(word),
         .awvalid(awvalid), .awready(awready), .awaddr(awaddr),
         .wvalid(wvalid), .wready(wready), .wdata(wdata), .bvalid(bvalid),
@@ -179,7 +190,7 @@ module @KERNEL@ (
     );
 
     @TOP@ pipeline (
-        .aclk(clock), .aresetn(ap_rst_n),
+        .aclk(clock), .aresetn(!reset),
         .s_axis_tvalid(beat_valid), .s_axis_tready(beat_ready), .s_axis_tdata(beat_data), .s_axis_tlast(beat_last),
         .m_axis_tvalid(answer_valid), .m_axis_tready(answer_ready), .m_axis_tdata(answer_data), .m_axis_tlast(answer_last),
         .s_axi_awvalid(awvalid), .s_axi_awready(awready), .s_axi_awaddr(awaddr[@ADDRESS_BITS@-1:0]),

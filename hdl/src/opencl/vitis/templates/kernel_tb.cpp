@@ -2,6 +2,8 @@
 // The self-checking bench of the memory-mapped kernel. It launches the kernels as pulsegate's host does.
 // In launches.hex a launch is a line with its count and stride, then one each for its tables, input
 // and output: the buffer's size, then the index and value of each word that is not 0.
+#include <ap_int.h>
+
 #include <cstdio>
 #include <fstream>
 #include <sstream>
@@ -11,7 +13,8 @@
 #define STEPS \
 @CALLS@
 
-#define STEP(name) extern "C" void name(unsigned, unsigned, const unsigned *, const unsigned *, unsigned *, unsigned *);
+using Wide = ap_uint<512>;
+#define STEP(name) extern "C" void name(unsigned, unsigned, const unsigned *, const Wide *, Wide *, Wide *);
 STEPS
 #undef STEP
 
@@ -35,12 +38,14 @@ int main(int count, char **arguments) {
             std::printf("FAIL: a buffer of launches.hex has the wrong size\n");
             return 1;
         }
-        std::vector<unsigned> output(expected.size());
-#define STEP(name) name(items, stride, tables.data(), input.data(), nullptr, output.data());
+        std::vector<Wide> sent(input.size() / 16, 0), output(expected.size() / 16, 0);
+        for (unsigned at = 0; at < input.size(); at++) sent[at / 16].range(at % 16 * 32 + 31, at % 16 * 32) = input[at];
+#define STEP(name) name(items, stride, tables.data(), sent.data(), nullptr, output.data());
         STEPS
-        for (unsigned at = 0; at < output.size(); at++) {
-            if (output[at] == expected[at]) continue;
-            std::printf("FAIL: word %u of item %u is %x, and not %x\n", at / stride, at % stride, output[at], expected[at]);
+        for (unsigned at = 0; at < expected.size(); at++) {
+            const unsigned found = output[at / 16].range(at % 16 * 32 + 31, at % 16 * 32).to_uint();
+            if (found == expected[at]) continue;
+            std::printf("FAIL: word %u of item %u is %x, and not %x\n", at / stride, at % stride, found, expected[at]);
             return 1;
         }
     }

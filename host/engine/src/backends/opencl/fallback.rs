@@ -106,6 +106,10 @@ impl<K: Kernel> Backend<K> for Guarded<K> {
         }
     }
 
+    fn reuse(&mut self, spent: Vec<K::Outcome>) {
+        self.active.reuse(spent);
+    }
+
     fn batch_items(&self) -> usize {
         self.active.batch_items()
     }

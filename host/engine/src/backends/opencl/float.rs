@@ -19,6 +19,7 @@ pub(super) struct OnDevice<K: Kernel> {
     target: Target,
     driver: Option<Driver>,
     kernel: Prepared<K::Conditions, Arc<K::Float>>,
+    spare: Vec<K::Outcome>,
 }
 
 impl<K: Kernel> OnDevice<K> {
@@ -28,6 +29,7 @@ impl<K: Kernel> OnDevice<K> {
             target,
             driver: None,
             kernel: Prepared::default(),
+            spare: Vec::new(),
         }
     }
 
@@ -42,7 +44,9 @@ impl<K: Kernel> OnDevice<K> {
                 .map_err(Error::refused)?;
             let batch = events.batch(recipe.count);
             driver.load(kernel.tables()).map_err(failure)?;
-            let found = kernel.offload(&mut driver, &batch).map_err(failure)?;
+            let found = kernel
+                .offload(&mut driver, &batch, Vec::new())
+                .map_err(failure)?;
             let known = kernel.reconstruct(&batch);
             if !K::compare(tolerance.clone(), &batch, [&found, &known]).passed() {
                 return Err(self.target.wrong_answer());
@@ -73,7 +77,13 @@ impl<K: Kernel> Backend<K> for OnDevice<K> {
         let (kernel, Some(driver)) = (self.kernel.current()?, &mut self.driver) else {
             return Err(Error::refused("no conditions are loaded"));
         };
-        kernel.offload(driver, batch).map_err(failure)
+        kernel
+            .offload(driver, batch, std::mem::take(&mut self.spare))
+            .map_err(failure)
+    }
+
+    fn reuse(&mut self, spent: Vec<K::Outcome>) {
+        self.spare = spent;
     }
 
     fn batch_items(&self) -> usize {

@@ -88,7 +88,9 @@ struct Problem {
     /// `D⁻¹`.
     scales: Column,
     noise: Matrix,
-    /// What each pulse's time uncertainty adds to `Σ`, for an amplitude of 1.
+    /// With their changes in the amplitudes' terms.
+    pulses: [Pulse; SAMPLES],
+    /// What each one's time uncertainty adds to `Σ`, for an amplitude of 1.
     spreads: [Matrix; SAMPLES],
     /// A bit for each pulse that may be fitted.
     live: U32,
@@ -108,7 +110,7 @@ impl Problem {
             let limit = window.variances[s] * window.variances[s - 1] * 0.25;
             trusted = trusted & (window.couplings[s] * window.couplings[s]).below(limit);
         }
-        let spreads = from_fn(|j| {
+        let pulses: [_; SAMPLES] = from_fn(|j| {
             let solve = |change| templates.solve(change, reach(j, LEAD).start);
             let solved = Pulse {
                 odd: solve(pulses[j].odd),
@@ -122,25 +124,32 @@ impl Problem {
                 trusted = trusted
                     & (neglected * neglected).below(noise[top - 1][top - 1] * MAX_NEGLECTED);
             }
-            from_fn(|row| from_fn(|k| solved.spread(row, k)))
+            solved
         });
         Self {
             unconstrained: templates.solve(y, 0),
             scales,
             noise,
-            spreads,
+            pulses,
+            spreads: pulses.map(|pulse| pulse.spreads()),
             live: U32::from_masks(y.map(|y| y.above(0.0))),
             trusted,
         }
     }
 
-    fn pass(&self, state: State) -> (State, Mask) {
+    fn pass(&self, state: State, spreads: Spreads) -> (State, Mask) {
+        // No compiler sees that this is 0, so none moves what depends on it out of the loop.
+        let zero = state.held >> SAMPLES as u32;
+        let spreads = match spreads {
+            Spreads::Kept => self.spreads,
+            Spreads::Remade => self.pulses.map(|pulse| pulse.tied_to(zero).spreads()),
+        };
         let (x, mut covariance) = (state.progress.amplitudes, self.noise);
         for k in 0..SAMPLES {
             for row in k..SAMPLES {
                 for j in 0..SAMPLES.min(k + REACH + 1) {
                     covariance[row][k] =
-                        (x[j] * x[j]).mul_add(self.spreads[j][row][k], covariance[row][k]);
+                        (x[j] * x[j]).mul_add(spreads[j][row][k], covariance[row][k]);
                 }
             }
         }
@@ -188,8 +197,16 @@ carried! {
     }
 }
 
+/// What becomes of the pulses' spreads between passes. The results are the same.
+#[derive(Clone, Copy)]
+pub enum Spreads {
+    Kept,
+    /// They are twice as many numbers as the pulses, and would not fit a GPU's registers.
+    Remade,
+}
+
 /// A fit that cannot be trusted has 0 iterations.
-pub fn fit(window: &Window) -> Progress {
+pub fn fit(window: &Window, spreads: Spreads) -> Progress {
     let problem = Problem::new(window);
     let free = U32::from_masks(problem.unconstrained.map(|a| a.above(0.0))) & problem.live;
     let start = State {
@@ -198,5 +215,8 @@ pub fn fit(window: &Window) -> Progress {
         rejections: U32::zero(),
         passes: U32::zero(),
     };
-    repeat(problem.trusted, start, |state, _| problem.pass(state)).progress
+    repeat(problem.trusted, start, |state, _| {
+        problem.pass(state, spreads)
+    })
+    .progress
 }

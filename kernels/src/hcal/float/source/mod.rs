@@ -16,6 +16,7 @@ mod tables;
 use std::array::from_fn;
 
 use crate::lanes::{F32, Functions, U32, gather_source};
+use dual::Spreads;
 use layout::{
     FIT_ROW, FIT_WORDS, GROUPS, INPUT_WORDS, MEASURED_WORDS, MUST_KEEP_PULSE, SOI, STATUS_SHIFT,
     VERDICT_WORDS,
@@ -24,15 +25,21 @@ use progress::Progress;
 use samples::Window;
 use tables::Shared;
 
+type Form = fn(&Window) -> Progress;
 type Column = crate::solve::Column<{ layout::SAMPLES }>;
 type Matrix = crate::solve::Matrix<{ layout::SAMPLES }>;
 
 pub fn functions() -> Functions {
     let mut functions = Functions::default().for_both("measure", measure);
-    for (name, form) in [
-        ("dual", dual::fit as fn(&Window) -> Progress),
-        ("direct", direct::fit),
-    ] {
+    let forms: [(_, Form, Form); 2] = [
+        (
+            "dual",
+            |window| dual::fit(window, Spreads::Kept),
+            |window| dual::fit(window, Spreads::Remade),
+        ),
+        ("direct", direct::fit, direct::fit),
+    ];
+    for (name, form, on_device) in forms {
         // The CPU regroups the digis, and names each one's row of `measure`'s output.
         let from_row = |[row]: [U32; 1]| -> [U32; FIT_ROW] {
             let start = row * (2 * MEASURED_WORDS) as u32 + 2 * VERDICT_WORDS as u32;
@@ -42,7 +49,7 @@ pub fn functions() -> Functions {
             );
             from_fn(|word| words.get(word).copied().unwrap_or(U32::zero()))
         };
-        let from_words = |words: [U32; MEASURED_WORDS]| fit(form, &words[VERDICT_WORDS..]);
+        let from_words = |words: [U32; MEASURED_WORDS]| fit(on_device, &words[VERDICT_WORDS..]);
         functions = functions
             .for_cpu(name, from_row)
             .for_device(name, from_words);
@@ -78,7 +85,7 @@ fn effort(window: &Window) -> U32 {
     (largest.bits() - 1f32.to_bits()) >> 23
 }
 
-fn fit(form: fn(&Window) -> Progress, words: &[U32]) -> [U32; FIT_WORDS] {
+fn fit(form: Form, words: &[U32]) -> [U32; FIT_WORDS] {
     let window = Window::from_words(words);
     let fit = form(&window);
     let [a, b, c, d, e, f, g, h] = fit.amplitudes.map(F32::bits);

@@ -50,6 +50,20 @@ impl Pulse {
         }
     }
 
+    /// The same pulse, if `zero` is.
+    pub fn tied_to(self, zero: U32) -> Self {
+        let tied = |change: Column| change.map(|value| (value.bits() | zero).float());
+        Self {
+            odd: tied(self.odd),
+            even: tied(self.even),
+            ..self
+        }
+    }
+
+    pub fn spreads(&self) -> super::Matrix {
+        from_fn(|row| from_fn(|column| self.spread(row, column)))
+    }
+
     /// What the time uncertainty adds to an entry of the covariance, for an amplitude of 1.
     pub fn spread(&self, row: usize, column: usize) -> F32 {
         self.odd[row].mul_add(self.odd[column], self.even[row] * self.even[column])

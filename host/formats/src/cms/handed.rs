@@ -1,0 +1,33 @@
+//! The fragments of one event, from a caller's memory.
+
+use std::num::NonZeroU64;
+
+use super::container::{Container, Fragments, Integrity, RawEvent};
+use super::slink::Piece;
+use crate::log::Place;
+use crate::{Contents, Handed, Result, Source, Survey};
+
+pub(super) struct OneEvent {
+    pub source: Source,
+    /// Until it has been given.
+    pub handed: Option<Handed>,
+}
+
+impl Container for OneEvent {
+    fn next(&mut self) -> Result<Option<RawEvent<'_>>> {
+        let piece = |(fed, span): (u16, std::ops::Range<usize>)| {
+            Piece::of_fed(fed, &self.source.ahead()[span])
+        };
+        Ok(self.handed.take().map(|handed| RawEvent {
+            event: handed.event,
+            is_simulated: handed.is_simulated,
+            integrity: Integrity::Verified,
+            fragments: Fragments::Apart(handed.fragments.into_iter().map(piece).collect()),
+            place: Place::new(self.source.name(), 0),
+        }))
+    }
+
+    fn survey(&mut self, contents: Contents, _: NonZeroU64) -> Result<Survey> {
+        Ok(Survey::whole(contents))
+    }
+}
