@@ -12,6 +12,8 @@ mod example;
 mod hcal;
 #[path = "src/lanes/language/mod.rs"]
 mod lanes;
+#[path = "src/multifit/float/source/mod.rs"]
+mod multifit;
 #[path = "src/solve/lanes.rs"]
 mod solve;
 #[path = "src/tpc/float/source/mod.rs"]
@@ -27,6 +29,7 @@ fn main() -> io::Result<()> {
     for (name, functions) in [
         ("hcal", hcal::functions()),
         ("ecal", ecal::functions()),
+        ("multifit", multifit::functions()),
         ("tpc", tpc::functions()),
         ("example", example::functions()),
     ] {

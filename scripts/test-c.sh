@@ -32,7 +32,8 @@ wait $!
 run() { "$pulsegate" run "$1" "$2/$3" --conditions "$2/conditions" --config "$2/config.toml" "${@:4}"; }
 for kernel in hcal ecal; do
     "$pulsegate" events $kernel --raw --count 4 --channels 600 -o $kernel
-    for backend in float fixed; do run $kernel $kernel events.raw --backend $backend -o $kernel/$backend.csv; done
+    times=() && [[ $kernel != ecal ]] || times=(--event-times ecal/events.csv)
+    for backend in float fixed; do run $kernel $kernel events.raw "${times[@]}" --backend $backend -o $kernel/$backend.csv; done
     run $kernel $kernel digis.csv -o $kernel/table.csv
 done
 "$pulsegate" events ecal --hits --count 4 -o hits && run ecal hits hits.csv -o hits/table.csv

@@ -32,6 +32,7 @@ compare_backends() {
         [[ $how != binary ]] || "$pulsegate" generate $kernel --target opencl --vendor intel --device "$device" -o "$work/$kernel-bin"
         for form in fixed float; do
             input=("$work/$kernel"/*.raw --conditions "$work/$kernel/conditions" --config "$work/$kernel/config.toml")
+            [[ $kernel != ecal ]] || input+=(--event-times "$work/ecal/events.csv")
             run=(--backend "opencl-$form" --device "$device")
             [[ $how != binary ]] || run+=(--binary "$work/$kernel-bin/${kernel}_$form.bin")
             "$pulsegate" run $kernel "${input[@]}" --backend $form -o "$work/cpu.csv"
@@ -61,7 +62,7 @@ gpu-compilers() {
     from_debian clang-15
     from_pypi gpu nvidia-cuda-nvcc-cu12==12.9.86
     local ptxas=("$tools"/gpu/lib/python*/site-packages/nvidia/cuda_nvcc/bin/ptxas) kernel source
-    local clang=(clang-15 -x cl -cl-std=CL1.2 -cl-no-stdinc -include "$root/tests/vendors/builtins.h" -O2 -S
+    local clang=(clang-15 -x cl -cl-std=CL1.2 -cl-no-stdinc -include "$root/tests/vendors/builtins.h" -O2 -S -w
         -cl-fp32-correctly-rounded-divide-sqrt)
     for kernel in hcal ecal tpc; do "$pulsegate" generate $kernel --target opencl -o "$work/$kernel-cl"; done
     for source in "$work"/*-cl/*.cl; do

@@ -69,6 +69,17 @@ impl<T> Batch<T> {
         &self.events
     }
 
+    /// Each event that has some of these items, and which.
+    pub fn spans_in(&self, rows: Range<usize>) -> impl Iterator<Item = (&Event, Range<usize>)> {
+        let events = &self.events[self
+            .events
+            .partition_point(|(_, span)| span.end <= rows.start)..];
+        let events = events
+            .iter()
+            .take_while(move |(_, span)| span.start < rows.end);
+        events.map(move |(event, span)| (event, span.start.max(rows.start)..span.end.min(rows.end)))
+    }
+
     /// Each item with its event.
     pub fn iter(&self) -> impl Iterator<Item = (&Event, &T)> {
         self.events()

@@ -20,6 +20,8 @@ pub enum Rule {
     Values(&'static [&'static str]),
     /// A packed value, of which the function judges a part. It gets the found and the expected word.
     Packed(&'static str, fn(&Limit, Option<u32>, Option<u32>) -> bool),
+    /// The first value is as many times the second on both sides.
+    Proportional(&'static str, &'static str),
     /// The mean residual of the rows that pass the named check is within `relative`.
     Bias(&'static str),
     /// The row is not flagged.
@@ -32,6 +34,11 @@ pub enum Rows {
     All,
     /// Those that both sides have fitted, or not dropped.
     WithResult,
+    /// Those whose [kind](crate::Kernel::kind) has all of some bits, and none of others.
+    OfKind {
+        with: u8,
+        without: u8,
+    },
 }
 
 /// Tells the rows that have a result from those that the experiment discards.

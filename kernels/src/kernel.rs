@@ -13,6 +13,8 @@ use crate::{
 /// An algorithm on one detector: its three forms, its results, and how those are judged.
 pub trait Kernel: Sized + Send + Sync + 'static {
     const NAME: &str;
+    /// For a kernel that shares its name with the usual one: the setting that chooses it.
+    const VARIANT: Option<crate::Variant> = None;
     /// One line, for `--help`.
     const TITLE: &str;
     /// Whether `--help` and `demo` show it.
@@ -80,6 +82,11 @@ pub trait Kernel: Sized + Send + Sync + 'static {
 
     fn place(item: &Self::Item, _record: &Self::Record) -> Place {
         Self::Detector::place(item).unwrap_or_default()
+    }
+
+    /// The bits by which its checks tell [kinds of rows](crate::Rows::OfKind) apart.
+    fn kind(_item: &Self::Item, _record: &Self::Record) -> u8 {
+        0
     }
 
     fn status(_record: &Self::Record) -> Status {

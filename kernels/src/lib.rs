@@ -8,6 +8,7 @@ pub mod ecal;
 #[cfg(feature = "example")]
 pub mod example;
 pub mod hcal;
+pub mod multifit;
 pub mod solve;
 pub mod synthetic;
 pub mod tpc;
@@ -36,7 +37,7 @@ pub use float::FloatKernel;
 pub use kernel::{Algorithm, ClusterFinder, Kernel};
 pub use lanes::{Simd, SimdError};
 pub use mode::Mode;
-pub use outline::{ComparedValue, Outline};
+pub use outline::{ComparedValue, Outline, Variant};
 pub use real::Real;
 pub use settings::{KernelSettings, SettingsError};
 pub use settings::{find_name, name_hint};

@@ -7,6 +7,7 @@ use crate::{Check, ColumnValue, Discards, Extras, Kernel, Properties};
 #[derive(Clone, Debug)]
 pub struct Outline {
     pub name: &'static str,
+    pub variant: Option<Variant>,
     pub title: &'static str,
     pub is_listed: bool,
     pub detector: Properties,
@@ -19,6 +20,13 @@ pub struct Outline {
     pub discards: Option<Discards>,
     pub has_clusters: bool,
     pub runs_on_cards: bool,
+}
+
+/// A key of the settings and of a design file, with the value that chooses a kernel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Variant {
+    pub key: &'static str,
+    pub value: &'static str,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -38,6 +46,7 @@ impl Outline {
         });
         Self {
             name: K::NAME,
+            variant: K::VARIANT,
             title: K::TITLE,
             is_listed: K::IS_LISTED,
             detector: K::DETECTOR,

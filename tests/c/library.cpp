@@ -37,7 +37,9 @@ static size_t threads() {
 static void fragments_give_the_commands_rows_from_many_threads(const std::string &name, const std::string &backend) {
     const auto kernel = open(name, name, {{"backend", backend}});
     const auto bytes = bytes_of(name + "/events.raw");
-    const auto events = raw_events(bytes);
+    auto events = raw_events(bytes);
+    const auto times = rows_of(bytes_of(name + "/events.csv"));
+    for (size_t at = 0; at < times.size(); at++) events.at(at).event.time = std::stoull(times[at].at("time"));
     const auto run = [&](bool submits) {
         std::vector<std::future<Result>> results;
         for (const auto &raw : events) {
@@ -57,14 +59,15 @@ static void fragments_give_the_commands_rows_from_many_threads(const std::string
 
 static void tables_give_the_commands_columns(const std::string &name, const std::string &sample, const char *table) {
     const auto kernel = open(name, sample);
-    auto expected = rows_of(bytes_of(sample + "/table.csv"));
+    std::map<std::pair<uint64_t, uint32_t>, Row> expected;
+    for (auto &row : rows_of(bytes_of(sample + "/table.csv"))) expected[{std::stoull(row["event"]), std::stoul(row["detid"])}] = row;
     size_t done = 0;
     for (const auto &event : table_events(sample + table)) {
         const auto result = kernel.reconstruct(event.input(kernel));
         const auto energies = result.column<double>("energy"), other = result.column<double>(name == "ecal" ? "time" : "chi2");
         for (size_t row = 0; row < result.rows(); row++) {
-            auto &own = expected.at(done++);
-            CHECK(result.column<uint32_t>("detid")[row] == std::stoul(own["detid"]));
+            auto &own = expected.at({result.column<uint64_t>("event")[row], result.column<uint32_t>("detid")[row]});
+            done++;
             CHECK(energies[row] == std::stof(own["energy"]));
             CHECK(other.has(row) == !own[name == "ecal" ? "time" : "chi2"].empty());
             CHECK((result.column<uint8_t>("status")[row] == 0) == (own["status"] == "ok"));

@@ -60,9 +60,10 @@ inline std::vector<Row> rows_of(const std::string &csv) {
     return rows;
 }
 
-// One event of digis.csv or hits.csv. Each digi has a spare word after it.
+// The hits of one event, or its digis of one length. Each digi has a spare word after it.
 struct TableEvent {
     pulsegate::Event event = {};
+    uint8_t presamples = 0;
     std::vector<uint32_t> detids;
     std::vector<uint16_t> words;
     std::vector<pulsegate::Hit> hits;
@@ -70,27 +71,30 @@ struct TableEvent {
     pulsegate::Input input(const pulsegate::Kernel &kernel) const {
         if (!hits.empty()) return kernel.input(event, hits);
         const size_t stride = words.size() / detids.size();
-        return kernel.input(event, pulsegate::Digis{detids.size(), detids.data(), words.data(), stride - 1, stride, 0});
+        return kernel.input(event, pulsegate::Digis{detids.size(), detids.data(), words.data(), stride - 1, stride, presamples});
     }
 };
 
 inline std::vector<TableEvent> table_events(const std::string &path) {
-    std::vector<TableEvent> events;
+    std::map<std::tuple<uint64_t, size_t, std::string>, TableEvent> events;
     for (auto &row : rows_of(bytes_of(path))) {
-        const auto whole = [&](const char *name) { return row.count(name) ? std::stoull(row[name]) : 0; };
+        const auto whole = [&](const char *name) { return row[name].empty() ? 0 : std::stoull(row[name]); };
         const auto real = [&](const char *name) { return std::stof(row[name]); };
-        const pulsegate::Event event = {whole("event"), whole("time"), uint32_t(whole("run")), uint32_t(whole("lumi"))};
-        if (events.empty() || events.back().event.number != event.number) events.emplace_back().event = event;
-        auto &own = events.back();
+        const auto text = row["words"] + row["samples"];
+        auto &own = events[{whole("event"), text.size(), row["presamples"]}];
+        own.event = {whole("event"), whole("time"), uint32_t(whole("run")), uint32_t(whole("lumi"))};
+        own.presamples = whole("presamples");
         if (row.count("amplitude")) {
             own.hits.push_back({uint32_t(whole("detid")), real("amplitude"), real("amplitude_error"), real("jitter"),
                                 real("chi2"), uint32_t(whole("aux")), uint32_t(whole("flags"))});
             continue;
         }
         own.detids.push_back(whole("detid"));
-        std::istringstream words(row.count("words") ? row["words"] : row["samples"]);
+        std::istringstream words(text);
         for (uint16_t word; words >> std::hex >> word;) own.words.push_back(word);
         own.words.push_back(0xffff);
     }
-    return events;
+    std::vector<TableEvent> all;
+    for (auto &[key, own] : events) all.push_back(std::move(own));
+    return all;
 }

@@ -46,7 +46,15 @@ pub unsafe extern "C" fn pulsegate_open(
             .collect::<Result<_>>()?;
         let (job, backend, wishes) = parse(&pairs)?;
         let _handlers = backend.uses_device().then(Handlers::save);
-        let options = job.backend_options.clone();
+        let (options, _pipes) = (
+            job.backend_options.clone(),
+            pulsegate_engine::PipeMemory::begin(),
+        );
+        let kind = kind.chosen_by(
+            job.config.as_deref(),
+            &job.overrides,
+            options.design.file.as_deref(),
+        )?;
         Ok(Some(Kernel(kind.perform_with(
             &options,
             &[backend],

@@ -19,6 +19,8 @@ struct Options {
     backend_args: BackendArgs,
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroUsize>,
+    #[arg(long, value_name = "FILE")]
+    event_times: Option<std::path::PathBuf>,
     #[arg(long)]
     all_channels: bool,
     #[arg(long)]
@@ -64,6 +66,7 @@ pub fn parse(pairs: &[(&OsStr, Option<&OsStr>)]) -> Result<(Job, BackendName, Wi
         &[options.backend],
         Purpose::Results,
     )?;
+    job.input_options.event_times = options.event_times;
     (job.threads, job.input_options.all_channels) = (options.threads, options.all_channels);
     Ok((
         job,

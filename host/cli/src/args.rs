@@ -60,7 +60,7 @@ pub struct JobArgs {
     #[arg(long, value_name = "DIR")]
     conditions: Option<PathBuf>,
     #[command(flatten)]
-    settings: SettingsArgs,
+    pub settings: SettingsArgs,
     /// Pass over this file in the conditions; may be repeated
     #[arg(long, value_name = "NAME")]
     ignore: Vec<PathBuf>,
@@ -94,7 +94,7 @@ pub struct BackendArgs {
     #[arg(long, value_name = "NAME")]
     simd: Option<Simd>,
     #[command(flatten)]
-    design: DesignArgs,
+    pub design: DesignArgs,
     /// What executes the rtl backend: builtin, or verilator or icarus on the emitted Verilog [default: builtin]
     #[arg(long, value_name = "NAME", value_parser = one_of("simulator", Simulator::ALL, Simulator::name))]
     simulator: Option<Simulator>,
@@ -147,7 +147,26 @@ impl DesignArgs {
     }
 }
 
+impl SettingsArgs {
+    /// The kernel of that name which these settings, or the design file, ask for.
+    pub fn choose(
+        &self,
+        kernel: AnyKernel,
+        design: Option<&DesignArgs>,
+    ) -> pulsegate_engine::Result<AnyKernel> {
+        kernel.chosen_by(
+            self.config.as_deref(),
+            &self.overrides,
+            design.and_then(|design| design.design.as_deref()),
+        )
+    }
+}
+
 impl InputArgs {
+    pub fn chosen(&self, design: Option<&DesignArgs>) -> pulsegate_engine::Result<AnyKernel> {
+        self.reading.job.settings.choose(self.kernel, design)
+    }
+
     pub fn job(&self) -> Job {
         self.reading.job(self.inputs.clone())
     }

@@ -27,6 +27,7 @@ struct Cli {
 pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     // With a handler, a write beyond the file-size limit fails like any other, and does not kill.
     _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, std::sync::Arc::default());
+    let _pipes = pulsegate_engine::PipeMemory::begin();
     let status = outcome::exit_status(Cli::parse_from(arguments).command.execute());
     // Inside another program nothing else flushes it.
     _ = io::stdout().flush();

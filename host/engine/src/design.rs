@@ -96,10 +96,8 @@ impl DesignOptions {
         }
     }
 
-    /// A pipe can be read only once, so it is left for the backend.
     pub(crate) fn names_card<K: Kernel>(&self) -> Result<bool> {
-        let is_file = self.file.as_deref().is_some_and(Path::is_file);
-        Ok(self.card.is_some() || (is_file && self.read::<K>()?.card().is_some()))
+        Ok(self.card.is_some() || (self.file.is_some() && self.read::<K>()?.card().is_some()))
     }
 
     /// For what cannot be done on a card.

@@ -53,6 +53,7 @@ pub use pulsegate_hdl::opencl::Vendor;
 pub use pulsegate_kernels::Simd;
 pub use pulsegate_kernels::ecal::Ecal;
 pub use pulsegate_kernels::hcal::Hcal;
+pub use pulsegate_kernels::multifit::Multifit;
 pub use pulsegate_kernels::tpc::Tpc;
 pub use pulsegate_sim::Simulator;
 pub use pulsegate_sim::compare::Tolerance;
@@ -68,7 +69,7 @@ pub use {
     card::HcalOnCard,
     events::Synthesis,
     pipeline::{Batcher, Part, Workers},
-    pulsegate_formats::Output,
+    pulsegate_formats::{Output, PipeMemory},
     pulsegate_sim::synth,
     resources::synthesise,
     trace::{Selection, Trace},

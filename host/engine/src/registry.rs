@@ -1,9 +1,11 @@
 //! Every kernel that the command, the service and Python know.
 
 use std::ops::Deref;
+use std::path::Path;
 use std::sync::LazyLock;
 
-use pulsegate_kernels::{Kernel as _, Outline, find_name};
+use pulsegate_formats::stated_text;
+use pulsegate_kernels::{Kernel as _, Outline, Variant, find_name};
 
 use crate::card::{self, HcalOnCard};
 use crate::{BackendName, BackendOptions, Error, Kernel, Result};
@@ -27,10 +29,10 @@ macro_rules! register {
 
         impl AnyKernel {
             pub fn perform<T: KernelTask>(self, task: T) -> T::Output {
-                match self.name {
-                    $($(#[$condition])* <$kernel as pulsegate_kernels::Kernel>::NAME => task.with::<$kernel>(),)*
-                    other => unreachable!("{other} is not registered"),
-                }
+                $($(#[$condition])* if (self.name, self.variant) == (<$kernel>::NAME, <$kernel>::VARIANT) {
+                    return task.with::<$kernel>();
+                })*
+                unreachable!("{} is not registered", self.name)
             }
         }
     };
@@ -39,13 +41,57 @@ macro_rules! register {
 register! {
     pulsegate_kernels::hcal::Hcal,
     pulsegate_kernels::ecal::Ecal,
+    pulsegate_kernels::multifit::Multifit,
     pulsegate_kernels::tpc::Tpc,
     #[cfg(feature = "example")] pulsegate_kernels::example::Example,
 }
 
 impl AnyKernel {
+    /// One for each name.
     pub fn all() -> impl Iterator<Item = Self> {
-        KERNELS.iter().map(Self)
+        KERNELS
+            .iter()
+            .filter(|kernel| kernel.variant.is_none())
+            .map(Self)
+    }
+
+    /// The other kernels of its name, each with the setting that chooses it.
+    pub fn variants(self) -> impl Iterator<Item = (Self, Variant)> {
+        KERNELS
+            .iter()
+            .filter(move |other| other.name == self.name)
+            .filter_map(|other| Some((Self(other), other.variant?)))
+    }
+
+    /// The kernel of this name that the settings or the design file ask for. Keep a `PipeMemory` until they are read.
+    pub fn chosen_by(
+        self,
+        config: Option<&Path>,
+        overrides: &[String],
+        design: Option<&Path>,
+    ) -> Result<Self> {
+        for (kernel, Variant { key, value }) in self.variants() {
+            let asks = |text: String| {
+                find_name(key, text.trim_matches([' ', '"', '\'']), &[value]).is_ok()
+            };
+            match [
+                stated_text(config, overrides, key),
+                stated_text(design, &[], key),
+            ]
+            .map(|text| text.map(asks))
+            {
+                [Some(false), Some(true)] => {
+                    let cause = format!("its {key} is `{value}`, and that of the settings is not");
+                    return Err(Error::in_file(
+                        design.unwrap_or("".as_ref()).display(),
+                        cause,
+                    ));
+                }
+                [Some(true), _] | [None, Some(true)] => return Ok(kernel),
+                _ => {}
+            }
+        }
+        Ok(self)
     }
 
     /// As [`Self::perform`], but with raw events for items if a backend is a card or simulates one.
@@ -66,18 +112,25 @@ impl AnyKernel {
     }
 
     pub fn named(name: &str) -> Result<Self> {
-        let names = Vec::from_iter(KERNELS.iter().map(|kernel| kernel.name));
-        Ok(Self(
-            &KERNELS[find_name("kernel", name, &names).map_err(Error::Refused)?],
-        ))
+        let names = Vec::from_iter(Self::all().map(|kernel| kernel.name));
+        let position = find_name("kernel", name, &names).map_err(Error::Refused)?;
+        Ok(Vec::from_iter(Self::all())[position])
     }
 
     /// The names of those that have a property.
     pub fn names(has: impl Fn(&Outline) -> bool, separator: &str) -> String {
-        let kernels = KERNELS
-            .iter()
-            .filter(|kernel| kernel.is_listed && has(kernel));
-        Vec::from_iter(kernels.map(|kernel| kernel.name)).join(separator)
+        let name = |kernel: &Outline| match kernel.variant {
+            None => Some(kernel.name.to_owned()),
+            Some(_) if Self::all().any(|usual| usual.name == kernel.name && has(&usual)) => None,
+            Some(variant) => Some(format!("{}'s {}", kernel.name, variant.value)),
+        };
+        Vec::from_iter(
+            KERNELS
+                .iter()
+                .filter(|kernel| kernel.is_listed && has(kernel))
+                .filter_map(name),
+        )
+        .join(separator)
     }
 }
 
@@ -96,6 +149,12 @@ pub fn require_for<K: Kernel>(
     takes: impl Fn(&Outline) -> bool,
 ) -> Result<()> {
     match is_given && !takes(&K::outline()) {
+        true if K::VARIANT.is_some() && takes(&*AnyKernel::named(K::NAME)?) => {
+            Err(Error::refused(format!(
+                "{option} is not for the {}",
+                K::VARIANT.map_or("", |variant| variant.value)
+            )))
+        }
         true => Err(Error::refused(format!(
             "{option} is for {}",
             AnyKernel::names(takes, " and ")

@@ -2,15 +2,27 @@
 
 use std::time::Duration;
 
+use pulsegate_formats::read_settings;
 use pulsegate_hdl::Resources;
+use pulsegate_kernels::Outline;
 use pulsegate_kernels::design::FixedPointKernel;
 use pulsegate_sim::synth::{self, CardParts, Method, Report};
 
 use crate::design::{tool_error, with_room};
-use crate::{Error, HcalOnCard, Job, Kernel, Result, card};
+use crate::{AnyKernel, Error, HcalOnCard, Job, Kernel, Result, card, require_for};
 
 /// Runs the open tools on the job's design. It takes minutes. The router gets `limit` for each design.
 pub fn synthesise<K: Kernel>(job: &Job, method: Method, limit: Duration) -> Result<Report> {
+    // Settings are data at run time, unless they choose among kernels.
+    let has_choice = |kernel: &Outline| {
+        AnyKernel::named(kernel.name).is_ok_and(|own| own.variants().next().is_some())
+    };
+    require_for::<K>(
+        "--config or --set",
+        job.config.is_some() || !job.overrides.is_empty(),
+        has_choice,
+    )?;
+    read_settings::<K::Settings>(job.config.as_deref(), &job.overrides)?;
     let design = job.backend_options.design.read::<K>()?;
     if design.card().is_some() {
         return job.pool()?.install(|| of_card(job, method, limit));

@@ -25,7 +25,7 @@ pub struct RunOutput {
 impl<K: Kernel> Session<K> {
     /// Reconstructs, and writes the results in the format that the output's name picks.
     pub fn run(mut self, backend: BackendName, output: &RunOutput) -> Result<Summary> {
-        let path = output.path.as_deref();
+        let (path, _pipes) = (output.path.as_deref(), crate::PipeMemory::begin());
         if let Some(own) = &output.clusters {
             let peaks = path.unwrap_or("-".as_ref());
             if peaks == own || collide(peaks, own) {

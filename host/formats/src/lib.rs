@@ -51,9 +51,9 @@ pub use self::{
     recent::Recent,
     results::{ResultReader, ResultRow},
     seekable::Watcher,
-    settings::{read_settings, read_settings_over, write_settings},
+    settings::{read_settings, read_settings_over, stated_text, write_settings},
     source::{InMemory, Source, UNUSABLE},
     spool::Spool,
     table_writer::{Field, Layout, Results, TableWriter, status_texts},
-    text::TomlFile,
+    text::{PipeMemory, TomlFile},
 };

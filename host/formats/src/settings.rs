@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 use toml::Spanned;
 
 use crate::text::{TomlFile, folded, is_version, literal};
-use crate::{Error, Result, Source, write_file};
+use crate::{Error, Result, write_file};
 
 /// Of settings that have no `version` among their keys.
 const VERSION: u32 = 1;
@@ -25,7 +25,27 @@ pub fn read_settings_over<S: KernelSettings>(
     overrides: &[String],
     defaults: impl FnOnce(&S) -> Option<S>,
 ) -> Result<S> {
-    parse(file.map(Source::open).transpose()?, overrides, defaults)
+    parse(file.map(TomlFile::open).transpose()?, overrides, defaults)
+}
+
+/// The text that is given for one key, if any. Whoever reads the settings finds what is wrong with them.
+pub fn stated_text(file: Option<&Path>, overrides: &[String], key: &str) -> Option<String> {
+    let is_key = |name: &str| folded(name) == folded(key);
+    let assigned = overrides
+        .iter()
+        .filter_map(|text| text.split_once('='))
+        .rfind(|(name, _)| is_key(name));
+    assigned.map(|(_, value)| value.to_owned()).or_else(|| {
+        let entries: BTreeMap<String, toml::Value> = TomlFile::open(file?).ok()?.parse().ok()?;
+        Some(
+            entries
+                .iter()
+                .find(|(name, _)| is_key(name))?
+                .1
+                .as_str()?
+                .to_owned(),
+        )
+    })
 }
 
 /// Writes every key.
@@ -35,14 +55,14 @@ pub fn write_settings(settings: &impl KernelSettings, path: &Path) -> Result<()>
 }
 
 fn parse<S: KernelSettings>(
-    source: Option<Source>,
+    file: Option<TomlFile>,
     overrides: &[String],
     defaults: impl FnOnce(&S) -> Option<S>,
 ) -> Result<S> {
     let mut draft = Draft::<S>::new();
-    if let Some(source) = source {
+    if let Some(file) = file {
         let own = draft.defaults.get("version").and_then(Value::as_u64);
-        let file = TomlFile::read(source)?.of_version(own.map_or(VERSION, |own| own as u32))?;
+        let file = file.of_version(own.map_or(VERSION, |own| own as u32))?;
         let entries: BTreeMap<Spanned<String>, toml::Value> = file.parse()?;
         let mut entries = Vec::from_iter(entries);
         entries.retain(|(name, _)| !is_version(name.get_ref()));
@@ -194,7 +214,11 @@ mod tests {
 
     fn read<S: KernelSettings>(text: &str, overrides: &[&str]) -> Result<S> {
         let overrides: Vec<String> = overrides.iter().map(|&text| text.into()).collect();
-        parse(Some(Source::of(text)), &overrides, |_| None)
+        parse(
+            Some(TomlFile::read(crate::Source::of(text))?),
+            &overrides,
+            |_| None,
+        )
     }
 
     #[test]

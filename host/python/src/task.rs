@@ -28,6 +28,8 @@ macro_rules! with_kernel {
             }
         }
         let kernel = pulsegate_engine::AnyKernel::named(&$options.require::<String>("kernel")?);
+        let (settings, _pipes) = ($options.group::<pulsegate::args::SettingsArgs>()?, pulsegate_engine::PipeMemory::begin());
+        let kernel = settings.choose(kernel.or_raise()?, Some(&$options.group()?));
         with_kernel!(@perform kernel.or_raise()?, Call(&$options), $options $(, $backends)?)
     }};
     (@perform $kernel:expr, $call:expr, $options:expr) => {

@@ -29,12 +29,33 @@ pub trait ChannelDesign: Sized + Send + Sync + 'static {
     /// The channels of these conditions, in their order.
     fn detids(conditions: &Self::Conditions) -> Vec<u32>;
 
+    /// These parameters, with room for what the conditions have besides their channels.
+    fn sized_for(
+        parameters: &Self::Parameters,
+        _conditions: &[&Self::Conditions],
+    ) -> Self::Parameters {
+        parameters.clone()
+    }
+
+    /// Whether a design has all the room that [`Self::sized_for`] gave another.
+    fn holds(_built: &Self::Parameters, _needed: &Self::Parameters) -> bool {
+        true
+    }
+
     fn fill(&self, loader: &mut Loader, setting: &Setting<Self>) -> Result<(), DesignError>;
 
     fn encode(setting: &Setting<Self>, event: &Event, item: &Self::Item) -> Self::Input;
 
     /// The outcome in one row of the output ports.
     fn decode(&self, outputs: &Columns, row: usize, item: &Self::Item) -> Self::Outcome;
+
+    /// Adds what the host works out after the design.
+    fn complete(
+        _setting: &Setting<Self>,
+        _batch: &Batch<Self::Item>,
+        _outcomes: &mut [Self::Outcome],
+    ) {
+    }
 
     /// As [`FixedPointKernel::annotate`].
     fn annotate(setting: &Setting<Self>, subject: &Subject<Self::Item>, steps: &mut Vec<Step>);
@@ -79,6 +100,14 @@ impl<D: ChannelDesign> FixedPointKernel for PerChannel<D> {
         D::detids(conditions)
     }
 
+    fn sized_for(parameters: &D::Parameters, conditions: &[&D::Conditions]) -> D::Parameters {
+        D::sized_for(parameters, conditions)
+    }
+
+    fn holds(built: &D::Parameters, needed: &D::Parameters) -> bool {
+        D::holds(built, needed)
+    }
+
     fn load(
         &self,
         settings: &D::Settings,
@@ -115,12 +144,14 @@ impl<D: ChannelDesign> FixedPointKernel for PerChannel<D> {
     ) -> Result<Vec<D::Outcome>, E> {
         let (columns, items) = (execute(&[self.job(loaded, batch)])?, batch.items());
         let outcome = |row| self.tables.decode(&columns[0], row, &items[row]);
-        Ok(match items {
+        let mut outcomes = match items {
             [] => Vec::new(),
             _ => in_chunks(items.len(), CHUNK, outcome(0), |rows, sink| {
                 sink.put(rows.map(outcome))
             }),
-        })
+        };
+        D::complete(&loaded.0, batch, &mut outcomes);
+        Ok(outcomes)
     }
 
     fn isolate(&self, loaded: &Self::Loaded, subject: &Subject<D::Item>) -> Option<(Job, usize)> {

@@ -19,7 +19,7 @@ pub(crate) use ports::{Identity, count_imprecise, status_bit};
 use pulsegate_hdl::{Columns, Contents, Design, Format, Stream, Width};
 pub(crate) use scaled::{SHARED_EXPONENT, shared_exponent};
 pub use slots::{Placement, SlotMap};
-pub(crate) use trace::Margin;
+pub(crate) use trace::{Margin, pair_iterations};
 pub use trace::{Reading, Step, Subject, Twin};
 
 use crate::{Batch, SettingsError};
@@ -43,6 +43,19 @@ pub trait FixedPointKernel: Sized + Send + Sync + 'static {
     /// The channels of these conditions, for a design with a `slot` port.
     fn detids(_conditions: &Self::Conditions) -> Vec<u32> {
         Vec::new()
+    }
+
+    /// These parameters, with room for what the conditions have besides their channels.
+    fn sized_for(
+        parameters: &Self::Parameters,
+        _conditions: &[&Self::Conditions],
+    ) -> Self::Parameters {
+        parameters.clone()
+    }
+
+    /// Whether a design has all the room that [`Self::sized_for`] gave another.
+    fn holds(_built: &Self::Parameters, _needed: &Self::Parameters) -> bool {
+        true
     }
 
     /// The channels of `pinned` keep their slots. It also names each channel that has a value beyond

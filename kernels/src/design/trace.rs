@@ -109,6 +109,52 @@ impl Step {
     }
 }
 
+/// An accepted pass ends where an iteration of the reference does, so those are paired in order. Each iteration has
+/// its amplitudes and its chi-square, and the margins are for those two.
+pub(crate) fn pair_iterations<const N: usize>(
+    steps: &mut Vec<Step>,
+    iterations: &[([f32; N], f32)],
+    [amplitude_margin, chi2_margin]: [Margin; 2],
+    amplitude: impl Fn(&Step, usize) -> Option<f64>,
+) {
+    let (mut iterations, mut count) = (iterations.iter(), 0);
+    let pair = |step: &mut Step, float: Option<&([f32; N], f32)>| {
+        for j in 0..N {
+            step.derive(
+                &format!("amplitude{j}"),
+                amplitude(step, j),
+                float.map(|(x, _)| x[j]),
+                amplitude_margin,
+            );
+        }
+        step.derive(
+            "fit_chi2",
+            step.get("next_chi2"),
+            float.map(|&(_, chi2)| chi2),
+            chi2_margin,
+        );
+    };
+    for pass in &mut steps[1..] {
+        if pass.get("accepted") != Some(1.0) {
+            pass.title += ", rejected: it only chooses the pulses to hold at zero";
+            continue;
+        }
+        count += 1;
+        let float = iterations.next();
+        pass.title += &format!(", iteration {count}");
+        pass.title += float.map_or(", after the reference has stopped", |_| "");
+        pair(pass, float);
+    }
+    for (number, float) in (count + 1..).zip(iterations) {
+        pair(
+            steps.push_mut(Step::new(format!(
+                "iteration {number}, after the design has stopped"
+            ))),
+            Some(float),
+        );
+    }
+}
+
 fn twin(value: f64, Margin(absolute, relative): Margin) -> Twin {
     Twin {
         value,

@@ -1,6 +1,12 @@
 //! Calibration constants, by crystal, laser region and part.
 
-use super::{CRYSTALS, LASER_REGIONS, PHASE1_SAMPLES, Part, Position, StatusCode};
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::{
+    CRYSTALS, Correlations, CrystalPulse, GAINS, LASER_REGIONS, Mode, Noise, PHASE1_SAMPLES, Part,
+    Position, PulseSet, PulseTables, StatusCode,
+};
 use crate::conditions::{SlotTable, require_finite};
 use crate::{ConditionsError, Slot};
 
@@ -29,6 +35,13 @@ impl Crystal {
         StatusCode::new(self.channel_status as u8 & 31)
     }
 
+    /// ns, from a jitter in sample periods.
+    #[inline]
+    pub(crate) fn time(&self, jitter: f32, period: f64, part: PartConstants) -> f32 {
+        (f64::from(jitter) * period + f64::from(self.time_calib) + f64::from(part.time_offset))
+            as f32
+    }
+
     /// Whether the laser and the linear response hold only near their times. A table that has a
     /// constant for either fills the times in with anything.
     pub(crate) fn responses_age(&self, times: &RegionTimes) -> [bool; 2] {
@@ -47,6 +60,19 @@ pub struct FrontEnd {
     pub gain12_over6: f32,
     pub gain6_over1: f32,
     pub weight_group: u32,
+}
+
+impl FrontEnd {
+    #[inline]
+    pub(crate) fn pedestals(&self) -> [f32; GAINS] {
+        [self.mean_x12, self.mean_x6, self.mean_x1]
+    }
+
+    /// What turns each gain's counts into those of the highest.
+    #[inline]
+    pub(crate) fn ratios(&self) -> [f32; GAINS] {
+        [1.0, self.gain12_over6, self.gain6_over1 * self.gain12_over6]
+    }
 }
 
 /// One matrix of the Phase 1 weights method.
@@ -87,6 +113,10 @@ pub struct Conditions {
     regions: [Option<RegionTimes>; LASER_REGIONS],
     parts: [Option<PartConstants>; 2],
     weight_groups: Vec<WeightGroup>,
+    pulse_tables: Arc<PulseTables>,
+    pulse_sets: Vec<PulseSet>,
+    /// By slot. Empty unless the multifit's tables were added.
+    noise: Vec<Option<Noise>>,
 }
 
 impl Conditions {
@@ -142,7 +172,95 @@ impl Conditions {
             regions,
             parts,
             weight_groups,
+            pulse_tables: Arc::default(),
+            pulse_sets: Vec::new(),
+            noise: Vec::new(),
         })
+    }
+
+    /// Adds what the multifit needs. A crystal whose group is not in its table has no noise.
+    pub fn with_pulses(
+        mut self,
+        tables: Arc<PulseTables>,
+        mut of: impl FnMut(Position) -> Option<CrystalPulse>,
+    ) -> Result<Self, ConditionsError> {
+        let (mut known, mut sets) = (BTreeMap::new(), Vec::new());
+        let noise = self.crystals.iter().map(|&Crystal { position, .. }| {
+            let (
+                CrystalPulse {
+                    rms,
+                    shape_group,
+                    covariance_group,
+                },
+                part,
+            ) = (of(position)?, position.part());
+            let groups = [shape_group, covariance_group];
+            let set = *known.entry((part as usize, groups)).or_insert_with(|| {
+                sets.push(tables.set(part, groups)?);
+                Some(sets.len() - 1)
+            });
+            Some(Noise { rms, set: set? })
+        });
+        self.noise = noise.collect();
+        sets.iter().try_for_each(PulseSet::validate)?;
+        let is_wrong = |(_, noise): &(_, &Option<Noise>)| {
+            noise.is_some_and(|own| !own.rms.iter().all(|rms| (0.0..f32::INFINITY).contains(rms)))
+        };
+        match self.crystals.iter().zip(&self.noise).find(is_wrong) {
+            Some((crystal, _)) => Err(ConditionsError::new(
+                crystal.position,
+                "an RMS is negative or not finite",
+            )),
+            None => Ok(Self {
+                pulse_tables: tables,
+                pulse_sets: sets,
+                ..self
+            }),
+        }
+    }
+
+    pub fn pulse_tables(&self) -> &PulseTables {
+        &self.pulse_tables
+    }
+
+    /// Those in use.
+    pub fn pulse_sets(&self) -> &[PulseSet] {
+        &self.pulse_sets
+    }
+
+    /// Of the crystal at this position in [`Self::crystals`].
+    #[inline]
+    pub fn noise(&self, slot: usize) -> Option<&Noise> {
+        self.noise.get(slot)?.as_ref()
+    }
+
+    /// CMSSW gives the endcaps the barrel's at gain 6.
+    pub(crate) fn correlations(&self, part: Part, gain: usize, mode: Mode) -> &Correlations {
+        let part = if gain == 1 && !mode.is_corrected() {
+            Part::Barrel
+        } else {
+            part
+        };
+        &self.pulse_tables.correlations[part as usize][gain]
+    }
+
+    pub(crate) fn sample_mask(&self, part: Part) -> u16 {
+        self.pulse_tables.sample_masks[part as usize]
+    }
+
+    /// ns. It is constant beyond the table's ends.
+    pub(crate) fn time_shift(&self, part: Part, amplitude: f64) -> f64 {
+        let points = &self.pulse_tables.time_bias[part as usize];
+        let next = points.partition_point(|&[known, _]| f64::from(known) <= amplitude);
+        match [points.get(next.wrapping_sub(1)), points.get(next)]
+            .map(|point| point.map(|point| point.map(f64::from)))
+        {
+            [Some([from, early]), Some([to, late])] => {
+                early + (late - early) * (amplitude - from) / (to - from)
+            }
+            [Some([_, shift]), None] | [None, Some([_, shift])] => shift,
+            [None, None] => 0.0,
+        }
     }
 
     /// By slot.

@@ -3,16 +3,19 @@
 mod checks;
 mod codes;
 mod conditions;
-mod design;
+pub(crate) mod design;
 mod detid;
 mod float;
 mod kernel;
 mod lifetime;
 mod prepare;
+mod pulses;
 mod readout;
 mod reference;
 mod settings;
+mod stock;
 mod synthetic;
+mod timing;
 mod types;
 
 pub use crate::Mode;
@@ -24,16 +27,23 @@ pub use design::{FixedPoint, Parameters};
 pub use detid::{DetId, LASER_REGIONS, Part, Position};
 pub use float::Float;
 pub use kernel::Ecal;
+pub use pulses::{
+    COVARIANCE_ENTRIES, Correlations, CrystalPulse, GAINS, Noise, PEAK, PulseSet, PulseTables,
+    SHAPE_SAMPLES,
+};
 pub use readout::Readout;
 pub use reference::Reference;
-pub use settings::Settings;
+pub use settings::{AmplitudeMethod, Settings};
 pub use synthetic::synthetic;
+pub use timing::Timing;
 pub use types::{Amplitude, Hit, Input, Samples, Signal, UncalibratedHit};
 
+pub(crate) use checks::chi2_agrees;
 use codes::STATUS_CODES;
 use detid::CRYSTALS;
-use prepare::prepare;
+pub(crate) use prepare::prepare;
 use settings::StatusRule;
+pub(crate) use timing::PartTiming;
 
 /// Samples in a Phase 1 digi.
 pub const PHASE1_SAMPLES: usize = 10;

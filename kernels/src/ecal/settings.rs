@@ -4,17 +4,34 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{PHASE2_SAMPLES, Part, RecoFlag, STATUS_CODES, StatusCode};
-use crate::settings::require;
+use super::{PHASE2_SAMPLES, Part, RecoFlag, STATUS_CODES, StatusCode, Timing};
+use crate::settings::{deserialize_name, require};
 use crate::{KernelSettings, Mode, SettingsError};
+
+/// What finds a Phase 1 digi's amplitude.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum AmplitudeMethod {
+    #[default]
+    Weights,
+    Multifit,
+}
+
+impl<'de> Deserialize<'de> for AmplitudeMethod {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Ok([Self::Weights, Self::Multifit]
+            [deserialize_name(deserializer, "method", &["weights", "multifit"])?])
+    }
+}
 
 /// The defaults are CMSSW's, apart from `mode`. As there, the `vfe` and `fe` switches have no effect.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct Settings {
     pub mode: Mode,
     pub is_phase2: bool,
+    pub amplitude_method: AmplitudeMethod,
     /// Where the conditions have no linear corrections, they are taken as 1.
     pub linear_corrections_optional: bool,
     pub kill_dead_channels: bool,
@@ -35,6 +52,8 @@ pub struct Settings {
     pub weights: Vec<f32>,
     /// For the Phase 2 jitter. In `corrected` their sum is minus the amplitude times the delay in ns.
     pub time_weights: Vec<f32>,
+    #[serde(flatten)]
+    pub timing: Timing,
     pub flags_map_db_reco: BTreeMap<RecoFlag, Vec<StatusCode>>,
 }
 
@@ -50,6 +69,34 @@ pub(crate) struct StatusRule {
 }
 
 impl Settings {
+    pub fn is_multifit(&self) -> bool {
+        self.amplitude_method == AmplitudeMethod::Multifit
+    }
+
+    pub(crate) fn for_multifit(&self) -> Self {
+        Self {
+            amplitude_method: AmplitudeMethod::Multifit,
+            ..self.clone()
+        }
+    }
+
+    pub(crate) fn for_weights(&self) -> Self {
+        Self {
+            amplitude_method: AmplitudeMethod::Weights,
+            ..self.clone()
+        }
+    }
+
+    /// So that the weights never stand in for the multifit.
+    pub(super) fn require_weights(&self) -> Result<(), SettingsError> {
+        require(
+            !self.is_multifit(),
+            "amplitude_method",
+            "is `multifit`, which is the kernel `Multifit` and not `Ecal`",
+        )?;
+        self.validate()
+    }
+
     /// The rule for each status code in one part.
     pub(crate) fn status_table(&self, part: Part) -> [StatusRule; STATUS_CODES] {
         const KILLING_FLAGS: u32 = 0x3f00;
@@ -119,6 +166,8 @@ impl Default for Settings {
         Self {
             mode: Mode::default(),
             is_phase2: false,
+            amplitude_method: AmplitudeMethod::default(),
+            timing: Timing::default(),
             linear_corrections_optional: false,
             kill_dead_channels: true,
             recover_eb_isolated_channels: false,
@@ -154,11 +203,19 @@ impl Default for Settings {
 }
 
 impl KernelSettings for Settings {
+    const ALIASES: &[(&str, &str)] = &[("shouldRunTimingComputation", "run_timing")];
+
     fn mode(&self) -> Option<Mode> {
         Some(self.mode)
     }
 
     fn validate(&self) -> Result<(), SettingsError> {
+        require(
+            !(self.is_multifit() && self.is_phase2),
+            "amplitude_method",
+            "cannot be `multifit` with is_phase2: the multifit is for Phase 1 digis",
+        )?;
+        self.timing.validate()?;
         for (key, values) in [
             ("eb_laser_min", &[self.eb_laser_min][..]),
             ("eb_laser_max", &[self.eb_laser_max]),

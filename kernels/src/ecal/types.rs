@@ -38,6 +38,7 @@ pub struct UncalibratedHit {
 impl UncalibratedHit {
     pub(crate) const POOR_RECO: u32 = 1;
     pub(crate) const SATURATED: u32 = 1 << 1;
+    pub(crate) const OUT_OF_TIME: u32 = 1 << 2;
     pub(crate) const HAS_SWITCH_TO_GAIN6: u32 = 1 << 4;
     pub(crate) const HAS_SWITCH_TO_GAIN1: u32 = 1 << 5;
 }

@@ -108,6 +108,12 @@ impl<'g, 'p, const N: usize> Ldl<'g, 'p, N> {
         [forward, divided]
     }
 
+    /// D⁻¹ z.
+    pub fn divide(&self, whitened: &Vector<'g, N>) -> Vector<'g, N> {
+        let multiplier = self.precision.multiplier();
+        std::array::from_fn(|j| self.over_pivot(j, whitened[j], multiplier, multiplier))
+    }
+
     /// Takes D⁻¹ z from [`Self::whiten`], and gives M⁻¹ v.
     pub fn substitute(&self, divided: &Vector<'g, N>) -> Vector<'g, N> {
         let mut solution = *divided;

@@ -5,13 +5,16 @@
 
 mod ldl;
 mod nnls;
+pub(crate) mod plain;
+mod sum;
 
 use std::array::from_fn;
 use std::ops::Range;
 
 pub use ldl::Ldl;
-pub use nnls::{Choice, Nnls};
+pub use nnls::{BLOCK_MOVES, Choice, Nnls, held_block, pulls};
 use pulsegate_hdl::{Format, Value};
+pub use sum::half_up;
 
 /// Amplitudes are within 2^this standard deviations, and the constraints' multipliers within 8 times that.
 const AMPLITUDE_RANGE: i32 = 9;

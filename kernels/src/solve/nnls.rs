@@ -11,7 +11,7 @@ use super::{
 /// The amplitudes are summed with this many more bits, since any bias there is the energy's.
 const FINER_BITS: i32 = 3;
 /// After this many rejected steps in a row only one amplitude moves at a time, which ends cycles.
-const BLOCK_MOVES: i64 = 3;
+pub const BLOCK_MOVES: i64 = 3;
 
 /// Each amplitude is over the power of two of its row of the covariance.
 pub struct Nnls<'g, const N: usize> {
@@ -34,6 +34,62 @@ pub struct Choice<'g, const N: usize> {
     pub rejected: Value<'g>,
 }
 
+impl<'g, const N: usize> Choice<'g, N> {
+    /// `rejected` is the last step's.
+    pub fn new(
+        graph: &'g Builder,
+        is_held: &Vector<'g, N>,
+        violates: &Vector<'g, N>,
+        rejected: Value<'g>,
+    ) -> Self {
+        let is_held = from_fn(|j| {
+            let waits = rejected.ge(BLOCK_MOVES) & graph.any(violates[..j].iter().copied());
+            is_held[j] ^ (violates[j] & !waits)
+        });
+        Self {
+            accepted: (!graph.any(*violates)).named("accepted"),
+            is_held,
+            rejected: (rejected + 1).min(BLOCK_MOVES),
+        }
+    }
+}
+
+/// The covariance of the held amplitudes. The free rows are those of a unit matrix.
+pub fn held_block<'g, const N: usize>(
+    graph: &'g Builder,
+    covariance: &Matrix<'g, N>,
+    is_held: &Vector<'g, N>,
+) -> Matrix<'g, N> {
+    symmetric(|i, k| {
+        let otherwise = if i == k {
+            graph.number(0.5, 1)
+        } else {
+            graph.integer(0)
+        };
+        (is_held[i] & is_held[k])
+            .select(covariance[i][k], otherwise)
+            .named(format!("held{i}_{k}"))
+    })
+}
+
+/// A free amplitude's row adds up to what the constraints take from it.
+pub fn pulls<'g, const N: usize>(
+    graph: &'g Builder,
+    precision: &Precision,
+    covariance: &Matrix<'g, N>,
+    multipliers: &Vector<'g, N>,
+    is_held: &Vector<'g, N>,
+) -> Matrix<'g, N> {
+    // A pair matters only if one is free and one held, so one product serves both.
+    symmetric(|i, k| match i == k {
+        true => graph.integer(0),
+        false => {
+            covariance[i][k].expect(precision.narrow(0))
+                * is_held[k].select(multipliers[k], multipliers[i])
+        }
+    })
+}
+
 impl<'g, const N: usize> Nnls<'g, N> {
     /// The covariance has its diagonal in [1/8, 1).
     pub fn step(
@@ -49,17 +105,7 @@ impl<'g, const N: usize> Nnls<'g, N> {
                 .scale(exponent, precision.amplitude())
                 .named(format!("scaled{i}"))
         });
-        // The free rows are those of a unit matrix.
-        let held = symmetric(|i, k| {
-            let otherwise = if i == k {
-                graph.number(0.5, 1)
-            } else {
-                graph.integer(0)
-            };
-            (is_held[i] & is_held[k])
-                .select(covariance.entries[i][k], otherwise)
-                .named(format!("held{i}_{k}"))
-        });
+        let held = held_block(graph, &covariance.entries, is_held);
         let ldl = graph.block("ldl", "Factors the held pulses' covariance", || {
             Ldl::new(graph, precision, &held)
         });
@@ -106,15 +152,7 @@ impl<'g, const N: usize> Nnls<'g, N> {
             let wants_freedom = is_live[j] & self.multipliers[j].gt(negligible);
             self.is_held[j].select(wants_freedom, self.amplitudes[j].lt(-negligible))
         });
-        let is_held = from_fn(|j| {
-            let waits = rejected.ge(BLOCK_MOVES) & graph.any(violates[..j].iter().copied());
-            self.is_held[j] ^ (violates[j] & !waits)
-        });
-        Choice {
-            accepted: (!graph.any(violates)).named("accepted"),
-            is_held,
-            rejected: (rejected + 1).min(BLOCK_MOVES),
-        }
+        Choice::new(graph, &self.is_held, &violates, rejected)
     }
 
     /// The amplitudes, with 0 for those that are held or negative.
@@ -132,14 +170,7 @@ fn constrain<'g, const N: usize>(
     is_held: &Vector<'g, N>,
 ) -> Vector<'g, N> {
     let amplitude = precision.amplitude();
-    // A pair matters only if one is free and one held, so one product serves both.
-    let pulls: Matrix<N> = symmetric(|i, k| match i == k {
-        true => graph.integer(0),
-        false => {
-            covariance[i][k].expect(precision.narrow(0))
-                * is_held[k].select(multipliers[k], multipliers[i])
-        }
-    });
+    let pulls = pulls(graph, precision, covariance, multipliers, is_held);
     from_fn(|i| {
         let terms = pulls[i]
             .map(|pull| -pull)

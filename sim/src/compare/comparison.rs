@@ -65,7 +65,7 @@ impl Judge for Scores {
 
 impl Comparison {
     pub fn new(kernel: &Outline, tolerance: Tolerance) -> Self {
-        Self::resume(kernel, Statistics::new(kernel.name, tolerance))
+        Self::resume(kernel, Statistics::new(kernel, tolerance))
     }
 
     pub fn resume(kernel: &Outline, found: Statistics) -> Self {

@@ -18,6 +18,8 @@ pub struct Row {
     /// Its values are singles, so their text says no more than that.
     pub(super) is_single: bool,
     pub(super) iterations: Option<u32>,
+    #[serde(default)]
+    pub(super) kind: u8,
     /// The first ADC codes of its digi.
     pub(super) pulse: Pulse,
 }
@@ -39,6 +41,7 @@ impl Row {
             status: status.map(|status| status.bits()),
             is_single: false,
             iterations: None,
+            kind: 0,
             pulse: Pulse::default(),
         }
     }
@@ -47,6 +50,7 @@ impl Row {
         let mut row = Self {
             is_single: true,
             iterations: K::iterations(record),
+            kind: K::kind(item, record),
             pulse: K::Detector::pulse(item),
             ..Self::new(
                 event.run,

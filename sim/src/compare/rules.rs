@@ -72,6 +72,7 @@ impl Rules {
         let columns = kernel.checks.iter().map(|check| match &check.rule {
             Rule::Value(name, _) | Rule::Packed(name, _) => vec![column(name)],
             Rule::Values(names) => names.iter().map(column).collect(),
+            Rule::Proportional(value, base) => vec![column(value), column(base)],
             Rule::Bias(_) | Rule::Precise(_) => Vec::new(),
         });
         Self {
@@ -129,13 +130,18 @@ impl Rules {
             true => ours.is_imprecise(),
             false => !ours.is_imprecise() && !theirs.is_imprecise(),
         };
+        let is_among = |rows: Rows, has_result: bool| match rows {
+            Rows::All => true,
+            Rows::WithResult => has_result,
+            Rows::OfKind { with, without } => ours.kind & (with | without) == with,
+        };
         for ((index, check), columns) in (COMMON.len()..).zip(self.kernel.checks).zip(&self.columns)
         {
             let all_admit = |limit: &Limit| columns.iter().all(|&column| admits(limit, column));
             match check.rule {
                 // Without the column that tells, a row that we have not fitted must at least have our energy.
                 Rule::Value(_, rows)
-                    if has[columns[0]] && (rows == Rows::All || both_have || !is_told) =>
+                    if has[columns[0]] && is_among(rows, both_have || !is_told) =>
                 {
                     judge.test(index, all_admit)
                 }
@@ -150,7 +156,17 @@ impl Rules {
                     let word = |row: &Row| row.values[columns[0]].map(|word| word as u32);
                     judge.test(index, |limit| agrees(limit, word(ours), word(theirs)));
                 }
-                Rule::Precise(rows) if rows == Rows::All || both_have => {
+                Rule::Proportional(..)
+                    if both_have && columns.iter().all(|&column| has[column]) =>
+                {
+                    let crossed = |one: &Row, other: &Row| {
+                        Some(one.values[columns[0]]? * other.values[columns[1]]?)
+                    };
+                    judge.test(index, |limit| {
+                        limit.admits(crossed(ours, theirs), crossed(theirs, ours))
+                    });
+                }
+                Rule::Precise(rows) if is_among(rows, both_have) => {
                     judge.test(index, |_| is_precise)
                 }
                 _ => {}

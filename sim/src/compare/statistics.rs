@@ -49,6 +49,9 @@ impl Offender {
 pub struct Statistics {
     #[serde(rename = "subject")]
     pub kernel: String,
+    /// For a kernel that shares its name with the usual one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub variant: Option<String>,
     pub tolerance: Tolerance,
     /// Rows that both sides have.
     pub rows: u64,
@@ -62,10 +65,11 @@ pub struct Statistics {
 }
 
 impl Statistics {
-    pub(super) fn new(kernel: &str, tolerance: Tolerance) -> Self {
+    pub(super) fn new(kernel: &pulsegate_kernels::Outline, tolerance: Tolerance) -> Self {
         let crossings = vec![Crossings::default(); tolerance.thresholds.len()];
         Self {
-            kernel: kernel.to_owned(),
+            kernel: kernel.name.to_owned(),
+            variant: kernel.variant.map(|variant| variant.value.to_owned()),
             tolerance,
             rows: 0,
             tallies: BTreeMap::new(),
@@ -98,7 +102,9 @@ impl Statistics {
     }
 
     pub(super) fn merge(&mut self, other: &Self) -> bool {
-        if (&self.kernel, &self.tolerance) != (&other.kernel, &other.tolerance) {
+        if (&self.kernel, &self.variant, &self.tolerance)
+            != (&other.kernel, &other.variant, &other.tolerance)
+        {
             return false;
         }
         self.rows += other.rows;

@@ -38,7 +38,7 @@ pub struct Bench {
 impl Bench {
     pub fn execute(self) -> Result<Outcome> {
         self.input
-            .kernel
+            .chosen(Some(&self.backend_args.design))?
             .perform_with(&self.backend_args.options(), &self.backend.clone(), self)?
     }
 }

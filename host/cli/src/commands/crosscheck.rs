@@ -44,7 +44,7 @@ impl Crosscheck {
         let against = self.against.to_string_lossy().parse();
         let backends = Vec::from_iter([self.backend].into_iter().chain(against));
         self.input
-            .kernel
+            .chosen(Some(&self.backend_args.design))?
             .perform_with(&self.backend_args.options(), &backends, self)?
     }
 }

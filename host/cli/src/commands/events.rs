@@ -36,7 +36,7 @@ pub struct Events {
     #[arg(long, conflicts_with_all = ["raw", "raw_only"])]
     hits: bool,
     #[command(flatten)]
-    settings: SettingsArgs,
+    pub settings: SettingsArgs,
 }
 
 fn channels(text: &str) -> Result<usize, &'static str> {

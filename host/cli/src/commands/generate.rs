@@ -20,11 +20,11 @@ pub struct Generate {
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
     #[command(flatten)]
-    design: DesignArgs,
+    pub design: DesignArgs,
     #[command(flatten)]
     generation: GenerationArgs,
     #[command(flatten)]
-    job: JobArgs,
+    pub job: JobArgs,
     /// Data for the test bench; may be repeated [default: a few synthetic events]
     #[arg(long, value_name = "FILE")]
     input: Vec<PathBuf>,

@@ -48,19 +48,33 @@ impl Command {
     pub fn execute(self) -> Result<Outcome> {
         match self {
             Self::Demo(command) => command.execute(),
-            Self::Generate(command) => command.kernel.perform(command),
-            Self::Synth(command) => command.kernel.perform(command),
+            Self::Generate(command) => command
+                .job
+                .settings
+                .choose(command.kernel, Some(&command.design))?
+                .perform(command),
+            Self::Synth(command) => command
+                .settings
+                .choose(command.kernel, Some(&command.design))?
+                .perform(command),
             Self::Trace(command) => command.execute(),
             Self::Tune(command) => command.execute(),
             Self::Run(command) => command.execute(),
             Self::Unpack(command) => command.input.kernel.perform(command),
             Self::Crosscheck(command) => command.execute(),
-            Self::Events(command) => command.kernel.perform(command),
+            Self::Events(command) => command
+                .settings
+                .choose(command.kernel, None)?
+                .perform(command),
             Self::Bench(command) => command.execute(),
             Self::Devices(command) => command.execute(),
             Self::Merge(command) => command.execute(),
             Self::Serve(command) => command.execute(),
-            Self::Replay(command) => command.kernel.perform(command),
+            Self::Replay(command) => command
+                .job
+                .settings
+                .choose(command.kernel, Some(&command.design))?
+                .perform(command),
             Self::Doctor(command) => command.execute(),
             Self::Completions(command) => command.execute(),
             Self::Man(command) => command.execute(),

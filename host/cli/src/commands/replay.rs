@@ -50,9 +50,9 @@ pub struct Replay {
     #[arg(long, value_name = "FILE", conflicts_with_all = ["conditions", "config", "overrides"])]
     against: Option<PathBuf>,
     #[command(flatten)]
-    job: JobArgs,
+    pub job: JobArgs,
     #[command(flatten)]
-    design: DesignArgs,
+    pub design: DesignArgs,
     /// ECAL: a table of event,time to send with the events [default: NAME.times.csv, if it is there]
     #[arg(long, value_name = "FILE")]
     event_times: Option<PathBuf>,

@@ -24,7 +24,7 @@ pub struct Run {
     backend: BackendName,
     #[command(flatten)]
     backend_args: BackendArgs,
-    /// HCAL: also write amp0 to amp7 and iterations
+    /// Mahi and the multifit: also write each pulse's amplitude, and the iterations
     #[arg(long)]
     amplitudes: bool,
     /// TPC: also write clusters
@@ -35,7 +35,7 @@ pub struct Run {
 impl Run {
     pub fn execute(self) -> Result<Outcome> {
         self.input
-            .kernel
+            .chosen(Some(&self.backend_args.design))?
             .perform_with(&self.backend_args.options(), &[self.backend], self)?
     }
 }

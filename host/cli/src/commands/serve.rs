@@ -55,7 +55,7 @@ struct Options {
     state_dir: Option<PathBuf>,
     #[command(flatten)]
     job: JobArgs,
-    /// HCAL: also write amp0 to amp7 and iterations
+    /// Mahi and the multifit: also write each pulse's amplitude, and the iterations
     #[arg(long)]
     amplitudes: bool,
     /// reference, float, fixed, rtl, opencl-fixed or opencl-float
@@ -154,7 +154,10 @@ impl Serve {
                 AnyKernel::names(|_| true, ", ")
             ))
         };
-        let kernel = options.kernel.ok_or_else(unnamed)?;
+        let kernel = options.job.settings.choose(
+            options.kernel.ok_or_else(unnamed)?,
+            Some(&options.backend_args.design),
+        )?;
         // A log that cannot be written must not stop the data.
         let log = tracing_subscriber::fmt()
             .with_writer(std::io::stderr)

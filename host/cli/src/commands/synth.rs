@@ -6,14 +6,16 @@ use clap::Args;
 use pulsegate_engine::synth::{Method, TIME_LIMIT};
 use pulsegate_engine::{AnyKernel, Job, Kernel, KernelTask, Result, synthesise};
 
-use crate::args::{DesignArgs, kernels};
+use crate::args::{DesignArgs, SettingsArgs, kernels};
 use crate::duration::seconds;
 use crate::outcome::Outcome;
 use crate::side_file::SideFile;
 
 /// Resources and timing from Yosys and nextpnr
 #[derive(Args)]
-#[command(after_help = "Example:\n  pulsegate synth ecal --family xcup --json ecal.json")]
+#[command(
+    mut_arg("config", |arg| arg.help("ECAL: settings whose amplitude_method chooses the design")),
+    after_help = "Example:\n  pulsegate synth ecal --family xcup --json ecal.json")]
 pub struct Synth {
     #[arg(ignore_case = true, value_parser = kernels())]
     pub kernel: AnyKernel,
@@ -21,7 +23,9 @@ pub struct Synth {
     #[arg(long)]
     whole: bool,
     #[command(flatten)]
-    design: DesignArgs,
+    pub design: DesignArgs,
+    #[command(flatten)]
+    pub settings: SettingsArgs,
     /// The most time that the router gets for a design [default: 1800]
     #[arg(long, value_name = "S", value_parser = seconds)]
     time_limit: Option<Duration>,
@@ -38,6 +42,7 @@ impl KernelTask for Synth {
 
     fn with<K: Kernel>(self) -> Result<Outcome> {
         let mut job = Job::default();
+        (job.config, job.overrides) = (self.settings.config, self.settings.overrides);
         (job.backend_options.design, job.threads) = (self.design.options(), self.threads);
         let json = SideFile::create(self.json.as_deref(), &mut job)?;
         let method = if self.whole {

@@ -86,7 +86,10 @@ impl Trace {
         ];
         match misuses.into_iter().find(|&(applies, _)| applies) {
             Some((_, cause)) => Err(Error::refused(cause)),
-            None => self.input.kernel.perform(self),
+            None => self
+                .input
+                .chosen(Some(&self.backend_args.design))?
+                .perform(self),
         }
     }
 }

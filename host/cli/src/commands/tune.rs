@@ -44,7 +44,7 @@ impl Tune {
     pub fn execute(self) -> Result<Outcome> {
         match self.input.summary {
             Some(_) => Err(Error::refused("tune writes no summary; use --json")),
-            None => self.input.kernel.perform(self),
+            None => self.input.chosen(Some(&self.design))?.perform(self),
         }
     }
 }

@@ -41,8 +41,8 @@ struct FixedPoint<K: Kernel, E> {
     log: Log,
     executor: E,
     diagnosis: Option<Diagnosis>,
-    /// The design, with its capacity.
-    built: Option<(Option<usize>, K::FixedPoint)>,
+    /// The design, with its sizes.
+    built: Option<(Parameters<K>, K::FixedPoint)>,
     loaded: Prepared<K::Conditions, <K::FixedPoint as FixedPointKernel>::Loaded>,
 }
 
@@ -65,10 +65,18 @@ pub(crate) fn backend<K: Kernel>(
 impl<K: Kernel, E: Executor> Backend<K> for FixedPoint<K, E> {
     fn load(&mut self, conditions: &Arc<K::Conditions>) -> Result<()> {
         let rows = self.design.rows_with::<K::FixedPoint>(conditions);
-        let parameters = with_room(&self.design.parameters, rows)?;
+        let parameters = with_room(
+            &K::FixedPoint::sized_for(&self.design.parameters, &[conditions]),
+            rows,
+        )?;
         // Refused conditions leave the backend as it was, and cost no compiling.
         let larger = match &self.built {
-            Some((capacity, _)) if *capacity >= parameters.capacity() => None,
+            Some((built, _))
+                if built.capacity() >= parameters.capacity()
+                    && K::FixedPoint::holds(built, &parameters) =>
+            {
+                None
+            }
             _ => Some(K::FixedPoint::new(&parameters).map_err(Error::refused)?),
         };
         let prepare = |kernel: &K::FixedPoint| {
@@ -90,7 +98,7 @@ impl<K: Kernel, E: Executor> Backend<K> for FixedPoint<K, E> {
         self.executor
             .prepare(kernel.design(), &self.design.pipelining())?;
         self.executor.test::<K>(&kernel, parameters.capacity())?;
-        (self.built, self.loaded) = (Some((parameters.capacity(), kernel)), loaded);
+        (self.built, self.loaded) = (Some((parameters, kernel)), loaded);
         Ok(())
     }
 

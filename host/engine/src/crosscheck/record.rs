@@ -64,6 +64,16 @@ fn merge_details(details: &mut Map<String, Value>, more: Map<String, Value>) {
 fn resume<'de, D: Deserializer<'de>>(input: D) -> Result<Comparison, D::Error> {
     let found = Statistics::deserialize(input)?;
     let kernel = AnyKernel::named(&found.kernel).map_err(serde::de::Error::custom)?;
+    let kernel = match &found.variant {
+        None => kernel,
+        Some(name) => {
+            let own = kernel.variants().find(|(_, variant)| variant.value == name);
+            own.ok_or_else(|| {
+                serde::de::Error::custom(format!("{} has no method `{name}`", kernel.name))
+            })?
+            .0
+        }
+    };
     Ok(Comparison::resume(&kernel, found))
 }
 

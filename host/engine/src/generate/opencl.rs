@@ -23,8 +23,9 @@ impl Generation {
         let idle = [
             ("--name", self.name.is_some()),
             ("--conditions", job.conditions.is_some()),
-            ("--config", job.config.is_some()),
-            ("--set", !job.overrides.is_empty()),
+            // Settings may have chosen the kernel.
+            ("--config", job.config.is_some() && K::VARIANT.is_none()),
+            ("--set", !job.overrides.is_empty() && K::VARIANT.is_none()),
             ("--input", !job.inputs.is_empty()),
             ("--bench-beats", self.bench_beats.is_some()),
         ];

@@ -17,8 +17,13 @@ pub(super) fn pin<'a, K: Kernel>(
 ) -> Result<()> {
     let mut all = design.channels().clone();
     let pinned = all.channels().count();
-    sets.for_each(|conditions| all.admit(&K::FixedPoint::detids(conditions)));
-    design.parameters = with_room(&design.parameters, all.rows())?;
+    let sets = Vec::from_iter(sets.map(Arc::as_ref));
+    sets.iter()
+        .for_each(|conditions| all.admit(&K::FixedPoint::detids(conditions)));
+    design.parameters = with_room(
+        &K::FixedPoint::sized_for(&design.parameters, &sets),
+        all.rows(),
+    )?;
     if let Some(capacity) = design
         .parameters
         .capacity()

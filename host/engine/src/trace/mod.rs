@@ -67,7 +67,7 @@ impl<K: Kernel> Session<K> {
                 || Error::refused(format!("{title}: no interval of validity covers it"));
             let conditions = calendar.covering(&event)?.ok_or_else(uncovered)?.tables;
             let sized = with_room(
-                &design.parameters,
+                &K::FixedPoint::sized_for(&design.parameters, &[&conditions]),
                 design.rows_with::<K::FixedPoint>(&conditions),
             )?;
             let kernel = K::FixedPoint::new(&sized).map_err(Error::refused)?;

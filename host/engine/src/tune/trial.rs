@@ -1,5 +1,7 @@
 //! Tries one design on a sample.
 
+use std::sync::Arc;
+
 use pulsegate_hdl::Resources;
 use pulsegate_kernels::design::{DesignParameters, FixedPointKernel, Job as Work};
 use pulsegate_sim::compare::{Comparison, Tolerance, VALUES};
@@ -47,6 +49,7 @@ pub(super) struct Judge<'a, K: Kernel> {
     start: &'a DesignFile<Parameters<K>>,
     /// The capacity that every sample's conditions need.
     channels: usize,
+    conditions: Vec<Arc<K::Conditions>>,
     most_passes: f64,
 }
 
@@ -67,6 +70,11 @@ impl<'a, K: Kernel> Judge<'a, K> {
                 .flatten()
                 .map(channels)
                 .fold(0, usize::max),
+            conditions: samples
+                .into_iter()
+                .flatten()
+                .map(|part| part.conditions.clone())
+                .collect(),
             most_passes: f64::INFINITY,
         }
     }
@@ -76,7 +84,11 @@ impl<'a, K: Kernel> Judge<'a, K> {
     }
 
     fn build(&self, parameters: &Parameters<K>) -> Result<K::FixedPoint> {
-        K::FixedPoint::new(&with_room(parameters, self.channels)?).map_err(Error::refused)
+        let sized = K::FixedPoint::sized_for(
+            parameters,
+            &Vec::from_iter(self.conditions.iter().map(Arc::as_ref)),
+        );
+        K::FixedPoint::new(&with_room(&sized, self.channels)?).map_err(Error::refused)
     }
 
     /// `see` gets each job with its outputs.

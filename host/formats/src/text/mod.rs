@@ -10,7 +10,7 @@ mod toml_file;
 use header::Header;
 pub(crate) use header::folded;
 pub(crate) use table::{Table, each};
-pub use toml_file::TomlFile;
+pub use toml_file::{PipeMemory, TomlFile};
 pub(crate) use toml_file::{is_version, literal};
 
 /// A piece of a user's text, short and harmless enough for a message.

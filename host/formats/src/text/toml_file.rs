@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use serde::de::DeserializeOwned;
 use toml::{Spanned, Value};
@@ -13,14 +14,49 @@ use crate::limits::TOML_BYTES;
 use crate::{Error, Result, Source};
 
 /// A TOML file, whatever its line ends, byte-order mark or compression.
+#[derive(Clone)]
 pub struct TomlFile {
     name: String,
     text: String,
 }
 
+/// While one lives, a TOML file that came through a pipe can be opened again.
+pub struct PipeMemory(());
+
+/// How many live, and what the pipes gave.
+type Pipes = (usize, BTreeMap<PathBuf, Result<TomlFile>>);
+
+fn pipes() -> MutexGuard<'static, Pipes> {
+    static PIPES: Mutex<Pipes> = Mutex::new((0, BTreeMap::new()));
+    PIPES.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl PipeMemory {
+    pub fn begin() -> Self {
+        pipes().0 += 1;
+        Self(())
+    }
+}
+
+impl Drop for PipeMemory {
+    fn drop(&mut self) {
+        let (count, known) = &mut *pipes();
+        *count -= 1;
+        known.retain(|_, _| *count > 0);
+    }
+}
+
 impl TomlFile {
     pub fn open(path: &Path) -> Result<Self> {
-        Self::read(Source::open(path)?)
+        let known = pipes().1.get(path).cloned();
+        let file = known.unwrap_or_else(|| Self::read(Source::open(path)?));
+        let is_pipe = path == "-" || (path.exists() && !path.is_file());
+        if let (1.., known) = &mut *pipes()
+            && is_pipe
+        {
+            known.insert(path.into(), file.clone());
+        }
+        file
     }
 
     pub fn read(source: Source) -> Result<Self> {

@@ -1,16 +1,16 @@
 //! The whole graph, from the input port to the output port.
 
-use pulsegate_hdl::{Builder, Format, Scaled, Value};
+use pulsegate_hdl::{Builder, Format, Scaled};
 
+use super::calibration::{Entry, hit_flags};
 use super::extra::extra;
-use super::input::{Beat, Ports, Uncalibrated};
+use super::input::{Beat, Ports};
 use super::output::Output;
-use super::{AllTables, COUNTS, MANTISSA_FRACTION, Parameters, Switches, complement_if};
+use super::{AllTables, COUNTS, Parameters, Switches};
 use crate::Status;
-use crate::design::{DesignParameters, Identity, count_imprecise, status_bit};
-use crate::ecal::{PHASE1_SAMPLES, PHASE2_SAMPLES, RecoFlag};
+use crate::design::{count_imprecise, status_bit};
+use crate::ecal::{PHASE1_SAMPLES, PHASE2_SAMPLES};
 
-const ENERGY: Format = Format::spanning(48, 23);
 /// In sample periods.
 const JITTER: Format = Format::signed(42, 22);
 /// Float32 rounds a Phase 2 jitter whose terms reach 2^this by more than 10 ps.
@@ -19,13 +19,17 @@ const COARSE_JITTER_TERMS: i64 = 14;
 const CANCELLED_JITTER_BITS: i64 = 10;
 
 pub(super) fn ecal(graph: &Builder, parameters: &Parameters, all: &AllTables) {
-    let (beat, shared) = (graph.inputs(Beat::fields()), all.energy.shared.get(graph));
-    let (identity, ports) = (
-        Identity::new(beat.slot, shared.channels, parameters.rows()),
+    let beat = graph.inputs(Beat::fields());
+    let (entry, ports) = (
+        all.calibration.look_up(graph, parameters, beat.slot),
         Ports::new(beat),
     );
-    let crystal = all.energy.crystal.read(graph, identity.row);
-    let rule = all.energy.rule.read(graph, crystal.rule);
+    let Entry {
+        identity,
+        shared,
+        crystal,
+        rule,
+    } = entry;
     let (is_phase2, is_corrected) = (shared.is_phase2, shared.is_corrected);
     let switches = Switches {
         is_phase2,
@@ -69,35 +73,16 @@ pub(super) fn ecal(graph: &Builder, parameters: &Parameters, all: &AllTables) {
     graph.flag(is_far.named("large_jitter"));
     graph.flag(crystal.out_of_range);
 
-    let correction = graph.block(
-        "laser",
-        "The laser correction at the event's time, as a logarithm",
-        || {
-            all.laser
-                .correction(graph, parameters, identity.row, ports.time, is_corrected)
-        },
-    );
+    let gain = all.calibration.gain(graph, parameters, &entry, ports.time);
     // A crystal that is dropped needs no laser correction, and a dead one seldom has any.
-    let is_usable = is_in_tables & (rule.dropped | !correction.is_unknown);
+    let is_usable = is_in_tables & (rule.dropped | !gain.is_unknown);
     let is_kept = is_usable & !rule.dropped;
     let is_digi = is_usable & !ports.is_hit;
-    let [lowest, highest] =
-        [rule.log_laser_min, rule.log_laser_max].map(|limit| correction.logarithm - limit);
-    let rounding = Format::signed(1, parameters.fraction() - 4);
-    let is_near = graph.any([lowest, highest].map(|distance| !distance.overflows(rounding)));
-    graph.flag((!correction.is_exact & is_near).named("correction_near_limit"));
-    let is_poor = lowest.is_negative() | highest.gt(0);
-
-    let magnitude = (correction.logarithm + crystal.log_gain).exp2(parameters.fraction());
-    let sign = crystal.gain_sign;
-    let signed = complement_if(graph, sign.is_negative(), magnitude.mantissa);
-    let gain = (sign.equals(0) | rule.zeroed).select(0, signed);
-    let product = Scaled {
-        mantissa: (hit.amplitude.mantissa * gain).floor(MANTISSA_FRACTION + 1),
-        exponent: hit.amplitude.exponent + magnitude.exponent,
-    };
-    let (energy, is_limited) = product.limit_quietly(ENERGY);
-    graph.flag(is_limited.named("large_energy"));
+    let (energy, magnitude, sign) = (
+        gain.energy(graph, hit.amplitude),
+        gain.magnitude,
+        crystal.gain_sign,
+    );
 
     // The sample period is 25 ns, and a quarter of that in Phase 2.
     let period = is_phase2.select(25, 100).times_power_of_two(-2);
@@ -125,8 +110,8 @@ pub(super) fn ecal(graph: &Builder, parameters: &Parameters, all: &AllTables) {
         status_bit(is_usable & !is_kept, Status::DROPPED),
         status_bit(imprecise, Status::IMPRECISE),
     ]);
-    let flag_bits =
-        is_usable.select(rule.flag_bits, 0) | is_kept.select(hit_flags(graph, &hit, is_poor), 0);
+    let flag_bits = is_usable.select(rule.flag_bits, 0)
+        | is_kept.select(hit_flags(graph, hit.flags, gain.is_poor), 0);
 
     let output = Output {
         energy: is_kept.select(energy, -1),
@@ -142,19 +127,4 @@ pub(super) fn ecal(graph: &Builder, parameters: &Parameters, all: &AllTables) {
     };
     graph.outputs(Output::fields(), output);
     count_imprecise(graph);
-}
-
-fn hit_flags<'g>(graph: &'g Builder, hit: &Uncalibrated<'g>, is_poor: Value<'g>) -> Value<'g> {
-    let copied = (0..)
-        .zip(RecoFlag::FROM_INPUT)
-        .map(|(bit, flag)| (hit.flags.bits(bit, 1), flag));
-    let derived = [
-        (hit.flags.bits(0, 4).equals(0), RecoFlag::GOOD),
-        (is_poor, RecoFlag::POOR_CALIB),
-    ];
-    graph.any(
-        copied
-            .chain(derived)
-            .map(|(holds, flag)| holds.select(i64::from(flag.mask()), 0)),
-    )
 }

@@ -25,14 +25,22 @@ pub(super) fn extra<'g>(
         .concatenate(chi2_field(graph, chi2, is_corrected), 8)
 }
 
-/// 127 steps up to 64. A negative chi-square says that there is none, and wraps around in CMSSW.
+fn wrapping_steps(chi2: Value<'_>) -> Value<'_> {
+    (chi2 * 2 - chi2.times_power_of_two(-6).floor(16))
+        .round(0)
+        .bits(0, 7)
+}
+
+/// 127 steps up to 64.
+pub fn chi2_steps(chi2: Value<'_>) -> Value<'_> {
+    chi2.floor(0).ge(64).select(127, wrapping_steps(chi2))
+}
+
+/// A negative chi-square says that there is none, and wraps around in CMSSW.
 fn chi2_field<'g>(graph: &'g Builder, chi2: Signed<'g>, is_corrected: Value<'g>) -> Value<'g> {
     let (size, is_limited) = chi2.size.limit_quietly(Format::unsigned(24, 16));
     graph.flag((chi2.is_negative & !is_corrected & is_limited).named("large_negative_chi2"));
-    let steps = (size * 2 - size.times_power_of_two(-6).floor(16))
-        .round(0)
-        .bits(0, 7);
-    let positive = size.floor(0).ge(64).select(127, steps);
+    let (steps, positive) = (wrapping_steps(size), chi2_steps(size));
     chi2.is_negative
         .select(is_corrected.select(0, -steps), positive)
         .bits(0, 7)

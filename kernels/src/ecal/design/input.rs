@@ -71,7 +71,7 @@ pub(super) fn encode(
 
 /// An unsigned 64-bit time, which is one bit more than a value holds.
 #[derive(Clone, Copy)]
-pub(super) struct Time<'g> {
+pub struct Time<'g> {
     pub seconds: Value<'g>,
     pub microseconds: Value<'g>,
 }

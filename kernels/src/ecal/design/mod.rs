@@ -3,6 +3,7 @@
 //! The laser's power law and the crystal's gain are added as logarithms, so one exponential and
 //! one product give the energy.
 
+mod calibration;
 mod energy;
 mod extra;
 mod front_end;
@@ -14,6 +15,9 @@ mod tables;
 mod trace;
 mod weights;
 
+pub(crate) use calibration::{Calibration, hit_flags};
+pub(crate) use extra::chi2_steps;
+pub(crate) use input::Time;
 pub use parameters::Parameters;
 use pulsegate_hdl::{Builder, Columns, Format, Record, Value};
 
@@ -47,8 +51,7 @@ fn complement_if<'g>(graph: &'g Builder, condition: Value<'g>, value: Value<'g>)
 pub type FixedPoint = PerChannel<AllTables>;
 
 pub struct AllTables {
-    energy: tables::Tables,
-    laser: laser::LaserTables,
+    calibration: Calibration,
     front_end: front_end::FrontEndTables,
     weights: weights::WeightTables,
 }
@@ -64,8 +67,7 @@ impl ChannelDesign for AllTables {
     fn build(parameters: &Parameters) -> (Builder, Self) {
         let graph = Builder::for_items("ecal", "energy", parameters.interval);
         let tables = Self {
-            energy: tables::Tables::declare(&graph, parameters),
-            laser: laser::LaserTables::declare(&graph, parameters),
+            calibration: Calibration::declare(&graph, parameters),
             front_end: front_end::FrontEndTables::declare(&graph, parameters),
             weights: weights::WeightTables::declare(&graph, parameters),
         };
@@ -86,23 +88,22 @@ impl ChannelDesign for AllTables {
             placement,
         }: &Setting<Self>,
     ) -> Result<(), DesignError> {
-        let energy = &self.energy;
-        energy.load_settings(loader, settings, placement.rows());
-        self.laser.load_regions(loader, settings, conditions);
-        loader.refuse_misfit("these settings")?;
+        settings.require_weights()?;
+        self.calibration
+            .load_shared(loader, settings, conditions, placement)?;
         let groups = self.weights.load_groups(loader, settings, conditions)?;
-        // Valid but not calibrated, these give `no_conditions`.
-        for slot in placement.gaps() {
-            loader.set(energy.crystal.is_defined, slot, true);
-        }
         for (slot, crystal) in placement.slots().zip(conditions.crystals()) {
-            energy.load_crystal(loader, slot, crystal, settings, conditions);
-            self.laser
-                .load_crystal(loader, slot, crystal, settings.mode, conditions);
-            self.front_end
-                .load_crystal(loader, slot, crystal, conditions, &groups);
-            let misfit = loader.warn_of_misfit(crystal.position);
-            loader.set(energy.crystal.out_of_range, slot, misfit);
+            self.calibration.load_crystal(
+                loader,
+                slot,
+                crystal,
+                (settings, conditions),
+                |loader| {
+                    self.front_end
+                        .load_crystal(loader, slot, crystal, conditions, &groups);
+                    false
+                },
+            );
         }
         Ok(())
     }

@@ -29,7 +29,7 @@ design_keys! {
 impl Parameters {
     /// A table with a row for each crystal, which changes only between runs.
     #[track_caller]
-    pub(super) fn crystal_table(&self, graph: &Builder, name: &str) -> TableId {
+    pub(crate) fn crystal_table(&self, graph: &Builder, name: &str) -> TableId {
         let table = graph.table(name, self.rows());
         if self.banks == 1 {
             graph.keep_one_bank(table);

@@ -93,10 +93,8 @@ impl Packer<'_> {
         first: usize,
         mut columns: [&mut [u32]; IN],
     ) {
-        let (events, end) = (self.batch.spans(), first + columns[0].len());
-        let events = &events[events.partition_point(|(_, span)| span.end <= first)..];
-        for (event, span) in events.iter().take_while(|(_, span)| span.start < end) {
-            let (from, to) = (span.start.max(first), span.end.min(end));
+        for (event, span) in self.batch.spans_in(first..first + columns[0].len()) {
+            let (from, to) = (span.start, span.end);
             let columns = columns
                 .each_mut()
                 .map(|column| &mut column[from - first..][..to - from]);

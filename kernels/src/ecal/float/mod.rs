@@ -13,7 +13,7 @@ use pulsegate_hdl::opencl::{Executor, Program};
 
 use super::{Conditions, Hit, Input, Settings, Signal};
 use crate::lanes::{Tables, generated};
-use crate::{Batch, FloatKernel, KernelSettings, SettingsError, Simd, Status};
+use crate::{Batch, FloatKernel, SettingsError, Simd, Status};
 use kinds::{Hits, Kind, Phase1Digis, Phase2Digis};
 use lookup::Lookup;
 use processors::{Cpu, Device, Processor};
@@ -51,7 +51,7 @@ impl FloatKernel for Float {
         conditions: Arc<Conditions>,
         simd: Simd,
     ) -> Result<Self, SettingsError> {
-        settings.validate()?;
+        settings.require_weights()?;
         let (tables, records) = tables::build(settings, &conditions);
         Ok(Self {
             simd,

@@ -9,7 +9,7 @@ use super::{
     Amplitude, Conditions, Crystal, Hit, Input, PHASE2_SAMPLES, Part, RecoFlag, STATUS_CODES,
     Settings, Signal, StatusRule, UncalibratedHit, prepare,
 };
-use crate::{KernelSettings, SettingsError, Status};
+use crate::{SettingsError, Status};
 
 const PREPARED: &str = "`prepare` found it";
 
@@ -25,7 +25,7 @@ pub struct Reference {
 
 impl Reference {
     pub fn new(settings: &Settings, conditions: Arc<Conditions>) -> Result<Self, SettingsError> {
-        settings.validate()?;
+        settings.require_weights()?;
         Ok(Self {
             settings: settings.clone(),
             conditions,
@@ -107,9 +107,6 @@ impl Reference {
             return Hit::dropped(Status::NO_CONDITIONS);
         };
         let to_gev = |counts: f32| counts * constants.adc_to_gev * crystal.intercalib * correction;
-        let time = f64::from(hit.jitter) * self.settings.sample_period()
-            + f64::from(crystal.time_calib)
-            + f64::from(constants.time_offset);
 
         let mut flag_bits = rule.flag_bits;
         for (bit, flag) in RecoFlag::FROM_INPUT.iter().enumerate() {
@@ -135,7 +132,11 @@ impl Reference {
                 to_gev(hit.amplitude)
             }
             .into(),
-            time: Some((time as f32).into()),
+            time: Some(
+                crystal
+                    .time(hit.jitter, self.settings.sample_period(), constants)
+                    .into(),
+            ),
             flag_bits,
             extra: chi2_field(chi2) | error_field(to_gev(hit.amplitude_error)) << 8 | hit.aux << 24,
             status: Status::OK,

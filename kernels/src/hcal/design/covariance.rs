@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 
 use pulsegate_hdl::{Builder, Format, Scaled, Value};
 
-use super::setup::{Problem, half_up};
+use super::setup::Problem;
 use super::{Matrix, Vector};
 use crate::hcal::{SAMPLES, SOI};
 use crate::solve::{Precision, ScaledMatrix, symmetric};
@@ -84,7 +84,6 @@ pub(super) fn covariance<'g>(
         })
     });
 
-    // A diagonal entry's exponent is no lower than its last bit, which bounds each shift.
     let timing_rows = problem.timing_exponents.map(|exponent| exponent + excess);
     let parts = [
         (
@@ -94,28 +93,8 @@ pub(super) fn covariance<'g>(
         ),
         (timing, timing_rows, timing_fraction),
     ];
-    let exponents: Vector = graph.block("rows", "Each row's power of two", || {
-        from_fn(|i| {
-            let sizes =
-                parts.map(|(matrix, rows, last)| matrix[i][i].floor(last).exponent() + rows[i] * 2);
-            half_up(graph.maximum(sizes) + 1).named(format!("row_exponent{i}"))
-        })
-    });
-    // Only noise correlations that no covariance can have need the room, and the sum flags them.
-    let roomy = Format::spanning(precision.wide_bits + 2, 2);
-    let entries = graph.block("sum", "Adds the noise, and scales each row", || {
-        symmetric(|i, k| {
-            let terms = parts.map(|(matrix, rows, last)| {
-                let exponent = (rows[i] - exponents[i]) + (rows[k] - exponents[k]);
-                matrix[i][k].scale_fitting(exponent, last - 1, roomy)
-            });
-            graph
-                .sum_into(format, terms)
-                .named(format!("covariance{i}_{k}"))
-        })
-    });
     (
-        ScaledMatrix { entries, exponents },
+        ScaledMatrix::sum(graph, precision, parts),
         excess.gt(MAX_EXCESS).named("large_excess"),
     )
 }

@@ -12,7 +12,7 @@ use super::samples::Samples;
 use super::templates::Templates;
 use super::{Matrix, Parameters, Vector};
 use crate::hcal::SAMPLES;
-use crate::solve::{Precision, ScaledMatrix, ScaledVector, symmetric};
+use crate::solve::{Precision, ScaledMatrix, ScaledVector, half_up, symmetric};
 
 /// Bits between the largest sample and the largest amplitude.
 const HEADROOM: i32 = 3;
@@ -157,11 +157,6 @@ fn timing<'g>(
         )
     };
     (from_fn(of_pulse), exponents)
-}
-
-/// Half a whole number, rounded up.
-pub(super) fn half_up(exponent: Value) -> Value {
-    (exponent + 1).times_power_of_two(-1).floor(0)
 }
 
 /// A power of two that the fitted amplitude of pulse `j` rarely exceeds.

@@ -1,8 +1,6 @@
 //! Which of the design's values the reference has too.
-//!
-//! An accepted pass ends where an iteration of the reference does, so those are paired in order.
 
-use crate::design::{Margin, Step};
+use crate::design::{Margin, Step, pair_iterations};
 use crate::hcal::reference::Workings;
 use crate::hcal::{Digi, Reference, SAMPLES};
 
@@ -47,46 +45,8 @@ fn pair_setup(setup: &mut Step, workings: &Workings) {
 
 fn pair_passes(steps: &mut Vec<Step>, workings: &Workings) {
     let charge = Margin(ENERGY.0 / f64::from(workings.gain.abs()), ENERGY.1);
-    let mut iterations = workings.iterations.iter();
-    let mut count = 0;
-    for pass in &mut steps[1..] {
-        if pass.get("accepted") != Some(1.0) {
-            pass.title += ", rejected: it only chooses the pulses to hold at zero";
-            continue;
-        }
-        count += 1;
-        let float = iterations.next();
-        pass.title += &format!(", iteration {count}");
-        pass.title += if float.is_none() {
-            ", after the reference has stopped"
-        } else {
-            ""
-        };
-        for j in 0..SAMPLES {
-            let part = |name| pass.get(&format!("next_{name}{j}"));
-            let fixed = part("mantissa")
-                .zip(part("exponent"))
-                .map(|(m, e)| m * e.exp2());
-            pass.derive(
-                &format!("amplitude{j}"),
-                fixed,
-                float.map(|(x, _)| x[j]),
-                charge,
-            );
-        }
-        pass.derive(
-            "fit_chi2",
-            pass.get("next_chi2"),
-            float.map(|&(_, chi2)| chi2),
-            CHI2,
-        );
-    }
-    for (number, (amplitudes, chi2)) in (count + 1..).zip(iterations) {
-        let mut step = Step::new(format!("iteration {number}, after the design has stopped"));
-        for (j, &amplitude) in amplitudes.iter().enumerate() {
-            step.derive(&format!("amplitude{j}"), None, Some(amplitude), charge);
-        }
-        step.derive("fit_chi2", None, Some(*chi2), CHI2);
-        steps.push(step);
-    }
+    pair_iterations(steps, &workings.iterations, [charge, CHI2], |pass, j| {
+        let part = |name| pass.get(&format!("next_{name}{j}"));
+        Some(part("mantissa")? * part("exponent")?.exp2())
+    });
 }

@@ -1,14 +1,16 @@
 //! The outer iteration: the covariance depends on the amplitudes, and the amplitudes on it.
 
-use std::array::from_fn;
-
-use super::linalg::{cholesky, dot, whiten};
-use super::nnls::ActiveSet;
 use super::{Matrix, Samples, Templates, Vector};
 use crate::hcal::SAMPLES;
+use crate::solve::plain::{ActiveSet, Quirks, whitened_fit};
 
 const MAX_ITERATIONS: u32 = 49;
 const CHI2_TOLERANCE: f32 = 0.001;
+const QUIRKS: Quirks = Quirks {
+    passes_to_loosen: 10,
+    loosening: 10.0,
+    zeroes_pulse_0_when_lost: false,
+};
 
 pub struct Solution {
     pub amplitudes: Vector,
@@ -24,29 +26,18 @@ pub fn fit(
     mut witness: impl FnMut(&Vector, f32),
 ) -> Solution {
     let noise = noise_covariance(samples);
-    let mut state = ActiveSet::new();
+    let mut state = ActiveSet::new(QUIRKS);
     let (mut last, mut before_last) = (0.0, 0.0);
     let mut iterations = 0;
     loop {
         iterations += 1;
         let covariance = with_time_uncertainty(noise, templates, &state.amplitudes);
-        let mut lower = Matrix::default();
-        cholesky(&mut lower, 0..SAMPLES, |row, column| {
-            covariance[row][column]
-        });
-
-        let pulses: Matrix = from_fn(|j| whiten(&lower, &templates.nominal[j]));
-        let measured = whiten(&lower, &samples.amplitudes);
-        let gram = from_fn(|i| from_fn(|j| dot(&pulses[i], &pulses[j])));
-        state.minimise(&gram, &from_fn(|j| dot(&pulses[j], &measured)));
-
-        let mut residual = samples.amplitudes.map(|y| -y);
-        for (amplitude, pulse) in state.amplitudes.iter().zip(&templates.nominal) {
-            residual = from_fn(|s| residual[s] + amplitude * pulse[s]);
-        }
-        let residual = whiten(&lower, &residual);
-        let chi2 = dot(&residual, &residual);
-
+        let chi2 = whitened_fit(
+            &mut state,
+            &covariance,
+            &templates.nominal,
+            &samples.amplitudes,
+        );
         witness(&state.amplitudes, chi2);
 
         let cycling = chi2 == before_last && chi2 < last;

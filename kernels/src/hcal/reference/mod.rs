@@ -1,8 +1,6 @@
 //! Mahi in scalar floats, with CMSSW's operations in CMSSW's order, so that it gives the same bits.
 
 mod fit;
-mod linalg;
-mod nnls;
 mod samples;
 mod templates;
 mod workings;
@@ -11,6 +9,7 @@ use std::sync::Arc;
 
 use super::failure::PEAK_RISE;
 use super::{Channel, Conditions, Digi, Fit, Hit, Prepared, SAMPLES, SOI, Settings, prepare};
+use crate::solve::plain::sum;
 use crate::{KernelSettings, SettingsError, Status};
 use samples::Samples;
 use templates::{ShapeTables, Templates};
@@ -128,9 +127,4 @@ impl Reference {
 /// The sample at an offset from the sample of interest, held within the window's two ends.
 fn from_soi(offset: i8) -> usize {
     SOI.saturating_add_signed(offset.into()).min(SAMPLES)
-}
-
-/// Adds in order, from +0. The standard `sum` starts from -0.
-fn sum(terms: impl IntoIterator<Item = f32>) -> f32 {
-    terms.into_iter().fold(0.0, |total, term| total + term)
 }

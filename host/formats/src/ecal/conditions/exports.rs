@@ -6,9 +6,9 @@ use pulsegate_kernels::ecal::Position;
 
 use super::quantity::{Quantity, Values, read_position};
 use super::xml;
-use crate::Result;
 use crate::conditions::{Entry, Keyed, Layer, about};
 use crate::text::{Table, each, folded};
+use crate::{Error, Result, Source};
 
 const TABLES: [(&str, Quantity); 9] = [
     ("EcalIntercalibConstants", Quantity::Intercalib),
@@ -65,12 +65,40 @@ pub(super) fn read_file(
         return xml::read_crystals(source, quantity, rows);
     }
     // Pedestals alternate with their RMS.
-    let step = if quantity == Quantity::Pedestals {
-        2
-    } else {
-        1
+    let (step, skipped) = match quantity {
+        Quantity::Pedestals => (2, 0),
+        Quantity::Noise => (2, 1),
+        _ => (1, 0),
     };
     let width = step * quantity.columns().len();
+    read_rows(file, source, width, rows, |row, first| {
+        quantity.read(row, (first + skipped..first + width).step_by(step))
+    })
+}
+
+/// A table of text with `width` values for each crystal. `read` gets a row and the position of its first value.
+pub(super) fn read_wide<V: PartialEq>(
+    file: &Entry,
+    width: usize,
+    read: impl Fn(&Table, usize) -> Result<V>,
+) -> Result<Keyed<Position, V>> {
+    let (mut source, mut rows) = (file.open()?, Keyed::default());
+    if xml::is_xml(&mut source)? {
+        return Err(Error::in_file(
+            source.name(),
+            "is XML, and this table is read only as text",
+        ));
+    }
+    read_rows(file, source, width, &mut rows, read).map(|()| rows)
+}
+
+fn read_rows<V: PartialEq>(
+    file: &Entry,
+    source: Source,
+    width: usize,
+    rows: &mut Keyed<Position, V>,
+    read: impl Fn(&Table, usize) -> Result<V>,
+) -> Result<()> {
     // `1 50 1` is a crystal with z first and with z last, so only the file's name can tell.
     let name = file.path.file_name().unwrap_or_default().to_string_lossy();
     let has_side_first = folded(&name).starts_with("eelaseralpha");
@@ -79,10 +107,9 @@ pub(super) fn read_file(
         let layout =
             *known.insert(known.map_or_else(|| Layout::of(&table, width, has_side_first), Ok)?);
         let position = layout.locate(&table)?;
-        let values = quantity.read(&table, (layout.first..layout.first + width).step_by(step));
         about(
             position,
-            values.and_then(|v| rows.insert(&table, position, v)),
+            read(&table, layout.first).and_then(|values| rows.insert(&table, position, values)),
         )?;
     }
     Ok(())

@@ -4,6 +4,7 @@ mod crystals;
 mod exports;
 mod laser;
 mod parts;
+mod pulses;
 mod quantity;
 mod weights;
 mod write;
@@ -18,9 +19,10 @@ use pulsegate_kernels::ecal::{
 };
 
 use crate::conditions::{Catalogue, Role};
-use crate::{Calendar, Contents, Folder, Recent, Result, Set};
+use crate::{Calendar, Contents, Error, Folder, Recent, Result, Set};
 use crystals::{Column, CrystalTables};
 use laser::LaserInterval;
+use pulses::Pulses;
 use quantity::Quantity;
 
 pub(super) use crystals::DeadCrystals;
@@ -36,6 +38,8 @@ struct Tables {
     regions: Option<Regions>,
     parts: [Option<PartConstants>; 2],
     weights: Vec<WeightGroup>,
+    /// For the multifit.
+    pulses: Option<Pulses>,
     laser: Vec<LaserInterval>,
     /// By laser interval.
     assembled: Mutex<Recent<usize, Result<Arc<Conditions>>>>,
@@ -53,9 +57,15 @@ pub(super) fn calendar(
         contents.digis && !settings.is_phase2,
         !settings.linear_corrections_optional,
     );
+    let is_multifit = settings.is_multifit();
+    if is_multifit && contents.hits {
+        return Err(Error::refused(
+            "the multifit takes digis, and the input has hits; for those, set amplitude_method=weights",
+        ));
+    }
     let catalogue = Catalogue::open(folder, Role::Calibration, move |folder| {
-        let tables = Tables::read(folder, needs_linear)?;
-        if needs_front_ends {
+        let tables = Tables::read(folder, needs_linear, is_multifit)?;
+        if needs_front_ends || is_multifit {
             tables.with_front_ends()
         } else {
             Ok(tables)
@@ -76,7 +86,7 @@ pub(super) fn calendar(
 }
 
 impl Tables {
-    fn read(folder: &Folder, needs_linear: bool) -> Result<Self> {
+    fn read(folder: &Folder, needs_linear: bool, is_multifit: bool) -> Result<Self> {
         let laser = laser::read_dump(folder)?;
         let regions = folder.find("regions.csv")?.map(laser::read_regions);
         if regions.is_none() && laser.is_empty() {
@@ -85,10 +95,16 @@ impl Tables {
         let weights = weights::read(folder)?;
         Ok(Self {
             folder: folder.clone(),
-            crystals: CrystalTables::read(folder, !laser.is_empty(), weights.len(), needs_linear)?,
+            crystals: CrystalTables::read(
+                folder,
+                !laser.is_empty(),
+                if is_multifit { 0 } else { weights.len() },
+                needs_linear,
+            )?,
             regions: regions.transpose()?,
             parts: parts::read(folder)?,
             weights,
+            pulses: is_multifit.then(|| Pulses::read(folder)).transpose()?,
             laser,
             assembled: Mutex::new(Recent::new(KEPT_CRYSTALS)),
         })
@@ -99,7 +115,7 @@ impl Tables {
         if self.crystals.column(Quantity::Pedestals).is_none() {
             return Err(self.folder.lacks("frontend.csv, which digis need,"));
         }
-        match self.weights.is_empty() {
+        match self.weights.is_empty() && self.pulses.is_none() {
             true => Err(self.folder.lacks("weights.csv, which digis need,")),
             false => Ok(self),
         }
@@ -150,6 +166,12 @@ impl Tables {
             self.parts,
             self.weights.clone(),
         )
+        .and_then(|conditions| match &self.pulses {
+            Some(pulses) => {
+                conditions.with_pulses(pulses.tables.clone(), |position| pulses.of(position))
+            }
+            None => Ok(conditions),
+        })
         .map_err(|error| self.folder.error(error))
     }
 
@@ -166,7 +188,7 @@ impl Tables {
                 gain6_over1,
                 weight_group: match self.crystals.column(Quantity::WeightGroup) {
                     Some(groups) => groups.get(position)?[0] as u32,
-                    None => self.weights.first()?.id,
+                    None => self.weights.first().map_or(0, |group| group.id),
                 },
             })
         };

@@ -19,6 +19,8 @@ pub(super) enum Quantity {
     LaserAlpha,
     Linear,
     Pedestals,
+    /// The pedestals' RMS, which only the multifit reads.
+    Noise,
     GainRatios,
     WeightGroup,
 }
@@ -46,6 +48,7 @@ impl Quantity {
             LaserAlpha => &["laser_alpha"],
             Linear => &["linear_p1", "linear_p2", "linear_p3"],
             Pedestals => &["mean_x12", "mean_x6", "mean_x1"],
+            Noise => &super::pulses::RMS,
             GainRatios => &["gain12_over6", "gain6_over1"],
             WeightGroup => &["weight_group"],
         }
@@ -56,6 +59,9 @@ impl Quantity {
         for (value, column) in values.iter_mut().zip(columns) {
             *value = match self {
                 Status | WeightGroup => row.integer::<u16>(column)?.into(),
+                Noise if row.finite::<f32>(column)? < 0.0 => {
+                    return Err(row.field_error(column, "is an RMS, and cannot be negative"));
+                }
                 _ => row.finite(column)?,
             };
         }

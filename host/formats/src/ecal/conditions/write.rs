@@ -1,4 +1,4 @@
-//! Writes conditions as this project's CSV files.
+//! Writes conditions as this project's CSV files. The multifit's tables are taken to be the stock ones.
 
 use std::path::Path;
 
@@ -6,18 +6,22 @@ use pulsegate_kernels::ecal::{Conditions, LASER_REGIONS, Part};
 
 use super::laser::REGION_COLUMNS;
 use super::parts::PARTS;
-use super::quantity::FILES;
+use super::pulses::RMS;
+use super::quantity::{FILES, Quantity};
 use super::weights::{QUANTITIES, WEIGHT_COLUMNS};
 use crate::{Result, TableWriter};
 
 pub(in crate::ecal) fn write(conditions: &Conditions, folder: &Path) -> Result<()> {
     let [crystals, front_ends] = FILES.map(|(file, quantities)| {
         let names = quantities.iter().flat_map(|quantity| quantity.columns());
+        let has_noise =
+            quantities.contains(&Quantity::Pedestals) && !conditions.pulse_sets().is_empty();
+        let names = names.chain(RMS.iter().filter(|_| has_noise));
         let names: Vec<&str> = ["detid"].iter().chain(names).copied().collect();
         TableWriter::plain(&folder.join(file), &names)
     });
     let (mut crystals, mut front_ends) = (crystals?, front_ends?);
-    for crystal in conditions.crystals() {
+    for (slot, crystal) in conditions.crystals().iter().enumerate() {
         let detid = crystal.position.detid().0;
         crystals
             .integer(detid)
@@ -34,7 +38,15 @@ pub(in crate::ecal) fn write(conditions: &Conditions, folder: &Path) -> Result<(
                 .integer(detid)
                 .reals([end.mean_x12, end.mean_x6, end.mean_x1]);
             front_ends.reals([end.gain12_over6, end.gain6_over1]);
-            front_ends.integer(end.weight_group).end_row()?;
+            front_ends
+                .integer(end.weight_group)
+                .reals(
+                    conditions
+                        .noise(slot)
+                        .into_iter()
+                        .flat_map(|noise| noise.rms),
+                )
+                .end_row()?;
         }
     }
 

@@ -136,6 +136,7 @@ pub(super) fn read_crystals(
         Quantity::Status => &[&["channelstatuscode", "value"]],
         Quantity::Laser | Quantity::Linear => &[&["p1"], &["p2"], &["p3"]],
         Quantity::Pedestals => &[&["meanx12"], &["meanx6"], &["meanx1"]],
+        Quantity::Noise => &[&["rmsx12"], &["rmsx6"], &["rmsx1"]],
         Quantity::GainRatios => &[&["gain12over6"], &["gain6over1"]],
         _ => &[&["value"]],
     };

@@ -8,7 +8,7 @@ use super::progress::Progress;
 use super::pulses::{Pulse, reach};
 use super::samples::Window;
 use super::{Column, Matrix};
-use crate::lanes::{F32, Mask, U32, carried, repeat};
+use crate::lanes::{F32, Mask, Target, U32, carried, repeat};
 use crate::solve::{Factors, dot};
 
 const MAX_PICKS: u32 = 500;
@@ -38,19 +38,41 @@ carried! {
     }
 }
 
-pub fn fit(window: &Window) -> Progress {
+/// The gradient of a template of zeros is 0, so it is never picked.
+fn template(window: &Window, pulse: usize) -> Column {
+    Pulse::new(window, pulse, SOI)
+        .template
+        .map(|share| share.only(window.amplitudes[pulse].above(0.0)))
+}
+
+pub fn fit(window: &Window, target: Target) -> Progress {
     let y = window.amplitudes;
-    let pulses: [_; SAMPLES] = from_fn(|j| Pulse::new(window, j, SOI));
-    // The gradient of a template of zeros is 0, so it is never picked.
-    let templates: Matrix =
-        from_fn(|j| pulses[j].template.map(|share| share.only(y[j].above(0.0))));
+    // A device reads the pulses again for each use, from an address that no compiler can see to be the same.
+    let tied = |free: U32, occasion: u32| match target {
+        Target::Cpu => *window,
+        Target::Device => {
+            let zero = free >> (SAMPLES as u32 + occasion);
+            Window {
+                amplitudes: y.map(|y| (y.bits() | zero).float()),
+                ..*window
+            }
+        }
+    };
+    // On the CPU they are so made once, before the loop.
+    for pulse in 0..SAMPLES {
+        _ = (
+            template(window, pulse),
+            Pulse::new(window, pulse, SOI).spreads(),
+        );
+    }
     let start = Outer {
         progress: Progress::start(),
         free: U32::zero(),
     };
     let end = repeat(true.into(), start, |outer, active| {
         let (x, mut covariance) = (outer.progress.amplitudes, window.noise());
-        for (j, pulse) in pulses.iter().enumerate() {
+        for j in 0..SAMPLES {
+            let pulse = Pulse::new(&tied(outer.free, 0), j, SOI);
             for row in reach(j, SOI) {
                 for k in reach(j, SOI).start..=row {
                     covariance[row][k] =
@@ -60,17 +82,25 @@ pub fn fit(window: &Window) -> Progress {
         }
         let factors = Factors::new(&covariance, [true.into(); SAMPLES]);
         let (measured, _) = factors.whiten(y);
-        let whitened = templates.map(|template| factors.whiten(template));
-        let gram = from_fn(|j| from_fn(|k| dot(&whitened[j.max(k)].1, &whitened[j.min(k)].0)));
-        let target = from_fn(|j| dot(&whitened[j].1, &measured));
+        let (mut whitened, mut gram, mut goal) = ([y; SAMPLES], [y; SAMPLES], y);
+        for j in 0..SAMPLES {
+            let weighted;
+            (whitened[j], weighted) = factors.whiten(template(&tied(outer.free, 1), j));
+            goal[j] = dot(&weighted, &measured);
+            for k in 0..=j {
+                gram[j][k] = dot(&weighted, &whitened[k]);
+                gram[k][j] = gram[j][k];
+            }
+        }
         let ActiveSet {
             amplitudes, free, ..
-        } = minimise(&gram, &target, x, outer.free, active);
+        } = minimise(&gram, &goal, x, outer.free, active);
 
         let mut residual = y;
         for j in 0..SAMPLES {
+            let template = template(&tied(free, 2), j);
             for s in reach(j, SOI) {
-                residual[s] = residual[s].less_product(amplitudes[j], templates[j][s]);
+                residual[s] = residual[s].less_product(amplitudes[j], template[s]);
             }
         }
         let (whitened, weighted) = factors.whiten(residual);

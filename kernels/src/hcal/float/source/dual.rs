@@ -10,7 +10,7 @@ use super::pulses::{Pulse, reach};
 use super::samples::Window;
 use super::tables::Shared;
 use super::{Column, Matrix};
-use crate::lanes::{F32, Mask, U32, carried, repeat};
+use crate::lanes::{F32, Mask, Target, U32, carried, repeat};
 use crate::solve::{Factors, dot};
 
 /// In this form a pulse reaches only one sample before its own.
@@ -137,19 +137,17 @@ impl Problem {
         }
     }
 
-    fn pass(&self, state: State, spreads: Spreads) -> (State, Mask) {
-        // No compiler sees that this is 0, so none moves what depends on it out of the loop.
-        let zero = state.held >> SAMPLES as u32;
-        let spreads = match spreads {
-            Spreads::Kept => self.spreads,
-            Spreads::Remade => self.pulses.map(|pulse| pulse.tied_to(zero).spreads()),
-        };
+    fn pass(&self, state: State, target: Target) -> (State, Mask) {
         let (x, mut covariance) = (state.progress.amplitudes, self.noise);
-        for k in 0..SAMPLES {
-            for row in k..SAMPLES {
-                for j in 0..SAMPLES.min(k + REACH + 1) {
-                    covariance[row][k] =
-                        (x[j] * x[j]).mul_add(spreads[j][row][k], covariance[row][k]);
+        for j in 0..SAMPLES {
+            let pulse = self.pulses[j].tied_to(state.held >> SAMPLES as u32);
+            for k in j.saturating_sub(REACH)..SAMPLES {
+                for row in k..SAMPLES {
+                    let spread = match target {
+                        Target::Cpu => self.spreads[j][row][k],
+                        Target::Device => pulse.spread(row, k),
+                    };
+                    covariance[row][k] = (x[j] * x[j]).mul_add(spread, covariance[row][k]);
                 }
             }
         }
@@ -197,16 +195,8 @@ carried! {
     }
 }
 
-/// What becomes of the pulses' spreads between passes. The results are the same.
-#[derive(Clone, Copy)]
-pub enum Spreads {
-    Kept,
-    /// They are twice as many numbers as the pulses, and would not fit a GPU's registers.
-    Remade,
-}
-
 /// A fit that cannot be trusted has 0 iterations.
-pub fn fit(window: &Window, spreads: Spreads) -> Progress {
+pub fn fit(window: &Window, target: Target) -> Progress {
     let problem = Problem::new(window);
     let free = U32::from_masks(problem.unconstrained.map(|a| a.above(0.0))) & problem.live;
     let start = State {
@@ -216,7 +206,7 @@ pub fn fit(window: &Window, spreads: Spreads) -> Progress {
         passes: U32::zero(),
     };
     repeat(problem.trusted, start, |state, _| {
-        problem.pass(state, spreads)
+        problem.pass(state, target)
     })
     .progress
 }

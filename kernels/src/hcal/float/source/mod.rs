@@ -15,8 +15,7 @@ mod tables;
 
 use std::array::from_fn;
 
-use crate::lanes::{F32, Functions, U32, gather_source};
-use dual::Spreads;
+use crate::lanes::{F32, Functions, Target, U32, gather_source};
 use layout::{
     FIT_ROW, FIT_WORDS, GROUPS, INPUT_WORDS, MEASURED_WORDS, MUST_KEEP_PULSE, SOI, STATUS_SHIFT,
     VERDICT_WORDS,
@@ -25,31 +24,25 @@ use progress::Progress;
 use samples::Window;
 use tables::Shared;
 
-type Form = fn(&Window) -> Progress;
+type Form = fn(&Window, Target) -> Progress;
 type Column = crate::solve::Column<{ layout::SAMPLES }>;
 type Matrix = crate::solve::Matrix<{ layout::SAMPLES }>;
 
 pub fn functions() -> Functions {
     let mut functions = Functions::default().for_both("measure", measure);
-    let forms: [(_, Form, Form); 2] = [
-        (
-            "dual",
-            |window| dual::fit(window, Spreads::Kept),
-            |window| dual::fit(window, Spreads::Remade),
-        ),
-        ("direct", direct::fit, direct::fit),
-    ];
-    for (name, form, on_device) in forms {
+    for (name, form) in [("dual", dual::fit as Form), ("direct", direct::fit)] {
         // The CPU regroups the digis, and names each one's row of `measure`'s output.
         let from_row = |[row]: [U32; 1]| -> [U32; FIT_ROW] {
             let start = row * (2 * MEASURED_WORDS) as u32 + 2 * VERDICT_WORDS as u32;
             let words = fit(
                 form,
+                Target::Cpu,
                 &gather_source::<{ MEASURED_WORDS - VERDICT_WORDS }>(start),
             );
             from_fn(|word| words.get(word).copied().unwrap_or(U32::zero()))
         };
-        let from_words = |words: [U32; MEASURED_WORDS]| fit(on_device, &words[VERDICT_WORDS..]);
+        let from_words =
+            |words: [U32; MEASURED_WORDS]| fit(form, Target::Device, &words[VERDICT_WORDS..]);
         functions = functions
             .for_cpu(name, from_row)
             .for_device(name, from_words);
@@ -85,9 +78,9 @@ fn effort(window: &Window) -> U32 {
     (largest.bits() - 1f32.to_bits()) >> 23
 }
 
-fn fit(form: Form, words: &[U32]) -> [U32; FIT_WORDS] {
+fn fit(form: Form, target: Target, words: &[U32]) -> [U32; FIT_WORDS] {
     let window = Window::from_words(words);
-    let fit = form(&window);
+    let fit = form(&window, target);
     let [a, b, c, d, e, f, g, h] = fit.amplitudes.map(F32::bits);
     let energy = fit.amplitudes[SOI] * window.gev_per_fc;
     let is_made = !fit.iterations.equals(0);

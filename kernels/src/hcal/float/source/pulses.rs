@@ -50,7 +50,7 @@ impl Pulse {
         }
     }
 
-    /// The same pulse, if `zero` is.
+    /// The same pulse. What depends on a zero that no compiler can see is worked out again in each pass.
     pub fn tied_to(self, zero: U32) -> Self {
         let tied = |change: Column| change.map(|value| (value.bits() | zero).float());
         Self {

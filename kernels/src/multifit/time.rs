@@ -1,0 +1,370 @@
+//! The ratio method. Two samples' ratio tells when a pulse of known shape peaks. Times are in sample periods.
+
+use std::array::from_fn;
+
+use super::digi::{Digi, adc, gain, gain_id};
+use super::float::shapes_in_lanes;
+use super::{SAMPLES, SIGNAL};
+use crate::Simd;
+use crate::ecal::{Part, PartTiming, Settings, UncalibratedHit};
+
+pub const SAMPLE_NS: f64 = 25.0;
+const NO_TIME_ERROR: f64 = 999.0;
+const LOWEST_RATIO: f64 = 0.001;
+/// Of rounding to a whole count.
+const QUANTISATION: f64 = 0.289;
+/// A digi with a gain switch and more counts than this has its own limits for being out of time.
+const SWITCHED_COUNTS: f64 = 3000.0;
+
+/// What the ratio method adds to an uncalibrated hit.
+#[derive(Clone, Copy, Default)]
+pub struct Time {
+    pub jitter: f32,
+    pub error: f32,
+    pub flags: u32,
+    /// The amplitude is more than ten times the noise.
+    pub is_well_timed: bool,
+}
+
+/// How the pulse's shape, with its many powers, is evaluated.
+#[derive(Clone, Copy)]
+pub enum Arithmetic {
+    Double,
+    Lanes(Simd),
+}
+
+/// A digi above its baseline.
+pub struct Pulse {
+    pub values: [f64; SAMPLES],
+    /// One over the error squared, and 0 for a sample that cannot be used.
+    pub weights: [f64; SAMPLES],
+    pub alpha: f64,
+    pub beta: f64,
+    errors: [f64; SAMPLES],
+    /// Of the largest sample.
+    peak_error: f64,
+    /// The baseline is the mean of two samples.
+    is_double: bool,
+}
+
+/// A question about the pulse with this index.
+#[derive(Clone, Copy)]
+pub struct Question<T> {
+    pub pulse: usize,
+    pub about: T,
+}
+
+/// Two samples, whose ratio lies between `low` and `high`.
+#[derive(Clone, Copy)]
+pub struct Pair {
+    pub first: usize,
+    pub distance: usize,
+    pub low: f64,
+    pub high: f64,
+}
+
+/// The shape with its peak at some time, fitted to a pulse.
+#[derive(Clone, Copy)]
+pub struct Trial {
+    pub peak: f64,
+    pub error: f64,
+    /// Not finite if the shape has nothing in any usable sample.
+    pub height: f64,
+    /// The chi-square for each usable sample.
+    pub misfit: f64,
+}
+
+/// A mean with weights of one over the error squared.
+#[derive(Clone, Copy, Default)]
+struct Mean {
+    sum: f64,
+    weight: f64,
+}
+
+impl Mean {
+    fn add(&mut self, time: f64, error: f64) {
+        let weight = (error * error).recip();
+        (self.sum, self.weight) = (self.sum + weight * time, self.weight + weight);
+    }
+
+    /// With its error.
+    fn get(self) -> Option<[f64; 2]> {
+        (self.weight > 0.0).then(|| [self.sum / self.weight, self.weight.sqrt().recip()])
+    }
+}
+
+impl Pulse {
+    fn new(digi: &Digi, timing: &PartTiming) -> Self {
+        let (words, mask) = (digi.words, digi.conditions.sample_mask(digi.part()));
+        let is_unmasked = |s: usize| mask >> (SAMPLES - 1 - s) & 1 == 1;
+        let is_baseline = |s: usize| gain_id(words[s]) == 1 && is_unmasked(s);
+        let [first, second] = [adc(words[0]), adc(words[1])];
+        let is_double =
+            is_baseline(0) && is_baseline(1) && (second - first).abs() < 3.0 * digi.noise.rms[0];
+        let baseline = match is_baseline(0) {
+            true if is_double => (first + second) / 2.0,
+            true => first,
+            false => digi.front_end.mean_x12,
+        };
+        let values: [f64; SAMPLES] = from_fn(|s| match gain_id(words[s]) {
+            1 => f64::from(adc(words[s])) - f64::from(baseline),
+            _ => digi.samples[s].into(),
+        });
+        let ratios = digi.front_end.ratios();
+        let errors = words.map(|word| f64::from(digi.noise.rms[gain(word)] * ratios[gain(word)]));
+        let is_usable = |s: usize| is_unmasked(s) && gain_id(words[s]) != 0 && errors[s] > 0.0;
+        let largest = (0..SAMPLES)
+            .filter(|&s| is_usable(s))
+            .reduce(|best, s| if values[s] > values[best] { s } else { best });
+        // The barrel's amplifier is too slow in the sample before it changes its gain.
+        let is_slewed = |s: usize| {
+            digi.is_switched
+                && digi.part() == Part::Barrel
+                && s + 1 < SAMPLES
+                && is_unmasked(s + 1)
+                && gain_id(words[s]) < gain_id(words[s + 1])
+        };
+        let [alpha, beta] = timing.shape.map(f64::from);
+        Self {
+            weights: from_fn(|s| {
+                if is_usable(s) && !is_slewed(s) {
+                    (errors[s] * errors[s]).recip()
+                } else {
+                    0.0
+                }
+            }),
+            peak_error: largest.map_or(0.0, |s| errors[s]),
+            values,
+            errors,
+            alpha,
+            beta,
+            is_double,
+        }
+    }
+
+    pub fn usable(&self) -> f64 {
+        self.weights.iter().filter(|&&weight| weight > 0.0).count() as f64
+    }
+
+    /// Hands `keep` each pair that tells a time, and gives the polynomial's estimate from those that are neighbours.
+    fn pairs(
+        &self,
+        timing: &PartTiming,
+        tops: &[f64; SAMPLES],
+        mut keep: impl FnMut(Pair),
+    ) -> Mean {
+        let (mut high, mut count, mut mean) = ([(0, 0.0, 0.0, 0.0); SAMPLES], 0, Mean::default());
+        for s in 0..SAMPLES {
+            let inverse = self.values[s].recip();
+            high[count] = (s, self.values[s], inverse, self.errors[s] * inverse);
+            count += usize::from((self.weights[s] > 0.0) & (self.values[s] > 1.0));
+        }
+        for (position, &(first, early, _, early_share)) in high[..count].iter().enumerate() {
+            for &(second, late, inverse, late_share) in &high[position + 1..count] {
+                let (ratio, distance) = (early * inverse, second - first);
+                let baseline = late_share * (early - late) * inverse;
+                // Upstream adds it without squaring.
+                let baseline = if self.is_double {
+                    baseline * baseline / 2.0
+                } else {
+                    baseline
+                };
+                let variance =
+                    ratio * ratio * (early_share * early_share + late_share * late_share)
+                        + baseline
+                        + (QUANTISATION * inverse).powi(2);
+                if !((0.0..1.0).contains(&variance)
+                    & (LOWEST_RATIO < ratio)
+                    & (ratio < tops[distance]))
+                {
+                    continue;
+                }
+                let error = variance.sqrt();
+                keep(Pair {
+                    first,
+                    distance,
+                    low: (ratio - error).max(LOWEST_RATIO),
+                    high: (ratio + error).min(tops[distance]),
+                });
+                if distance == 1
+                    && (timing.ratio_limits[0]..=timing.ratio_limits[1]).contains(&ratio)
+                {
+                    let step = |(value, slope): (f64, f64), &p: &f32| {
+                        (value * ratio + f64::from(p), slope * ratio + value)
+                    };
+                    let (lead, slope) = timing.polynomial.iter().rfold((0.0, 0.0), step);
+                    if error * slope != 0.0 {
+                        mean.add(first as f64 - lead, error * slope);
+                    }
+                }
+            }
+        }
+        mean
+    }
+
+    fn at_pair(
+        &self,
+        Pair {
+            first,
+            distance,
+            low,
+            high,
+        }: Pair,
+    ) -> Trial {
+        let (k, Self { alpha, beta, .. }) = (distance as f64, self);
+        let peak = |ratio: f64| {
+            first as f64 + alpha * beta - k / (((k / beta - ratio.ln()) / alpha).exp() - 1.0)
+        };
+        let [one, other] = [low, high].map(peak);
+        Trial {
+            error: (one - other).abs() / 2.0,
+            ..self.at_peak((one + other) / 2.0)
+        }
+    }
+
+    fn at_peak(&self, peak: f64) -> Trial {
+        let shape: [f64; SAMPLES] =
+            from_fn(|s| match (s as f64 - peak) / (self.alpha * self.beta) {
+                z if 1.0 + z > 1e-6 && self.weights[s] > 0.0 => {
+                    (1.0 + z).powf(self.alpha) * (-self.alpha * z).exp()
+                }
+                _ => 0.0,
+            });
+        let (height, misfit) = self.fitted_with(&shape);
+        Trial {
+            peak,
+            error: 0.0,
+            height,
+            misfit,
+        }
+    }
+
+    /// The best height of a shape, and its misfit.
+    fn fitted_with(&self, shape: &[f64; SAMPLES]) -> (f64, f64) {
+        let dot = |a: &[f64; SAMPLES], b: &[f64; SAMPLES]| {
+            (0..SAMPLES)
+                .map(|s| self.weights[s] * a[s] * b[s])
+                .sum::<f64>()
+        };
+        let height = dot(&self.values, shape) / dot(shape, shape);
+        let rest = from_fn(|s| {
+            self.values[s]
+                - if height.is_finite() {
+                    height * shape[s]
+                } else {
+                    0.0
+                }
+        });
+        (height, dot(&rest, &rest) / self.usable())
+    }
+}
+
+/// The time of each digi, which comes with its amplitude.
+pub fn times(digis: &[(&Digi, f32)], settings: &Settings, arithmetic: Arithmetic) -> Vec<Time> {
+    if !settings.timing.run_timing {
+        return vec![Time::default(); digis.len()];
+    }
+    let timings = [Part::Barrel, Part::Endcap].map(|part| settings.timing.of(part));
+    let longest = |timing: &PartTiming| {
+        let step = f64::from(timing.shape[1]).recip().exp();
+        from_fn(|distance| step.powi(distance as i32) - LOWEST_RATIO)
+    };
+    let tops = timings.each_ref().map(longest);
+    let pulses = Vec::from_iter(
+        digis
+            .iter()
+            .map(|(digi, _)| Pulse::new(digi, &timings[digi.part() as usize])),
+    );
+
+    let (mut pairs, mut found) = (
+        Vec::with_capacity(24 * digis.len()),
+        Vec::with_capacity(digis.len()),
+    );
+    for (pulse, ((digi, _), own)) in digis.iter().zip(&pulses).enumerate() {
+        let (part, start) = (digi.part() as usize, pairs.len());
+        let polynomial = own.pairs(&timings[part], &tops[part], |about| {
+            pairs.push(Question { pulse, about })
+        });
+        found.push((start..pairs.len(), polynomial.get()));
+    }
+    let lanes = match arithmetic {
+        Arithmetic::Double => None,
+        Arithmetic::Lanes(simd) => Some(shapes_in_lanes(simd, &pulses)),
+    };
+    let trials = match &lanes {
+        Some(lanes) => lanes.at_pairs(&pairs),
+        None => pairs
+            .iter()
+            .map(|pair| pulses[pair.pulse].at_pair(pair.about))
+            .collect(),
+    };
+    let by_shape = Vec::from_iter(found.iter().map(|(span, _)| best(&trials[span.clone()])));
+    let peaks = by_shape.iter().enumerate().map(|(pulse, mean)| Question {
+        pulse,
+        about: mean.map_or(0.0, |[peak, _]| peak),
+    });
+    let fits = match &lanes {
+        Some(lanes) => lanes.at_peaks(&Vec::from_iter(peaks)),
+        None => peaks
+            .map(|peak| pulses[peak.pulse].at_peak(peak.about))
+            .collect(),
+    };
+    let time = |index: usize| {
+        let ((digi, amplitude), pulse, fit) = (digis[index], &pulses[index], fits[index]);
+        let is_pulse = fit.height.is_finite() && fit.misfit <= pulse.fitted_with(&[1.0; SAMPLES]).1;
+        let chosen = match (by_shape[index].filter(|_| is_pulse), found[index].1) {
+            (None, _) => [SIGNAL as f64, NO_TIME_ERROR],
+            (Some(shape), None) => shape,
+            (Some(shape), Some(polynomial)) => {
+                let share = ((fit.height / pulse.peak_error - 5.0) / 5.0).clamp(0.0, 1.0);
+                from_fn(|n| (1.0 - share) * shape[n] + share * polynomial[n])
+            }
+        };
+        finish(
+            digi,
+            amplitude.into(),
+            &timings[digi.part() as usize],
+            chosen,
+        )
+    };
+    (0..digis.len()).map(time).collect()
+}
+
+/// The mean of the trials that fit about as well as the best.
+fn best(trials: &[Trial]) -> Option<[f64; 2]> {
+    let good = || {
+        trials
+            .iter()
+            .filter(|trial| (trial.peak > 0.0) & (trial.error > 0.0) & (trial.misfit > 0.0))
+    };
+    let (limit, mut mean) = (
+        good().map(|trial| trial.misfit).reduce(f64::min)? + 1.0,
+        Mean::default(),
+    );
+    good()
+        .filter(|trial| trial.misfit < limit)
+        .for_each(|trial| mean.add(trial.peak, trial.error));
+    mean.get()
+}
+
+fn finish(digi: &Digi, amplitude: f64, timing: &PartTiming, [peak, error]: [f64; 2]) -> Time {
+    let (late, rms) = (peak - SIGNAL as f64, f64::from(digi.noise.rms[0]));
+    let offset = digi
+        .conditions
+        .part(digi.part())
+        .map_or(0.0, |part| part.time_offset);
+    let ns = SAMPLE_NS * late + f64::from(digi.crystal.time_calib) + f64::from(offset);
+    let width =
+        ((timing.noise_term * rms / amplitude).powi(2) + timing.constant_term.powi(2)).sqrt();
+    let is_switched =
+        amplitude > SWITCHED_COUNTS && digi.words.iter().any(|&word| gain_id(word) != 1);
+    let limits = &timing.out_of_time[2 * usize::from(is_switched)..];
+    let is_out =
+        amplitude > timing.threshold * rms && (ns > limits[0] * width || ns < -limits[1] * width);
+    Time {
+        jitter: (late + digi.conditions.time_shift(digi.part(), amplitude) / SAMPLE_NS) as f32,
+        error: (error * error + (timing.constant_term / SAMPLE_NS).powi(2)).sqrt() as f32,
+        flags: u32::from(is_out) * UncalibratedHit::OUT_OF_TIME,
+        is_well_timed: amplitude > 10.0 * rms,
+    }
+}
