@@ -220,11 +220,13 @@ fn the_report_names_what_failed_and_keeps_users_text_as_text() {
             .args(sides.split(' '))
             .exits(1);
         let page = sample.text("check.html");
-        let verdict =
-            format!("<body><h1 class=\"fail\">FAIL: {kernel} reference against &lt;b&gt;.csv");
-        assert!(page.contains(&verdict) && !page.contains("<b>"));
+        let verdict = page.split("<h1 class=\"fail\">FAIL: ").nth(1).unwrap();
+        assert!(verdict.contains("differs from the results in &lt;b&gt;.csv by more"));
         let place = &dropped[if kernel == "tpc" { 4 } else { 1 }];
-        assert!(page.contains(&format!("{place}</td><td>extra ")) && page.contains(": 1 missed"));
+        let worst = page.split("The worst case</h2><p>").nth(1).unwrap();
+        let worst = worst.split("</p>").next().unwrap();
+        assert!(worst.contains(place) && worst.contains("no result that the other side lacks"));
+        assert!(page.contains(": 1 missed") && !page.contains("<b>"));
         assert!(
             page.matches("<svg").count() > 3 && !page.contains("src=") && !page.contains("href=")
         );

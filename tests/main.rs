@@ -28,6 +28,7 @@ mod real;
 mod released;
 mod sign_off;
 mod snapshots;
+mod study;
 mod support;
 mod vectors;
 mod versions;

@@ -6,6 +6,10 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Copy, Debug)]
 pub struct Check {
     pub name: &'static str,
+    /// What it demands, in plain words. If it is empty, a report gives the name.
+    pub title: &'static str,
+    /// Of its absolute limit.
+    pub unit: &'static str,
     pub rule: Rule,
     /// By [`Preset`]. `None` where that does not make this check.
     pub limits: [Option<Limit>; 3],
@@ -47,8 +51,18 @@ impl Check {
     pub const fn new(name: &'static str, rule: Rule) -> Self {
         Self {
             name,
+            title: "",
+            unit: "",
             rule,
             limits: [None; 3],
+        }
+    }
+
+    pub const fn titled(self, title: &'static str, unit: &'static str) -> Self {
+        Self {
+            title,
+            unit,
+            ..self
         }
     }
 
@@ -67,6 +81,7 @@ impl Check {
     /// A bound so wide that one miss fails, whatever share the other checks allow.
     pub const fn gross_energy(rows: Rows) -> Self {
         Self::new("energy_gross", Rule::Value("energy", rows))
+            .titled("No energy is grossly wrong without a flag", "GeV")
             .under(Preset::Default, Limit::within(1.0, 0.2).if_precise())
     }
 }

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use crate::KernelSettings;
 use crate::synthetic::Recipe;
+use crate::{ConstantChanges, ConstantColumn, Coordinates, KernelSettings};
 
 /// A channel's id, or a cell's coordinates; then zeros.
 pub type Place = [u32; 4];
@@ -53,7 +53,20 @@ pub trait Detector: Send + Sync + 'static {
         None
     }
 
-    /// Says why such events could not be held.
+    /// Each channel's constants, as far as a study may change them.
+    fn constants(_conditions: &Self::Conditions) -> Vec<ConstantColumn> {
+        Vec::new()
+    }
+
+    /// The same conditions with other values in some of those, or why they cannot be.
+    fn with_constants(
+        _conditions: &Self::Conditions,
+        _changes: &ConstantChanges,
+    ) -> Result<Self::Conditions, String> {
+        Err("this detector's constants cannot be changed".into())
+    }
+
+    /// Says why such events could not be made.
     fn check_recipe(_settings: &Self::Settings, _recipe: &Recipe) -> Result<(), String> {
         Ok(())
     }
@@ -75,6 +88,8 @@ pub struct Properties {
     /// The channel of a place, under which a cross-check counts its misses.
     pub channel: fn(Place) -> u32,
     pub locate: fn(u32) -> Option<MapPoint>,
+    /// For a detector whose places are ids.
+    pub coordinates: Option<&'static Coordinates>,
 }
 
 /// Where a channel lies on one of its detector's maps.
@@ -97,6 +112,7 @@ impl Properties {
             has_other_channels: false,
             channel: |[detid, ..]| detid,
             locate,
+            coordinates: None,
         }
     }
 
@@ -114,6 +130,14 @@ impl Properties {
             "time frame"
         } else {
             "event"
+        }
+    }
+
+    /// Like [`Self::describe`], with an id's coordinates.
+    pub fn describe_fully(&self, place: Place) -> String {
+        match self.coordinates.and_then(|known| known.describe(place[0])) {
+            Some(coordinates) => format!("{} ({coordinates})", self.describe(place)),
+            None => self.describe(place),
         }
     }
 

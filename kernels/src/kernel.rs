@@ -3,10 +3,10 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use crate::design::FixedPointKernel;
+use crate::design::{FixedPointKernel, Subject};
 use crate::synthetic::{Events, Recipe};
 use crate::{
-    Check, Column, Detector, Discards, Event, Extras, FloatKernel, KernelSettings, Place,
+    Check, Column, Detector, Discards, Event, Extras, FloatKernel, KernelSettings, Picture, Place,
     Properties, SettingsError, Simd, Status,
 };
 
@@ -28,6 +28,12 @@ pub trait Kernel: Sized + Send + Sync + 'static {
     const DISCARDS: Option<Discards> = None;
     /// For a kernel that makes clusters of its results: their columns after the place.
     const CLUSTER_COLUMNS: &[Column<Self::Cluster>] = &[];
+    /// What makes the first column, as a comparison with truth calls it.
+    const METHOD: &str = "fit";
+    /// What [`Self::simple_method`] is called.
+    const SIMPLE_METHOD: &str = "simple method";
+    /// The compared column that is 0 in the rows that an analysis never sees.
+    const KEPT_COLUMN: Option<&str> = None;
     const DETECTOR: Properties = <Self::Detector as Detector>::PROPERTIES;
 
     type Detector: Detector<Item = Self::Item, Conditions = Self::Conditions>;
@@ -90,6 +96,24 @@ pub trait Kernel: Sized + Send + Sync + 'static {
         None
     }
 
+    /// The plain method that a comparison with truth sets beside this one, if there is any.
+    fn simple_method(
+        _settings: &Self::Settings,
+        _conditions: Arc<Self::Conditions>,
+    ) -> Result<Option<SimpleMethod<Self>>, SettingsError> {
+        Ok(None)
+    }
+
+    /// What any backend made of the subject. With `None`, its ADC codes are drawn alone.
+    fn picture(
+        _settings: &Self::Settings,
+        _conditions: &Arc<Self::Conditions>,
+        _subject: &Subject<Self::Item>,
+        _outcome: &Self::Outcome,
+    ) -> Option<Picture> {
+        None
+    }
+
     /// The tuned code for this instruction set, or with none the plain code.
     fn clusters(
         _settings: &Self::Settings,
@@ -102,6 +126,9 @@ pub trait Kernel: Sized + Send + Sync + 'static {
 
 pub type Algorithm<K> =
     Box<dyn Fn(&Event, &<K as Kernel>::Item) -> <K as Kernel>::Outcome + Send + Sync>;
+/// Gives its energy for one of a backend's records.
+pub type SimpleMethod<K> =
+    Box<dyn Fn(&Event, &<K as Kernel>::Item, &<K as Kernel>::Record) -> f64 + Send + Sync>;
 pub type ClusterFinder<K> = Box<
     dyn Fn(&<K as Kernel>::Item, &<K as Kernel>::Outcome) -> Vec<(Place, <K as Kernel>::Cluster)>
         + Send

@@ -19,6 +19,8 @@ def test_no_library_copies_a_column(sample):
     table = sample.run()
     frame, records, converted = pd.DataFrame(table, copy=False), ak.Array(table), table.to_pandas()
     for name, column in table.items():
+        if name == "status":
+            continue
         # The engine's own vector lies under it.
         assert not column.flags.owndata and column.flags.c_contiguous
         if isinstance(column, np.ma.MaskedArray):
@@ -26,7 +28,7 @@ def test_no_library_copies_a_column(sample):
         assert np.shares_memory(column, frame[name].to_numpy())
         assert np.shares_memory(column, ak.to_numpy(records[name]))
         assert np.shares_memory(column, ak.to_numpy(table.to_awkward()[name]))
-        assert name == "status" or np.shares_memory(column, converted[name].to_numpy())
+        assert np.shares_memory(column, converted[name].to_numpy())
 
 
 def test_words_are_not_copied_either(hcal):
@@ -34,6 +36,35 @@ def test_words_are_not_copied_either(hcal):
     assert digis["words"].shape == (digis.rows, 9) and not digis["words"].flags.owndata
     assert np.shares_memory(digis["words"], digis.to_awkward().words.layout.content.data)
     assert np.shares_memory(digis["words"], digis.to_pandas()["words"][3])
+
+
+STATUS_COLUMNS = {
+    "table": lambda hits: hits["status"],
+    "frame": lambda hits: pd.DataFrame(hits)["status"],
+    "frame without a copy": lambda hits: pd.DataFrame(hits, copy=False)["status"],
+    "to_pandas": lambda hits: hits.to_pandas()["status"],
+    "awkward": lambda hits: ak.Array(hits)["status"],
+    "to_awkward": lambda hits: hits.to_awkward()["status"],
+}
+
+
+@pytest.mark.parametrize("form", STATUS_COLUMNS)
+def test_text_and_flags_are_right_in_every_library(form):
+    bits, flag = np.array([0, 64, 1, 65, 0, 2], np.uint8), pulsegate.Status
+    labels = [flag(code).name.lower() for code in range(256)]
+    status = STATUS_COLUMNS[form](pulsegate.Table({"status": pulsegate.Codes(bits, labels)}, {}))
+    for found, expected in [
+        (status == "ok", bits == 0),
+        (status != "ok", bits != 0),
+        (status == "below_threshold|imprecise", bits == 65),
+        (status == flag.OK, bits == 0),
+        (flag.BAD_CHANNEL != status, bits != 2),
+        (status & flag.IMPRECISE, bits & 64),
+        (status & (flag.BAD_CHANNEL | flag.IMPRECISE), bits & 66),
+        (status & ~flag.IMPRECISE, bits & 3),
+        ((status & flag.IMPRECISE) == flag.IMPRECISE, bits >= 64),
+    ]:
+        assert np.asarray(found).tolist() == expected.tolist()
 
 
 def test_a_status_is_bits_that_compare_with_text(hcal):
@@ -44,6 +75,8 @@ def test_a_status_is_bits_that_compare_with_text(hcal):
     assert np.isin(status, ["ok", "bad_channel"]).sum() == expected["ok"] + expected["bad_channel"]
     assert (status[::-1] != "ok").sum() == hits.rows - expected["ok"]
     assert (hits.to_pandas()["status"] == "ok").sum() == expected["ok"]
+    assert (pd.DataFrame(hits)["status"] == "ok").sum() == (status == 0).sum() == expected["ok"]
+    assert np.array_equal(status & 1, status.codes & 1) and (status & 1).any()
     for bit in pulsegate.Status:
         assert status.labels[bit] == bit.name.lower()
     assert len(pulsegate.Status) == len(expected)

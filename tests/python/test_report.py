@@ -28,21 +28,36 @@ def show(browser):
         assert events == [path.as_uri()]
         assert page.locator("script, img, iframe, link").count() == 0
         assert page.locator("body > :first-child").evaluate("node => node.tagName") == "H1"
-        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-        for figure in page.locator("figure svg").all():
-            assert figure.bounding_box()["height"] > 50
+        for width in [360, 1280]:
+            page.set_viewport_size({"width": width, "height": 800})
+            assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+            heights = "images => images.map(image => image.getBoundingClientRect().height)"
+            assert min(page.locator("figure svg").evaluate_all(heights)) > 150
+        assert page.locator("figure").count() == page.locator("figure > p").count()
         return page
 
     return open_page
 
 
 def test_a_pass_has_every_part(hcal, show, tmp_path):
-    hcal.command("crosscheck", hcal.raw, "--report", tmp_path / "check.html")
+    truth = ["--truth", hcal.folder / "truth.csv"]
+    hcal.command("crosscheck", hcal.raw, *truth, "--report", tmp_path / "check.html")
     page = show(tmp_path / "check.html")
     assert page.locator("h1").inner_text().startswith("PASS")
-    headings = set(page.locator("h2").all_inner_texts())
-    assert {"Residuals", "Passes and latency", "Saturations by signal", "The run"} <= headings
-    assert page.locator("figure svg").count() >= 5
+    headings = page.locator("h2").all_inner_texts()
+    assert headings[:4] == ["What was compared", "The worst case", "The checks", "Against truth"]
+    assert {"Residuals", "Passes and latency", "Saturations by signal", "The run"} <= set(headings)
+    assert page.locator("figure svg").count() >= 16
+    assert page.locator("figure.fit").first.locator("svg").count() == 2
+    assert page.pdf().startswith(b"%PDF")
+
+
+@pytest.mark.parametrize("tolerance", ["default", "exact", "edge"])
+def test_every_check_has_a_plain_name(sample, tolerance, show, tmp_path):
+    options = ["--backend=float", "--tolerance", tolerance, "--report", tmp_path / "check.html"]
+    sample.command("crosscheck", sample.raw, *options, status=None)
+    names = show(tmp_path / "check.html").locator(".checks td:first-child").all_inner_texts()
+    assert len(names) > 4 and all(name[0].isupper() and name.count(" ") > 1 for name in names)
 
 
 def test_a_narrowed_design_is_named_and_its_worst_row_traced(hcal, show, tmp_path):
@@ -50,7 +65,8 @@ def test_a_narrowed_design_is_named_and_its_worst_row_traced(hcal, show, tmp_pat
     options = ["--design", tmp_path / "narrow.toml", "--report", tmp_path / "check.html"]
     hcal.command("crosscheck", hcal.raw, *options, status=1)
     page = show(tmp_path / "check.html")
-    assert "energy" in page.locator("h1.fail").inner_text()
+    assert "by more than the tolerance" in page.locator("h1.fail").inner_text()
+    assert "Fitted energies agree closely" in page.locator("ul").inner_text()
     assert int(page.locator("td:text-is('capped') + td").inner_text()) > 0
     program, *words = shlex.split(page.locator("td code").first.inner_text())
     assert program == "pulsegate"
@@ -71,7 +87,8 @@ def test_a_spoiled_results_file_is_named_and_stays_text(ecal, fault, show, tmp_p
     page = show(tmp_path / "check.html")
     verdict = page.locator("h1.fail").inner_text()
     assert path.name in verdict
-    assert verdict.endswith({"gain": "energy", "dropped": "extra"}[fault])
+    [failed] = page.locator("li").all_inner_texts()
+    assert failed.startswith({"gain": "Energies agree", "dropped": "There is no result"}[fault])
     assert f"--detid {hits.detid[worst]}" in page.locator("td code").first.inner_text()
 
 

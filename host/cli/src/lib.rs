@@ -8,6 +8,7 @@ mod duration;
 mod outcome;
 mod progress_bar;
 mod side_file;
+pub mod study_args;
 
 use std::ffi::OsString;
 use std::io::{self, Write};

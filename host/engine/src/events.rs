@@ -1,13 +1,18 @@
 //! Synthetic input: in memory, or as a folder laid out like a case.
 
+use std::collections::HashMap;
 use std::path::Path;
 
-use pulsegate_formats::{Files, Layout, Output, TableWriter, read_settings, write_settings};
-use pulsegate_kernels::synthetic::Recipe;
+use pulsegate_formats::{
+    Files, Layout, Output, TableWriter, TruthWriter, read_settings, write_settings,
+};
+use pulsegate_kernels::synthetic::{Recipe, Truth};
 use pulsegate_kernels::{Detector, Event};
 
 use crate::own_folder::OwnFolder;
 use crate::{Error, Job, Kernel, Result, Session, require_for};
+
+const TRUTH: &str = "truth.csv";
 
 /// How much to make, and of what kind.
 #[derive(Clone, Copy, Debug, Default)]
@@ -34,8 +39,23 @@ impl Synthesis {
         }
     }
 
+    /// Those of the table, the raw bytes and the events' times, as far as they are written.
+    pub fn names<K: Kernel>(&self) -> [Option<&'static str>; 3] {
+        let table = match (self.recipe.hits, K::DETECTOR.is_framed) {
+            (true, _) => "hits.csv",
+            (_, true) => "digits.csv",
+            _ => "digis.csv",
+        };
+        [
+            (!self.raw_only).then_some(table),
+            self.recipe.raw.then(Self::raw_name::<K>),
+            (self.recipe.raw && K::DETECTOR.needs_time).then_some("events.csv"),
+        ]
+    }
+
     fn settings<K: Kernel>(&self, job: &Job) -> Result<K::Settings> {
         let settings = read_settings(job.config.as_deref(), &job.overrides)?;
+        self.recipe.scenario.check().map_err(Error::Refused)?;
         K::Detector::check_recipe(&K::reading(&settings), &self.recipe).map_err(Error::Refused)?;
         Ok(settings)
     }
@@ -52,35 +72,26 @@ impl Synthesis {
         )
     }
 
-    /// Writes `config.toml`, `conditions/` and the events, with the job's settings. Gives the number of
-    /// digis, hits or digits.
+    /// Writes `config.toml`, `conditions/`, the events and their truth, with the job's settings. Gives
+    /// the number of digis, hits or digits.
     pub fn write<K: Kernel>(&self, job: &Job, folder: &Path) -> Result<u64> {
         require_for::<K>("--hits", self.recipe.hits, |kernel| {
             kernel.detector.takes_hits
         })?;
-        let table = match (self.recipe.hits, K::DETECTOR.is_framed) {
-            (true, _) if self.recipe.raw => return Err(Error::refused("no raw data holds hits")),
-            (true, _) => "hits.csv",
-            (_, true) => "digits.csv",
-            _ => "digis.csv",
-        };
-        let (settings, raw) = (self.settings::<K>(job)?, Self::raw_name::<K>());
+        if self.recipe.hits && self.recipe.raw {
+            return Err(Error::refused("no raw data holds hits"));
+        }
+        let settings = self.settings::<K>(job)?;
         let folder = OwnFolder::open(folder, "events")?;
         // Invented tables must not join a user's own, whatever their names.
         folder.reserve("conditions")?;
-        let names = [(table, !self.raw_only), (raw, self.recipe.raw)];
-        (names.iter().filter(|(_, is_written)| *is_written))
-            .try_for_each(|(name, _)| folder.reserve(name))?;
-        folder.write(|folder| self.fill::<K>(folder, settings, table, raw))
+        let [table, raw, _] = self.names::<K>();
+        (table.into_iter().chain(raw).chain([TRUTH])).try_for_each(|name| folder.reserve(name))?;
+        folder.write(|folder| self.fill::<K>(job, folder, settings))
     }
 
-    fn fill<K: Kernel>(
-        &self,
-        folder: &Path,
-        mut settings: K::Settings,
-        table: &str,
-        raw: &str,
-    ) -> Result<u64> {
+    fn fill<K: Kernel>(&self, job: &Job, folder: &Path, mut settings: K::Settings) -> Result<u64> {
+        let [table, raw, times] = self.names::<K>().map(|name| Some(folder.join(name?)));
         let mut events = K::synthetic(&mut settings, &self.recipe);
         let packer = self
             .recipe
@@ -92,28 +103,25 @@ impl Synthesis {
         std::fs::create_dir(&tables).map_err(|error| Error::io(tables.display(), error))?;
         let mut layout = Layout::default();
         (layout.amplitudes, layout.frames) = (!self.recipe.hits, self.recipe.count > 1);
-        let create = || {
-            TableWriter::create(
-                Some(&folder.join(table)),
-                &K::Detector::item_columns(layout),
-                layout,
-            )
-        };
-        let mut csv = (!self.raw_only).then(create).transpose()?;
-        let raw =
-            packer.map(|packer| Output::create(Some(&folder.join(raw))).map(|file| (packer, file)));
-        let has_times = self.recipe.raw && K::DETECTOR.needs_time;
-        let times =
-            has_times.then(|| TableWriter::plain(&folder.join("events.csv"), &["event", "time"]));
+        let columns = K::Detector::item_columns(layout);
+        let csv = table.map(|path| TableWriter::create(Some(&path), &columns, layout));
+        let mut csv = csv.transpose()?;
+        let raw = (packer.zip(raw))
+            .map(|(packer, path)| Output::create(Some(&path)).map(|file| (packer, file)));
+        let times = times.map(|path| TableWriter::plain(&path, &["event", "time"]));
         let (mut raw, mut times) = (raw.transpose()?, times.transpose()?);
 
         let (conditions, mut bytes, mut total) = (events.conditions().clone(), Vec::new(), 0);
-        for (event, mut items) in events.stream(self.recipe.count) {
+        let mut truths = TruthWriter::create(&folder.join(TRUTH), &K::outline())?;
+        for (event, mut items, mut truth) in events.stream_with_truth(self.recipe.count) {
+            job.progress.check()?;
             if let Some((packer, file)) = &mut raw {
                 bytes.clear();
                 packer.pack(&event, &mut items, &mut bytes)?;
                 file.write(&bytes)?;
+                follow_items::<K>(&mut truth, &items);
             }
+            (truth.iter()).try_for_each(|truth| truths.write(&event, truth))?;
             if let (
                 Some(times),
                 Event {
@@ -139,6 +147,14 @@ impl Synthesis {
             .into_iter()
             .chain(csv)
             .try_for_each(TableWriter::finish)?;
-        Ok(total)
+        truths.finish().map(|()| total)
+    }
+}
+
+/// A packer may reorder an event's digis. Their truth keeps in step, row for row.
+fn follow_items<K: Kernel>(truth: &mut [Truth], items: &[K::Item]) {
+    if !K::DETECTOR.is_framed {
+        let positions: HashMap<_, _> = items.iter().map(K::Detector::place).zip(0..).collect();
+        truth.sort_by_cached_key(|truth| positions.get(&Some(truth.place)).copied());
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use pulsegate_formats::{Contents, EventReader, Folder, Opener, Source, Survey};
 use pulsegate_kernels::{Batch, Event};
@@ -17,7 +18,7 @@ struct Input<T> {
 }
 
 pub(crate) struct Inputs<K: Kernel> {
-    opener: Opener<K::Item>,
+    opener: Arc<Opener<K::Item>>,
     waiting: VecDeque<Input<K::Item>>,
     contents: Contents,
     /// The number of the current input's first time frame, and of the next frame.
@@ -69,6 +70,29 @@ impl<K: Kernel> Inputs<K> {
         Ok(Self::new(job, opener, waiting, contents))
     }
 
+    /// The same events for a second, silent pass. `None` if an input is a pipe.
+    pub fn again(&self) -> Option<Self> {
+        let mut job = self.job.clone();
+        (job.log, job.progress) = Default::default();
+        let can_repeat = |path: &Path| {
+            (path != "-" && path.is_file()) || job.input_options.in_memory.contains_key(path)
+        };
+        let closed = |input: &Input<K::Item>| {
+            can_repeat(&input.path).then(|| Input {
+                path: input.path.clone(),
+                reader: None,
+                has_given: false,
+            })
+        };
+        Some(Self {
+            opener: self.opener.clone(),
+            waiting: self.waiting.iter().map(closed).collect::<Option<_>>()?,
+            contents: self.contents,
+            frames: self.frames,
+            job,
+        })
+    }
+
     pub fn in_memory(job: &Job, batch: Batch<K::Item>) -> Self {
         let input = Input {
             path: "the input".into(),
@@ -88,7 +112,7 @@ impl<K: Kernel> Inputs<K> {
         contents: Contents,
     ) -> Self {
         Self {
-            opener,
+            opener: Arc::new(opener),
             waiting,
             contents,
             frames: (job.share.first_frame, job.share.first_frame),

@@ -5,12 +5,14 @@ use std::io;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
-use pulsegate_formats::{Exceptions, Files, Folder, InputOptions, Share, Source};
+use pulsegate_formats::{
+    Calendar, Contents, Exceptions, Files, Folder, InputOptions, Share, Source,
+};
 use pulsegate_kernels::Extras;
 
 use crate::guard::spare_tables;
 use crate::hashes::StreamHashes;
-use crate::{BackendOptions, Error, Kernel, Log, Result, require_for};
+use crate::{BackendOptions, Error, HeldConditions, Kernel, Log, Result, require_for};
 
 /// What to read, and with which settings, conditions and options.
 #[derive(Clone, Debug, Default)]
@@ -26,6 +28,12 @@ pub struct Job {
     /// Their luminosity section.
     pub lumi: Option<u32>,
     pub conditions: Option<PathBuf>,
+    /// What was read of that folder earlier, in place of its files.
+    pub held: Option<HeldConditions>,
+    /// For a cross-check: a table of the true energies or clusters.
+    pub truth: Option<PathBuf>,
+    /// Tables of results or digis also have each channel's coordinates.
+    pub coordinates: bool,
     /// Files in the conditions that are passed over, by name.
     pub ignored: Vec<PathBuf>,
     /// Further files that the job reads, such as a tolerance.
@@ -100,6 +108,7 @@ impl Job {
     pub(crate) fn files(&self) -> impl Iterator<Item = &PathBuf> {
         (self.inputs.iter().chain(&self.config))
             .chain(&self.other_files)
+            .chain(&self.truth)
             .chain(&self.input_options.event_times)
             .chain(&self.backend_options.design.file)
             .chain(
@@ -120,12 +129,15 @@ impl Job {
             named,
         };
         self.refuse_others_options::<K>()?;
-        let folder = Folder::open(
-            self.conditions.as_deref(),
-            K::Detector::TABLES,
-            &exceptions,
-            log,
-        )?;
+        let folder = match &self.held {
+            Some(held) => held.folder.clone(),
+            None => Folder::open(
+                self.conditions.as_deref(),
+                K::Detector::TABLES,
+                &exceptions,
+                log,
+            )?,
+        };
         self.outputs
             .iter()
             .try_for_each(|output| spare_tables(output, &folder))?;
@@ -140,6 +152,20 @@ impl Job {
                 name.display()
             ))),
             None => Ok(folder),
+        }
+    }
+
+    /// Of the job's own folder, with the constants that were changed in memory.
+    pub(crate) fn calendar<K: Kernel>(
+        &self,
+        folder: &Folder,
+        settings: &K::Settings,
+        contents: Contents,
+    ) -> Result<Calendar<K::Conditions>> {
+        let calendar = K::calendar(folder, settings, contents)?;
+        match &self.held {
+            Some(held) => held.apply(calendar, contents),
+            None => Ok(calendar),
         }
     }
 
@@ -159,6 +185,9 @@ impl Job {
         let options = &self.input_options;
         require_for::<K>("--all-channels", options.all_channels, |kernel| {
             kernel.detector.has_other_channels
+        })?;
+        require_for::<K>("--coordinates", self.coordinates, |kernel| {
+            kernel.detector.coordinates.is_some()
         })?;
         require_for::<K>("--event-times", options.event_times.is_some(), |kernel| {
             kernel.detector.needs_time

@@ -24,10 +24,12 @@ mod events;
 mod generate;
 mod guard;
 pub mod hashes;
+mod held;
 mod inputs;
 mod job;
 mod kernel;
 mod own_folder;
+mod picture;
 mod pipeline;
 mod progress;
 mod registry;
@@ -67,10 +69,11 @@ pub use {
     bench::{Benchmark, Timing},
     card::HcalOnCard,
     events::Synthesis,
+    held::HeldConditions,
     pipeline::{Batcher, Part, Workers},
     pulsegate_formats::Output,
     pulsegate_sim::synth,
-    resources::synthesise,
+    resources::{estimate, synthesise},
     trace::{Selection, Trace},
     tune::{TuneOptions, Tuning},
 };

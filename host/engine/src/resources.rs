@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use pulsegate_hdl::Resources;
+use pulsegate_hdl::{Family, Hardware, Resources};
 use pulsegate_kernels::design::FixedPointKernel;
 use pulsegate_sim::synth::{self, CardParts, Method, Report};
 
-use crate::design::{tool_error, with_room};
+use crate::design::{DesignFile, Parameters, tool_error, with_room};
 use crate::{Error, HcalOnCard, Job, Kernel, Result, card};
 
 /// Runs the open tools on the job's design. It takes minutes. The router gets `limit` for each design.
@@ -15,13 +15,27 @@ pub fn synthesise<K: Kernel>(job: &Job, method: Method, limit: Duration) -> Resu
     if design.card().is_some() {
         return job.pool()?.install(|| of_card(job, method, limit));
     }
-    let parameters = with_room(&design.parameters, design.channels().rows())?;
-    let kernel = K::FixedPoint::new(&parameters).map_err(Error::refused)?;
-    let pipelining = design.pipelining();
-    let hardware = pipelining.hardware(kernel.design())?;
+    let (hardware, pipelining) = (hardware::<K>(&design)?, design.pipelining());
     job.pool()?
         .install(|| synth::synthesise(&hardware, pipelining.family, method, limit))
         .map_err(tool_error)
+}
+
+/// What the job's design takes of an UltraScale+ device, at once and without any tool.
+pub fn estimate<K: Kernel>(job: &Job) -> Result<Resources> {
+    let design = job.backend_options.design.read::<K>()?;
+    match design.card().is_none() && design.pipelining().family == Family::Xcup {
+        true => Ok(hardware::<K>(&design)?.estimate()),
+        false => Err(Error::refused(
+            "an estimate is of one kernel on xcup; synth measures the others",
+        )),
+    }
+}
+
+fn hardware<K: Kernel>(design: &DesignFile<Parameters<K>>) -> Result<Hardware> {
+    let parameters = with_room(&design.parameters, design.channels().rows())?;
+    let kernel = K::FixedPoint::new(&parameters).map_err(Error::refused)?;
+    design.pipelining().hardware(kernel.design())
 }
 
 fn of_card(job: &Job, method: Method, limit: Duration) -> Result<Report> {

@@ -92,7 +92,10 @@ impl<K: Kernel> Session<K> {
     }
 
     pub(crate) fn calendar(&mut self) -> Result<Calendar<K::Conditions>> {
-        let read = || K::calendar(&self.folder, &self.settings, self.inputs.contents());
+        let read = || {
+            self.job
+                .calendar::<K>(&self.folder, &self.settings, self.inputs.contents())
+        };
         self.calendar.take().map_or_else(read, Ok)
     }
 
@@ -150,6 +153,7 @@ impl<K: Kernel> Session<K> {
         let (contents, mut layout) = (self.inputs.contents(), Layout::default());
         (layout.amplitudes, layout.frames) = (contents.digis || !contents.hits, contents.frames);
         layout.runs = contents.runs;
+        layout.coordinates = K::DETECTOR.coordinates.filter(|_| self.job.coordinates);
         layout
     }
 

@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use arrow_array::RecordBatch;
 use pulsegate_formats::{EventReader, Files, TableWriter};
+use pulsegate_kernels::Detector;
 
 use crate::{Kernel, Result, Session, Summary};
 
@@ -34,6 +35,9 @@ impl<K: Kernel> Session<K> {
             summary.events += u64::from(K::ends_event(&items));
             for item in items.drain(..) {
                 summary.items += K::size(&item) as u64;
+                if self.job.coordinates {
+                    table.locate(K::Detector::place(&item).unwrap_or_default()[0]);
+                }
                 K::Detector::write_item(table, &event, &item)?;
             }
         }

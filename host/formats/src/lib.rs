@@ -32,6 +32,7 @@ mod spool;
 mod table_writer;
 mod text;
 mod tpc;
+mod truth;
 
 pub use self::{
     cms::stated_event,
@@ -56,4 +57,5 @@ pub use self::{
     spool::Spool,
     table_writer::{Field, Layout, Results, TableWriter, status_texts},
     text::TomlFile,
+    truth::{TruthReader, TruthRow, TruthWriter},
 };

@@ -55,11 +55,6 @@ impl<K: Kernel<Detector: Files>> Preloaded<K> {
                 calendars.push_mut((contents, Arc::new(calendar))).1.clone()
             }
         };
-        let listed = calendar.clone();
-        Ok(Calendar {
-            varies: calendar.varies(),
-            sets: Box::new(move || listed.sets()),
-            lookup: Box::new(move |event| calendar.covering(event)),
-        })
+        Ok(calendar.share())
     }
 }

@@ -16,32 +16,51 @@ from ._warnings import DamageWarning, PulsegateWarning
 __version__ = VERSION
 __all__ = [
     "Codes",
+    "Conditions",
     "Crosscheck",
     "DamageWarning",
     "Error",
     "PulsegateWarning",
     "RefusedError",
+    "Sample",
     "Status",
     "StoppedError",
+    "Synthesis",
     "Table",
+    "Trace",
+    "Tuning",
     "crosscheck",
+    "estimate",
+    "events",
     "generate",
+    "merge",
     "run",
+    "synth",
+    "trace",
+    "tune",
     "unpack",
 ]
 
 if TYPE_CHECKING:
     from . import dask as dask
     from ._codes import Codes, Status
-    from ._commands import crosscheck, generate, run, unpack
+    from ._commands import crosscheck, generate, merge, run, unpack
+    from ._conditions import Conditions
     from ._crosscheck import Crosscheck
+    from ._events import Sample, events
+    from ._results import Synthesis, Trace, Tuning
+    from ._study import estimate, synth, trace, tune
     from ._table import Table
 else:
     # These load on first use, so that the `pulsegate` command starts without NumPy.
     _HOMES = {
         **dict.fromkeys(["Codes", "Status"], "._codes"),
-        **dict.fromkeys(["crosscheck", "generate", "run", "unpack"], "._commands"),
+        **dict.fromkeys(["crosscheck", "generate", "merge", "run", "unpack"], "._commands"),
+        "Conditions": "._conditions",
         "Crosscheck": "._crosscheck",
+        **dict.fromkeys(["Sample", "events"], "._events"),
+        **dict.fromkeys(["Synthesis", "Trace", "Tuning"], "._results"),
+        **dict.fromkeys(["estimate", "synth", "trace", "tune"], "._study"),
         "Table": "._table",
     }
 

@@ -63,7 +63,7 @@ def _convert(name: object, column: Any) -> Values | None:
         return Values("unusable", len(array), f"has {array.ndim} dimensions")
 
     if isinstance(column, Codes):
-        return Values("text", _plain(array, np.uint32), list(column.labels))
+        return Values("text", _plain(column.codes, np.uint32), list(column.labels))
     match array.dtype.kind:
         case "i" | "u" if name == "status":
             if array.size and not 0 <= array.min() <= array.max() < len(_native.STATUSES):

@@ -1,12 +1,14 @@
 """A cross-check's result."""
 
-import html
 import json
 import os
 from typing import Any
 
-from . import _native
+import numpy as np
+
+from . import _display, _native
 from ._options import Path, at_home
+from ._table import Table
 from ._warnings import losses
 
 
@@ -36,6 +38,22 @@ class Crosscheck:
         """Whether nothing was damaged, and no row is `invalid` or `no_conditions`."""
         return not losses(self.summary)
 
+    @property
+    def truth(self) -> Table | None:
+        """After `truth=`: a row for each bin of true energy, or of the TPC's charge."""
+        figures = self.json.get("truth")
+        if figures is None:
+            return None
+        bins = figures["by_energy"] or figures["by_charge"]
+        columns = {name: [row[name] for row in bins] for name in (bins[0] if bins else [])}
+        arrays = {
+            name: np.array(values, float if None in values else None)
+            for name, values in columns.items()
+        }
+        if bins:
+            arrays["high"][np.isnan(arrays["high"])] = np.inf
+        return Table(arrays, self.summary)
+
     def save(self, path: Path) -> None:
         """Writes a `.json` file as `--json` does, or an `.html` page as `--report` does."""
         match os.path.splitext(path)[1].lower():
@@ -55,7 +73,4 @@ class Crosscheck:
         return _native.describe(self._record)
 
     def _repr_html_(self) -> str:
-        # A frame keeps the page's styles out of the notebook.
-        page = html.escape(_native.report(self._record))
-        style = "width: 100%; height: 50rem; border: 0; resize: vertical"
-        return f'<iframe title="Cross-check" style="{style}" srcdoc="{page}"></iframe>'
+        return _display.page("Cross-check", _native.report(self._record))

@@ -34,17 +34,24 @@ class SettingsOptions(TypedDict, total=False):
     lumi: int | None
 
 
-class DesignOptions(TypedDict, total=False):
+class HardwareOptions(TypedDict, total=False):
     design: Path | None
     card: Path | None
     capacity: int | None
     clock: float | None
     family: Literal["xcup", "ecp5", "intel"] | None
+
+
+class DesignOptions(HardwareOptions, total=False):
     device: str | int | None
 
 
 class UnpackOptions(SettingsOptions, total=False):
     threads: int | None
+
+
+class TuneOptions(UnpackOptions, HardwareOptions, total=False):
+    pass
 
 
 class RunOptions(UnpackOptions, DesignOptions, total=False):
@@ -65,22 +72,25 @@ class GenerateOptions(SettingsOptions, DesignOptions, total=False):
 
 _ON_THE_RESULT = {
     "summary": "use the result's `summary`",
-    "json": 'use a cross-check\'s `save("check.json")`',
-    "report": 'use a cross-check\'s `save("check.html")`',
+    "json": 'use the result\'s `save("result.json")`',
+    "plot": 'use a trace\'s `save("fit.svg")`',
+    "vcd": 'use a trace\'s `save("trace.vcd")`',
+    "all": "use a trace's `text(all=True)`",
+    "report": 'use the result\'s `save("report.html")`',
 }
 
 
 def gather(known: Any, options: Mapping[str, Any], **named: Any) -> dict[str, Any]:
     """A job's options in one dictionary. `known` is the TypedDict of those that are not `named`."""
-    names = [*known.__optional_keys__, *named]
+    names = [*(known.__optional_keys__ if known else []), *named]
     for name in options.keys() - names:
         close = difflib.get_close_matches(name, names, n=1)
         hint = f"did you mean `{close[0]}`?" if close else f"there are {', '.join(sorted(names))}"
         raise TypeError(f"unknown option `{name}`; {_ON_THE_RESULT.get(name, hint)}")
     job = {name: at_home(value) for name, value in {**options, **named}.items()}
-    ignored = options.get("ignore") or []
+    ignored = job.get("ignore") or []
     job["ignore"] = [ignored] if isinstance(ignored, str) else list(map(str, ignored))
-    return {**job, "set": _assignments(options.get("set") or [])}
+    return {**job, "set": assignments(job.get("set") or [])}
 
 
 def at_home(value: Any) -> Any:
@@ -88,7 +98,7 @@ def at_home(value: Any) -> Any:
     return os.path.expanduser(value) if isinstance(value, str | os.PathLike) else value
 
 
-def _assignments(settings: Mapping[str, object] | Iterable[str]) -> list[str]:
+def assignments(settings: Mapping[str, object] | Iterable[str]) -> list[str]:
     if isinstance(settings, Mapping):
         return [f"{key}={_toml(value)}" for key, value in settings.items()]
     return [settings] if isinstance(settings, str) else list(settings)
@@ -139,9 +149,8 @@ def with_inputs(job: dict[str, Any], inputs: list[Any]) -> dict[str, Any]:
 
     numbers = [f" {number}" for number in range(len(inputs))] if len(inputs) > 1 else [""]
     paths = [named(f"input{number}", data) for number, data in zip(numbers, inputs, strict=False)]
-    tables = {
-        key: named(key, job[key]) for key in ["event_times", "against"] if job.get(key) is not None
-    }
+    keys = ["event_times", "against", "truth"]
+    tables = {key: named(key, job[key]) for key in keys if job.get(key) is not None}
     return {**job, **tables, "inputs": paths, "in_memory": in_memory}
 
 

@@ -6,13 +6,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _native
+from . import _display, _native
 from ._codes import Codes
 from ._warnings import losses
 
 if TYPE_CHECKING:
     import awkward
     import pandas
+
+_SHOWN_ROWS = 15
 
 
 class Table(dict[str, NDArray[Any]]):
@@ -41,12 +43,12 @@ class Table(dict[str, NDArray[Any]]):
         return not losses(self.summary)
 
     def to_pandas(self) -> "pandas.DataFrame":
-        """A data frame on the same memory. `status` and `conditions` become categories."""
+        """A data frame on the same memory. Columns of text become categories."""
         import pandas
 
         def convert(column: NDArray[Any]) -> Any:
             if isinstance(column, Codes):
-                categories = pandas.Categorical.from_codes(np.asarray(column), column.labels)
+                categories = pandas.Categorical.from_codes(column.codes, column.labels)
                 return categories.remove_unused_categories()
             if column.ndim == 2:
                 rows = zip(np.asarray(column), lengths(column), strict=True)
@@ -59,7 +61,7 @@ class Table(dict[str, NDArray[Any]]):
         return pandas.DataFrame(columns, copy=False)
 
     def to_awkward(self) -> "awkward.Array":
-        """An array of records on the same memory. Words become lists."""
+        """An array of records on the same memory. Words become lists, and text is copied."""
         import awkward
 
         def convert(column: NDArray[Any]) -> Any:
@@ -77,6 +79,12 @@ class Table(dict[str, NDArray[Any]]):
         if not self:
             return f"<Table of {kernel}: {items} items read, and the rows written to disk>"
         return f"<Table of {kernel}: {self.rows} rows of {', '.join(self)}>"
+
+    def _repr_html_(self) -> str:
+        rows = zip(*(column[:_SHOWN_ROWS].tolist() for column in self.values()), strict=False)
+        shown = f"; the first {_SHOWN_ROWS}" if self.rows > _SHOWN_ROWS else ""
+        caption = f"{self.rows} rows of {self.summary['kernel']}{shown}" if self else repr(self)
+        return _display.table(caption, self, [["" if v is None else v for v in r] for r in rows])
 
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         printer.text(repr(self))

@@ -27,7 +27,7 @@ def warn(messages: Iterable[str], category: type[Warning] = PulsegateWarning) ->
 
 def losses(summary: Mapping[str, Any]) -> list[str]:
     """A line for the damage and one for the rows without a result, if there are any."""
-    rows = {name: summary["status"][name] for name in ["invalid", "no_conditions"]}
+    rows = {name: summary["status"].get(name, 0) for name in ["invalid", "no_conditions"]}
     return [
         f"{title}: " + ", ".join(f"{name} {count}" for name, count in counts.items() if count)
         for title, counts in [("damaged", summary["damaged"]), ("rows without a result", rows)]

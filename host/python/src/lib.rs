@@ -6,8 +6,10 @@
 mod columns;
 mod commands;
 mod errors;
+mod held;
 mod options;
 mod records;
+mod study;
 mod task;
 
 #[pyo3::pymodule]
@@ -21,7 +23,13 @@ mod _native {
     #[pymodule_export]
     use crate::errors::{Error, RefusedError, StoppedError};
     #[pymodule_export]
-    use crate::records::{check_output, describe, divide, merge, report, write_file};
+    use crate::held::Held;
+    #[pymodule_export]
+    use crate::records::{
+        check_output, describe, divide, merge, merge_results, report, spare_inputs, write_file,
+    };
+    #[pymodule_export]
+    use crate::study::{estimate, events, synth, trace, tune};
     #[pymodule_export]
     use crate::task::Preloaded;
 

@@ -12,6 +12,7 @@ use pyo3::types::{PyDict, PyInt, PyList};
 
 use crate::columns::stand_in;
 use crate::errors::{OrRaise, refused};
+use crate::held::Held;
 use crate::records::parse;
 
 #[derive(FromPyObject)]
@@ -70,12 +71,14 @@ impl<'py> Options<'py> {
                 _ if !option.get_action().takes_values() => {
                     Vec::from_iter(self.flag(&name)?.then(OsString::new))
                 }
-                Some("N" | "SEED") if self.get::<i128>(&name)?.is_some() => {
+                _ if value.is_instance_of::<PyList>() => self.require(&name)?,
+                Some("N" | "S" | "SEED") if self.get::<i128>(&name)?.is_some() => {
                     vec![value.str()?.extract()?]
                 }
-                Some("MHZ" | "SHARE" | "X") => vec![self.require::<f64>(&name)?.to_string().into()],
+                Some("MHZ" | "NS" | "SHARE" | "X") => {
+                    vec![self.require::<f64>(&name)?.to_string().into()]
+                }
                 Some("FILE" | "DIR" | "NAME|FILE") => vec![self.require::<PathBuf>(&name)?.into()],
-                _ if value.is_instance_of::<PyList>() => self.require(&name)?,
                 _ if value.is_instance_of::<PyInt>() => vec![value.str()?.extract()?],
                 _ => vec![self.require(&name)?],
             };
@@ -107,6 +110,8 @@ impl<'py> Options<'py> {
         (job.log, job.backend_options.design) =
             (Default::default(), self.group::<DesignArgs>()?.options());
         job.backend_options.device.driver.binary = self.get("binary")?;
+        job.held = self.get::<Held>("held")?.map(|held| held.0);
+        (job.truth, job.coordinates) = (self.get("truth")?, self.flag("coordinates")?);
         if let Some(share) = self.get::<String>("share")? {
             job.share = parse(&share)?;
         }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use pulsegate_engine::Crosscheck;
+use pulsegate_engine::{Crosscheck, Job};
 use pulsegate_formats::{Share, Survey};
 use pyo3::prelude::*;
 use serde::Serialize;
@@ -42,6 +42,28 @@ pub fn merge(
     })
 }
 
+/// As the command does. Each result has a name, and is read from that file unless its record is given.
+#[pyfunction]
+pub fn merge_results(py: Python, results: Vec<(PathBuf, Option<String>)>) -> PyResult<String> {
+    py.detach(|| {
+        let mut whole: Option<Crosscheck> = None;
+        for (name, record) in results {
+            let next = match record {
+                Some(record) => parse::<Crosscheck>(&record)?.join_parts([], Vec::new()),
+                None => Crosscheck::read(&name),
+            };
+            let named = |error| refused(format!("{}: {error}", name.display()));
+            whole = Some(match whole {
+                Some(whole) => whole.merge(next.or_raise()?).map_err(named)?,
+                None => next.or_raise()?,
+            });
+        }
+        Ok(to_json(
+            &whole.ok_or_else(|| refused("no result is given"))?,
+        ))
+    })
+}
+
 #[pyfunction]
 pub fn divide(surveys: Vec<String>) -> PyResult<Vec<Vec<String>>> {
     let surveys = surveys.iter().map(|survey| parse(survey));
@@ -57,6 +79,18 @@ pub fn check_output(crosscheck: &str, path: PathBuf) -> PyResult<()> {
         .job()
         .claim(&path)
         .or_raise()
+}
+
+/// The same for another job, which has read these files and conditions.
+#[pyfunction]
+pub fn spare_inputs(
+    path: PathBuf,
+    files: Vec<PathBuf>,
+    conditions: Option<PathBuf>,
+) -> PyResult<()> {
+    let mut job = Job::new(files);
+    job.conditions = conditions;
+    job.claim(&path).or_raise()
 }
 
 #[pyfunction]

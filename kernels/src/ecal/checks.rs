@@ -17,34 +17,41 @@ pub(super) const CHECKS: &[Check] = &[
         Rule::Value("energy", All),
         Limit::within(1e-3, 1e-4),
     )
+    .titled("Energies agree closely", "GeV")
     .under(Exact, Limit::within(0.0, 1e-6)),
     Check::gross_energy(All),
     check(
         "time",
         Rule::Value("time", WithResult),
         Limit::within(0.01, 1e-3).above(1.0),
-    ),
+    )
+    .titled("Times agree", "ns"),
     check(
         "flag_bits",
         Rule::Value("flag_bits", All),
         Limit::EQUAL.on(0.999),
-    ),
+    )
+    .titled("The hits' flags are the same", ""),
     check(
         "extra_chi2",
         Rule::Packed("extra", chi2_agrees),
         Limit::within(1.0, 0.0),
-    ),
+    )
+    .titled("The packed chi-squares agree", "step"),
     check(
         "extra_error",
         Rule::Packed("extra", error_agrees),
         Limit::within(1.1e-3, 0.011),
-    ),
+    )
+    .titled("The packed energy errors agree", "GeV"),
     Check::new(
         "weights",
         Rule::Values(&["amplitude", "pedestal", "jitter", "flags"]),
     )
+    .titled("Amplitudes, pedestals and jitters are the same", "")
     .under(Exact, Limit::EQUAL),
     Check::new("precise", Rule::Precise(All))
+        .titled("Few hits are flagged as imprecise", "")
         .under(Default, Limit::EQUAL.on(0.995))
         .under(Edge, Limit::EQUAL.on(0.75)),
 ];

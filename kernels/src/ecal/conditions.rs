@@ -150,6 +150,14 @@ impl Conditions {
         &self.crystals
     }
 
+    /// With the same crystals in the same order, whose numbers are other finite ones.
+    pub(super) fn with_crystals(&self, crystals: Vec<Crystal>) -> Self {
+        Self {
+            crystals,
+            ..self.clone()
+        }
+    }
+
     pub(crate) fn detids(&self) -> Vec<u32> {
         let crystals = self.crystals.iter();
         crystals.map(|crystal| crystal.position.detid().0).collect()

@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use super::checks::CHECKS;
 use super::{Conditions, FixedPoint, Float, Hit, Input, Readout, Reference, Settings};
+use crate::design::Subject;
 use crate::synthetic::{Events, Recipe};
-use crate::{Algorithm, Check, Column, Discards, Extras, Kernel, SettingsError, Status};
+use crate::{Algorithm, Check, Column, Discards, Extras, Kernel, Picture, SettingsError, Status};
 
 /// The amplitude and the energy of a crystal of CMS's electromagnetic calorimeter.
 #[derive(Clone, Copy, Debug)]
@@ -27,6 +28,7 @@ impl Kernel for Ecal {
         Column::word("flags", |hit: &Hit| Some(hit.amplitude?.flags)).extra(),
     ];
     const EXTRAS: Extras = Extras::FromDigis;
+    const METHOD: &str = "weights";
     const CHECKS: &[Check] = CHECKS;
     const DISCARDS: Option<Discards> = Some(Discards {
         column: "time",
@@ -72,6 +74,15 @@ impl Kernel for Ecal {
 
     fn records<'a>(_: &Input, hit: &'a Hit) -> &'a [Hit] {
         std::slice::from_ref(hit)
+    }
+
+    fn picture(
+        settings: &Settings,
+        conditions: &Arc<Conditions>,
+        subject: &Subject<Input>,
+        hit: &Hit,
+    ) -> Option<Picture> {
+        super::picture::draw(settings, conditions, subject.item, hit)
     }
 
     fn status(hit: &Hit) -> Status {

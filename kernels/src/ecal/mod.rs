@@ -3,11 +3,13 @@
 mod checks;
 mod codes;
 mod conditions;
+mod constants;
 mod design;
 mod detid;
 mod float;
 mod kernel;
 mod lifetime;
+mod picture;
 mod prepare;
 mod readout;
 mod reference;

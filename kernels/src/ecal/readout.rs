@@ -1,7 +1,11 @@
 //! The CMS electromagnetic calorimeter.
 
 use super::{Conditions, DetId, Input, Settings, Signal};
-use crate::{Detector, MapPoint, Place, Properties, Pulse};
+use crate::synthetic::Recipe;
+use crate::{
+    ConstantChanges, ConstantColumn, Coordinates, Detector, Location, MapPoint, Place, Properties,
+    Pulse,
+};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Readout;
@@ -10,6 +14,7 @@ impl Detector for Readout {
     const PROPERTIES: Properties = Properties {
         needs_time: true,
         takes_hits: true,
+        coordinates: Some(&COORDINATES),
         ..Properties::of_channels(locate)
     };
 
@@ -37,6 +42,21 @@ impl Detector for Readout {
         Some([input.detid.0, 0, 0, 0])
     }
 
+    fn constants(conditions: &Conditions) -> Vec<ConstantColumn> {
+        super::constants::read(conditions)
+    }
+
+    fn with_constants(old: &Conditions, changes: &ConstantChanges) -> Result<Conditions, String> {
+        super::constants::change(old, changes)
+    }
+
+    fn check_recipe(_: &Settings, recipe: &Recipe) -> Result<(), String> {
+        match recipe.scenario.pulse_option().filter(|_| recipe.hits) {
+            Some(option) => Err(format!("{option} needs digis: --hits have no pulses")),
+            None => Ok(()),
+        }
+    }
+
     fn pulse(input: &Input) -> Pulse {
         match &input.signal {
             Signal::Digi(samples) => {
@@ -46,6 +66,22 @@ impl Detector for Readout {
         }
     }
 }
+
+const COORDINATES: Coordinates = Coordinates {
+    columns: &["ieta", "iphi", "ix", "iy", "iz"],
+    sets: &[&["ieta", "iphi"], &["ix", "iy", "iz"]],
+    subdetectors: &["EB", "EE"],
+    locate: |detid| {
+        let (subdetector, values) = match DetId(detid).position()?.coordinates() {
+            (ieta, iphi, 0) => ("EB", [Some(ieta), Some(iphi), None, None, None]),
+            (ix, iy, iz) => ("EE", [None, None, Some(ix), Some(iy), Some(iz)]),
+        };
+        Some(Location {
+            subdetector,
+            values,
+        })
+    },
+};
 
 fn locate(detid: u32) -> Option<MapPoint> {
     Some(match DetId(detid).position()?.coordinates() {

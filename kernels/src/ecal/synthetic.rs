@@ -1,20 +1,59 @@
 //! ECAL digis of either phase, with gain switches and saturation, or uncalibrated hits.
 
 use std::array::from_fn;
+use std::sync::Arc;
 
 use super::{
     Conditions, Crystal, FrontEnd, Input, PHASE1_SAMPLES, PHASE2_SAMPLES, Part, PartConstants,
-    Position, RegionTimes, Samples, Settings, Signal, UncalibratedHit, WeightGroup, Weights,
+    Position, Reference, RegionTimes, Samples, Settings, Signal, UncalibratedHit, WeightGroup,
+    Weights,
 };
 use crate::Event;
 
-use crate::synthetic::{Dice, Events, Recipe, cms_event};
+use crate::synthetic::{Dice, Events, PileUp, Recipe, Scenario, Truth, cms_event};
 
 /// Unix seconds of the first laser measurement, and between measurements.
 const START: u64 = 1_700_000_000;
 const LASER_PERIOD: u64 = 2400;
 const FULL_SCALE: f32 = 4095.0;
-const PEAK_SAMPLE: f32 = 5.0;
+pub(super) const PEAK_SAMPLE: f32 = 5.0;
+pub(super) const PHASE1_SHAPE: Shape = Shape {
+    rise: 1.88,
+    fall: 1.65,
+    sample_ns: 25.0,
+};
+pub(super) const PHASE2_SHAPE: Shape = Shape {
+    rise: 2.2,
+    fall: 0.8,
+    sample_ns: 6.25,
+};
+/// ADC counts, from the highest gain to the lowest.
+pub(super) const PHASE1_NOISE: [f32; 3] = [1.8, 1.2, 0.7];
+pub(super) const PHASE2_NOISE: f32 = 2.0;
+/// The Phase 2 weights multiply the samples of the high gain by this.
+const PHASE2_SCALE: f32 = 10.0;
+/// GeV: the mean of what a collision leaves in a crystal that it hits.
+const PILE_UP_ENERGY: f32 = 0.2;
+
+/// A pulse of height 1. `rise` and `fall` are in samples.
+#[derive(Clone, Copy)]
+pub(super) struct Shape {
+    rise: f32,
+    fall: f32,
+    sample_ns: f32,
+}
+
+impl Shape {
+    /// `late` counts samples from the peak.
+    pub fn at(self, late: f32) -> f32 {
+        // Long before the pulse, the exponential would overflow.
+        let late = late.max(-self.rise);
+        (1.0 + late / self.rise)
+            .max(0.0)
+            .powf(self.rise / self.fall)
+            * (-late / self.fall).exp()
+    }
+}
 
 /// CMSSW's stock weights.
 #[rustfmt::skip]
@@ -62,36 +101,63 @@ pub fn synthetic(settings: &Settings, recipe: &Recipe) -> Events<Conditions, Inp
         parts,
         vec![WeightGroup { id: 1, matrices }],
     );
-    let (occupancy, gives_hits) = (recipe.occupancy_or(0.25), recipe.hits);
-    Events::new(
-        conditions.expect("the invented numbers are finite"),
-        move |conditions, count| {
-            let mut inputs = Vec::new();
-            for crystal in conditions.crystals() {
-                if dice.chance(occupancy) {
-                    let front_end = crystal.front_end.expect("every crystal has one");
-                    let signal = match (gives_hits, is_phase2) {
-                        (true, _) => Signal::Hit(hit(&mut dice)),
-                        (false, false) => Signal::Digi(phase1(&front_end, &mut dice)),
-                        (false, true) => Signal::Digi(phase2(&mut dice)),
-                    };
-                    inputs.push(Input {
-                        detid: crystal.position.detid(),
-                        signal,
-                    });
-                }
+    let conditions = conditions.expect("the invented numbers are finite");
+    // The true transparency does not depend on how a job is set to correct for it.
+    let laser = Reference::new(&Settings::default(), Arc::new(conditions.clone()));
+    let laser = laser.expect("the default settings are valid");
+    let (occupancy, gives_hits, scenario) =
+        (recipe.occupancy_or(0.25), recipe.hits, recipe.scenario);
+    let mut source = Source {
+        dice,
+        pile_up: (scenario.pileup).map(|mean| PileUp::new(mean, PILE_UP_ENERGY, recipe.seed)),
+        scenario,
+    };
+    Events::new(conditions, move |conditions, count, truth| {
+        let (mut inputs, seconds) = (Vec::new(), START + 97 * count % (2 * LASER_PERIOD));
+        for crystal in conditions.crystals() {
+            if !source.dice.chance(occupancy) {
+                continue;
             }
-            let seconds = START + 97 * count % (2 * LASER_PERIOD);
-            let time = Some(seconds << 32 | dice.below(1_000_000) as u64);
-            (
-                Event {
-                    time,
-                    ..cms_event(count)
-                },
-                inputs,
-            )
-        },
-    )
+            let mut gev = gev_per_count(conditions, &laser, crystal, seconds << 32);
+            if is_phase2 && !gives_hits {
+                gev *= PHASE2_SCALE;
+            }
+            let (energy, height) = source.deposit(gev);
+            let front_end = crystal.front_end.expect("every crystal has one");
+            let noise = scenario.noise_factor();
+            let signal = if gives_hits {
+                Signal::Hit(hit(height, noise, &mut source.dice))
+            } else if is_phase2 {
+                let signals = source.trace(PHASE2_SHAPE, height, gev);
+                Signal::Digi(phase2(signals, noise, &mut source.dice))
+            } else {
+                let signals = source.trace(PHASE1_SHAPE, height, gev);
+                Signal::Digi(phase1(signals, &front_end, noise, &mut source.dice))
+            };
+            let detid = crystal.position.detid();
+            truth.push(Truth::of_channel(detid.0, energy));
+            inputs.push(Input { detid, signal });
+        }
+        let time = Some(seconds << 32 | source.dice.below(1_000_000) as u64);
+        (
+            Event {
+                time,
+                ..cms_event(count)
+            },
+            inputs,
+        )
+    })
+}
+
+fn gev_per_count(conditions: &Conditions, laser: &Reference, crystal: &Crystal, time: u64) -> f32 {
+    let any_input = Input {
+        detid: crystal.position.detid(),
+        signal: Signal::Hit(UncalibratedHit::default()),
+    };
+    let constants = conditions.part(crystal.position.part());
+    let known = constants.zip(laser.correction(&any_input, Some(time)));
+    let (constants, correction) = known.expect("the invented conditions cover every event");
+    constants.adc_to_gev * crystal.intercalib * correction
 }
 
 fn crystal(position: Position, dice: &mut Dice) -> Crystal {
@@ -126,26 +192,59 @@ fn crystal(position: Position, dice: &mut Dice) -> Crystal {
     }
 }
 
-/// ADC counts at the highest gain, from nothing to beyond full scale at the lowest.
-fn amplitude(dice: &mut Dice) -> f32 {
-    match dice.below(10) {
-        0..3 => 0.0,
-        3..8 => dice.log_uniform(2.0, 200.0),
-        _ => dice.log_uniform(200.0, 50_000.0),
-    }
+/// What happens in the crystals. `gev` is a crystal's energy for each ADC count at the highest gain.
+struct Source {
+    dice: Dice,
+    pile_up: Option<PileUp>,
+    scenario: Scenario,
 }
 
-/// The pulse and some pile-up. `rise` and `fall` shape it, in samples.
-fn trace<const N: usize>(rise: f32, fall: f32, dice: &mut Dice) -> [f32; N] {
-    let pulse = |late: f32| (1.0 + late / rise).max(0.0).powf(rise / fall) * (-late / fall).exp();
-    let (height, peak) = (amplitude(dice), dice.normal(PEAK_SAMPLE, 0.04));
-    let pile_up = if dice.chance(0.2) {
-        dice.log_uniform(1.0, 30.0)
-    } else {
-        0.0
-    };
-    let pile_up_peak = dice.below(N) as f32;
-    from_fn(|i| height * pulse(i as f32 - peak) + pile_up * pulse(i as f32 - pile_up_peak))
+impl Source {
+    /// In GeV and in ADC counts. Without a spectrum, from nothing to beyond the lowest gain's scale.
+    fn deposit(&mut self, gev: f32) -> (f32, f32) {
+        let dice = &mut self.dice;
+        if let Some(spectrum) = self.scenario.spectrum {
+            let energy = spectrum.draw(dice);
+            return (energy, energy / gev);
+        }
+        let height = match dice.below(10) {
+            0..3 => 0.0,
+            3..8 => dice.log_uniform(2.0, 200.0),
+            _ => dice.log_uniform(200.0, 50_000.0),
+        };
+        (height * gev, height)
+    }
+
+    /// ADC counts in each sample: a pulse of this height, and those of other crossings.
+    fn trace<const N: usize>(&mut self, shape: Shape, height: f32, gev: f32) -> [f32; N] {
+        let Scenario {
+            time_shift,
+            time_spread,
+            ..
+        } = self.scenario;
+        let peak = |crossing: i32, dice: &mut Dice| {
+            let late = 25.0 * crossing as f32 + time_shift.unwrap_or(0.0);
+            let spread = time_spread.map_or(0.04, |ns| ns / shape.sample_ns);
+            dice.normal(PEAK_SAMPLE + late / shape.sample_ns, spread)
+        };
+        let mut signals = [0.0; N];
+        let mut add = |height: f32, peak: f32| {
+            for (sample, signal) in signals.iter_mut().enumerate() {
+                *signal += height * shape.at(sample as f32 - peak);
+            }
+        };
+        let dice = &mut self.dice;
+        add(height, peak(0, dice));
+        if let Some(pile_up) = &mut self.pile_up {
+            for (crossing, energy) in pile_up.deposits() {
+                add(energy / gev, peak(crossing, &mut pile_up.dice));
+            }
+        } else {
+            let stray = dice.chance(0.2).then(|| dice.log_uniform(1.0, 30.0));
+            add(stray.unwrap_or(0.0), dice.below(N) as f32);
+        }
+        signals
+    }
 }
 
 fn adc(level: f32) -> u16 {
@@ -153,17 +252,22 @@ fn adc(level: f32) -> u16 {
 }
 
 /// The amplifier steps down at once, and up only after five samples.
-fn phase1(front_end: &FrontEnd, dice: &mut Dice) -> Samples {
+fn phase1(
+    signals: [f32; PHASE1_SAMPLES],
+    front_end: &FrontEnd,
+    noise: f32,
+    dice: &mut Dice,
+) -> Samples {
+    let widths = PHASE1_NOISE.map(|width| noise * width);
     let ranges = [
-        (front_end.mean_x12, 1.0, 1.8),
-        (front_end.mean_x6, front_end.gain12_over6, 1.2),
+        (front_end.mean_x12, 1.0, widths[0]),
+        (front_end.mean_x6, front_end.gain12_over6, widths[1]),
         (
             front_end.mean_x1,
             front_end.gain12_over6 * front_end.gain6_over1,
-            0.7,
+            widths[2],
         ),
     ];
-    let signals = trace::<PHASE1_SAMPLES>(1.88, 1.65, dice);
     let (mut range, mut held) = (0, 0);
     let sample = |signal: f32| {
         let fits = |&(mean, ratio, _): &(f32, f32, f32)| mean + signal / ratio < FULL_SCALE - 16.0;
@@ -181,21 +285,21 @@ fn phase1(front_end: &FrontEnd, dice: &mut Dice) -> Samples {
     signals.into_iter().map(sample).collect()
 }
 
-fn phase2(dice: &mut Dice) -> Samples {
-    const PEDESTAL: f32 = 12.0;
-    let signals = trace::<PHASE2_SAMPLES>(2.2, 0.8, dice);
-    let is_low = signals.iter().any(|signal| PEDESTAL + signal > FULL_SCALE);
+fn phase2(signals: [f32; PHASE2_SAMPLES], noise: f32, dice: &mut Dice) -> Samples {
+    // High enough that the noise is not cut off at 0.
+    let pedestal = 12.0 * noise.max(1.0);
+    let is_low = signals.iter().any(|signal| pedestal + signal > FULL_SCALE);
     let ratio = if is_low { 10.0 } else { 1.0 };
-    let sample =
-        |signal: f32| u16::from(is_low) << 12 | adc(dice.normal(PEDESTAL + signal / ratio, 2.0));
+    let sample = |signal: f32| {
+        u16::from(is_low) << 12 | adc(dice.normal(pedestal + signal / ratio, noise * PHASE2_NOISE))
+    };
     signals.into_iter().map(sample).collect()
 }
 
-fn hit(dice: &mut Dice) -> UncalibratedHit {
-    let amplitude = amplitude(dice);
+fn hit(amplitude: f32, noise: f32, dice: &mut Dice) -> UncalibratedHit {
     UncalibratedHit {
-        amplitude: dice.normal(amplitude, 2.0),
-        amplitude_error: dice.near(2.0, 0.4).hypot(0.004 * amplitude),
+        amplitude: dice.normal(amplitude, 2.0 * noise),
+        amplitude_error: (noise * dice.near(2.0, 0.4)).hypot(0.004 * amplitude),
         jitter: dice.normal(0.0, 0.01 + 1.0 / (2.0 + amplitude)),
         chi2: dice.log_uniform(0.5, 80.0),
         aux: dice.below(256) as u32,

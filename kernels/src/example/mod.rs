@@ -100,7 +100,9 @@ impl Kernel for Example {
         Column::real("energy", |hit| Some(hit.energy)),
         Column::status(),
     ];
+    const METHOD: &str = "peak sample";
     const CHECKS: &[Check] = &[Check::new("energy", Rule::Value("energy", Rows::All))
+        .titled("Energies agree", "GeV")
         .always(Limit::within(1e-3, 1e-3).if_precise())];
 
     type Detector = Readout;

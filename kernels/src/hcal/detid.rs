@@ -1,6 +1,7 @@
 //! Channel identifiers.
 
 use std::fmt;
+use std::ops::RangeInclusive;
 
 /// A 32-bit HcalDetId as it was read. It need not name a channel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -37,24 +38,40 @@ impl DetId {
 
     /// The barrel or endcap cell that this id names, in the present layout or the older one.
     pub fn cell(self) -> Option<Cell> {
-        let field = |low: u32, width: u32| (self.0 >> low & ((1 << width) - 1)) as i32;
-        let subdetector = match (self.0 >> 28, field(25, 3)) {
-            (HCAL, 1) => Subdetector::Barrel,
-            (HCAL, 2) => Subdetector::Endcap,
+        let (subdetector, [ieta, iphi, depth]) = self.fields()?;
+        let subdetector = match subdetector {
+            1 => Subdetector::Barrel,
+            2 => Subdetector::Endcap,
             _ => return None,
         };
+        Cell::new(subdetector, ieta, iphi, depth)
+    }
+
+    /// What [`Self::pack`] takes, if this id names a place in HB, HE, HO or HF.
+    pub(super) fn unpack(self) -> Option<(u32, [i32; 3])> {
+        let (subdetector, place @ [ieta, iphi, depth]) = self.fields()?;
+        let is_within = |rings: RangeInclusive<i32>| {
+            rings.contains(&ieta.abs()) && (1..=72).contains(&iphi) && (1..=4).contains(&depth)
+        };
+        let exists = match subdetector {
+            3 => is_within(1..=15),
+            4 => is_within(29..=41),
+            _ => self.cell().is_some(),
+        };
+        exists.then_some((subdetector, place))
+    }
+
+    #[inline]
+    fn fields(self) -> Option<(u32, [i32; 3])> {
+        let field = |low: u32, width: u32| (self.0 >> low & ((1 << width) - 1)) as i32;
         let (depth, positive, ring, iphi) = if self.0 & NEW_LAYOUT != 0 {
             (field(20, 4), field(19, 1), field(10, 9), field(0, 10))
         } else {
             // Bits 23 to 19 are read with the depth, so that a stray one is no cell.
             (field(14, 10), field(13, 1), field(7, 6), field(0, 7))
         };
-        Cell::new(
-            subdetector,
-            if positive == 1 { ring } else { -ring },
-            iphi,
-            depth,
-        )
+        let ieta = if positive == 1 { ring } else { -ring };
+        (self.0 >> 28 == HCAL).then_some((field(25, 3) as u32, [ieta, iphi, depth]))
     }
 }
 

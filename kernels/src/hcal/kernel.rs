@@ -5,8 +5,12 @@ use std::sync::Arc;
 
 use super::checks::CHECKS;
 use super::{Conditions, Digi, FixedPoint, Float, Hit, Readout, Reference, Settings};
+use crate::design::Subject;
 use crate::synthetic::{Events, Recipe};
-use crate::{Algorithm, Check, Column, Discards, Extras, Kernel, Real, SettingsError, Status};
+use crate::{
+    Algorithm, Check, Column, Discards, Extras, Kernel, Picture, Real, SettingsError, SimpleMethod,
+    Status,
+};
 
 /// The Mahi fit of CMS's hadron calorimeter.
 #[derive(Clone, Copy, Debug)]
@@ -39,6 +43,7 @@ impl Kernel for Hcal {
             .uncompared(),
     ];
     const EXTRAS: Extras = Extras::OnRequest;
+    const SIMPLE_METHOD: &str = "method 0";
     const CHECKS: &[Check] = CHECKS;
     const DISCARDS: Option<Discards> = Some(Discards {
         column: "chi2",
@@ -82,6 +87,22 @@ impl Kernel for Hcal {
 
     fn status(hit: &Hit) -> Status {
         hit.status
+    }
+
+    fn simple_method(
+        _: &Settings,
+        _: Arc<Conditions>,
+    ) -> Result<Option<SimpleMethod<Self>>, SettingsError> {
+        Ok(Some(Box::new(|_, _, hit| hit.energy_m0.to_f64())))
+    }
+
+    fn picture(
+        settings: &Settings,
+        conditions: &Arc<Conditions>,
+        subject: &Subject<Digi>,
+        hit: &Hit,
+    ) -> Option<Picture> {
+        super::picture::draw(settings, conditions, subject.item, hit)
     }
 
     fn iterations(hit: &Hit) -> Option<u32> {

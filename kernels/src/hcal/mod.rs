@@ -3,11 +3,13 @@
 pub mod card;
 mod checks;
 mod conditions;
+mod constants;
 mod design;
 mod detid;
 mod failure;
 mod float;
 mod kernel;
+mod picture;
 mod prepare;
 mod qie;
 mod readout;

@@ -1,7 +1,10 @@
 //! The barrel and endcaps of the CMS hadron calorimeter.
 
 use super::{Conditions, DetId, Digi, Settings};
-use crate::{Detector, MapPoint, Place, Properties, Pulse};
+use crate::{
+    ConstantChanges, ConstantColumn, Coordinates, Detector, Location, MapPoint, Place, Properties,
+    Pulse,
+};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Readout;
@@ -9,6 +12,7 @@ pub struct Readout;
 impl Detector for Readout {
     const PROPERTIES: Properties = Properties {
         has_other_channels: true,
+        coordinates: Some(&COORDINATES),
         ..Properties::of_channels(locate)
     };
 
@@ -31,6 +35,14 @@ impl Detector for Readout {
         Some([digi.detid.0, 0, 0, 0])
     }
 
+    fn constants(conditions: &Conditions) -> Vec<ConstantColumn> {
+        super::constants::read(conditions)
+    }
+
+    fn with_constants(old: &Conditions, changes: &ConstantChanges) -> Result<Conditions, String> {
+        super::constants::change(old, changes)
+    }
+
     fn pulse(digi: &Digi) -> Pulse {
         let data = digi.words.get(1..).unwrap_or_default();
         std::array::from_fn(|sample| match digi.flavor() {
@@ -39,6 +51,19 @@ impl Detector for Readout {
         })
     }
 }
+
+const COORDINATES: Coordinates = Coordinates {
+    columns: &["ieta", "iphi", "depth"],
+    sets: &[&["ieta", "iphi", "depth"]],
+    subdetectors: &["HB", "HE", "HO", "HF"],
+    locate: |detid| {
+        let (subdetector, [ieta, iphi, depth]) = DetId(detid).unpack()?;
+        Some(Location {
+            subdetector: COORDINATES.subdetectors[subdetector as usize - 1],
+            values: [Some(ieta), Some(iphi), Some(depth), None, None],
+        })
+    },
+};
 
 fn locate(detid: u32) -> Option<MapPoint> {
     DetId(detid).cell().map(|cell| MapPoint {

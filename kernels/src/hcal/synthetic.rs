@@ -8,8 +8,10 @@ use super::{
     SOI, Saturation, Settings, Subdetector, Words,
 };
 
-use crate::synthetic::{Dice, Events, Recipe, cms_event};
+use crate::synthetic::{Dice, Events, PileUp, Recipe, Scenario, Truth, cms_event};
 
+/// GeV: the mean of what a collision leaves in a channel that it hits.
+const PILE_UP_ENERGY: f32 = 0.5;
 const SIPM_TYPE: i32 = 1;
 const HPD_TYPE: i32 = 2;
 const SATURATION: Saturation = Saturation {
@@ -29,19 +31,30 @@ pub fn synthetic(settings: &Settings, recipe: &Recipe) -> Events<Conditions, Dig
     let cells = dice.choose(all_cells().collect(), recipe.channels.unwrap_or(2000));
     let channels = cells
         .into_iter()
-        .map(|cell| channel(cell, &mut dice))
+        .map(|cell| channel(cell, recipe.scenario.noise_factor(), &mut dice))
         .collect();
     let types = BTreeMap::from([(SIPM_TYPE, SATURATION), (HPD_TYPE, LINEAR)]);
     let conditions = Conditions::new(channels, types, PulseShape::built_in());
     let conditions = conditions.expect("the invented numbers are finite");
     let integrals: Vec<Integral> = conditions.shapes().iter().map(Integral::new).collect();
-    let (settings, occupancy) = (settings.clone(), recipe.occupancy_or(0.25));
-    Events::new(conditions, move |conditions, count| {
+    let (scenario, occupancy) = (recipe.scenario, recipe.occupancy_or(0.25));
+    let mut pile_up = (scenario.pileup).map(|mean| PileUp::new(mean, PILE_UP_ENERGY, recipe.seed));
+    let settings = settings.clone();
+    Events::new(conditions, move |conditions, count, truth| {
         let mut digis = Vec::new();
         for channel in conditions.channels() {
             if dice.chance(occupancy) {
                 let shape = &integrals[conditions.shape_index(channel).expect("a built-in shape")];
-                let charges = charges(channel, shape, &settings, &mut dice);
+                let mut light = Light {
+                    channel,
+                    shape,
+                    settings: &settings,
+                    scenario: &scenario,
+                    charges: [0.0; SAMPLES],
+                };
+                let energy = light.add_crossings(pile_up.as_mut(), &mut dice);
+                truth.push(Truth::of_channel(channel.cell.detid().0, energy));
+                let charges = measure(channel, light.charges, &mut dice);
                 digis.push(digitise(channel, charges, &mut dice));
             }
         }
@@ -58,19 +71,26 @@ fn all_cells() -> impl Iterator<Item = Cell> {
         .flatten()
 }
 
-fn channel(cell: Cell, dice: &mut Dice) -> Channel {
+/// `noise` is a factor on every width.
+fn channel(cell: Cell, noise: f32, dice: &mut Dice) -> Channel {
     let is_hpd = cell.subdetector() == Subdetector::Barrel && dice.chance(0.05);
     let [slope, pedestal, width, gain, photoelectron] = match is_hpd {
         true => [0.92, 3.5, 0.8, 0.18, 0.305],
         false => [0.054, 72.0, 8.0, 0.0006, 42.0],
     }
     .map(|usual| dice.near(usual, 0.08));
+    // An HPD has no dark current to lift its noise above the first code.
+    let pedestal = pedestal * if is_hpd { noise.max(1.0) } else { 1.0 };
     let pedestals = Pedestals {
         means: from_fn(|_| dice.near(pedestal, 0.05)),
-        widths: from_fn(|_| dice.near(width, 0.05)),
+        widths: from_fn(|_| noise * dice.near(width, 0.05)),
     };
     // Dark counts in a sample.
-    let dark = if is_hpd { 0.0 } else { dice.uniform(0.15, 0.8) };
+    let dark = if is_hpd {
+        0.0
+    } else {
+        noise * noise * dice.uniform(0.15, 0.8)
+    };
     Channel {
         cell,
         qie_type: if is_hpd { 0 } else { 2 },
@@ -115,33 +135,64 @@ impl Integral {
     }
 }
 
-/// fC in each sample, without pedestal.
-fn charges(
-    channel: &Channel,
-    shape: &Integral,
-    settings: &Settings,
-    dice: &mut Dice,
-) -> [f32; SAMPLES] {
-    let mut charges = [0.0; SAMPLES];
-    for pulse in 0..SAMPLES {
-        let energy = match pulse {
-            SOI if dice.chance(0.15) => dice.log_uniform(1.0, 1500.0),
-            SOI if dice.chance(0.7) => dice.log_uniform(0.02, 3.0),
-            _ if pulse != SOI && dice.chance(0.1) => dice.log_uniform(0.02, 3.0),
-            _ => continue,
-        };
+/// The pulses in one digi.
+struct Light<'a> {
+    channel: &'a Channel,
+    shape: &'a Integral,
+    settings: &'a Settings,
+    scenario: &'a Scenario,
+    /// fC in each sample.
+    charges: [f32; SAMPLES],
+}
+
+impl Light<'_> {
+    /// Gives the energy of the triggered one.
+    fn add_crossings(&mut self, pile_up: Option<&mut PileUp>, dice: &mut Dice) -> f32 {
+        let mut triggered = 0.0;
+        for crossing in (0..SAMPLES).map(|sample| sample as i32 - SOI as i32) {
+            let energy = match (crossing, self.scenario.spectrum) {
+                (0, Some(spectrum)) => spectrum.draw(dice),
+                (0, _) if dice.chance(0.15) => dice.log_uniform(1.0, 1500.0),
+                (0, _) if dice.chance(0.7) => dice.log_uniform(0.02, 3.0),
+                _ if crossing != 0 && pile_up.is_none() && dice.chance(0.1) => {
+                    dice.log_uniform(0.02, 3.0)
+                }
+                _ => continue,
+            };
+            self.add(crossing, energy, dice);
+            if crossing == 0 {
+                triggered = energy;
+            }
+        }
+        if let Some(pile_up) = pile_up {
+            for (crossing, energy) in pile_up.deposits() {
+                self.add(crossing, energy, &mut pile_up.dice);
+            }
+        }
+        triggered
+    }
+
+    fn add(&mut self, crossing: i32, energy: f32, dice: &mut Dice) {
+        let (channel, settings, scenario) = (self.channel, self.settings, self.scenario);
         let charge = energy / (channel.gains[0] * channel.response_correction);
-        let mut time = dice.normal(settings.mean_time, 1.0);
+        let mut time = dice.normal(
+            settings.mean_time + scenario.time_shift.unwrap_or(0.0),
+            scenario.time_spread.unwrap_or(1.0),
+        );
         if settings.apply_time_slew {
             let slew =
                 settings.tzero_time_slew + settings.slope_time_slew * (0.6 * charge).max(1.0).ln();
             time += slew.min(settings.tmax_time_slew).max(0.0);
         }
-        for (sample, total) in charges.iter_mut().enumerate() {
-            let end = 25.0 * (sample as f32 - pulse as f32) + 32.0 - time;
-            *total += charge * (shape.at(end) - shape.at(end - 25.0));
+        for (sample, total) in (-(SOI as i32)..).zip(&mut self.charges) {
+            let end = 25.0 * (sample - crossing) as f32 + 32.0 - time;
+            *total += charge * (self.shape.at(end) - self.shape.at(end - 25.0));
         }
     }
+}
+
+/// fC in each sample after photostatistics and saturation, without pedestal.
+fn measure(channel: &Channel, charges: [f32; SAMPLES], dice: &mut Dice) -> [f32; SAMPLES] {
     let photoelectron = channel.fc_per_photoelectron;
     let Saturation { c1, c2, c3 } = if channel.sipm_type == HPD_TYPE {
         LINEAR

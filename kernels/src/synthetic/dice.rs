@@ -3,13 +3,20 @@
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
-use rand_distr::StandardNormal;
+use rand_distr::{Exp1, Poisson, StandardNormal};
 
 pub(crate) struct Dice(ChaCha8Rng);
 
 impl Dice {
     pub fn new(seed: u64) -> Self {
         Self(ChaCha8Rng::seed_from_u64(seed))
+    }
+
+    /// Other numbers from the same seed.
+    pub fn second(seed: u64) -> Self {
+        let mut dice = Self::new(seed);
+        dice.0.set_stream(1);
+        dice
     }
 
     pub fn chance(&mut self, probability: f64) -> bool {
@@ -30,6 +37,15 @@ impl Dice {
 
     pub fn normal(&mut self, mean: f32, width: f32) -> f32 {
         mean + width * self.0.sample::<f32, _>(StandardNormal)
+    }
+
+    pub fn exponential(&mut self, mean: f32) -> f32 {
+        mean * self.0.sample::<f32, _>(Exp1)
+    }
+
+    /// A mean of 0 gives 0.
+    pub fn poisson(&mut self, mean: f64) -> u32 {
+        Poisson::new(mean).map_or(0, |counts| self.0.sample(counts) as u32)
     }
 
     /// Within a share of `value`, either way.

@@ -3,12 +3,15 @@
 //! They exercise the kernels and are not tuned to data: draw no physics from them.
 
 mod dice;
+mod scenario;
 
 use std::sync::Arc;
 
-use crate::{Batch, Event};
+use crate::{Batch, Event, Place};
 
 pub(crate) use dice::Dice;
+pub(crate) use scenario::PileUp;
+pub use scenario::{Scenario, Spectrum};
 
 /// The same recipe always gives the same conditions and events.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -25,7 +28,31 @@ pub struct Recipe {
     pub occupancy: Option<f64>,
     /// ECAL: uncalibrated hits in place of digis.
     pub hits: bool,
+    pub scenario: Scenario,
 }
+
+/// What was put into an event: a channel's energy in the triggered crossing, or a cluster.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Truth {
+    pub place: Place,
+    /// GeV, or a cluster's height in ADC counts.
+    pub size: f32,
+    /// How far a cluster's centre is from the middle of its cell, in pads and in time bins.
+    pub shifts: [f32; 2],
+}
+
+impl Truth {
+    pub(crate) fn of_channel(detid: u32, energy: f32) -> Self {
+        Self {
+            place: [detid, 0, 0, 0],
+            size: energy,
+            shifts: [0.0; 2],
+        }
+    }
+}
+
+/// Also adds to the truth, and says whether the event is complete.
+type Next<T> = Box<dyn FnMut(u64, &mut Vec<Truth>) -> (Event, Vec<T>, bool) + Send>;
 
 impl Recipe {
     pub fn new(count: usize, seed: u64) -> Self {
@@ -47,31 +74,30 @@ impl Recipe {
 /// Conditions, and an endless stream of events that use them.
 pub struct Events<C, T> {
     conditions: Arc<C>,
-    /// Also says whether the event is complete.
-    next: Box<dyn FnMut(u64) -> (Event, Vec<T>, bool) + Send>,
+    next: Next<T>,
     count: u64,
 }
 
 impl<C: Send + Sync + 'static, T> Events<C, T> {
-    /// `next` gets the number of events made so far.
+    /// `next` gets the number of events made so far, and a list for the event's truth.
     pub(crate) fn new(
         conditions: C,
-        mut next: impl FnMut(&C, u64) -> (Event, Vec<T>) + Send + 'static,
+        mut next: impl FnMut(&C, u64, &mut Vec<Truth>) -> (Event, Vec<T>) + Send + 'static,
     ) -> Self {
-        Self::in_pieces(conditions, move |conditions, count| {
-            let (event, items) = next(conditions, count);
+        Self::in_pieces(conditions, move |conditions, count, truth| {
+            let (event, items) = next(conditions, count, truth);
             (event, items, true)
         })
     }
 
     pub(crate) fn in_pieces(
         conditions: C,
-        mut next: impl FnMut(&C, u64) -> (Event, Vec<T>, bool) + Send + 'static,
+        mut next: impl FnMut(&C, u64, &mut Vec<Truth>) -> (Event, Vec<T>, bool) + Send + 'static,
     ) -> Self {
         let conditions = Arc::new(conditions);
         Self {
             conditions: conditions.clone(),
-            next: Box::new(move |count| next(&conditions, count)),
+            next: Box::new(move |count, truth| next(&conditions, count, truth)),
             count: 0,
         }
     }
@@ -84,8 +110,8 @@ impl<C: Send + Sync + 'static, T> Events<C, T> {
     where
         T: 'static,
     {
-        let next = move |count| {
-            let (event, items, is_complete) = (self.next)(count);
+        let next = move |count, truth: &mut _| {
+            let (event, items, is_complete) = (self.next)(count, truth);
             (event, change(&event, items), is_complete)
         };
         Events {
@@ -101,8 +127,16 @@ impl<C: Send + Sync + 'static, T> Events<C, T> {
 
     /// The next events. A very large one comes in several pieces.
     pub fn stream(&mut self, events: usize) -> impl Iterator<Item = (Event, Vec<T>)> {
+        (self.stream_with_truth(events)).map(|(event, items, _)| (event, items))
+    }
+
+    /// The same, with what was put into each.
+    pub fn stream_with_truth(
+        &mut self,
+        events: usize,
+    ) -> impl Iterator<Item = (Event, Vec<T>, Vec<Truth>)> {
         let end = self.count.saturating_add(events as u64);
-        std::iter::from_fn(move || (self.count < end).then(|| self.next()).flatten())
+        std::iter::from_fn(move || (self.count < end).then(|| self.advance()))
     }
 
     /// The next events.
@@ -114,12 +148,20 @@ impl<C: Send + Sync + 'static, T> Events<C, T> {
     }
 }
 
+impl<C, T> Events<C, T> {
+    fn advance(&mut self) -> (Event, Vec<T>, Vec<Truth>) {
+        let mut truth = Vec::new();
+        let (event, items, is_complete) = (self.next)(self.count, &mut truth);
+        self.count += u64::from(is_complete);
+        (event, items, truth)
+    }
+}
+
 impl<C, T> Iterator for Events<C, T> {
     type Item = (Event, Vec<T>);
 
     fn next(&mut self) -> Option<Self::Item> {
-        let (event, items, is_complete) = (self.next)(self.count);
-        self.count += u64::from(is_complete);
+        let (event, items, _) = self.advance();
         Some((event, items))
     }
 }

@@ -7,18 +7,21 @@ use super::{
     Cluster, Conditions, FixedPoint, Float, Peak, Readout, Reference, Settings, TimeFrame,
     noisy_pads,
 };
+use crate::design::Subject;
 use crate::synthetic::{Events, Recipe};
 use crate::{
-    Algorithm, Check, ClusterFinder, Column, FloatKernel, Kernel, Limit, Place, Rows, Rule,
-    SettingsError, Simd,
+    Algorithm, Check, ClusterFinder, Column, FloatKernel, Kernel, Limit, Picture, Place, Rows,
+    Rule, SettingsError, Simd,
 };
 
 /// The peak finder and noise suppression of ALICE's time projection chamber.
 #[derive(Clone, Copy, Debug)]
 pub struct Tpc;
 
-const fn equal(name: &'static str) -> Check {
-    Check::new(name, Rule::Value(name, Rows::All)).always(Limit::EQUAL)
+const fn equal(name: &'static str, title: &'static str) -> Check {
+    Check::new(name, Rule::Value(name, Rows::All))
+        .titled(title, "")
+        .always(Limit::EQUAL)
 }
 
 impl Kernel for Tpc {
@@ -32,7 +35,12 @@ impl Kernel for Tpc {
     ];
     const UNIT: &str = "ADC count";
     const THRESHOLDS: &[f64] = &[];
-    const CHECKS: &[Check] = &[equal("charge"), equal("kept")];
+    const CHECKS: &[Check] = &[
+        equal("charge", "Each peak has the same charge"),
+        equal("kept", "The same peaks survive noise suppression"),
+    ];
+    const METHOD: &str = "peak finder";
+    const KEPT_COLUMN: Option<&str> = Some("kept");
     const CLUSTER_COLUMNS: &[Column<Cluster>] = &[
         Column::count("pad_packed", |cluster| cluster.pad_packed.into()),
         Column::count("time_packed", |cluster| cluster.time_packed),
@@ -95,6 +103,20 @@ impl Kernel for Tpc {
 
     fn place(_: &TimeFrame, peak: &Peak) -> Place {
         peak.cell.into()
+    }
+
+    fn picture(
+        _: &Settings,
+        conditions: &Arc<Conditions>,
+        subject: &Subject<TimeFrame>,
+        peaks: &Vec<Peak>,
+    ) -> Option<Picture> {
+        Some(super::picture::draw(
+            conditions,
+            subject.item,
+            subject.place,
+            peaks,
+        ))
     }
 
     fn clusters(

@@ -2,11 +2,13 @@
 
 mod cluster;
 mod conditions;
+mod constants;
 mod design;
 mod float;
 mod geometry;
 mod kernel;
 mod noisy;
+mod picture;
 mod pieces;
 mod readout;
 mod reference;

@@ -3,7 +3,7 @@
 
 use super::{Cell, Conditions, MAX_PADS_IN_ROW, ROWS, Settings, TimeFrame};
 use crate::synthetic::Recipe;
-use crate::{Detector, MapPoint, Place, Properties};
+use crate::{ConstantChanges, ConstantColumn, Detector, MapPoint, Place, Properties};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Readout;
@@ -50,6 +50,14 @@ impl Detector for Readout {
         last.is_some_and(|last| {
             frame.is_last() || in_cell_order(place) <= in_cell_order(last.cell.into())
         })
+    }
+
+    fn constants(conditions: &Conditions) -> Vec<ConstantColumn> {
+        super::constants::read(conditions)
+    }
+
+    fn with_constants(old: &Conditions, changes: &ConstantChanges) -> Result<Conditions, String> {
+        super::constants::change(old, changes)
     }
 
     fn check_recipe(settings: &Settings, recipe: &Recipe) -> Result<(), String> {

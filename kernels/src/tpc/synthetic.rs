@@ -6,7 +6,7 @@ use super::{
 };
 use crate::Event;
 
-use crate::synthetic::{Dice, Events, Recipe};
+use crate::synthetic::{Dice, Events, Recipe, Truth};
 
 /// ADC counts from which a sample is read out.
 const THRESHOLD: f32 = 2.0;
@@ -28,11 +28,16 @@ fn extent(settings: &Settings, recipe: &Recipe) -> (usize, usize, f64) {
     (pads, bins, recipe.occupancy_or(0.02))
 }
 
-/// Says why [`synthetic`] could not hold such frames.
+/// Says why [`synthetic`] could not make such frames.
 pub(super) fn check(settings: &Settings, recipe: &Recipe) -> Result<(), String> {
     let (pads, bins, occupancy) = extent(settings, recipe);
     let digits = (occupancy * (pads.min(PADS_PER_SECTOR) * bins) as f64) as usize;
-    if pads.min(MAX_PADS_IN_ROW) * bins > ROW_CELLS {
+    let scenario = recipe.scenario;
+    if let Some(option) = (scenario.pulse_option()).or(scenario.spectrum.map(|_| "--energy")) {
+        Err(format!(
+            "{option} is for the calorimeters; the TPC takes --occupancy and --noise"
+        ))
+    } else if pads.min(MAX_PADS_IN_ROW) * bins > ROW_CELLS {
         Err(format!(
             "a synthetic frame has at most {ROW_CELLS} cells in a pad row; lower orbits_per_frame"
         ))
@@ -69,7 +74,8 @@ pub fn synthetic(settings: &Settings, recipe: &Recipe) -> Events<Conditions, Tim
         },
         0,
     );
-    Events::in_pieces(conditions, move |_, count| {
+    let noise = recipe.scenario.noise_factor();
+    Events::in_pieces(conditions, move |_, count, truth| {
         let (mut digits, mut charges) = (Vec::new(), Vec::new());
         let end = pads.len().min(first + step);
         for row in pads[first..end].chunk_by(|a, b| a.row() == b.row()) {
@@ -83,14 +89,23 @@ pub fn synthetic(settings: &Settings, recipe: &Recipe) -> Events<Conditions, Tim
             // Rounding at random keeps the mean right however few cells a row gets.
             let wanted = occupancy * image.charges.len() as f64;
             let wanted = wanted as usize + usize::from(dice.chance(wanted.fract()));
+            let cell = |index: usize| Cell {
+                pad: row[index % row.len()],
+                time: (index / row.len()) as u32,
+            };
             while image.filled.len() < wanted {
-                image.add_signal(&mut dice);
+                let cluster = image.add_signal(noise, &mut dice);
+                // A row's last cluster may be cut short, and then lose its centre.
+                let cut = image.filled.get(wanted..).unwrap_or_default();
+                let cluster = cluster.filter(|cluster| !cut.contains(&cluster.centre));
+                truth.extend(cluster.map(|cluster| Truth {
+                    place: cell(cluster.centre).into(),
+                    size: cluster.height,
+                    shifts: cluster.shifts,
+                }));
             }
             digits.extend(image.filled[..wanted].iter().map(|&index| Digit {
-                cell: Cell {
-                    pad: row[index % row.len()],
-                    time: (index / row.len()) as u32,
-                },
+                cell: cell(index),
                 adc: ((4.0 * image.charges[index]) as u16).min(MAX_ADC),
             }));
         }
@@ -98,6 +113,13 @@ pub fn synthetic(settings: &Settings, recipe: &Recipe) -> Events<Conditions, Tim
         first = if end == pads.len() { 0 } else { end };
         (Event::numbered(count), vec![frame], first == 0)
     })
+}
+
+struct Cluster {
+    centre: usize,
+    height: f32,
+    /// In pads and in time bins.
+    shifts: [f32; 2],
 }
 
 /// One pad row over time.
@@ -117,10 +139,13 @@ impl Image<'_> {
         }
     }
 
-    fn add_signal(&mut self, dice: &mut Dice) {
+    /// A noise hit, or a cluster, which it then describes.
+    fn add_signal(&mut self, noise: f32, dice: &mut Dice) -> Option<Cluster> {
         let centre = dice.below(self.charges.len());
         if dice.chance(0.3) {
-            return self.add(centre, dice.uniform(THRESHOLD, 5.0));
+            let highest = THRESHOLD + 3.0 * noise.max(0.01);
+            self.add(centre, dice.uniform(THRESHOLD, highest));
+            return None;
         }
         let height = if dice.chance(0.05) {
             dice.log_uniform(60.0, 1500.0)
@@ -136,9 +161,14 @@ impl Image<'_> {
                 let along = (t as f32 - time as f32 - time_shift) / time_width;
                 let charge = height * (-0.5 * (across * across + along * along)).exp();
                 if charge > 0.5 {
-                    self.add(t * self.pads + p, dice.normal(charge, 1.0));
+                    self.add(t * self.pads + p, dice.normal(charge, noise));
                 }
             }
         }
+        Some(Cluster {
+            centre,
+            height,
+            shifts: [pad_shift, time_shift],
+        })
     }
 }

@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::residuals::quanta;
 use super::row::{Row, VALUES};
 use super::rules::{DUPLICATE, EXTRA, Judge, MISSING, OUTCOME, Rules};
-use super::statistics::{Offender, Statistics, Tally, WORST};
+use super::statistics::{Offender, PICTURED, Statistics, Tally, WORST};
 use super::tolerance::Tolerance;
 
 /// How one check came out.
@@ -231,9 +231,16 @@ impl Comparison {
                 .map(|&check| self.rules.names[check].to_owned())
                 .collect(),
             pulse: row.pulse.into_iter().flatten().collect(),
+            panels: Vec::new(),
             found: pair.0.map(texts).unwrap_or_default(),
             expected: pair.1.map(texts).unwrap_or_default(),
         });
+    }
+
+    /// The worst rows so far that should have pictures, and have none yet.
+    pub fn unpictured(&mut self) -> impl Iterator<Item = &mut Offender> {
+        let worst = self.found.worst.iter_mut().take(PICTURED);
+        worst.filter(|row| row.panels.is_empty())
     }
 
     /// Adds another part. False, with nothing changed, if it has another kernel or tolerance.

@@ -10,13 +10,15 @@ mod rules;
 mod statistics;
 mod tolerance;
 mod tolerance_file;
+mod truth;
 
 pub use comparison::{Comparison, Finding};
 pub use residuals::{Crossings, Histogram, Moments, Residuals};
 pub use row::{Row, VALUES};
-pub use statistics::{Offender, Statistics};
+pub use statistics::{Offender, Panel, Statistics};
 pub use tolerance::Tolerance;
 pub use tolerance_file::ToleranceFile;
+pub use truth::{ChargeBin, EmptyChannels, EnergyBin, TruthSums};
 
 #[cfg(test)]
 mod tests;

@@ -46,7 +46,7 @@ impl Histogram {
     }
 }
 
-/// The mean and the width of residuals, each held within ±1.
+/// The mean and the width of residuals, each held within a limit.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Moments {
     count: u64,
@@ -70,7 +70,11 @@ impl Moments {
     }
 
     pub(super) fn add(&mut self, residual: f64) {
-        let sum = quanta(residual, 1.0);
+        self.add_within(residual, 1.0);
+    }
+
+    pub(super) fn add_within(&mut self, residual: f64, largest: f64) {
+        let sum = quanta(residual, largest);
         self.merge(&Self {
             count: 1,
             sum,
@@ -81,7 +85,7 @@ impl Moments {
     pub(super) fn merge(&mut self, other: &Self) {
         self.count += other.count;
         self.sum += other.sum;
-        self.sum_of_squares += other.sum_of_squares;
+        self.sum_of_squares = self.sum_of_squares.saturating_add(other.sum_of_squares);
     }
 }
 

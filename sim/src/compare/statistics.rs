@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
+use pulsegate_kernels::Picture;
 use serde::{Deserialize, Serialize};
 
 use super::residuals::{Crossings, Moments, Residuals, add_counts};
@@ -10,6 +11,8 @@ use super::tolerance::Tolerance;
 
 /// The rows that are kept by name.
 pub(super) const WORST: usize = 20;
+/// The first of those that keep their pictures.
+pub(super) const PICTURED: usize = 4;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Tally {
@@ -31,6 +34,17 @@ pub struct Offender {
     pub expected: Vec<String>,
     /// The ADC codes of its digi, if it has one.
     pub pulse: Vec<u16>,
+    /// For the very worst: one for each side that is a backend.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub panels: Vec<Panel>,
+}
+
+/// One backend's picture of a row.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Panel {
+    /// The backend and its result.
+    pub title: String,
+    pub picture: Picture,
 }
 
 impl Offender {
@@ -95,6 +109,7 @@ impl Statistics {
             .partition_point(|kept| kept.order(&offender).is_le());
         self.worst.insert(position, offender);
         self.worst.truncate(WORST);
+        (self.worst.iter_mut().skip(PICTURED)).for_each(|row| row.panels.clear());
     }
 
     pub(super) fn merge(&mut self, other: &Self) -> bool {

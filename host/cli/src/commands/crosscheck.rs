@@ -35,6 +35,9 @@ pub struct Crosscheck {
     /// Count the hits that cross these energies either way [default: 0.5,1,5,20]
     #[arg(long, value_name = "GEV", value_delimiter = ',', alias = "threshold")]
     thresholds: Vec<f64>,
+    /// Also hold both sides against the true energies or clusters, such as the truth.csv of `events`
+    #[arg(long, value_name = "FILE")]
+    truth: Option<PathBuf>,
     #[command(flatten)]
     outputs: VerdictArgs,
 }
@@ -63,6 +66,7 @@ impl KernelTask for Crosscheck {
             .backend_args
             .apply(job, &backends, Purpose::Crosscheck)?;
         job.hash_streams();
+        job.truth = self.truth;
         let mut tolerance = tolerance::<K>(&self.tolerance)?;
         tolerance.absent_ok = self.absent_ok;
         if !self.thresholds.is_empty() {

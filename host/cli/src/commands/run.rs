@@ -27,6 +27,9 @@ pub struct Run {
     /// HCAL: also write amp0 to amp7 and iterations
     #[arg(long)]
     amplitudes: bool,
+    /// HCAL and ECAL: also write each channel's subdetector and coordinates
+    #[arg(long)]
+    coordinates: bool,
     /// TPC: also write clusters
     #[arg(long, value_name = "FILE")]
     clusters: Option<PathBuf>,
@@ -47,6 +50,7 @@ impl KernelTask for Run {
         let mut job =
             self.backend_args
                 .apply(self.input.job(), &[self.backend], Purpose::Results)?;
+        job.coordinates = self.coordinates;
         job.claim(self.output.as_deref().unwrap_or("-".as_ref()))?;
         self.clusters.iter().try_for_each(|path| job.claim(path))?;
         let summary_file = SideFile::create(self.input.summary.as_deref(), &mut job)?;

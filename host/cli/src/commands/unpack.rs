@@ -22,6 +22,9 @@ pub struct Unpack {
     /// HCAL: also keep the channels that Mahi does not fit, such as HF's
     #[arg(long)]
     all_channels: bool,
+    /// HCAL and ECAL: also write each channel's subdetector and coordinates
+    #[arg(long)]
+    coordinates: bool,
 }
 
 impl KernelTask for Unpack {
@@ -30,6 +33,7 @@ impl KernelTask for Unpack {
     fn with<K: Kernel>(self) -> Result<Outcome> {
         let mut job = self.input.job();
         job.input_options.all_channels = self.all_channels;
+        job.coordinates = self.coordinates;
         job.claim(self.output.as_deref().unwrap_or("-".as_ref()))?;
         let summary_file = SideFile::create(self.input.summary.as_deref(), &mut job)?;
         let summary = progress_bar::during(&job, self.output.is_none(), || {

@@ -7,7 +7,7 @@ use pulsegate_formats::card::{self, Answer, CardHit, CardReadout, Fragments};
 use pulsegate_kernels::hcal::{Conditions, FixedPoint, Float, Hcal, Settings};
 use pulsegate_kernels::synthetic::{Events, Recipe};
 use pulsegate_kernels::{
-    Algorithm, Check, Column, Discards, Event, Kernel, Place, SettingsError, Status,
+    Algorithm, Check, Column, Discards, Event, Kernel, Place, SettingsError, SimpleMethod, Status,
 };
 
 use super::on_host::{OnHost, answer};
@@ -29,6 +29,7 @@ impl Kernel for HcalOnCard {
         Column::status(),
     ];
     const EXTRAS: pulsegate_kernels::Extras = Hcal::EXTRAS;
+    const SIMPLE_METHOD: &str = Hcal::SIMPLE_METHOD;
     const CHECKS: &[Check] = Hcal::CHECKS;
     const DISCARDS: Option<Discards> = Hcal::DISCARDS;
 
@@ -75,6 +76,13 @@ impl Kernel for HcalOnCard {
 
     fn place(_: &Fragments, hit: &CardHit) -> Place {
         [hit.detid.0, 0, 0, 0]
+    }
+
+    fn simple_method(
+        _: &Settings,
+        _: Arc<Conditions>,
+    ) -> Result<Option<SimpleMethod<Self>>, SettingsError> {
+        Ok(Some(Box::new(|_, _, hit| hit.energy_m0.into())))
     }
 
     fn status(hit: &CardHit) -> Status {

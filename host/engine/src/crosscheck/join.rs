@@ -1,44 +1,44 @@
-//! Joins a backend's rows with a results file's, in any row order, through temporary files.
+//! Joins a backend's rows with a results file's, in any row order.
 
 use std::path::Path;
 
-use pulsegate_formats::{ResultReader, Spool};
+use pulsegate_formats::ResultReader;
 use pulsegate_sim::compare::{Comparison, Row, VALUES};
 
+use super::groups::Groups;
+use super::truth::Scoring;
 use crate::{Job, Kernel, Result};
 
-/// Events are shared out among this many groups, and one group at a time is held in memory. A prime, so
-/// that event numbers in steps spread too.
-const GROUPS: u64 = 65_521;
-/// Keep neighbouring events, sectors and slices of time in different groups.
-const EVENT_STRIDE: u64 = 2_311;
+/// Keep neighbouring sectors and slices of time in different groups.
 const SECTOR_STRIDE: u64 = 64;
 const SLICE_BINS: u64 = 256;
 
 pub(super) struct Join {
-    /// The backend's rows under even keys, and the file's under the odd ones.
-    spool: Spool,
-    has_runs: bool,
-    has_events: bool,
+    /// The backend's rows, and the file's.
+    groups: Groups<2>,
     is_cut_up: bool,
     has_values: [bool; VALUES],
-    encoded: Vec<u8>,
 }
 
 impl Join {
-    /// Reads the file. A key column that one side lacks is left out.
-    pub fn open<K: Kernel>(path: &Path, input_has_runs: bool, job: &Job) -> Result<Self> {
+    /// Reads the file, for `scoring` too.
+    pub fn open<K: Kernel>(
+        path: &Path,
+        input_has_runs: bool,
+        job: &Job,
+        mut scoring: Option<&mut Scoring<K>>,
+    ) -> Result<Self> {
         let values = K::outline().values;
         let columns = Vec::from_iter(values.iter().map(|value| value.name));
         let mut reader = ResultReader::<VALUES>::open(job.open(path)?, &K::DETECTOR, &columns)?;
         let mut join = Self {
-            spool: Spool::default(),
-            has_runs: reader.has_runs() && input_has_runs,
-            has_events: reader.has_events(),
+            groups: Groups::new(reader.has_runs() && input_has_runs, reader.has_events()),
             is_cut_up: !reader.has_events() || K::DETECTOR.is_framed,
             has_values: reader.has_values(),
-            encoded: Vec::new(),
         };
+        if let Some(scoring) = &mut scoring {
+            scoring.expect_results(path, reader.has_runs(), reader.has_events())?;
+        }
         let lacking = values
             .iter()
             .zip(join.has_values)
@@ -50,72 +50,34 @@ impl Join {
             ));
         }
         while let Some(row) = reader.read_row()? {
-            join.put(
-                Row::new(
-                    row.run,
-                    row.event.unwrap_or(0),
-                    row.place,
-                    row.status,
-                    row.values,
-                ),
-                1,
-            )?;
+            let event = row.event.unwrap_or(0);
+            let row = Row::new(row.run, event, row.place, row.status, row.values);
+            join.put(&row, 1)?;
+            if let Some(scoring) = &mut scoring {
+                scoring.add_result(&row)?;
+            }
         }
         Ok(join)
     }
 
     pub fn add(&mut self, row: Row) -> Result<()> {
-        self.put(row, 0)
+        self.put(&row, 0)
     }
 
-    fn put(&mut self, row: Row, side: u64) -> Result<()> {
+    fn put(&mut self, row: &Row, side: usize) -> Result<()> {
         let [first, .., time] = row.place.map(u64::from);
-        let event = if self.has_events { row.event } else { 0 };
         // A TPC frame is too large for one group, and so is a file without events.
         let share = match self.is_cut_up {
             true => first * SECTOR_STRIDE + time / SLICE_BINS,
             false => 0,
         };
-        let group = (event % GROUPS * EVENT_STRIDE + share) % GROUPS;
-        self.encoded.clear();
-        postcard::to_io(&row, &mut self.encoded).expect("a row is plain values");
-        self.spool.append(2 * group + side, &self.encoded)
+        self.groups.put(row, side, share)
     }
 
-    fn key(&self, row: &Row) -> (Option<u32>, Option<u64>) {
-        (
-            row.run.filter(|_| self.has_runs),
-            self.has_events.then_some(row.event),
-        )
-    }
-
-    fn take(&mut self, key: u64) -> Result<Vec<Row>> {
-        let (bytes, mut rows) = (self.spool.take(key)?, Vec::new());
-        let mut rest = &bytes[..];
-        while let Ok((row, after)) = postcard::take_from_bytes(rest) {
-            rows.push(row);
-            rest = after;
-        }
-        rows.sort_by_key(|row| self.key(row));
-        Ok(rows)
-    }
-
-    pub fn finish(mut self, comparison: &mut Comparison) -> Result<()> {
-        while let Some(key) = self.spool.first_key() {
-            let (mut ours, mut theirs) = (self.take(key & !1)?, self.take(key | 1)?);
-            let mut rest = [&mut ours[..], &mut theirs[..]];
-            while let Some(event) = rest
-                .iter()
-                .filter_map(|rows| Some(self.key(rows.first()?)))
-                .min()
-            {
-                let [ours, theirs] = rest.each_mut().map(|rows| {
-                    let count = rows.partition_point(|row| self.key(row) == event);
-                    rows.split_off_mut(..count).unwrap_or_default()
-                });
-                comparison.add_event(ours, theirs, self.has_values);
-            }
-        }
-        Ok(())
+    pub fn finish(self, comparison: &mut Comparison) -> Result<()> {
+        self.groups.drain(|[ours, theirs]| {
+            comparison.add_event(ours, theirs, self.has_values);
+            Ok(())
+        })
     }
 }

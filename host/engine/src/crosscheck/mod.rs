@@ -1,13 +1,17 @@
 //! Compares a backend with another, or with a results file.
 
 mod fingerprint;
+mod groups;
 mod join;
+mod pictures;
 mod record;
 pub(crate) mod report;
 mod table;
+mod truth;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use pulsegate_formats::{EventReader, TomlFile};
 use pulsegate_kernels::{Preset, name_hint};
@@ -15,6 +19,7 @@ use pulsegate_sim::compare::{Comparison, Row, Tolerance, ToleranceFile, VALUES};
 
 use crate::{BackendName, Error, Kernel, Part, Result, Session, require_for};
 use join::Join;
+use truth::Scoring;
 
 pub use record::Crosscheck;
 
@@ -89,7 +94,8 @@ fn rows<K: Kernel>(part: &Part<K>, backend: usize) -> impl Iterator<Item = Vec<R
 }
 
 impl<K: Kernel> Session<K> {
-    /// Two fixed-point backends must also agree bit for bit, whatever the tolerance.
+    /// Two fixed-point backends must also agree bit for bit, whatever the tolerance. With the job's
+    /// `truth`, both sides are also held against that, which changes no verdict.
     pub fn crosscheck(
         mut self,
         backend: BackendName,
@@ -112,28 +118,56 @@ impl<K: Kernel> Session<K> {
             tolerance.demand_identity();
         }
         let mut comparison = Comparison::new(&K::outline(), tolerance);
-        let settings = serde_json::to_value(self.settings()).expect("settings are plain values");
+        let (settings, has_runs) = (self.settings().clone(), self.inputs.contents().runs);
         self.job.backend_options.diagnose = true;
         let mut job = self.job.clone();
-        // Of a file in parts only the first names it, so that the parts merge as one input.
-        if !job.share.part.is_first() {
-            job.inputs.clear();
-        }
+        let score = |path| Scoring::<K>::open(path, &job, &settings, has_runs);
+        let mut scoring = job.truth.as_deref().map(score).transpose()?;
         let summary = match against {
             Against::Backend(other) => self.reconstruct(&[backend, *other], |part| {
                 for (mut ours, mut theirs) in rows(part, 0).zip(rows(part, 1)) {
                     comparison.add_event(&mut ours, &mut theirs, [true; VALUES]);
                 }
-                Ok(())
+                pictures::add(&mut comparison, part, &[backend, *other], &settings);
+                scoring
+                    .iter_mut()
+                    .try_for_each(|scoring| scoring.add_part(part))
             })?,
             Against::File(path) => {
-                let mut join = Join::open::<K>(path, self.inputs.contents().runs, &self.job)?;
-                let sink = |part: &_| rows(part, 0).flatten().try_for_each(|row| join.add(row));
-                let summary = self.reconstruct(&[backend], sink)?;
+                let mut join = Join::open::<K>(path, has_runs, &job, scoring.as_mut())?;
+                let (calendar, design) = (Arc::new(self.calendar()?), &job.backend_options.design);
+                self.calendar = Some(calendar.clone().share());
+                let is_piped = design.file.as_deref().is_some_and(|file| !file.is_file());
+                let again = self.inputs.again().filter(|_| !is_piped);
+                let summary = self.reconstruct(&[backend], |part| {
+                    rows(part, 0).flatten().try_for_each(|row| join.add(row))?;
+                    scoring
+                        .iter_mut()
+                        .try_for_each(|scoring| scoring.add_part(part))
+                })?;
                 join.finish(&mut comparison)?;
+                if let Some(inputs) = again {
+                    let (comparison, data) = (&mut comparison, (inputs, &*calendar));
+                    (job.pool()?).install(|| {
+                        pictures::add_afterwards(comparison, (&job, &settings), data, backend)
+                    })?;
+                }
                 summary
             }
         };
-        Crosscheck::new(&job, against, settings, summary, comparison)
+        let truth = scoring.map(|scoring| scoring.finish(&job.log, summary.items > 0));
+        // Of a file in parts only the first names it, so that the parts merge as one input.
+        if !job.share.part.is_first() {
+            job.inputs.clear();
+        }
+        let settings = serde_json::to_value(settings).expect("settings are plain values");
+        Crosscheck::new(
+            &job,
+            against,
+            settings,
+            summary,
+            comparison,
+            truth.transpose()?,
+        )
     }
 }

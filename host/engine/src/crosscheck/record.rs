@@ -7,11 +7,12 @@ use std::path::Path;
 
 use pulsegate_formats::unknown_version;
 use pulsegate_kernels::Mode;
-use pulsegate_sim::compare::{Comparison, Finding, Statistics};
+use pulsegate_sim::compare::{Comparison, Finding, Statistics, TruthSums};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 
 use super::fingerprint::Fingerprint;
+use super::truth::TruthRecord;
 use crate::{Against, AnyKernel, BackendName, Error, Job, Result, Summary};
 
 const VERSION: u32 = 1;
@@ -82,7 +83,7 @@ pub struct Crosscheck {
     rows: u64,
     #[serde(skip_deserializing)]
     checks: Vec<Finding>,
-    events: u64,
+    pub(super) events: u64,
     items: u64,
     pub(super) damaged: BTreeMap<String, u64>,
     pub(super) status: BTreeMap<String, u64>,
@@ -96,6 +97,11 @@ pub struct Crosscheck {
     pub(super) settings: Value,
     /// The options that `trace` needs to see the same, each with its value.
     pub(super) options: Vec<[String; 2]>,
+    /// The constants that were not those of the conditions' files.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) changed_constants: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) truth: Option<TruthRecord>,
     #[serde(deserialize_with = "resume")]
     comparison: Comparison,
     #[serde(skip)]
@@ -109,7 +115,12 @@ impl Crosscheck {
         settings: Value,
         summary: Summary,
         comparison: Comparison,
+        truth: Option<TruthSums>,
     ) -> Result<Self> {
+        let truth = match job.truth.as_deref().zip(truth) {
+            Some((path, sums)) => Some(TruthRecord::new(Fingerprint::new(path, job)?, sums)),
+            None => None,
+        };
         let (against, results_files) = match against {
             Against::Backend(name) => (name.to_string(), Vec::new()),
             Against::File(path) => ("file".to_owned(), vec![Fingerprint::new(path, job)?]),
@@ -138,6 +149,10 @@ impl Crosscheck {
             results_files,
             settings,
             options: options(job),
+            changed_constants: Vec::from_iter(
+                job.held.iter().flat_map(|held| held.changed_names.clone()),
+            ),
+            truth,
             comparison,
             summary: Some(summary),
         };
@@ -156,6 +171,7 @@ impl Crosscheck {
         self.checks = self.comparison.findings();
         self.inputs.sort();
         self.results_files.sort();
+        self.truth.iter_mut().for_each(TruthRecord::complete);
         self
     }
 
@@ -217,12 +233,23 @@ impl Crosscheck {
             ("version of pulsegate", self.program != other.program),
             ("mode", self.mode != other.mode),
             ("settings", self.settings != other.settings),
+            (
+                "changed constants",
+                self.changed_constants != other.changed_constants,
+            ),
+            (
+                "use of --truth",
+                self.truth.is_some() != other.truth.is_some(),
+            ),
             ("tolerance", !self.comparison.merge(&other.comparison)),
         ];
         if let Some((what, _)) = differences.iter().find(|(_, differs)| *differs) {
             return Err(Error::refused(format!(
                 "the results differ in their {what}"
             )));
+        }
+        if let Some((truth, more)) = self.truth.as_mut().zip(other.truth) {
+            truth.merge(more);
         }
         self.events += other.events;
         self.items += other.items;
@@ -253,10 +280,14 @@ impl Crosscheck {
         others.into_iter().try_fold(self.judged(), Self::join)
     }
 
+    pub(super) fn files(&self) -> impl Iterator<Item = &Fingerprint> {
+        let truths = self.truth.iter().flat_map(|truth| &truth.files);
+        self.inputs.iter().chain(&self.results_files).chain(truths)
+    }
+
     /// A job that names the files that were read, so that no output replaces them.
     pub fn job(&self) -> Job {
-        let files = self.inputs.iter().chain(&self.results_files);
-        let mut job = Job::new(files.map(|file| &file.name));
+        let mut job = Job::new(self.files().map(|file| &file.name));
         for [name, value] in &self.options {
             match name.as_str() {
                 "--conditions" => job.conditions = Some(value.into()),

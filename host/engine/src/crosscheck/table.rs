@@ -34,14 +34,54 @@ impl Crosscheck {
         }
     }
 
+    /// Whether the mode may be why it differs from a file.
+    pub(super) fn may_need_portable_mode(&self) -> bool {
+        self.mode == Some(Mode::Corrected)
+            && !self.results_files.is_empty()
+            && !self.comparison().passed()
+    }
+
+    /// The backend and the other side, in a word each.
+    pub(super) fn sides(&self) -> [String; 2] {
+        [self.backend.to_string(), self.against.clone()]
+    }
+
+    fn write_truth(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Some(truth) = &self.truth else {
+            return Ok(());
+        };
+        let sides = self.sides();
+        let sides = sides.each_ref().map(String::as_str);
+        let figures = truth.figures(sides);
+        let heading = |line: usize| {
+            figures
+                .headings
+                .iter()
+                .map(|lines| lines[line].clone())
+                .collect()
+        };
+        let lines = [&[heading(0), heading(1)], &figures.rows[..]].concat();
+        let width = |column: usize| {
+            lines
+                .iter()
+                .map(|line| line[column].len())
+                .fold(0, usize::max)
+        };
+        writeln!(f, "\nthe {} against truth", truth.sums.method)?;
+        for line in lines.iter().filter(|_| !figures.rows.is_empty()) {
+            write!(f, "{:<1$}", line[0], width(0))?;
+            (1..line.len()).try_for_each(|at| write!(f, "  {:>1$}", line[at], width(at)))?;
+            writeln!(f)?;
+        }
+        (truth.remarks(sides).iter()).try_for_each(|line| writeln!(f, "{line}"))?;
+        writeln!(f)
+    }
+
     /// What a reader of the verdict must know, a line each.
-    pub(super) fn remarks(&self) -> Vec<String> {
+    fn remarks(&self) -> Vec<String> {
         let (comparison, kernel) = (self.comparison(), self.comparison().kernel());
         let mut lines = Vec::from_iter(self.mode.map(|mode| format!("mode: {mode}")));
-        if self.mode == Some(Mode::Corrected)
-            && !self.results_files.is_empty()
-            && !comparison.passed()
-        {
+        if self.may_need_portable_mode() {
             lines[0] += "; hits of CMSSW's portable code are compared with --set mode=portable";
         }
         match comparison.found().worst.first() {
@@ -65,10 +105,13 @@ impl Crosscheck {
     }
 }
 
-pub(super) const HEADINGS: [&str; 6] = ["check", "within", "rows", "missed", "allowed", "result"];
+const HEADINGS: [&str; 6] = ["check", "within", "rows", "missed", "allowed", "result"];
+
+pub(super) fn percent(share: f64) -> String {
+    format!("{}%", (share * 1e10).round() / 1e8)
+}
 
 pub(super) fn cells(finding: &Finding) -> [String; 6] {
-    let percent = |share: f64| format!("{}%", (share * 1e10).round() / 1e8);
     let ppm = |share: f64| format!("{:.2} ppm", share * 1e6);
     let (absolute, relative) = (finding.limit.absolute, finding.limit.relative);
     let within = match (absolute > 0.0, relative > 0.0) {
@@ -90,16 +133,30 @@ pub(super) fn cells(finding: &Finding) -> [String; 6] {
     ]
 }
 
-pub(super) fn place(kernel: &Outline, row: &Offender) -> String {
-    let run = row
-        .run
-        .map(|run| format!("run {run}, "))
-        .unwrap_or_default();
-    let unit = kernel.detector.event();
+fn event(kernel: &Outline, row: &Offender) -> String {
+    let run = row.run.map(|run| format!("run {run}, "));
     format!(
-        "{run}{unit} {}, {}",
-        row.event,
+        "{}{} {}",
+        run.unwrap_or_default(),
+        kernel.detector.event(),
+        row.event
+    )
+}
+
+fn place(kernel: &Outline, row: &Offender) -> String {
+    format!(
+        "{}, {}",
+        event(kernel, row),
         kernel.detector.describe(row.place)
+    )
+}
+
+/// With its coordinates.
+pub(super) fn full_place(kernel: &Outline, row: &Offender) -> String {
+    format!(
+        "{}, {}",
+        event(kernel, row),
+        kernel.detector.describe_fully(row.place)
     )
 }
 
@@ -144,6 +201,7 @@ impl fmt::Display for Crosscheck {
         {
             writeln!(f, "  {}: {}", place(kernel, row), differences(kernel, row))?;
         }
+        self.write_truth(f)?;
         self.remarks()
             .iter()
             .try_for_each(|line| writeln!(f, "{line}"))?;

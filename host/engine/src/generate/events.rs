@@ -31,7 +31,7 @@ pub(super) fn from_inputs<K: Kernel>(
 ) -> Result<(Vec<Period<K>>, bool)> {
     let folder = job.folder::<K>()?;
     let mut inputs = Inputs::<K>::open(job, &folder, settings)?;
-    let calendar = K::calendar(&folder, settings, inputs.contents())?;
+    let calendar = job.calendar::<K>(&folder, settings, inputs.contents())?;
     let (mut periods, mut items, mut size) = (Vec::<Period<K>>::new(), Vec::new(), 0);
     while let Some(event) = inputs.read_event(&mut items)? {
         let items = std::mem::take(&mut items);
@@ -89,7 +89,9 @@ pub(super) fn conditions<K: Kernel>(
     settings: &K::Settings,
 ) -> Result<Arc<K::Conditions>> {
     let folder = job.folder::<K>()?;
-    let set = K::calendar(&folder, settings, Contents::default())?.covering(&chosen(job))?;
+    let set = job
+        .calendar::<K>(&folder, settings, Contents::default())?
+        .covering(&chosen(job))?;
     set.map(|set| set.tables).ok_or_else(|| {
         Error::refused(
             "the conditions change with the run or the time, and no interval is chosen: name one \

@@ -1,5 +1,6 @@
 //! One channel, value by value, fixed beside float.
 
+mod selection;
 mod text;
 
 use pulsegate_formats::EventReader;
@@ -7,21 +8,14 @@ use pulsegate_hdl::{Design, Source};
 use pulsegate_kernels::Detector;
 use pulsegate_kernels::design::{FixedPointKernel, Job, Reading, Step, Subject};
 use pulsegate_kernels::{Batch, Event};
-use pulsegate_sim::{Probe, compare};
+use pulsegate_sim::compare::{self, Panel};
+use pulsegate_sim::{Model, Probe};
 use serde::Serialize;
 
 use crate::design::{tool_error, with_room};
-use crate::{BackendName, Error, Kernel, Result, Session};
+use crate::{BackendName, Error, Kernel, Result, Session, picture};
 
-/// Which channel is traced. What is left out matches the first that comes.
-#[derive(Clone, Copy, Debug, Default)]
-#[non_exhaustive]
-pub struct Selection {
-    /// The event or the time frame.
-    pub event: Option<u64>,
-    /// The detid, or sector, row, pad and time; then zeros.
-    pub place: Option<[u32; 4]>,
-}
+pub use selection::Selection;
 
 /// It prints the values that both sides have; with `{:#}`, every named value.
 #[derive(Clone, Debug, Serialize)]
@@ -29,6 +23,8 @@ pub struct Trace {
     version: u32,
     title: String,
     steps: Vec<Step>,
+    /// What the design and the reference made of the samples.
+    panels: Vec<Panel>,
     #[serde(skip)]
     waveform: Option<Vec<u8>>,
 }
@@ -42,20 +38,20 @@ impl<K: Kernel> Session<K> {
                 "a trace sets a fixed-point backend beside the reference, and {backend} is not one"
             )));
         }
+        selection.check(&K::DETECTOR)?;
         let calendar = self.calendar()?;
         let design = self.job.backend_options.design.read::<K>()?;
         let mut items = Vec::new();
         while let Some(event) = self.inputs.read_event(&mut items)? {
             let is_chosen = selection.event.is_none_or(|number| number == event.number)
                 && self.job.run.is_none_or(|run| Some(run) == event.run);
-            let is_there = |item: &K::Item| {
-                selection
-                    .place
-                    .map_or(K::Detector::place(item).is_some(), |place| {
-                        K::Detector::covers(item, place)
-                    })
+            let found = match is_chosen {
+                true => selection.find::<K>(&event, &items)?,
+                false => None,
             };
-            let Some(item) = items.drain(..).find(|item| is_chosen && is_there(item)) else {
+            let item = found.map(|position| items.swap_remove(position));
+            items.clear();
+            let Some(item) = item else {
                 continue;
             };
             let place = selection
@@ -83,6 +79,21 @@ impl<K: Kernel> Session<K> {
             };
             let mut steps = steps(kernel.design(), &job, row)?;
             K::FixedPoint::annotate(&loaded, &subject, &mut steps);
+            let model = Model::on(kernel.design().clone(), self.job.backend_options.simd);
+            let run = |job: &Job| {
+                model
+                    .run(&job.contents, &job.stream)
+                    .map_err(Error::stopped)
+            };
+            let alone = Batch::of_event(event, vec![item.clone()]);
+            let fixed =
+                kernel.reconstruct(&loaded, &alone, |jobs| jobs.iter().map(run).collect())?;
+            let reference = K::reference(self.settings(), conditions.clone());
+            let float = reference.map_err(Error::refused)?(&event, &item);
+            let sides = [(backend, &fixed[0]), (BackendName::Reference, &float)];
+            let panels = Vec::from_iter(sides.into_iter().filter_map(|(name, outcome)| {
+                picture::panel::<K>(name, self.settings(), &conditions, &subject, outcome)
+            }));
             if backend != BackendName::Fixed {
                 let result = |backend| -> Result<Vec<compare::Row>> {
                     let (mut backend, mut batch) = (self.backend(backend)?, Batch::default());
@@ -106,6 +117,7 @@ impl<K: Kernel> Session<K> {
                 version: 1,
                 title,
                 steps,
+                panels,
                 waveform: waveform.transpose()?,
             });
         }
@@ -114,7 +126,7 @@ impl<K: Kernel> Session<K> {
             selection
                 .event
                 .map(|number| format!("{} {number}", K::DETECTOR.event())),
-            selection.place.map(|place| K::DETECTOR.describe(place)),
+            selection.channel(&K::DETECTOR),
         ];
         let wanted = Vec::from_iter(wanted.into_iter().flatten()).join(", ");
         Err(Error::refused(match wanted.as_str() {
@@ -129,7 +141,7 @@ fn title<K: Kernel>(event: &Event, place: [u32; 4]) -> String {
         .run
         .map(|run| format!("run {run}, "))
         .unwrap_or_default();
-    let (unit, place) = (K::DETECTOR.event(), K::DETECTOR.describe(place));
+    let (unit, place) = (K::DETECTOR.event(), K::DETECTOR.describe_fully(place));
     format!("{} {run}{unit} {}, {place}", K::NAME, event.number)
 }
 
@@ -175,6 +187,17 @@ fn steps(design: &Design, job: &Job, row: usize) -> Result<Vec<Step>> {
 }
 
 impl Trace {
+    /// The text of an SVG file: the samples and what was found in them, fixed beside float.
+    pub fn plot(&self) -> Result<String> {
+        match self.panels.is_empty() {
+            true => Err(Error::refused(format!(
+                "{}: it has no samples to draw",
+                self.title
+            ))),
+            false => Ok(picture::side_by_side(&self.title, &self.panels)),
+        }
+    }
+
     /// The text of a VCD file, from the `rtl` backend.
     pub fn waveform(&self) -> Option<&[u8]> {
         self.waveform.as_deref()

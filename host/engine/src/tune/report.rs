@@ -6,12 +6,13 @@ use plotters::prelude::*;
 use super::Tuning;
 use super::text::{SIGNAL_HEADINGS, signal_cells};
 use super::trial::Trial;
-use crate::crosscheck::report::plots::{INK, SIZE, framed, svg};
+use crate::crosscheck::report::plots::{INK, LABEL, RED, SIZE, framed, svg};
 use crate::crosscheck::report::{figure, page};
 
 /// A logarithmic axis cannot show an error of 0.
 const SMALLEST_ERROR: f64 = 1e-9;
-const FAILED: RGBColor = RGBColor(200, 70, 50);
+const ADVICE: &str =
+    "Down and to the left is better. Look for where the error starts to climb as the cost falls.";
 
 impl Tuning {
     /// The page: the result, error against cost for every design tried, and every signal's range.
@@ -26,16 +27,16 @@ impl Tuning {
                 "cross did not. The square is the first design, and the ring the chosen one."
             }
             div.plots {
-                (figure("DSP slices", self.plot("DSP slices, estimated", |trial| trial.estimate.dsp)))
-                (figure("Look-up tables", self.plot("LUTs, estimated", |trial| trial.estimate.lut)))
+                (figure("DSP slices", self.plot("DSP slices, estimated", |trial| trial.estimate.dsp), ADVICE))
+                (figure("Look-up tables", self.plot("LUTs, estimated", |trial| trial.estimate.lut), ADVICE))
             }
             @if let Some(file) = self.design_file() { h2 { "The design file" } pre { (file) } }
             h2 { "Signals" }
             p { "Under the first design, on the tuning events." }
-            table {
+            div.wide { table {
                 tr { @for heading in SIGNAL_HEADINGS { th { (heading) } } }
                 @for signal in &self.signals { tr { @for cell in signal_cells(signal) { td { (cell) } } } }
-            }
+            } }
         };
         page(&title, &body)
     }
@@ -57,10 +58,13 @@ impl Tuning {
                 (errors.start / 3.0..errors.end * 3.0).log_scale(),
             )?;
             let mut mesh = chart.configure_mesh();
-            mesh.max_light_lines(1)
+            mesh.max_light_lines(0)
+                .bold_line_style(BLACK.mix(0.08))
+                .label_style(LABEL)
+                .axis_desc_style(LABEL)
                 .x_labels(6)
                 .x_desc(axis)
-                .y_desc("99% of residuals are below");
+                .y_desc("99% of |ΔE| / E are below");
             mesh.x_label_formatter(&|cost| format!("{cost:.0}"))
                 .y_label_formatter(&|error| format!("{error:.0e}"))
                 .draw()?;
@@ -69,7 +73,7 @@ impl Tuning {
             chart.draw_series(
                 failed
                     .into_iter()
-                    .map(|trial| Cross::new(point(trial), 3, FAILED)),
+                    .map(|trial| Cross::new(point(trial), 3, RED)),
             )?;
             chart.draw_series(
                 passed

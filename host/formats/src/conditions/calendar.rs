@@ -67,6 +67,25 @@ impl<T: Send + Sync + 'static> Calendar<T> {
         })
     }
 
+    /// With other tables in its sets. It shares this one's.
+    pub fn with_tables(
+        self: Arc<Self>,
+        tables: impl Fn(&Set<T>) -> Result<Arc<T>> + Clone + Send + Sync + 'static,
+    ) -> Self {
+        let replace = move |set: Set<T>| tables(&set).map(|tables| Set { tables, ..set });
+        let (listed, replace_listed) = (self.clone(), replace.clone());
+        Self {
+            varies: self.varies,
+            sets: Box::new(move || listed.sets()?.into_iter().map(&replace_listed).collect()),
+            lookup: Box::new(move |event| self.covering(event)?.map(&replace).transpose()),
+        }
+    }
+
+    /// Another handle on the same sets.
+    pub fn share(self: Arc<Self>) -> Self {
+        self.with_tables(|set| Ok(set.tables.clone()))
+    }
+
     /// Whether events may differ in their conditions.
     pub fn varies(&self) -> bool {
         self.varies

@@ -9,7 +9,7 @@ mod text;
 use std::path::Path;
 
 use arrow_array::RecordBatch;
-use pulsegate_kernels::{Event, Real, Status};
+use pulsegate_kernels::{Coordinates, Event, Real, Status};
 
 pub use columns::{Field, status_texts};
 pub use records::Results;
@@ -33,6 +33,8 @@ pub struct Layout {
     pub amplitudes: bool,
     /// TPC digits: `time_frame`.
     pub frames: bool,
+    /// `subdetector` and these, of the channel that [`TableWriter::locate`] has named.
+    pub coordinates: Option<&'static Coordinates>,
     /// `run` and `lumi`.
     pub runs: bool,
     /// `conditions`, the name of the set that was used.
@@ -52,6 +54,10 @@ impl Layout {
 
     fn complete(self, fields: &[Field]) -> Vec<Field> {
         let mut fields = fields.to_vec();
+        if let Some(coordinates) = self.coordinates {
+            fields.push(Field::label("subdetector"));
+            fields.extend(coordinates.columns.iter().copied().map(Field::integer));
+        }
         if self.runs {
             fields.extend(["run", "lumi"].map(Field::word));
         }
@@ -77,6 +83,8 @@ enum Rows {
 pub struct TableWriter {
     layout: Layout,
     rows: Rows,
+    /// The channel of the current row.
+    detid: u32,
 }
 
 /// Hands a field to either kind of rows.
@@ -123,29 +131,35 @@ impl TableWriter {
             }
             _ => text(b',')?,
         };
-        Ok(Self { layout, rows })
+        Ok(Self::new(layout, rows))
+    }
+
+    fn new(layout: Layout, rows: Rows) -> Self {
+        Self {
+            layout,
+            rows,
+            detid: 0,
+        }
     }
 
     /// A CSV file with just these columns.
     pub fn plain(path: &Path, names: &[&'static str]) -> Result<Self> {
         let fields: Vec<_> = names.iter().copied().map(Field::label).collect();
         let output = Output::create(Some(path))?;
-        Ok(Self {
-            layout: Layout::default(),
-            rows: Rows::Text(Text::new(&fields, b','), Some(output)),
-        })
+        let rows = Rows::Text(Text::new(&fields, b','), Some(output));
+        Ok(Self::new(Layout::default(), rows))
     }
 
     /// CSV for [`Self::into_bytes`].
     pub fn text_in_memory(fields: &[Field], layout: Layout) -> Self {
         let rows = Rows::Text(Text::new(&layout.complete(fields), b','), None);
-        Self { layout, rows }
+        Self::new(layout, rows)
     }
 
     /// For [`Self::take_columns`], or for an Arrow IPC stream from [`Self::into_bytes`].
     pub fn columns_in_memory(fields: &[Field], layout: Layout) -> Self {
         let rows = Rows::Columns(Columns::new(&layout.complete(fields)), None);
-        Self { layout, rows }
+        Self::new(layout, rows)
     }
 
     /// Of a table in memory.
@@ -173,6 +187,20 @@ impl TableWriter {
         let runs = self.layout.runs.then_some([event.run, event.lumi]);
         let set = self.layout.sets.then_some(set);
         let _ = put!(self.end_rows_with(runs, set));
+    }
+
+    /// Names the channel whose coordinates end the coming rows, if the layout has those.
+    #[inline]
+    pub fn locate(&mut self, detid: u32) {
+        self.detid = detid;
+    }
+
+    fn put_coordinates(&mut self, coordinates: &Coordinates) {
+        let location = (coordinates.locate)(self.detid);
+        self.text(location.map_or("", |location| location.subdetector));
+        for column in 0..coordinates.columns.len() {
+            self.optional(location.and_then(|location| location.values[column]));
+        }
     }
 
     /// Text that needs no quotes.
@@ -220,6 +248,9 @@ impl TableWriter {
 
     #[inline]
     pub fn end_row(&mut self) -> Result<()> {
+        if let Some(coordinates) = self.layout.coordinates {
+            self.put_coordinates(coordinates);
+        }
         match &mut self.rows {
             Rows::Text(text, output) => {
                 text.end_row();

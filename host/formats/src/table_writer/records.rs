@@ -113,7 +113,7 @@ impl TableWriter {
     /// Rows of [`Field::of_records`]. `set` names their conditions.
     pub fn results<K: Kernel>(&mut self, results: &Results<K>, set: &str) -> Result<()> {
         let layout = self.layout;
-        let Rows::Columns(columns, file) = &mut self.rows else {
+        let (Rows::Columns(columns, file), None) = (&mut self.rows, layout.coordinates) else {
             let (mut written, mut current) = (Ok(()), None);
             results.each(|event, item, record| {
                 if current.replace(std::ptr::from_ref(event)) != Some(std::ptr::from_ref(event)) {
@@ -156,6 +156,7 @@ impl TableWriter {
         record: &R,
         status: Status,
     ) -> Result<()> {
+        self.locate(place[0]);
         self.integer(event.number);
         for &part in &place[..detector.place_columns.len()] {
             self.integer(part);

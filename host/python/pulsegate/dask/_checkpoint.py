@@ -46,7 +46,7 @@ class Checkpoint:
         }
         arrays: dict[str, Any] = {".head": np.frombuffer(json.dumps(head).encode(), np.uint8)}
         for name, column in columns:
-            arrays[name] = np.asarray(column)
+            arrays[name] = column.codes if isinstance(column, Codes) else np.asarray(column)
             if isinstance(column, np.ma.MaskedArray):
                 arrays[f"{name}.mask"] = column.mask
         buffer = io.BytesIO()

@@ -30,6 +30,7 @@ def run(
     backend: Backend = "float",
     output: Path | None = None,
     amplitudes: bool = False,
+    coordinates: bool = False,
     checkpoint: Path | None = None,
     part_bytes: int | None = None,
     **options: Unpack[RunOptions],
@@ -62,6 +63,7 @@ def run(
         backend=backend,
         output=output,
         amplitudes=amplitudes,
+        coordinates=coordinates,
     )
     campaign = _campaign(client, "run", job, checkpoint)
     parts = campaign.complete([File(name, _absolute(name)) for name in _names(files)], part_bytes)

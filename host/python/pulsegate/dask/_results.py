@@ -76,7 +76,7 @@ def _join(pieces: list[Any]) -> NDArray[Any]:
     if isinstance(pieces[0], Codes):
         labels = list(dict.fromkeys(label for piece in pieces for label in piece.labels))
         code_of = {label: code for code, label in enumerate(labels)}
-        codes = [np.array([code_of[x] for x in p.labels], p.dtype)[np.asarray(p)] for p in pieces]
+        codes = [np.array([code_of[x] for x in p.labels], np.intp)[p.codes] for p in pieces]
         joined = Codes(np.concatenate(codes), labels)
     elif any(isinstance(piece, np.ma.MaskedArray) for piece in pieces):
         joined = np.ma.concatenate(pieces)

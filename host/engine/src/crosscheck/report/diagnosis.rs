@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use maud::{Markup, html};
 use pulsegate_sim::compare::Offender;
 
-use super::{Crosscheck, figure, plots, table};
+use super::{Crosscheck, checks, figure, pictures, plots, table};
 
 /// With more inputs than this, a command leaves them to the reader.
 const NAMED_INPUTS: usize = 8;
@@ -38,13 +38,19 @@ impl Crosscheck {
                         " In simulation, from port to port, the longest latency was " (cycles) " cycles."
                     }
                 }
-                @if !passes.is_empty() { (figure("Passes through the ring", plots::counts(&passes, "passes"))) }
+                @if !passes.is_empty() {
+                    (figure(
+                        "Passes of a fit through the hardware's loop",
+                        plots::counts(&passes, "passes in a fit"),
+                        "The mean sets the rate, and the largest number the latency. A bar at the far end is the cap on passes.",
+                    ))
+                }
             }
             @if let Some(signals) = saturations {
                 h2 { "Saturations by signal" }
                 @if signals.is_empty() { p { "No row is imprecise." } } @else {
                     p { "In how many imprecise rows each signal saturated, or each doubt arose." }
-                    table {
+                    table.text {
                         tr { th { "signal" } th { "rows" } }
                         @for (name, count) in signals { tr { td { (name) } td { (count) } } }
                     }
@@ -60,17 +66,24 @@ impl Crosscheck {
             @if worst.is_empty() {
                 p { "No row differs." }
             } @else {
-                table.text {
-                    tr { th { "row" } th { "misses" } th { "the backend's values, for the other side's" } th { "ADC codes" } }
+                @for row in &worst[1..] { (pictures(row, Some(&table::full_place(kernel, row)))) }
+                p {
+                    "Each command prints that row's values step by step, and with --plot FILE.svg draws it."
+                    @if !self.changed_constants.is_empty() { " It reads the conditions' files, without the changes in memory." }
+                }
+                div.wide { table.text {
+                    thead { tr { th { "row" } th { "checks that it misses" } th { "the checked side's values, for the other side's" } } }
                     @for row in worst {
                         tr {
-                            td { (table::place(kernel, row)) }
-                            td { @for check in &row.missed { (check) " " } }
+                            td {
+                                (table::full_place(kernel, row))
+                                @if !row.pulse.is_empty() { div title=(format!("ADC codes: {:?}", row.pulse)) { (plots::pulse(&row.pulse)) } }
+                            }
+                            td { @for check in &row.missed { div { (checks::title(kernel, check)) } } }
                             td { (table::differences(kernel, row)) br; code { (self.trace_command(row)) } }
-                            td title=(format!("{:?}", row.pulse)) { @if !row.pulse.is_empty() { (plots::pulse(&row.pulse)) } }
                         }
                     }
-                }
+                } }
             }
         }
     }

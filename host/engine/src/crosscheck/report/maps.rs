@@ -8,7 +8,9 @@ use plotters::prelude::*;
 use pulsegate_kernels::{MapPoint, Properties};
 
 use super::figure;
-use super::plots::{SIZE, framed, svg};
+use super::plots::{LABEL, SIZE, framed, svg};
+
+const ADVICE: &str = "Scattered marks are rounding. A dark one, a ring or a block points to those channels' conditions.";
 
 /// Each with its name.
 type Axes = [(&'static str, Range<i32>); 2];
@@ -39,7 +41,7 @@ pub(super) fn draw(detector: &Properties, misses: &BTreeMap<u32, u64>) -> Markup
             @for (title, (axes, cells)) in &maps {
                 @let most = cells.values().copied().fold(1, u64::max);
                 @let total: u64 = cells.values().sum();
-                (figure(&format!("{title}: {total} missed, the darkest {most}"), map(axes, cells, most)))
+                (figure(&format!("{title}: {total} missed, the darkest {most}"), map(axes, cells, most), ADVICE))
             }
         }
     }
@@ -50,7 +52,10 @@ fn map([(x_name, x), (y_name, y)]: &Axes, cells: &BTreeMap<(i32, i32), u64>, mos
         let mut chart = framed(canvas).build_cartesian_2d(x.clone(), y.clone())?;
         chart
             .configure_mesh()
-            .max_light_lines(1)
+            .max_light_lines(0)
+            .bold_line_style(BLACK.mix(0.08))
+            .label_style(LABEL)
+            .axis_desc_style(LABEL)
             .x_desc(*x_name)
             .y_desc(*y_name)
             .draw()?;

@@ -1,16 +1,21 @@
 //! A cross-check's result as one HTML page that needs nothing else.
 
+mod checks;
 mod diagnosis;
 mod maps;
+mod opening;
 pub(crate) mod plots;
+mod truth;
 
 use std::collections::BTreeMap;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
-use pulsegate_sim::compare::Comparison;
+use pulsegate_kernels::Outline;
+use pulsegate_sim::compare::{Comparison, Offender};
 use serde_json::Value;
 
 use super::{Crosscheck, table};
+use crate::picture;
 
 pub(crate) fn page(title: &str, body: &Markup) -> String {
     let page = html! {
@@ -31,14 +36,11 @@ pub(crate) fn page(title: &str, body: &Markup) -> String {
 impl Crosscheck {
     /// The page, with the verdict first.
     pub fn report(&self) -> String {
-        let comparison = self.comparison();
+        let (comparison, sides) = (self.comparison(), self.sides());
         let body = html! {
-            h1 class=(if self.passed() { "pass" } else { "fail" }) { (self.verdict()) }
-            @for remark in self.remarks() { p { (remark) } }
-            @if !self.is_clean() {
-                p.fail { "Some input was damaged, invalid or without conditions." }
-            }
-            (checks(comparison))
+            (self.opening())
+            (checks::section(comparison))
+            @if let Some(record) = &self.truth { (truth::section(record, sides.each_ref().map(String::as_str))) }
             (residuals(comparison))
             h2 { "Where the sides disagree" }
             (maps::draw(&comparison.kernel().detector, &comparison.found().misses))
@@ -56,7 +58,6 @@ impl Crosscheck {
             let counts = counts.iter().filter(|&(_, &count)| count > 0);
             pairs(counts.map(|(name, count)| (name, count.to_string())))
         };
-        let files = self.inputs.iter().chain(&self.results_files);
         let settings = self.settings.as_object().into_iter().flatten();
         html! {
             h2 { "The run" }
@@ -67,7 +68,7 @@ impl Crosscheck {
                 h3 { "Backend" } (pairs(self.details.iter().filter(|(_, value)| !value.is_object()).map(|(name, value)| (name, plain(value)))))
             }
             h3 { "Files and their SHA-256" }
-            (pairs(files.map(|file| (&file.name, file.sha256.clone().unwrap_or("not a file".into())))))
+            (pairs(self.files().map(|file| (&file.name, file.sha256.clone().unwrap_or("not a file".into())))))
             h3 { "Settings" } (pairs(settings.map(|(name, value)| (name, plain(value)))))
         }
     }
@@ -77,12 +78,32 @@ fn pairs<'a>(rows: impl Iterator<Item = (&'a String, String)>) -> Markup {
     html! { table.text { @for (name, value) in rows { tr { td { (name) } td { (value) } } } } }
 }
 
-fn checks(comparison: &Comparison) -> Markup {
+/// With commas between the thousands.
+fn grouped(count: u64) -> String {
+    match count {
+        ..1000 => count.to_string(),
+        _ => format!("{},{:03}", grouped(count / 1000), count % 1000),
+    }
+}
+
+/// The kernel's unit, after any number.
+fn units(kernel: &Outline) -> String {
+    kernel.unit.replace("count", "counts")
+}
+
+/// `advice` is a sentence on what to look for.
+pub(crate) fn figure(caption: &str, plot: Markup, advice: &str) -> Markup {
+    html! { figure { figcaption { (caption) } (plot) p { (advice) } } }
+}
+
+/// A row's panels, if it has any.
+fn pictures(row: &Offender, caption: Option<&str>) -> Markup {
     html! {
-        table {
-            tr { @for heading in table::HEADINGS { th { (heading) } } }
-            @for finding in comparison.findings() {
-                tr.fail[!finding.passed] { @for cell in table::cells(&finding) { td { (cell) } } }
+        @if !row.panels.is_empty() {
+            figure.fit {
+                @if let Some(caption) = caption { figcaption { (caption) } }
+                div.plots { @for image in picture::separately(&row.panels) { (image) } }
+                p { (picture::advice(&row.panels)) }
             }
         }
     }
@@ -91,45 +112,55 @@ fn checks(comparison: &Comparison) -> Markup {
 fn residuals(comparison: &Comparison) -> Markup {
     let residuals = &comparison.found().residuals;
     let kernel = comparison.kernel();
-    let (quantity, unit, event) = (kernel.quantity(), kernel.unit, kernel.detector.event());
+    let (quantity, unit, event) = (kernel.quantity(), units(kernel), kernel.detector.event());
     html! {
         h2 { "Residuals" }
         p {
-            "A residual is the backend's " (quantity) " less the other side's, divided by the other side's, "
-            "or by 1 " (unit) " if that is more."
+            "A residual is the checked side's " (quantity) " less the other side's, divided by the other side's, "
+            "or by 1 " (kernel.unit) " if that is more."
         }
         div.plots {
-            (figure("Residuals", plots::histogram(&residuals.histogram, "residual", "rows")))
+            (figure(
+                "Residuals",
+                plots::histogram(&residuals.histogram, &format!("residual / share of {quantity}"), "results"),
+                "Both axes are logarithmic. Look for results far from 0, and for more on one side than on the other.",
+            ))
             (figure(
                 &format!("Bias (dots) and width (bars) against {quantity}"),
                 plots::profile(&residuals.by_energy, &format!("{quantity} / {unit}")),
+                "The dots should lie on 0. A drift is an error of scale, and a long bar shows where the sides differ most.",
             ))
             (figure(
                 &format!("The change in each {event}'s sum"),
                 plots::histogram(&residuals.event_sums, &format!("change / {unit}"), &format!("{event}s")),
+                "Errors of one sign add up in a sum over many channels. Look for changes that are large enough to matter there.",
             ))
             @if !residuals.iterations.is_empty() {
-                (figure("The backend's iterations", plots::counts(&residuals.iterations, "iterations")))
+                (figure(
+                    "The checked side's iterations",
+                    plots::counts(&residuals.iterations, "iterations in a fit"),
+                    "Most fits settle in a few. A long tail means fits that settle badly, where rounding can decide the result.",
+                ))
             }
         }
     }
-}
-
-pub(crate) fn figure(caption: &str, plot: Markup) -> Markup {
-    html! { figure { figcaption { (caption) } (plot) } }
 }
 
 fn thresholds(comparison: &Comparison) -> Markup {
     let thresholds = &comparison.found().tolerance.thresholds;
     html! {
         @if !thresholds.is_empty() {
-            h2 { "Rows that cross a threshold" }
-            table {
+            h2 { "Results that cross a threshold" }
+            p { "A cut at each threshold would gain or lose these, if the checked side took the place of the other." }
+            div.wide { table {
                 tr { th { "threshold" } th { "above it on the other side" } th { "gained" } th { "lost" } }
                 @for (threshold, crossings) in thresholds.iter().zip(&comparison.found().residuals.crossings) {
-                    tr { td { (threshold) } td { (crossings.above) } td { (crossings.gained) } td { (crossings.lost) } }
+                    tr {
+                        td { (threshold) " " (units(comparison.kernel())) }
+                        @for count in [crossings.above, crossings.gained, crossings.lost] { td { (grouped(count)) } }
+                    }
                 }
-            }
+            } }
         }
     }
 }

@@ -3,12 +3,18 @@
 use std::collections::BTreeMap;
 
 use maud::{Markup, PreEscaped};
-use plotters::coord::Shift;
+use plotters::coord::ranged1d::ValueFormatter;
+use plotters::coord::{CoordTranslate, Shift};
 use plotters::prelude::*;
 use pulsegate_sim::compare::{Histogram, Moments};
 
-pub(crate) const SIZE: (u32, u32) = (520, 300);
+pub(crate) const SIZE: (u32, u32) = (480, 300);
+pub(crate) const FONT: &str = "sans-serif";
+pub(crate) const LABEL: (&str, u32) = (FONT, 16);
 pub(crate) const INK: RGBColor = RGBColor(40, 90, 160);
+pub(crate) const AMBER: RGBColor = RGBColor(215, 125, 0);
+pub(crate) const GREEN: RGBColor = RGBColor(40, 150, 110);
+pub(crate) const RED: RGBColor = RGBColor(200, 70, 50);
 /// Below one count, so that a single one has a bar.
 const FLOOR: f64 = 0.5;
 
@@ -26,9 +32,136 @@ pub(crate) fn framed<'a, 'b>(canvas: &'a Canvas<'b>) -> ChartBuilder<'a, 'b, SVG
     let mut builder = ChartBuilder::on(canvas);
     builder
         .margin(12)
-        .x_label_area_size(36)
-        .y_label_area_size(60);
+        .x_label_area_size(42)
+        .y_label_area_size(66);
     builder
+}
+
+/// An axis's number, in few characters.
+pub(crate) fn tick(value: f64) -> String {
+    match value.abs() {
+        ..1e-12 => "0".into(),
+        1e-3..1e5 => format!("{}", (value * 1e6).round() / 1e6),
+        _ => format!("{value:.1e}").replace(".0e", "e"),
+    }
+}
+
+pub(crate) fn line_key(style: ShapeStyle) -> impl Fn((i32, i32)) -> PathElement<(i32, i32)> {
+    move |(x, y)| PathElement::new([(x, y), (x + 16, y)], style)
+}
+
+pub(crate) fn legend<'a, 'b: 'a>(
+    chart: &mut ChartContext<'a, SVGBackend<'b>, impl CoordTranslate>,
+    position: SeriesLabelPosition,
+) -> Drawn {
+    let mut labels = chart.configure_series_labels();
+    labels
+        .position(position)
+        .label_font((FONT, 15))
+        .legend_area_size(22);
+    labels.margin(5).background_style(WHITE.mix(0.75)).draw()
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Scale {
+    Linear,
+    Logarithmic,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Mark {
+    Dot,
+    /// Large enough to hold a dot at the same point.
+    Ring,
+}
+
+pub(super) struct Curve {
+    pub name: String,
+    pub colour: RGBColor,
+    pub mark: Mark,
+    pub points: Vec<(f64, f64)>,
+}
+
+/// Against a logarithmic axis. The legend has room above them.
+pub(super) fn curves(curves: &[Curve], axes: [&str; 2], scale: Scale) -> Markup {
+    let is_shown = |&(_, y): &(f64, f64)| y.is_finite() && (scale == Scale::Linear || y > 0.0);
+    let points = || {
+        curves
+            .iter()
+            .flat_map(|curve| &curve.points)
+            .copied()
+            .filter(is_shown)
+    };
+    let span = |values: &mut dyn Iterator<Item = f64>| {
+        let ends = values.map(|value| (value, value));
+        (ends.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))).unwrap_or((1.0, 1.0))
+    };
+    let (left, right) = span(&mut points().map(|(x, _)| x));
+    let (low, high) = span(&mut points().map(|(_, y)| y));
+    let across = (left / 2.5..right * 2.5).log_scale();
+    svg(SIZE, |canvas| match scale {
+        Scale::Linear => {
+            let room = (high - low).max(0.05 * high.abs()).max(0.01);
+            let up = low - 0.1 * room..high + 0.45 * room;
+            draw_curves(
+                &mut framed(canvas).build_cartesian_2d(across, up)?,
+                curves,
+                axes,
+                &is_shown,
+            )
+        }
+        Scale::Logarithmic => {
+            let up = (low / 2.0..high * (high / low).powf(0.3).max(5.0)).log_scale();
+            draw_curves(
+                &mut framed(canvas).build_cartesian_2d(across, up)?,
+                curves,
+                axes,
+                &is_shown,
+            )
+        }
+    })
+}
+
+fn draw_curves<'a, 'b: 'a, X, Y>(
+    chart: &mut ChartContext<'a, SVGBackend<'b>, Cartesian2d<X, Y>>,
+    curves: &[Curve],
+    axes: [&str; 2],
+    is_shown: &dyn Fn(&(f64, f64)) -> bool,
+) -> Drawn
+where
+    X: Ranged<ValueType = f64> + ValueFormatter<f64>,
+    Y: Ranged<ValueType = f64> + ValueFormatter<f64>,
+{
+    let mut mesh = chart.configure_mesh();
+    mesh.max_light_lines(0)
+        .bold_line_style(BLACK.mix(0.08))
+        .label_style(LABEL)
+        .axis_desc_style(LABEL);
+    mesh.x_desc(axes[0]).y_desc(axes[1]).x_labels(8).y_labels(8);
+    (mesh
+        .x_label_formatter(&|&x| tick(x))
+        .y_label_formatter(&|&y| tick(y)))
+    .draw()?;
+    for curve in curves {
+        let points = Vec::from_iter(curve.points.iter().copied().filter(is_shown));
+        if points.is_empty() {
+            continue;
+        }
+        let (size, style) = match curve.mark {
+            Mark::Dot => (3, curve.colour.filled()),
+            Mark::Ring => (6, curve.colour.stroke_width(2)),
+        };
+        chart.draw_series([PathElement::new(points.clone(), curve.colour)])?;
+        chart
+            .draw_series(
+                points
+                    .into_iter()
+                    .map(|point| Circle::new(point, size, style)),
+            )?
+            .label(&curve.name)
+            .legend(move |(x, y)| Circle::new((x + 8, y), size, style));
+    }
+    legend(chart, SeriesLabelPosition::UpperRight)
 }
 
 /// Bars over whole numbers, on a logarithmic scale.
@@ -46,7 +179,11 @@ fn bars(
             (FLOOR..2.0 * top).log_scale(),
         )?;
         let mut mesh = chart.configure_mesh();
-        mesh.max_light_lines(1).x_desc(axes[0]).y_desc(axes[1]);
+        mesh.max_light_lines(0)
+            .bold_line_style(BLACK.mix(0.08))
+            .label_style(LABEL)
+            .axis_desc_style(LABEL);
+        mesh.x_labels(9).x_desc(axes[0]).y_desc(axes[1]);
         let whole = |half: &i32| {
             if half % 2 == 0 {
                 label(&(half / 2))
@@ -81,12 +218,7 @@ pub(super) fn histogram(histogram: &Histogram, quantity: &str, counted: &str) ->
             f64::from(bin.signum()) * Histogram::lower_edge(bin as i8)
         ),
     };
-    bars(
-        &counts,
-        (-reach, reach),
-        [&format!("{quantity}, in half decades"), counted],
-        &label,
-    )
+    bars(&counts, (-reach, reach), [quantity, counted], &label)
 }
 
 /// How many fits took each number of passes or iterations.
@@ -112,10 +244,14 @@ pub(super) fn profile(bins: &BTreeMap<i8, Moments>, axis: &str) -> Markup {
         let mut chart =
             framed(canvas).build_cartesian_2d((1e-3..4e4).log_scale(), -reach..reach)?;
         let mut mesh = chart.configure_mesh();
-        mesh.max_light_lines(1)
+        mesh.max_light_lines(0)
+            .bold_line_style(BLACK.mix(0.08))
+            .label_style(LABEL)
+            .axis_desc_style(LABEL);
+        mesh.y_label_formatter(&|&ppm| tick(ppm))
             .x_desc(axis)
-            .y_desc("residual / ppm");
-        mesh.x_label_formatter(&|energy| format!("{}", *energy as f32))
+            .y_desc("residual / ppm")
+            .x_label_formatter(&|&energy| tick(energy))
             .draw()?;
         let bar = |&(x, mean, width): &(f64, f64, f64)| {
             PathElement::new([(x, mean - width), (x, mean + width)], INK)
