@@ -18,6 +18,7 @@ def commands():
     [
         ("firmware", ["range proven", "PASS", "The spoiled bench failed", "Identical"]),
         ("physics", ["PASS: hcal float against", "PASS: hcal fixed against", "Fixed and float"]),
+        ("study", ["the fit against truth", "method 0", "Fixed and float"]),
     ],
 )
 def test_a_walk_through_runs(page, sayings, tmp_path):

@@ -128,9 +128,14 @@ def test_a_synthesis_is_near_its_estimate(tmp_path):
 
 def test_merged_parts_are_the_whole(hcal, tmp_path):
     digis, truth = pd.read_csv(hcal.table), hcal.folder / "truth.csv"
-    first, second = [hcal.crosscheck(part, truth=truth) for _, part in digis.groupby(digis.event > 9)]
+    first, second = [
+        hcal.crosscheck(part, truth=truth) for _, part in digis.groupby(digis.event > 9)
+    ]
     second.save(tmp_path / "second.json")
-    merged, whole = pulsegate.merge([first, tmp_path / "second.json"]), hcal.crosscheck(digis, truth=truth)
+    merged, whole = (
+        pulsegate.merge([first, tmp_path / "second.json"]),
+        hcal.crosscheck(digis, truth=truth),
+    )
     assert merged.passed and merged.is_clean and merged.summary["items"] == len(digis)
     assert repr(merged) == repr(whole) == repr(pulsegate.merge(first, second))
     assert merged.json["comparison"] == whole.json["comparison"]

@@ -28,7 +28,7 @@ fn the_drawn_pulses_add_up_to_the_samples() {
     for (kernel, options, samples) in [
         ("hcal", "--pileup 200 --energy 10", 8),
         ("ecal", "--pileup 0 --energy 5", 10),
-        ("ecal", "--pileup 0 --energy 5 --set is_phase2=true", 16),
+        ("ecal", "--pileup 0 --energy 50 --set is_phase2=true", 16),
     ] {
         let sample = Sample::new(kernel, &format!("--count 1 --channels 40 {options}"));
         let (panels, svg) = plot(&sample, "");

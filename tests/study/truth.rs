@@ -58,7 +58,7 @@ fn response_and_resolution_are_those_of_each_sides_hits() {
     ] {
         let (mean, width) = moments(&ratios(side, column));
         assert_close(&format!("response{suffix}"), mean);
-        assert_close(&format!("resolution{suffix}"), width / mean);
+        assert_close(&format!("resolution{suffix}"), width);
     }
     let pairs = ratios(fixed, "energy")
         .into_iter()

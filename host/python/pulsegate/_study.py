@@ -1,6 +1,7 @@
 """The commands that look into a design: `trace`, `tune`, `synth` and `estimate`."""
 
 import json
+import os
 from collections.abc import Iterable, Mapping
 from typing import Literal, Unpack
 
@@ -100,6 +101,8 @@ def tune(
         pin=assignments(pin or []),
         items=items,
     )
+    if output is not None and not os.path.isdir(os.path.dirname(job["output"]) or "."):
+        raise _native.RefusedError(f"{os.fspath(output)}: its folder does not exist")
     files = listed(inputs)
     tuning = Tuning(perform(_native.tune, job, files), job, files)
     if not tuning.is_clean:

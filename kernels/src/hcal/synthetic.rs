@@ -11,7 +11,7 @@ use super::{
 use crate::synthetic::{Dice, Events, PileUp, Recipe, Scenario, Truth, cms_event};
 
 /// GeV: the mean of what a collision leaves in a channel that it hits.
-const PILE_UP_ENERGY: f32 = 0.5;
+const PILE_UP_ENERGY: f32 = 2.5;
 const SIPM_TYPE: i32 = 1;
 const HPD_TYPE: i32 = 2;
 const SATURATION: Saturation = Saturation {

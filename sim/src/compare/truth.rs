@@ -68,7 +68,7 @@ pub struct EnergyBin {
     pub rows: u64,
     /// The mean of the energy over the true one.
     pub response: f64,
-    /// The standard deviation of that ratio, over the response.
+    /// The standard deviation of that ratio.
     pub resolution: Option<f64>,
     pub response_against: f64,
     pub resolution_against: Option<f64>,
@@ -211,10 +211,7 @@ impl TruthSums {
     pub fn by_energy(&self) -> Vec<EnergyBin> {
         let response = |errors: Moments| 1.0 + errors.mean();
         let known = |errors: Moments| (errors.count() > 0).then(|| response(errors));
-        let resolution = |errors: Moments| {
-            (errors.count() > 1 && response(errors) > 0.0)
-                .then(|| errors.width() / response(errors))
-        };
+        let resolution = |errors: Moments| (errors.count() > 1).then(|| errors.width());
         let figures = |(&bin, errors): (&u8, &Errors)| EnergyBin {
             low: edges(bin).0,
             high: edges(bin).1,

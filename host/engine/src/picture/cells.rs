@@ -4,7 +4,7 @@ use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 use pulsegate_kernels::{Cells, ShownDigit};
 
-use crate::crosscheck::report::plots::{AMBER, Canvas, Drawn, FONT, LABEL, framed};
+use crate::crosscheck::report::plots::{AMBER, Canvas, Drawn, FONT, LABEL, framed, grid};
 
 const KEPT: RGBColor = RGBColor(200, 30, 40);
 const KEY_HEIGHT: u32 = 26;
@@ -13,19 +13,25 @@ fn square([pad, time]: [i32; 2]) -> [(f64, f64); 2] {
     [-0.5, 0.5].map(|edge| (f64::from(pad) + edge, f64::from(time) + edge))
 }
 
+/// A `Rectangle` is always drawn with a thin line.
+fn outline<T: Copy>([(x0, y0), (x1, y1)]: [(T, T); 2], style: ShapeStyle) -> PathElement<(T, T)> {
+    PathElement::new(
+        [(x0, y0), (x1, y0), (x1, y1), (x0, y1), (x0, y0), (x1, y0)],
+        style,
+    )
+}
+
 pub(super) fn draw(canvas: &Canvas, cells: &Cells) -> Drawn {
-    let (grid, key) = canvas.split_vertically(canvas.dim_in_pixel().1 - KEY_HEIGHT);
+    let (upper, key) = canvas.split_vertically(canvas.dim_in_pixel().1 - KEY_HEIGHT);
     let reach = f64::from(cells.reach) + 0.5;
     let [pads, times] = (cells.centre).map(|at| f64::from(at) - reach..f64::from(at) + reach);
-    let mut chart = framed(&grid).build_cartesian_2d(pads, times)?;
+    let mut chart = framed(&upper).build_cartesian_2d(pads, times)?;
     let number = |at: &f64| match *at >= 0.0 && at.fract() == 0.0 {
         true => format!("{}", at + 0.0),
         false => String::new(),
     };
-    let mut mesh = chart.configure_mesh();
-    mesh.disable_mesh()
-        .label_style(LABEL)
-        .axis_desc_style(LABEL);
+    let mut mesh = grid(&mut chart);
+    mesh.disable_mesh();
     mesh.x_desc("pad").y_desc("time bin");
     mesh.x_label_formatter(&number)
         .y_label_formatter(&number)
@@ -46,7 +52,7 @@ pub(super) fn draw(canvas: &Canvas, cells: &Cells) -> Drawn {
     }))?;
     chart.draw_series(cells.digits.iter().filter_map(|digit| {
         let colour = if digit.kept? { KEPT } else { AMBER };
-        Some(Rectangle::new(square(digit.cell), colour.stroke_width(4)))
+        Some(outline(square(digit.cell), colour.stroke_width(5)))
     }))?;
     chart.draw_series([Rectangle::new(square(cells.centre), BLACK)])?;
 
@@ -56,7 +62,7 @@ pub(super) fn draw(canvas: &Canvas, cells: &Cells) -> Drawn {
         (345, BLACK.stroke_width(1), "this cell"),
     ];
     entries.into_iter().try_for_each(|(x, style, name)| {
-        key.draw(&Rectangle::new([(x, 3), (x + 14, 17)], style))?;
+        key.draw(&outline([(x, 3), (x + 14, 17)], style))?;
         key.draw(&Text::new(name, (x + 21, 4), LABEL))
     })
 }

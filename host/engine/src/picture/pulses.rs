@@ -7,15 +7,17 @@ use pulsegate_kernels::{Picture, Pulses};
 use pulsegate_sim::compare::Panel;
 
 use crate::crosscheck::report::plots::{
-    AMBER, Canvas, Drawn, FONT, GREEN, INK, LABEL, framed, legend, line_key, tick,
+    AMBER, Canvas, Drawn, FONT, GREEN, INK, framed, grid, legend, line_key, tick,
 };
 
+/// Darker than the pulses that it names.
+const BROWN: RGBColor = RGBColor(130, 70, 0);
 /// The share of the panel that the residuals take.
 const RESIDUAL_SHARE: f64 = 0.33;
 /// Of the samples' range, left above them for the legend.
-const HEADROOM: f32 = 0.12;
+const HEADROOM: f32 = 0.2;
 /// A pulse is named by its crossing if it is at least this share of the range.
-const NAMED_SHARE: f32 = 0.02;
+const NAMED_SHARE: f32 = 0.04;
 
 /// The vertical ranges that panels have in common.
 pub(super) struct Scales {
@@ -90,13 +92,8 @@ pub(super) fn draw(canvas: &Canvas, digi: &Pulses, scales: Scales) -> Drawn {
     draw_samples(&upper, digi, span.clone(), scales.samples)?;
     let mut chart = (framed(&lower).margin_top(0))
         .build_cartesian_2d(span.clone(), -scales.residual..scales.residual)?;
-    let mut mesh = chart.configure_mesh();
-    mesh.max_light_lines(0)
-        .label_style(LABEL)
-        .axis_desc_style(LABEL);
-    mesh.bold_line_style(BLACK.mix(0.08))
-        .x_labels(digi.samples.len())
-        .y_labels(5);
+    let mut mesh = grid(&mut chart);
+    mesh.x_labels(digi.samples.len()).y_labels(5);
     mesh.x_desc("sample").y_desc("residual / error");
     mesh.x_label_formatter(&sample_number)
         .y_label_formatter(&|&pull| tick(pull.into()))
@@ -121,13 +118,8 @@ fn draw_samples(canvas: &Canvas, digi: &Pulses, span: Range<f32>, range: Range<f
         builder.x_label_area_size(0);
     }
     let mut chart = builder.build_cartesian_2d(span, range)?;
-    let mut mesh = chart.configure_mesh();
-    mesh.max_light_lines(0)
-        .label_style(LABEL)
-        .axis_desc_style(LABEL);
-    mesh.bold_line_style(BLACK.mix(0.08))
-        .x_labels(digi.samples.len())
-        .y_labels(6);
+    let mut mesh = grid(&mut chart);
+    mesh.x_labels(digi.samples.len()).y_labels(6);
     mesh.x_desc("sample").y_desc(&digi.quantity);
     mesh.x_label_formatter(&sample_number)
         .y_label_formatter(&|&value| tick(value.into()))
@@ -138,7 +130,7 @@ fn draw_samples(canvas: &Canvas, digi: &Pulses, span: Range<f32>, range: Range<f
         let sum = chart.draw_series([PathElement::new(points(&digi.sum()), style)])?;
         sum.label("sum").legend(line_key(style));
     }
-    for (is_in_time, colour, name) in [(true, INK, "in time"), (false, AMBER, "other crossings")] {
+    for (is_in_time, colour, name) in [(false, AMBER, "other crossings"), (true, INK, "in time")] {
         let shown = digi.pulses.iter().filter(|pulse| {
             (pulse.crossing == 0) == is_in_time && pulse.samples.iter().any(|&part| part != 0.0)
         });
@@ -151,8 +143,8 @@ fn draw_samples(canvas: &Canvas, digi: &Pulses, span: Range<f32>, range: Range<f
             }
             let named = peak.filter(|&(_, height)| !is_in_time && height > least_named);
             chart.draw_series(named.map(|peak| {
-                let font = (FONT, 14).into_font().color(&colour);
-                EmptyElement::at(peak) + Text::new(format!("{:+}", pulse.crossing), (6, -12), font)
+                let font = (FONT, 15).into_font().color(&BROWN);
+                EmptyElement::at(peak) + Text::new(format!("{:+}", pulse.crossing), (7, -16), font)
             }))?;
         }
     }

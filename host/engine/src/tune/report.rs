@@ -6,7 +6,7 @@ use plotters::prelude::*;
 use super::Tuning;
 use super::text::{SIGNAL_HEADINGS, signal_cells};
 use super::trial::Trial;
-use crate::crosscheck::report::plots::{INK, LABEL, RED, SIZE, framed, svg};
+use crate::crosscheck::report::plots::{INK, RED, SIZE, framed, grid, svg};
 use crate::crosscheck::report::{figure, page};
 
 /// A logarithmic axis cannot show an error of 0.
@@ -57,12 +57,8 @@ impl Tuning {
                 0.98 * costs.start - 1.0..1.02 * costs.end + 1.0,
                 (errors.start / 3.0..errors.end * 3.0).log_scale(),
             )?;
-            let mut mesh = chart.configure_mesh();
-            mesh.max_light_lines(0)
-                .bold_line_style(BLACK.mix(0.08))
-                .label_style(LABEL)
-                .axis_desc_style(LABEL)
-                .x_labels(6)
+            let mut mesh = grid(&mut chart);
+            mesh.x_labels(6)
                 .x_desc(axis)
                 .y_desc("99% of |ΔE| / E are below");
             mesh.x_label_formatter(&|cost| format!("{cost:.0}"))

@@ -38,13 +38,13 @@ impl Crosscheck {
                         " In simulation, from port to port, the longest latency was " (cycles) " cycles."
                     }
                 }
-                @if !passes.is_empty() {
+                @if !passes.is_empty() { div.plots {
                     (figure(
                         "Passes of a fit through the hardware's loop",
                         plots::counts(&passes, "passes in a fit"),
                         "The mean sets the rate, and the largest number the latency. A bar at the far end is the cap on passes.",
                     ))
-                }
+                } }
             }
             @if let Some(signals) = saturations {
                 h2 { "Saturations by signal" }
@@ -69,6 +69,7 @@ impl Crosscheck {
                 @for row in &worst[1..] { (pictures(row, Some(&table::full_place(kernel, row)))) }
                 p {
                     "Each command prints that row's values step by step, and with --plot FILE.svg draws it."
+                    @if worst.iter().any(|row| !row.pulse.is_empty()) { " The small lines are ADC codes by sample: look for a shape that they share." }
                     @if !self.changed_constants.is_empty() { " It reads the conditions' files, without the changes in memory." }
                 }
                 div.wide { table.text {

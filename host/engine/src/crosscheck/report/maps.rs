@@ -8,7 +8,7 @@ use plotters::prelude::*;
 use pulsegate_kernels::{MapPoint, Properties};
 
 use super::figure;
-use super::plots::{LABEL, SIZE, framed, svg};
+use super::plots::{SIZE, framed, grid, svg};
 
 const ADVICE: &str = "Scattered marks are rounding. A dark one, a ring or a block points to those channels' conditions.";
 
@@ -50,15 +50,7 @@ pub(super) fn draw(detector: &Properties, misses: &BTreeMap<u32, u64>) -> Markup
 fn map([(x_name, x), (y_name, y)]: &Axes, cells: &BTreeMap<(i32, i32), u64>, most: u64) -> Markup {
     svg(SIZE, |canvas| {
         let mut chart = framed(canvas).build_cartesian_2d(x.clone(), y.clone())?;
-        chart
-            .configure_mesh()
-            .max_light_lines(0)
-            .bold_line_style(BLACK.mix(0.08))
-            .label_style(LABEL)
-            .axis_desc_style(LABEL)
-            .x_desc(*x_name)
-            .y_desc(*y_name)
-            .draw()?;
+        grid(&mut chart).x_desc(*x_name).y_desc(*y_name).draw()?;
         // A mark of a fixed size, so that a single crystal among 61,200 can be seen.
         let mark = |(&point, &count): (&(i32, i32), &u64)| {
             let shade = HSLColor(0.02, 0.85, 0.72 - 0.42 * count as f64 / most as f64);

@@ -119,7 +119,7 @@ impl Crosscheck {
                 dt { "Checked" } dd { (explained(self.backend)) }
                 dt { "Against" } dd { (self.other_side(explained)) }
                 dt { "Data" }
-                dd { (grouped(self.events)) " " (kernel.detector.event()) "(s) from " (names(&self.inputs)) }
+                dd { (grouped(self.events)) " " (kernel.detector.event()) @if self.events != 1 { "s" } " from " (names(&self.inputs)) }
                 @if let Some([_, folder]) = option("--conditions") {
                     dt { "Conditions" }
                     dd {

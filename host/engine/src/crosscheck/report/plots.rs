@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use maud::{Markup, PreEscaped};
+use plotters::chart::MeshStyle;
 use plotters::coord::ranged1d::ValueFormatter;
 use plotters::coord::{CoordTranslate, Shift};
 use plotters::prelude::*;
@@ -37,6 +38,23 @@ pub(crate) fn framed<'a, 'b>(canvas: &'a Canvas<'b>) -> ChartBuilder<'a, 'b, SVG
     builder
 }
 
+/// Faint lines at the ticks, and labels that can still be read on a narrow page.
+pub(crate) fn grid<'a, 'b, 'c, X, Y>(
+    chart: &'b mut ChartContext<'a, SVGBackend<'c>, Cartesian2d<X, Y>>,
+) -> MeshStyle<'a, 'b, X, Y, SVGBackend<'c>>
+where
+    X: Ranged + ValueFormatter<X::ValueType>,
+    Y: Ranged + ValueFormatter<Y::ValueType>,
+{
+    let mut mesh = chart.configure_mesh();
+    // Asked for no light lines, an axis of whole numbers overflows.
+    mesh.max_light_lines(1).light_line_style(TRANSPARENT);
+    mesh.bold_line_style(BLACK.mix(0.08))
+        .label_style(LABEL)
+        .axis_desc_style(LABEL);
+    mesh
+}
+
 /// An axis's number, in few characters.
 pub(crate) fn tick(value: f64) -> String {
     match value.abs() {
@@ -59,7 +77,7 @@ pub(crate) fn legend<'a, 'b: 'a>(
         .position(position)
         .label_font((FONT, 15))
         .legend_area_size(22);
-    labels.margin(5).background_style(WHITE.mix(0.75)).draw()
+    labels.margin(4).draw()
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -132,11 +150,7 @@ where
     X: Ranged<ValueType = f64> + ValueFormatter<f64>,
     Y: Ranged<ValueType = f64> + ValueFormatter<f64>,
 {
-    let mut mesh = chart.configure_mesh();
-    mesh.max_light_lines(0)
-        .bold_line_style(BLACK.mix(0.08))
-        .label_style(LABEL)
-        .axis_desc_style(LABEL);
+    let mut mesh = grid(chart);
     mesh.x_desc(axes[0]).y_desc(axes[1]).x_labels(8).y_labels(8);
     (mesh
         .x_label_formatter(&|&x| tick(x))
@@ -178,12 +192,8 @@ fn bars(
             2 * span.0 - 2..2 * span.1 + 2,
             (FLOOR..2.0 * top).log_scale(),
         )?;
-        let mut mesh = chart.configure_mesh();
-        mesh.max_light_lines(0)
-            .bold_line_style(BLACK.mix(0.08))
-            .label_style(LABEL)
-            .axis_desc_style(LABEL);
-        mesh.x_labels(9).x_desc(axes[0]).y_desc(axes[1]);
+        let mut mesh = grid(&mut chart);
+        mesh.x_labels(9).y_labels(6).x_desc(axes[0]).y_desc(axes[1]);
         let whole = |half: &i32| {
             if half % 2 == 0 {
                 label(&(half / 2))
@@ -243,11 +253,7 @@ pub(super) fn profile(bins: &BTreeMap<i8, Moments>, axis: &str) -> Markup {
     svg(SIZE, |canvas| {
         let mut chart =
             framed(canvas).build_cartesian_2d((1e-3..4e4).log_scale(), -reach..reach)?;
-        let mut mesh = chart.configure_mesh();
-        mesh.max_light_lines(0)
-            .bold_line_style(BLACK.mix(0.08))
-            .label_style(LABEL)
-            .axis_desc_style(LABEL);
+        let mut mesh = grid(&mut chart);
         mesh.y_label_formatter(&|&ppm| tick(ppm))
             .x_desc(axis)
             .y_desc("residual / ppm")

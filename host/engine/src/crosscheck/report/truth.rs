@@ -7,6 +7,9 @@ use super::super::truth::TruthRecord;
 use super::figure;
 use super::plots::{AMBER, Curve, GREEN, INK, Mark, RED, Scale, curves};
 
+/// A simple method's response beyond this would flatten the others.
+const HIGHEST_RESPONSE: f64 = 2.0;
+
 fn middle(low: f64, high: Option<f64>) -> f64 {
     (low.max(0.05) * high.unwrap_or(2.0 * low)).sqrt()
 }
@@ -43,7 +46,9 @@ fn energies(truth: &TruthRecord, [ours, theirs]: [&str; 2]) -> Markup {
     let responses = [
         curve(theirs, GREEN, Mark::Ring, &|bin| Some(bin.response_against)),
         curve(ours, INK, Mark::Dot, &|bin| Some(bin.response)),
-        curve(simple, AMBER, Mark::Dot, &|bin| bin.response_simple),
+        curve(simple, AMBER, Mark::Dot, &|bin| {
+            bin.response_simple.filter(|&mean| mean <= HIGHEST_RESPONSE)
+        }),
     ];
     let resolutions = [
         curve(theirs, GREEN, Mark::Ring, &|bin| {
@@ -72,7 +77,7 @@ fn energies(truth: &TruthRecord, [ours, theirs]: [&str; 2]) -> Markup {
     html! {
         p {
             "The response is the mean of the energy from the " (sums.method) " over the true energy. The resolution is the "
-            "standard deviation of that ratio, over the response. The difference is the root mean square of "
+            "standard deviation of that ratio. The difference is the root mean square of "
             (ours) " less " (theirs) ", over the true energy."
             @match largest {
                 Some(0.0) => strong { " The two sides do not differ." },
@@ -85,11 +90,11 @@ fn energies(truth: &TruthRecord, [ours, theirs]: [&str; 2]) -> Markup {
         }
         @if !bins.is_empty() { div.plots {
             (figure("Response", curves(&responses, [axis, "energy / true energy"], Scale::Linear),
-                "It should be near 1, with each dot in its ring. Pile-up that a method takes for signal lifts it at low energies."))
+                "It should be near 1, with each dot in its ring. Pile-up that a method takes for signal lifts it at low energies, at times off this scale."))
             (figure("Resolution", curves(&resolutions, [axis, "resolution / %"], Scale::Logarithmic),
                 "Lower is better. Where a dot leaves its ring, the two sides differ by enough to matter."))
             (figure("The sides' difference beside the detector's own error", curves(&errors, [axis, "share of true energy / %"], Scale::Logarithmic),
-                "The two add in quadrature, so a difference ten times below the resolution worsens that by only half a percent of itself."))
+                "The red dots should lie far below the rings. The two add in quadrature, so a tenth of the resolution widens it by only a factor of 1.005."))
         } }
     }
 }

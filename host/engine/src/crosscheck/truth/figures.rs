@@ -80,7 +80,7 @@ impl TruthRecord {
             let sides = [ours, theirs].into_iter().chain(simple);
             headings.extend(sides.map(|side| [quantity, side]));
         }
-        headings.push(["difference", "of sides"]);
+        headings.push(["RMS of", "difference"]);
         let row = |bin: &EnergyBin| {
             let shown = 2 + usize::from(simple.is_some());
             let responses = [
