@@ -76,6 +76,7 @@ def test_a_status_is_bits_that_compare_with_text(hcal):
     assert (status[::-1] != "ok").sum() == hits.rows - expected["ok"]
     assert (hits.to_pandas()["status"] == "ok").sum() == expected["ok"]
     assert (pd.DataFrame(hits)["status"] == "ok").sum() == (status == 0).sum() == expected["ok"]
+    assert (pd.DataFrame(hits)[["status"]] == pulsegate.Status.OK)["status"].sum() == expected["ok"]
     assert np.array_equal(status & 1, status.codes & 1) and (status & 1).any()
     for bit in pulsegate.Status:
         assert status.labels[bit] == bit.name.lower()

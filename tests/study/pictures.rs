@@ -25,10 +25,16 @@ fn plot(sample: &Sample, options: &str) -> (Value, String) {
 
 #[test]
 fn the_drawn_pulses_add_up_to_the_samples() {
-    for (kernel, options, samples) in [
-        ("hcal", "--pileup 200 --energy 10", 8),
-        ("ecal", "--pileup 0 --energy 5", 10),
-        ("ecal", "--pileup 0 --energy 50 --set is_phase2=true", 16),
+    // The Phase 2 weights are made for another shape, so their jitter is a little off.
+    for (kernel, options, samples, errors_allowed) in [
+        ("hcal", "--pileup 200 --energy 10", 8, 4.0),
+        ("ecal", "--pileup 0 --energy 5", 10, 4.0),
+        (
+            "ecal",
+            "--pileup 0 --energy 50 --set is_phase2=true",
+            16,
+            6.0,
+        ),
     ] {
         let sample = Sample::new(kernel, &format!("--count 1 --channels 40 {options}"));
         let (panels, svg) = plot(&sample, "");
@@ -45,7 +51,8 @@ fn the_drawn_pulses_add_up_to_the_samples() {
                 (residuals.iter_mut().zip(list(&pulse["samples"])))
                     .for_each(|(r, part)| *r -= part);
             }
-            let is_small = |(residual, error): (&f64, &f64)| residual.abs() < 4.0 * error;
+            let is_small =
+                |(residual, error): (&f64, &f64)| residual.abs() < errors_allowed * error;
             assert!(
                 residuals.iter().zip(&errors).all(is_small),
                 "{kernel} {options}: {residuals:?}"

@@ -80,6 +80,8 @@ def _bits(statuses: Any) -> Any:
         return int(statuses)
     if isinstance(statuses, str):
         return _position(statuses, _native.STATUSES)
+    if library == "pandas" and hasattr(type(statuses), "columns"):
+        return statuses.apply(_bits)
     if library == "awkward":
         import awkward
 

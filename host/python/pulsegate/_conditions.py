@@ -113,6 +113,10 @@ class Conditions(Mapping[str, NDArray[Any]]):
         }
         return other
 
+    # A mapping would compare its arrays, which gives no single answer.
+    __eq__ = object.__eq__
+    __hash__ = object.__hash__
+
     def __copy__(self) -> Self:
         return self.copy()
 

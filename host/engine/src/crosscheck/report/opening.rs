@@ -133,9 +133,9 @@ impl Crosscheck {
                     dt { "Design" } dd { (option("--design").map_or("the default one", |[_, file]| file)) }
                 }
                 @if let Some(mode) = self.mode {
-                    dt { "Mode" }
+                    dt { "Settings" }
                     dd {
-                        (mode) ": "
+                        "mode: " (mode) ", "
                         @if mode == Mode::Corrected {
                             "with the known slips of CMSSW's portable code mended"
                             @if self.may_need_portable_mode() { "; compare with that code's own hits under --set mode=portable" }
