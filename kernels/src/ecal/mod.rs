@@ -3,11 +3,13 @@
 mod checks;
 mod codes;
 mod conditions;
+mod constants;
 pub(crate) mod design;
 mod detid;
 mod float;
 mod kernel;
 mod lifetime;
+mod picture;
 mod prepare;
 mod pulses;
 mod readout;

@@ -52,39 +52,74 @@ const fn value(name: &'static str, column: &'static str, rows: Rows) -> Check {
 }
 
 pub(super) const CHECKS: &[Check] = &[
-    Check::new("fit", Rule::Values(&["amplitude", "chi2", "extra"])).under(Exact, Limit::EQUAL),
-    value("amplitude", "amplitude", ORDINARY).under(Default, TIGHT.on(0.999)),
-    value("amplitude_loose", "amplitude", ORDINARY).under(Default, LOOSE.on(0.9995)),
-    value("amplitude_large", "amplitude", SOUND_AND_LARGE).under(Default, TIGHT.on(0.995)),
-    value("amplitude_large_loose", "amplitude", SOUND_AND_LARGE).under(Default, LOOSE.on(0.999)),
+    Check::new("fit", Rule::Values(&["amplitude", "chi2", "extra"]))
+        .titled("The fits are the same", "")
+        .under(Exact, Limit::EQUAL),
+    value("amplitude", "amplitude", ORDINARY)
+        .titled("Ordinary amplitudes agree closely", "counts")
+        .under(Default, TIGHT.on(0.999)),
+    value("amplitude_loose", "amplitude", ORDINARY)
+        .titled("Ordinary amplitudes agree roughly", "counts")
+        .under(Default, LOOSE.on(0.9995)),
+    value("amplitude_large", "amplitude", SOUND_AND_LARGE)
+        .titled("Large amplitudes agree closely", "counts")
+        .under(Default, TIGHT.on(0.995)),
+    value("amplitude_large_loose", "amplitude", SOUND_AND_LARGE)
+        .titled("Large amplitudes agree roughly", "counts")
+        .under(Default, LOOSE.on(0.999)),
     value(
         "amplitude_saturated",
         "amplitude",
         rows(FITTED | CLIPPED, 0),
     )
+    .titled("Saturated pulses agree roughly, or are flagged", "counts")
     .under(Default, LOOSE.on(0.99).if_precise()),
     value("amplitude_unfitted", "amplitude", rows(0, FITTED))
+        .titled("Amplitudes that are not fitted agree closely", "counts")
         .under(Default, TIGHT)
         .under(Edge, TIGHT),
-    value("amplitude_edge", "amplitude", rows(FITTED, 0)).under(Edge, LOOSE.if_precise()),
-    value("chi2", "chi2", rows(FITTED, CLIPPED)).under(Default, CHI2),
+    value("amplitude_edge", "amplitude", rows(FITTED, 0))
+        .titled("Amplitudes agree roughly, or are flagged", "counts")
+        .under(Edge, LOOSE.if_precise()),
+    value("chi2", "chi2", rows(FITTED, CLIPPED))
+        .titled("Chi-squares agree", "")
+        .under(Default, CHI2),
     Check::new("extra_chi2", Rule::Packed("extra", chi2_agrees))
+        .titled("The packed chi-squares agree", "step")
         .under(Default, Limit::within(1.0, 0.0).on(0.985).if_precise()),
-    value("energy_exact", "energy", Rows::All).under(Exact, Limit::within(0.0, 1e-6)),
+    value("energy_exact", "energy", Rows::All)
+        .titled("Energies are the same", "GeV")
+        .under(Exact, Limit::within(0.0, 1e-6)),
     Check::new("energy", Rule::Proportional("energy", "amplitude"))
+        .titled("Energies follow their amplitudes", "GeV")
         .under(Default, Limit::within(0.0, 1e-4).if_precise()),
-    value("jitter_exact", "jitter", SOUND).under(Exact, JITTER),
-    value("flags_exact", "flags", SOUND).under(Exact, Limit::EQUAL.on(0.999)),
-    value("jitter", "jitter", TIMED).under(Default, JITTER),
+    value("jitter_exact", "jitter", SOUND)
+        .titled("All jitters agree", "samples")
+        .under(Exact, JITTER),
+    value("flags_exact", "flags", SOUND)
+        .titled("All amplitudes' flags are the same", "")
+        .under(Exact, Limit::EQUAL.on(0.999)),
+    value("jitter", "jitter", TIMED)
+        .titled("The jitters of clear pulses agree", "samples")
+        .under(Default, JITTER),
     value("time", "time", TIMED)
+        .titled("The times of clear pulses agree", "ns")
         .under(Default, Limit::within(0.01, 0.0).on(0.999))
         .under(Exact, Limit::within(0.01, 0.0).on(0.999)),
-    value("flags", "flags", TIMED).under(Default, Limit::EQUAL.on(0.999)),
+    value("flags", "flags", TIMED)
+        .titled("The flags of clear pulses are the same", "")
+        .under(Default, Limit::EQUAL.on(0.999)),
     value("flag_bits", "flag_bits", SOUND)
+        .titled("The hits' flags are the same", "")
         .under(Default, Limit::EQUAL.on(0.999))
         .under(Exact, Limit::EQUAL.on(0.999)),
-    Check::new("precise", Rule::Precise(ORDINARY)).under(Default, Limit::EQUAL.on(0.99)),
+    Check::new("precise", Rule::Precise(ORDINARY))
+        .titled("Few ordinary fits are flagged as imprecise", "")
+        .under(Default, Limit::EQUAL.on(0.99)),
     Check::new("precise_large", Rule::Precise(SOUND_AND_LARGE))
+        .titled("Few large fits are flagged as imprecise", "")
         .under(Default, Limit::EQUAL.on(0.97)),
-    Check::new("precise_edge", Rule::Precise(rows(FITTED, 0))).under(Edge, Limit::EQUAL.on(0.4)),
+    Check::new("precise_edge", Rule::Precise(rows(FITTED, 0)))
+        .titled("Not too many fits are flagged as imprecise", "")
+        .under(Edge, Limit::EQUAL.on(0.4)),
 ];

@@ -3,11 +3,14 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use super::{FixedPoint, Float, Hit, Reference, checks};
+use super::digi::{Digi, gain};
+use super::{FixedPoint, Float, Hit, Reference, SAMPLES, SIGNAL, checks};
+use crate::design::Subject;
 use crate::ecal::{self, Conditions, Ecal, Input, Readout, Settings};
 use crate::synthetic::{Events, Recipe};
 use crate::{
-    Algorithm, Check, Column, Discards, Extras, Kernel, Properties, SettingsError, Status, Variant,
+    Algorithm, Check, Column, Discards, Extras, FittedPulse, Kernel, Picture, Properties, Pulses,
+    SettingsError, SimpleMethod, Status, Variant,
 };
 
 /// ECAL's amplitude without pile-up, its time, and its energy.
@@ -60,6 +63,8 @@ impl Kernel for Multifit {
             .uncompared(),
     ];
     const EXTRAS: Extras = Extras::OnRequest;
+    const METHOD: &str = "multifit";
+    const SIMPLE_METHOD: &str = Ecal::METHOD;
     const CHECKS: &[Check] = checks::CHECKS;
     const DISCARDS: Option<Discards> = Ecal::DISCARDS;
     const DETECTOR: Properties = Properties {
@@ -113,6 +118,48 @@ impl Kernel for Multifit {
             .as_ref()
             .map(|fit| fit.iterations)
             .filter(|&iterations| iterations > 0)
+    }
+
+    fn simple_method(
+        settings: &Settings,
+        conditions: Arc<Conditions>,
+    ) -> Result<Option<SimpleMethod<Self>>, SettingsError> {
+        if conditions.weight_groups().is_empty() {
+            return Ok(None);
+        }
+        let weights = ecal::Reference::new(&settings.for_weights(), conditions)?;
+        Ok(Some(Box::new(move |event, input, _| {
+            weights.reconstruct(input, event.time).energy.to_f64()
+        })))
+    }
+
+    fn picture(
+        settings: &Settings,
+        conditions: &Arc<Conditions>,
+        subject: &Subject<Input>,
+        hit: &Hit,
+    ) -> Option<Picture> {
+        let digi = Digi::new(subject.item, subject.event.time, conditions, settings).ok()?;
+        let amplitudes = hit.fit?.amplitudes.map(|amplitude| amplitude.to_f32());
+        let pulses = (0..SAMPLES)
+            .filter(|&pulse| amplitudes[pulse] != 0.0)
+            .map(|pulse| FittedPulse {
+                crossing: pulse as i32 - SIGNAL as i32,
+                samples: Vec::from_iter(
+                    (0..SAMPLES).map(|at| amplitudes[pulse] * digi.set().share(pulse, at)),
+                ),
+            });
+        let ratios = digi.front_end.ratios();
+        Some(Picture::Pulses(Pulses {
+            quantity: "signal above pedestal / ADC counts".into(),
+            samples: digi.samples.into(),
+            errors: digi
+                .words
+                .map(|word| digi.noise.rms[gain(word)] * ratios[gain(word)])
+                .into(),
+            errors_are_nominal: false,
+            pulses: pulses.collect(),
+        }))
     }
 
     fn kind(input: &Input, hit: &Hit) -> u8 {

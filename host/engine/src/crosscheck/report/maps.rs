@@ -8,7 +8,9 @@ use plotters::prelude::*;
 use pulsegate_kernels::{MapPoint, Properties};
 
 use super::figure;
-use super::plots::{SIZE, framed, svg};
+use super::plots::{SIZE, framed, grid, svg};
+
+const ADVICE: &str = "Scattered marks are rounding. A dark one, a ring or a block points to those channels' conditions.";
 
 /// Each with its name.
 type Axes = [(&'static str, Range<i32>); 2];
@@ -39,7 +41,7 @@ pub(super) fn draw(detector: &Properties, misses: &BTreeMap<u32, u64>) -> Markup
             @for (title, (axes, cells)) in &maps {
                 @let most = cells.values().copied().fold(1, u64::max);
                 @let total: u64 = cells.values().sum();
-                (figure(&format!("{title}: {total} missed, the darkest {most}"), map(axes, cells, most)))
+                (figure(&format!("{title}: {total} missed, the darkest {most}"), map(axes, cells, most), ADVICE))
             }
         }
     }
@@ -48,12 +50,7 @@ pub(super) fn draw(detector: &Properties, misses: &BTreeMap<u32, u64>) -> Markup
 fn map([(x_name, x), (y_name, y)]: &Axes, cells: &BTreeMap<(i32, i32), u64>, most: u64) -> Markup {
     svg(SIZE, |canvas| {
         let mut chart = framed(canvas).build_cartesian_2d(x.clone(), y.clone())?;
-        chart
-            .configure_mesh()
-            .max_light_lines(1)
-            .x_desc(*x_name)
-            .y_desc(*y_name)
-            .draw()?;
+        grid(&mut chart).x_desc(*x_name).y_desc(*y_name).draw()?;
         // A mark of a fixed size, so that a single crystal among 61,200 can be seen.
         let mark = |(&point, &count): (&(i32, i32), &u64)| {
             let shade = HSLColor(0.02, 0.85, 0.72 - 0.42 * count as f64 / most as f64);
