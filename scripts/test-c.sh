@@ -41,8 +41,8 @@ done
 cp -r hcal/conditions changed
 awk '!/^#/ { $5 *= 2 } 1' hcal/conditions/RespCorrs.txt >changed/RespCorrs.txt
 [[ $(./library 2>&1 | tee -a /dev/stderr) == PASS ]] || fail "the library"
-# The runtime's compiler keeps its memory until the end.
-[[ $(ASAN_OPTIONS=detect_leaks=0 ./library device 2>&1 | tee -a /dev/stderr) == PASS ]] || fail "the library on a device"
+# PoCL's compiler keeps its memory until the end, and sets a signal stack of its own.
+[[ $(ASAN_OPTIONS=detect_leaks=0:use_sigaltstack=0 ./library device 2>&1 | tee -a /dev/stderr) == PASS ]] || fail "the library on a device"
 
 head -c 9000 hcal/events.raw >hcal/cut.raw
 : >hcal/empty.raw

@@ -1,11 +1,12 @@
 //! Each kernel against excerpts of the experiments' own answers, with nothing but this repository.
 
-use crate::support::{KERNELS, Table, fixture, pulsegate, subfolders};
+use crate::support::{KERNELS, Table, fixture, kernel_of, pulsegate, subfolders};
 
 #[test]
 fn every_backend_on_the_cpu_gives_the_experiments_answers() {
-    for kernel in KERNELS {
-        for case in subfolders(&fixture("cases").join(kernel)) {
+    for cases in KERNELS.into_iter().chain(["multifit"]) {
+        let kernel = kernel_of(cases);
+        for case in subfolders(&fixture("cases").join(cases)) {
             let mut inputs = ["hits.csv", "digis.csv", "digits.csv"].into_iter();
             let input = inputs.find(|name| case.join(name).exists()).unwrap();
             let mode = Some(["--set", "mode=portable"]).filter(|_| kernel != "tpc");

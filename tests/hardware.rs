@@ -72,6 +72,26 @@ fn tpc_in_verilator_writes_what_fixed_writes() {
 }
 
 #[test]
+fn the_multifit_in_verilator_writes_what_fixed_writes() {
+    for case in Case::all("multifit") {
+        // One size for all cases, so that Verilator compiles once.
+        let design = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&design, "table_sets = 512").unwrap();
+        let run = |backend: &[&str]| {
+            let command = case.command("run").args(backend).args(["--amplitudes"]);
+            command.option("--design", design.path())
+        };
+        let fixed = run(&["--backend", "fixed"]).exits(case.status()).stdout;
+        let stalled = run(&VERILATOR).option("--stalls", "5");
+        assert!(stalled.exits(case.status()).stdout == fixed, "{}", case.folder.display());
+        if case.folder.ends_with("multifit_run3") {
+            let summary = summary(run(&VERILATOR));
+            assert!(count(&summary, "cycles") <= 5.0 * count(&summary, "items"), "{summary}");
+        }
+    }
+}
+
+#[test]
 fn mahi_takes_at_most_five_cycles_a_channel() {
     let Some(folder) = shared("vectors/hcal/run3_typical") else {
         return;

@@ -19,6 +19,7 @@ mod hardware;
 mod intervals;
 mod inventory;
 mod limits;
+mod multifit;
 mod opencl;
 mod ordinary;
 mod outputs;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use crate::BACKENDS;
-use crate::support::{KERNELS, Pulsegate, Table, pulsegate, read_text, shared, subfolders};
+use crate::support::{KERNELS, Pulsegate, Table, kernel_of, pulsegate, read_text, shared, subfolders};
 
 /// A folder laid out as the vectors are.
 pub struct Case {
@@ -45,7 +45,7 @@ impl Case {
         // Without a folder of its own, a TPC case takes the cabling beside it.
         let conditions = self.find(&["conditions"]).unwrap_or("..");
         let arguments = format!("{input} --config config.toml --conditions {conditions} {times}");
-        pulsegate(&format!("{command} {} {arguments}", self.kernel)).inside(&self.folder)
+        pulsegate(&format!("{command} {} {arguments}", kernel_of(self.kernel))).inside(&self.folder)
     }
 
     /// The same, in the mode that gives `expected.csv`.
@@ -115,6 +115,11 @@ fn hcal_meets_its_tolerances() {
 #[test]
 fn ecal_meets_its_tolerances() {
     meets_its_tolerances("ecal");
+}
+
+#[test]
+fn the_multifit_meets_its_tolerances() {
+    meets_its_tolerances("multifit");
 }
 
 #[test]

@@ -8,7 +8,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 pub use command::{Finished, Pulsegate, pulsegate};
-pub use sample::{KERNELS, Sample};
+pub use sample::{KERNELS, Sample, kernel_of};
 pub use table::Table;
 
 /// A path in the repository's `tests`.

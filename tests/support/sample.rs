@@ -7,6 +7,11 @@ use super::{Pulsegate, Table, fixture, pulsegate, read_text};
 
 pub const KERNELS: [&str; 3] = ["hcal", "ecal", "tpc"];
 
+/// What the command calls the kernel whose cases lie in a folder of this name.
+pub fn kernel_of(cases: &str) -> &str {
+    if cases == "multifit" { "ecal" } else { cases }
+}
+
 /// A folder of synthetic events. Commands run inside it.
 pub struct Sample {
     pub kernel: &'static str,

@@ -186,8 +186,9 @@ impl Pulse {
                     low: (ratio - error).max(LOWEST_RATIO),
                     high: (ratio + error).min(tops[distance]),
                 });
+                // Whole counts often meet a limit exactly, so this needs the true quotient.
                 if distance == 1
-                    && (timing.ratio_limits[0]..=timing.ratio_limits[1]).contains(&ratio)
+                    && (timing.ratio_limits[0]..=timing.ratio_limits[1]).contains(&(early / late))
                 {
                     let step = |(value, slope): (f64, f64), &p: &f32| {
                         (value * ratio + f64::from(p), slope * ratio + value)

@@ -9,7 +9,7 @@ use super::setup::{COUNTS, Problem};
 use super::step::{Start, Step, TAIL, step};
 use super::tables::Tables;
 use super::{Parameters, Vector};
-use crate::multifit::SAMPLES;
+use crate::multifit::{SAMPLES, SIGNAL};
 use crate::solve::{BLOCK_MOVES, CHI2, Choice};
 
 pub const AMPLITUDE: Format = Format::unsigned(26, 9);
@@ -86,8 +86,11 @@ pub fn fit<'g>(
             .gt(TRUSTED_ITERATIONS)
             .named("many_iterations"),
     );
+    // If no pass was accepted, the unconstrained amplitude stands in.
+    let (mut amplitudes, is_unsettled) = (last.amplitude, finished.capped & last.iterations.equals(0));
+    amplitudes[SIGNAL] = is_unsettled.select(last.residual[SIGNAL - 1].clip(AMPLITUDE), amplitudes[SIGNAL]);
     Fitted {
-        amplitudes: last.amplitude,
+        amplitudes,
         chi2: last.chi2,
         iterations: last.iterations,
         passes: finished.passes,
@@ -175,13 +178,15 @@ fn violations<'g>(
 ) -> [Value<'g>; PULSES] {
     let is_stubborn = last.rejected.ge(BLOCK_MOVES);
     let [small, large] = VIOLATIONS.map(|power| graph.integer(1).times_power_of_two(power));
+    // Pulse 0 can stand in for the next, so rounding alone would free and hold that one for ever.
+    let least_multiplier = is_stubborn.select(large, small).max(solution.blur);
     let least_power = is_stubborn.select(i64::from(VIOLATIONS[1]), i64::from(VIOLATIONS[0]));
     from_fn(|i| {
         let amplitude = solution.amplitudes[i];
         let is_negative =
             amplitude.is_negative() & amplitude.exponent().gt(solution.units[i] + least_power);
         last.is_held[i].select(
-            solution.multipliers[i].gt(is_stubborn.select(large, small)),
+            solution.multipliers[i].gt(least_multiplier),
             is_negative,
         )
     })

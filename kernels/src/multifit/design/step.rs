@@ -16,6 +16,8 @@ pub const TAIL: Format = Format::unsigned(26, 10);
 const LARGEST_RESIDUAL: i64 = 6;
 /// No row's power of two is lower.
 const LOWEST_ROW: i32 = (1 - NOISE_FRACTION) / 2;
+/// The line search is good to this many bits.
+const BLUR_BITS: i32 = 13;
 const EXPONENT: Format = Format::signed(7, 0);
 
 pub struct Step<'g> {
@@ -28,6 +30,8 @@ pub struct Step<'g> {
     pub multipliers: Vector<'g>,
     /// Each row's standard deviation is about 2^this counts.
     pub units: Vector<'g>,
+    /// How far rounding may have moved the multipliers, by the step of pulse 0.
+    pub blur: Value<'g>,
     pub chi2: Value<'g>,
     pub doubts: Vec<Value<'g>>,
 }
@@ -97,7 +101,7 @@ pub fn step<'g>(
             ldl.whiten(&slopes)
         });
 
-    let (tail, whitened) = graph.block(
+    let (tail, whitened, blur) = graph.block(
         "tail",
         "Moves the earliest pulse to its best amplitude",
         || {
@@ -135,6 +139,7 @@ pub fn step<'g>(
                     .select(limit, best.wrap(TAIL))
                     .named("tail"),
                 moved,
+                shift.abs().times_power_of_two(-BLUR_BITS).floor(amplitude.fraction),
             )
         },
     );
@@ -186,6 +191,7 @@ pub fn step<'g>(
         amplitudes,
         multipliers,
         units,
+        blur,
         chi2,
         doubts: ldl.doubts,
     }

@@ -51,7 +51,7 @@ pub fn fit(window: &Window, target: Target) -> Progress {
     let tied = |free: U32, occasion: u32| match target {
         Target::Cpu => *window,
         Target::Device => {
-            let zero = free >> (SAMPLES as u32 + occasion);
+            let zero = free & window.hidden_zero(occasion);
             Window {
                 amplitudes: y.map(|y| (y.bits() | zero).float()),
                 ..*window

@@ -95,6 +95,7 @@ struct Problem {
     /// A bit for each pulse that may be fitted.
     live: U32,
     trusted: Mask,
+    zero: U32,
 }
 
 impl Problem {
@@ -134,13 +135,14 @@ impl Problem {
             spreads: pulses.map(|pulse| pulse.spreads()),
             live: U32::from_masks(y.map(|y| y.above(0.0))),
             trusted,
+            zero: window.hidden_zero(0),
         }
     }
 
     fn pass(&self, state: State, target: Target) -> (State, Mask) {
         let (x, mut covariance) = (state.progress.amplitudes, self.noise);
         for j in 0..SAMPLES {
-            let pulse = self.pulses[j].tied_to(state.held >> SAMPLES as u32);
+            let pulse = self.pulses[j].tied_to(state.held & self.zero);
             for k in j.saturating_sub(REACH)..SAMPLES {
                 for row in k..SAMPLES {
                     let spread = match target {

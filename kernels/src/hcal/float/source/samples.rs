@@ -21,6 +21,12 @@ pub struct Window {
 }
 
 impl Window {
+    /// 0, since no table is that long, but not to a compiler. What depends on it and on a loop's state stays in the loop,
+    /// and so needs no register between its uses. Each `occasion`, up to 2, gives one that seems another.
+    pub fn hidden_zero(&self, occasion: u32) -> U32 {
+        self.templates >> (31 - occasion)
+    }
+
     pub fn to_words(self) -> impl Iterator<Item = U32> {
         let columns = [self.amplitudes, self.variances, self.couplings]
             .into_iter()

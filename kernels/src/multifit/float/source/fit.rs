@@ -12,6 +12,7 @@ use crate::solve::{Factors, dot};
 type Column = crate::solve::Column<SAMPLES>;
 type Triangle = [F32; TRIANGLE];
 
+const SIGNAL: usize = 5;
 const CHI2_TOLERANCE: f32 = 0.001;
 /// The last row of the dual form is no pulse.
 const PULSES: u32 = (1 << (SAMPLES - 1)) - 1;
@@ -177,11 +178,14 @@ pub fn fit(words: [U32; INPUT_WORDS], target: Target) -> [U32; OUTPUT_WORDS] {
     let end = repeat(variance.above(0.0), start, |state, _| match target {
         Target::Cpu => problem.pass(state, kept),
         // No compiler sees that this is 0, so none moves the reads out of the loop.
-        Target::Device => problem.pass(state, problem.terms(state.held >> SAMPLES as u32)),
+        Target::Device => problem.pass(state, problem.terms(state.passes & (set >> 31))),
     });
+    // What stands in if no pass was accepted.
+    let unsettled = problem.unconstrained[SIGNAL - 1].less_product(end.tail, problem.tail[SIGNAL - 1]).only(variance.above(0.0));
     let is_doubtful = !end.chi2.below(MAX_CHI2) | end.iterations.above(MAX_ITERATIONS);
     from_fn(|word| match word {
-        ..SAMPLES => end.amplitudes[word].bits(),
+        SIGNAL => end.iterations.equals(0).select(unsettled.max(0.0), end.amplitudes[word]).bits(),
+        _ if word < SAMPLES => end.amplitudes[word].bits(),
         SAMPLES => end.chi2.bits(),
         _ => end.iterations | end.imprecise | is_doubtful.then(IMPRECISE),
     })
