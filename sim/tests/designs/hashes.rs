@@ -2,7 +2,7 @@
 
 use pulsegate_hdl::opencl::Offload;
 use pulsegate_kernels::design::FixedPointKernel;
-use pulsegate_kernels::{FloatKernel, ecal, hcal, tpc};
+use pulsegate_kernels::{FloatKernel, ecal, hcal, multifit, tpc};
 use sha2::{Digest, Sha256};
 
 /// Of the design, and of its OpenCL program.
@@ -27,11 +27,12 @@ fn the_default_designs_keep_their_hashes() {
             fixed::<hcal::FixedPoint>(),
             fixed::<ecal::FixedPoint>(),
             fixed::<tpc::FixedPoint>(),
+            fixed::<multifit::FixedPoint>(),
         ],
         [
             "f60e17d89dad9495 63c9f13bad59c462",
             "0e12b7d82ec16e42 38a42d8037fb423f",
-            "96eb080752595ed9 d85f798dd25334d5"
+            "96eb080752595ed9 d85f798dd25334d5", "MF"
         ]
     );
 }
@@ -43,11 +44,12 @@ fn a_float_program_changes_only_with_its_revision() {
             float::<hcal::Float>(),
             float::<ecal::Float>(),
             float::<tpc::Float>(),
+            float::<multifit::Float>(),
         ],
         [
             "1f997fbb5c276d98 2d6b7f8bcf62a4ef",
             "8e9358cc2e0287c8 323846a295edf395",
-            "916357af3b57fe55 43d83ac77f2fc397"
+            "916357af3b57fe55 43d83ac77f2fc397", "MF"
         ],
         "A float program's text has changed. Unless it still gives the same bits from the same \
          buffers, raise its REVISION before you pin it here again."

@@ -23,7 +23,7 @@ design_keys! {
         /// Their narrow operand
         narrow_bits: u32 = 18, tuned [12, 27];
         /// How many of the largest pulses add their uncertainty to the covariance
-        uncertain_pulses: usize = 4, within 1..=10, tuned [1, 10];
+        uncertain_pulses: usize = 5, within 1..=10, tuned [1, 10];
         /// Keeps the small pivots that follow a large pulse
         carry_remainders: bool = true, tuned [0, 1];
         /// The most passes of a fit
@@ -94,7 +94,7 @@ impl Parameters {
 
     /// The columns that an in-time pulse fills first are those that carry their remainders.
     pub(super) fn precision(&self) -> Precision {
-        let carried = if self.carry_remainders { let v = std::env::var("CAR").unwrap_or("27".into()).parse::<usize>().unwrap(); v/10..v%10 } else { 0..0 };
+        let carried = if self.carry_remainders { 4..7 } else { 0..0 };
         Precision {
             wide_bits: self.wide_bits,
             narrow_bits: self.narrow_bits,

@@ -80,11 +80,13 @@ fn effort(window: &Window) -> U32 {
 
 fn fit(form: Form, target: Target, words: &[U32]) -> [U32; FIT_WORDS] {
     let window = Window::from_words(words);
+    // Before the fit, so that the samples need no registers during it.
+    let is_in_time = Shared::read().is_corrected & window.peaks_in_time();
     let fit = form(&window, target);
     let [a, b, c, d, e, f, g, h] = fit.amplitudes.map(F32::bits);
     let energy = fit.amplitudes[SOI] * window.gev_per_fc;
     let is_made = !fit.iterations.equals(0);
-    let must_keep_pulse = is_made & Shared::read().is_corrected & window.peaks_in_time();
+    let must_keep_pulse = is_made & is_in_time;
     [
         a,
         b,
