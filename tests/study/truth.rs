@@ -94,6 +94,22 @@ fn a_results_file_is_held_against_truth_like_a_backend() {
 }
 
 #[test]
+fn a_card_is_held_against_truth_too() {
+    let sample = Sample::small("hcal");
+    let [card, model] = ["rtl --card u250", "fixed"].map(|backend| {
+        let options = format!("events.raw --backend {backend} --truth truth.csv");
+        figures(&sample, &options)["by_energy"][4].take()
+    });
+    for key in ["rows", "response", "response_simple"] {
+        let [card, model] = [&card, &model].map(|bin| bin[key].as_f64().unwrap());
+        assert!(
+            (card / model - 1.0).abs() < 1e-3,
+            "{key}: {card} for {model}"
+        );
+    }
+}
+
+#[test]
 fn each_peak_serves_one_cluster_and_the_rest_are_fakes() {
     let sample = Sample::small("tpc");
     // Found in its cell, found from next door, a fake, and a peak that noise suppression drops.
