@@ -83,10 +83,17 @@ fn the_multifit_in_verilator_writes_what_fixed_writes() {
         };
         let fixed = run(&["--backend", "fixed"]).exits(case.status()).stdout;
         let stalled = run(&VERILATOR).option("--stalls", "5");
-        assert!(stalled.exits(case.status()).stdout == fixed, "{}", case.folder.display());
+        assert!(
+            stalled.exits(case.status()).stdout == fixed,
+            "{}",
+            case.folder.display()
+        );
         if case.folder.ends_with("multifit_run3") {
             let summary = summary(run(&VERILATOR));
-            assert!(count(&summary, "cycles") <= 5.0 * count(&summary, "items"), "{summary}");
+            assert!(
+                count(&summary, "cycles") <= 5.0 * count(&summary, "items"),
+                "{summary}"
+            );
         }
     }
 }

@@ -10,7 +10,10 @@ fn excerpt() -> Sample {
 }
 
 fn synthetic(options: &str) -> Sample {
-    Sample::new("ecal", &format!("--set amplitude_method=multifit {options}"))
+    Sample::new(
+        "ecal",
+        &format!("--set amplitude_method=multifit {options}"),
+    )
 }
 
 /// Changes one cell of the first row.
@@ -23,32 +26,57 @@ fn spoil(sample: &Sample, file: &str, column: &str, value: &str) {
 }
 
 fn numbers(table: &Table, column: &str) -> Vec<f64> {
-    Vec::from_iter(table.column(column).iter().map(|text| text.parse().unwrap()))
+    Vec::from_iter(
+        table
+            .column(column)
+            .iter()
+            .map(|text| text.parse().unwrap()),
+    )
 }
 
 #[test]
 fn the_reference_gives_every_pulse_and_iteration_of_cmssw() {
     for case in ["run3", "gains"] {
         let sample = Sample::copy_of("ecal", &fixture("cases/multifit").join(case));
-        let found = sample.run("digis.csv --amplitudes --set mode=portable").exits(0).table();
+        let found = sample
+            .run("digis.csv --amplitudes --set mode=portable")
+            .exits(0)
+            .table();
         let pulses = (0..10).map(|pulse| format!("amp{pulse}"));
-        for column in pulses.chain(["amplitude", "pedestal", "chi2", "iterations"].map(String::from)) {
-            let singles = |table: &Table| Vec::from_iter(table.column(&column).iter().map(|text| text.parse::<f32>().unwrap()));
-            assert_eq!(singles(&found), singles(&sample.table("expected.csv")), "{case}, {column}");
+        for column in
+            pulses.chain(["amplitude", "pedestal", "chi2", "iterations"].map(String::from))
+        {
+            let singles = |table: &Table| {
+                Vec::from_iter(
+                    table
+                        .column(&column)
+                        .iter()
+                        .map(|text| text.parse::<f32>().unwrap()),
+                )
+            };
+            assert_eq!(
+                singles(&found),
+                singles(&sample.table("expected.csv")),
+                "{case}, {column}"
+            );
         }
     }
 }
 
 #[test]
 fn under_pile_up_it_is_closer_to_the_truth_than_the_weights() {
-    let sample = synthetic("--count 4 --pileup 200 --energy 0.5 --truth");
+    let sample = synthetic("--count 4 --pileup 200 --energy 0.5");
     let truth = sample.table("truth.csv");
     let error = |method: &str| {
         let options = format!("digis.csv --backend fixed --set amplitude_method={method}");
         let found = sample.command("run", &options).exits(0).table();
-        let pairs = numbers(&found, "energy").into_iter().zip(numbers(&truth, "energy"));
+        let pairs = numbers(&found, "energy")
+            .into_iter()
+            .zip(numbers(&truth, "energy"));
         // The energy is too small where a pulse of another crossing is taken for the pedestal.
-        let lows = pairs.filter(|&(found, _)| found != -1.0).map(|(found, truth)| (truth - found).max(0.0).powi(2));
+        let lows = pairs
+            .filter(|&(found, _)| found != -1.0)
+            .map(|(found, truth)| (truth - found).max(0.0).powi(2));
         lows.sum::<f64>().sqrt()
     };
     let (multifit, weights) = (error("multifit"), error("weights"));
@@ -60,8 +88,14 @@ fn bad_settings_are_refused_by_name() {
     let sample = excerpt();
     for (setting, cause) in [
         ("is_phase2=true", "is_phase2"),
-        ("eb_time_fit_limits=[0.2]", "eb_time_fit_limits must have 2 numbers, not 1"),
-        ("ee_amplitude_fit_parameters=[1.0,0.0]", "must both be above 0"),
+        (
+            "eb_time_fit_limits=[0.2]",
+            "eb_time_fit_limits must have 2 numbers, not 1",
+        ),
+        (
+            "ee_amplitude_fit_parameters=[1.0,0.0]",
+            "must both be above 0",
+        ),
         ("amplitude_method=multi", "multifit"),
     ] {
         for &backend in BACKENDS {
@@ -77,16 +111,31 @@ fn bad_tables_are_refused_with_their_line() {
         ("frontend.csv", "rms_x6", "-1", "rms_x6"),
         ("pulse_shapes.csv", "h2", "0", "must be above 0"),
         ("pulse_covariances.csv", "v3_1", "nan", "v3_1"),
-        ("noise_correlations.csv", "r1", "1.5", "not positive definite"),
+        (
+            "noise_correlations.csv",
+            "r1",
+            "1.5",
+            "not positive definite",
+        ),
         ("noise_correlations.csv", "gain", "3", "is not 12, 6 or 1"),
         ("time_bias.csv", "amplitude", "9000", "must ascend"),
     ] {
         let sample = excerpt();
         spoil(&sample, file, column, value);
-        sample.run("digis.csv").exits(2).says(&format!("{file}, line")).says(cause);
+        sample
+            .run("digis.csv")
+            .exits(2)
+            .says(&format!("{file}, line"))
+            .says(cause);
     }
     let sample = excerpt();
-    sample.write("conditions/frontend.csv", sample.table("conditions/frontend.csv").without(&["rms_x1"]).to_string());
+    sample.write(
+        "conditions/frontend.csv",
+        sample
+            .table("conditions/frontend.csv")
+            .without(&["rms_x1"])
+            .to_string(),
+    );
     sample.run("digis.csv").exits(2).says("rms_x1");
 }
 
@@ -99,7 +148,11 @@ fn a_crystal_whose_group_is_in_no_table_has_no_conditions() {
         let command = sample.command("run", "digis.csv").args(backend);
         let found = command.finish().with_status(&[0, 3]).table();
         for row in found.select(&["detid", "status"]).rows {
-            assert_eq!(row[0] == detid, row[1] == "no_conditions", "{backend:?}: {row:?}");
+            assert_eq!(
+                row[0] == detid,
+                row[1] == "no_conditions",
+                "{backend:?}: {row:?}"
+            );
         }
     }
 }
@@ -112,12 +165,15 @@ fn a_dump_of_each_crystals_shape_gives_what_the_groups_give() {
     let shapes = BTreeMap::from_iter(shapes.iter().map(|row| (&row[0], row[1..].join(" "))));
     let front_ends = sample.table("conditions/frontend.csv");
     let lines = front_ends.select(&["detid", "shape_group"]).rows;
-    let line = |row: &Vec<String>| {
-        let is_barrel = row[0].parse::<u32>().unwrap() >> 25 & 7 == 1;
-        format!("{} {} {}\n", u8::from(is_barrel), row[0], shapes[&row[1]])
-    };
-    sample.write("conditions/EcalPulseShapes.txt", String::from_iter(lines.iter().map(line)));
-    sample.write("conditions/frontend.csv", front_ends.without(&["shape_group"]).to_string());
+    let line = |row: &Vec<String>| format!("{} {}\n", row[0], shapes[&row[1]]);
+    sample.write(
+        "conditions/EcalPulseShapes.txt",
+        String::from_iter(lines.iter().map(line)),
+    );
+    sample.write(
+        "conditions/frontend.csv",
+        front_ends.without(&["shape_group"]).to_string(),
+    );
     sample.remove("conditions/pulse_shapes.csv");
     assert!(sample.results() == expected);
 }
@@ -137,37 +193,77 @@ fn a_design_with_too_few_table_sets_is_refused_with_the_number_needed() {
 fn without_timing_the_amplitudes_stay_and_the_jitter_is_zero() {
     let sample = excerpt();
     for &backend in BACKENDS {
-        let run = |options: &str| sample.command("run", options).args(backend).exits(0).table();
+        let run = |options: &str| {
+            sample
+                .command("run", options)
+                .args(backend)
+                .exits(0)
+                .table()
+        };
         let (timed, untimed) = (run("digis.csv"), run("digis.csv --set run_timing=false"));
         assert_eq!(timed.column("amplitude"), untimed.column("amplitude"));
-        assert!(numbers(&untimed, "jitter").iter().all(|&jitter| jitter == 0.0));
-        assert!(numbers(&timed, "jitter").iter().any(|&jitter| jitter != 0.0));
+        assert!(
+            numbers(&untimed, "jitter")
+                .iter()
+                .all(|&jitter| jitter == 0.0)
+        );
+        assert!(
+            numbers(&timed, "jitter")
+                .iter()
+                .any(|&jitter| jitter != 0.0)
+        );
     }
 }
 
 #[test]
 fn piped_settings_choose_it_too() {
     let sample = excerpt();
-    let command = sample.bare("run ecal digis.csv --conditions conditions --backend reference --config /dev/stdin");
-    assert!(command.feed(&sample.bytes("config.toml")).with_status(&[0]).stdout == sample.results());
+    let command = sample
+        .bare("run ecal digis.csv --conditions conditions --backend reference --config /dev/stdin");
+    assert!(
+        command
+            .feed(&sample.bytes("config.toml"))
+            .with_status(&[0])
+            .stdout
+            == sample.results()
+    );
 }
 
 #[test]
 fn raw_data_gives_what_its_digis_give() {
     let sample = synthetic("--raw --count 3 --channels 100");
-    assert!(sample.run("events.raw").exits(0).plain_table() == sample.run("digis.csv").exits(0).plain_table());
+    assert!(
+        sample.run("events.raw").exits(0).plain_table()
+            == sample.run("digis.csv").exits(0).plain_table()
+    );
 }
 
 #[test]
 fn it_is_checked_traced_and_generated() {
     let sample = synthetic("--count 8 --pileup 60");
     for backend in ["float", "fixed"] {
-        sample.command("crosscheck", "digis.csv --report report.html").option("--backend", backend).exits(0);
-        assert!(sample.text("report.html").contains("Ordinary amplitudes agree closely"));
+        sample
+            .command("crosscheck", "digis.csv --report report.html")
+            .option("--backend", backend)
+            .exits(0);
+        assert!(
+            sample
+                .text("report.html")
+                .contains("Ordinary amplitudes agree closely")
+        );
     }
-    let first = sample.table("digis.csv").select(&["event", "detid"]).rows.remove(0);
-    let trace = sample.command("trace", &format!("digis.csv --event {} --detid {}", first[0], first[1]));
+    let first = sample
+        .table("digis.csv")
+        .select(&["event", "detid"])
+        .rows
+        .remove(0);
+    let trace = sample.command(
+        "trace",
+        &format!("digis.csv --event {} --detid {}", first[0], first[1]),
+    );
     assert!(trace.exits(0).stdout.contains("chi2"));
-    sample.bare("generate ecal --config config.toml --conditions conditions --target verilog -o ip").exits(0);
+    sample
+        .bare("generate ecal --config config.toml --conditions conditions --target verilog -o ip")
+        .exits(0);
     assert!(sample.text("ip/README.md").contains("no time"));
 }

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use crate::BACKENDS;
-use crate::support::{KERNELS, Pulsegate, Table, kernel_of, pulsegate, read_text, shared, subfolders};
+use crate::support::{
+    KERNELS, Pulsegate, Table, kernel_of, pulsegate, read_text, shared, subfolders,
+};
 
 /// A folder laid out as the vectors are.
 pub struct Case {

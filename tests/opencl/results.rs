@@ -47,7 +47,10 @@ fn ecal_gives_the_cpus_file() {
 
 #[test]
 fn the_multifit_gives_the_cpus_file() {
-    let sample = Sample::new("ecal", "--count 4 --pileup 60 --set amplitude_method=multifit");
+    let sample = Sample::new(
+        "ecal",
+        "--count 4 --pileup 60 --set amplitude_method=multifit",
+    );
     for (on_device, on_cpu) in TWINS {
         let results = |backend| run(&sample, backend, "--amplitudes").exits(0).stdout;
         assert!(results(on_device) == results(on_cpu), "{on_device}");

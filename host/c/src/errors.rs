@@ -117,7 +117,10 @@ pub fn into_raw<T>(object: Option<T>) -> *mut T {
 pub unsafe fn free<T>(object: *mut T) {
     if !object.is_null() {
         // SAFETY: it came from `into_raw`, and the caller gives it up.
-        _ = caught(|| Ok(drop(unsafe { Box::from_raw(object) })));
+        _ = caught(|| {
+            drop(unsafe { Box::from_raw(object) });
+            Ok(())
+        });
     }
 }
 

@@ -175,11 +175,12 @@ unsafe fn describe(array: Option<&ArrayRef>, column: *mut Column) -> Result<()> 
 }
 
 unsafe fn put<T>(place: *mut T, name: &str, value: T) -> Result<()> {
-    match place.is_null() {
-        true => Err(Error::new(Code::Misuse, format!("`{name}` is null"))),
-        // SAFETY: it can be written.
-        false => Ok(unsafe { place.write(value) }),
+    if place.is_null() {
+        return Err(Error::new(Code::Misuse, format!("`{name}` is null")));
     }
+    // SAFETY: it can be written.
+    unsafe { place.write(value) };
+    Ok(())
 }
 
 unsafe fn position(name: *const c_char, names: &[&str]) -> Result<usize> {

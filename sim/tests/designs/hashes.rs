@@ -32,7 +32,8 @@ fn the_default_designs_keep_their_hashes() {
         [
             "f60e17d89dad9495 63c9f13bad59c462",
             "0e12b7d82ec16e42 38a42d8037fb423f",
-            "96eb080752595ed9 d85f798dd25334d5", "MF"
+            "96eb080752595ed9 d85f798dd25334d5",
+            "MF"
         ]
     );
 }
@@ -49,7 +50,8 @@ fn a_float_program_changes_only_with_its_revision() {
         [
             "1f997fbb5c276d98 2d6b7f8bcf62a4ef",
             "8e9358cc2e0287c8 323846a295edf395",
-            "916357af3b57fe55 43d83ac77f2fc397", "MF"
+            "916357af3b57fe55 43d83ac77f2fc397",
+            "MF"
         ],
         "A float program's text has changed. Unless it still gives the same bits from the same \
          buffers, raise its REVISION before you pin it here again."

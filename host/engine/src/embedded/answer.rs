@@ -59,11 +59,13 @@ impl<K: Kernel> Answer<K> {
     }
 }
 
+type Finders<K> = Prepared<<K as pulsegate_kernels::Kernel>::Conditions, Arc<ClusterFinder<K>>>;
+
 /// Makes answers of outcomes.
 pub(super) struct Finisher<K: Kernel> {
     settings: K::Settings,
     simd: Option<Simd>,
-    finders: Option<Mutex<Prepared<K::Conditions, Arc<ClusterFinder<K>>>>>,
+    finders: Option<Mutex<Finders<K>>>,
     /// Those that are of no one event.
     warnings: Notes,
 }

@@ -87,8 +87,12 @@ pub fn fit<'g>(
             .named("many_iterations"),
     );
     // If no pass was accepted, the unconstrained amplitude stands in.
-    let (mut amplitudes, is_unsettled) = (last.amplitude, finished.capped & last.iterations.equals(0));
-    amplitudes[SIGNAL] = is_unsettled.select(last.residual[SIGNAL - 1].clip(AMPLITUDE), amplitudes[SIGNAL]);
+    let (mut amplitudes, is_unsettled) =
+        (last.amplitude, finished.capped & last.iterations.equals(0));
+    amplitudes[SIGNAL] = is_unsettled.select(
+        last.residual[SIGNAL - 1].clip(AMPLITUDE),
+        amplitudes[SIGNAL],
+    );
     Fitted {
         amplitudes,
         chi2: last.chi2,
@@ -185,10 +189,7 @@ fn violations<'g>(
         let amplitude = solution.amplitudes[i];
         let is_negative =
             amplitude.is_negative() & amplitude.exponent().gt(solution.units[i] + least_power);
-        last.is_held[i].select(
-            solution.multipliers[i].gt(least_multiplier),
-            is_negative,
-        )
+        last.is_held[i].select(solution.multipliers[i].gt(least_multiplier), is_negative)
     })
 }
 

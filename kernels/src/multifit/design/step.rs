@@ -139,7 +139,10 @@ pub fn step<'g>(
                     .select(limit, best.wrap(TAIL))
                     .named("tail"),
                 moved,
-                shift.abs().times_power_of_two(-BLUR_BITS).floor(amplitude.fraction),
+                shift
+                    .abs()
+                    .times_power_of_two(-BLUR_BITS)
+                    .floor(amplitude.fraction),
             )
         },
     );

@@ -181,10 +181,16 @@ pub fn fit(words: [U32; INPUT_WORDS], target: Target) -> [U32; OUTPUT_WORDS] {
         Target::Device => problem.pass(state, problem.terms(state.passes & (set >> 31))),
     });
     // What stands in if no pass was accepted.
-    let unsettled = problem.unconstrained[SIGNAL - 1].less_product(end.tail, problem.tail[SIGNAL - 1]).only(variance.above(0.0));
+    let unsettled = problem.unconstrained[SIGNAL - 1]
+        .less_product(end.tail, problem.tail[SIGNAL - 1])
+        .only(variance.above(0.0));
     let is_doubtful = !end.chi2.below(MAX_CHI2) | end.iterations.above(MAX_ITERATIONS);
     from_fn(|word| match word {
-        SIGNAL => end.iterations.equals(0).select(unsettled.max(0.0), end.amplitudes[word]).bits(),
+        SIGNAL => end
+            .iterations
+            .equals(0)
+            .select(unsettled.max(0.0), end.amplitudes[word])
+            .bits(),
         _ if word < SAMPLES => end.amplitudes[word].bits(),
         SAMPLES => end.chi2.bits(),
         _ => end.iterations | end.imprecise | is_doubtful.then(IMPRECISE),
