@@ -101,7 +101,11 @@ impl Summary {
             .conditions
             .as_ref()
             .map_or(0, |_| NAMED.saturating_sub(earlier));
-        for (event, item, record) in losses.take(room as usize) {
+        let statuses = Vec::from_iter(part.statuses());
+        let has_losses = statuses
+            .iter()
+            .any(|(name, _)| lost.names().any(|own| own == *name));
+        for (event, item, record) in losses.take(room as usize * usize::from(has_losses)) {
             let (place, status) = (
                 K::DETECTOR.describe(K::place(item, record)),
                 K::status(record),
@@ -115,7 +119,7 @@ impl Summary {
                 event.number
             ));
         }
-        for (name, count) in part.statuses() {
+        for (name, count) in statuses {
             *self.status.entry(name.to_owned()).or_default() += count;
         }
         self.items += part.count() as u64;

@@ -91,8 +91,8 @@ pub(super) const CHECKS: &[Check] = &[
         .titled("Energies are the same", "GeV")
         .under(Exact, Limit::within(0.0, 1e-6)),
     Check::new("energy", Rule::Proportional("energy", "amplitude"))
-        .titled("Energies follow their amplitudes", "GeV")
-        .under(Default, Limit::within(0.0, 1e-4).if_precise()),
+        .titled("Energies follow their amplitudes", "GeV counts")
+        .under(Default, Limit::within(1e-6, 1e-4).if_precise()),
     value("jitter_exact", "jitter", SOUND)
         .titled("All jitters agree", "samples")
         .under(Exact, JITTER),

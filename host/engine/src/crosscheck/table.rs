@@ -183,6 +183,10 @@ impl fmt::Display for Crosscheck {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (comparison, kernel) = (self.comparison(), self.comparison().kernel());
         let findings = comparison.findings();
+        let width = findings
+            .iter()
+            .map(|finding| finding.check.len())
+            .fold(13, usize::max);
         let lines = [HEADINGS.map(str::to_owned)]
             .into_iter()
             .chain(findings.iter().map(cells));
@@ -190,7 +194,7 @@ impl fmt::Display for Crosscheck {
         {
             writeln!(
                 f,
-                "{check:<13} {within:<22} {rows:>10} {missed:>10} {allowed:>10}  {result}"
+                "{check:<width$} {within:<22} {rows:>10} {missed:>10} {allowed:>10}  {result}"
             )?;
         }
         let has_failed = |check: &String| findings.iter().any(|f| f.check == check && !f.passed);

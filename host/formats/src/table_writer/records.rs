@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use arrow_array::builder::PrimitiveBuilder;
+use arrow_array::builder::BooleanBufferBuilder;
 use arrow_array::types::{Float64Type, Int32Type, UInt8Type, UInt32Type, UInt64Type};
-use arrow_array::{ArrayRef, ArrowPrimitiveType};
+use arrow_array::{ArrayRef, ArrowPrimitiveType, PrimitiveArray};
 use pulsegate_kernels::{Batch, Column, ColumnValue, Event, Kernel, Place, Properties, Status};
 
 use super::{Field, GROUP_ROWS, Layout, Rows, TableWriter};
@@ -17,6 +17,7 @@ pub struct Results<'a, K: Kernel> {
 }
 
 impl<K: Kernel> Results<'_, K> {
+    #[inline(always)]
     fn each(&self, mut take: impl FnMut(&Event, &K::Item, &K::Record)) {
         for (event, span) in self.batch.spans() {
             let items = self.batch.items()[span.clone()].iter();
@@ -39,9 +40,21 @@ impl<K: Kernel> Results<'_, K> {
         &self,
         value: impl Fn(&Event, &K::Item, &K::Record) -> Option<T::Native>,
     ) -> ArrayRef {
-        let mut values = PrimitiveBuilder::<T>::with_capacity(self.outcomes.len());
-        self.each(|event, item, record| values.append_option(value(event, item, record)));
-        Arc::new(values.finish())
+        let (mut values, mut gaps) = (Vec::with_capacity(self.outcomes.len()), Vec::new());
+        self.each(|event, item, record| {
+            let value = value(event, item, record);
+            if value.is_none() {
+                gaps.push(values.len());
+            }
+            values.push(value.unwrap_or_default());
+        });
+        let present = (!gaps.is_empty()).then(|| {
+            let mut present = BooleanBufferBuilder::new(values.len());
+            present.append_n(values.len(), true);
+            gaps.into_iter().for_each(|row| present.set_bit(row, false));
+            present.finish().into()
+        });
+        Arc::new(PrimitiveArray::<T>::new(values.into(), present))
     }
 
     /// The column at this position of [`Field::of_records`]. Statuses come as their bits.

@@ -37,10 +37,15 @@ impl Separator {
         spans.clear();
         let Self::Byte(mark) = self else {
             let start = |field: &str| field.as_ptr().addr() - line.as_ptr().addr();
-            spans.extend(
-                line.split_whitespace()
-                    .map(|f| start(f)..start(f) + f.len()),
-            );
+            let span = |field: &str| start(field)..start(field) + field.len();
+            // The quick way does not know the vertical tab, or blanks beyond ASCII.
+            match line
+                .bytes()
+                .fold(false, |found, byte| found | (byte == 0x0b) | (byte > 0x7f))
+            {
+                true => spans.extend(line.split_whitespace().map(span)),
+                false => spans.extend(line.split_ascii_whitespace().map(span)),
+            }
             return true;
         };
         let (mut start, mut quoted) = (0, false);

@@ -6,7 +6,7 @@ const SHORT: i128 = 1_000_000;
 /// Reads `12`, `0xC`, `12.0` and `1.2e1`, exactly. The error completes a sentence about the text.
 #[inline]
 pub(super) fn whole(text: &str) -> Result<i128, &'static str> {
-    match text.parse::<u64>() {
+    match text.parse::<i64>() {
         Ok(value) => Ok(value.into()),
         Err(_) => spelt_out(text),
     }
@@ -19,6 +19,9 @@ fn spelt_out(text: &str) -> Result<i128, &'static str> {
         return u64::from_str_radix(digits, 16)
             .map(i128::from)
             .or(Err(NOT_WHOLE));
+    }
+    if let Ok(value) = text.parse::<u64>() {
+        return Ok(value.into());
     }
     let (sign, unsigned) = match text.strip_prefix('-') {
         Some(rest) => (-1, rest),

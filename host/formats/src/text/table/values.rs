@@ -135,9 +135,13 @@ impl Table {
         let text = self.text(column);
         let value = match text.parse() {
             Err(_) if text.contains(',') => self.with_decimal_point(column)?.parse(),
-            Ok(_) if self.separator != Separator::COMMA && text.contains('.') => {
+            Ok(value)
+                if self.separator != Separator::COMMA
+                    && self.decimal_mark.get() != Some('.')
+                    && text.contains('.') =>
+            {
                 self.note_decimal_mark(column, '.')?;
-                text.parse()
+                Ok(value)
             }
             value => value,
         };
