@@ -137,6 +137,9 @@ fn bad_tables_are_refused_with_their_line() {
             .to_string(),
     );
     sample.run("digis.csv").exits(2).says("rms_x1");
+    let sample = excerpt();
+    sample.write("conditions/time_bias.csv", "subdet,amplitude,shift\n");
+    sample.run("digis.csv").exits(2).says("has no rows");
 }
 
 #[test]

@@ -306,7 +306,13 @@ fn read_time_bias(source: Source, tables: &mut PulseTables) -> Result<()> {
             _ => points.push(point),
         }
     }
-    Ok(())
+    match tables.time_bias.iter().all(Vec::is_empty) {
+        true => Err(Error::in_file(
+            table.file(),
+            "has no rows; for no shift, remove it",
+        )),
+        false => Ok(()),
+    }
 }
 
 fn read_masks(source: Source, tables: &mut PulseTables) -> Result<()> {
