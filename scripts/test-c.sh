@@ -37,6 +37,7 @@ for kernel in hcal ecal; do
     run $kernel $kernel digis.csv -o $kernel/table.csv
 done
 "$pulsegate" events ecal --hits --count 4 -o hits && run ecal hits hits.csv -o hits/table.csv
+"$pulsegate" events ecal --set amplitude_method=multifit --count 2 -o multifit && run ecal multifit digis.csv -o multifit/table.csv
 "$pulsegate" events tpc --raw-only --count 1 -o frame && run tpc frame pages.raw -o frame/float.csv --clusters frame/clusters.csv
 cp -r hcal/conditions changed
 awk '!/^#/ { $5 *= 2 } 1' hcal/conditions/RespCorrs.txt >changed/RespCorrs.txt

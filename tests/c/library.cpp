@@ -171,6 +171,7 @@ int main(int count, char **) try {
         tables_give_the_commands_columns("hcal", "hcal", "/digis.csv");
         tables_give_the_commands_columns("ecal", "ecal", "/digis.csv");
         tables_give_the_commands_columns("ecal", "hits", "/hits.csv");
+        tables_give_the_commands_columns("ecal", "multifit", "/digis.csv");
         pages_give_the_commands_peaks_and_clusters();
         for (const char *backend : {"float", "fixed"}) damage_and_conditions_belong_to_one_event(backend);
         misuse_is_an_error();

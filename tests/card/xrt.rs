@@ -106,3 +106,25 @@ fn a_launch_passes_with_one_bank_or_several_and_a_broken_file_is_refused() {
             .says("it is no xclbin, or is cut short");
     }
 }
+
+#[test]
+fn a_runtime_that_is_not_set_up_ends_no_run() {
+    let sample = Sample::small("hcal");
+    let run = |options: &str| {
+        let mut command = sample.command(
+            "run",
+            &format!("digis.csv --backend opencl-float {options}"),
+        );
+        command
+            .0
+            .env_remove("XILINX_XRT")
+            .env("OCL_ICD_VENDORS", "libxilinxopencl.so.2");
+        command
+    };
+    run("").exits(2).says("XILINX_XRT is not set");
+    let on_cpu = sample
+        .command("run", "digis.csv --backend float")
+        .exits(0)
+        .stdout;
+    assert!(run("--fallback cpu").exits(0).stdout == on_cpu);
+}

@@ -12,6 +12,21 @@ fn ten_events() -> Sample {
 }
 
 #[test]
+fn the_settings_choose_the_multifit() {
+    let sample = Sample::new(
+        "ecal",
+        "--raw --count 3 --channels 100 --set amplitude_method=multifit",
+    );
+    let service = sample.serve("--listen 0");
+    let printed = sample
+        .replay(&service, "events.raw -o answers.csv")
+        .exits(0)
+        .stdout;
+    assert!(printed.contains("agree with run"), "{printed}");
+    assert!(sample.table("answers.csv").has("jitter_error"));
+}
+
+#[test]
 fn the_answers_are_what_run_gives() {
     for kernel in KERNELS
         .into_iter()

@@ -158,6 +158,7 @@ fn bench_times_a_devices_kernels_and_its_link() {
     for figure in [
         "ns_per_item",
         "kernel_ns_per_item",
+        "host_ns_per_item",
         "upload_bytes_per_second",
         "share_of_link",
     ] {

@@ -143,3 +143,15 @@ def test_merged_parts_are_the_whole(hcal, tmp_path):
         pulsegate.merge(first, hcal.crosscheck(backend="float"))
     with pytest.raises(pulsegate.RefusedError, match="no result is given"):
         pulsegate.merge()
+
+
+def test_the_settings_choose_the_multifit(tmp_path):
+    chosen = {"amplitude_method": "multifit"}
+    sample = pulsegate.events("ecal", tmp_path / "in", count=2, pileup=60, set=chosen)
+    read = {"conditions": sample.conditions, "set": chosen}
+    hits = pulsegate.run("ecal", sample.input, backend="fixed", amplitudes=True, **read)
+    words = ["--conditions", sample.conditions, "--config", sample.config, "--amplitudes"]
+    command("run", "ecal", sample.input, *words, "--backend=fixed", "-o", tmp_path / "hits.csv")
+    assert "amp9" in hits
+    assert_equals_file(hits, tmp_path / "hits.csv")
+    assert pulsegate.crosscheck("ecal", sample.input, **read).passed

@@ -49,6 +49,10 @@ async def launches_give_the_models_results(dut):
     await control.write_dword(ENABLES, 1)
     launches = list(read_launches())
     assert launches
+    # One more launch has the last one's digest and no tables, which it then must not load.
+    count, stride, tables, items, expected = launches[-1]
+    if len(tables) < 2 * int(dut.TABLE_WORDS.value):
+        launches.append((count, stride, tables[:2] + [0] * len(tables[2:]), items, expected))
     for count, stride, tables, items, expected in launches:
         memory.write(PLACES["tables"], as_bytes(tables))
         memory.write(PLACES["input"], as_bytes(items))
