@@ -1,6 +1,7 @@
 //! The ratio method. Two samples' ratio tells when a pulse of known shape peaks. Times are in sample periods.
 
 use std::array::from_fn;
+use std::hint::select_unpredictable;
 
 use super::digi::{Digi, adc, gain, gain_id};
 use super::float::shapes_in_lanes;
@@ -57,8 +58,8 @@ pub struct Question<T> {
 /// Two samples, whose ratio lies between `low` and `high`.
 #[derive(Clone, Copy)]
 pub struct Pair {
-    pub first: usize,
-    pub distance: usize,
+    pub first: u8,
+    pub distance: u8,
     pub low: f64,
     pub high: f64,
 }
@@ -146,21 +147,26 @@ impl Pulse {
         self.weights.iter().filter(|&&weight| weight > 0.0).count() as f64
     }
 
-    /// Hands `keep` each pair that tells a time, and gives the polynomial's estimate from those that are neighbours.
+    /// Adds each pair that tells a time, and gives the polynomial's estimate from those that are neighbours.
     fn pairs(
         &self,
+        pulse: usize,
         timing: &PartTiming,
         tops: &[f64; SAMPLES],
-        mut keep: impl FnMut(Pair),
+        kept: &mut Vec<Question<Pair>>,
     ) -> Mean {
-        let (mut high, mut count, mut mean) = ([(0, 0.0, 0.0, 0.0); SAMPLES], 0, Mean::default());
+        // What passes a test is as good as random, so all is written, and only what passes is counted.
+        let (mut high, mut highs) = ([(0, 0.0, 0.0, 0.0); SAMPLES], 0);
         for s in 0..SAMPLES {
             let inverse = self.values[s].recip();
-            high[count] = (s, self.values[s], inverse, self.errors[s] * inverse);
-            count += usize::from((self.weights[s] > 0.0) & (self.values[s] > 1.0));
+            high[highs] = (s, self.values[s], inverse, self.errors[s] * inverse);
+            highs += usize::from((self.weights[s] > 0.0) & (self.values[s] > 1.0));
         }
-        for (position, &(first, early, _, early_share)) in high[..count].iter().enumerate() {
-            for &(second, late, inverse, late_share) in &high[position + 1..count] {
+        let (mut neighbours, mut count, mut end) = ([(0, 0.0, 0.0); SAMPLES], 0, kept.len());
+        for (position, &(first, early, _, early_share)) in high[..highs].iter().enumerate() {
+            for (skipped, &(second, late, inverse, late_share)) in
+                high[position + 1..highs].iter().enumerate()
+            {
                 let (ratio, distance) = (early * inverse, second - first);
                 let baseline = late_share * (early - late) * inverse;
                 // Upstream adds it without squaring.
@@ -173,31 +179,38 @@ impl Pulse {
                     ratio * ratio * (early_share * early_share + late_share * late_share)
                         + baseline
                         + (QUANTISATION * inverse).powi(2);
-                if !((0.0..1.0).contains(&variance)
+                let is_kept = (0.0 <= variance)
+                    & (variance < 1.0)
                     & (LOWEST_RATIO < ratio)
-                    & (ratio < tops[distance]))
-                {
-                    continue;
-                }
+                    & (ratio < tops[distance]);
                 let error = variance.sqrt();
-                keep(Pair {
-                    first,
-                    distance,
+                let about = Pair {
+                    first: first as u8,
+                    distance: distance as u8,
                     low: (ratio - error).max(LOWEST_RATIO),
                     high: (ratio + error).min(tops[distance]),
-                });
-                // Whole counts often meet a limit exactly, so this needs the true quotient.
-                if distance == 1
-                    && (timing.ratio_limits[0]..=timing.ratio_limits[1]).contains(&(early / late))
-                {
-                    let step = |(value, slope): (f64, f64), &p: &f32| {
-                        (value * ratio + f64::from(p), slope * ratio + value)
-                    };
-                    let (lead, slope) = timing.polynomial.iter().rfold((0.0, 0.0), step);
-                    if error * slope != 0.0 {
-                        mean.add(first as f64 - lead, error * slope);
-                    }
+                };
+                kept.push(Question { pulse, about });
+                end += usize::from(is_kept);
+                kept.truncate(end);
+                if skipped == 0 {
+                    // Whole counts often meet a limit exactly, so this needs the true quotient.
+                    let (ratio, limits) = (early / late, timing.ratio_limits);
+                    neighbours[count] = (first, ratio, error);
+                    count += usize::from(
+                        is_kept & (distance == 1) & (limits[0] <= ratio) & (ratio <= limits[1]),
+                    );
                 }
+            }
+        }
+        let mut mean = Mean::default();
+        for &(first, ratio, error) in &neighbours[..count] {
+            let step = |(value, slope): (f64, f64), &p: &f32| {
+                (value * ratio + f64::from(p), slope * ratio + value)
+            };
+            let (lead, slope) = timing.polynomial.iter().rfold((0.0, 0.0), step);
+            if error * slope != 0.0 {
+                mean.add(first as f64 - lead, error * slope);
             }
         }
         mean
@@ -212,9 +225,9 @@ impl Pulse {
             high,
         }: Pair,
     ) -> Trial {
-        let (k, Self { alpha, beta, .. }) = (distance as f64, self);
+        let (k, Self { alpha, beta, .. }) = (f64::from(distance), self);
         let peak = |ratio: f64| {
-            first as f64 + alpha * beta - k / (((k / beta - ratio.ln()) / alpha).exp() - 1.0)
+            f64::from(first) + alpha * beta - k / (((k / beta - ratio.ln()) / alpha).exp() - 1.0)
         };
         let [one, other] = [low, high].map(peak);
         Trial {
@@ -283,9 +296,7 @@ pub fn times(digis: &[(&Digi, f32)], settings: &Settings, arithmetic: Arithmetic
     );
     for (pulse, ((digi, _), own)) in digis.iter().zip(&pulses).enumerate() {
         let (part, start) = (digi.part() as usize, pairs.len());
-        let polynomial = own.pairs(&timings[part], &tops[part], |about| {
-            pairs.push(Question { pulse, about })
-        });
+        let polynomial = own.pairs(pulse, &timings[part], &tops[part], &mut pairs);
         found.push((start..pairs.len(), polynomial.get()));
     }
     let lanes = match arithmetic {
@@ -333,18 +344,22 @@ pub fn times(digis: &[(&Digi, f32)], settings: &Settings, arithmetic: Arithmetic
 
 /// The mean of the trials that fit about as well as the best.
 fn best(trials: &[Trial]) -> Option<[f64; 2]> {
-    let good = || {
-        trials
-            .iter()
-            .filter(|trial| (trial.peak > 0.0) & (trial.error > 0.0) & (trial.misfit > 0.0))
+    let misfit = |trial: &Trial| {
+        let is_good = (trial.peak > 0.0) & (trial.error > 0.0) & (trial.misfit > 0.0);
+        select_unpredictable(is_good, trial.misfit, f64::INFINITY)
     };
     let (limit, mut mean) = (
-        good().map(|trial| trial.misfit).reduce(f64::min)? + 1.0,
+        trials.iter().map(misfit).fold(f64::INFINITY, f64::min) + 1.0,
         Mean::default(),
     );
-    good()
-        .filter(|trial| trial.misfit < limit)
-        .for_each(|trial| mean.add(trial.peak, trial.error));
+    for trial in trials {
+        let (peak, error) = select_unpredictable(
+            misfit(trial) < limit,
+            (trial.peak, trial.error),
+            (0.0, f64::INFINITY),
+        );
+        mean.add(peak, error);
+    }
     mean.get()
 }
 

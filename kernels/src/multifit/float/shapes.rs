@@ -35,12 +35,13 @@ impl Shapes {
         questions: &[T],
         words: impl Fn(&T) -> [u32; IN],
     ) -> Vec<Trial> {
-        let columns: [Vec<u32>; IN] = from_fn(|word| {
-            questions
-                .iter()
-                .map(|question| words(question)[word])
-                .collect()
-        });
+        let mut columns: [Vec<u32>; IN] = from_fn(|_| vec![0; questions.len()]);
+        for (row, question) in questions.iter().enumerate() {
+            columns
+                .iter_mut()
+                .zip(words(question))
+                .for_each(|(column, word)| column[row] = word);
+        }
         let mut rows = vec![[0; 4]; questions.len()];
         function(
             self.simd,
@@ -77,8 +78,8 @@ impl Shapes {
              }| {
                 [
                     pulse as u32,
-                    first as u32,
-                    distance as u32,
+                    first.into(),
+                    distance.into(),
                     (low as f32).to_bits(),
                     (high as f32).to_bits(),
                 ]

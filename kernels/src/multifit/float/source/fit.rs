@@ -39,6 +39,8 @@ carried! {
         held: U32,
         rejections: U32,
         passes: U32,
+        /// Within its first iteration.
+        has_ended: U32,
     }
 }
 
@@ -54,25 +56,23 @@ struct Problem {
 
 impl Problem {
     /// The noise and the spreads, from tables that lie `zero` quads further on.
-    fn terms(&self, zero: U32) -> (Triangle, [Triangle; SAMPLES]) {
+    fn terms(&self, zero: U32) -> (Triangle, Vec<Triangle>) {
         let triangle = |quad: U32| gather::<TRIANGLE>(quad + zero).map(U32::float);
-        let spreads = from_fn(|j| triangle(self.set + (SPREADS_QUAD + j as u32 * TRIANGLE_QUADS)));
+        let spreads =
+            (0..SAMPLES as u32).map(|j| triangle(self.set + (SPREADS_QUAD + j * TRIANGLE_QUADS)));
         (
             triangle(self.noise).map(|entry| entry * self.variance),
-            spreads,
+            spreads.collect(),
         )
     }
 
-    fn pass(
-        &self,
-        state: State,
-        (noise, spreads): (Triangle, [Triangle; SAMPLES]),
-    ) -> (State, Mask) {
+    /// While all amplitudes are 0, `spreads` may be empty.
+    fn pass(&self, state: State, noise: &Triangle, spreads: &[Triangle]) -> (State, Mask) {
         let squares = state.amplitudes.map(|x| x * x);
         let covariance = from_fn(|i| {
             from_fn(|k| {
                 let entry = i.max(k) * (i.max(k) + 1) / 2 + i.min(k);
-                (0..SAMPLES).fold(noise[entry], |sum, j| {
+                (0..spreads.len()).fold(noise[entry], |sum, j| {
                     squares[j].mul_add(spreads[j][entry], sum)
                 })
             })
@@ -174,12 +174,33 @@ pub fn fit(words: [U32; INPUT_WORDS], target: Target) -> [U32; OUTPUT_WORDS] {
         held: U32::from_masks(problem.unconstrained.map(|a| !a.above(0.0))),
         rejections: U32::zero(),
         passes: U32::zero(),
+        has_ended: U32::zero(),
     };
-    let end = repeat(variance.above(0.0), start, |state, _| match target {
-        Target::Cpu => problem.pass(state, kept),
+    let end = match target {
+        Target::Cpu => {
+            // The first iteration has no amplitudes yet, so its passes cost half.
+            let first = repeat(variance.above(0.0), start, |state, _| {
+                let (next, is_done) = problem.pass(state, &kept.0, &[]);
+                (
+                    State {
+                        has_ended: is_done.then(1),
+                        ..next
+                    },
+                    is_done | next.iterations.equals(1),
+                )
+            });
+            repeat(
+                variance.above(0.0) & first.has_ended.equals(0),
+                first,
+                |state, _| problem.pass(state, &kept.0, &kept.1),
+            )
+        }
         // No compiler sees that this is 0, so none moves the reads out of the loop.
-        Target::Device => problem.pass(state, problem.terms(state.passes & (set >> 31))),
-    });
+        Target::Device => repeat(variance.above(0.0), start, |state, _| {
+            let (noise, spreads) = problem.terms(state.passes & (set >> 31));
+            problem.pass(state, &noise, &spreads)
+        }),
+    };
     // What stands in if no pass was accepted.
     let unsettled = problem.unconstrained[SIGNAL - 1]
         .less_product(end.tail, problem.tail[SIGNAL - 1])
