@@ -116,8 +116,8 @@ pub(super) const CHECKS: &[Check] = &[
     Check::new("precise", Rule::Precise(ORDINARY))
         .titled("Few ordinary fits are flagged as imprecise", "")
         .under(Default, Limit::EQUAL.on(0.99)),
-    Check::new("precise_large", Rule::Precise(SOUND_AND_LARGE))
-        .titled("Few large fits are flagged as imprecise", "")
+    Check::new("precise_sound", Rule::Precise(rows(FITTED, CLIPPED)))
+        .titled("Few fits of any size are flagged as imprecise", "")
         .under(Default, Limit::EQUAL.on(0.97)),
     Check::new("precise_edge", Rule::Precise(rows(FITTED, 0)))
         .titled("Not too many fits are flagged as imprecise", "")
