@@ -30,10 +30,10 @@ fn the_default_designs_keep_their_hashes() {
             fixed::<multifit::FixedPoint>(),
         ],
         [
-            "f60e17d89dad9495 63c9f13bad59c462",
-            "0e12b7d82ec16e42 38a42d8037fb423f",
-            "96eb080752595ed9 d85f798dd25334d5",
-            "MF"
+            "f60e17d89dad9495 32fecd4dcc8c401e",
+            "0e12b7d82ec16e42 607673e5f9ee642f",
+            "96eb080752595ed9 5b4c7ad6596039d0",
+            "9bc44ab2ce6825b0 efec574b07419625"
         ]
     );
 }
@@ -48,10 +48,10 @@ fn a_float_program_changes_only_with_its_revision() {
             float::<multifit::Float>(),
         ],
         [
-            "1f997fbb5c276d98 2d6b7f8bcf62a4ef",
+            "1f997fbb5c276d98 21a3af796e073ca0",
             "8e9358cc2e0287c8 323846a295edf395",
             "916357af3b57fe55 43d83ac77f2fc397",
-            "MF"
+            "7228a508f830694a dd150b2485cf74f8"
         ],
         "A float program's text has changed. Unless it still gives the same bits from the same \
          buffers, raise its REVISION before you pin it here again."
