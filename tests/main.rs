@@ -12,6 +12,7 @@ mod example;
 mod excerpts;
 mod exports;
 mod faults;
+mod firmware;
 mod float;
 mod generated;
 mod guard;
@@ -29,6 +30,7 @@ mod released;
 mod sign_off;
 mod snapshots;
 mod support;
+mod tpc_chain;
 mod vectors;
 mod versions;
 

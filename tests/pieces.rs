@@ -54,7 +54,7 @@ fn pieces_give_the_whole_frames_peaks_and_clusters() {
             batch.push_event(Event::default(), [frame.clone()]);
             let peaks = match is_reference {
                 true => reference.find_peaks(frame, &noisy),
-                false => float.reconstruct(&batch).remove(0),
+                false => float.reconstruct(&batch).remove(0).peaks,
             };
             let clusters = match is_reference {
                 true => reference.find_clusters(frame, &noisy, &peaks),

@@ -36,8 +36,8 @@ mod table;
 mod template;
 
 pub use design::{
-    Block, Cut, Design, Flag, Half, Layout, Loop, Node, NodeId, Offset, Port, Source, Stage,
-    StageKind,
+    Block, Carry, Cut, Design, Flag, Half, Interface, Layout, Loop, Node, NodeId, Offset, Port,
+    Screen, Shuffle, Source, Sparse, Stage, StageKind, Verdict,
 };
 pub use error::Error;
 pub use format::{Format, Width};

@@ -1,6 +1,6 @@
 //! Tables: run-time conditions and settings, and the constants of library functions.
 
-use crate::{Design, Error, Format, Layout};
+use crate::{Design, Error, Format, Layout, Source};
 
 /// The control bus carries this many bits, so a wider column takes two words.
 pub(crate) const WORD_BITS: u32 = 32;
@@ -64,6 +64,12 @@ impl Column {
         &design.tables[self.table].words[self.word]
     }
 
+    /// Of the nodes that read a column of one word.
+    pub(crate) fn source(self) -> Source {
+        let Self { table, word, .. } = self;
+        Source::Read { table, word }
+    }
+
     pub(crate) fn is_wide(self) -> bool {
         self.format.width.bits > WORD_BITS
     }
@@ -122,6 +128,15 @@ impl Contents {
         encoded.is_ok()
     }
 
+    /// Stores a raw value that is known to fit a column of one word, in a row that it has.
+    pub(crate) fn put(&mut self, column: Column, row: usize, value: i64) {
+        self.tables[column.table].words[column.word][row] = value;
+    }
+
+    pub(crate) fn column(&self, column: Column) -> &[i64] {
+        self.word(column.table, column.word)
+    }
+
     /// Lays out an image's line as rows of these lengths, and gives each row's first cell.
     pub fn set_rows(&mut self, design: &Design, lengths: &[usize]) -> Result<Vec<usize>, Error> {
         let Layout::Image { lanes, beats } = design.layout else {
@@ -136,11 +151,13 @@ impl Contents {
             first_cells.push(starts.len() * lanes);
             starts.extend((0..length.div_ceil(lanes)).map(|beat| i64::from(beat == 0)));
         }
-        // A line buffer is written one cycle after it is read, so one beat is too few.
-        if !(2..=beats).contains(&starts.len()) {
+        // A line buffer is written one cycle after it is read, so one beat is too few. A screen's
+        // verdict takes longer.
+        let fewest = if design.screen.is_some() { 3 } else { 2 };
+        if !(fewest..=beats).contains(&starts.len()) {
             let (name, needed) = (&design.name, starts.len());
             return Err(Error::Hardware(format!(
-                "these rows take {needed} beats a line, and {name} holds 2 to {beats}"
+                "these rows take {needed} beats a line, and {name} holds {fewest} to {beats}"
             )));
         }
         for (table, contents) in design.tables.iter().zip(&mut self.tables) {
@@ -153,6 +170,13 @@ impl Contents {
         }
         self.tables[LINE_BEATS].words[0] = vec![starts.len() as i64 - 1];
         self.tables[ROW_STARTS].words[0] = starts;
+        if let Some(shuffle) = &design.shuffle {
+            let places = self.row_starts().len() * lanes;
+            shuffle.load(self, &Vec::from_iter(0..places));
+        }
+        if let Some(screen) = &design.screen {
+            screen.switch_off(self);
+        }
         Ok(first_cells)
     }
 

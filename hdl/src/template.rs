@@ -9,13 +9,14 @@ pub struct SourceFile {
     pub text: String,
 }
 
-/// What the blanks of a template stand for.
+/// What the blanks of a template stand for. A line that starts with `@NAME?@` is kept only if that
+/// condition holds, and one with `@NAME!@` only if it does not.
 #[derive(Clone)]
-pub(crate) struct Blanks(Vec<(&'static str, String)>);
+pub(crate) struct Blanks(Vec<(&'static str, String)>, Vec<(&'static str, bool)>);
 
 impl Blanks {
     pub fn new(design: &Design, top: &str) -> Self {
-        Self(Vec::new())
+        Self(Vec::new(), Vec::new())
             .with("BANNER", banner(design))
             .with("HASH", format!("{:016x}", design.hash()))
             .with("TOP", top)
@@ -27,10 +28,33 @@ impl Blanks {
         self
     }
 
+    pub fn when(mut self, name: &'static str, holds: bool) -> Self {
+        self.1.push((name, holds));
+        self
+    }
+
+    /// The line without its conditions, if they are met.
+    fn chosen<'a>(&self, line: &'a str) -> Option<&'a str> {
+        let condition = |&(name, holds): &(&str, bool)| {
+            let rest = line.strip_prefix('@')?.strip_prefix(name)?;
+            let wanted = rest.strip_prefix("?@").map(|rest| (rest, holds));
+            wanted.or(rest.strip_prefix("!@").map(|rest| (rest, !holds)))
+        };
+        match self.1.iter().find_map(condition) {
+            Some((rest, is_met)) => self.chosen(rest).filter(|_| is_met),
+            None => Some(line),
+        }
+    }
+
     pub fn fill(&self, template: &str) -> String {
+        let template = String::from_iter(
+            template
+                .split_inclusive('\n')
+                .filter_map(|line| self.chosen(line)),
+        );
         let fill =
             |text: String, (name, value): &(_, String)| text.replace(&format!("@{name}@"), value);
-        self.0.iter().fold(template.into(), fill)
+        self.0.iter().fold(template, fill)
     }
 
     /// The path may have blanks too.

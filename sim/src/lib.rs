@@ -14,5 +14,6 @@ pub use model::Model;
 pub use probe::{Moment, Probe};
 pub use profile::{Profile, SignalRange};
 pub use rtl::{
-    Bench, CardBench, Cycles, RtlError, Simulator, Vectors, stop_simulations_on, waveform,
+    Beat, Bench, CardBench, Collector, Cycles, RtlError, Simulator, Vectors, stop_simulations_on,
+    waveform,
 };

@@ -1,5 +1,7 @@
 //! Evaluates a design node by node, so that every value can be seen. The model keeps none of them.
 
+use std::borrow::Cow;
+
 use pulsegate_hdl::{
     Cell, Contents, Design, Error, Framing, Node, NodeId, Offset, Source, StageKind, Stream,
     TableKind,
@@ -24,7 +26,7 @@ impl Moment<'_> {
 
 pub struct Probe<'a> {
     design: &'a Design,
-    contents: &'a Contents,
+    contents: Cow<'a, Contents>,
     stream: &'a Stream,
     stages: Vec<Vec<(NodeId, &'a Node)>>,
     values: Vec<i64>,
@@ -49,7 +51,8 @@ impl<'a> Probe<'a> {
         let stages = (0..design.stages().len()).map(|stage| design.stage_nodes(stage).collect());
         Ok(Self {
             design,
-            contents,
+            contents: (design.screened(contents, stream))
+                .map_or(Cow::Borrowed(contents), Cow::Owned),
             stream,
             stages: stages.collect(),
             values: design.nodes().iter().map(constant).collect(),

@@ -259,7 +259,8 @@ fn tpc_peaks_and_clusters_are_the_references() {
         for simd in Simd::available() {
             let float = tpc::Float::new(&settings, conditions.clone(), simd).unwrap();
             assert!(
-                pool.install(|| float.reconstruct(&frames)) == [&peaks[..], &[]],
+                pool.install(|| float.reconstruct(&frames))
+                    == [peaks.clone(), Vec::new()].map(tpc::Found::from),
                 "{bins} bins on {simd}"
             );
             assert!(

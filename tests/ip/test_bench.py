@@ -47,7 +47,20 @@ def test_data_sheet_has_the_measured_rate_and_latency(tmp_path):
     assert beats == len(options[-1].read_text().splitlines()) - 1
     sheet = (folder / "README.md").read_text()
     assert "One beat every 1 cycle" in sheet and cycles == beats - 1 + latency
-    assert 0 < latency - int(re.search(r"(\d+) cycles through the stages", sheet)[1]) <= 10
+    assert f"**Latency:** {latency} cycles from port to port" in sheet
+    assert re.search(rf"^cycle +0 +1 +2 +3 +\.\.\. +{latency} ", sheet, re.MULTILINE)
+
+
+def test_data_sheets_latency_holds_with_frames_back_to_back(tmp_path):
+    """Row 97 is in a region that has the most beats."""
+    rows = [f"{frame},0,97,5,11,50\n" for frame in range(3)]
+    (tmp_path / "in.csv").write_text("time_frame,sector,row,pad,time,charge\n" + "".join(rows))
+    options = ["--input", tmp_path / "in.csv", "--set", "fragment_length=17"]
+    folder = generate("tpc", tmp_path / "ip", *options, design="lanes = 20\nnoisy_bins = 9")
+    log = make(folder, "test", "SIM=icarus", "STALLS=0")
+    beats, frames, _, cycles, latency = map(int, re.findall(r"\d+", log))
+    assert frames == 3 and cycles == beats - 1 + latency
+    assert f"**Latency:** {latency} cycles from port to port" in (folder / "README.md").read_text()
 
 
 def test_unknown_simulator_is_refused(tmp_path):

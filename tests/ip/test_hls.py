@@ -45,6 +45,20 @@ def test_emulator_needs_no_vendor_header_and_is_clean(kernel, design, tmp_path):
     assert "PASS" in make(folder, "test-emulator", strict)
 
 
+@pytest.mark.parametrize("target", ["hls", "verilog"])
+def test_noisy_pads_are_masked_in_frames_longer_and_shorter_than_the_check(target, tmp_path):
+    bins = [(0, time) for time in range(30)] + [(1, time) for time in range(8)]
+    noise = [f"{frame},0,0,{9 + frame},{time},{20 + time % 3}" for frame, time in bins]
+    rows = ["time_frame,sector,row,pad,time,charge", *noise[:30], "0,0,0,40,29,50", *noise[30:]]
+    (tmp_path / "digits.csv").write_text("\n".join(rows) + "\n")
+    options = ["--target", target, "--input", tmp_path / "digits.csv", "--set", "fragment_length=20"]
+    folder = generate("tpc", tmp_path / "ip", *options, design="lanes = 19\nnoisy_bins = 14")
+    beats = (folder / "tb/expected.hex").read_text().split()
+    assert sum(int(beat[1:], 16) != 0 for beat in beats) == 1
+    goal = ["test-emulator", STRICT] if target == "hls" else ["test", "SIM=icarus"]
+    assert "PASS" in make(folder, *goal)
+
+
 def test_spoiled_vectors_fail_under_a_path_with_a_space(tmp_path):
     folder = generate("ecal", tmp_path / "my hls", "--target", "hls", design=SMALL["ecal"])
     (tmp_path / "my headers").symlink_to(AP_HEADERS)

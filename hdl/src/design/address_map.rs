@@ -1,6 +1,6 @@
 //! Where each setting and table word sits on the control bus.
 
-use crate::{Contents, Design, Table, TableKind};
+use crate::{Contents, Design, Table, TableKind, Verdict};
 
 pub(super) const VERSION: u32 = 1;
 /// Writing 1 swaps the banks at the end of the event. It reads as 1 until then.
@@ -9,6 +9,10 @@ pub(crate) const SWAP: u32 = 0x10;
 pub(crate) const SNAPSHOT: u32 = 0x14;
 /// Bit 0: a bank was ever swapped in. Bit 1: which one is in use.
 pub(crate) const STATE: u32 = 0x18;
+/// With monitoring: the CRC-32 of the writes that filled the bank in use.
+pub(crate) const CHECKSUM: u32 = 0x1c;
+/// The same of the spare bank. Writing 1 starts it afresh.
+pub(crate) const SPARE_CHECKSUM: u32 = 0x20;
 pub(crate) const COUNTER_BITS: u32 = 48;
 pub(crate) const MAX_COUNTERS: usize = 24;
 
@@ -17,18 +21,58 @@ pub(crate) fn counter_address(index: usize) -> u32 {
     0x40 + 8 * index as u32
 }
 
+type Named = (&'static str, &'static str);
+pub(crate) const NOISY_CELLS: Named = (
+    "noisy",
+    "Cells of a line that were masked as noisy, summed over the frames",
+);
+pub(crate) const CHANGED_CELLS: Named = (
+    "noisy_changes",
+    "Those whose verdict differs from the frame before",
+);
+pub(crate) const INPUT_STALLS: Named = (
+    "input_stalls",
+    "Cycles with `s_axis_tvalid` and without `s_axis_tready`",
+);
+pub(crate) const OUTPUT_STALLS: Named = (
+    "output_stalls",
+    "Cycles with `m_axis_tvalid` and without `m_axis_tready`",
+);
+pub(crate) const OVERRUNS: Named = (
+    "overruns",
+    "Beats that were answered with the mark of an overrun, and no result",
+);
+
 /// Each counter's name and meaning.
 pub(crate) fn counters(design: &Design) -> impl Iterator<Item = (&str, &str)> {
+    let (interface, verdict) = (&design.interface, design.screen.map(|own| own.verdict));
+    let may_stall = interface.monitoring && !interface.never_stall;
+    let first = [
+        Some(("beats", "Beats that have left the datapath")),
+        Some(("events", "Those with `tlast`")),
+        verdict.map(|_| NOISY_CELLS),
+        (verdict == Some(Verdict::NextFrame)).then_some(CHANGED_CELLS),
+    ];
     let own = design
         .counters
         .iter()
-        .map(|counter| (&*counter.name, &*counter.description));
-    [
-        ("beats", "Beats that have left the datapath"),
-        ("events", "Those with `tlast`"),
-    ]
-    .into_iter()
-    .chain(own)
+        .map(|counter| Some((&*counter.name, &*counter.description)));
+    let last = [
+        may_stall.then_some(INPUT_STALLS),
+        may_stall.then_some(OUTPUT_STALLS),
+        interface.never_stall.then_some(OVERRUNS),
+    ];
+    first.into_iter().chain(own).chain(last).flatten()
+}
+
+/// Adds a write to a checksum that starts at 0. It is zlib's CRC-32, of the address and then the data,
+/// each with its lowest byte first.
+pub(crate) fn crc_step(checksum: u32, address: u32, data: u32) -> u32 {
+    const POLYNOMIAL: u32 = 0xedb8_8320;
+    let shift = |state: u32, _| (state >> 1) ^ ((state & 1) * POLYNOMIAL);
+    ![address, data]
+        .iter()
+        .fold(!checksum, |state, word| (0..32).fold(state ^ word, shift))
 }
 
 /// The shell keeps this many bytes for itself, from address 0.

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::{Design, Node, NodeId, Offset, Source, StageKind};
+use super::{Design, Node, NodeId, Offset, Shuffle, Source, StageKind, Verdict};
 use crate::range::Range;
 use crate::{Op, Width};
 
@@ -83,9 +83,27 @@ impl Design {
 
     /// How many lines of an image must follow a line before its results are known.
     pub fn lookahead_lines(&self) -> usize {
-        (0..self.stages.len())
-            .map(|stage| self.stage_lookahead(stage))
-            .sum()
+        let stages = (0..self.stages.len()).map(|stage| self.stage_lookahead(stage));
+        stages.sum::<usize>() + self.shuffle.map_or(0, |_| Shuffle::LINES)
+    }
+
+    /// The most lines for which hardware holds a frame back before that.
+    pub fn held_lines(&self) -> usize {
+        let holding = self.screen.filter(|own| own.verdict == Verdict::SameFrame);
+        holding.map_or(0, |screen| screen.lines)
+    }
+
+    /// Whether only a sparse stage reads this table, which then needs no memory for each lane.
+    pub(crate) fn is_read_sparsely(&self, table: usize) -> bool {
+        let mut stages = self.readers(table).peekable();
+        stages.peek().is_some() && stages.all(|stage| self.sparse_in(stage).is_some())
+    }
+
+    /// The stage of each read of a table.
+    pub(crate) fn readers(&self, index: usize) -> impl Iterator<Item = usize> {
+        let reads =
+            move |node: &&Node| matches!(node.source, Source::Read { table, .. } if table == index);
+        self.nodes.iter().filter(reads).map(|node| node.stage)
     }
 
     pub(crate) fn stage_lookahead(&self, stage: usize) -> usize {

@@ -4,9 +4,9 @@
 //! and the order in which the kernel made its values, so tidying a kernel voids no bitstream.
 
 use super::address_map::AddressMap;
-use super::{Design, Layout, Node, NodeId, Port, Source, StageKind};
+use super::{Design, Layout, Node, NodeId, Port, Source, StageKind, Verdict};
 use crate::digest::{Digest, Encoder};
-use crate::{Op, TableKind};
+use crate::{Column, Op, TableKind};
 
 pub(super) fn hash(design: &Design) -> u64 {
     let map = AddressMap::new(design);
@@ -20,7 +20,8 @@ pub(super) fn hash(design: &Design) -> u64 {
         Layout::Items { slots } => out.text("items").size(slots),
         Layout::Image { lanes, beats } => out.text("image").size(lanes).size(beats),
     };
-    out.list(&design.inputs, port)
+    let out = out
+        .list(&design.inputs, port)
         .list(&design.outputs, port)
         .list(&design.results, node)
         .list(&design.counters, |out, counter| {
@@ -46,9 +47,41 @@ pub(super) fn hash(design: &Design) -> u64 {
                     .list(&body.next, node)
                     .list(&[body.skip, body.done], node),
             }
-        })
-        .finish()
-        .hash()
+        });
+    additions(out, design, &map, &digests).finish().hash()
+}
+
+/// What most designs lack adds nothing to theirs.
+fn additions(mut out: Encoder, design: &Design, map: &AddressMap, digests: &[Digest]) -> Encoder {
+    let address = |out: Encoder, column: &Column| {
+        let region = map.regions[column.table];
+        out.number(region.map_or(0, |own| own.address(0, column.word)).into())
+    };
+    if let Some(screen) = design.screen {
+        let columns = Vec::from_iter(
+            [screen.last_line, screen.firing]
+                .into_iter()
+                .chain(screen.mask),
+        );
+        out = out.text(match screen.verdict {
+            Verdict::SameFrame => "screen",
+            Verdict::NextFrame => "screen for the next frame",
+        });
+        out = out.size(screen.lines).list(&columns, address);
+    }
+    if let Some(shuffle) = design.shuffle {
+        out = address(out.text("shuffle"), &shuffle.give_beat);
+    }
+    if let Some(sparse) = design.sparse {
+        out = (out.text("sparse").size(sparse.units)).digest(digests[sparse.guard.index()]);
+    }
+    let own = &design.interface;
+    if own.changes_ports() || own.monitoring {
+        let switches = [own.tuser_bank, own.never_stall, own.monitoring];
+        out = (out.text("interface").number(own.tuser_bits.into()))
+            .list(&switches, |out, &is_on| out.number(is_on.into()));
+    }
+    out
 }
 
 /// Of each node's stage, its source and the list of its operands' digests.

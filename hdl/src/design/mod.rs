@@ -4,8 +4,14 @@ pub(crate) mod address_map;
 mod analysis;
 mod cut;
 mod hash;
+mod interface;
+mod screen;
+mod shuffle;
 
 pub use cut::{Cut, Half};
+pub use interface::Interface;
+pub use screen::{Carry, Screen, Verdict};
+pub use shuffle::Shuffle;
 
 use std::panic::Location;
 use std::sync::OnceLock;
@@ -46,6 +52,10 @@ pub enum Source {
 pub struct Offset {
     pub cells: i32,
     pub lines: i32,
+}
+
+impl Offset {
+    pub const NONE: Self = Self { cells: 0, lines: 0 };
 }
 
 #[derive(Clone, Debug)]
@@ -146,13 +156,24 @@ pub struct Port {
     pub description: String,
 }
 
-/// Hardware counts the results in which an output port has any bit of `mask`.
+/// Hardware counts the results in which an output port has any bit of `mask`, or is 0 if that is.
 #[derive(Clone, Debug)]
 pub(crate) struct Counter {
     pub name: String,
     pub description: String,
     pub port: usize,
     pub mask: i64,
+}
+
+/// Of an image's last stage, which gives nothing but zeros where `guard` does not hold.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Sparse {
+    /// A node of that stage.
+    pub guard: NodeId,
+    /// The copies of the stage in hardware, and so the results in a beat. Unit u serves the lanes
+    /// u, u + units, and so on, from the lowest.
+    pub units: usize,
 }
 
 /// A condition that marks an item as imprecise.
@@ -197,6 +218,12 @@ pub struct Design {
     pub(crate) stages: Vec<Stage>,
     pub(crate) blocks: Vec<Block>,
     pub(crate) nodes: Vec<Node>,
+    /// Headings and paragraphs for the data sheet.
+    pub(crate) notes: Vec<(String, String)>,
+    pub(crate) screen: Option<Screen>,
+    pub(crate) shuffle: Option<Shuffle>,
+    pub(crate) sparse: Option<Sparse>,
+    pub(crate) interface: Interface,
     pub(crate) hash: OnceLock<u64>,
 }
 
@@ -237,6 +264,30 @@ impl Design {
     /// The node behind each output port. All belong to the last stage, or are constants.
     pub fn results(&self) -> &[NodeId] {
         &self.results
+    }
+
+    /// If hardware gives a list of results in place of one for each cell.
+    pub fn sparse(&self) -> Option<Sparse> {
+        self.sparse
+    }
+
+    /// The same design with one more output, if it has a sparse stage: whether the cell is in the list.
+    pub fn showing_guard(&self) -> Self {
+        let mut design = self.clone();
+        if let Some(sparse) = self.sparse {
+            design.outputs.push(Port {
+                name: "guard".into(),
+                format: Format::BIT,
+                description: String::new(),
+            });
+            design.results.push(sparse.guard);
+            design.hash = OnceLock::new();
+        }
+        design
+    }
+
+    pub(crate) fn sparse_in(&self, stage: usize) -> Option<Sparse> {
+        self.sparse.filter(|_| stage + 1 == self.stages.len())
     }
 
     pub fn flags(&self) -> &[Flag] {

@@ -34,6 +34,11 @@ impl Arena {
             stages: Vec::new(),
             blocks: Vec::new(),
             nodes: Vec::new(),
+            notes: Vec::new(),
+            screen: None,
+            shuffle: None,
+            sparse: None,
+            interface: Default::default(),
             hash: Default::default(),
         };
         Self {

@@ -35,6 +35,7 @@ impl Builder {
         name_after_users(&mut design);
         if matches!(design.layout, Layout::Image { .. }) {
             check_empty_cells(&design)?;
+            check_sparse_stage(&design)?;
         }
         Ok(design)
     }
@@ -43,6 +44,7 @@ impl Builder {
 /// The nodes that something other than a node refers to.
 fn roots(design: &mut Design) -> Vec<&mut NodeId> {
     let mut roots: Vec<_> = design.results.iter_mut().collect();
+    roots.extend(design.sparse.as_mut().map(|sparse| &mut sparse.guard));
     for stage in &mut design.stages {
         if let StageKind::Iterate(body) = &mut stage.kind {
             roots.extend(body.initial.iter_mut().chain(&mut body.next));
@@ -174,4 +176,37 @@ fn check_empty_cells(design: &Design) -> Result<(), Error> {
             })
         }
     }
+}
+
+/// Hardware visits only the cells of a sparse stage in which its guard holds.
+fn check_sparse_stage(design: &Design) -> Result<(), Error> {
+    let Some(sparse) = design.sparse else {
+        return Ok(());
+    };
+    let (stage, ranges) = (
+        design.node(sparse.guard).stage,
+        design.ranges_if_zero(|id, _| id == sparse.guard),
+    );
+    let is_read_twice = |table: usize| {
+        design.tables[table].kind == TableKind::PerCell
+            && design.readers(table).any(|reader| reader == stage)
+            && !design.is_read_sparsely(table)
+    };
+    let cause = if stage + 1 < design.stages.len() {
+        "a sparse stage must be the last"
+    } else if design
+        .results
+        .iter()
+        .any(|id| ranges[id.index()] != Range::point(0))
+    {
+        "a result is not proven to be 0 where the guard does not hold"
+    } else if (0..design.tables.len()).any(is_read_twice) {
+        "a sparse stage cannot share a table of cells with another stage"
+    } else {
+        return Ok(());
+    };
+    Err(Error::Graph {
+        location: design.stages[stage].location,
+        cause: cause.into(),
+    })
 }

@@ -2,6 +2,7 @@
 
 mod arena;
 mod finish;
+mod image;
 mod stages;
 mod tables;
 mod value;
@@ -154,6 +155,12 @@ impl Builder {
         let built = build();
         self.arena.borrow_mut().block = parent;
         built
+    }
+
+    /// Adds a section to the data sheet. No hash depends on it.
+    pub fn note(&self, heading: &str, text: &str) {
+        let notes = &mut self.arena.borrow_mut().design.notes;
+        notes.push((heading.into(), text.into()));
     }
 
     #[track_caller]

@@ -83,8 +83,8 @@ pub(super) fn estimate(datapath: &Datapath) -> Resources {
         }
     }
     let (input, output) = (
-        u64::from(datapath.input.bits()),
-        u64::from(datapath.output.bits()),
+        u64::from(datapath.input.whole_bits()),
+        u64::from(datapath.output.whole_bits()),
     );
     total.lut += luts as u64 + input + output + SHELL_LUTS;
     total.ff += 2 * (input + output) + SHELL_REGISTERS;

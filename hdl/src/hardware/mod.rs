@@ -21,7 +21,7 @@ use std::sync::Arc;
 
 pub use beat::BeatLayout;
 pub use family::Family;
-use lower::Datapath;
+use lower::{Datapath, SHELL_LATENCY};
 use modules::Library;
 use netlist::{InputPin, OutputPin};
 pub use parts::{Part, Parts, Shape};
@@ -32,8 +32,11 @@ use shell::Top;
 
 use crate::design::address_map;
 use crate::template::banner;
-use crate::{Contents, Design, Error, SourceFile, StageKind, names};
+use crate::{Contents, Design, Error, Layout, Port, SourceFile, StageKind, names};
 use netlist::RamStyle;
+
+/// So many lines of an image fit no FPGA.
+const MOST_HELD_LINES: usize = 1 << 14;
 
 /// The pipelines of a design, behind AXI4-Stream and AXI4-Lite ports.
 #[derive(Clone, Debug)]
@@ -89,11 +92,14 @@ impl Hardware {
                 "the tables of {name} need {bits} address bits, and 32 is the most"
             )));
         }
-        let datapath = Arc::new(Datapath::new(
-            &design,
-            family,
-            Flow::new(cycle, family.wide_operand()),
-        ));
+        if let held @ MOST_HELD_LINES.. = design.held_lines() {
+            let name = design.name();
+            return Err(Error::Hardware(format!(
+                "{name} would hold {held} lines back, and hardware holds fewer than {MOST_HELD_LINES}"
+            )));
+        }
+        let blank = Flow::new(cycle, family.wide_operand());
+        let datapath = Arc::new(Datapath::new(&design, family, blank)?);
         if cycle <= CYCLE {
             depth::check(&datapath.netlist)?;
         }
@@ -123,9 +129,39 @@ impl Hardware {
         &self.datapath.stages
     }
 
-    /// How many beats may be in flight. After a reset the first is taken this many cycles later.
+    /// The results that its buffer holds. After a reset the first beat is taken this many cycles later.
     pub fn slots(&self) -> usize {
         self.datapath.slots
+    }
+
+    /// The cycles from a beat's entering to its result's leaving when nothing waits, with one pass of
+    /// each loop. An image's lines have `beats` beats.
+    pub fn latency(&self, beats: usize) -> u64 {
+        let lines = self.design.lookahead_lines() + self.design.held_lines();
+        let free = u64::from(SHELL_LATENCY + self.datapath.transit) + (lines * beats) as u64;
+        self.datapath.latency.map_or(free, u64::from)
+    }
+
+    /// The most beats in a line of an image; 0 for items.
+    pub fn line_beats(&self) -> usize {
+        match self.design.layout() {
+            Layout::Image { beats, .. } => beats,
+            Layout::Items { .. } => 0,
+        }
+    }
+
+    /// The cycles between two beats at its full rate.
+    pub fn interval(&self) -> u32 {
+        let stages = self.design.stages().iter();
+        let maps = stages.filter(|stage| !matches!(stage.kind, StageKind::Iterate(_)));
+        maps.map(|stage| stage.interval).fold(1, u32::max)
+    }
+
+    /// Far more cycles than may pass without a result while it has work.
+    pub fn patience(&self) -> u64 {
+        const STALLS: u64 = 10_000;
+        let longest = self.stage_cycles().1 + self.latency(self.line_beats());
+        STALLS + 2 * (longest + self.slots() as u64)
     }
 
     /// The width of the control port's addresses.
@@ -155,12 +191,35 @@ impl Hardware {
         self.datapath.addresses.writes(&self.design, contents)
     }
 
+    /// Bit 1 of this address is the bank in use.
+    pub const STATE: u32 = address_map::STATE;
+
+    /// With monitoring, writing 1 to this address starts the spare bank's checksum afresh.
+    pub const SPARE_CHECKSUM: u32 = address_map::SPARE_CHECKSUM;
+
+    /// With monitoring, this address reads as [`Self::checksum`] of the bank in use.
+    pub const CHECKSUM: u32 = address_map::CHECKSUM;
+
+    /// The CRC-32 of [`Self::writes`].
+    pub fn checksum(writes: &[(u32, u32)]) -> u32 {
+        let add = |sum, &(address, data): &(u32, u32)| address_map::crc_step(sum, address, data);
+        writes.iter().fold(0, add)
+    }
+
     /// One file for each module. The top module is `top`, and the others' names start with it.
     pub fn verilog(&self, top: &str) -> Result<Vec<SourceFile>, Error> {
         names::check_module(top)?;
         let mut library = Library::new(top, banner(&self.design));
-        let body = printer::print(&self.datapath.netlist, self.output().bits(), &mut library);
-        let signals = shell::write(&Top::new(self.datapath.clone(), body), &mut library);
+        let body = printer::print(
+            &self.datapath.netlist,
+            self.output().whole_bits(),
+            &mut library,
+        );
+        let (core, mut signals) =
+            shell::write(&Top::new(self.datapath.clone(), body), &mut library);
+        if self.datapath.is_wrapped {
+            signals = shell::wrap(&self.datapath, &core, &mut library);
+        }
         // Verilator's lint takes a signal with the name of its top module for a fault.
         let signals = signals.iter().map(String::as_str);
         names::check_free(top, "a signal of the top module", signals)?;
@@ -262,6 +321,11 @@ impl Hardware {
 
     pub fn output(&self) -> &BeatLayout {
         &self.datapath.output
+    }
+
+    /// The fields of a lane of the output: the design's, and in a list also each result's position.
+    pub fn output_ports(&self) -> &[Port] {
+        &self.datapath.results
     }
 
     /// The datapath, for synthesis piece by piece.

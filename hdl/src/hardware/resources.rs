@@ -15,7 +15,7 @@ pub struct Resources {
     pub lut_ram: u64,
     pub ff: u64,
     pub dsp: u64,
-    /// Block memories of the smallest size: 18 kbit, and 10 kbit on Intel.
+    /// Block memories of the smallest size: 18 kbit, 10 kbit on Cyclone V, and 20 kbit on Arria 10.
     pub bram: u64,
     /// AMD's UltraRAMs, of 4,096 rows of 72 bits.
     #[serde(default)]

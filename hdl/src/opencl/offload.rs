@@ -1,5 +1,6 @@
 //! Runs a design's streams on a device.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -53,6 +54,19 @@ impl Offload {
             .buffers
             .image
             .map_or(1, |image| MOST_RESIDENT.min(1 << image.column_shift));
+        // A device sees a frame in pieces, so the host finds the screen's verdict.
+        let design = &self.design;
+        let screened = |(contents, stream): &(&Arc<Contents>, &Stream)| {
+            design.screened(contents, stream).map(Arc::new)
+        };
+        let masked: Vec<_> = match design.screen() {
+            Some(_) => jobs.par_iter().map(screened).collect(),
+            None => vec![None; jobs.len()],
+        };
+        let jobs = jobs.iter().zip(&masked);
+        let jobs = Vec::from_iter(
+            jobs.map(|(&(own, stream), masked)| (masked.as_ref().unwrap_or(own), stream)),
+        );
         let mut results = Vec::with_capacity(jobs.len());
         for jobs in jobs.chunks(most) {
             self.make_resident(executor, jobs, most)?;
@@ -91,7 +105,11 @@ impl Offload {
                     .buffers
                     .image
                     .map_or(Vec::new(), |image| image.columns(contents));
-                let words = self.buffers.words(&self.design, contents, &columns);
+                let mut own = Cow::Borrowed(&**contents);
+                if let Some(screen) = self.design.screen() {
+                    screen.switch_off(own.to_mut());
+                }
+                let words = self.buffers.words(&self.design, &own, &columns);
                 self.resident.push(Resident {
                     contents: contents.clone(),
                     columns,

@@ -113,6 +113,7 @@ impl CardFolder<'_> {
                 }),
             )
             .with("AXI_PORTS", lines(ports, |line| line))
+            .when("VITIS", true)
             .with("MORE_TARGETS", "")
             .with(
                 "MAKE_SOURCES",

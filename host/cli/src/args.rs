@@ -227,6 +227,9 @@ pub struct GenerationArgs {
     /// The most beats that the test bench takes [default: 10000 of --input]
     #[arg(long, value_name = "N")]
     bench_beats: Option<NonZeroUsize>,
+    /// Write only the table images of --conditions, for hardware that was built from --design
+    #[arg(long)]
+    tables_only: bool,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -251,7 +254,7 @@ impl GenerationArgs {
     pub fn options(&self) -> Generation {
         let mut generation = Generation::default();
         (generation.name, generation.bench_beats) = (self.name.clone(), self.bench_beats);
-        generation.device = self.device.clone();
+        (generation.device, generation.tables_only) = (self.device.clone(), self.tables_only);
         generation.vendor = self.vendor.map(|vendor| match vendor {
             VendorName::Amd => Vendor::Amd,
             VendorName::Intel => Vendor::Intel,

@@ -1,11 +1,13 @@
 //! Which hardware a job means: a design file, and the options that override it.
 
 mod file;
+mod fitted;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub(crate) use file::DesignFile;
+pub(crate) use fitted::Fitted;
 use pulsegate_formats::read_settings_over;
 use pulsegate_hdl::{Design, Family, Hardware};
 use pulsegate_kernels::KernelSettings;
@@ -88,12 +90,26 @@ impl DesignOptions {
         if design.card().is_some() && design.pipelining().family != Family::Xcup {
             return Err(Error::refused("a card's family is xcup"));
         }
+        if design.card().is_some() && design.interface() != Default::default() {
+            return Err(self.blame_file(
+                "a card has ports and counters of its own, and takes none of the keys for an IP's",
+            ));
+        }
         match (design.channels().rows(), design.parameters.capacity()) {
             (rows, Some(capacity)) if rows > capacity => Err(self.blame_file(format_args!(
                 "`channels` has {rows} slots, and the capacity is {capacity}"
             ))),
             _ => Ok(design),
         }
+    }
+
+    /// The kernel's design behind the interface that `file` asks for.
+    pub(crate) fn fit<P: DesignParameters>(
+        &self,
+        file: &DesignFile<P>,
+        design: &Arc<Design>,
+    ) -> Result<Fitted> {
+        Fitted::new(design, &file.interface()).map_err(|error| self.blame_file(error))
     }
 
     /// A pipe can be read only once, so it is left for the backend.

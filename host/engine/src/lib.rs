@@ -15,6 +15,7 @@
 mod audit;
 mod backends;
 mod bench;
+mod capture;
 mod card;
 mod clusters;
 mod crosscheck;

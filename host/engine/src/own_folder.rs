@@ -82,6 +82,15 @@ impl<'a> OwnFolder<'a> {
         Ok(())
     }
 
+    /// Takes over our files in a sub-folder, so that those which are not written again are removed.
+    pub fn adopt(&mut self, folder: &str) {
+        let inside = self
+            .known
+            .iter_mut()
+            .filter(|(name, _)| name.starts_with(folder));
+        inside.for_each(|(_, written)| written.by = self.writer.into());
+    }
+
     /// Has `fill` write into an empty folder, whose files then take their places.
     pub fn write<T>(self, fill: impl FnOnce(&Path) -> Result<T>) -> Result<T> {
         let draft = Draft::create(self.path)?;

@@ -18,7 +18,8 @@ pub fn synthesise<K: Kernel>(job: &Job, method: Method, limit: Duration) -> Resu
     let parameters = with_room(&design.parameters, design.channels().rows())?;
     let kernel = K::FixedPoint::new(&parameters).map_err(Error::refused)?;
     let pipelining = design.pipelining();
-    let hardware = pipelining.hardware(kernel.design())?;
+    let fitted = job.backend_options.design.fit(&design, kernel.design())?;
+    let hardware = pipelining.hardware(&fitted.design)?;
     job.pool()?
         .install(|| synth::synthesise(&hardware, pipelining.family, method, limit))
         .map_err(tool_error)

@@ -4,6 +4,7 @@
 //! refused with an [`Error`]; damaged raw data is stepped over and counted in a [`Log`].
 
 pub mod ecal;
+pub mod emp;
 
 mod bits;
 mod cell;

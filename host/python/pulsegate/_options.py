@@ -39,7 +39,7 @@ class DesignOptions(TypedDict, total=False):
     card: Path | None
     capacity: int | None
     clock: float | None
-    family: Literal["xcup", "ecp5", "intel"] | None
+    family: Literal["xcup", "ecp5", "intel", "arria10"] | None
     device: str | int | None
 
 
@@ -60,6 +60,7 @@ class RunOptions(UnpackOptions, DesignOptions, total=False):
 class GenerateOptions(SettingsOptions, DesignOptions, total=False):
     name: str | None
     bench_beats: int | None
+    tables_only: bool | None
     vendor: Literal["amd", "intel"] | None
 
 

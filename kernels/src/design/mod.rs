@@ -36,9 +36,17 @@ pub trait FixedPointKernel: Sized + Send + Sync + 'static {
     type Item;
     type Outcome;
 
+    /// Sizes what a design file leaves open to these settings.
+    fn suit(_parameters: &mut Self::Parameters, _settings: &Self::Settings) {}
+
     fn new(parameters: &Self::Parameters) -> Result<Self, DesignError>;
 
     fn design(&self) -> &Arc<Design>;
+
+    /// What whoever generates this design should know of its cost.
+    fn advice(&self) -> Option<String> {
+        None
+    }
 
     /// The channels of these conditions, for a design with a `slot` port.
     fn detids(_conditions: &Self::Conditions) -> Vec<u32> {

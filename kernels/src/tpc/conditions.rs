@@ -1,4 +1,4 @@
-//! Pad gains and the mask of noisy pads.
+//! Pad gains, the mask of noisy pads, and the order in which a readout card's links bring the pads.
 
 use super::{PADS_PER_SECTOR, Pad, SECTORS};
 
@@ -54,11 +54,20 @@ impl PadMask {
     }
 }
 
+/// Where a pad's sample lies in a time bin of its region's input. It is the same in every sector.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Link {
+    pub beat: u16,
+    pub lane: u16,
+}
+
 /// By default every gain is 1 and no pad is noisy.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Conditions {
     gains: Vec<GainCode>,
     noisy: PadMask,
+    /// By the pad's number in its sector. Empty if there is none.
+    links: Vec<Option<Link>>,
 }
 
 impl Default for Conditions {
@@ -66,6 +75,7 @@ impl Default for Conditions {
         Self {
             gains: vec![GainCode::UNIT; PADS],
             noisy: PadMask::default(),
+            links: Vec::new(),
         }
     }
 }
@@ -86,6 +96,19 @@ impl Conditions {
 
     pub fn set_noisy(&mut self, pad: Pad) {
         self.noisy.insert(pad);
+    }
+
+    pub fn has_links(&self) -> bool {
+        !self.links.is_empty()
+    }
+
+    pub fn link(&self, pad: Pad) -> Option<Link> {
+        *self.links.get(pad.index_in_sector())?
+    }
+
+    pub fn set_link(&mut self, pad: Pad, link: Link) {
+        self.links.resize(PADS_PER_SECTOR, None);
+        self.links[pad.index_in_sector()] = Some(link);
     }
 }
 

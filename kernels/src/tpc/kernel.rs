@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::{
-    Cluster, Conditions, FixedPoint, Float, Peak, Readout, Reference, Settings, TimeFrame,
+    Cluster, Conditions, FixedPoint, Float, Found, Peak, Readout, Reference, Settings, TimeFrame,
     noisy_pads,
 };
 use crate::synthetic::{Events, Recipe};
@@ -51,7 +51,7 @@ impl Kernel for Tpc {
     type Item = TimeFrame;
     type Conditions = Conditions;
     type Settings = Settings;
-    type Outcome = Vec<Peak>;
+    type Outcome = Found;
     type Record = Peak;
     type Cluster = Cluster;
     type Float = Float;
@@ -66,7 +66,9 @@ impl Kernel for Tpc {
             settings.clone(),
         );
         Ok(Box::new(move |_, frame| {
-            reference.find_peaks(frame, &noisy_pads(frame, &conditions, &settings))
+            reference
+                .find_peaks(frame, &noisy_pads(frame, &conditions, &settings))
+                .into()
         }))
     }
 
@@ -85,12 +87,12 @@ impl Kernel for Tpc {
         events
     }
 
-    fn without_conditions() -> Vec<Peak> {
-        Vec::new()
+    fn without_conditions() -> Found {
+        Found::default()
     }
 
-    fn records<'a>(frame: &TimeFrame, peaks: &'a Vec<Peak>) -> &'a [Peak] {
-        frame.own(peaks, |peak| peak.cell)
+    fn records<'a>(frame: &TimeFrame, found: &'a Found) -> &'a [Peak] {
+        frame.own(&found.peaks, |peak| peak.cell)
     }
 
     fn place(_: &TimeFrame, peak: &Peak) -> Place {
@@ -109,10 +111,11 @@ impl Kernel for Tpc {
             Reference::new(settings, conditions.clone())?,
             settings.clone(),
         );
-        Ok(Box::new(move |frame, peaks| {
-            let clusters = match &float {
-                Some(float) => float.find_clusters(frame, peaks),
-                None => reference.find_clusters(
+        Ok(Box::new(move |frame, Found { peaks, clusters }| {
+            let clusters = match (clusters, &float) {
+                (Some(own), _) => own.clone(),
+                (None, Some(float)) => float.find_clusters(frame, peaks),
+                (None, None) => reference.find_clusters(
                     frame,
                     &noisy_pads(frame, &conditions, &settings),
                     peaks,

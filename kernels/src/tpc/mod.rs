@@ -16,8 +16,8 @@ mod synthetic;
 mod types;
 
 pub use cluster::{Cluster, ClusterFlags};
-pub use conditions::{Conditions, GainCode, PadMask};
-pub use design::{FixedPoint, Parameters};
+pub use conditions::{Conditions, GainCode, Link, PadMask};
+pub use design::{FixedPoint, NoisyPads, Parameters};
 pub use float::Float;
 pub use geometry::{
     MAX_PADS_IN_ROW, PADS_PER_SECTOR, Pad, REGIONS, ROWS, SECTORS, pads_in_row, region_of_row,
@@ -30,4 +30,4 @@ pub use readout::Readout;
 pub use reference::Reference;
 pub use settings::{CutoffRule, Settings};
 pub use synthetic::synthetic;
-pub use types::{Cell, Digit, FrameError, MAX_ADC, MAX_TIME_BIN, Peak, TimeFrame};
+pub use types::{Cell, Digit, Found, FrameError, MAX_ADC, MAX_TIME_BIN, Peak, TimeFrame};

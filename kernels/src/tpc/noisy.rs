@@ -53,7 +53,7 @@ pub(super) fn suspects(digits: &[Digit], settings: &Settings) -> Vec<Digit> {
 }
 
 /// The bins that are looked at, and the digits in them and in a row that make a pad busy. 0 is no limit.
-fn limits(settings: &Settings) -> (u32, u64, u32) {
+pub(super) fn limits(settings: &Settings) -> (u32, u64, u32) {
     let window = window(settings);
     let max_bins =
         u64::from(settings.max_time_bin_above_threshold_in_1000_bin) * u64::from(window) / 1000;

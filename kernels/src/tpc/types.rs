@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 use std::fmt;
 use std::ops::Range;
 
-use super::Pad;
+use super::{Cluster, Pad};
 
 /// The largest sample: 1023.75 ADC counts.
 pub const MAX_ADC: u16 = 4095;
@@ -59,6 +59,22 @@ pub struct Peak {
     pub charge: u16,
     /// Whether it survives noise suppression.
     pub kept: bool,
+}
+
+/// What a time frame becomes.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Found {
+    /// In cell order, as are the clusters.
+    pub peaks: Vec<Peak>,
+    /// From a design that makes them itself.
+    pub clusters: Option<Vec<Cluster>>,
+}
+
+impl From<Vec<Peak>> for Found {
+    fn from(peaks: Vec<Peak>) -> Self {
+        let clusters = None;
+        Self { peaks, clusters }
+    }
 }
 
 /// Digits that make no time frame.
@@ -151,6 +167,11 @@ impl TimeFrame {
                 .as_ref()
                 .map_or(&self.digits, |piece| &piece.suspects),
         )
+    }
+
+    /// Of a piece: the digits from its frame's start that decide which pads are noisy.
+    pub(super) fn carried_suspects(&self) -> &[Digit] {
+        self.piece.as_ref().map_or(&[], |piece| &piece.suspects)
     }
 
     pub fn digits(&self) -> &[Digit] {

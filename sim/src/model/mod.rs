@@ -72,6 +72,8 @@ impl Model {
     /// One column for each output port. Items are spread over the current `rayon` pool.
     pub fn run(&self, contents: &Contents, stream: &Stream) -> Result<Columns, Error> {
         stream.check(&self.design, contents)?;
+        let screened = self.design.screened(contents, stream);
+        let contents = screened.as_ref().unwrap_or(contents);
         let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
         let (chunk, cells) = match &stream.framing {
             Framing::Image(cells) => (cells.len().max(1), &cells[..]),

@@ -2,9 +2,9 @@
 
 use std::collections::VecDeque;
 
-use pulsegate_hdl::{Columns, Contents, Hardware, InputPins, OutputPins, Stream};
+use pulsegate_hdl::{Columns, Contents, Hardware, InputPins, Layout, OutputPins, Stream};
 
-use super::beats::Beats;
+use super::beats::{Beats, Collector, user_bit};
 use super::stalls::{Side, Stalls};
 use super::stop::Stop;
 use super::{Device, RtlError, Simulator};
@@ -20,7 +20,7 @@ pub struct Cycles {
     pub total: u64,
     /// The longest time from a beat's entering to its leaving.
     pub latency_max: u64,
-    /// Lines of an image that were clocked through, with the empty ones that drain each frame.
+    /// Lines of an image that were clocked through, with those for which the last frame of a run was waited.
     pub lines: u64,
 }
 
@@ -31,6 +31,8 @@ pub struct Bench {
     inputs: InputPins,
     outputs: OutputPins,
     contents: Contents,
+    /// Which of the two holds them.
+    bank: bool,
     stalls: Stalls,
     cycles: Cycles,
     stop: Stop,
@@ -51,6 +53,7 @@ impl Bench {
             inputs,
             outputs,
             contents,
+            bank: false,
             stalls: Stalls::new(None),
             cycles: Cycles::default(),
             stop: Stop::of_this_thread(),
@@ -88,6 +91,11 @@ impl Bench {
     /// Fills the spare bank, and swaps it in.
     pub fn load(&mut self, contents: &Contents) -> Result<(), RtlError> {
         let mut writes = self.hardware.writes(contents);
+        let checksum =
+            (self.hardware.design().interface().monitoring).then(|| Hardware::checksum(&writes));
+        if checksum.is_some() {
+            writes.insert(0, (Hardware::SPARE_CHECKSUM, 1));
+        }
         writes.push((Hardware::SWAP, 1));
         if let Some(refused) = self
             .write(&writes, 0b1111)?
@@ -101,9 +109,18 @@ impl Bench {
         }
         self.contents = contents.clone();
         for _ in 0..PATIENCE {
-            if self.read(Hardware::SWAP)? == Some(0) {
-                return Ok(());
+            if self.read(Hardware::SWAP)? != Some(0) {
+                continue;
             }
+            self.bank = self
+                .read(Hardware::STATE)?
+                .is_some_and(|state| state & 2 != 0);
+            return match checksum.is_none() || self.read(Hardware::CHECKSUM)? == checksum {
+                true => Ok(()),
+                false => Err(RtlError::Protocol(
+                    "has another checksum than its tables".into(),
+                )),
+            };
         }
         Err(RtlError::Protocol("did not swap its banks".into()))
     }
@@ -179,93 +196,135 @@ impl Bench {
         self.run_for(stream, u64::MAX)
     }
 
+    /// As [`Bench::run`], with each stream offered as soon as the one before has been taken.
+    pub fn run_all(&mut self, streams: &[&Stream]) -> Result<Vec<Columns>, RtlError> {
+        self.exchange(streams, u64::MAX)
+    }
+
     /// As [`Bench::run`], but it walks away after `limit` cycles. Only a reset may follow that.
     pub fn run_for(&mut self, stream: &Stream, limit: u64) -> Result<Columns, RtlError> {
-        let hardware = self.hardware.clone();
-        stream.check(hardware.design(), &self.contents)?;
-        let beats = Beats::new(hardware.design(), &self.contents, stream);
-        let patience = PATIENCE + longest_silence(&hardware);
-        let mut results = vec![Vec::with_capacity(stream.len()); hardware.design().outputs().len()];
-        let (mut sent, mut sent_rows, mut received, mut waited) = (0, 0, 0, 0);
-        let mut entered = VecDeque::new();
-        let mut held: Option<(Vec<u64>, bool)> = None;
-        let mut now = 0;
-        while received < beats.count && now < limit {
-            if sent < beats.count && !self.inputs.stream_valid && self.stalls.goes(Side::Source) {
-                self.inputs.stream_data.fill(0);
-                for row in beats.rows(sent, sent_rows) {
-                    for (port, column) in stream.columns.iter().enumerate() {
-                        hardware.input().put(
-                            &mut self.inputs.stream_data,
-                            beats.lane(row),
-                            port,
-                            column[row],
-                        );
-                    }
-                    sent_rows += 1;
-                }
-                (self.inputs.stream_valid, self.inputs.stream_last) = (true, beats.is_last(sent));
-            }
-            self.inputs.result_ready = self.stalls.goes(Side::Sink);
+        Ok(self.exchange(&[stream], limit)?.remove(0))
+    }
 
-            let OutputPins {
-                stream_ready,
-                result_valid,
-                ref result_data,
-                result_last,
-                ..
-            } = self.outputs;
-            if held.take().is_some_and(|(data, last)| {
-                !result_valid || data != *result_data || last != result_last
-            }) {
-                return Err(RtlError::Protocol(format!(
-                    "changed result beat {received} while it waited"
-                )));
+    fn exchange(&mut self, streams: &[&Stream], limit: u64) -> Result<Vec<Columns>, RtlError> {
+        let (hardware, contents) = (self.hardware.clone(), self.contents.clone());
+        let design = hardware.design();
+        streams
+            .iter()
+            .try_for_each(|stream| stream.check(design, &contents))?;
+        let mut sinks = Vec::from_iter(
+            streams
+                .iter()
+                .map(|stream| Collector::new(&hardware, &contents, stream)),
+        );
+        let all = Vec::from_iter(
+            streams
+                .iter()
+                .map(|stream| (stream, Beats::new(design, &contents, stream))),
+        );
+        let mut source = all
+            .iter()
+            .flat_map(|(stream, beats)| beats.inputs(&hardware, stream));
+        // When each beat in flight entered. The first is this one of the stream `sink`.
+        let (mut entered, mut oldest, mut sink) = (VecDeque::new(), 0, 0);
+        let (mut now, mut waited, mut pause, mut held) = (0, 0, 0, None);
+        let (is_paced, patience) = (design.interface().never_stall, hardware.patience());
+        // Gaps would make the results of such a frame late.
+        let never_idles = is_paced && matches!(design.layout(), Layout::Image { .. });
+        while now < limit {
+            while sinks.get(sink).is_some_and(Collector::is_complete) {
+                (sink, oldest) = (sink + 1, 0);
             }
-            if result_valid && self.inputs.result_ready {
-                let Some(start) = entered.pop_front() else {
+            let Some(collector) = sinks.get_mut(sink) else {
+                break;
+            };
+            if !self.inputs.stream_valid
+                && pause == 0
+                && (never_idles || self.stalls.goes(Side::Source))
+                && let Some(beat) = source.next()
+            {
+                (self.inputs.stream_valid, self.inputs.stream_last) = (true, beat.last);
+                self.inputs.stream_data = beat.words;
+                pause = if is_paced { hardware.interval() } else { 0 };
+            }
+            self.inputs.result_ready = is_paced || self.stalls.goes(Side::Sink);
+
+            if self.is_result_taken(&mut held)? {
+                let (words, last) = (&self.outputs.result_data, self.outputs.result_last);
+                let beat = collector.take(words, last).map_err(RtlError::Protocol)?;
+                let Some(&start) = entered.get(beat.saturating_sub(oldest) as usize) else {
                     return Err(RtlError::Protocol("gave more beats than it took".into()));
                 };
-                self.cycles.latency_max = self.cycles.latency_max.max(now - start);
-                self.collect(&beats, received, &mut results)?;
-                (received, waited) = (received + 1, 0);
-            } else if result_valid {
-                held = Some((result_data.clone(), result_last));
+                // A list may have more results of the same beat.
+                let next = beat + u64::from(design.sparse().is_none() || collector.is_complete());
+                entered.drain(..next.saturating_sub(oldest) as usize);
+                (oldest, waited) = (next, 0);
+                self.check_result(beat, now - start)?;
             }
-            let moves = self.inputs.stream_valid && stream_ready;
+            let moves = self.inputs.stream_valid && self.outputs.stream_ready;
             self.tick_patiently(&mut waited, patience, "give a result")?;
             if moves {
                 entered.push_back(now);
-                sent += 1;
                 // What is not valid must not matter.
-                self.inputs.stream_valid = false;
+                (self.inputs.stream_valid, waited) = (false, 0);
                 self.inputs.stream_last ^= true;
             }
-            now += u64::from(sent > 0);
+            pause = pause.saturating_sub(1);
+            now += u64::from(now > 0 || moves);
         }
         self.cycles.total += now;
-        self.cycles.lines += beats.lines;
-        Ok(results)
+        let lines = all.iter().map(|(_, beats)| beats.lines);
+        let held = lines
+            .clone()
+            .fold(0, u64::max)
+            .min(design.held_lines() as u64);
+        self.cycles.lines += match lines.sum() {
+            0 => 0,
+            sent => sent + held + design.lookahead_lines() as u64,
+        };
+        Ok(sinks.into_iter().map(Collector::finish).collect())
     }
 
-    /// Takes the rows of one result beat. Every other lane is empty, and must hold 0.
-    fn collect(&self, beats: &Beats, beat: u64, results: &mut Columns) -> Result<(), RtlError> {
-        if self.outputs.result_last != beats.is_last(beat) {
+    /// `held` is the result that waited in the last cycle, which must not have changed.
+    fn is_result_taken(&self, held: &mut Option<(Vec<u64>, bool)>) -> Result<bool, RtlError> {
+        let OutputPins {
+            result_valid,
+            ref result_data,
+            result_last,
+            ..
+        } = self.outputs;
+        if (held.take()).is_some_and(|(data, last)| {
+            !result_valid || data != *result_data || last != result_last
+        }) {
+            return Err(RtlError::Protocol(
+                "changed a result while it waited".into(),
+            ));
+        }
+        if result_valid && !self.inputs.result_ready {
+            *held = Some((result_data.clone(), result_last));
+        }
+        Ok(result_valid && self.inputs.result_ready)
+    }
+
+    /// Of the result at the port, which belongs to this beat of its stream.
+    fn check_result(&mut self, beat: u64, latency: u64) -> Result<(), RtlError> {
+        self.cycles.latency_max = self.cycles.latency_max.max(latency);
+        let (hardware, interface) = (&self.hardware, self.hardware.design().interface());
+        let wanted = (0..interface.tuser_bits).map(|bit| user_bit(beat, bit));
+        let mut wanted = wanted
+            .chain(interface.tuser_bank.then_some(self.bank))
+            .zip(0..);
+        if wanted.any(|(is_set, bit)| {
+            hardware.output().user_bit(&self.outputs.result_data, bit) != is_set
+        }) {
             return Err(RtlError::Protocol(format!(
-                "gave result beat {beat} the wrong TLAST"
+                "gave the result of beat {beat} the wrong TUSER"
             )));
         }
-        let layout = self.hardware.output();
-        let mut rest = self.outputs.result_data.clone();
-        for row in beats.rows(beat, results[0].len()) {
-            for (port, column) in results.iter_mut().enumerate() {
-                column.push(layout.get(&rest, beats.lane(row), port));
-                layout.put(&mut rest, beats.lane(row), port, 0);
-            }
-        }
-        if rest.iter().any(|&word| word != 0) {
+        if interface.never_stall && latency != hardware.latency(0) {
+            let fixed = hardware.latency(0);
             return Err(RtlError::Protocol(format!(
-                "set bits of an empty cell or a gap in result beat {beat}"
+                "answered beat {beat} after {latency} cycles, and not {fixed}"
             )));
         }
         Ok(())
@@ -292,10 +351,4 @@ impl Bench {
         }
         self.tick()
     }
-}
-
-/// A generous bound on the cycles between two results.
-fn longest_silence(hardware: &Hardware) -> u64 {
-    let (_, longest) = hardware.stage_cycles();
-    longest + 100 * hardware.slots() as u64
 }

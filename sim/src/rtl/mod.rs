@@ -13,6 +13,7 @@ mod waveform;
 
 use std::fmt;
 
+pub use beats::{Beat, Collector};
 pub use bench::{Bench, Cycles};
 pub use card::CardBench;
 use pulsegate_hdl::{Circuit, Hardware, InputPins, OutputPins, SourceFile};

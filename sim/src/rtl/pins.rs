@@ -97,16 +97,40 @@ impl Packed {
             hardware.output().bits(),
             hardware.address_bits(),
         );
+        let (mut more, mut ties) = (String::new(), "");
+        if let bits @ 1.. = hardware.input().user_bits() {
+            more += &format!(
+                ".s_axis_tuser(i[128 + {} +: {bits}]), ",
+                hardware.input().user_offset()
+            );
+        }
+        let (user, offset) = (
+            hardware.output().user_bits(),
+            hardware.output().user_offset(),
+        );
+        let mut shown = String::new();
+        if user > 0 {
+            more += ".m_axis_tuser(tuser), ";
+            shown = format!("if (tvalid) o[64 + {offset} +: {user}] = tuser;");
+        }
+        match hardware.design().interface().never_stall {
+            true => ties = "assign tready = 1'b1;",
+            false => more += ".s_axis_tready(tready), .m_axis_tready(i[3]),",
+        }
+        let user = user.max(1);
         format!(
             "module wrapper (input wire clock, input wire [{inputs}-1:0] i, output reg [{outputs}-1:0] o);
     wire tready, tvalid, tlast, awready, wready, bvalid, arready, rvalid;
     wire [1:0] bresp, rresp;
     wire [31:0] rdata;
     wire [{output}-1:0] tdata;
+    wire [{user}-1:0] tuser;
+    {ties}
     {TOP} top (
+        {more}
         .aclk(clock), .aresetn(!i[0]),
-        .s_axis_tvalid(i[1]), .s_axis_tlast(i[2]), .s_axis_tdata(i[128 +: {input}]), .s_axis_tready(tready),
-        .m_axis_tready(i[3]), .m_axis_tvalid(tvalid), .m_axis_tlast(tlast), .m_axis_tdata(tdata),
+        .s_axis_tvalid(i[1]), .s_axis_tlast(i[2]), .s_axis_tdata(i[128 +: {input}]),
+        .m_axis_tvalid(tvalid), .m_axis_tlast(tlast), .m_axis_tdata(tdata),
         .s_axi_awvalid(i[4]), .s_axi_awaddr(i[64 +: {address}]), .s_axi_awready(awready),
         .s_axi_wvalid(i[5]), .s_axi_wdata(i[63:32]), .s_axi_wstrb(i[19:16]), .s_axi_wready(wready),
         .s_axi_bready(i[6]), .s_axi_bvalid(bvalid), .s_axi_bresp(bresp),
@@ -119,6 +143,7 @@ impl Packed {
                   tvalid & tlast, tvalid, tready}};
         if (rvalid) o[63:32] = rdata;
         if (tvalid) o[64 +: {output}] = tdata;
+        {shown}
     end
 endmodule
 "

@@ -4,10 +4,10 @@ use std::fmt::Write;
 use std::sync::Arc;
 
 use pulsegate_hdl::opencl::Offload;
-use pulsegate_hdl::{BeatLayout, Cell, Columns, Contents, Error, Framing, Hardware, Stream};
+use pulsegate_hdl::{BeatLayout, Carry, Cell, Columns, Contents, Error, Framing, Hardware, Stream};
 use pulsegate_kernels::design::Job;
 
-use super::beats::Beats;
+use super::beats::{Beat, Beats};
 use crate::Model;
 
 /// An image of fewer lines than this hardly fills its windows.
@@ -26,6 +26,8 @@ pub struct Vectors {
     pub beats: usize,
     /// Some of the jobs' data was left out.
     pub is_shortened: bool,
+    /// The first set of tables, with the beats that go in and come out under it.
+    pub first_set: Option<(Arc<Contents>, [Vec<Beat>; 2])>,
     /// What was taken of each job, with its results.
     parts: Vec<(Arc<Contents>, Stream, Columns)>,
 }
@@ -34,8 +36,9 @@ impl Vectors {
     /// Takes up to `most` beats from the start of the jobs; of an image, whole lines.
     pub fn new(hardware: &Hardware, jobs: &[Job], most: usize) -> Result<Self, Error> {
         let design = hardware.design();
-        let model = Model::new(Arc::new(design.clone()));
-        let (mut vectors, mut loaded) = (Self::default(), None);
+        let model = Model::new(Arc::new(design.showing_guard()));
+        let (mut vectors, mut loaded, mut sets, mut carry) =
+            (Self::default(), None, 0, Carry::default());
         let jobs: Vec<_> = jobs.iter().filter(|job| !job.stream.is_empty()).collect();
         for (
             index,
@@ -53,6 +56,7 @@ impl Vectors {
             vectors.is_shortened |= part.len() < stream.len();
             let is_new = loaded.replace(contents) != Some(contents);
             if is_new {
+                sets += 1;
                 for (address, data) in hardware
                     .writes(contents)
                     .into_iter()
@@ -61,15 +65,34 @@ impl Vectors {
                     _ = writeln!(vectors.control, "{address:08x} {data:08x}");
                 }
             }
-            let (beats, results) = (
+            let masked = carry
+                .next(design, contents, &part)
+                .map_or(contents.clone(), Arc::new);
+            let (beats, mut results) = (
                 Beats::new(design, contents, &part),
-                model.run(contents, &part)?,
+                model.run(&masked, &part)?,
             );
-            let first_flags = if is_new { STARTS_SET } else { 0 };
-            vectors.input += &text(hardware.input(), &beats, &part.columns, first_flags);
-            vectors.expected += &text(hardware.output(), &beats, &results, 0);
+            // The first swap after configuration brings bank 1 into use.
+            let sides = [
+                beats.inputs(hardware, &part).collect(),
+                beats.outputs(hardware, &results, sets % 2 == 1),
+            ];
+            vectors.input += &text(
+                hardware.input(),
+                &sides[0],
+                if is_new { STARTS_SET } else { 0 },
+            );
+            vectors.expected += &text(hardware.output(), &sides[1], 0);
+            if sets == 1 {
+                let (_, all) = (vectors.first_set)
+                    .get_or_insert_with(|| (contents.clone(), Default::default()));
+                all.iter_mut()
+                    .zip(sides)
+                    .for_each(|(all, own)| all.extend(own));
+            }
             vectors.beats += beats.count as usize;
-            vectors.parts.push((contents.clone(), part, results));
+            results.truncate(design.outputs().len());
+            vectors.parts.push((masked, part, results));
         }
         Ok(vectors)
     }
@@ -90,8 +113,13 @@ fn beginning(stream: &Stream, contents: &Contents, room: usize, jobs: usize) -> 
         Framing::Image(cells) => {
             let fitting = (room / contents.row_starts().len()).max(1);
             let lines = (fitting / jobs).max(FEWEST_LINES).min(fitting);
+            // A frame that fits stays as it is, since its first lines decide which cells are noisy.
+            let fits = cells
+                .last()
+                .is_some_and(|last| (last.line as usize) < lines);
+            let start = if fits { 0 } else { cells[0].line };
             let moved = cells.iter().map(|&cell| Cell {
-                line: cell.line - cells[0].line,
+                line: cell.line - start,
                 ..cell
             });
             let kept: Vec<_> = moved
@@ -107,24 +135,13 @@ fn beginning(stream: &Stream, contents: &Contents, room: usize, jobs: usize) -> 
     }
 }
 
-/// A line for each beat: a digit of flags, then TDATA.
-fn text(layout: &BeatLayout, beats: &Beats, columns: &Columns, first_flags: u8) -> String {
-    let (mut text, mut next_row) = (String::new(), 0);
-    for beat in 0..beats.count {
-        let mut data = layout.empty();
-        for row in beats.rows(beat, next_row) {
-            for (port, column) in columns.iter().enumerate() {
-                layout.put(&mut data, beats.lane(row), port, column[row]);
-            }
-            next_row += 1;
-        }
-        let flags = u8::from(beats.is_last(beat)) | if beat == 0 { first_flags } else { 0 };
-        let digits: String = data
-            .iter()
-            .rev()
-            .map(|word| format!("{word:016x}"))
-            .collect();
-        let unused = digits.len() - layout.bits() as usize / 4;
+/// A line for each beat: a digit of flags, then TUSER and TDATA.
+fn text(layout: &BeatLayout, beats: &[Beat], mut flags: u8) -> String {
+    let mut text = String::new();
+    for Beat { words, last } in beats {
+        let digits = String::from_iter(words.iter().rev().map(|word| format!("{word:016x}")));
+        let unused = digits.len() - layout.whole_bits().div_ceil(4) as usize;
+        let flags = std::mem::take(&mut flags) | u8::from(*last);
         _ = writeln!(text, "{flags}{}", &digits[unused..]);
     }
     text

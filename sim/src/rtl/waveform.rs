@@ -46,8 +46,8 @@ pub fn waveform(
 }
 
 /// Each field of a beat, as its lane and its port's position.
-fn fields(hardware: &Hardware, ports: &[Port]) -> impl Iterator<Item = (usize, usize)> + use<> {
-    let (lanes, ports) = (hardware.design().layout().lanes(), ports.len());
+fn fields(layout: &BeatLayout, ports: &[Port]) -> impl Iterator<Item = (usize, usize)> + use<> {
+    let (lanes, ports) = (layout.lanes(), ports.len());
     (0..lanes * ports).map(move |field| (field / ports, field % ports))
 }
 
@@ -59,9 +59,8 @@ impl Device for Recorder {
             let (hardware, mut values) = (&self.hardware, Vec::new());
             let mut stream = |handshakes: [bool; 3], layout: &BeatLayout, ports, data: &[u64]| {
                 values.extend(handshakes.map(i64::from));
-                values.extend(
-                    fields(hardware, ports).map(|(lane, port)| layout.get(data, lane, port)),
-                );
+                values
+                    .extend(fields(layout, ports).map(|(lane, port)| layout.get(data, lane, port)));
             };
             stream(
                 [
@@ -80,7 +79,7 @@ impl Device for Recorder {
                     outputs.result_last,
                 ],
                 hardware.output(),
-                hardware.design().outputs(),
+                hardware.output_ports(),
                 &outputs.result_data,
             );
             values.extend(self.signals.iter().map(|signal| self.circuit.value(signal)));
@@ -96,9 +95,12 @@ impl Device for Recorder {
 /// Each variable's scope, name and bits, in the recorder's order.
 fn variables(hardware: &Hardware) -> Vec<(String, String, u32)> {
     let (design, mut variables) = (hardware.design(), Vec::new());
-    for (scope, ports) in [("s_axis", design.inputs()), ("m_axis", design.outputs())] {
+    for (scope, layout, ports) in [
+        ("s_axis", hardware.input(), design.inputs()),
+        ("m_axis", hardware.output(), hardware.output_ports()),
+    ] {
         variables.extend(HANDSHAKES.map(|name| (scope.to_owned(), name.to_owned(), 1)));
-        for (lane, port) in fields(hardware, ports) {
+        for (lane, port) in fields(layout, ports) {
             let Port { name, format, .. } = &ports[port];
             let name = match design.layout().lanes() {
                 1 => name.clone(),

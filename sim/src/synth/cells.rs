@@ -31,7 +31,9 @@ pub(super) fn classify(cell: &str) -> Option<(Resources, Role)> {
         "FDRE" | "FDSE" | "TRELLIS_FF" | "MISTRAL_FF" => (&mut cost.ff, 1, Role::Register),
         "DSP48E2" | "MULT18X18D" => (&mut cost.dsp, 1, Role::Level),
         _ if cell.starts_with("MISTRAL_MUL") => (&mut cost.dsp, 1, Role::Level),
-        "RAMB18E2" | "DP16KD" | "PDPW16KD" | "MISTRAL_M10K" => (&mut cost.bram, 1, Role::Register),
+        "RAMB18E2" | "DP16KD" | "PDPW16KD" | "MISTRAL_M10K" | "altsyncram" => {
+            (&mut cost.bram, 1, Role::Register)
+        }
         "RAMB36E2" => (&mut cost.bram, 2, Role::Register),
         "URAM288" => (&mut cost.uram, 1, Role::Register),
         "SRL16E" | "SRLC32E" => (&mut cost.lut_ram, 1, Role::Register),

@@ -130,6 +130,8 @@ fn command(family: Family) -> &'static str {
     match family {
         Family::Ecp5 => "synth_ecp5 -abc9 -nowidelut",
         Family::Intel => "synth_intel_alm -family cyclonev -noiopad -noclkbuf",
+        // Yosys has no Arria 10. This family has its logic module, its multipliers and its memories.
+        Family::Arria10 => "synth_intel_alm -family cyclone10gx -noiopad -noclkbuf",
         _ => "synth_xilinx -family xcup -uram -abc9 -flatten -noiopad -noclkbuf",
     }
 }

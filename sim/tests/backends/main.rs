@@ -1,6 +1,7 @@
 //! Every operation, library function and kind of stage, on the CPU model and in each simulator.
 
 mod blocks;
+mod interface;
 mod iterate;
 mod library;
 mod opencl;

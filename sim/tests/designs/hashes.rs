@@ -31,7 +31,7 @@ fn the_default_designs_keep_their_hashes() {
         [
             "f60e17d89dad9495 63c9f13bad59c462",
             "0e12b7d82ec16e42 38a42d8037fb423f",
-            "96eb080752595ed9 d85f798dd25334d5"
+            "40acf26a44b824f3 d9cb5e54367baeca"
         ]
     );
 }
@@ -52,4 +52,12 @@ fn a_float_program_changes_only_with_its_revision() {
         "A float program's text has changed. Unless it still gives the same bits from the same \
          buffers, raise its REVISION before you pin it here again."
     );
+}
+
+#[test]
+fn the_tpc_with_a_mask_alone_keeps_its_hash() {
+    let mut parameters = tpc::Parameters::default();
+    parameters.noisy_pads = tpc::NoisyPads::Mask;
+    let kernel = tpc::FixedPoint::new(&parameters).unwrap();
+    assert_eq!(kernel.design().hash(), 0x96eb_0807_5259_5ed9);
 }

@@ -5,6 +5,7 @@ mod hashes;
 mod hcal;
 mod solver;
 mod tpc;
+mod tpc_chain;
 
 use std::sync::Arc;
 

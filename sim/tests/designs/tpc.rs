@@ -59,7 +59,8 @@ fn the_gain_rounds_as_float32_does() {
     let found = Tpc::new(&Parameters::default(), &settings, &conditions)
         .unwrap()
         .on_model(&batch);
-    assert!(found[0].len() > 1_200_000 && found[0] == expected(&batch, &settings, &conditions));
+    let found = &found[0].peaks;
+    assert!(found.len() > 1_200_000 && *found == expected(&batch, &settings, &conditions));
 }
 
 /// Few distinct charges make ties, and dips that lie exactly on a limit.
@@ -95,11 +96,12 @@ fn dense_images_give_the_references_peaks_at_any_lane_count() {
         let (found, _) = Tpc::new(&parameters, &settings, &conditions)
             .unwrap()
             .on_both(&batch, simulator);
+        let found = &found[0].peaks;
         assert_eq!(
-            found[0],
+            *found,
             expected(&batch, &settings, &conditions),
             "{lanes} lanes"
         );
-        assert!(found[0].iter().any(|peak| peak.kept) && found[0].iter().any(|peak| !peak.kept));
+        assert!(found.iter().any(|peak| peak.kept) && found.iter().any(|peak| !peak.kept));
     }
 }

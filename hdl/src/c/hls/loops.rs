@@ -5,7 +5,7 @@ use std::fmt::Write;
 use super::tables::member;
 use crate::table::{LINE_BEATS, ROW_STARTS};
 use crate::template::indent;
-use crate::{Design, Hardware, Layout, StageKind};
+use crate::{Design, Hardware, Layout, Screen, StageKind};
 
 /// More items at a time gain nothing, and cost an emulator its stack.
 const LARGEST_BLOCK: usize = 512;
@@ -87,12 +87,20 @@ fn image(design: &Design, beats: usize) -> String {
         "const int beats = tables.{last_beat} < {beats} ? int(tables.{last_beat}) + 1 : {beats};\n\
          Place place0;\n"
     );
-    let mut body = String::from(
-        "Beat<Input> beat = {};\nconst bool has0 = !has_ended;\nif (has0) beat = input.read();\n\
+    let (mut read, mut first) = ("input.read()", "beat.lane[lane]");
+    if let Some(screen) = design.screen() {
+        text += &open_screen(design, screen, beats);
+        (read, first) = (
+            "screen.read(input)",
+            "beat.lane[lane], screen.is_flagged(place0.beat, lane)",
+        );
+    }
+    let mut body = format!(
+        "Beat<Input> beat = {{}};\nconst bool has0 = !has_ended;\nif (has0) beat = {read};\n\
          has_ended |= beat.last;\n",
     );
     for stage in 0..design.stages().len() {
-        let (mut source, mut last) = ("beat.lane[lane]".to_owned(), "beat.last".to_owned());
+        let (mut source, mut last) = (first.to_owned(), "beat.last".to_owned());
         if let Some(before) = stage.checked_sub(1) {
             let [behind, ahead, aside] = reach(design, stage);
             _ = writeln!(
@@ -126,6 +134,24 @@ fn image(design: &Design, beats: usize) -> String {
         "for (bool has_ended = false, is_done = false; !is_done;)",
         1,
         &body,
+    )
+}
+
+/// Reads the frame's first lines, and judges them.
+fn open_screen(design: &Design, screen: &Screen, beats: usize) -> String {
+    let [line, count, run, firing, sparing] = [
+        screen.last_line,
+        screen.last_count,
+        screen.last_run,
+        screen.firing,
+        screen.sparing,
+    ]
+    .map(|column| format!("tables.{}", member(design, column.table, column.word)));
+    let (lines, bits, sample) = (screen.lines, screen.sample_bits, &design.inputs()[0].name);
+    format!(
+        "Screen<{beats}, {lines}> screen(beats, int({line}), int({count}), int({run}));\n\
+         screen.open(input, {firing}, {sparing},\n    \
+             [](const Input &cell) {{ return int(wrap<{bits}, false>(cell.{sample})); }});\n"
     )
 }
 

@@ -8,7 +8,7 @@ pub(crate) use tables::member;
 
 use crate::opencl::vitis::Kernel;
 use crate::template::{Blanks, lines};
-use crate::{Error, Hardware, SourceFile, names};
+use crate::{Error, Hardware, SourceFile, Verdict, names};
 
 /// Each file's path in the folder, and its text.
 const TEMPLATES: [(&str, &str); 9] = [
@@ -28,12 +28,17 @@ const TEMPLATES: [(&str, &str); 9] = [
     ("tb/stream_tb.cpp", include_str!("templates/stream_tb.cpp")),
     ("vitis/stream.tcl", include_str!("templates/stream.tcl")),
 ];
+const SCREEN: (&str, &str) = (
+    "include/@TOP@_screen.hpp",
+    include_str!("templates/screen.hpp"),
+);
 
 impl Hardware {
     /// The design as C++ in the namespace `top`, with the beats and table addresses of the Verilog,
     /// its scripts and its test benches. Names are paths within one folder. The benches' vectors are
     /// the caller's to add.
     pub fn hls(&self, top: &str) -> Result<Vec<SourceFile>, Error> {
+        self.check_hls()?;
         // One name must do for both targets.
         names::check_module(top)?;
         names::check_namespace(top)?;
@@ -44,8 +49,37 @@ impl Hardware {
         let blanks = kernel.blanks(self.hls_blanks(top));
         let mut files: Vec<_> = TEMPLATES.map(|template| blanks.file(template)).into();
         files.push(self.header(top));
+        files.extend(self.design().screen().map(|_| blanks.file(SCREEN)));
         files.extend(kernel.cpp(&blanks));
         Ok(files)
+    }
+
+    /// The C++ is a function of one event, with one result for each beat.
+    fn check_hls(&self) -> Result<(), Error> {
+        let (design, interface) = (self.design(), self.design().interface());
+        let verdict = design.screen().map(|screen| screen.verdict);
+        let lacks = [
+            (
+                interface.changes_ports(),
+                "`tuser_bits`, `tuser_bank` or `never_stall`",
+            ),
+            (interface.monitoring, "`monitoring`"),
+            (
+                design.sparse().is_some(),
+                "list of results, such as `clusters`",
+            ),
+            (design.shuffle().is_some(), "`link_order`"),
+            (
+                verdict == Some(Verdict::NextFrame),
+                "verdict from the previous frame",
+            ),
+        ];
+        match lacks.iter().find(|(is_asked, _)| *is_asked) {
+            Some((_, what)) => Err(Error::Hardware(format!(
+                "the target hls has no {what}; that needs the target verilog"
+            ))),
+            None => Ok(()),
+        }
     }
 
     fn hls_blanks(&self, top: &str) -> Blanks {
@@ -66,6 +100,7 @@ impl Hardware {
             each("GIVE", design.outputs()),
         );
         blanks
+            .when("SCREEN", design.screen().is_some())
             .with("TAKES", takes)
             .with("GIVES", gives)
             .with("MEMBERS", tables::members(design))

@@ -41,7 +41,11 @@ impl Dialect for Cpp<'_> {
 
     fn read(&self, table: usize, word: usize, row: Option<&str>) -> String {
         let (name, row) = (member(self.0, table, word), row.unwrap_or("0"));
+        let mask = self.0.screen().and_then(|screen| screen.mask);
         match self.0.tables()[table].kind {
+            _ if mask.is_some_and(|mask| mask.source() == Source::Read { table, word }) => {
+                format!("(is_flagged || tables.{name}[beat][lane] != 0)")
+            }
             TableKind::Settings => format!("tables.{name}"),
             TableKind::Indexed => format!("tables.{name}[{row}]"),
             TableKind::PerCell => format!("tables.{name}[beat][lane]"),
@@ -191,6 +195,7 @@ impl Printer<'_, Cpp<'_>> {
             )
         };
         let (template, source) = match stage {
+            0 if design.screen().is_some() => ("", "const Input &input, bool is_flagged"),
             0 => ("", "const Input &input"),
             _ => ("template <class Cells>\n", "const Cells &window"),
         };

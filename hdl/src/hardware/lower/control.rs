@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 
+use super::checksum::{Loading, checksums};
 use super::records::{Home, Store, add_record, records};
-use crate::design::address_map::{AddressMap, Region, SNAPSHOT, SWAP};
+use crate::design::address_map::{AddressMap, CHECKSUM, Region, SNAPSHOT, SPARE_CHECKSUM, SWAP};
 use crate::hardware::netlist::{
     BlockId, Blocks, InputPin, NetId, Netlist, OutputPin, RamStyle, SHALLOW_ROWS,
 };
@@ -17,6 +18,8 @@ pub(super) struct Storage {
     pub banks: Banks,
     /// High for one cycle when the counters are to be copied.
     pub snapshot: NetId,
+    /// With their addresses, if the design has any.
+    checksums: Vec<(u32, NetId)>,
     /// A setting as it was written, and as it is in use.
     registers: HashMap<(usize, usize), [NetId; 2]>,
     /// A per-cell table has a memory for each lane. Lanes share any other.
@@ -103,10 +106,14 @@ impl Storage {
         let is_unlocked = netlist.not("is_unlocked", is_locked);
         let may_store = netlist.all("may_store", &[is_well_formed, is_unlocked]);
         let is_one = netlist.logic_with("is_one", Op::Equal, data, 1);
-        for (command, at, allowed) in [
+        let restart = (design.interface.monitoring)
+            .then(|| netlist.state("checksum_write", Width::BIT, Some(0)));
+        let mut commands = vec![
             (swap, SWAP, may_store),
             (snapshot, SNAPSHOT, is_well_formed),
-        ] {
+        ];
+        commands.extend(restart.map(|command| (command, SPARE_CHECKSUM, may_store)));
+        for &(command, at, allowed) in &commands {
             let is_addressed =
                 netlist.logic_with(&format!("writes_{at:x}"), Op::Equal, address, at.into());
             let accepted =
@@ -124,14 +131,16 @@ impl Storage {
         };
         let asked = netlist.control("write_d1", asked, None);
 
-        let (registers, memories) = Default::default();
+        let (checksums, registers, memories) = Default::default();
         let mut storage = Self {
             banks,
             snapshot,
+            checksums,
             registers,
             memories,
         };
-        let commanded = netlist.any("commanding", &[swap, snapshot]);
+        let commanded = Vec::from_iter(commands.iter().map(|&(command, ..)| command));
+        let commanded = netlist.any("commanding", &commanded);
         let mut stored = vec![netlist.register("commanded", commanded, None)];
         for (index, (table, region)) in design.tables.iter().zip(&map.regions).enumerate() {
             if let Some(region) = *region {
@@ -142,8 +151,17 @@ impl Storage {
                 } else {
                     Vec::new()
                 };
-                stored.push(storage.add_table(netlist, (index, table), region, &records, &mut bus));
+                let shape = (region, design.is_read_sparsely(index));
+                stored.push(storage.add_table(netlist, (index, table), shape, &records, &mut bus));
             }
+        }
+        if let Some(restart) = restart {
+            netlist.open(
+                block,
+                "checksum",
+                "The CRC-32 of the writes that filled each bank",
+            );
+            storage.add_checksums(netlist, &bus, &stored[1..], restart);
         }
 
         netlist.enter(block);
@@ -153,6 +171,27 @@ impl Storage {
         netlist.output(OutputPin::Written, 0, 1, written);
         netlist.output(OutputPin::WriteFailed, 0, 1, failed);
         storage
+    }
+
+    /// `stored` are the tables' registers of [`Self::add_table`].
+    fn add_checksums(
+        &mut self,
+        netlist: &mut Netlist,
+        bus: &WriteBus,
+        stored: &[NetId],
+        restart: NetId,
+    ) {
+        let was_allowed = netlist.control("may_store_d2", bus.late_valid, None);
+        let is_stored = netlist.any("any_stored", stored);
+        let loading = Loading {
+            write: [bus.late_address, bus.late_data],
+            is_stored: netlist.all("is_stored", &[was_allowed, is_stored]),
+            restarts: netlist.control("restarts", restart, None),
+            swaps: self.banks.swaps,
+        };
+        let sums = checksums(netlist, &loading);
+        self.checksums
+            .extend([CHECKSUM, SPARE_CHECKSUM].into_iter().zip(sums));
     }
 
     pub fn setting(&self, table: usize, word: usize) -> Option<NetId> {
@@ -167,12 +206,12 @@ impl Storage {
     }
 
     /// Gives the register that says, two cycles after a write, that this table took it. A value
-    /// that does not fit its word is not taken.
+    /// that does not fit its word is not taken. A table of cells that `is_whole` has one memory for all lanes.
     fn add_table(
         &mut self,
         netlist: &mut Netlist,
         (index, table): (usize, &Table),
-        region: Region,
+        (region, is_whole): (Region, bool),
         records: &[Vec<usize>],
         bus: &mut WriteBus,
     ) -> NetId {
@@ -200,11 +239,16 @@ impl Storage {
         let is_inside = netlist.all("is_inside", &checks);
         let is_inside = netlist.register("is_inside_d1", is_inside, None);
         let selected = netlist.all("selected", &[bus.late_valid, is_inside]);
+        let (lanes, joined_bits) = match is_whole {
+            true => (1, region.lane_bits),
+            false => (region.lanes, 0),
+        };
+        let rows = rows << joined_bits;
         let late_row = netlist.slice(
             "row_d1",
             bus.late_address,
-            region.row_shift(),
-            region.row_bits,
+            region.row_shift() - joined_bits,
+            region.row_bits + joined_bits,
         );
         let (banks, bank) = (table.banks, (table.banks > 1).then_some(self.banks.active));
         let late_row = if banks > 1 {
@@ -212,7 +256,12 @@ impl Storage {
         } else {
             late_row
         };
-        let late_lane = netlist.slice("lane_d1", bus.late_address, lane_shift, region.lane_bits);
+        let late_lane = netlist.slice(
+            "lane_d1",
+            bus.late_address,
+            lane_shift,
+            region.lane_bits - joined_bits,
+        );
 
         let mut enables = Vec::new();
         for (word_index, column) in table.words.iter().enumerate() {
@@ -249,7 +298,7 @@ impl Storage {
                 (_, false) => RamStyle::Any,
             };
             let home = |lane: usize| {
-                netlist.here.lane = (region.lanes > 1).then_some(lane);
+                netlist.here.lane = (lanes > 1).then_some(lane);
                 let in_lane = netlist.logic_with(
                     &format!("{name}_in_lane"),
                     Op::Equal,
@@ -265,7 +314,7 @@ impl Storage {
                 Home { memory, low: None }
             };
             self.memories
-                .insert((index, word_index), (0..region.lanes).map(home).collect());
+                .insert((index, word_index), (0..lanes).map(home).collect());
         }
         let store = Store {
             enables: &enables,
@@ -300,6 +349,7 @@ impl Storage {
             .step_by(4)
             .zip(design.identity().map(|word| netlist.constant(word.into())))
             .chain(others)
+            .chain(self.checksums.iter().copied())
             .collect();
         for (&(table, word), &[register, _]) in &self.registers {
             readable.extend(map.regions[table].map(|region| (region.address(0, word), register)));

@@ -1,17 +1,46 @@
 //! The stages of a design for an image: each lane gets a copy of the stage's graph.
+//!
+//! An image keeps its own count of the room in the result buffer, since its beats may wait for many
+//! lines, and need not give one result each.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap};
 
-use super::window::{Beat, Line, WINDOW_LATENCY, Window};
-use super::{Entry, Exit, Lane, Lowering};
-use crate::hardware::netlist::Net;
+use super::line::{Beat, Cells, Framer, IS_LAST, IS_REAL, Line, USER};
+use super::queue::{OVERSHOOT, has_room, level};
+use super::screen::{Applied, DELAY_LATENCY, Delay, Watch};
+use super::sparse::QUEUE_ROWS;
+use super::window::{Nodes, WINDOW_LATENCY, Window};
+use super::{Entry, Exit, Lane, Lowering, SHELL_SLACK, shuffle};
+use crate::hardware::netlist::{BlockId, InputPin, Net, NetId};
 use crate::hardware::pipeline::Rhythm;
 use crate::table::{LINE_BEATS, ROW_STARTS};
-use crate::{NodeId, Source, Width};
+use crate::{NodeId, Op, Source, Verdict, Width};
+
+/// More frames than this are never in flight.
+const FRAMES: Width = Width::unsigned(16);
+
+/// What leaves the last stage.
+pub(super) struct Tail {
+    pub valid: NetId,
+    pub last: NetId,
+    pub user: Vec<NetId>,
+    pub values: Cells,
+    /// Each is high when a step has left the pipelines.
+    pub ended_steps: Vec<NetId>,
+    /// Of a sparse stage: its units start on a result, and the register that lets them.
+    pub picks: Option<[NetId; 2]>,
+}
+
+/// All that lies before the first stage.
+struct Intake {
+    steps: Beat<Cells>,
+    framer: Framer,
+    /// A beat may enter in the next cycle.
+    ready: NetId,
+}
 
 impl Lowering<'_> {
     pub(super) fn image(&mut self, entry: &Entry, beats: usize) -> Exit {
-        let design = self.design;
         let line = Line {
             beats,
             last_beat: self
@@ -20,26 +49,152 @@ impl Lowering<'_> {
                 .expect("an image design has this setting"),
             row_starts: self.storage.home(ROW_STARTS, 0, 0).memory,
         };
+        let intake = self.intake(entry, &line);
+        let tail = self.image_stages(&line, &intake.steps);
+        let slots = (self.transit() as usize + SHELL_SLACK + OVERSHOOT).next_power_of_two();
+        let is_empty = self.meter(entry, &intake.framer, &tail, slots);
+        Exit {
+            ready: intake.ready,
+            valid: tail.valid,
+            last: tail.last,
+            tag: None,
+            user: tail.user,
+            values: tail.values,
+            meter: Some((slots, is_empty)),
+        }
+    }
+
+    fn open(&mut self, name: &str, sentence: &str) -> BlockId {
+        self.netlist.open(self.places.engine, name, sentence)
+    }
+
+    fn intake(&mut self, entry: &Entry, line: &Line) -> Intake {
+        let design = self.design;
+        let screen = design.screen.as_ref().map(|screen| {
+            self.open(
+                "watch",
+                "Counts how often each cell fires in a frame's first lines",
+            );
+            (
+                screen,
+                Watch::build(&mut self.netlist, &self.storage, screen, line, entry),
+            )
+        });
+        let holding = screen
+            .as_ref()
+            .filter(|(screen, _)| screen.verdict == Verdict::SameFrame);
+        let delay = holding.map(|(screen, watch)| {
+            let block = self.open(
+                "delay",
+                "Holds a frame back until its first lines are judged",
+            );
+            self.lead += DELAY_LATENCY;
+            (
+                block,
+                Delay::build(&mut self.netlist, screen, line, entry, watch),
+            )
+        });
+        self.open(
+            "framer",
+            "Adds the empty lines that push a frame out when no other follows",
+        );
+        let beats = delay.as_ref().map_or(entry, |(_, delay)| &delay.beats);
+        let framer = Framer::build(&mut self.netlist, line, beats, design.lookahead_lines());
+        self.lead += 1;
+        let (mut steps, mut ready) = (framer.steps.clone(), framer.ready);
+        if let Some((screen, watch)) = &screen {
+            self.open("verdict", "Marks the cells that were found noisy");
+            let outside = (&self.storage, &mut self.tallies);
+            let applied = Applied::build(&mut self.netlist, outside, (screen, watch), line, &steps);
+            if let Some((block, delay)) = &delay {
+                self.netlist.enter(*block);
+                ready = delay.close(&mut self.netlist, entry, ready, &applied);
+            }
+            (steps, self.lead) = (applied.steps, self.lead + Applied::LATENCY);
+        }
+        if let Some(own) = &design.shuffle {
+            self.open(
+                "shuffle",
+                "Puts each line's cells into the order of the rows",
+            );
+            steps = shuffle::build(&mut self.netlist, &self.storage, own, line, &steps);
+            self.lead += shuffle::latency(own);
+        }
+        Intake {
+            steps,
+            framer,
+            ready,
+        }
+    }
+
+    /// Lets steps in while their results have room. Says whether nothing is in flight.
+    fn meter(&mut self, entry: &Entry, framer: &Framer, tail: &Tail, slots: usize) -> NetId {
+        self.open(
+            "meter",
+            "Counts what is in flight, so that every result has room",
+        );
+        let (netlist, step) = (&mut self.netlist, framer.steps.valid);
+        let in_flight = level(
+            netlist,
+            ("in_flight", slots.max(QUEUE_ROWS)),
+            step,
+            &tail.ended_steps,
+        );
+        let freed = netlist.pin("result_has_left", InputPin::Freed, 0, Width::BIT);
+        match tail.picks {
+            Some([picks, may_pick]) => {
+                has_room(netlist, framer.has_room, in_flight, QUEUE_ROWS);
+                let reserved = level(netlist, ("reserved", slots), picks, &[freed]);
+                has_room(netlist, may_pick, reserved, slots);
+            }
+            // The pacer has room for all that it lets in.
+            None if self.is_paced => {
+                let always = netlist.constant(1);
+                netlist.connect(framer.has_room, always, None);
+            }
+            None => {
+                let is_no_result = netlist.not("is_no_result", tail.valid);
+                let skips = netlist.all("skips", &[tail.ended_steps[0], is_no_result]);
+                let reserved = level(netlist, ("reserved", slots), step, &[skips, freed]);
+                has_room(netlist, framer.has_room, reserved, slots);
+            }
+        }
+        let frames = [
+            ("frames_in", [entry.valid, entry.last]),
+            ("frames_out", [tail.valid, tail.last]),
+        ]
+        .map(|(name, conditions)| {
+            let ends = netlist.all(&format!("{name}_step"), &conditions);
+            netlist.counter(name, FRAMES, ends)
+        });
+        let conditions = [
+            netlist.logic("has_no_frame", Op::Equal, &frames),
+            netlist.logic_with("has_no_step", Op::Equal, in_flight, 0),
+            netlist.not("owes_no_step", framer.is_busy),
+        ];
+        netlist.all("is_empty", &conditions)
+    }
+
+    fn image_stages(&mut self, line: &Line, steps: &Beat<Cells>) -> Tail {
+        let design = self.design;
         let mut beat = Beat {
-            valid: entry.valid,
-            last: entry.last,
-            values: BTreeMap::new(),
+            valid: steps.valid,
+            tags: steps.tags.clone(),
+            values: Nodes::new(),
         };
         for stage in 0..design.stages.len() {
             self.begin_stage(stage);
-            beat = self.image_stage(stage, &line, entry, &beat);
+            let lanes: Vec<_> = (0..design.layout.lanes())
+                .map(|lane| self.places.of(&mut self.netlist.blocks, stage, lane, None))
+                .collect();
+            let window = (stage > 0)
+                .then(|| Window::build(&mut self.netlist, design, (stage, &lanes), line, &beat));
+            if let Some((sparse, window)) = design.sparse_in(stage).zip(window.as_ref()) {
+                return self.sparse_stage(stage, sparse, line, window);
+            }
+            beat = self.dense_stage((stage, &lanes), line, steps, window.as_ref());
         }
-
-        // Each window drains itself after a frame, and the next frame must wait for that.
-        let netlist = &mut self.netlist;
-        netlist.enter(self.places.engine);
-        let was_draining = netlist.state("frame_was_draining", Width::BIT, Some(0));
-        let ends = netlist.all("frame_ends", &[entry.valid, entry.last]);
-        let is_draining = netlist.any("frame_is_draining", &[was_draining, ends]);
-        let is_out = netlist.all("frame_is_out", &[beat.valid, beat.last]);
-        let is_inside = netlist.not("frame_is_inside", is_out);
-        let stays = netlist.all("frame_stays", &[is_draining, is_inside]);
-        netlist.connect(was_draining, stays, None);
+        self.netlist.enter(self.places.engine);
         let lane = |lane: usize| {
             design
                 .results
@@ -47,41 +202,52 @@ impl Lowering<'_> {
                 .map(|id| beat.values[id][lane])
                 .collect()
         };
-        Exit {
-            ready: netlist.not("frame_may_enter", is_draining),
-            valid: beat.valid,
-            last: beat.last,
-            tag: None,
+        Tail {
+            valid: self
+                .netlist
+                .all("has_result", &[beat.valid, beat.tags[IS_REAL]]),
+            last: beat.tags[IS_LAST],
+            user: beat.tags[USER..].into(),
             values: (0..design.layout.lanes()).map(lane).collect(),
+            ended_steps: vec![beat.valid],
+            picks: None,
         }
     }
 
-    fn image_stage(&mut self, stage: usize, line: &Line, entry: &Entry, before: &Beat) -> Beat {
+    /// The first stage takes `steps`, and any other its window.
+    fn dense_stage(
+        &mut self,
+        (stage, lanes): (usize, &[BlockId]),
+        line: &Line,
+        steps: &Beat<Cells>,
+        window: Option<&Window>,
+    ) -> Beat<Nodes> {
         let design = self.design;
-        let lanes: Vec<_> = (0..design.layout.lanes())
-            .map(|lane| self.places.of(&mut self.netlist.blocks, stage, lane, None))
-            .collect();
-        let window = (stage > 0)
-            .then(|| Window::build(&mut self.netlist, design, (stage, &lanes), line, before));
         self.begin_stage(stage);
-        let (valid, last) = window
-            .as_ref()
-            .map_or((before.valid, before.last), |window| {
-                (window.valid, window.last)
-            });
+        let (valid, tags) = window.map_or((steps.valid, &steps.tags), |window| {
+            (window.valid, &window.tags)
+        });
         let place = line.place(&mut self.netlist, "cell_beat");
-        line.advance(&mut self.netlist, place, valid, last);
+        line.advance(&mut self.netlist, place, valid);
         let handed_on: BTreeSet<NodeId> = match stage + 1 {
             next if next == design.stages.len() => design.results.iter().copied().collect(),
             next => design.neighbours(next).map(|(id, _)| id).collect(),
         };
+        let mask = design
+            .screen
+            .and_then(|screen| screen.mask)
+            .filter(|_| stage == 0);
 
         let mut flow = self.flow();
-        let mut outputs = vec![
-            flow.arrive_valid(valid),
-            flow.arrive(&self.netlist, "last", last),
-        ];
-        let place = flow.arrive(&self.netlist, "cell_beat", place);
+        let mut outputs = vec![flow.arrive_valid(valid)];
+        outputs.extend(
+            tags.iter()
+                .map(|&tag| flow.arrive(&self.netlist, "tag", tag)),
+        );
+        let (head, place) = (
+            outputs.len(),
+            flow.arrive(&self.netlist, "cell_beat", place),
+        );
         // Lanes that see the same net share its delay line, which lies in the net's own lane.
         let mut arrivals = HashMap::new();
         for index in 0..design.layout.lanes() {
@@ -91,20 +257,36 @@ impl Lowering<'_> {
                 place,
             };
             for (id, node) in design.stage_nodes(stage) {
-                let net = match (node.source, &window) {
-                    (Source::Input(port), _) => entry.values[index][port],
+                let (net, own_lane) = match (node.source, window) {
+                    (Source::Input(port), _) => (steps.values[index][port], Some(index)),
+                    (source, _) if mask.is_some_and(|mask| mask.source() == source) => {
+                        (steps.values[index][design.inputs.len()], Some(index))
+                    }
                     (Source::Neighbour(offset), Some(window)) => {
-                        window.at(node.operands[0], index, offset)
+                        (window.at(node.operands[0], index, offset), None)
                     }
                     _ => continue,
                 };
                 let arrive = || {
                     let Net { name, place, .. } = &self.netlist.nets[net.0];
-                    flow.here = self.netlist.blocks.place(lanes[place.lane.unwrap_or(0)]);
+                    flow.here = self
+                        .netlist
+                        .blocks
+                        .place(lanes[own_lane.or(place.lane).unwrap_or(0)]);
                     flow.arrive(&self.netlist, name, net)
                 };
-                lane.cells
-                    .insert(id, *arrivals.entry(net).or_insert_with(arrive));
+                let mut cell = *arrivals.entry(net).or_insert_with(arrive);
+                if let Source::Read { table, word } = node.source {
+                    let loaded = self.read(&mut flow, &node.name, [table, word, index], place);
+                    cell = flow.apply(
+                        &mut self.netlist,
+                        &node.name,
+                        Op::Or,
+                        &[loaded, cell],
+                        Width::BIT,
+                    );
+                }
+                lane.cells.insert(id, cell);
             }
             flow.here = self.netlist.here;
             self.list_nodes(&mut flow, stage, &mut lane);
@@ -118,18 +300,12 @@ impl Lowering<'_> {
         let extra = if stage > 0 { WINDOW_LATENCY } else { 0 };
         let nets = (self.pipeline(stage, flow, &outputs, Rhythm::EVERY_CYCLE, extra)).outputs;
         let lanes_of = |(index, &id): (usize, &NodeId)| {
-            (
-                id,
-                nets[2 + index..]
-                    .iter()
-                    .step_by(handed_on.len())
-                    .copied()
-                    .collect(),
-            )
+            let own = nets[head + index..].iter().step_by(handed_on.len());
+            (id, own.copied().collect())
         };
         Beat {
             valid: nets[0],
-            last: nets[1],
+            tags: nets[1..head].into(),
             values: handed_on.iter().enumerate().map(lanes_of).collect(),
         }
     }

@@ -36,7 +36,18 @@ impl<'d> Lowering<'d> {
             Width::unsigned(Width::to_index(slots).bits + 1),
             entry.valid,
         );
-        let lasts = self.netlist.memory("last_of_slot", Width::BIT, slots);
+        let riders = [("last", entry.last)]
+            .into_iter()
+            .chain(entry.user.iter().map(|&word| ("user", word)));
+        let riders = Vec::from_iter(riders.map(|(name, net)| {
+            let width = self.netlist.width(net);
+            (
+                name,
+                net,
+                self.netlist
+                    .memory(&format!("{name}_of_slot"), width, slots),
+            )
+        }));
         let mut arrival = Arrival {
             valid: entry.valid,
             tag,
@@ -59,14 +70,14 @@ impl<'d> Lowering<'d> {
                 is_ring: false,
             };
             let mut outputs = vec![valid, tag];
-            let last = match stage {
-                0 => flow.arrive(&self.netlist, "last", entry.last),
-                _ => flow.read(&self.netlist, "last", lasts, lane.place),
-            };
+            let riding = Vec::from_iter(riders.iter().map(|&(name, net, memory)| match stage {
+                0 => flow.arrive(&self.netlist, name, net),
+                _ => flow.read(&self.netlist, name, memory, lane.place),
+            }));
             let next_body = self.body(stage + 1);
             if let Some(body) = next_body {
-                if stage == 0 {
-                    flow.write(lasts, valid, lane.place, last);
+                for (&(.., memory), &cell) in riders.iter().zip(&riding).filter(|_| stage == 0) {
+                    flow.write(memory, valid, lane.place, cell);
                 }
                 for (id, node) in design
                     .stage_nodes(stage)
@@ -83,7 +94,7 @@ impl<'d> Lowering<'d> {
                 flow.here = self.netlist.here;
                 outputs.push(self.cell(&mut flow, &mut lane, body.skip));
             } else {
-                outputs.push(last);
+                outputs.extend(riding);
                 outputs.extend(
                     design
                         .results
@@ -106,7 +117,9 @@ impl<'d> Lowering<'d> {
                     valid,
                     last: rest[0],
                     tag,
-                    values: vec![rest[1..].to_vec()],
+                    user: rest[1..riders.len()].into(),
+                    values: vec![rest[riders.len()..].into()],
+                    meter: None,
                 };
             };
             let block = self.begin_stage(stage + 1);

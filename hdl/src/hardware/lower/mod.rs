@@ -1,12 +1,20 @@
 //! From a design to one netlist: tables, then each stage, joined as its kind asks.
 
+mod checksum;
 mod control;
+mod ends;
 mod formulas;
 mod image;
 mod items;
+mod line;
+mod pacer;
 mod places;
+mod queue;
 mod records;
 mod ring;
+mod screen;
+mod shuffle;
+mod sparse;
 mod supervisor;
 mod units;
 mod window;
@@ -14,23 +22,35 @@ mod window;
 use std::collections::{BTreeMap, HashMap};
 
 use control::Storage;
+use ends::{Entry, Exit};
+use pacer::{PACER_LATENCY, Pacer};
 use places::Places;
 use units::Shared;
 
 use super::StageTiming;
 use super::beat::BeatLayout;
-use super::netlist::{BlockId, Blocks, Driver, InputPin, MemoryId, Net, NetId, Netlist, OutputPin};
+use super::netlist::{BlockId, Blocks, Driver, MemoryId, Net, NetId, Netlist, OutputPin};
 use super::pipeline::{CellId, Flow, Phases, Pipeline, Rhythm};
-use crate::design::address_map::AddressMap;
-use crate::{Design, Family, Layout, NodeId, Op, Port, Source, TableKind, Width};
+use crate::design::address_map::{AddressMap, OVERRUNS};
+use crate::{Design, Error, Family, Layout, NodeId, Op, Port, Source, TableKind, Width};
 
 /// A design's datapath. It never stalls, so the shell admits an item only if its result has a slot.
 #[derive(Debug)]
 pub(crate) struct Datapath {
     pub netlist: Netlist,
     pub stages: Vec<StageTiming>,
-    /// How many beats may be in flight, a power of two.
+    /// The rows of the result buffer, a power of two.
     pub slots: usize,
+    /// The shell reserves one for each beat that enters. Otherwise the datapath sees to that.
+    pub needs_slots: bool,
+    /// Cycles from the input registers to the results, with one pass of each loop and without an image's lines.
+    pub transit: u32,
+    /// From port to port, if it never stalls.
+    pub latency: Option<u32>,
+    /// The top module is a wrapper that gives TUSER its own ports, or drops TREADY.
+    pub is_wrapped: bool,
+    /// The fields of a lane of the output.
+    pub results: Vec<Port>,
     pub input: BeatLayout,
     pub output: BeatLayout,
     pub addresses: AddressMap,
@@ -48,6 +68,16 @@ impl Datapath {
 
 /// Room in the result buffer for the shell's own latency.
 const SHELL_SLACK: usize = 16;
+/// The cycles that the ports' buffers and the input registers add.
+pub(crate) const SHELL_LATENCY: u32 = 6;
+/// A pacer's results pass the result buffer without waiting.
+const PACED_SLOTS: usize = 8;
+/// No result may come before that buffer is ready.
+const SHORTEST_LATENCY: u32 = 24;
+const LONGEST_LATENCY: u32 = 1 << 16;
+
+/// By a counter's name, the conditions that each add one to it.
+type Tallies<'d> = HashMap<&'d str, Vec<NetId>>;
 
 struct Lowering<'d> {
     design: &'d Design,
@@ -62,22 +92,10 @@ struct Lowering<'d> {
     kept: HashMap<NodeId, MemoryId>,
     /// By table, those that are fixed at generation.
     constants: BTreeMap<usize, MemoryId>,
-}
-
-/// What enters the first stage, from registers. Values are by lane, then by port.
-struct Entry {
-    valid: NetId,
-    last: NetId,
-    values: Vec<Vec<NetId>>,
-}
-
-/// What leaves the last stage. `tag` is the slot and, above it, the lap, if items change order.
-struct Exit {
-    ready: NetId,
-    valid: NetId,
-    last: NetId,
-    tag: Option<NetId>,
-    values: Vec<Vec<NetId>>,
+    /// The cycles before the first stage.
+    lead: u32,
+    tallies: Tallies<'d>,
+    is_paced: bool,
 }
 
 /// One lane of one stage while its flow is listed.
@@ -89,19 +107,54 @@ struct Lane {
 }
 
 impl Datapath {
-    pub fn new(design: &Design, family: Family, blank: Flow) -> Self {
-        let lanes = design.layout.lanes();
+    pub fn new(design: &Design, family: Family, blank: Flow) -> Result<Self, Error> {
+        let free = Self::build(design, family, blank.clone(), None);
+        if !design.interface.never_stall {
+            return Ok(free);
+        }
+        let [least, usual] = free.paced_latencies(design);
+        match design.interface.latency.unwrap_or(usual) {
+            latency if (least..=LONGEST_LATENCY).contains(&latency) => {
+                Ok(Self::build(design, family, blank, Some(latency)))
+            }
+            latency => Err(Error::Hardware(format!(
+                "`latency` must be from {least} to {LONGEST_LATENCY} cycles, not {latency}; \
+                 with {usual} or more, a swap costs no result"
+            ))),
+        }
+    }
+
+    /// The least fixed latency, and one that also lets the engine drain for a swap.
+    pub fn paced_latencies(&self, design: &Design) -> [u32; 2] {
+        const SWAP_LATENCY: u32 = 8;
+        // A frame may have to wait for the end of an empty line, and an item for its turn.
+        let wait = match design.layout {
+            Layout::Image { beats, .. } => ((design.lookahead_lines() + 1) * beats) as u32,
+            Layout::Items { .. } => design.stages[0].interval - 1,
+        };
+        let least = (SHELL_LATENCY + PACER_LATENCY + self.transit + wait).max(SHORTEST_LATENCY);
+        [least, least + self.transit + wait + SWAP_LATENCY]
+    }
+
+    fn build(design: &Design, family: Family, blank: Flow, latency: Option<u32>) -> Self {
+        let (lanes, interface) = (design.layout.lanes(), &design.interface);
+        let results = [design.outputs.clone(), sparse::position_ports(design)].concat();
+        let result_lanes = design.sparse.map_or(lanes, |sparse| sparse.units);
         let (input, output) = (
-            BeatLayout::new(&design.inputs, lanes),
-            BeatLayout::new(&design.outputs, lanes),
+            BeatLayout::new(&design.inputs, lanes, interface.tuser_bits),
+            BeatLayout::new(&results, result_lanes, interface.result_user_bits()),
         );
         let addresses = AddressMap::new(design);
         let mut netlist = Netlist::default();
         let storage = Storage::build(&mut netlist, design, &addresses, family);
         let sentence = "The design's stages, from the input registers to the results";
         let engine = netlist.open(Blocks::ROOT, "engine", sentence);
-        let entry = Entry::build(&mut netlist, design, &input);
-        let (stages, kept, constants) = Default::default();
+        let port = Entry::build(&mut netlist, design, &input);
+        let pacer =
+            latency.map(|latency| Pacer::build(&mut netlist, &storage.banks, &port, latency));
+        let entry = pacer.as_ref().map_or(&port, |pacer| &pacer.beats);
+        netlist.enter(engine);
+        let (stages, kept, constants, lead, tallies) = Default::default();
         let mut lowering = Lowering {
             design,
             blank,
@@ -112,39 +165,62 @@ impl Datapath {
             stages,
             kept,
             constants,
+            lead,
+            tallies,
+            is_paced: pacer.is_some(),
         };
-        let exit = match design.layout {
-            Layout::Items { slots } => lowering.items(&entry, slots),
-            Layout::Image { beats, .. } => lowering.image(&entry, beats),
+        let mut exit = match design.layout {
+            Layout::Items { slots } => lowering.items(entry, slots),
+            Layout::Image { beats, .. } => lowering.image(entry, beats),
         };
         lowering.house_constants();
+        let (transit, slots) = (lowering.transit(), lowering.slots(&exit));
         let Lowering {
             mut netlist,
             stages,
             storage,
+            mut tallies,
             ..
         } = lowering;
-        let in_pipelines: u32 = stages
-            .iter()
-            .map(|stage| stage.latency.div_ceil(stage.interval))
-            .sum();
-        let slots = match design.layout {
-            Layout::Items { slots: 0 } => in_pipelines as usize + SHELL_SLACK,
-            Layout::Items { slots } => slots,
-            Layout::Image { beats, .. } => {
-                in_pipelines as usize + design.lookahead_lines() * beats + SHELL_SLACK
-            }
-        };
-        let slots = slots.next_power_of_two();
-        let readable =
-            supervisor::supervise(&mut netlist, design, &storage, (&entry, &exit), slots);
+        let banks = &storage.banks;
+        // The banks change only while the engine is empty.
+        exit.user
+            .extend(interface.tuser_bank.then_some(banks.active));
+
+        let mut closes = supervisor::closes(&mut netlist, banks);
+        tallies.insert(OVERRUNS.0, vec![netlist.constant(0)]);
+        let paced = pacer.as_ref().map(|pacer| {
+            let (paced, overruns) = pacer.close(&mut netlist, closes, &exit);
+            tallies.insert(OVERRUNS.0, vec![overruns]);
+            closes = netlist.constant(0);
+            paced
+        });
+        netlist.output(OutputPin::Close, 0, 1, closes);
+        let is_drained = pacer.as_ref().map(|pacer| pacer.is_drained);
+        let mut readable = supervisor::swap(&mut netlist, banks, (entry, &exit), slots, is_drained);
+        readable.extend(supervisor::count(
+            &mut netlist,
+            design,
+            &storage,
+            &exit,
+            tallies,
+        ));
         storage.answer_reads(&mut netlist, design, &addresses, readable);
         netlist.enter(engine);
-        exit.build(&mut netlist, &output, slots);
+        let slots = latency.map_or(slots, |_| PACED_SLOTS);
+        paced
+            .as_ref()
+            .unwrap_or(&exit)
+            .build(&mut netlist, &output, slots);
         Self {
             netlist,
             stages,
             slots,
+            needs_slots: exit.meter.is_none() && latency.is_none(),
+            transit,
+            latency,
+            is_wrapped: interface.changes_ports(),
+            results,
             input,
             output,
             addresses,
@@ -152,57 +228,23 @@ impl Datapath {
     }
 }
 
-impl Entry {
-    fn build(netlist: &mut Netlist, design: &Design, layout: &BeatLayout) -> Self {
-        let valid = netlist.pin("valid", InputPin::Valid, 0, Width::BIT);
-        let last = netlist.pin("last", InputPin::Last, 0, Width::BIT);
-        let lanes = design.layout.lanes();
-        let lane = |lane| {
-            netlist.here.lane = (lanes > 1).then_some(lane);
-            let field = |(index, port): (usize, &Port)| {
-                let (offset, width) = (layout.offset(lane, index), port.format.width);
-                netlist.pin(&port.name, InputPin::Data, offset, width)
-            };
-            design.inputs.iter().enumerate().map(field).collect()
-        };
-        let values = (0..lanes).map(lane).collect();
-        Self {
-            valid,
-            last,
-            values,
-        }
+impl Lowering<'_> {
+    /// As [`Datapath::transit`], once the stages are built.
+    fn transit(&self) -> u32 {
+        self.lead + self.stages.iter().map(|stage| stage.latency).sum::<u32>()
     }
-}
 
-impl Exit {
-    fn build(&self, netlist: &mut Netlist, layout: &BeatLayout, slots: usize) {
-        let bits = slots.ilog2();
-        let tag = self
-            .tag
-            .unwrap_or_else(|| netlist.counter("tag", Width::unsigned(bits + 1), self.valid));
-        let (slot, lap) = (
-            netlist.slice("slot", tag, 0, bits),
-            netlist.slice("lap", tag, bits, 1),
-        );
-        netlist.output(OutputPin::Ready, 0, 1, self.ready);
-        netlist.output(OutputPin::Valid, 0, 1, self.valid);
-        netlist.output(OutputPin::Last, 0, 1, self.last);
-        netlist.output(OutputPin::Slot, 0, bits, slot);
-        netlist.output(OutputPin::Lap, 0, 1, lap);
-        for (lane, values) in self.values.iter().enumerate() {
-            for (port, &value) in values.iter().enumerate() {
-                netlist.output(
-                    OutputPin::Data,
-                    layout.offset(lane, port),
-                    layout.container(port),
-                    value,
-                );
+    /// As [`Datapath::slots`].
+    fn slots(&self, exit: &Exit) -> usize {
+        let in_stage = |stage: &StageTiming| stage.latency.div_ceil(stage.interval) as usize;
+        match (exit.meter, self.design.layout) {
+            (Some((slots, _)), _) | (_, Layout::Items { slots: slots @ 1.. }) => slots,
+            _ => {
+                (self.stages.iter().map(in_stage).sum::<usize>() + SHELL_SLACK).next_power_of_two()
             }
         }
     }
-}
 
-impl Lowering<'_> {
     /// Enters a stage's block, and gives it.
     fn begin_stage(&mut self, stage: usize) -> BlockId {
         let block = self.places.stage(&mut self.netlist.blocks, stage);

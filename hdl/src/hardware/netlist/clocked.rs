@@ -7,7 +7,11 @@ impl Netlist {
     /// The register behind an input pin.
     pub fn pin(&mut self, name: &str, pin: InputPin, offset: u32, width: Width) -> NetId {
         let input = self.add(&format!("{name}_pin"), width, Driver::Pin { pin, offset });
-        let reset = matches!(pin, InputPin::Valid | InputPin::Write).then_some(0);
+        let is_counted = matches!(
+            pin,
+            InputPin::Freed | InputPin::InputWaits | InputPin::OutputWaits
+        );
+        let reset = (is_counted || matches!(pin, InputPin::Valid | InputPin::Write)).then_some(0);
         self.add(
             name,
             width,

@@ -1,6 +1,9 @@
 //! The data sheet that goes with the Verilog. Its prose is a template, and its tables are made here.
 
-use crate::design::address_map::{COUNTER_BITS, counter_address, counters};
+use super::timing;
+use crate::design::address_map::{
+    CHECKSUM, COUNTER_BITS, SPARE_CHECKSUM, counter_address, counters,
+};
 use crate::template::{Blanks, lines};
 use crate::{BeatLayout, Hardware, Layout, Port, StageKind, TableKind};
 
@@ -13,13 +16,24 @@ pub(super) fn data_sheet(hardware: &Hardware, blanks: &Blanks) -> String {
     let blanks = blanks
         .clone()
         .with("FRAMING", framing(hardware))
-        .with("INPUT", beat(hardware, hardware.input(), design.inputs()))
+        .with("INPUT", beat(hardware.input(), design.inputs()))
+        .with("OUTPUT", beat(hardware.output(), hardware.output_ports()))
+        .with("RESULT_USER", result_user(hardware))
         .with(
-            "OUTPUT",
-            beat(hardware, hardware.output(), design.outputs()),
+            "NOTES",
+            String::from_iter(
+                design
+                    .notes
+                    .iter()
+                    .map(|(heading, text)| format!("\n## {heading}\n\n{text}\n")),
+            ),
         )
-        .with("RATE", rate(hardware))
-        .with("LATENCY", latency(hardware))
+        .with("RATE", timing::rate(hardware))
+        .with("DELAY", timing::latency(hardware))
+        .with("DIAGRAM", timing::diagram(hardware))
+        .with("RESOURCES", resources(hardware))
+        .with("CHECKSUM", format!("{CHECKSUM:x}"))
+        .with("SPARE_CHECKSUM", format!("{SPARE_CHECKSUM:x}"))
         .with("STAGES", stages(hardware))
         .with("HASH_LOW", format!("{low:08x}"))
         .with("HASH_HIGH", format!("{high:08x}"))
@@ -34,17 +48,51 @@ fn framing(hardware: &Hardware) -> String {
     let Layout::Image { lanes, beats } = hardware.design().layout() else {
         return "A beat is one item, and `tlast` marks the last of an event.".into();
     };
-    let lines = hardware.design().lookahead_lines();
-    format!(
-        "An event is a frame of lines, and `tlast` marks the last beat of its last line. A line has 2 to {beats}\n\
+    let mut text = format!(
+        "An event is a frame of lines, and `tlast` marks the last beat of its last line. A line has up to {beats}\n\
          beats, as the tables say. A beat holds {lanes} cells of one row, lane 0 lowest. Each row starts on a\n\
-         new beat, and lanes beyond its end must be 0. Results follow {lines} lines behind. After `tlast` the\n\
-         design runs {lines} empty lines before it takes the next frame."
-    )
+         new beat, and lanes beyond its end must be 0. Frames may follow one another without a gap. When none\n\
+         follows, the design pushes the last one out by itself."
+    );
+    if hardware.design().shuffle().is_some() {
+        text += "\n\nThat is the order of the results. The input has as many beats in a line, with each cell wherever the table\n\
+                 `order` says; `tables/channels.csv` has both places. What lies at any other place of the input is ignored.";
+    }
+    text
 }
 
-fn beat(hardware: &Hardware, layout: &BeatLayout, ports: &[Port]) -> String {
-    let lanes = match hardware.design().layout().lanes() as u32 {
+fn result_user(hardware: &Hardware) -> String {
+    let interface = hardware.design().interface();
+    let (bits, mut rows) = (interface.tuser_bits, Vec::new());
+    rows.extend((bits > 0).then(|| {
+        format!(
+            "| {}:0 | `s_axis_tuser` of the beat that it answers |",
+            bits - 1
+        )
+    }));
+    let marks = [
+        (
+            interface.tuser_bank,
+            "The bank of tables that made it, as in `state`",
+        ),
+        (
+            interface.never_stall,
+            "An overrun: the result was not there in time, and `tdata` is 0",
+        ),
+    ];
+    let marks = marks.iter().filter(|(is_there, _)| *is_there).zip(bits..);
+    rows.extend(marks.map(|((_, meaning), bit)| format!("| {bit} | {meaning} |")));
+    rows.join("\n")
+}
+
+fn resources(hardware: &Hardware) -> String {
+    let own = hardware.estimate();
+    let counts = [own.lut, own.lut_ram, own.ff, own.dsp, own.bram, own.uram];
+    format!("| {} |", counts.map(|count| count.to_string()).join(" | "))
+}
+
+fn beat(layout: &BeatLayout, ports: &[Port]) -> String {
+    let lanes = match layout.lanes() as u32 {
         1 => String::new(),
         lanes => format!("Lane n starts at bit {} n.\n\n", layout.bits() / lanes),
     };
@@ -58,40 +106,6 @@ fn beat(hardware: &Hardware, layout: &BeatLayout, ports: &[Port]) -> String {
     };
     let rows = lines(ports.iter().enumerate(), row);
     format!("{lanes}| bits | field | format | meaning |\n|---|---|---|---|\n{rows}")
-}
-
-fn rate(hardware: &Hardware) -> String {
-    let (mut interval, mut loops) = (1, String::new());
-    for (stage, timing) in hardware.design().stages().iter().zip(hardware.stages()) {
-        match stage.kind {
-            StageKind::Iterate(_) => {
-                loops += &format!(
-                    " It is less if `{}` cannot keep up, which starts one pass every {} cycle(s), or if \
-                     the beats in flight reach their limit.",
-                    stage.name, timing.interval
-                );
-            }
-            _ => interval = interval.max(timing.interval),
-        }
-    }
-    format!("One beat every {interval} cycle(s).{loops}")
-}
-
-fn latency(hardware: &Hardware) -> String {
-    let cycles = match hardware.stage_cycles() {
-        (least, most) if least == most => format!("{least} cycles through the stages"),
-        (least, most) => format!(
-            "{least} cycles through the stages with one pass, and {most} with the most. A beat also \
-             waits for its turn in the loop and for earlier beats"
-        ),
-    };
-    match hardware.design().lookahead_lines() {
-        0 => format!("{cycles}."),
-        lines => format!(
-            "{cycles}, after the {lines} lines that must follow. A frame's last lines drain \
-             before the next frame is taken, so one that is offered at once waits about as long again."
-        ),
-    }
 }
 
 fn stages(hardware: &Hardware) -> String {

@@ -2,7 +2,9 @@
 
 use std::fmt::{Display, Formatter, Result};
 
-use crate::design::address_map::{SNAPSHOT, STATE, SWAP, counter_address, counters};
+use crate::design::address_map::{
+    CHECKSUM, SNAPSHOT, SPARE_CHECKSUM, STATE, SWAP, counter_address, counters,
+};
 use crate::template::banner;
 use crate::{BeatLayout, Format, Hardware, Port, TableKind};
 
@@ -25,7 +27,7 @@ impl Display for Header<'_> {
         self.registers(out)?;
         self.tables(out)?;
         self.beat(out, "input", hardware.input(), design.inputs())?;
-        self.beat(out, "output", hardware.output(), design.outputs())?;
+        self.beat(out, "output", hardware.output(), hardware.output_ports())?;
         writeln!(out, "\n#endif")
     }
 }
@@ -70,6 +72,14 @@ impl Header<'_> {
         self.word(out, "state", STATE)?;
         self.word(out, "state_loaded", 1)?;
         self.word(out, "state_bank", 2)?;
+        if hardware.design().interface().monitoring {
+            writeln!(
+                out,
+                "/* The checksums of the two banks. Write 1 to start the spare one's afresh. */"
+            )?;
+            self.word(out, "checksum", CHECKSUM)?;
+            self.word(out, "spare_checksum", SPARE_CHECKSUM)?;
+        }
         writeln!(
             out,
             "\n/* The counters' low words. Each high word follows its own. */"
@@ -110,7 +120,7 @@ impl Header<'_> {
     }
 
     fn beat(&self, out: &mut Formatter, side: &str, layout: &BeatLayout, ports: &[Port]) -> Result {
-        let (top, lanes) = (self.1, self.0.design().layout().lanes());
+        let (top, lanes) = (self.1, layout.lanes());
         writeln!(
             out,
             "\n/* An {side} beat is {lanes} of these. */\ntypedef struct {{"

@@ -1,7 +1,11 @@
 //! The hardware as a folder of IP: its Verilog, with all that a firmware project needs around it.
 
 mod data_sheet;
+mod designer;
 mod header;
+mod ipbus;
+mod timing;
+mod vhdl;
 
 use std::fmt::Write;
 
@@ -12,10 +16,7 @@ use super::Hardware;
 use crate::design::address_map::{Region, SNAPSHOT, STATE, SWAP, counter_address};
 use crate::opencl::vitis::Kernel;
 use crate::template::{Blanks, banner, lines};
-use crate::{Contents, Error, Layout, SourceFile, Table, names};
-
-/// Far more cycles than the shell or a run of random stalls takes.
-const PATIENCE: u64 = 10_000;
+use crate::{BeatLayout, Contents, Error, SourceFile, Table, names};
 
 // Each file's path in the folder, and its text.
 pub(crate) const MAKEFILE: (&str, &str) = ("Makefile", include_str!("templates/Makefile"));
@@ -25,11 +26,12 @@ pub(crate) const VIVADO: [(&str, &str); 2] = [
     ("vivado/build.tcl", include_str!("templates/vivado.tcl")),
     ("vivado/sources.tcl", include_str!("templates/sources.tcl")),
 ];
-const TEMPLATES: [(&str, &str); 10] = [
+const TEMPLATES: [(&str, &str); 11] = [
     MAKEFILE,
     ("@TOP@.core", include_str!("templates/fusesoc.core")),
     ("constraints/@TOP@.sdc", include_str!("templates/clock.sdc")),
     CONSTRAINTS,
+    ("include/@TOP@_load.h", include_str!("templates/load.h")),
     ("quartus/@TOP@.qip", include_str!("templates/quartus.qip")),
     ("quartus/build.tcl", include_str!("templates/quartus.tcl")),
     ("tb/@TOP@_tb.v", include_str!("templates/bench.v")),
@@ -39,7 +41,8 @@ const TEMPLATES: [(&str, &str); 10] = [
 ];
 
 impl Hardware {
-    /// The Verilog of the module `top`, with its data sheet, C header, vendor scripts and test bench.
+    /// The Verilog of the module `top`, with its data sheet, C header, vendor scripts, test bench
+    /// and what joins it to a firmware project.
     /// Names are paths within one folder. The bench's vectors are the caller's to add.
     pub fn package(&self, top: &str) -> Result<Vec<SourceFile>, Error> {
         let kernel = Kernel::new(self);
@@ -50,9 +53,11 @@ impl Hardware {
         for file in &mut files {
             file.name.insert_str(0, "rtl/");
         }
-        let sources = |line: fn(&str) -> String| lines(&files, |file| line(&file.name));
+        let paths = Vec::from_iter(files.iter().map(|file| file.name.clone()));
+        let sources = |line: fn(&str) -> String| lines(&paths, |path| line(path));
         let blanks = kernel
             .blanks(self.blanks(top))
+            .when("VITIS", kernel.is_possible())
             .with("MORE_TARGETS", include_str!("templates/targets.mk"))
             .with("MAKE_SOURCES", sources(|path| format!("RTL += {path}")))
             .with("CORE_SOURCES", sources(|path| format!("      - {path}")))
@@ -64,14 +69,24 @@ impl Hardware {
             text: data_sheet(self, &blanks),
         });
         files.push(self.header(top));
-        files.extend(kernel.rtl(&blanks));
+        files.push(ipbus::address_table(self, top));
+        files.extend(vhdl::files(self, top, &blanks));
+        files.extend(designer::files(self, top, &blanks, &paths));
+        if kernel.is_possible() {
+            files.extend(kernel.rtl(&blanks));
+        }
         Ok(files)
     }
 
     /// [`Self::writes`] as text that `$readmemh` takes: an address and its data on each line.
     pub fn table_image(&self, contents: &Contents) -> String {
-        let mut text = format!("// {}\n", banner(self.design()));
-        for (address, data) in self.writes(contents) {
+        let writes = self.writes(contents);
+        let (words, checksum) = (writes.len(), Self::checksum(&writes));
+        let mut text = format!(
+            "// {} {words} words, checksum {checksum:08x}.\n",
+            banner(self.design())
+        );
+        for (address, data) in writes {
             _ = writeln!(text, "{address:08x} {data:08x}");
         }
         text
@@ -92,13 +107,24 @@ impl Hardware {
     pub(crate) fn blanks(&self, top: &str) -> Blanks {
         let address = |address: u32| format!("{address:x}");
         let [magic, version, ..] = self.identity();
-        let drain = match self.design().layout() {
-            Layout::Image { beats, .. } => beats * self.design().lookahead_lines(),
-            Layout::Items { .. } => 0,
-        };
-        let silence = self.stage_cycles().1 + (drain + self.slots()) as u64;
+        let (design, input, output) = (self.design(), self.input(), self.output());
+        let interface = design.interface();
         let megahertz = self.target_mhz();
-        Blanks::new(self.design(), top)
+        Blanks::new(design, top)
+            .when("PACED", interface.never_stall)
+            .when("MONITORING", interface.monitoring)
+            .when("SPARSE", design.sparse().is_some())
+            .when("IMAGE", self.line_beats() > 0)
+            .when("INPUT_USER", input.user_bits() > 0)
+            .when("OUTPUT_USER", output.user_bits() > 0)
+            .with("INPUT_USER_BITS", input.user_bits())
+            .with("OUTPUT_USER_BITS", output.user_bits())
+            .with("INPUT_USER_OFFSET", input.user_offset())
+            .with("OUTPUT_USER_OFFSET", output.user_offset())
+            .with("INPUT_LINE_BITS", line_bits(input))
+            .with("OUTPUT_LINE_BITS", line_bits(output))
+            .with("LATENCY", self.latency(self.line_beats()))
+            .with("INTERVAL", self.interval())
             .with("FAMILY", self.family.name())
             .with("MEGAHERTZ", megahertz)
             .with("PERIOD", format!("{:.3}", 1000.0 / megahertz))
@@ -114,7 +140,7 @@ impl Hardware {
             .with("STATE", address(STATE))
             .with("BEATS", address(counter_address(0)))
             .with("EVENTS", address(counter_address(1)))
-            .with("PATIENCE", PATIENCE + 2 * silence)
+            .with("PATIENCE", self.patience())
     }
 
     /// The tables that the control port loads.
@@ -126,4 +152,9 @@ impl Hardware {
 
 fn qip_line(path: &str) -> String {
     format!("set_global_assignment -name VERILOG_FILE [file join $::quartus(qip_path) ../{path}]")
+}
+
+/// Of a beat in the bench's files, which is a whole number of digits.
+fn line_bits(layout: &BeatLayout) -> u32 {
+    layout.whole_bits().next_multiple_of(4)
 }

@@ -47,6 +47,9 @@ pub(crate) struct Top {
     s_axi_rresp: Signal<Out, Bits<2>>,
     okay: Constant<Bits<2>>,
     slave_error: Constant<Bits<2>>,
+    /// A beat needs a slot of the result buffer to enter; or it does not even wait for that buffer's reset.
+    needs_slots: Constant<Bit>,
+    is_paced: Constant<Bit>,
     reset: Signal<Local, Bit>,
     may_admit: Signal<Local, Bit>,
     gate: Gate,
@@ -61,15 +64,15 @@ pub(crate) struct Top {
 impl Top {
     pub fn new(datapath: Arc<Datapath>, verilog: String) -> Self {
         let (input, output, address) = (
-            datapath.input.bits(),
-            datapath.output.bits(),
+            datapath.input.whole_bits(),
+            datapath.output.whole_bits(),
             datapath.addresses.bits,
         );
         let mut top = Self {
-            title: Title::new(
-                "",
-                "The top module: AXI4-Stream in and out, and AXI4-Lite for tables and counters.",
-            ),
+            title: match datapath.is_wrapped {
+                true => Title::new("core", "The top module's work, with TUSER above TDATA."),
+                false => Title::new("", super::TOP_SENTENCE),
+            },
             aclk: Signal::default(),
             aresetn: Signal::default(),
             s_axis_tvalid: Signal::default(),
@@ -99,6 +102,8 @@ impl Top {
             s_axi_rresp: Signal::default(),
             okay: Constant::new(0.into()),
             slave_error: Constant::new(2.into()),
+            needs_slots: Constant::new(datapath.needs_slots),
+            is_paced: Constant::new(datapath.latency.is_some()),
             reset: Signal::default(),
             may_admit: Signal::default(),
             gate: Gate::new(),
@@ -184,10 +189,12 @@ impl Logic for Top {
         self.gate.last.next = self.s_axis_tlast.val();
         self.datapath.in_drained.next = !(self.gate.is_open.val() | self.intake.out_valid.val());
 
-        self.may_admit.next = self.datapath.in_ready.val() & self.results.has_room.val();
+        self.may_admit.next =
+            self.datapath.in_ready.val() & (self.results.has_room.val() | self.is_paced.val());
         self.intake.out_ready.next = self.may_admit.val();
         self.datapath.in_valid.next = self.may_admit.val() & self.intake.out_valid.val();
-        self.results.reserve.next = self.may_admit.val() & self.intake.out_valid.val();
+        self.results.reserve.next =
+            (self.may_admit.val() & self.intake.out_valid.val()) & self.needs_slots.val();
         self.datapath.in_data.next = self.intake.out_data.val();
         self.datapath.in_last.next = self.intake.out_mark.val();
 
@@ -205,6 +212,10 @@ impl Logic for Top {
         self.m_axis_tvalid.next = self.outlet.out_valid.val();
         self.m_axis_tdata.next = self.outlet.out_data.val();
         self.m_axis_tlast.next = self.outlet.out_mark.val();
+        self.datapath.out_freed.next = self.results.out_valid.val() & self.outlet.in_ready.val();
+        self.datapath.in_waits.next =
+            self.s_axis_tvalid.val() & !(self.intake.in_ready.val() & self.gate.is_open.val());
+        self.datapath.out_waits.next = self.outlet.out_valid.val() & !self.m_axis_tready.val();
 
         self.writes.awvalid.next = self.s_axi_awvalid.val();
         self.writes.awaddr.next = self.s_axi_awaddr.val();

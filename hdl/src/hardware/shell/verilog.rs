@@ -31,13 +31,12 @@ struct Signal {
 /// The blocks that are open, with the innermost last.
 struct Scopes(Vec<Scope>);
 
-/// Adds the modules of `top` and of all within it. Gives the names of its own signals.
-pub(in crate::hardware) fn write(top: &dyn Block, library: &mut Library) -> Vec<String> {
+/// Adds the modules of `top` and of all within it. Gives its name, and those of its own signals.
+pub(in crate::hardware) fn write(top: &dyn Block, library: &mut Library) -> (String, Vec<String>) {
     let mut scopes = Scopes(vec![Scope::default()]);
     top.accept("", &mut scopes);
     let (module, signals) = scopes.innermost().children[0].module(library);
-    library.add(module);
-    signals
+    (library.add(module), signals)
 }
 
 impl Scopes {

@@ -46,6 +46,14 @@ impl<'a> Kernel<'a> {
         }
     }
 
+    /// The movers know the usual ports, cells in their own order, and one result for each.
+    pub fn is_possible(&self) -> bool {
+        let design = self.design;
+        !design.interface().changes_ports()
+            && design.shuffle().is_none()
+            && design.sparse().is_none()
+    }
+
     /// The kernels are linked with the design, and the host finds them by their names.
     pub fn check_top(&self, top: &str) -> Result<(), Error> {
         let (kernel, idle) = self.names();
@@ -61,6 +69,8 @@ impl<'a> Kernel<'a> {
             Layout::Image { beats, .. } => beats,
             Layout::Items { .. } => 1,
         };
+        // A screen that is switched off holds one line back.
+        let lines_ahead = self.design.lookahead_lines() + self.design.held_lines().min(1);
         blanks
             .with("PROGRAM", self.program.name())
             .with("PROGRAM_HASH", format!("{:016x}", self.program.hash()))
@@ -87,8 +97,12 @@ impl<'a> Kernel<'a> {
                 "COLUMN_SHIFT",
                 self.buffers.image.map_or(0, |image| image.column_shift),
             )
-            // The slots, and as many again for the buffers around them.
-            .with("IN_FLIGHT", (2 * self.hardware.slots()).max(16))
+            // What must be in flight, and as much again for the buffers around it.
+            .with(
+                "IN_FLIGHT",
+                (2 * (self.hardware.slots() + lines_ahead * most_beats).next_power_of_two())
+                    .max(16),
+            )
             .with("GAP", self.gap())
             .with("MOST_BEATS", most_beats)
     }

@@ -21,7 +21,7 @@ pub struct Crosscheck {
     /// The backend that is checked
     #[arg(long, value_name = "NAME", default_value = "fixed")]
     backend: BackendName,
-    /// A backend, or a results file in any row order
+    /// A backend, a results file in any row order, or a board's output as an EMP pattern file
     #[arg(long, value_name = "NAME|FILE", default_value = "reference")]
     against: PathBuf,
     #[command(flatten)]

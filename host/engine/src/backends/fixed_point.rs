@@ -1,8 +1,9 @@
 //! What the fixed-point backends share: the design and its tables. Only the executor differs.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
-use pulsegate_hdl::{Columns, Design};
+use pulsegate_hdl::{Carry, Columns, Design};
 use pulsegate_kernels::Batch;
 use pulsegate_kernels::design::{DesignParameters, FixedPointKernel, Job};
 use serde_json::{Map, Value};
@@ -10,11 +11,14 @@ use serde_json::{Map, Value};
 use super::diagnosis::Diagnosis;
 use super::prepared::Prepared;
 use super::{BATCH_ITEMS, Backend, Setup};
-use crate::design::{DesignFile, Parameters, Pipelining, with_room};
-use crate::{Error, Kernel, Log, Result};
+use crate::design::{DesignFile, Fitted, Parameters, Pipelining, with_room};
+use crate::{DesignOptions, Error, Kernel, Log, Result};
 
 /// Runs any design on raw integers.
 pub(crate) trait Executor: 'static {
+    /// It keeps a screen's verdict from one job to the next, as hardware does.
+    const CARRIES_VERDICTS: bool = false;
+
     /// Called before the first job, and again if the conditions outgrow the design.
     fn prepare(&mut self, design: &Arc<Design>, pipelining: &Pipelining) -> Result<()>;
 
@@ -37,12 +41,14 @@ pub(crate) trait Executor: 'static {
 
 struct FixedPoint<K: Kernel, E> {
     settings: K::Settings,
+    options: DesignOptions,
     design: DesignFile<Parameters<K>>,
     log: Log,
     executor: E,
     diagnosis: Option<Diagnosis>,
     /// The design, with its capacity.
-    built: Option<(Option<usize>, K::FixedPoint)>,
+    built: Option<(Option<usize>, K::FixedPoint, Fitted)>,
+    carry: Carry,
     loaded: Prepared<K::Conditions, <K::FixedPoint as FixedPointKernel>::Loaded>,
 }
 
@@ -50,14 +56,17 @@ pub(crate) fn backend<K: Kernel>(
     setup: &Setup<K>,
     executor: impl Executor,
 ) -> Result<Box<dyn Backend<K>>> {
-    let design = setup.options.design.read::<K>()?;
+    let mut design = setup.options.design.read::<K>()?;
+    K::FixedPoint::suit(&mut design.parameters, setup.settings);
     Ok(Box::new(FixedPoint::<K, _> {
         settings: setup.settings.clone(),
         log: setup.log.clone(),
         executor,
         diagnosis: (setup.options.diagnose).then(|| Diagnosis::new(design.pipelining())),
+        options: setup.options.design.clone(),
         design,
         built: None,
+        carry: Carry::default(),
         loaded: Prepared::default(),
     }))
 }
@@ -68,7 +77,7 @@ impl<K: Kernel, E: Executor> Backend<K> for FixedPoint<K, E> {
         let parameters = with_room(&self.design.parameters, rows)?;
         // Refused conditions leave the backend as it was, and cost no compiling.
         let larger = match &self.built {
-            Some((capacity, _)) if *capacity >= parameters.capacity() => None,
+            Some((capacity, ..)) if *capacity >= parameters.capacity() => None,
             _ => Some(K::FixedPoint::new(&parameters).map_err(Error::refused)?),
         };
         let prepare = |kernel: &K::FixedPoint| {
@@ -81,27 +90,39 @@ impl<K: Kernel, E: Executor> Backend<K> for FixedPoint<K, E> {
             Ok(loaded)
         };
         let Some(kernel) = larger else {
-            let (_, kernel) = self.built.as_ref().expect("it is large enough");
+            let (_, kernel, _) = self.built.as_ref().expect("it is large enough");
             return self.loaded.load(conditions, || prepare(kernel)).map(drop);
         };
         // What was prepared for a smaller design does not fit this one.
         let mut loaded = Prepared::default();
         loaded.load(conditions, || prepare(&kernel))?;
+        let fitted = self.options.fit(&self.design, kernel.design())?;
+        fitted.warn_of_omissions(&self.log);
         self.executor
-            .prepare(kernel.design(), &self.design.pipelining())?;
+            .prepare(&fitted.design, &self.design.pipelining())?;
         self.executor.test::<K>(&kernel, parameters.capacity())?;
-        (self.built, self.loaded) = (Some((parameters.capacity(), kernel)), loaded);
+        (self.built, self.loaded) = (Some((parameters.capacity(), kernel, fitted)), loaded);
         Ok(())
     }
 
     fn reconstruct(&mut self, batch: &Batch<K::Item>) -> Result<Vec<K::Outcome>> {
-        let (Some((_, kernel)), loaded) = (&self.built, self.loaded.current()?) else {
+        let (Some((_, kernel, fitted)), loaded) = (&self.built, self.loaded.current()?) else {
             return Err(Error::refused("no conditions are loaded"));
         };
         kernel.reconstruct(loaded, batch, |jobs| {
-            let outputs = self.executor.execute(jobs)?;
+            let mut jobs = Cow::Borrowed(jobs);
+            for at in (0..jobs.len()).filter(|_| !E::CARRIES_VERDICTS) {
+                if let Some(masked) =
+                    self.carry
+                        .next(&fitted.design, &jobs[at].contents, &jobs[at].stream)
+                {
+                    jobs.to_mut()[at].contents = masked.into();
+                }
+            }
+            let outputs = self.executor.execute(&jobs)?.into_iter();
+            let outputs = Vec::from_iter(outputs.map(|columns| fitted.widen(columns)));
             if let Some(diagnosis) = &mut self.diagnosis {
-                diagnosis.add(kernel.design(), jobs, &outputs)?;
+                diagnosis.add(kernel.design(), &jobs, &outputs)?;
             }
             Ok(outputs)
         })
@@ -116,9 +137,10 @@ impl<K: Kernel, E: Executor> Backend<K> for FixedPoint<K, E> {
         let hash = self
             .built
             .as_ref()
-            .map(|(_, kernel)| format!("{:016x}", kernel.design().hash()));
+            .map(|(.., fitted)| format!("{:016x}", fitted.design.hash()));
         summary.extend(hash.map(|hash| ("design".into(), hash.into())));
-        if let Some((diagnosis, (_, kernel))) = self.diagnosis.as_ref().zip(self.built.as_ref()) {
+        if let Some((diagnosis, (_, kernel, _))) = self.diagnosis.as_ref().zip(self.built.as_ref())
+        {
             summary.extend(diagnosis.summary(kernel.design()));
         }
         summary

@@ -39,6 +39,8 @@ impl Simulation {
 }
 
 impl Executor for Simulation {
+    const CARRIES_VERDICTS: bool = true;
+
     fn prepare(&mut self, design: &Arc<Design>, pipelining: &Pipelining) -> Result<()> {
         let hardware = pipelining.hardware(design)?;
         let mut bench = Bench::new(hardware, self.simulator).map_err(tool_error)?;
@@ -53,21 +55,18 @@ impl Executor for Simulation {
 
     fn execute(&mut self, jobs: &[Job]) -> Result<Vec<Columns>> {
         let bench = self.bench.as_mut().expect("it is prepared first");
-        let run = |job: &Job| {
-            if !self
-                .contents
-                .as_ref()
-                .is_some_and(|loaded| *loaded == job.contents)
-            {
-                bench.load(&job.contents)?;
-                self.contents = Some(job.contents.clone());
+        let mut results = Vec::new();
+        // Frames under the same tables go back to back.
+        for jobs in jobs.chunk_by(|one, next| one.contents == next.contents) {
+            let contents = &jobs[0].contents;
+            if self.contents.as_ref() != Some(contents) {
+                bench.load(contents).map_err(Error::stopped)?;
+                self.contents = Some(contents.clone());
             }
-            bench.run(&job.stream)
-        };
-        jobs.iter()
-            .map(run)
-            .collect::<Result<_, _>>()
-            .map_err(Error::stopped)
+            let streams = Vec::from_iter(jobs.iter().map(|job| &job.stream));
+            results.extend(bench.run_all(&streams).map_err(Error::stopped)?);
+        }
+        Ok(results)
     }
 
     fn batch_items(&self) -> usize {

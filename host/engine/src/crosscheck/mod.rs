@@ -107,8 +107,9 @@ impl<K: Kernel> Session<K> {
                 "--absent-ok is for --against a results file",
             ));
         }
-        if matches!(against, Against::Backend(other) if other.is_fixed_point() && backend.is_fixed_point())
-        {
+        let is_capture = matches!(against, Against::File(path) if crate::capture::is_capture(path));
+        let is_fixed_point = matches!(against, Against::Backend(other) if other.is_fixed_point());
+        if (is_fixed_point || is_capture) && backend.is_fixed_point() {
             tolerance.demand_identity();
         }
         let mut comparison = Comparison::new(&K::outline(), tolerance);
@@ -126,6 +127,9 @@ impl<K: Kernel> Session<K> {
                 }
                 Ok(())
             })?,
+            Against::File(path) if is_capture => {
+                self.compare_with_capture(backend, path, &mut comparison)?
+            }
             Against::File(path) => {
                 let mut join = Join::open::<K>(path, self.inputs.contents().runs, &self.job)?;
                 let sink = |part: &_| rows(part, 0).flatten().try_for_each(|row| join.add(row));

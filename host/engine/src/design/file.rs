@@ -5,6 +5,7 @@ use std::fmt::Write;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
+use pulsegate_hdl::Interface;
 use pulsegate_kernels::design::{DesignParameters, FixedPointKernel, SlotMap};
 use pulsegate_kernels::{KernelSettings, SettingsError, find_name};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
@@ -34,6 +35,12 @@ pub(crate) struct DesignFile<P> {
     pub family: Option<Family>,
     pub clock: Option<f64>,
     pub bench_beats: Option<NonZeroUsize>,
+    tuser_bits: Option<u32>,
+    tuser_bank: Option<bool>,
+    omit: Option<Vec<String>>,
+    never_stall: Option<bool>,
+    latency: Option<u32>,
+    monitoring: Option<bool>,
     pub channels: Option<SlotMap>,
     #[serde(skip)]
     pub(super) clock_source: Option<PathBuf>,
@@ -61,6 +68,22 @@ impl<P: DesignParameters> DesignFile<P> {
 
     pub fn channels(&self) -> &SlotMap {
         self.channels.as_ref().unwrap_or(&NO_CHANNELS)
+    }
+
+    pub fn interface(&self) -> Interface {
+        let mut interface = Interface::default();
+        interface.tuser_bits = self.tuser_bits.unwrap_or_default();
+        interface.tuser_bank = self.tuser_bank.unwrap_or_default();
+        interface.omit = self.omit.clone().unwrap_or_default();
+        interface.never_stall = self.never_stall.unwrap_or_default();
+        interface.latency = self.latency;
+        interface.monitoring = self.monitoring.unwrap_or_default();
+        interface
+    }
+
+    /// Spells the latency out, since firmware is built round it and its default may change.
+    pub fn pin_latency(&mut self, cycles: u32) {
+        self.latency = self.interface().never_stall.then_some(cycles);
     }
 
     pub fn pipelining(&self) -> Pipelining {
@@ -93,7 +116,7 @@ impl<P: DesignParameters> DesignFile<P> {
                 _ = writeln!(text, "\n# {meaning}.{}\n{key} = {value}", note(key));
             }
         };
-        for (key, meaning, value) in self.folder_keys() {
+        for (key, meaning, value) in self.folder_keys().into_iter().chain(self.interface_keys()) {
             add(key, meaning, value);
         }
         for key in P::keys() {
@@ -148,6 +171,45 @@ impl<P: DesignParameters> DesignFile<P> {
                 self.bench_beats.map(|beats| beats.to_string()),
             ),
         ]
+    }
+
+    fn interface_keys(&self) -> [(&str, &str, Option<String>); 6] {
+        use serde_json::{Value, json};
+        [
+            (
+                "tuser_bits",
+                "The bits of TUSER that travel with each beat",
+                json!(self.tuser_bits),
+            ),
+            (
+                "tuser_bank",
+                "A result's TUSER names the bank of tables that made it",
+                json!(self.tuser_bank),
+            ),
+            (
+                "omit",
+                "The output fields that are left out",
+                json!(self.omit),
+            ),
+            (
+                "never_stall",
+                "The streams have no TREADY, and the latency is fixed",
+                json!(self.never_stall),
+            ),
+            ("latency", "That latency, in cycles", json!(self.latency)),
+            (
+                "monitoring",
+                "Counters of stalls and statuses, and a checksum of the tables",
+                json!(self.monitoring),
+            ),
+        ]
+        .map(|(key, meaning, value)| {
+            (
+                key,
+                meaning,
+                (value != Value::Null).then(|| value.to_string()),
+            )
+        })
     }
 
     fn channels_text(&self) -> String {
@@ -256,9 +318,10 @@ mod tests {
     use super::*;
 
     /// A key that is read but never written would be lost from a generated folder.
-    fn writes_every_parameter<P: DesignParameters>() {
-        let mut design = DesignFile::<P>::default();
+    fn writes_every_parameter<F: FixedPointKernel<Settings: Default>>() {
+        let mut design = DesignFile::<F::Parameters>::default();
         _ = design.parameters.set_capacity(8);
+        F::suit(&mut design.parameters, &Default::default());
         let text = format!("\n{}", design.text(|_| String::new()));
         let values = serde_json::to_value(&design.parameters).unwrap();
         for (key, value) in values.as_object().unwrap() {
@@ -268,8 +331,8 @@ mod tests {
 
     #[test]
     fn every_parameter_is_written() {
-        writes_every_parameter::<hcal::Parameters>();
-        writes_every_parameter::<ecal::Parameters>();
-        writes_every_parameter::<tpc::Parameters>();
+        writes_every_parameter::<hcal::FixedPoint>();
+        writes_every_parameter::<ecal::FixedPoint>();
+        writes_every_parameter::<tpc::FixedPoint>();
     }
 }

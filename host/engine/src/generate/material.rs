@@ -3,13 +3,14 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use pulsegate_formats::emp::{Frame, write_pattern};
 use pulsegate_formats::read_settings;
 use pulsegate_hdl::{Hardware, SourceFile};
-use pulsegate_kernels::design::{self, ChannelMap, FixedPointKernel, SlotMap};
-use pulsegate_sim::Vectors;
+use pulsegate_kernels::design::{self, FixedPointKernel, SlotMap};
+use pulsegate_sim::{Beat, Vectors};
 
 use super::events::{self, Period};
-use super::{DESIGN_FILE, Target, files, slots};
+use super::{DESIGN_FILE, Target, files, slots, tables};
 use crate::design::{DesignFile, Parameters};
 use crate::{Error, Job, Kernel, Result};
 
@@ -20,6 +21,7 @@ pub(super) struct Material {
     pub hardware: Hardware,
     /// What the bench's data is.
     pub origin: String,
+    pub advice: Option<String>,
     files: Vec<(String, String)>,
 }
 
@@ -47,9 +49,12 @@ impl Material {
             .iter()
             .map(|period| &period.conditions)
             .chain(&conditions);
-        slots::pin::<K>(job, design, in_use)?;
+        slots::pin::<K>(job, design, in_use, "Raise --capacity, or free")?;
+        K::FixedPoint::suit(&mut design.parameters, &settings);
         let kernel = K::FixedPoint::new(&design.parameters).map_err(Error::refused)?;
-        let hardware = design.pipelining().hardware(kernel.design())?;
+        let fitted = job.backend_options.design.fit(design, kernel.design())?;
+        let hardware = design.pipelining().hardware(&fitted.design)?;
+        design.pin_latency(hardware.latency(0) as u32);
         let load = |conditions: &Arc<K::Conditions>, pinned: &SlotMap| {
             kernel
                 .load(&settings, conditions.clone(), pinned)
@@ -58,17 +63,11 @@ impl Material {
 
         let mut files = vec![(DESIGN_FILE.into(), design.text(|_| String::new()))];
         if let Some(conditions) = &conditions {
-            let (loaded, warnings) = load(conditions, design.channels())?;
-            warnings
-                .iter()
-                .for_each(|warning| job.log.warn_once(warning));
-            for (name, contents) in kernel.tables(&loaded) {
-                files.push((
-                    format!("tables/{name}.hex"),
-                    hardware.table_image(&contents),
-                ));
-            }
-            files.push((files::CHANNEL_MAP.into(), csv(&kernel.channel_map(&loaded))));
+            files.extend(tables::files(
+                (&kernel, &hardware),
+                load(conditions, design.channels())?,
+                job,
+            ));
         }
 
         let mut pinned = design.channels().clone();
@@ -96,6 +95,13 @@ impl Material {
         };
         if design.target == Some(Target::Hls) {
             files.push(("tb/launches.hex".into(), vectors.launches(&hardware)));
+        } else if let Some((contents, [input, expected])) = &vectors.first_set {
+            let id = design.name.as_deref().unwrap_or(K::NAME);
+            files.extend([
+                ("emp/tables.hex".into(), hardware.table_image(contents)),
+                ("emp/input.txt".into(), pattern(&hardware, id, input)),
+                ("emp/expected.txt".into(), pattern(&hardware, id, expected)),
+            ]);
         }
         files.extend([
             ("tb/control.hex".into(), vectors.control),
@@ -106,6 +112,7 @@ impl Material {
         Ok(Self {
             hardware,
             origin,
+            advice: kernel.advice(),
             files,
         })
     }
@@ -117,7 +124,16 @@ impl Material {
     }
 }
 
-fn csv(map: &ChannelMap) -> String {
-    let row = |row: &Vec<u32>| row.iter().map(u32::to_string).collect::<Vec<_>>().join(",") + "\n";
-    map.columns.join(",") + "\n" + &map.rows.iter().map(row).collect::<String>()
+/// The beats as an EMP pattern file, at a rate that the design can take.
+fn pattern(hardware: &Hardware, id: &str, beats: &[Beat]) -> String {
+    let spacing = match hardware.design().interface().never_stall {
+        true => hardware.interval() as usize,
+        false => 1,
+    };
+    let frame = |(index, beat): (usize, &Beat)| Frame {
+        number: index * spacing,
+        words: beat.words.clone(),
+        ends_packet: beat.last,
+    };
+    write_pattern(id, &Vec::from_iter(beats.iter().enumerate().map(frame)))
 }

@@ -6,6 +6,7 @@ mod files;
 mod material;
 mod opencl;
 mod slots;
+mod tables;
 
 use std::collections::HashSet;
 use std::num::NonZeroUsize;
@@ -48,12 +49,17 @@ pub struct Generation {
     pub vendor: Option<Vendor>,
     /// OpenCL: also build binaries on this device, which must have a compiler.
     pub device: Option<String>,
+    /// Only table images, for the hardware that the job's design file has already given.
+    pub tables_only: bool,
 }
 
 impl Generation {
     /// Writes into `folder`, and gives a few lines that describe the design.
     pub fn write<K: Kernel>(&self, job: &Job, folder: &Path) -> Result<String> {
         let mut design = self.design::<K>(job)?;
+        if self.tables_only {
+            return self.write_tables::<K>(job, design, folder);
+        }
         if design.card().is_some() {
             return self.write_card(job, folder);
         }
@@ -82,7 +88,9 @@ impl Generation {
         })?;
         job.progress.check()?;
         let moves = slots::moves(&design, &folder.join(DESIGN_FILE));
-        open(folder, writer, job, &design)?.write(|folder| material.write(sources, folder))?;
+        let mut own = open(folder, writer, job, &design)?;
+        own.adopt(tables::FOLDER);
+        own.write(|folder| material.write(sources, folder))?;
         moves.iter().for_each(|warning| job.log.warn_once(warning));
         let stages = stages.iter().map(|stage| {
             let (name, interval, latency) = (&stage.name, stage.interval, stage.latency);
@@ -92,13 +100,14 @@ impl Generation {
             )
         });
         Ok(format!(
-            "{top} in {}\n  for {} at {} MHz{}\n  estimated for UltraScale+: {}\n  bench: {}",
+            "{top} in {}\n  for {} at {} MHz{}\n  estimated for UltraScale+: {}\n  bench: {}{}",
             folder.display(),
             design.pipelining().family.name(),
             hardware.target_mhz(),
             stages.collect::<String>(),
             hardware.estimate(),
-            material.origin
+            material.origin,
+            String::from_iter(material.advice.iter().map(|advice| format!("\n  {advice}")))
         ))
     }
 

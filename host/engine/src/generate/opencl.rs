@@ -37,7 +37,12 @@ impl Generation {
         design.parameters = with_room(&design.parameters, design.channels().rows())?;
         let (vendor, clock_mhz) = (design.vendor, design.pipelining().clock_mhz());
         let kernel = K::FixedPoint::new(&design.parameters).map_err(Error::refused)?;
-        let fixed = Offload::new(kernel.design().clone());
+        let fixed = Offload::new(
+            job.backend_options
+                .design
+                .fit(&design, kernel.design())?
+                .design,
+        );
         let device = self.device.as_deref().map(|name| Device::find(Some(name)));
         let device = device.transpose().map_err(device_failure)?;
 

@@ -10,10 +10,12 @@ use crate::design::{DesignFile, Parameters, with_room};
 use crate::{Error, Job, Kernel, Result};
 
 /// Pins the channels of these conditions beside those that the design has, and fixes its capacity.
+/// `remedy` starts the advice for when they do not fit.
 pub(super) fn pin<'a, K: Kernel>(
     job: &Job,
     design: &mut DesignFile<Parameters<K>>,
     sets: impl Iterator<Item = &'a Arc<K::Conditions>>,
+    remedy: &str,
 ) -> Result<()> {
     let mut all = design.channels().clone();
     let pinned = all.channels().count();
@@ -31,7 +33,7 @@ pub(super) fn pin<'a, K: Kernel>(
             )),
             _ => job.backend_options.design.blame_file(format_args!(
                 "{pinned} channels keep their slots, the conditions have {new} more, and the capacity is \
-                 {capacity}. Raise --capacity, or free slots by writing 0 in `channels`"
+                 {capacity}. {remedy} slots by writing 0 in `channels`"
             )),
         });
     }

@@ -43,7 +43,8 @@ impl<K: Kernel> Session<K> {
             )));
         }
         let calendar = self.calendar()?;
-        let design = self.job.backend_options.design.read::<K>()?;
+        let mut design = self.job.backend_options.design.read::<K>()?;
+        K::FixedPoint::suit(&mut design.parameters, self.settings());
         let mut items = Vec::new();
         while let Some(event) = self.inputs.read_event(&mut items)? {
             let is_chosen = selection.event.is_none_or(|number| number == event.number)

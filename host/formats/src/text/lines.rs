@@ -4,7 +4,7 @@ use crate::limits::LINE_BYTES;
 use crate::parts::Cut;
 use crate::{Error, Result, Source};
 
-pub(super) struct Lines {
+pub(crate) struct Lines {
     source: Source,
     count: u64,
 }

@@ -9,6 +9,7 @@ mod toml_file;
 
 use header::Header;
 pub(crate) use header::folded;
+pub(crate) use lines::Lines;
 pub(crate) use table::{Table, each};
 pub use toml_file::TomlFile;
 pub(crate) use toml_file::{is_version, literal};

@@ -12,7 +12,7 @@ use crate::root::RootFile;
 use crate::text::{Table, each};
 use crate::{Error, Folder, Log, Result, Source, TableWriter};
 
-/// Both tables are optional.
+/// Every table is optional.
 pub(super) fn read_conditions(folder: &Folder) -> Result<Conditions> {
     let mut conditions = Conditions::default();
     if let Some(source) = folder.find(GAINS)? {
@@ -34,6 +34,7 @@ pub(super) fn read_conditions(folder: &Folder) -> Result<Conditions> {
             conditions.set_noisy(read_pad(&table, columns)?);
         }
     }
+    super::links::read(folder, &mut conditions)?;
     Ok(conditions)
 }
 

@@ -7,6 +7,7 @@ mod conditions;
 mod decode;
 mod digits;
 mod framing;
+mod links;
 mod pack;
 mod page;
 mod pages;

@@ -5,6 +5,7 @@ use crate::conditions::{Known, Tables};
 
 pub(super) const GAINS: &str = "pad_gain.csv";
 pub(super) const NOISY_PADS: &str = "noisy_pads.csv";
+pub(super) const LINK_ORDER: &str = "link_order.csv";
 
 pub(crate) static TABLES: Tables = Tables {
     prefixes: &["tpc"],
@@ -16,6 +17,7 @@ pub(crate) static TABLES: Tables = Tables {
         Known::by_channel("TABLE-OROC3.txt", Map, &[]),
         Known::by_channel(GAINS, Calibration, &["padgain*", "snapshot"]).optional(),
         Known::by_channel(NOISY_PADS, Calibration, &["noisypads*"]).optional(),
+        Known::by_channel(LINK_ORDER, Map, &[]),
     ],
     unneeded: &[
         "lengthiroc",

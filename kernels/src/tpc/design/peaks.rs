@@ -1,26 +1,25 @@
 //! Gain, peak finder and noise suppression: their tables and their graph.
 
-use fixed::types::{U12F4, U14F2};
+use fixed::types::U12F4;
 use pulsegate_hdl::{Builder, Format, Stored, Value, Width, record};
 
+use super::{NoisyPads, Parameters, screen};
 use crate::design::Loader;
 use crate::tpc::{CutoffRule, GainCode, Settings};
 
 /// ADC counts, before and after the gain.
-const SAMPLE: Format = Format::unsigned(12, 2);
-const CHARGE: Format = Format::unsigned(14, 4);
+pub(super) const SAMPLE: Format = Format::unsigned(12, 2);
+pub(super) const CHARGE: Format = Format::unsigned(14, 4);
 /// A gain is a float32: this many bits, over a power of two.
 const GAIN_BITS: i32 = f32::MANTISSA_DIGITS as i32;
 /// Rounded to the step below, a share is off by less than 1/255 of a step at any charge. So a
 /// charge is below the exact share of another if it is no higher than this share of it.
 const SHARE: Format = Format::unsigned(23, 23);
 
-record! {
-    struct Input {
-        /// ADC counts above the pedestal; 0 for no digit
-        sample: U14F2 = SAMPLE,
-    }
+/// A cluster's flags count its members, and a digit of no charge is one. This sample stands for it.
+const EMPTY_DIGIT: i64 = 1 << SAMPLE.width.bits;
 
+record! {
     pub struct Output {
         /// A peak's charge after the gain, ADC counts; 0 for no peak
         charge: U12F4 = CHARGE,
@@ -53,9 +52,12 @@ pub(super) struct Tables {
 }
 
 impl Tables {
-    pub fn declare(graph: &Builder) -> Self {
+    pub fn declare(graph: &Builder, parameters: &Parameters) -> Self {
+        let shared = graph.columns(graph.settings("settings"), Shared::fields());
+        // Its tables fit the gap before the pads', so that they move no address.
+        screen::declare(graph, parameters);
         Self {
-            shared: graph.columns(graph.settings("settings"), Shared::fields()),
+            shared,
             pad: graph.columns(graph.cell_table("pad"), Pad::fields()),
         }
     }
@@ -97,15 +99,58 @@ impl Tables {
     }
 }
 
-pub(super) fn find_peaks(graph: &Builder, tables: &Tables) {
-    let Input { sample } = graph.inputs(Input::fields());
-    let charge = apply_gain(graph, tables, sample).named("charge");
+/// What is known of a cell after noise suppression.
+pub(super) struct Verdicts<'g> {
+    pub is_digit: Value<'g>,
+    pub is_noisy: Value<'g>,
+    pub charge: Value<'g>,
+    pub is_peak: Value<'g>,
+    pub kept: Value<'g>,
+}
+
+impl<'g> Verdicts<'g> {
+    pub fn output(&self, graph: &'g Builder) {
+        let (charge, kept) = (self.is_peak.select(self.charge, 0), self.kept);
+        graph.outputs(Output::fields(), Output { charge, kept });
+    }
+}
+
+/// A digit's value at the input port.
+pub(super) fn encode(adc: u16, parameters: &Parameters) -> i64 {
+    match adc {
+        0 if parameters.clusters => EMPTY_DIGIT,
+        _ => adc.into(),
+    }
+}
+
+pub(super) fn find_peaks<'g>(
+    graph: &'g Builder,
+    tables: &Tables,
+    parameters: &Parameters,
+) -> Verdicts<'g> {
+    let text = "ADC counts above the pedestal; 0 for no digit";
+    let sample = match parameters.clusters {
+        true => {
+            let format = Format::unsigned(SAMPLE.width.bits + 1, SAMPLE.fraction);
+            graph.input(
+                "sample",
+                format,
+                &format!("{text}, and 1024 for a digit of no charge"),
+            )
+        }
+        false => graph.input("sample", SAMPLE, text),
+    };
+    let is_digit = sample.gt(0);
+    let charge = apply_gain(graph, tables, sample.wrap(SAMPLE)).named("charge");
+    let is_screened = parameters.noisy_pads != NoisyPads::Mask;
+    let is_noisy = is_screened.then(|| graph.get_screened(tables.pad.is_noisy));
 
     graph.window("peaks");
     // Of two equal neighbours the higher pad wins, and on one pad the later time.
     let beats_neighbours = [(0, 1), (1, -1), (1, 0), (1, 1)]
         .map(|(pads, bins)| charge.at(pads, bins).lt(charge) & charge.at(-pads, -bins).le(charge));
-    let may_peak = charge.gt(graph.get(tables.shared.cutoff)) & !graph.get(tables.pad.is_noisy);
+    let is_noisy = is_noisy.unwrap_or_else(|| graph.get(tables.pad.is_noisy));
+    let may_peak = charge.gt(graph.get(tables.shared.cutoff)) & !is_noisy;
     let is_peak = (may_peak & graph.all(beats_neighbours)).named("is_peak");
 
     graph.window("noise_suppression");
@@ -129,9 +174,13 @@ pub(super) fn find_peaks(graph: &Builder, tables: &Tables) {
                 (1..bins.abs().max(2)).map(|steps| dips(pads.signum(), steps * bins.signum()));
             is_rival & !graph.any(between)
         });
-    let kept = is_peak & !graph.any(suppressors);
-    let charge = is_peak.select(charge, 0);
-    graph.outputs(Output::fields(), Output { charge, kept });
+    Verdicts {
+        is_digit,
+        is_noisy,
+        charge,
+        is_peak,
+        kept: (is_peak & !graph.any(suppressors)).named("kept"),
+    }
 }
 
 /// The charge of the peak among two pads, two and three bins to one `side`, if there is one. Peaks

@@ -5,9 +5,6 @@ use std::sync::Arc;
 use crate::design::{Margin, Step, Subject};
 use crate::tpc::{Cell, Conditions, Digit, Pad, Reference, Settings, TimeFrame, noisy_pads};
 
-/// A verdict depends on charges up to this many time bins away.
-const REACH: u32 = 4;
-
 fn digit(subject: &Subject<TimeFrame>) -> Option<Digit> {
     let [sector, row, pad, time] = subject.place;
     let pad = Pad::new(sector as usize, row as usize, pad as usize)?;
@@ -15,13 +12,16 @@ fn digit(subject: &Subject<TimeFrame>) -> Option<Digit> {
     digits.find(|digit| digit.cell == Cell { pad, time })
 }
 
-/// The digits that decide the subject's verdict, and its own place among them.
-pub(super) fn surroundings(subject: &Subject<TimeFrame>) -> Option<(Vec<Digit>, usize)> {
+/// The digits of the subject's row within `reach` time bins, and its own place among them.
+pub(super) fn surroundings(
+    subject: &Subject<TimeFrame>,
+    reach: u32,
+) -> Option<(Vec<Digit>, usize)> {
     let centre = digit(subject)?.cell;
     let row_of = |cell: Cell| (cell.pad.sector(), cell.pad.row());
-    let start = centre.time.saturating_sub(REACH);
+    let start = centre.time.saturating_sub(reach);
     let mut near = subject.item.digits().to_vec();
-    near.retain(|d| row_of(d.cell) == row_of(centre) && d.cell.time.abs_diff(centre.time) <= REACH);
+    near.retain(|d| row_of(d.cell) == row_of(centre) && d.cell.time.abs_diff(centre.time) <= reach);
     let row = near.iter().position(|digit| digit.cell == centre)?;
     near.iter_mut().for_each(|digit| digit.cell.time -= start);
     Some((near, row))

@@ -14,7 +14,7 @@ use rayon::prelude::*;
 use super::noisy::more_noisy_pads;
 use super::types::sectors;
 use super::{
-    Cluster, Conditions, CutoffRule, Digit, Pad, PadMask, Peak, SECTORS, Settings, TimeFrame,
+    Cluster, Conditions, CutoffRule, Digit, Found, Pad, PadMask, Peak, SECTORS, Settings, TimeFrame,
 };
 use crate::lanes::{Tables, generated};
 use crate::{Batch, FloatKernel, KernelSettings, SettingsError, Simd};
@@ -59,7 +59,7 @@ impl FloatKernel for Float {
     type Settings = Settings;
     type Conditions = Conditions;
     type Item = TimeFrame;
-    type Outcome = Vec<Peak>;
+    type Outcome = Found;
 
     fn new(
         settings: &Settings,
@@ -90,11 +90,11 @@ impl FloatKernel for Float {
         })
     }
 
-    fn reconstruct(&self, frames: &Batch<TimeFrame>) -> Vec<Vec<Peak>> {
+    fn reconstruct(&self, frames: &Batch<TimeFrame>) -> Vec<Found> {
         frames
             .items()
             .par_iter()
-            .map(|frame| self.find_peaks(frame))
+            .map(|frame| self.find_peaks(frame).into())
             .collect()
     }
 
@@ -110,9 +110,10 @@ impl FloatKernel for Float {
         &self,
         executor: &mut E,
         frames: &Batch<TimeFrame>,
-        _: Vec<Vec<Peak>>,
-    ) -> Result<Vec<Vec<Peak>>, E::Error> {
-        device::find_peaks(self, executor, frames.items())
+        _: Vec<Found>,
+    ) -> Result<Vec<Found>, E::Error> {
+        let peaks = device::find_peaks(self, executor, frames.items())?;
+        Ok(peaks.into_iter().map(Found::from).collect())
     }
 }
 

@@ -4,6 +4,7 @@
 #define @MACRO@_HPP
 
 #include "@TOP@_parts.hpp"
+@SCREEN?@#include "@TOP@_screen.hpp"
 
 namespace @TOP@ {
 

@@ -18,7 +18,8 @@ RUN_icarus := vvp -n build/bench.vvp
 BUILT_verilator := build/verilator/bench
 BUILT_icarus := build/bench.vvp
 
-.PHONY: test lint lint-kernel vivado xclbin clean
+.PHONY: test lint vivado clean
+@VITIS?@.PHONY: lint-kernel xclbin
 .DELETE_ON_ERROR:
 
 # A simulator that stops for any other reason must not pass, so the verdict is read from the log.
@@ -43,16 +44,16 @@ build/bench.vvp: $(RTL) $(BENCH)
 lint:
 	@verilator --lint-only -Wall --top-module $(TOP) $(RTL)
 
-lint-kernel:
-	@verilator --lint-only -Wall --top-module @KERNEL@ $(RTL) $(wildcard vitis/rtl/*.v)
-
+@VITIS?@lint-kernel:
+@VITIS?@	@verilator --lint-only -Wall --top-module @KERNEL@ $(RTL) $(wildcard vitis/rtl/*.v)
+@VITIS?@
 vivado:
 	@mkdir -p build/vivado
 	cd build/vivado && vivado -mode batch -source ../../vivado/build.tcl -tclargs $(PART)
 @MORE_TARGETS@
-xclbin:
-	@mkdir -p build/vitis
-	cd build/vitis && bash ../../vitis/build.sh $(PLATFORM) $(TARGET)
-
+@VITIS?@xclbin:
+@VITIS?@	@mkdir -p build/vitis
+@VITIS?@	cd build/vitis && bash ../../vitis/build.sh $(PLATFORM) $(TARGET)
+@VITIS?@
 clean:
 	rm -rf build

@@ -6,14 +6,16 @@
 //   control.hex   An address and its data on each line. A write to `swap` ends a set of tables.
 //   input.hex     A beat on each line, after one digit: 1 for tlast, plus 2 if it starts a set.
 //   expected.hex  A beat on each line, after one digit for tlast.
+@INPUT_USER?@// In the input, tuser starts at bit @INPUT_USER_OFFSET@.
+@OUTPUT_USER?@// In the results, tuser starts at bit @OUTPUT_USER_OFFSET@.
 //
 //   +vectors=DIR  Where those files are; by default tb.
 //   +stalls=0     No idling and no back-pressure.
 `default_nettype none
 
 module @TOP@_tb;
-    localparam INPUT_BITS = @INPUT_BITS@;
-    localparam OUTPUT_BITS = @OUTPUT_BITS@;
+    localparam INPUT_BITS = @INPUT_LINE_BITS@;
+    localparam OUTPUT_BITS = @OUTPUT_LINE_BITS@;
     localparam ADDRESS_BITS = @ADDRESS_BITS@;
     localparam PATIENCE = @PATIENCE@;
     localparam [31:0] SWAP = 32'h@SWAP@, SNAPSHOT = 32'h@SNAPSHOT@;
@@ -25,9 +27,11 @@ module @TOP@_tb;
     always #5 aclk = !aclk;
 
     reg s_axis_tvalid = 1'b0, s_axis_tlast = 1'b0, m_axis_tready = 1'b0;
-    reg [INPUT_BITS-1:0] s_axis_tdata = 0;
+    reg [INPUT_BITS-1:0] beat = 0;
     wire s_axis_tready, m_axis_tvalid, m_axis_tlast;
-    wire [OUTPUT_BITS-1:0] m_axis_tdata;
+    wire [@OUTPUT_BITS@-1:0] m_axis_tdata;
+@OUTPUT_USER?@    wire [@OUTPUT_USER_BITS@-1:0] m_axis_tuser;
+@PACED?@    assign s_axis_tready = 1'b1;
     reg s_axi_awvalid = 1'b0, s_axi_wvalid = 1'b0, s_axi_arvalid = 1'b0;
     reg [31:0] s_axi_awaddr = 0, s_axi_wdata = 0, s_axi_araddr = 0;
     wire s_axi_awready, s_axi_wready, s_axi_bvalid, s_axi_arready, s_axi_rvalid;
@@ -36,10 +40,11 @@ module @TOP@_tb;
 
     @TOP@ dut (
         .aclk(aclk), .aresetn(aresetn),
-        .s_axis_tvalid(s_axis_tvalid), .s_axis_tready(s_axis_tready),
-        .s_axis_tdata(s_axis_tdata), .s_axis_tlast(s_axis_tlast),
-        .m_axis_tvalid(m_axis_tvalid), .m_axis_tready(m_axis_tready),
-        .m_axis_tdata(m_axis_tdata), .m_axis_tlast(m_axis_tlast),
+        .s_axis_tvalid(s_axis_tvalid), .s_axis_tdata(beat[@INPUT_BITS@-1:0]), .s_axis_tlast(s_axis_tlast),
+        .m_axis_tvalid(m_axis_tvalid), .m_axis_tdata(m_axis_tdata), .m_axis_tlast(m_axis_tlast),
+@PACED!@        .s_axis_tready(s_axis_tready), .m_axis_tready(m_axis_tready),
+@INPUT_USER?@        .s_axis_tuser(beat[@INPUT_USER_OFFSET@ +: @INPUT_USER_BITS@]),
+@OUTPUT_USER?@        .m_axis_tuser(m_axis_tuser),
         .s_axi_awvalid(s_axi_awvalid), .s_axi_awready(s_axi_awready),
         .s_axi_awaddr(s_axi_awaddr[ADDRESS_BITS-1:0]),
         .s_axi_wvalid(s_axi_wvalid), .s_axi_wready(s_axi_wready),
@@ -61,7 +66,9 @@ module @TOP@_tb;
 
     integer cycle = 0, silence = 0, step = 0;
     integer writes = 0, answers = 0, sets_swapped = 0, sets_started = 0;
-    integer offered = 0, sent = 0, received = 0, events = 0;
+    integer offered = 0, sent = 0, answered = 0, received = 0, events_offered = 0, events = 0;
+@PACED?@    integer offered_at = -@INTERVAL@;
+@SPARSE?@    integer events_sent = 0, sent_by_event [0:65535];
     integer busy_cycles = 0, worst_latency = 0;
     integer sent_at [0:65535];
     reg is_reading = 1'b0, has_failed = 1'b0;
@@ -132,11 +139,15 @@ module @TOP@_tb;
         end
     end
 
-    wire [OUTPUT_BITS+31:0] result = {31'd0, m_axis_tlast, m_axis_tdata};
+    reg [OUTPUT_BITS+31:0] result;
+    integer latency;
 
     task take_result;
         begin
-            if (!has_expected || received == sent) begin
+            result = 0;
+            {result[OUTPUT_BITS], result[@OUTPUT_BITS@-1:0]} = {m_axis_tlast, m_axis_tdata};
+@OUTPUT_USER?@            result[@OUTPUT_USER_OFFSET@ +: @OUTPUT_USER_BITS@] = m_axis_tuser;
+            if (!has_expected || answered == sent) begin
                 $display("FAIL: result %0d has no input, or no line in expected.hex", received + 1);
                 fail;
             end else if (result !== next_expected) begin
@@ -144,8 +155,16 @@ module @TOP@_tb;
                 $display("      and the hardware gives %h", result[OUTPUT_BITS+3:0]);
                 fail;
             end
-            if (cycle - sent_at[received % 65536] > worst_latency)
-                worst_latency = cycle - sent_at[received % 65536];
+@SPARSE!@            answered = answered + 1;
+@SPARSE!@            latency = cycle - sent_at[(answered - 1) % 65536];
+@SPARSE?@            // In a list, the latency is taken at each frame's end.
+@SPARSE?@            if (m_axis_tlast) answered = sent_by_event[events % 65536];
+@SPARSE?@            latency = m_axis_tlast ? cycle - sent_at[(answered - 1) % 65536] : 0;
+            if (latency > worst_latency) worst_latency = latency;
+@PACED?@            if (latency != @LATENCY@) begin
+@PACED?@                $display("FAIL: result %0d came after %0d cycles, and not @LATENCY@", received + 1, latency);
+@PACED?@                fail;
+@PACED?@            end
             if (m_axis_tlast) events = events + 1;
             received = received + 1;
             silence = 0;
@@ -159,11 +178,18 @@ module @TOP@_tb;
             if (s_axis_tvalid && s_axis_tready) begin
                 sent_at[sent % 65536] = cycle;
                 sent = sent + 1;
+                silence = 0;
+@SPARSE?@                sent_by_event[events_sent % 65536] = sent;
+@SPARSE?@                if (s_axis_tlast) events_sent = events_sent + 1;
                 s_axis_tvalid <= 1'b0;
             end
-            if (has_input && offered == sent && (stalls == 0 || dice[1:0] != 0)
+@PACED!@            if (has_input && offered == sent && (stalls == 0 || dice[1:0] != 0)
+@PACED?@@IMAGE!@            if (has_input && cycle - offered_at >= @INTERVAL@ && (stalls == 0 || dice[1:0] != 0)
+@PACED?@@IMAGE?@            if (has_input
                     && (!next_input[INPUT_BITS+1] || sets_started < sets_swapped)) begin
-                {s_axis_tvalid, s_axis_tlast, s_axis_tdata} <= {1'b1, next_input[INPUT_BITS:0]};
+                {s_axis_tvalid, s_axis_tlast, beat} <= {1'b1, next_input[INPUT_BITS:0]};
+                if (next_input[INPUT_BITS]) events_offered = events_offered + 1;
+@PACED?@                offered_at = cycle;
                 if (next_input[INPUT_BITS+1]) sets_started = sets_started + 1;
                 offered = offered + 1;
                 fetch_input;
@@ -214,14 +240,14 @@ module @TOP@_tb;
                 default: await_word(4 * step, IDENTITY[32 * step +: 32], 1'b0);
                 LOADING:
                     if (!has_write) begin
-                        if (!has_input && received == offered) begin
+                        if (!has_input && events == events_offered) begin
                             write(SNAPSHOT, 1);
                             step = LOADING + 4;
                         end
                     end else if (may_write && write_address != SWAP) begin
                         write(write_address, write_data);
                         fetch_write;
-                    end else if (may_write && received == offered && sets_started == sets_swapped
+                    end else if (may_write && events == events_offered && sets_started == sets_swapped
                             && (!has_input || next_input[INPUT_BITS+1])) begin
                         write(write_address, write_data);
                         fetch_write;
@@ -263,9 +289,10 @@ module @TOP@_tb;
         if (cycle == 2) aresetn <= 1'b1;
         // After a reset the result buffer takes a cycle for each of its slots.
         if (cycle > 4 + @SLOTS@) begin
-            if (received < sent) busy_cycles = busy_cycles + 1;
+            if (answered < sent) busy_cycles = busy_cycles + 1;
             if (m_axis_tvalid !== 1'b0 && m_axis_tready) take_result;
-            m_axis_tready <= stalls == 0 || dice[9:8] != 0;
+@PACED!@            m_axis_tready <= stalls == 0 || dice[9:8] != 0;
+@PACED?@            m_axis_tready <= 1'b1;
             drive_source;
             drive_control;
         end

@@ -46,7 +46,7 @@ module @TOP@_kernel_beats (
     reg [@INPUT_BITS@-1:0] gathered;
     reg [LANES-1:0] in_use;
 
-    // For each beat in flight, the lanes that hold items. The pipeline cannot take enough to fill it.
+    // For each beat in flight, the lanes that hold items.
     reg [LANES-1:0] queue [0:@IN_FLIGHT@-1];
     reg [SLOT_BITS-1:0] head, tail;
 
@@ -54,7 +54,8 @@ module @TOP@_kernel_beats (
     wire [31:0] lane = (item_place[63:32] >> COLUMN_SHIFT) - first_column;
     wire is_in_frame = item_valid && wanted_set == set;
     assign item_ready = is_open && is_in_frame && item_place[31:0] == line && lane < LANES;
-    wire sends = is_open && !item_ready && (item_valid || has_ended) && (!beat_valid || beat_ready);
+    wire [SLOT_BITS-1:0] after_tail = tail + 1'b1;
+    wire sends = is_open && !item_ready && after_tail != head && (item_valid || has_ended) && (!beat_valid || beat_ready);
     wire ends_line = beat == last_beat;
 
     always @(posedge clock) begin
@@ -66,7 +67,7 @@ module @TOP@_kernel_beats (
         if (sends) begin
             {beat_data, beat_last} <= {gathered, ends_line && !is_in_frame};
             queue[tail] <= in_use;
-            tail <= tail + 1'b1;
+            tail <= after_tail;
             {beat, coming_starts} <= {beat + 16'd1, coming_starts >> 1};
             first_column <= first_column + LANES + (coming_starts[0] ? GAP : 32'd0);
             if (ends_line) {line, is_open} <= {line + 32'd1, is_in_frame};

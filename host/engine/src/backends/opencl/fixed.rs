@@ -40,24 +40,27 @@ impl Executor for OnDevice {
     }
 
     fn test<K: Kernel>(&mut self, kernel: &K::FixedPoint, capacity: Option<usize>) -> Result<()> {
-        let model = Model::new(kernel.design().clone());
+        let (design, ..) = self.prepared.as_ref().expect("it is prepared first");
+        let model = Model::new(design.clone());
         for recipe in questions::<K>(capacity) {
             let mut settings = K::Settings::default();
             let mut events = K::synthetic(&mut settings, &recipe);
             let (loaded, _) = kernel
                 .load(&settings, events.conditions().clone(), &Default::default())
                 .map_err(Error::refused)?;
-            kernel.reconstruct(&loaded, &events.batch(recipe.count), |jobs| {
-                let answers = self.execute(jobs)?;
-                let known = jobs.iter().map(|job| model.run(&job.contents, &job.stream));
-                let passes = known
-                    .collect::<Result<Vec<_>, _>>()
-                    .map_err(Error::stopped)?
-                    == answers;
-                passes
-                    .then_some(answers)
-                    .ok_or_else(|| self.target.wrong_answer())
-            })?;
+            // Only the jobs are wanted, so they are handed back in place of results.
+            let jobs = kernel.reconstruct(&loaded, &events.batch(recipe.count), |jobs| {
+                Err(jobs.to_vec())
+            });
+            let jobs = jobs.err().unwrap_or_default();
+            let known = jobs.iter().map(|job| model.run(&job.contents, &job.stream));
+            if known
+                .collect::<Result<Vec<_>, _>>()
+                .map_err(Error::stopped)?
+                != self.execute(&jobs)?
+            {
+                return Err(self.target.wrong_answer());
+            }
         }
         Ok(())
     }

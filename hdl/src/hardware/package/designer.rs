@@ -1,0 +1,64 @@
+//! A component for Intel's Platform Designer.
+
+use crate::hardware::modules::{Library, Module, instance};
+use crate::hardware::shell::{TopPort, top_ports};
+use crate::template::{Blanks, banner, lines};
+use crate::{Hardware, SourceFile};
+
+const SCRIPT: (&str, &str) = (
+    "quartus/@TOP@_hw.tcl",
+    include_str!("templates/component.tcl"),
+);
+
+/// `sources` are the paths of the Verilog.
+pub(super) fn files(
+    hardware: &Hardware,
+    top: &str,
+    blanks: &Blanks,
+    sources: &[String],
+) -> Vec<SourceFile> {
+    let mut ports = top_ports(&hardware.datapath);
+    let connections = Vec::from_iter(
+        ports
+            .iter()
+            .map(|port| (port.name.clone(), port.name.clone())),
+    );
+    ports.extend(["s_axi_awprot", "s_axi_arprot"].map(|name| TopPort {
+        name: name.into(),
+        is_input: true,
+        bits: 3,
+    }));
+    let mut library = Library::new(top, banner(hardware.design()));
+    library.add(Module {
+        name: "component".into(),
+        header:
+            "The top module with the `prot` inputs, which Platform Designer demands of AXI4-Lite."
+                .into(),
+        ports: ports.iter().map(TopPort::declared).collect(),
+        body: instance(top, "ip", &connections),
+    });
+    let of_bus = |port: &TopPort| {
+        let ((bus, role), way) = (
+            port.parts()?,
+            if port.is_input { "Input" } else { "Output" },
+        );
+        Some(format!(
+            "add_interface_port {bus} {} {role} {way} {}",
+            port.name, port.bits
+        ))
+    };
+    let source =
+        |path: &String| format!("    add_fileset_file [file tail {path}] VERILOG PATH ../{path}");
+    let blanks = (blanks.clone())
+        .with(
+            "BUS_PORTS",
+            lines(ports.iter().filter_map(of_bus), |line| line),
+        )
+        .with("FILES", lines(sources, source));
+    let mut files = library.files;
+    files
+        .iter_mut()
+        .for_each(|file| file.name.insert_str(0, "quartus/"));
+    files.push(blanks.file(SCRIPT));
+    files
+}
