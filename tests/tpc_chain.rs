@@ -173,8 +173,8 @@ fn the_readout_cards_design_takes_at_most_47_cycles_a_time_bin() {
     // 8 frames of 32 bins, with 33 peaks a bin.
     let bins = (0..8).flat_map(|frame| (0..32).map(move |time| (frame, time)));
     let rows = bins.flat_map(|(frame, time)| {
-        let pads =
-            (97..108).flat_map(move |row| (0..3).map(move |third| (row, 30 * third + time % 8 * 3)));
+        let pads = (97..108)
+            .flat_map(move |row| (0..3).map(move |third| (row, 30 * third + time % 8 * 3)));
         pads.map(move |(row, pad)| format!("{frame},0,{row},{pad},{time},50\n"))
     });
     sample.write(

@@ -46,7 +46,7 @@ def verilog_ports(file, tmp_path):
 
 @pytest.mark.parametrize("name", DESIGNS)
 def test_a_design_with_the_keys_is_lint_clean_and_passes_its_bench(name, tmp_path):
-    folder = generate_with_keys(name, tmp_path)
+    folder = generate_with_keys(name, tmp_path, "--bench-beats", 600)
     assert make(folder, "lint") == ""
     if name != "hcal":
         assert "PASS" in make(folder, "test", "SIM=icarus")
@@ -73,7 +73,7 @@ def test_the_vhdl_package_has_the_modules_ports_and_the_data_sheets_fields(name,
         for beat in sorted(beats, key=int.bit_count)[-3:]:
             tdata, last = f'"{beat:0{bits}b}"', bits // stride - 1
             checks.append(f"assert to_tdata(to_{side}({tdata})) = {tdata};")
-            for high, low, field in re.findall(r"^\| (\d+):(\d+) \| `(\w+)`", section, re.MULTILINE):
+            for high, low, field in re.findall(r"^\| (\d+):(\d+) \| `(\w+)` \|", section, re.MULTILINE):
                 width = int(high) - int(low) + 1
                 value = f"{beat >> last * stride + int(low) & 2**width - 1:0{width}b}"
                 literal = f"'{value}'" if width == 1 else f'"{value}"'
@@ -90,20 +90,16 @@ def test_the_vhdl_package_has_the_modules_ports_and_the_data_sheets_fields(name,
         assert len(checks) > 30 and "all hold" in log
 
 
-def analyse_with_stand_ins(folder, name, cwd):
-    packages, board = (HERE / "benches/board.vhd").read_text().split("use work.ip_pkg.all;")
-    packages, context = packages.rsplit("library ieee;", 1)
-    (cwd / "packages.vhd").write_text(packages)
-    (cwd / "board.vhd").write_text(f"library ieee;{context}use work.ip_pkg.all;{board}")
+def emp_sources(folder, name):
     own = [folder / f"vhdl/{name}_pkg.vhd", folder / f"emp/{name}_emp.vhd"]
-    run("ghdl", "-a", "--std=93", "packages.vhd", *own, cwd=cwd)
+    return [HERE / "benches/emp_packages.vhd", *own]
 
 
 @pytest.mark.parametrize("name", ["on", "Signed", "my__ip_"])
 def test_a_name_that_vhdl_does_not_take_is_escaped(name, tmp_path):
     folder = generate("ecal", tmp_path / "ip", "--name", name, design=SMALL["ecal"])
     assert f"component \\{name}\\ is" in (folder / f"vhdl/{name}_pkg.vhd").read_text()
-    analyse_with_stand_ins(folder, name, tmp_path)
+    run("ghdl", "-a", "--std=93", *emp_sources(folder, name), cwd=tmp_path)
 
 
 @pytest.mark.parametrize("keys", ["never_stall = true", "interval = 2"])
@@ -112,9 +108,10 @@ def test_on_an_emp_board_the_capture_passes_the_cross_check(keys, tmp_path):
     options = sample("ecal", tmp_path / "in", "--count", 5, "--channels", 30)
     design = SMALL["ecal"] + KEYS + keys
     folder = generate("ecal", tmp_path / "ip", "--name", "ip", *options, design=design)
-    analyse_with_stand_ins(folder, "ip", tmp_path)
-    command = "ghdl --synth --std=93 --out=verilog board.vhd -e board > board.v"
-    run("sh", "-c", command, cwd=tmp_path)
+    vhdl = [*emp_sources(folder, "ip"), HERE / "benches/board.vhd"]
+    netlist = run("ghdl", "--synth", "--std=93", "--out=verilog", *vhdl, "-e", "board", cwd=tmp_path)
+    # Its warnings come first, and then an empty module in place of the design.
+    (tmp_path / "board.v").write_text(netlist.split("endmodule", 1)[1])
     verilog, capture = [tmp_path / "board.v", *sources(folder)], tmp_path / "capture.txt"
     assert run_cocotb("board", "board", verilog, tmp_path, {"FOLDER": folder, "CAPTURE": capture})
 
@@ -124,7 +121,7 @@ def test_on_an_emp_board_the_capture_passes_the_cross_check(keys, tmp_path):
     assert valid(capture) == valid(folder / "emp/expected.txt")
     check = [PULSEGATE, "crosscheck", "ecal", options[-1], *options[:-2], "--against", capture]
     verdict = run(*check, "--design", folder / "design.toml")
-    assert f"PASS: ecal fixed against capture.txt, {len(valid(capture))} rows" in verdict
+    assert f"PASS: ecal fixed against {capture}, {len(valid(capture))} rows" in verdict
 
 
 @pytest.mark.parametrize("kernel", KERNELS)
@@ -137,7 +134,7 @@ def test_uhal_reads_the_data_sheets_addresses(kernel, tmp_path):
         title = section.split("\n")[0].strip("`")
         path = {"Registers": "{}", "Counters": "counters.{}.low"}.get(title, f"tables.{title}.{{}}")
         for address, word in re.findall(r"^\| (0x\w+) \| `(\w+)`", section, re.MULTILINE):
-            if "for each" in section:
+            if re.search(r"0x\w+ for each", section):
                 block = table.getNode(f"tables.{title}")
                 assert 0 <= int(address, 16) // 4 - block.getAddress() < block.getSize()
             else:

@@ -31,7 +31,7 @@ async def access(dut, address, data=None):
 
 @cocotb.test(timeout_time=5, timeout_unit="ms")
 async def plays_and_captures(dut):
-    Clock(dut.clk, 31, "ns", impl="gpi", period_high=15).start(start_high=False)
+    Clock(dut.clk, 10, "ns", impl="gpi").start(start_high=False)
     Clock(dut.clk_p, 14, "ns", impl="gpi").start(start_high=False)
     dut.rst.value, dut.rst_p.value, dut.strobe.value, dut.marks_in.value = 1, 1, 0, 0
     await ClockCycles(dut.clk, 3)

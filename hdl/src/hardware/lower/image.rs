@@ -11,7 +11,7 @@ use super::screen::{Applied, DELAY_LATENCY, Delay, Watch};
 use super::sparse::QUEUE_ROWS;
 use super::window::{Nodes, WINDOW_LATENCY, Window};
 use super::{Entry, Exit, Lane, Lowering, SHELL_SLACK, shuffle};
-use crate::hardware::netlist::{BlockId, InputPin, Net, NetId};
+use crate::hardware::netlist::{BlockId, InputPin, Net, NetId, RamStyle};
 use crate::hardware::pipeline::Rhythm;
 use crate::table::{LINE_BEATS, ROW_STARTS};
 use crate::{NodeId, Op, Source, Verdict, Width};
@@ -48,6 +48,11 @@ impl Lowering<'_> {
                 .setting(LINE_BEATS, 0)
                 .expect("an image design has this setting"),
             row_starts: self.storage.home(ROW_STARTS, 0, 0).memory,
+            // Such a design remembers so many lines that look-up tables would run out before blocks do.
+            style: self
+                .design
+                .sparse
+                .map_or(RamStyle::Any, |_| RamStyle::Block),
         };
         let intake = self.intake(entry, &line);
         let tail = self.image_stages(&line, &intake.steps);

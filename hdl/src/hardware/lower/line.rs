@@ -4,7 +4,8 @@
 //! So a step need not hold a beat of a frame, and its tags say whether it does.
 
 use super::Entry;
-use crate::hardware::netlist::{MemoryId, NetId, Netlist};
+use super::store::Store;
+use crate::hardware::netlist::{MemoryId, NetId, Netlist, RamStyle};
 use crate::{Op, Width};
 
 /// Among a step's tags: it holds a beat of a frame; that is the frame's last; and its TUSER, from here on.
@@ -17,6 +18,8 @@ pub(super) struct Line {
     pub beats: usize,
     pub last_beat: NetId,
     pub row_starts: MemoryId,
+    /// Of the memories that hold whole lines.
+    pub style: RamStyle,
 }
 
 impl Line {
@@ -137,7 +140,7 @@ pub(super) struct History {
     pub taken: NetId,
     /// The place of the step, in its own cycle and in the next.
     pub place: NetId,
-    pub late_place: NetId,
+    late_place: NetId,
     pub ends_line: NetId,
     /// The step is the last of its line.
     pub turns: NetId,
@@ -175,34 +178,42 @@ impl History {
         (1..=lines).map(earlier).collect()
     }
 
-    /// A value in this line and in the `depth` before it, whichever frames those belong to.
-    pub fn column(
+    /// Each value in this line and in as many before it as its depth says, whichever frames those belong to.
+    pub fn columns(
         &self,
         netlist: &mut Netlist,
-        name: &str,
-        value: NetId,
-        depth: usize,
-    ) -> Vec<NetId> {
-        let mut newer = netlist.register(&format!("{name}_back0"), value, None);
-        let mut column = vec![newer];
-        for back in 1..=depth {
-            let memory = netlist.memory(
-                &format!("{name}_line{back}"),
-                netlist.width(newer),
-                self.beats,
+        values: &[(&str, NetId, usize)],
+        style: RamStyle,
+    ) -> Vec<Vec<NetId>> {
+        let mut fields = Vec::new();
+        for &(name, value, depth) in values {
+            fields.extend(
+                (1..=depth).map(|back| (format!("{name}_back{back}"), netlist.width(value))),
             );
-            netlist.write(memory, self.taken, self.late_place, newer);
-            newer = netlist.read(&format!("{name}_back{back}"), memory, self.place, None);
-            column.push(newer);
         }
-        column
+        let store = Store::read(netlist, ("lines", self.beats, style), &fields, self.place);
+        let (mut older, mut next, mut columns) =
+            (store.values.iter().copied(), Vec::new(), Vec::new());
+        for &(name, value, depth) in values {
+            let newest = netlist.register(&format!("{name}_back0"), value, None);
+            let column = Vec::from_iter([newest].into_iter().chain(older.by_ref().take(depth)));
+            next.extend(&column[..depth]);
+            columns.push(column);
+        }
+        store.write(netlist, [self.taken, self.late_place], &next);
+        columns
     }
 
     /// The tags of the step that came `lines` lines earlier.
     pub fn tags(&self, netlist: &mut Netlist, tags: &[NetId], lines: usize) -> Vec<NetId> {
         let name = |index| ["is_real", "is_last"].get(index).copied().unwrap_or("user");
-        let earlier = |(index, &tag)| self.column(netlist, name(index), tag, lines)[lines];
-        let mut delayed = Vec::from_iter(tags.iter().enumerate().map(earlier));
+        let values = Vec::from_iter(
+            tags.iter()
+                .enumerate()
+                .map(|(index, &tag)| (name(index), tag, lines)),
+        );
+        let columns = self.columns(netlist, &values, RamStyle::Any);
+        let mut delayed = Vec::from_iter(columns.iter().map(|column| column[lines]));
         // The memories keep what they held before a reset, or when lines were longer.
         let is_first = netlist.logic_with("starts_line", Op::Equal, self.place, 0);
         let starts = netlist.all("line_starts", &[self.step, is_first]);

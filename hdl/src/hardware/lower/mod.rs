@@ -15,6 +15,7 @@ mod ring;
 mod screen;
 mod shuffle;
 mod sparse;
+mod store;
 mod supervisor;
 mod units;
 mod window;
@@ -90,8 +91,8 @@ struct Lowering<'d> {
     stages: Vec<StageTiming>,
     /// The memories, addressed by slot, in which values wait for later stages.
     kept: HashMap<NodeId, MemoryId>,
-    /// By table, those that are fixed at generation.
-    constants: BTreeMap<usize, MemoryId>,
+    /// By table and lane, those that are fixed at generation.
+    constants: BTreeMap<(usize, usize), MemoryId>,
     /// The cycles before the first stage.
     lead: u32,
     tallies: Tallies<'d>,
@@ -278,7 +279,7 @@ impl Lowering<'_> {
         let (netlist, own) = (&mut self.netlist, &self.design.tables[table]);
         let width = own.words[word].format.width;
         if own.kind == TableKind::Constant {
-            let rom = *self.constants.entry(table).or_insert_with(|| {
+            let rom = *self.constants.entry((table, lane)).or_insert_with(|| {
                 let rom = netlist.memory("rows", width, own.rows);
                 netlist.memories[rom.0].constants = own.words[0].constants.clone();
                 rom
@@ -310,7 +311,7 @@ impl Lowering<'_> {
         let Netlist {
             blocks, memories, ..
         } = &mut self.netlist;
-        for (&table, memory) in &self.constants {
+        for (&(table, _), memory) in &self.constants {
             let (Some(parent), name) = (readers[memory.0], &self.design.tables[table].name) else {
                 continue;
             };

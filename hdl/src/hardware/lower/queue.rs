@@ -1,13 +1,12 @@
 //! Memories that hold many nets side by side, queues of those, and counts of what is under way.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
-use crate::hardware::netlist::{MemoryId, NetId, Netlist};
+use super::store::{join, pack, part};
+use crate::hardware::netlist::{MemoryId, NetId, Netlist, RamStyle};
 use crate::hardware::pipeline::{CellId, Flow};
 use crate::{Op, Width};
 
-/// The width of a small RAM block.
-const WORD_BITS: u32 = 36;
 /// What may still enter after [`has_room`] has seen its limit.
 pub(super) const OVERSHOOT: usize = 6;
 
@@ -25,33 +24,32 @@ impl Bundle {
         [enable, row]: [NetId; 2],
         nets: &[NetId],
     ) -> Self {
-        let (mut words, mut homes) = (Vec::<(NetId, u32)>::new(), HashMap::new());
-        for &net in nets {
-            if netlist.value(net).is_some() || homes.contains_key(&net) {
-                continue;
+        let varying = nets
+            .iter()
+            .copied()
+            .filter(|&net| netlist.value(net).is_none());
+        let nets = Vec::from_iter(BTreeSet::from_iter(varying));
+        let (mut memories, mut homes) = (Vec::new(), HashMap::new());
+        for word in pack(nets.iter().map(|&net| netlist.width(net)), RamStyle::Block) {
+            let mut low = 0;
+            for &(field, width) in &word {
+                homes.insert(nets[field], (memories.len(), low));
+                low += width.bits;
             }
-            let bits = netlist.width(net).bits;
-            let Some(at) = words.iter().position(|(_, used)| used + bits <= WORD_BITS) else {
-                homes.insert(net, (words.len(), 0));
-                let width = Width::unsigned(bits);
-                let plain = (bits <= WORD_BITS).then(|| netlist.resize(name, net, width));
-                words.push((plain.unwrap_or(net), bits));
-                continue;
-            };
-            let ((word, used), plain) =
-                (words[at], netlist.resize(name, net, Width::unsigned(bits)));
-            homes.insert(net, (at, used));
-            words[at] = (netlist.concatenate(name, plain, word, used), used + bits);
-        }
-        let memory = |(index, &(word, _)): (usize, &(NetId, u32))| {
-            let memory = netlist.memory(&format!("{name}{index}"), netlist.width(word), rows);
+            let word = join(
+                netlist,
+                name,
+                &Vec::from_iter(word.iter().map(|&(field, _)| nets[field])),
+            );
+            let memory = netlist.memory(
+                &format!("{name}{}", memories.len()),
+                netlist.width(word),
+                rows,
+            );
             netlist.write(memory, enable, row, word);
-            memory
-        };
-        Self {
-            memories: words.iter().enumerate().map(memory).collect(),
-            homes,
+            memories.push(memory);
         }
+        Self { memories, homes }
     }
 
     /// The memories' read ports, and what `nets` were in that row.
@@ -69,8 +67,7 @@ impl Bundle {
                 format!("{}_q", netlist.nets[net.0].name),
                 netlist.width(net),
             );
-            let lowered = netlist.logic_with(&name, Op::ShiftRight, ports[word], low.into());
-            netlist.resize(&name, lowered, width)
+            part(netlist, &name, ports[word], low, width)
         };
         let values = nets.iter().map(field).collect();
         [ports, values]

@@ -3,9 +3,10 @@
 use super::control::Storage;
 use super::line::{Beat, Cells, IS_LAST, IS_REAL, Line};
 use super::queue::{OVERSHOOT, Queue, has_room, level, pointer};
+use super::store::Store;
 use super::{Entry, Tallies};
 use crate::design::address_map::{CHANGED_CELLS, NOISY_CELLS};
-use crate::hardware::netlist::{MemoryId, NetId, Netlist};
+use crate::hardware::netlist::{MemoryId, NetId, Netlist, RamStyle};
 use crate::{Column, Op, Screen, Verdict, Width};
 
 /// Cycles from a beat's entering to the writing of its verdict.
@@ -115,46 +116,43 @@ impl Update {
     /// Gives the memory of the lane's verdicts.
     fn lane(&self, netlist: &mut Netlist, line: &Line, fires: NetId, spares: NetId) -> MemoryId {
         let counter = netlist.width(self.limits[0]);
-        let [count, run, busy, spared] = [
+        let fields = [
             ("count", counter),
             ("run", counter),
             ("is_busy", Width::BIT),
             ("is_spared", Width::BIT),
-        ]
-        .map(|(name, width)| {
-            let memory = netlist.memory(&format!("{name}_line"), width, line.beats);
-            let stored = netlist.read(
-                &format!("{name}_stored"),
-                memory,
-                self.places[WATCH_LATENCY - 1],
-                None,
-            );
-            (memory, netlist.gate(name, self.continues, stored))
-        });
-        let reached = [(count.1, self.limits[0]), (run.1, self.limits[1])]
+        ];
+        let stored = fields.map(|(name, width)| (format!("{name}_stored"), width));
+        let shape = ("activity", line.beats, RamStyle::Any);
+        let store = Store::read(netlist, shape, &stored, self.places[WATCH_LATENCY - 1]);
+        let [count, run, was_busy, was_spared] =
+            [0, 1, 2, 3].map(|at| netlist.gate(fields[at].0, self.continues, store.values[at]));
+        let reached = [(count, self.limits[0]), (run, self.limits[1])]
             .map(|(so_far, limit)| netlist.logic("is_at_limit", Op::Equal, &[so_far, limit]));
         let reached = netlist.any("is_at_a_limit", &reached);
         let exceeds = netlist.all("exceeds", &[fires, reached]);
         let one = netlist.constant(1);
-        let longer = netlist.logic_as("longer_run", Op::Add, &[run.1, one], counter);
-        let (is_busy, is_spared) = (
-            netlist.any("next_is_busy", &[busy.1, exceeds]),
-            netlist.any("next_is_spared", &[spared.1, spares]),
+        let longer = netlist.logic_as("longer_run", Op::Add, &[run, one], counter);
+        let next @ [.., is_busy, is_spared] = [
+            netlist.logic_as("next_count", Op::Add, &[count, fires], counter),
+            netlist.gate("next_run", fires, longer),
+            netlist.any("next_is_busy", &[was_busy, exceeds]),
+            netlist.any("next_is_spared", &[was_spared, spares]),
+        ];
+        store.write(
+            netlist,
+            [self.is_watched, self.places[WATCH_LATENCY]],
+            &next,
         );
         let is_not_spared = netlist.not("is_not_spared", is_spared);
+        let verdict = netlist.all("verdict", &[is_busy, is_not_spared]);
         let verdicts = netlist.memory("verdicts", Width::BIT, line.beats);
-        for (memory, value) in [
-            (
-                count.0,
-                netlist.logic_as("next_count", Op::Add, &[count.1, fires], counter),
-            ),
-            (run.0, netlist.gate("next_run", fires, longer)),
-            (busy.0, is_busy),
-            (spared.0, is_spared),
-            (verdicts, netlist.all("verdict", &[is_busy, is_not_spared])),
-        ] {
-            netlist.write(memory, self.is_watched, self.places[WATCH_LATENCY], value);
-        }
+        netlist.write(
+            verdicts,
+            self.is_watched,
+            self.places[WATCH_LATENCY],
+            verdict,
+        );
         verdicts
     }
 }

@@ -2,8 +2,9 @@
 
 use super::control::Storage;
 use super::line::{Beat, Cells, History, Line};
+use super::store::{join, part};
 use crate::hardware::netlist::{NetId, Netlist};
-use crate::{Column, Op, Shuffle, Width};
+use crate::{Column, Shuffle, Width};
 
 /// The crossbar has a register after this many bits of the choice, which are two look-up tables.
 const BITS_IN_A_CYCLE: u32 = 4;
@@ -84,7 +85,7 @@ pub(super) fn build(
     let (mut given, mut words) = (Vec::new(), Vec::new());
     for (lane, values) in steps.values.iter().enumerate() {
         let beat = look_up(netlist, "give_beat", shuffle.give_beat, lane, 1);
-        let word = join(netlist, values);
+        let word = join(netlist, "cell", values);
         let word = netlist.register("cell", word, None);
         given.push(turns[1].exchange(netlist, line, "given", word, [turns[1].place, beat]));
     }
@@ -121,24 +122,13 @@ fn choose(netlist: &mut Netlist, mut words: Vec<NetId>, mut choice: NetId) -> Ne
     words[0]
 }
 
-/// A cell's values as one word, with the first lowest.
-fn join(netlist: &mut Netlist, values: &[NetId]) -> NetId {
-    let plain =
-        |&net: &NetId| netlist.resize("field", net, Width::unsigned(netlist.width(net).bits));
-    let fields = Vec::from_iter(values.iter().map(plain));
-    let above =
-        |low: NetId, &high: &NetId| netlist.concatenate("cell", high, low, netlist.width(low).bits);
-    fields[1..].iter().fold(fields[0], above)
-}
-
 /// Undoes [`join`] of values like these.
 fn split(netlist: &mut Netlist, word: NetId, like: &[NetId]) -> Vec<NetId> {
     let mut low = 0;
     let field = |&net: &NetId| {
         let (name, width) = (netlist.nets[net.0].name.clone(), netlist.width(net));
-        let lowered = netlist.logic_with(&name, Op::ShiftRight, word, low);
-        low += i64::from(width.bits);
-        netlist.resize(&name, lowered, width)
+        low += width.bits;
+        part(netlist, &name, word, low - width.bits, width)
     };
     like.iter().map(field).collect()
 }

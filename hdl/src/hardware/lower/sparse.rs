@@ -1,11 +1,12 @@
 //! A sparse stage. The beats in which its guard holds are queued with their windows, and each of a few
 //! units takes one such cell a cycle. Unit u serves the lanes u, u + units, and so on.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 
 use super::image::Tail;
 use super::line::{IS_LAST, IS_REAL, Line, USER};
 use super::queue::{Bundle, Queue, field};
+use super::store::join;
 use super::window::{WINDOW_LATENCY, Window};
 use super::{Lane, Lowering};
 use crate::design::Sparse;
@@ -204,14 +205,8 @@ impl Lowering<'_> {
         let guard = design.node(sparse.guard).operands[0];
         let guards = Vec::from_iter((0..lanes).map(|lane| window.at(guard, lane, Offset::NONE)));
         let mask = |unit: usize| {
-            let above = |low: NetId, &high: &NetId| {
-                netlist.concatenate("guards", high, low, netlist.width(low).bits)
-            };
-            guards[unit..]
-                .iter()
-                .step_by(sparse.units)
-                .skip(1)
-                .fold(guards[unit], above)
+            let own = Vec::from_iter(guards[unit..].iter().copied().step_by(sparse.units));
+            join(netlist, "guards", &own)
         };
         let masks = Vec::from_iter((0..sparse.units).map(mask));
         let is_wanted = netlist.any(
@@ -236,9 +231,8 @@ impl Lowering<'_> {
                 .iter()
                 .map(move |&(id, offset)| window.at(id, lane, offset))
         };
-        let mut nets = Vec::from_iter(BTreeSet::from_iter((0..lanes).flat_map(in_lane)));
+        let mut nets = Vec::from_iter((0..lanes).flat_map(in_lane));
         nets.extend(window.tags[IS_LAST..].iter().chain(&[lines, place]));
-        nets.sort_by_key(|&net| std::cmp::Reverse(netlist.width(net).bits));
         // The row at the tail is always free, so writing need not wait for the verdict on the beat.
         let bundle = Bundle::write(
             netlist,

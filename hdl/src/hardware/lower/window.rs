@@ -64,29 +64,36 @@ impl Window {
         };
         let tags = tags.into_iter().map(to_centre).collect();
 
-        let mut rows = HashMap::new();
-        for (id, depth) in depths {
-            let mut beats = vec![[const { Vec::new() }; 3]; depth + 1];
-            for (lane, &value) in beat.values[&id].iter().enumerate() {
-                let sentence = "One lane's cells in the last few lines";
-                netlist.open(lanes[lane], "lines", sentence);
-                let name = &design.node(id).name;
-                let column = history.column(netlist, name, value, depth);
+        let mut beats: HashMap<_, [Vec<_>; 3]> = HashMap::new();
+        for (lane, &block) in lanes.iter().enumerate() {
+            netlist.open(block, "lines", "One lane's cells in the last few lines");
+            let value = |(&id, &depth): (&NodeId, &usize)| {
+                (design.node(id).name.as_str(), beat.values[&id][lane], depth)
+            };
+            let columns = history.columns(
+                netlist,
+                &Vec::from_iter(depths.iter().map(value)),
+                line.style,
+            );
+            for (&id, column) in depths.keys().zip(columns) {
                 for (back, cell) in column.into_iter().enumerate() {
-                    let name = |part: &str| format!("{name}_back{back}_{part}");
+                    let name = |part: &str| format!("{}_back{back}_{part}", design.node(id).name);
                     let cell = in_frame[back]
                         .map_or(cell, |holds| netlist.gate(&name("in_frame"), holds, cell));
                     let next = netlist.register(&name("next"), cell, None);
                     let centre = netlist.register(&name("centre"), next, Some(shift));
                     let same_row = netlist.gate(&name("in_row"), next_in_row, centre);
-                    beats[back][0].push(netlist.register(&name("before"), same_row, Some(shift)));
-                    beats[back][1].push(centre);
-                    beats[back][2].push(netlist.gate(&name("after"), next_in_row, next));
+                    let row = beats.entry((id, ahead as i32 - back as i32)).or_default();
+                    row[0].push(netlist.register(&name("before"), same_row, Some(shift)));
+                    row[1].push(centre);
+                    row[2].push(netlist.gate(&name("after"), next_in_row, next));
                 }
             }
-            let lines = beats.iter().zip(0..);
-            rows.extend(lines.map(|(beats, back)| ((id, ahead as i32 - back), beats.concat())));
         }
+        let rows = beats
+            .into_iter()
+            .map(|(key, row)| (key, row.concat()))
+            .collect();
         netlist.enter(control);
         Self {
             valid: netlist.all("window_is_valid", &[shift, centre_valid]),

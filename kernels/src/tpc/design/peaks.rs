@@ -140,7 +140,7 @@ pub(super) fn find_peaks<'g>(
         }
         false => graph.input("sample", SAMPLE, text),
     };
-    let is_digit = sample.gt(0);
+    let is_digit = sample.gt(0).named("is_digit");
     let charge = apply_gain(graph, tables, sample.wrap(SAMPLE)).named("charge");
     let is_screened = parameters.noisy_pads != NoisyPads::Mask;
     let is_noisy = is_screened.then(|| graph.get_screened(tables.pad.is_noisy));

@@ -48,7 +48,7 @@ architecture rtl of @UNIT@_emp is
 @PACED!@
 @PACED!@    -- Links cannot be held back, so beats wait here. It holds all that a pattern buffer plays.
 @PACED!@    constant QUEUE_BITS : positive := 10;
-@PACED!@    type queue_t is array (0 to 2 ** QUEUE_BITS - 1) of beat_t;
+@PACED!@    type queue_t is array (natural range 0 to 2 ** QUEUE_BITS - 1) of beat_t;
 @PACED!@    signal queue : queue_t;
 @PACED!@    signal head, tail : unsigned(QUEUE_BITS - 1 downto 0);
 begin
