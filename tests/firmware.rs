@@ -34,7 +34,7 @@ fn the_keys_of_the_ports_change_no_result() {
 }
 
 #[test]
-fn omitted_fields_are_0_on_every_backend_and_cost_nothing() {
+fn omitted_fields_are_0_on_every_backend_and_save_logic() {
     let sample = ecal("omit = ['time', 'is_timed', 'jitter', 'pedestal', 'extra']");
     let run = |backend| {
         sample
@@ -59,21 +59,15 @@ fn omitted_fields_are_0_on_every_backend_and_cost_nothing() {
             .iter()
             .all(|text| text.parse() == Ok(0.0))
     );
-    let multipliers = |options: &str| {
+    let registers = |options: &str| {
         let said = sample
             .bare(&format!("generate ecal {options} -o ip"))
             .exits(0)
             .stdout;
-        said.split(" DSP")
-            .next()
-            .unwrap()
-            .rsplit(' ')
-            .next()
-            .unwrap()
-            .parse::<u32>()
-            .unwrap()
+        let count = said.split(" FF").next().unwrap().rsplit(' ').next();
+        count.unwrap().parse::<u32>().unwrap()
     };
-    assert!(multipliers("--capacity 64") > multipliers("--design design.toml"));
+    assert!(registers("--capacity 64") > registers("--design design.toml") + 1000);
     assert!(
         !sample
             .text("ip/include/pulsegate_ecal.h")

@@ -222,6 +222,23 @@ fn synthesis_counts_what_the_estimate_foresees() {
 }
 
 #[test]
+fn synthesis_for_arria_10_counts_its_blocks_also_for_constants() {
+    let sample = Sample::small("tpc");
+    sample.write(
+        "design.toml",
+        "lanes = 2\nclusters = true\nnoisy_pads = 'mask'",
+    );
+    let synth = "synth tpc --design design.toml --family arria10 --json synth.json";
+    sample.bare(synth).exits(0);
+    let report = sample.json("synth.json");
+    assert_eq!(report["family"], "arria10");
+    assert!(
+        count(&report, "bram") > 20.0 && count(&report, "dsp") > 6.0,
+        "{report}"
+    );
+}
+
+#[test]
 fn an_ecp5_design_says_why_it_was_not_routed() {
     let sample = Sample::small("tpc");
     sample.write("design.toml", "lanes = 2\nfamily = 'ecp5'");

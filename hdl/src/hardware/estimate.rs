@@ -5,7 +5,7 @@ use super::demand::demanded_bits;
 use super::lower::Datapath;
 use super::netlist::{Driver, NetId, Netlist, RamStyle};
 use super::parts::{in_dsps, source, users};
-use crate::Op;
+use crate::{Op, Width};
 
 /// A block memory's shapes, as rows and bits.
 const BLOCK_SHAPES: [(u64, u64); 6] = [
@@ -146,6 +146,16 @@ impl Estimator<'_> {
         }
     }
 
+    /// Whether a net has been shifted beyond the bits of an unsigned one.
+    fn lies_above(&self, net: NetId, low: Width) -> bool {
+        match &self.netlist.nets[net.0].driver {
+            Driver::Logic(Op::ShiftLeft(_), operands) if !low.signed => {
+                self.netlist.value(operands[1]) >= Some(low.bits.into())
+            }
+            _ => false,
+        }
+    }
+
     fn logic(&self, net: NetId, op: Op, operands: &[NetId]) -> f64 {
         let bits = f64::from(self.demand[net.0].count_ones());
         let width = |index: usize| self.netlist.width(operands[index]);
@@ -171,7 +181,9 @@ impl Estimator<'_> {
             Op::Select if has_constant && matches!(user, Some(Driver::Register { .. })) => 1.0,
             Op::And | Op::Or if has_constant => 0.0,
             // Where one operand has no bits, the other is only wired through.
-            Op::Or if size(1) == 1.0 && bits > 1.0 => 0.0,
+            Op::Or if (size(1) == 1.0 && bits > 1.0) || self.lies_above(operands[0], width(1)) => {
+                0.0
+            }
             Op::Select | Op::And | Op::Or | Op::Xor => simple * bits,
             Op::ShiftLeft(_) | Op::ShiftRight => {
                 0.4 * size(1) * bits.midpoint(size(0).min(bits + 16.0))

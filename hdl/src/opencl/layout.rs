@@ -19,7 +19,7 @@ pub(super) struct TableLayout {
 #[derive(Clone, Copy)]
 pub(super) struct ImageLayout {
     lanes: usize,
-    gap: usize,
+    pub gap: usize,
     columns: usize,
     pub column_shift: u32,
     /// How many lines either way a result depends on.

@@ -126,13 +126,18 @@ fn side_by_side(shapes: &[&Shape]) -> String {
     format!("{modules}module {TOP}(input clock, input reset{ports});\n{instances}endmodule\n")
 }
 
-fn command(family: Family) -> &'static str {
+fn command(family: Family) -> String {
+    // Yosys has no Arria 10. This family has its logic module, its multipliers and its memories.
+    const ARRIA10: &str = "synth_intel_alm -family cyclone10gx -noiopad -noclkbuf";
     match family {
-        Family::Ecp5 => "synth_ecp5 -abc9 -nowidelut",
-        Family::Intel => "synth_intel_alm -family cyclonev -noiopad -noclkbuf",
-        // Yosys has no Arria 10. This family has its logic module, its multipliers and its memories.
-        Family::Arria10 => "synth_intel_alm -family cyclone10gx -noiopad -noclkbuf",
-        _ => "synth_xilinx -family xcup -uram -abc9 -flatten -noiopad -noclkbuf",
+        Family::Ecp5 => "synth_ecp5 -abc9 -nowidelut".into(),
+        Family::Intel => "synth_intel_alm -family cyclonev -noiopad -noclkbuf".into(),
+        // Its map of an M20K fails on a memory's first contents, which change no count.
+        Family::Arria10 => format!(
+            "{ARRIA10} -top {TOP} -run :map_bram; memory_bram -rules +/intel_alm/common/bram_m20k.txt; \
+             setparam -unset INIT t:__MISTRAL_M20K_SDP; {ARRIA10} -run map_bram:"
+        ),
+        _ => "synth_xilinx -family xcup -uram -abc9 -flatten -noiopad -noclkbuf".into(),
     }
 }
 

@@ -11,7 +11,7 @@ mod verilog;
 use super::layout::Buffers;
 use super::{IDENTITY_KERNEL, Program, kernels};
 use crate::template::{Blanks, lines};
-use crate::{Contents, Design, Error, Hardware, Layout, SourceFile, TableKind, names};
+use crate::{Design, Error, Hardware, Layout, SourceFile, TableKind, names};
 
 pub(crate) const PACKAGE: (&str, &str) =
     ("vitis/package.tcl", include_str!("templates/package.tcl"));
@@ -122,12 +122,8 @@ impl<'a> Kernel<'a> {
     }
 
     /// The empty columns that the host leaves before each row of an image.
-    fn gap(&self) -> u32 {
-        let mut contents = Contents::new(self.design);
-        match (self.buffers.image, contents.set_rows(self.design, &[1, 1])) {
-            (Some(image), Ok(_)) => image.columns(&contents)[0],
-            _ => 0,
-        }
+    fn gap(&self) -> usize {
+        self.buffers.image.map_or(0, |image| image.gap)
     }
 
     /// The rows that a table has in the buffer. A per-cell table has one for each column.

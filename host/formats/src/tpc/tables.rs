@@ -17,7 +17,7 @@ pub(crate) static TABLES: Tables = Tables {
         Known::by_channel("TABLE-OROC3.txt", Map, &[]),
         Known::by_channel(GAINS, Calibration, &["padgain*", "snapshot"]).optional(),
         Known::by_channel(NOISY_PADS, Calibration, &["noisypads*"]).optional(),
-        Known::by_channel(LINK_ORDER, Map, &[]),
+        Known::by_channel(LINK_ORDER, Calibration, &[]),
     ],
     unneeded: &[
         "lengthiroc",
