@@ -51,7 +51,14 @@ def test_noisy_pads_are_masked_in_frames_longer_and_shorter_than_the_check(targe
     noise = [f"{frame},0,0,{9 + frame},{time},{20 + time % 3}" for frame, time in bins]
     rows = ["time_frame,sector,row,pad,time,charge", *noise[:30], "0,0,0,40,29,50", *noise[30:]]
     (tmp_path / "digits.csv").write_text("\n".join(rows) + "\n")
-    options = ["--target", target, "--input", tmp_path / "digits.csv", "--set", "fragment_length=20"]
+    options = [
+        "--target",
+        target,
+        "--input",
+        tmp_path / "digits.csv",
+        "--set",
+        "fragment_length=20",
+    ]
     folder = generate("tpc", tmp_path / "ip", *options, design="lanes = 19\nnoisy_bins = 14")
     beats = (folder / "tb/expected.hex").read_text().split()
     assert sum(int(beat[1:], 16) != 0 for beat in beats) == 1

@@ -73,7 +73,9 @@ def test_the_vhdl_package_has_the_modules_ports_and_the_data_sheets_fields(name,
         for beat in sorted(beats, key=int.bit_count)[-3:]:
             tdata, last = f'"{beat:0{bits}b}"', bits // stride - 1
             checks.append(f"assert to_tdata(to_{side}({tdata})) = {tdata};")
-            for high, low, field in re.findall(r"^\| (\d+):(\d+) \| `(\w+)` \|", section, re.MULTILINE):
+            for high, low, field in re.findall(
+                r"^\| (\d+):(\d+) \| `(\w+)` \|", section, re.MULTILINE
+            ):
                 width = int(high) - int(low) + 1
                 value = f"{beat >> last * stride + int(low) & 2**width - 1:0{width}b}"
                 literal = f"'{value}'" if width == 1 else f'"{value}"'
@@ -109,7 +111,9 @@ def test_on_an_emp_board_the_capture_passes_the_cross_check(keys, tmp_path):
     design = SMALL["ecal"] + KEYS + keys
     folder = generate("ecal", tmp_path / "ip", "--name", "ip", *options, design=design)
     vhdl = [*emp_sources(folder, "ip"), HERE / "benches/board.vhd"]
-    netlist = run("ghdl", "--synth", "--std=93", "--out=verilog", *vhdl, "-e", "board", cwd=tmp_path)
+    netlist = run(
+        "ghdl", "--synth", "--std=93", "--out=verilog", *vhdl, "-e", "board", cwd=tmp_path
+    )
     # Its warnings come first, and then an empty module in place of the design.
     (tmp_path / "board.v").write_text(netlist.split("endmodule", 1)[1])
     verilog, capture = [tmp_path / "board.v", *sources(folder)], tmp_path / "capture.txt"
@@ -146,14 +150,18 @@ def test_uhal_reads_the_data_sheets_addresses(kernel, tmp_path):
 @pytest.mark.parametrize("design", [SMALL["ecal"], PACED])
 def test_the_platform_designer_component_names_every_port_and_file(design, tmp_path):
     folder = generate("ecal", tmp_path / "ip", "--name", "ip", design=design)
-    (tmp_path / "qsys.tcl").write_text(f"package provide qsys 16.1\nsource {folder}/quartus/ip_hw.tcl")
+    (tmp_path / "qsys.tcl").write_text(
+        f"package provide qsys 16.1\nsource {folder}/quartus/ip_hw.tcl"
+    )
     log = run("tclsh", HERE / "benches/stand_ins.tcl", tmp_path / "qsys.tcl")
     files = {(folder / "quartus" / path).resolve() for path in re.findall(r"PATH (\S+)", log)}
     wrapper = folder / "quartus/ip_component.v"
     assert files == {wrapper, *sources(folder)}
     assert run("verilator", "--lint-only", "-Wall", "--top-module", "ip_component", *files) == ""
     ports = re.findall(r"add_interface_port (\w+) (\w+) (\w+) (\w+) (\d+)", log)
-    assert {port: (way.lower(), int(bits)) for _, port, _, way, bits in ports} == verilog_ports(wrapper, tmp_path)
+    assert {port: (way.lower(), int(bits)) for _, port, _, way, bits in ports} == verilog_ports(
+        wrapper, tmp_path
+    )
     assert {bus for bus, *_ in ports} == set(re.findall(r"add_interface (\w+)", log))
     assert all(port == f"{bus}_{role}" for bus, port, role, *_ in ports if "axi" in bus)
 
@@ -162,14 +170,32 @@ def test_the_loader_loads_whole_images_and_no_others(tmp_path):
     (tmp_path / "conditions").mkdir()
     (tmp_path / "conditions/noisy_pads.csv").write_text("sector,row,pad\n")
     options = ["--name", "ip", "--conditions", tmp_path / "conditions"]
-    folder = generate("tpc", tmp_path / "ip", *options, design="lanes = 2\nnoisy_pads = 'mask'\nmonitoring = true")
+    folder = generate(
+        "tpc", tmp_path / "ip", *options, design="lanes = 2\nnoisy_pads = 'mask'\nmonitoring = true"
+    )
     other = generate("tpc", tmp_path / "other", *options, design="lanes = 2\nnoisy_pads = 'mask'")
     for include in [folder / "include", other / "include"]:
         for compiler in ["gcc -std=c99", "g++ -std=c++11 -x c++"]:
             warnings = ["-Wall", "-Wextra", "-pedantic", "-Werror", "-fsyntax-only"]
             run(*compiler.split(), *warnings, include / "ip_load.h")
-    build = ["verilator", "--cc", "--exe", "--build", "--top-module", "ip", "-CFLAGS", f"-I{folder}/include"]
-    run(*build, "-MAKEFLAGS", "OPT_FAST=-O0 OPT_GLOBAL=-O0", HERE / "benches/loader.cpp", *sources(folder), cwd=tmp_path)
+    build = [
+        "verilator",
+        "--cc",
+        "--exe",
+        "--build",
+        "--top-module",
+        "ip",
+        "-CFLAGS",
+        f"-I{folder}/include",
+    ]
+    run(
+        *build,
+        "-MAKEFLAGS",
+        "OPT_FAST=-O0 OPT_GLOBAL=-O0",
+        HERE / "benches/loader.cpp",
+        *sources(folder),
+        cwd=tmp_path,
+    )
 
     first, second = (folder / f"tables/region{n}.hex" for n in [0, 9])
     lines = second.read_text().splitlines(keepends=True)

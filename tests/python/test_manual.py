@@ -16,7 +16,10 @@ def commands():
 @pytest.mark.parametrize(
     ("page", "sayings"),
     [
-        ("firmware", ["range proven", "PASS", "The spoiled bench failed", "Identical", "1000 rows"]),
+        (
+            "firmware",
+            ["range proven", "PASS", "The spoiled bench failed", "Identical", "1000 rows"],
+        ),
         ("physics", ["PASS: hcal float against", "PASS: hcal fixed against", "Fixed and float"]),
     ],
 )
