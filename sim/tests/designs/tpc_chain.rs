@@ -179,7 +179,8 @@ fn counter(bench: &mut Bench, name: &str) -> u64 {
 
 #[test]
 fn each_form_masks_the_pads_of_its_own_frame() {
-    let forms: [(_, fn(usize) -> Option<usize>); 3] = [
+    type Judge = fn(usize) -> Option<usize>;
+    let forms: [(_, Judge); 3] = [
         (NoisyPads::Exact, Some),
         (NoisyPads::Previous, |frame| frame.checked_sub(1)),
         (NoisyPads::Mask, |_| None),
