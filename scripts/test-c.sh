@@ -32,7 +32,8 @@ wait $!
 run() { "$pulsegate" run "$1" "$2/$3" --conditions "$2/conditions" --config "$2/config.toml" "${@:4}"; }
 for kernel in hcal ecal; do
     "$pulsegate" events $kernel --raw --count 4 --channels 600 -o $kernel
-    for backend in float fixed; do run $kernel $kernel events.raw --backend $backend -o $kernel/$backend.csv; done
+    times=() && [[ $kernel != ecal ]] || times=(--event-times ecal/events.csv)
+    for backend in float fixed; do run $kernel $kernel events.raw "${times[@]}" --backend $backend -o $kernel/$backend.csv; done
     run $kernel $kernel digis.csv -o $kernel/table.csv
 done
 "$pulsegate" events ecal --hits --count 4 -o hits && run ecal hits hits.csv -o hits/table.csv
@@ -40,8 +41,8 @@ done
 cp -r hcal/conditions changed
 awk '!/^#/ { $5 *= 2 } 1' hcal/conditions/RespCorrs.txt >changed/RespCorrs.txt
 [[ $(./library 2>&1 | tee -a /dev/stderr) == PASS ]] || fail "the library"
-# The runtime's compiler keeps its memory until the end.
-[[ $(ASAN_OPTIONS=detect_leaks=0 ./library device 2>&1 | tee -a /dev/stderr) == PASS ]] || fail "the library on a device"
+# PoCL's compiler keeps its memory until the end, and sets a signal stack of its own.
+[[ $(ASAN_OPTIONS=detect_leaks=0:use_sigaltstack=0 ./library device 2>&1 | tee -a /dev/stderr) == PASS ]] || fail "the library on a device"
 
 head -c 9000 hcal/events.raw >hcal/cut.raw
 : >hcal/empty.raw

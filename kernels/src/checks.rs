@@ -6,6 +6,10 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Copy, Debug)]
 pub struct Check {
     pub name: &'static str,
+    /// What it demands, in plain words. If it is empty, a report gives the name.
+    pub title: &'static str,
+    /// Of its absolute limit.
+    pub unit: &'static str,
     pub rule: Rule,
     /// By [`Preset`]. `None` where that does not make this check.
     pub limits: [Option<Limit>; 3],
@@ -20,6 +24,8 @@ pub enum Rule {
     Values(&'static [&'static str]),
     /// A packed value, of which the function judges a part. It gets the found and the expected word.
     Packed(&'static str, fn(&Limit, Option<u32>, Option<u32>) -> bool),
+    /// The first value is as many times the second on both sides.
+    Proportional(&'static str, &'static str),
     /// The mean residual of the rows that pass the named check is within `relative`.
     Bias(&'static str),
     /// The row is not flagged.
@@ -32,6 +38,11 @@ pub enum Rows {
     All,
     /// Those that both sides have fitted, or not dropped.
     WithResult,
+    /// Those whose [kind](crate::Kernel::kind) has all of some bits, and none of others.
+    OfKind {
+        with: u8,
+        without: u8,
+    },
 }
 
 /// Tells the rows that have a result from those that the experiment discards.
@@ -47,8 +58,18 @@ impl Check {
     pub const fn new(name: &'static str, rule: Rule) -> Self {
         Self {
             name,
+            title: "",
+            unit: "",
             rule,
             limits: [None; 3],
+        }
+    }
+
+    pub const fn titled(self, title: &'static str, unit: &'static str) -> Self {
+        Self {
+            title,
+            unit,
+            ..self
         }
     }
 
@@ -67,6 +88,7 @@ impl Check {
     /// A bound so wide that one miss fails, whatever share the other checks allow.
     pub const fn gross_energy(rows: Rows) -> Self {
         Self::new("energy_gross", Rule::Value("energy", rows))
+            .titled("No energy is grossly wrong without a flag", "GeV")
             .under(Preset::Default, Limit::within(1.0, 0.2).if_precise())
     }
 }

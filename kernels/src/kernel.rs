@@ -3,16 +3,18 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use crate::design::FixedPointKernel;
+use crate::design::{FixedPointKernel, Subject};
 use crate::synthetic::{Events, Recipe};
 use crate::{
-    Check, Column, Detector, Discards, Event, Extras, FloatKernel, KernelSettings, Place,
+    Check, Column, Detector, Discards, Event, Extras, FloatKernel, KernelSettings, Picture, Place,
     Properties, SettingsError, Simd, Status,
 };
 
 /// An algorithm on one detector: its three forms, its results, and how those are judged.
 pub trait Kernel: Sized + Send + Sync + 'static {
     const NAME: &str;
+    /// For a kernel that shares its name with the usual one: the setting that chooses it.
+    const VARIANT: Option<crate::Variant> = None;
     /// One line, for `--help`.
     const TITLE: &str;
     /// Whether `--help` and `demo` show it.
@@ -28,6 +30,12 @@ pub trait Kernel: Sized + Send + Sync + 'static {
     const DISCARDS: Option<Discards> = None;
     /// For a kernel that makes clusters of its results: their columns after the place.
     const CLUSTER_COLUMNS: &[Column<Self::Cluster>] = &[];
+    /// What makes the first column, as a comparison with truth calls it.
+    const METHOD: &str = "fit";
+    /// What [`Self::simple_method`] is called.
+    const SIMPLE_METHOD: &str = "simple method";
+    /// The compared column that is 0 in the rows that an analysis never sees.
+    const KEPT_COLUMN: Option<&str> = None;
     const DETECTOR: Properties = <Self::Detector as Detector>::PROPERTIES;
 
     type Detector: Detector<Item = Self::Item, Conditions = Self::Conditions>;
@@ -82,11 +90,34 @@ pub trait Kernel: Sized + Send + Sync + 'static {
         Self::Detector::place(item).unwrap_or_default()
     }
 
+    /// The bits by which its checks tell [kinds of rows](crate::Rows::OfKind) apart.
+    fn kind(_item: &Self::Item, _record: &Self::Record) -> u8 {
+        0
+    }
+
     fn status(_record: &Self::Record) -> Status {
         Status::OK
     }
 
     fn iterations(_record: &Self::Record) -> Option<u32> {
+        None
+    }
+
+    /// The plain method that a comparison with truth sets beside this one, if there is any.
+    fn simple_method(
+        _settings: &Self::Settings,
+        _conditions: Arc<Self::Conditions>,
+    ) -> Result<Option<SimpleMethod<Self>>, SettingsError> {
+        Ok(None)
+    }
+
+    /// What any backend made of the subject. With `None`, its ADC codes are drawn alone.
+    fn picture(
+        _settings: &Self::Settings,
+        _conditions: &Arc<Self::Conditions>,
+        _subject: &Subject<Self::Item>,
+        _outcome: &Self::Outcome,
+    ) -> Option<Picture> {
         None
     }
 
@@ -102,6 +133,9 @@ pub trait Kernel: Sized + Send + Sync + 'static {
 
 pub type Algorithm<K> =
     Box<dyn Fn(&Event, &<K as Kernel>::Item) -> <K as Kernel>::Outcome + Send + Sync>;
+/// Gives its energy for one of a backend's records.
+pub type SimpleMethod<K> =
+    Box<dyn Fn(&Event, &<K as Kernel>::Item, &<K as Kernel>::Record) -> f64 + Send + Sync>;
 pub type ClusterFinder<K> = Box<
     dyn Fn(&<K as Kernel>::Item, &<K as Kernel>::Outcome) -> Vec<(Place, <K as Kernel>::Cluster)>
         + Send

@@ -21,6 +21,7 @@ def commands():
             ["range proven", "PASS", "The spoiled bench failed", "Identical", "1000 rows"],
         ),
         ("physics", ["PASS: hcal float against", "PASS: hcal fixed against", "Fixed and float"]),
+        ("study", ["the fit against truth", "method 0", "Fixed and float"]),
     ],
 )
 def test_a_walk_through_runs(page, sayings, tmp_path):

@@ -25,10 +25,12 @@ mod events;
 mod generate;
 mod guard;
 pub mod hashes;
+mod held;
 mod inputs;
 mod job;
 mod kernel;
 mod own_folder;
+mod picture;
 mod pipeline;
 mod progress;
 mod registry;
@@ -54,6 +56,7 @@ pub use pulsegate_hdl::opencl::Vendor;
 pub use pulsegate_kernels::Simd;
 pub use pulsegate_kernels::ecal::Ecal;
 pub use pulsegate_kernels::hcal::Hcal;
+pub use pulsegate_kernels::multifit::Multifit;
 pub use pulsegate_kernels::tpc::Tpc;
 pub use pulsegate_sim::Simulator;
 pub use pulsegate_sim::compare::Tolerance;
@@ -68,10 +71,11 @@ pub use {
     bench::{Benchmark, Timing},
     card::HcalOnCard,
     events::Synthesis,
+    held::HeldConditions,
     pipeline::{Batcher, Part, Workers},
-    pulsegate_formats::Output,
+    pulsegate_formats::{Output, PipeMemory},
     pulsegate_sim::synth,
-    resources::synthesise,
+    resources::{estimate, synthesise},
     trace::{Selection, Trace},
     tune::{TuneOptions, Tuning},
 };

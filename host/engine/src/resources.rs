@@ -2,27 +2,53 @@
 
 use std::time::Duration;
 
-use pulsegate_hdl::Resources;
+use pulsegate_formats::read_settings;
+use pulsegate_hdl::{Family, Hardware, Resources};
+use pulsegate_kernels::Outline;
 use pulsegate_kernels::design::FixedPointKernel;
 use pulsegate_sim::synth::{self, CardParts, Method, Report};
 
-use crate::design::{tool_error, with_room};
-use crate::{Error, HcalOnCard, Job, Kernel, Result, card};
+use crate::design::{DesignFile, Parameters, tool_error, with_room};
+use crate::{AnyKernel, Error, HcalOnCard, Job, Kernel, Result, card, require_for};
 
 /// Runs the open tools on the job's design. It takes minutes. The router gets `limit` for each design.
 pub fn synthesise<K: Kernel>(job: &Job, method: Method, limit: Duration) -> Result<Report> {
+    // Settings are data at run time, unless they choose among kernels.
+    let has_choice = |kernel: &Outline| {
+        AnyKernel::named(kernel.name).is_ok_and(|own| own.variants().next().is_some())
+    };
+    require_for::<K>(
+        "--config or --set",
+        job.config.is_some() || !job.overrides.is_empty(),
+        has_choice,
+    )?;
+    read_settings::<K::Settings>(job.config.as_deref(), &job.overrides)?;
     let design = job.backend_options.design.read::<K>()?;
     if design.card().is_some() {
         return job.pool()?.install(|| of_card(job, method, limit));
     }
-    let parameters = with_room(&design.parameters, design.channels().rows())?;
-    let kernel = K::FixedPoint::new(&parameters).map_err(Error::refused)?;
-    let pipelining = design.pipelining();
-    let fitted = job.backend_options.design.fit(&design, kernel.design())?;
-    let hardware = pipelining.hardware(&fitted.design)?;
+    let (hardware, pipelining) = (hardware::<K>(job, &design)?, design.pipelining());
     job.pool()?
         .install(|| synth::synthesise(&hardware, pipelining.family, method, limit))
         .map_err(tool_error)
+}
+
+/// What the job's design takes of an UltraScale+ device, at once and without any tool.
+pub fn estimate<K: Kernel>(job: &Job) -> Result<Resources> {
+    let design = job.backend_options.design.read::<K>()?;
+    match design.card().is_none() && design.pipelining().family == Family::Xcup {
+        true => Ok(hardware::<K>(job, &design)?.estimate()),
+        false => Err(Error::refused(
+            "an estimate is of one kernel on xcup; synth measures the others",
+        )),
+    }
+}
+
+fn hardware<K: Kernel>(job: &Job, design: &DesignFile<Parameters<K>>) -> Result<Hardware> {
+    let parameters = with_room(&design.parameters, design.channels().rows())?;
+    let kernel = K::FixedPoint::new(&parameters).map_err(Error::refused)?;
+    let fitted = job.backend_options.design.fit(design, kernel.design())?;
+    design.pipelining().hardware(&fitted.design)
 }
 
 fn of_card(job: &Job, method: Method, limit: Duration) -> Result<Report> {

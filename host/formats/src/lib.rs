@@ -33,6 +33,7 @@ mod spool;
 mod table_writer;
 mod text;
 mod tpc;
+mod truth;
 
 pub use self::{
     cms::stated_event,
@@ -52,9 +53,10 @@ pub use self::{
     recent::Recent,
     results::{ResultReader, ResultRow},
     seekable::Watcher,
-    settings::{read_settings, read_settings_over, write_settings},
+    settings::{read_settings, read_settings_over, stated_text, write_settings},
     source::{InMemory, Source, UNUSABLE},
     spool::Spool,
     table_writer::{Field, Layout, Results, TableWriter, status_texts},
-    text::TomlFile,
+    text::{PipeMemory, TomlFile},
+    truth::{TruthReader, TruthRow, TruthWriter},
 };

@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
+use pulsegate_kernels::Picture;
 use serde::{Deserialize, Serialize};
 
 use super::residuals::{Crossings, Moments, Residuals, add_counts};
@@ -10,6 +11,8 @@ use super::tolerance::Tolerance;
 
 /// The rows that are kept by name.
 pub(super) const WORST: usize = 20;
+/// The first of those that keep their pictures.
+pub(super) const PICTURED: usize = 4;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Tally {
@@ -31,6 +34,17 @@ pub struct Offender {
     pub expected: Vec<String>,
     /// The ADC codes of its digi, if it has one.
     pub pulse: Vec<u16>,
+    /// For the very worst: one for each side that is a backend.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub panels: Vec<Panel>,
+}
+
+/// One backend's picture of a row.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Panel {
+    /// The backend and its result.
+    pub title: String,
+    pub picture: Picture,
 }
 
 impl Offender {
@@ -49,6 +63,9 @@ impl Offender {
 pub struct Statistics {
     #[serde(rename = "subject")]
     pub kernel: String,
+    /// For a kernel that shares its name with the usual one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub variant: Option<String>,
     pub tolerance: Tolerance,
     /// Rows that both sides have.
     pub rows: u64,
@@ -62,10 +79,11 @@ pub struct Statistics {
 }
 
 impl Statistics {
-    pub(super) fn new(kernel: &str, tolerance: Tolerance) -> Self {
+    pub(super) fn new(kernel: &pulsegate_kernels::Outline, tolerance: Tolerance) -> Self {
         let crossings = vec![Crossings::default(); tolerance.thresholds.len()];
         Self {
-            kernel: kernel.to_owned(),
+            kernel: kernel.name.to_owned(),
+            variant: kernel.variant.map(|variant| variant.value.to_owned()),
             tolerance,
             rows: 0,
             tallies: BTreeMap::new(),
@@ -95,10 +113,13 @@ impl Statistics {
             .partition_point(|kept| kept.order(&offender).is_le());
         self.worst.insert(position, offender);
         self.worst.truncate(WORST);
+        (self.worst.iter_mut().skip(PICTURED)).for_each(|row| row.panels.clear());
     }
 
     pub(super) fn merge(&mut self, other: &Self) -> bool {
-        if (&self.kernel, &self.tolerance) != (&other.kernel, &other.tolerance) {
+        if (&self.kernel, &self.variant, &self.tolerance)
+            != (&other.kernel, &other.variant, &other.tolerance)
+        {
             return false;
         }
         self.rows += other.rows;

@@ -24,9 +24,12 @@ pub struct Run {
     backend: BackendName,
     #[command(flatten)]
     backend_args: BackendArgs,
-    /// HCAL: also write amp0 to amp7 and iterations
+    /// Mahi and the multifit: also write each pulse's amplitude, and the iterations
     #[arg(long)]
     amplitudes: bool,
+    /// HCAL and ECAL: also write each channel's subdetector and coordinates
+    #[arg(long)]
+    coordinates: bool,
     /// TPC: also write clusters
     #[arg(long, value_name = "FILE")]
     clusters: Option<PathBuf>,
@@ -35,7 +38,7 @@ pub struct Run {
 impl Run {
     pub fn execute(self) -> Result<Outcome> {
         self.input
-            .kernel
+            .chosen(Some(&self.backend_args.design))?
             .perform_with(&self.backend_args.options(), &[self.backend], self)?
     }
 }
@@ -47,6 +50,7 @@ impl KernelTask for Run {
         let mut job =
             self.backend_args
                 .apply(self.input.job(), &[self.backend], Purpose::Results)?;
+        job.coordinates = self.coordinates;
         job.claim(self.output.as_deref().unwrap_or("-".as_ref()))?;
         self.clusters.iter().try_for_each(|path| job.claim(path))?;
         let summary_file = SideFile::create(self.input.summary.as_deref(), &mut job)?;

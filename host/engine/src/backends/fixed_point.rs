@@ -46,8 +46,8 @@ struct FixedPoint<K: Kernel, E> {
     log: Log,
     executor: E,
     diagnosis: Option<Diagnosis>,
-    /// The design, with its capacity.
-    built: Option<(Option<usize>, K::FixedPoint, Fitted)>,
+    /// The design, with its sizes.
+    built: Option<(Parameters<K>, K::FixedPoint, Fitted)>,
     carry: Carry,
     loaded: Prepared<K::Conditions, <K::FixedPoint as FixedPointKernel>::Loaded>,
 }
@@ -74,10 +74,18 @@ pub(crate) fn backend<K: Kernel>(
 impl<K: Kernel, E: Executor> Backend<K> for FixedPoint<K, E> {
     fn load(&mut self, conditions: &Arc<K::Conditions>) -> Result<()> {
         let rows = self.design.rows_with::<K::FixedPoint>(conditions);
-        let parameters = with_room(&self.design.parameters, rows)?;
+        let parameters = with_room(
+            &K::FixedPoint::sized_for(&self.design.parameters, &[conditions]),
+            rows,
+        )?;
         // Refused conditions leave the backend as it was, and cost no compiling.
         let larger = match &self.built {
-            Some((capacity, ..)) if *capacity >= parameters.capacity() => None,
+            Some((built, ..))
+                if built.capacity() >= parameters.capacity()
+                    && K::FixedPoint::holds(built, &parameters) =>
+            {
+                None
+            }
             _ => Some(K::FixedPoint::new(&parameters).map_err(Error::refused)?),
         };
         let prepare = |kernel: &K::FixedPoint| {
@@ -101,7 +109,7 @@ impl<K: Kernel, E: Executor> Backend<K> for FixedPoint<K, E> {
         self.executor
             .prepare(&fitted.design, &self.design.pipelining())?;
         self.executor.test::<K>(&kernel, parameters.capacity())?;
-        (self.built, self.loaded) = (Some((parameters.capacity(), kernel, fitted)), loaded);
+        (self.built, self.loaded) = (Some((parameters, kernel, fitted)), loaded);
         Ok(())
     }
 

@@ -11,7 +11,7 @@ use header::Header;
 pub(crate) use header::folded;
 pub(crate) use lines::Lines;
 pub(crate) use table::{Table, each};
-pub use toml_file::TomlFile;
+pub use toml_file::{PipeMemory, TomlFile};
 pub(crate) use toml_file::{is_version, literal};
 
 /// A piece of a user's text, short and harmless enough for a message.
