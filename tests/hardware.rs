@@ -268,7 +268,10 @@ fn synthesis_for_arria_10_counts_its_blocks_also_for_constants() {
 #[test]
 fn an_ecp5_design_says_why_it_was_not_routed() {
     let sample = Sample::small("tpc");
-    sample.write("design.toml", "lanes = 2\nfamily = 'ecp5'");
+    sample.write(
+        "design.toml",
+        "lanes = 2\nfamily = 'ecp5'\nnoisy_pads = 'mask'",
+    );
     // Routing takes too long for a test, so Yosys is the only tool in sight.
     let tools = tempfile::tempdir().unwrap();
     let path = std::env::var_os("PATH").unwrap();
