@@ -12,6 +12,7 @@ mod example;
 mod excerpts;
 mod exports;
 mod faults;
+mod firmware;
 mod float;
 mod generated;
 mod guard;
@@ -31,6 +32,7 @@ mod sign_off;
 mod snapshots;
 mod study;
 mod support;
+mod tpc_chain;
 mod vectors;
 mod versions;
 

@@ -27,7 +27,7 @@ pub fn synthesise<K: Kernel>(job: &Job, method: Method, limit: Duration) -> Resu
     if design.card().is_some() {
         return job.pool()?.install(|| of_card(job, method, limit));
     }
-    let (hardware, pipelining) = (hardware::<K>(&design)?, design.pipelining());
+    let (hardware, pipelining) = (hardware::<K>(job, &design)?, design.pipelining());
     job.pool()?
         .install(|| synth::synthesise(&hardware, pipelining.family, method, limit))
         .map_err(tool_error)
@@ -37,17 +37,18 @@ pub fn synthesise<K: Kernel>(job: &Job, method: Method, limit: Duration) -> Resu
 pub fn estimate<K: Kernel>(job: &Job) -> Result<Resources> {
     let design = job.backend_options.design.read::<K>()?;
     match design.card().is_none() && design.pipelining().family == Family::Xcup {
-        true => Ok(hardware::<K>(&design)?.estimate()),
+        true => Ok(hardware::<K>(job, &design)?.estimate()),
         false => Err(Error::refused(
             "an estimate is of one kernel on xcup; synth measures the others",
         )),
     }
 }
 
-fn hardware<K: Kernel>(design: &DesignFile<Parameters<K>>) -> Result<Hardware> {
+fn hardware<K: Kernel>(job: &Job, design: &DesignFile<Parameters<K>>) -> Result<Hardware> {
     let parameters = with_room(&design.parameters, design.channels().rows())?;
     let kernel = K::FixedPoint::new(&parameters).map_err(Error::refused)?;
-    design.pipelining().hardware(kernel.design())
+    let fitted = job.backend_options.design.fit(design, kernel.design())?;
+    design.pipelining().hardware(&fitted.design)
 }
 
 fn of_card(job: &Job, method: Method, limit: Duration) -> Result<Report> {

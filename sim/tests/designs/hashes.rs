@@ -32,7 +32,7 @@ fn the_default_designs_keep_their_hashes() {
         [
             "f60e17d89dad9495 32fecd4dcc8c401e",
             "0e12b7d82ec16e42 607673e5f9ee642f",
-            "96eb080752595ed9 5b4c7ad6596039d0",
+            "40acf26a44b824f3 d9cb5e54367baeca",
             "9bc44ab2ce6825b0 efec574b07419625"
         ]
     );
@@ -56,4 +56,12 @@ fn a_float_program_changes_only_with_its_revision() {
         "A float program's text has changed. Unless it still gives the same bits from the same \
          buffers, raise its REVISION before you pin it here again."
     );
+}
+
+#[test]
+fn the_tpc_with_a_mask_alone_keeps_its_hash() {
+    let mut parameters = tpc::Parameters::default();
+    parameters.noisy_pads = tpc::NoisyPads::Mask;
+    let kernel = tpc::FixedPoint::new(&parameters).unwrap();
+    assert_eq!(kernel.design().hash(), 0x96eb_0807_5259_5ed9);
 }

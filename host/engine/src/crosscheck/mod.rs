@@ -113,8 +113,9 @@ impl<K: Kernel> Session<K> {
                 "--absent-ok is for --against a results file",
             ));
         }
-        if matches!(against, Against::Backend(other) if other.is_fixed_point() && backend.is_fixed_point())
-        {
+        let is_capture = matches!(against, Against::File(path) if crate::capture::is_capture(path));
+        let is_fixed_point = matches!(against, Against::Backend(other) if other.is_fixed_point());
+        if (is_fixed_point || is_capture) && backend.is_fixed_point() {
             tolerance.demand_identity();
         }
         let mut comparison = Comparison::new(&K::outline(), tolerance);
@@ -133,6 +134,9 @@ impl<K: Kernel> Session<K> {
                     .iter_mut()
                     .try_for_each(|scoring| scoring.add_part(part))
             })?,
+            Against::File(path) if is_capture => {
+                self.compare_with_capture(backend, path, &mut comparison)?
+            }
             Against::File(path) => {
                 let mut join = Join::open::<K>(path, has_runs, &job, scoring.as_mut())?;
                 let (calendar, design) = (Arc::new(self.calendar()?), &job.backend_options.design);
