@@ -8,7 +8,12 @@ use crate::vectors::Case;
 const VERILATOR: [&str; 4] = ["--backend", "rtl", "--simulator", "verilator"];
 
 /// Quick enough for the built-in simulator.
-const SMALL_CASES: [&str; 4] = ["hcal/edge", "hcal/raw_run3", "tpc/cutoffs", "tpc/raw_zs_v4"];
+const SMALL_CASES: [&str; 4] = [
+    "hcal/edge",
+    "hcal/raw_run3",
+    "tpc/cutoffs",
+    "tpc/raw_zs_v4_splits",
+];
 
 fn run(sample: &Sample, arguments: &str) -> Pulsegate {
     sample
