@@ -18,6 +18,8 @@ const BLOCK_SHAPES: [(u64, u64); 6] = [
 ];
 /// Yosys takes a block in place of this many look-up tables.
 const LUTS_PER_BLOCK: u64 = 64;
+/// And an UltraRAM in place of this many blocks.
+const BLOCKS_PER_URAM: u64 = 8;
 /// The control port and the pointers.
 const SHELL_LUTS: u64 = 250;
 const SHELL_REGISTERS: u64 = 300;
@@ -104,7 +106,11 @@ fn storage(rows: u64, bits: u64, is_block: bool) -> Resources {
         _ => 8 * pages * bits.div_ceil(7),
     };
     let (mut cost, choosers) = (Resources::default(), bits * (pages - 1).div_ceil(3));
+    let (deep, wide) = (rows.div_ceil(4096), bits.div_ceil(72));
     match is_block || luts > blocks * LUTS_PER_BLOCK {
+        true if !is_block && deep * wide * BLOCKS_PER_URAM < blocks => {
+            (cost.uram, cost.lut) = (deep * wide, bits * (deep - 1).div_ceil(3) + deep * wide)
+        }
         true => cost.bram = blocks,
         false => (cost.lut_ram, cost.lut, cost.ff) = (luts, choosers, bits),
     }

@@ -31,14 +31,14 @@ namespace @TOP@ {
 using InputWord = @MACRO@_AXIS(@INPUT_BITS@);
 using OutputWord = @MACRO@_AXIS(@OUTPUT_BITS@);
 
-#define @MACRO@_BITS(Cell, field) \
+#define @MACRO@_FIELD_OF(Cell, field) \
     word.data.range(8 * (lane * sizeof(Cell) + offsetof(Cell, field) + sizeof(Cell::field)) - 1, \
                     8 * (lane * sizeof(Cell) + offsetof(Cell, field)))
 
 inline Beat<Input> beat_of(const InputWord &word) {
     Beat<Input> beat;
     for (int lane = 0; lane < LANES; lane++) {
-#define @MACRO@_TAKE(field) beat.lane[lane].field = @MACRO@_BITS(Input, field).to_uint64()
+#define @MACRO@_TAKE(field) beat.lane[lane].field = @MACRO@_FIELD_OF(Input, field).to_uint64()
 @TAKES@
     }
     beat.last = word.last;
@@ -49,7 +49,7 @@ inline OutputWord word_of(const Beat<Output> &beat) {
     OutputWord word;
     word.data = 0;
     for (int lane = 0; lane < LANES; lane++) {
-#define @MACRO@_GIVE(field) @MACRO@_BITS(Output, field) = uint64_t(beat.lane[lane].field)
+#define @MACRO@_GIVE(field) @MACRO@_FIELD_OF(Output, field) = uint64_t(beat.lane[lane].field)
 @GIVES@
     }
     word.keep = word.strb = -1;
