@@ -148,12 +148,14 @@ fn with_shared_operators_and_few_slots() {
 fn a_reset_in_mid_stream_drops_what_is_in_flight_and_keeps_the_tables() {
     let (design, contents) = two_loops([4, 3, 5], 8);
     let (before, after) = (random_items(&design, 200, 8), random_items(&design, 30, 9));
-    let expected = Model::new(design.clone()).run(&contents, &after).unwrap();
+    let model = Model::new(design.clone());
+    let [finished, expected] = [&before, &after].map(|items| model.run(&contents, items).unwrap());
     for simulator in [Simulator::Builtin, Simulator::Verilator] {
         let mut bench = Bench::new(Hardware::new(design.clone()).unwrap(), simulator).unwrap();
         bench.load(&contents).unwrap();
         for cycles in [1, 6, 41, 302, 1003] {
-            assert!(bench.run_for(&before, cycles).unwrap()[0].len() < before.len());
+            // Rows that are still in flight are 0.
+            assert!(bench.run_for(&before, cycles).unwrap() != finished);
             bench.reset().unwrap();
             assert_eq!(
                 bench.run(&after).unwrap(),

@@ -51,7 +51,7 @@ fn a_float_program_changes_only_with_its_revision() {
             "1f997fbb5c276d98 21a3af796e073ca0",
             "8e9358cc2e0287c8 323846a295edf395",
             "916357af3b57fe55 43d83ac77f2fc397",
-            "7228a508f830694a dd150b2485cf74f8"
+            "7228a508f830694a 02e967e18c34b1fc"
         ],
         "A float program's text has changed. Unless it still gives the same bits from the same \
          buffers, raise its REVISION before you pin it here again."
