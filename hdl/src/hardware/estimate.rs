@@ -106,10 +106,12 @@ fn storage(rows: u64, bits: u64, is_block: bool) -> Resources {
         _ => 8 * pages * bits.div_ceil(7),
     };
     let (mut cost, choosers) = (Resources::default(), bits * (pages - 1).div_ceil(3));
-    let (deep, wide) = (rows.div_ceil(4096), bits.div_ceil(72));
+    // An UltraRAM has 4,096 words of 72 bits, and narrow rows share a word.
+    let rows_in_word = (8 / bits.div_ceil(9).next_power_of_two()).max(1);
+    let (deep, wide) = (rows.div_ceil(4096 * rows_in_word), bits.div_ceil(72));
     match is_block || luts > blocks * LUTS_PER_BLOCK {
         true if !is_block && deep * wide * BLOCKS_PER_URAM < blocks => {
-            (cost.uram, cost.lut) = (deep * wide, bits * (deep - 1).div_ceil(3) + deep * wide)
+            (cost.uram, cost.lut) = (deep * wide, wide * (72 * (deep - 1).div_ceil(3) + deep))
         }
         true => cost.bram = blocks,
         false => (cost.lut_ram, cost.lut, cost.ff) = (luts, choosers, bits),
