@@ -179,8 +179,7 @@ impl Pulse {
                     ratio * ratio * (early_share * early_share + late_share * late_share)
                         + baseline
                         + (QUANTISATION * inverse).powi(2);
-                let is_kept = (0.0 <= variance)
-                    & (variance < 1.0)
+                let is_kept = (0.0..1.0).contains(&variance)
                     & (LOWEST_RATIO < ratio)
                     & (ratio < tops[distance]);
                 let error = variance.sqrt();
