@@ -338,7 +338,7 @@ fn ecals_tables_in_ultraram_give_what_fixed_gives_with_either_number_of_banks() 
     let sample = Sample::new("ecal", "--count 210 --channels 30");
     crate::intervals::write_later_table(&sample);
     sample.write("conditions/intervals.toml", crate::intervals::LISTING);
-    for (banks, uram, simulator) in [(2, "302 URAM", "builtin"), (1, "226 URAM", "icarus")] {
+    for (banks, uram, simulator) in [(2, "332 URAM", "builtin"), (1, "254 URAM", "icarus")] {
         sample.write("whole.toml", format!("capacity = 75848\nbanks = {banks}"));
         let run = |backend: &str| {
             let options = format!("digis.csv --design whole.toml --backend {backend}");
