@@ -31,6 +31,7 @@ impl Width {
         Self::unsigned(rows.next_power_of_two().ilog2().max(1))
     }
 
+    #[inline]
     pub fn min(self) -> i64 {
         if self.signed {
             -1 << (self.bits - 1)
@@ -39,6 +40,7 @@ impl Width {
         }
     }
 
+    #[inline]
     pub fn max(self) -> i64 {
         i64::MAX >> (64 - self.signed_bits())
     }
@@ -55,6 +57,7 @@ impl Width {
     }
 
     /// The size of the same values in two's complement.
+    #[inline]
     pub(crate) fn signed_bits(self) -> u32 {
         self.bits + u32::from(!self.signed)
     }

@@ -1,5 +1,7 @@
 //! Tables: run-time conditions and settings, and the constants of library functions.
 
+use std::sync::OnceLock;
+
 use crate::{Design, Error, Format, Layout, Source};
 
 /// The control bus carries this many bits, so a wider column takes two words.
@@ -81,10 +83,24 @@ pub struct Contents {
     tables: Vec<TableContents>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Eq)]
 struct TableContents {
     capacity: usize,
     words: Vec<Vec<i64>>,
+    by_rows: OnceLock<Vec<i32>>,
+}
+
+impl PartialEq for TableContents {
+    fn eq(&self, other: &Self) -> bool {
+        (self.capacity, &self.words) == (other.capacity, &other.words)
+    }
+}
+
+impl TableContents {
+    fn words_mut(&mut self) -> &mut [Vec<i64>] {
+        self.by_rows.take();
+        &mut self.words
+    }
 }
 
 impl Contents {
@@ -97,6 +113,7 @@ impl Contents {
         let tables = design.tables.iter().map(|table| TableContents {
             capacity: table.rows,
             words: table.words.iter().map(initial).collect(),
+            by_rows: OnceLock::new(),
         });
         Self {
             tables: tables.collect(),
@@ -113,24 +130,22 @@ impl Contents {
         if row >= table.capacity {
             return false;
         }
-        if row >= table.words[0].len() {
-            table
-                .words
-                .iter_mut()
-                .for_each(|word| word.resize(row + 1, 0));
+        let words = table.words_mut();
+        if row >= words[0].len() {
+            words.iter_mut().for_each(|word| word.resize(row + 1, 0));
         }
         if column.is_wide() {
-            table.words[column.word][row] = integer & i64::from(u32::MAX);
-            table.words[column.word + 1][row] = integer >> WORD_BITS;
+            words[column.word][row] = integer & i64::from(u32::MAX);
+            words[column.word + 1][row] = integer >> WORD_BITS;
         } else {
-            table.words[column.word][row] = integer;
+            words[column.word][row] = integer;
         }
         encoded.is_ok()
     }
 
     /// Stores a raw value that is known to fit a column of one word, in a row that it has.
     pub(crate) fn put(&mut self, column: Column, row: usize, value: i64) {
-        self.tables[column.table].words[column.word][row] = value;
+        self.tables[column.table].words_mut()[column.word][row] = value;
     }
 
     pub(crate) fn column(&self, column: Column) -> &[i64] {
@@ -163,13 +178,13 @@ impl Contents {
         for (table, contents) in design.tables.iter().zip(&mut self.tables) {
             if table.kind == TableKind::PerCell {
                 contents
-                    .words
+                    .words_mut()
                     .iter_mut()
                     .for_each(|word| word.resize(starts.len() * lanes, 0));
             }
         }
-        self.tables[LINE_BEATS].words[0] = vec![starts.len() as i64 - 1];
-        self.tables[ROW_STARTS].words[0] = starts;
+        self.tables[LINE_BEATS].words_mut()[0] = vec![starts.len() as i64 - 1];
+        self.tables[ROW_STARTS].words_mut()[0] = starts;
         if let Some(shuffle) = &design.shuffle {
             let places = self.row_starts().len() * lanes;
             shuffle.load(self, &Vec::from_iter(0..places));
@@ -208,5 +223,20 @@ impl Contents {
     /// The rows of one word, as [`crate::Source::Read`] names it.
     pub fn word(&self, table: usize, word: usize) -> &[i64] {
         &self.tables[table].words[word]
+    }
+
+    /// The low halves of a table's words, row by row, so that a row takes few lines of a cache.
+    /// A row of zeros follows, and three more zeros, so that any word can start a load of four.
+    pub fn by_rows(&self, table: usize) -> &[i32] {
+        let TableContents { words, by_rows, .. } = &self.tables[table];
+        by_rows.get_or_init(|| {
+            let rows = 0..=words.first().map_or(0, Vec::len);
+            let row = |row| {
+                words
+                    .iter()
+                    .map(move |word| *word.get(row).unwrap_or(&0) as i32)
+            };
+            rows.flat_map(row).chain([0; 3]).collect()
+        })
     }
 }

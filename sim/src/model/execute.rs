@@ -1,26 +1,39 @@
 //! Runs a program on one block of lanes.
 
-use bytemuck::{Pod, cast_slice, cast_slice_mut};
+use bytemuck::{cast_slice, cast_slice_mut};
 use pulp::{Arch, Simd, WithSimd};
-use pulsegate_hdl::{Contents, Width};
+use pulsegate_hdl::Contents;
 
-use super::instruction::{Action, Factors, Narrowing, Overflow, Row};
-use super::memory::{Block, Memory};
-use super::program::Program;
-use super::vector::{LANES, Portable, Unit};
+use super::instruction::{Action, Factors, Narrowing, Overflow, Place, Row};
+use super::memory::Memory;
+use super::program::{Program, SINK};
+use super::rows::{Rows, gather};
+use super::vector::{LANES, PARTS, Portable, Unit, each_part};
 
-pub(super) struct Run<'a> {
+/// How many lanes the accumulator holds.
+pub(super) fn slice_lanes(arch: Arch) -> usize {
+    match arch {
+        #[cfg(target_arch = "x86_64")]
+        Arch::V3(_) => <pulp::x86::V3 as Unit>::LANES,
+        _ => LANES,
+    }
+}
+
+pub(super) struct Run<'a, 'c> {
     pub program: &'a Program,
     pub memory: &'a mut Memory,
     pub contents: &'a Contents,
+    pub cursors: &'a mut [Rows<'c>],
     pub block: usize,
+    /// The lanes that have an item.
+    pub count: usize,
     /// In an image, each lane's place in its line.
     pub places: &'a [u32; LANES],
     /// In an image, each lane's neighbour at each of the stage's offsets. Beyond the store: none.
     pub neighbours: &'a [[u32; LANES]],
 }
 
-impl WithSimd for Run<'_> {
+impl WithSimd for Run<'_, '_> {
     type Output = ();
 
     #[inline(always)]
@@ -31,10 +44,10 @@ impl WithSimd for Run<'_> {
 
 /// Unlike a closure, this is sure to be compiled for its unit's instructions.
 #[cfg(target_arch = "x86_64")]
-struct On<'a, U, const PARTS: usize>(Run<'a>, U);
+struct On<'a, 'c, U>(Run<'a, 'c>, U);
 
 #[cfg(target_arch = "x86_64")]
-impl<U: Unit<PARTS>, const PARTS: usize> pulp::NullaryFnOnce for On<'_, U, PARTS> {
+impl<U: Unit> pulp::NullaryFnOnce for On<'_, '_, U> {
     type Output = ();
 
     #[inline(always)]
@@ -43,7 +56,7 @@ impl<U: Unit<PARTS>, const PARTS: usize> pulp::NullaryFnOnce for On<'_, U, PARTS
     }
 }
 
-impl Run<'_> {
+impl Run<'_, '_> {
     pub fn on(self, arch: Arch) {
         match arch {
             #[cfg(target_arch = "x86_64")]
@@ -55,42 +68,35 @@ impl Run<'_> {
     }
 
     #[inline(always)]
-    fn with<U: Unit<PARTS>, const PARTS: usize>(mut self, u: U) {
-        for slice in 0..size_of::<Block>() / size_of::<[U::Vector; PARTS]>() {
+    fn with<U: Unit>(mut self, u: U) {
+        for slice in 0..self.count.div_ceil(U::LANES) {
             self.run_slice(u, slice);
         }
     }
 
     #[inline(always)]
-    fn run_slice<U: Unit<PARTS>, const PARTS: usize>(&mut self, u: U, slice: usize) {
-        let Self {
-            program,
-            contents,
-            block,
-            places,
-            neighbours,
-            ..
-        } = *self;
-        let slices = size_of::<Block>() / size_of::<[U::Vector; PARTS]>();
-        let (first_lane, layout) = (slice * (LANES / slices), self.memory.layout);
+    fn run_slice<U: Unit>(&mut self, u: U, slice: usize) {
+        let (first_lane, layout) = (slice * U::LANES, self.memory.layout);
+        let slice = self.block * (LANES / U::LANES) + slice;
         let blocks: &mut [[U::Vector; PARTS]] = cast_slice_mut(&mut self.memory.blocks);
         let flags: &mut [[U::Vector; PARTS]] = cast_slice_mut(&mut self.memory.flags);
         let zero = u.splat(0);
-        let mut accumulator = [zero; PARTS];
+        // Only the second has an address, so the first can stay in registers.
+        let (mut accumulator, mut in_memory) = ([zero; PARTS], [zero; PARTS]);
         macro_rules! at {
             ($place:expr) => {
-                &blocks[layout.index($place, block) * slices + slice]
+                &blocks[layout.index($place, slice)]
             };
         }
         // Each name stands for one part of the accumulator, or of the operand of that name.
         macro_rules! update {
             (|$own:ident $(, $operand:ident)*| $result:expr) => {{
                 $(let $operand = at!($operand);)*
-                for part in 0..PARTS {
+                each_part!(part => {
                     let $own = accumulator[part];
                     $(let $operand = $operand[part];)*
                     accumulator[part] = $result;
-                }
+                });
             }};
         }
         macro_rules! clipped {
@@ -98,17 +104,27 @@ impl Run<'_> {
                 u.min(u.max($value, u.splat($width.min())), u.splat($width.max()))
             };
         }
+        macro_rules! wrapped {
+            ($value:expr, $low:ident, $mask:ident) => {
+                u.add(u.and(u.subtract($value, $low), $mask), $low)
+            };
+        }
         macro_rules! with_product {
             ($join:ident, $b:ident, $c:ident, $factors:ident) => {{
                 let right = u.splat($factors.right.into());
-                if $factors.short {
-                    update!(|a, $b, $c| u.$join(a, u.shift_right(u.multiply_short($b, $c), right)))
-                } else {
-                    update!(|a, $b, $c| u.$join(a, u.shift_right(u.multiply($b, $c), right)))
+                match $factors {
+                    Factors {
+                        short: true,
+                        right: 0,
+                    } => update!(|a, $b, $c| u.$join(a, u.multiply_short($b, $c))),
+                    Factors { short: true, .. } => update!(
+                        |a, $b, $c| u.$join(a, u.shift_right(u.multiply_short($b, $c), right))
+                    ),
+                    _ => update!(|a, $b, $c| u.$join(a, u.shift_right(u.multiply($b, $c), right))),
                 }
             }};
         }
-        for instruction in program {
+        for instruction in self.program {
             if let Some(place) = instruction.load {
                 accumulator = *at!(place);
             }
@@ -116,6 +132,8 @@ impl Run<'_> {
                 Action::Keep => {}
                 Action::Add(b) => update!(|a, b| u.add(a, b)),
                 Action::Subtract(b) => update!(|a, b| u.subtract(a, b)),
+                Action::AddBoth(b, c) => update!(|a, b, c| u.add(u.add(a, b), c)),
+                Action::SubtractBoth(b, c) => update!(|a, b, c| u.subtract(u.subtract(a, b), c)),
                 Action::AddShifted(b, left) => {
                     update!(|a, b| u.add(a, u.shift_left(b, u.splat(left.into()))))
                 }
@@ -125,6 +143,15 @@ impl Run<'_> {
                 Action::Multiply(b, _) => update!(|a, b| u.multiply(a, b)),
                 Action::AddProduct(b, c, factors) => with_product!(add, b, c, factors),
                 Action::SubtractProduct(b, c, factors) => with_product!(subtract, b, c, factors),
+                Action::AddProducts(b, c, d, e) => {
+                    update!(|a, b, c, d, e| u
+                        .add(u.add(a, u.multiply_short(b, c)), u.multiply_short(d, e)))
+                }
+                Action::SubtractProducts(b, c, d, e) => update!(|a, b, c, d, e| u.subtract(
+                    u.subtract(a, u.multiply_short(b, c)),
+                    u.multiply_short(d, e)
+                )),
+                Action::OrBoth(b, c) => update!(|a, b, c| u.or(u.or(a, b), c)),
                 Action::And(b) => update!(|a, b| u.and(a, b)),
                 Action::Or(b) => update!(|a, b| u.or(a, b)),
                 Action::Xor(b) => update!(|a, b| u.xor(a, b)),
@@ -133,131 +160,117 @@ impl Run<'_> {
                 Action::Equal(b) => update!(|a, b| u.equal(a, b)),
                 Action::Choose(b, c) => update!(|a, b, c| u.select(a, b, c)),
                 Action::KeepIf(b, c) => update!(|a, b, c| u.select(b, a, c)),
-                Action::ShiftLeft(left) => update!(|a| u.shift_left(a, u.splat(left.into()))),
+                Action::Scale(left, offset) => {
+                    update!(|a| u.add(u.shift_left(a, u.splat(left.into())), u.splat(offset)))
+                }
                 Action::ShiftLeftBy(b) => update!(|a, b| u.shift_left(a, b)),
                 Action::ShiftRight(right) => update!(|a| u.shift_right(a, u.splat(right.into()))),
                 Action::ShiftRightBy(b) => update!(|a, b| u.shift_right(a, b)),
                 Action::ShiftRightOf(b, left) => {
                     update!(|a, b| u.shift_right(u.shift_left(b, u.splat(left.into())), a))
                 }
-                Action::Wrap(Width { signed: true, bits }) => {
-                    let spare = u.splat(64 - i64::from(bits));
-                    update!(|a| u.shift_right(u.shift_left(a, spare), spare));
+                Action::Wrap(right, width) => {
+                    let (low, mask) = (
+                        u.splat(width.min()),
+                        u.splat(width.max().wrapping_sub(width.min())),
+                    );
+                    match (right, width.signed) {
+                        (0, true) => update!(|a| wrapped!(a, low, mask)),
+                        (_, true) => update!(|a| wrapped!(
+                            u.shift_bits_right(a, u.splat(right.into())),
+                            low,
+                            mask
+                        )),
+                        _ => update!(|a| u.and(u.shift_bits_right(a, u.splat(right.into())), mask)),
+                    }
                 }
-                Action::Wrap(width) => update!(|a| u.and(a, u.splat(width.max()))),
+                Action::Clip(offset, width) => update!(|a| u.clip_short(
+                    u.add(a, u.splat(offset)),
+                    u.splat(width.min()),
+                    u.splat(width.max())
+                )),
                 Action::Overflows(width) => {
                     update!(|a| u.xor(u.equal(a, clipped!(a, width)), u.splat(1)))
                 }
-                Action::BitLength => update!(|a| {
-                    let magnitude = u.xor(a, u.shift_right(a, u.splat(63)));
-                    u.subtract(u.splat(64), u.leading_zeros(magnitude))
-                }),
-                Action::Narrow(Narrowing {
-                    offset,
-                    right,
-                    width,
-                }) if width.bits == 64 && width.signed => {
-                    update!(|a| u.shift_right(u.add(a, u.splat(offset)), u.splat(right.into())));
+                Action::BitLength => {
+                    update!(|a| u.bit_length(u.xor(a, u.subtract(zero, u.less(a, zero)))))
                 }
-                Action::Narrow(Narrowing {
-                    offset,
-                    right,
-                    width,
-                }) => {
-                    update!(|a| clipped!(
-                        u.shift_right(u.add(a, u.splat(offset)), u.splat(right.into())),
-                        width
-                    ));
-                }
-                Action::NarrowFlagging(
-                    Narrowing {
-                        offset,
-                        right,
-                        width,
-                    },
-                    Overflow { register, wraps },
-                ) => {
-                    let mut lost = zero;
+                Action::Narrow(ref narrowing, overflow) => {
+                    let &Narrowing {
+                        low, right, width, ..
+                    } = narrowing;
+                    let (places, mut bits) = (u.splat(right.into()), zero);
                     update!(|a| {
-                        let value = u.shift_right(u.add(a, u.splat(offset)), u.splat(right.into()));
-                        lost = u.or(lost, u.xor(value, clipped!(value, width)));
-                        value
+                        let biased = u.add(a, u.splat(narrowing.biased_offset));
+                        bits = u.or(bits, biased);
+                        biased
                     });
-                    if !u.is_zero(lost) {
-                        let flags = &mut flags[register as usize * slices + slice];
-                        for (flag, value) in flags.iter_mut().zip(&mut accumulator) {
-                            let kept = clipped!(*value, width);
-                            *flag = u.or(*flag, u.xor(u.equal(*value, kept), u.splat(1)));
-                            let (low, bits) = (
-                                u.splat(width.min()),
-                                u.splat(width.max().wrapping_sub(width.min())),
-                            );
-                            *value = match wraps {
-                                true => u.add(u.and(u.subtract(*value, low), bits), low),
-                                false => kept,
-                            };
+                    if u.is_zero(u.and(bits, u.splat(narrowing.outside))) {
+                        update!(|a| u.add(u.shift_bits_right(a, places), u.splat(low)));
+                    } else {
+                        update!(|a| u.shift_right(u.add(a, u.splat(low << right)), places));
+                        if let Some(Overflow { register, .. }) = overflow {
+                            let flags = &mut flags[register as usize];
+                            each_part!(part => {
+                                let fits = u.equal(accumulator[part], clipped!(accumulator[part], width));
+                                flags[part] = u.or(flags[part], u.xor(fits, u.splat(1)));
+                            });
+                        }
+                        if overflow.is_some_and(|overflow| overflow.wraps) {
+                            let (low, mask) =
+                                (u.splat(low), u.splat(width.max().wrapping_sub(low)));
+                            update!(|a| wrapped!(a, low, mask));
+                        } else {
+                            update!(|a| clipped!(a, width));
                         }
                     }
                 }
                 Action::TakeFlags(register) => {
-                    let flags = &mut flags[register as usize * slices + slice];
-                    accumulator = std::mem::replace(flags, [zero; PARTS]);
+                    accumulator = std::mem::replace(&mut flags[register as usize], [zero; PARTS]);
                 }
                 Action::Read(word, row) => {
-                    let values = contents.word(word.table as usize, word.word as usize);
-                    accumulator = match row {
-                        Row::First => [u.splat(values[0]); PARTS],
-                        Row::OfCell => gather(values, &places[first_lane..], [zero; PARTS]),
-                        Row::InAccumulator => {
-                            let rows = accumulator;
-                            let lanes: &[u64] = cast_slice(&rows);
-                            let (first, mut differences) = (u.splat(lanes[0] as i64), zero);
-                            for part in rows {
-                                differences = u.or(differences, u.xor(part, first));
-                            }
-                            match u.is_zero(differences) {
-                                true => [u.splat(read(values, lanes[0])); PARTS],
-                                false => gather(values, lanes, [zero; PARTS]),
-                            }
-                        }
+                    let rows = accumulator;
+                    let rows = std::hint::black_box(&rows);
+                    let values = self.contents.word(word.table as usize, word.word as usize);
+                    let lanes = cast_slice_mut(&mut in_memory);
+                    match row {
+                        Row::First => lanes.fill(values[0]),
+                        Row::OfCell => gather(values, &self.places[first_lane..], lanes),
+                        Row::InAccumulator => gather(values, cast_slice::<_, u64>(rows), lanes),
+                    }
+                    accumulator = in_memory;
+                }
+                Action::Seek(cursor) => {
+                    in_memory = accumulator;
+                    self.cursors[cursor.0 as usize].seek(cast_slice(&in_memory));
+                    accumulator = [zero; PARTS];
+                }
+                Action::Fetch(cursor, word, targets) => {
+                    let rows = &self.cursors[cursor.0 as usize];
+                    let [a, b, c, d] = targets;
+                    let index = |target: Option<Place>| {
+                        layout.index(target.unwrap_or(Place::Register(SINK)), slice)
                     };
+                    let (a, b, c, d) = (index(a), index(b), index(c), index(d));
+                    each_part!(part => {
+                        let vectors = u.transpose(
+                            #[inline(always)]
+                            |lane| rows.quad(U::LANES / PARTS * part + lane, word),
+                        );
+                        [blocks[a][part], blocks[b][part], blocks[c][part], blocks[d][part]] = vectors;
+                    });
+                    accumulator = [zero; PARTS];
                 }
                 Action::Neighbour(store, offset) => {
-                    let store = layout.blocks_of(store);
-                    let values = cast_slice(&blocks[store.start * slices..store.end * slices]);
-                    let rows = &neighbours[offset as usize][first_lane..];
-                    accumulator = gather(values, rows, [zero; PARTS]);
+                    let store = &cast_slice(blocks.as_flattened())[layout.lanes_of(store)];
+                    let cells = &self.neighbours[offset as usize][first_lane..];
+                    gather(store, cells, cast_slice_mut(&mut in_memory));
+                    accumulator = in_memory;
                 }
             }
             if let Some(place) = instruction.save {
-                blocks[layout.index(place, block) * slices + slice] = accumulator;
+                blocks[layout.index(place, slice)] = accumulator;
             }
         }
     }
-}
-
-/// A row that the host never set reads as 0, and so does a neighbour that is not there. No branch
-/// could tell which are.
-#[inline(always)]
-fn read(values: &[i64], row: impl Into<u64>) -> i64 {
-    let row = row.into() as usize;
-    let Some(last) = values.len().checked_sub(1) else {
-        return 0;
-    };
-    std::hint::select_unpredictable(row <= last, values[row.min(last)], 0)
-}
-
-/// Fills `vectors` from the first of `rows`.
-#[inline(always)]
-fn gather<V: Pod, const PARTS: usize>(
-    values: &[i64],
-    rows: &[impl Into<u64> + Copy],
-    mut vectors: [V; PARTS],
-) -> [V; PARTS] {
-    let lanes: &mut [i64] = cast_slice_mut(&mut vectors);
-    let rows = &rows[..lanes.len()];
-    for (lane, &row) in lanes.iter_mut().zip(rows) {
-        *lane = read(values, row);
-    }
-    vectors
 }

@@ -5,13 +5,14 @@ mod instruction;
 mod memory;
 mod neighbours;
 mod program;
+mod rows;
 mod select;
 mod vector;
 
 use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use execute::Run;
+use execute::{Run, slice_lanes};
 use instruction::Place;
 use memory::Memory;
 use neighbours::Neighbours;
@@ -20,6 +21,7 @@ use pulp::Arch;
 use pulsegate_hdl::{Cell, Columns, Contents, Design, Error, Framing, Stream};
 use pulsegate_kernels::Simd;
 use rayon::prelude::*;
+use rows::Rows;
 use vector::LANES;
 
 /// Items that go through all stages together: enough to refill the lanes of a loop, and few enough
@@ -91,7 +93,7 @@ impl Model {
         chunks.into_par_iter().for_each(|(first, results)| {
             let spare = idle().pop();
             let mut scratch = spare.unwrap_or_else(|| Scratch {
-                memory: Memory::new(&self.compiled),
+                memory: Memory::new(&self.compiled, slice_lanes(self.arch)),
                 grid: Vec::new(),
             });
             let mut machine = Machine {
@@ -158,6 +160,8 @@ impl Machine<'_> {
             self.model.design.layout().lanes(),
             self.grid,
         );
+        let rows = |&table| Rows::new(&self.model.design, self.contents, table);
+        let mut cursors = Vec::from_iter(stage.cursors.iter().map(rows));
         let mut places = [0; LANES];
         for (block, items) in items.chunks(LANES).enumerate() {
             for (place, &item) in places.iter_mut().zip(items).filter(|_| !cells.is_empty()) {
@@ -167,7 +171,9 @@ impl Machine<'_> {
                 program: &stage.program,
                 memory: self.memory,
                 contents: self.contents,
+                cursors: &mut cursors,
                 block,
+                count: items.len(),
                 places: &places,
                 neighbours: neighbours.of(items),
             };

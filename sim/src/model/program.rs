@@ -9,6 +9,9 @@ use super::select::select;
 
 pub(super) type Program = Vec<Instruction<Place>>;
 
+/// The register that takes what nobody reads.
+pub(super) const SINK: u32 = 0;
+
 /// A loop keeps its unfinished items at the front of the stores that it uses.
 pub(super) struct Body {
     /// The stores that are filled on entry, and from where.
@@ -34,10 +37,12 @@ pub(super) enum Visit {
 pub(super) struct Stage {
     pub program: Program,
     pub offsets: Vec<Offset>,
+    /// The table of each cursor.
+    pub cursors: Vec<usize>,
     pub visit: Visit,
 }
 
-/// The first stores are the inputs, and the first registers the constants.
+/// The first stores are the inputs, and the first registers are [`SINK`] and the constants.
 #[derive(Default)]
 pub(super) struct Compiled {
     pub stages: Vec<Stage>,
@@ -68,6 +73,7 @@ impl Compiled {
             state,
         };
         compiler.compiled.stores = design.inputs().len() as u32;
+        compiler.compiled.constants.push(0);
         for (id, node) in design.node_ids().zip(design.nodes()) {
             if let Source::Constant(value) = node.source {
                 compiler
@@ -243,21 +249,27 @@ impl Compiler<'_> {
                 self.known_place(id)
                     .unwrap_or_else(|| Place::Register(live[&id]))
             };
-            let (load, action) = (
-                instruction.load.map(&mut read),
-                instruction.action.map(&mut read),
-            );
+            let load = instruction.load.map(&mut read);
+            let mut action = match instruction.action {
+                Action::Fetch(..) => Action::Keep,
+                action => action.map(&mut read),
+            };
             free.extend(dying.iter().filter_map(|id| live.remove(id)));
             // A value that only the next instruction uses never leaves the accumulator.
-            let save = instruction.save.and_then(|id| {
-                let fresh = || {
-                    (last_use[&id] > index).then(|| {
-                        Place::Register(*live.entry(id).insert_entry(take(&mut free)).get())
-                    })
-                };
-                self.known_place(id).or_else(fresh)
+            let mut write = |id: Option<NodeId>| {
+                let id = id?;
+                let fresh = || Place::Register(*live.entry(id).insert_entry(take(&mut free)).get());
+                self.known_place(id)
+                    .or_else(|| (last_use[&id] > index).then(fresh))
+            };
+            if let Action::Fetch(cursor, word, targets) = instruction.action {
+                action = Action::Fetch(cursor, word, targets.map(&mut write));
+            }
+            program.push(Instruction {
+                load,
+                action,
+                save: write(instruction.save),
             });
-            program.push(Instruction { load, action, save });
         }
 
         // One state variable may become another, so all are read before any is written.
@@ -283,6 +295,7 @@ impl Compiler<'_> {
         self.compiled.stages.push(Stage {
             program,
             offsets: selection.offsets,
+            cursors: Vec::from_iter(selection.cursors.iter().map(|&(table, _)| table)),
             visit,
         });
     }

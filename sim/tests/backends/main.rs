@@ -8,4 +8,5 @@ mod opencl;
 mod operations;
 mod ports;
 mod support;
+mod tables;
 mod window;

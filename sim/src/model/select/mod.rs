@@ -1,22 +1,29 @@
 //! Covers a stage's graph with instructions. A value with one user stays in the accumulator.
 
 mod flags;
+mod reads;
 mod sums;
 
 use std::collections::HashMap;
 
 use flags::Gathering;
-use pulsegate_hdl::{Design, NodeId, Offset, Op, Source, TableKind, Width};
+use pulsegate_hdl::{Design, NodeId, Offset, Op, Source, Width};
 
-use super::instruction::{Action, Factors, Instruction, Overflow, Row, TableWord};
+use super::instruction::{Action, Factors, Instruction, Overflow};
 
 const WHOLE: Width = Width::signed(64);
+
+fn is_short(width: Width) -> bool {
+    width.max() <= i64::from(i32::MAX)
+}
 
 /// A stage's instructions, with the nodes themselves for places.
 pub(super) struct Selection {
     pub instructions: Vec<Instruction<NodeId>>,
     pub offsets: Vec<Offset>,
     pub flag_registers: u32,
+    /// The table of each cursor, and the node that has its row.
+    pub cursors: Vec<(usize, NodeId)>,
 }
 
 struct Selector<'d> {
@@ -54,6 +61,7 @@ pub(super) fn select(
         instructions: Vec::new(),
         offsets: Vec::new(),
         flag_registers: 0,
+        cursors: Vec::new(),
     };
     let (gatherings, flag_of, held, load) = Default::default();
     let mut selector = Selector {
@@ -70,10 +78,11 @@ pub(super) fn select(
     };
     selector.gather_flags();
     for (id, _) in design.stage_nodes(stage) {
-        if selector.users[id.index()] > 1 {
+        if selector.users[id.index()] > 1 && selector.quad_of(id).is_none() {
             selector.save(id);
         }
     }
+    wanted.iter().for_each(|&id| selector.save(id));
     selector.selection
 }
 
@@ -85,8 +94,12 @@ impl Selector<'_> {
         }
     }
 
+    fn width(&self, id: NodeId) -> Width {
+        self.design.node(id).format().width
+    }
+
     fn is_inner(&self, id: NodeId) -> bool {
-        self.users[id.index()] == 1 && !self.is_done[id.index()]
+        self.users[id.index()] == 1 && !self.is_done[id.index()] && self.quad_of(id).is_none()
     }
 
     /// The operation and operands of a node that only its user needs.
@@ -108,17 +121,15 @@ impl Selector<'_> {
     }
 
     fn fits_shifted(&self, value: NodeId, amount: i64, width: Width) -> bool {
-        let own = self.design.node(value).format().width;
+        let own = self.width(value);
         [own.min(), own.max()].iter().all(|&end| {
             (i128::from(width.min())..=width.max().into()).contains(&(i128::from(end) << amount))
         })
     }
 
     fn factors(&self, operands: &[NodeId]) -> Factors {
-        let is_short =
-            |&id: &NodeId| self.design.node(id).format().width.max() <= i64::from(i32::MAX);
         Factors {
-            short: operands.iter().all(is_short),
+            short: operands.iter().all(|&id| is_short(self.width(id))),
             right: 0,
         }
     }
@@ -126,6 +137,13 @@ impl Selector<'_> {
     fn emit(&mut self, action: Action<NodeId>) {
         self.held = None;
         let load = self.load.take();
+        if let Some(last) = self.selection.instructions.last_mut()
+            && load.or(last.save).is_none()
+            && let Some(both) = last.action.then(action)
+        {
+            last.action = both;
+            return;
+        }
         self.selection.instructions.push(Instruction {
             load,
             action,
@@ -137,6 +155,9 @@ impl Selector<'_> {
     fn save(&mut self, id: NodeId) {
         if self.is_done[id.index()] {
             return;
+        }
+        if let Some(quad) = self.quad_of(id) {
+            return self.fetch(id, quad);
         }
         self.compute(id);
         if self.load.is_some()
@@ -194,23 +215,7 @@ impl Selector<'_> {
         let node = self.design.node(id);
         match node.source {
             Source::Apply(op) => self.apply(id, op, &node.operands),
-            Source::Read { table, word } => {
-                let row = match self.design.tables()[table].kind {
-                    TableKind::Settings => Row::First,
-                    TableKind::PerCell => Row::OfCell,
-                    TableKind::Indexed | TableKind::Constant => {
-                        self.arrange(node.operands[0], &[]);
-                        Row::InAccumulator
-                    }
-                };
-                self.emit(Action::Read(
-                    TableWord {
-                        table: table as u32,
-                        word: word as u32,
-                    },
-                    row,
-                ));
-            }
+            Source::Read { table, word } => self.read(table, word, &node.operands),
             Source::Neighbour(offset) => {
                 let offsets = &mut self.selection.offsets;
                 let number = offsets
@@ -241,7 +246,7 @@ impl Selector<'_> {
                 self.narrow_inner(a, right as u8, WHOLE, None)
             }
             Op::Wrap(width) if !self.flag_of.contains_key(&id) => {
-                self.unary(a, Action::Wrap(width))
+                self.unary(a, Action::Wrap(0, width))
             }
             Op::Saturate(width) | Op::Wrap(width) => {
                 let wraps = op == Op::Wrap(width);
@@ -272,10 +277,10 @@ impl Selector<'_> {
                 let amount = self.constant(b);
                 self.arrange(a, &[b]);
                 self.emit(amount.map_or(Action::ShiftLeftBy(b), |amount| {
-                    Action::ShiftLeft(amount as u8)
+                    Action::Scale(amount as u8, 0)
                 }));
                 if !amount.is_some_and(|amount| self.fits_shifted(a, amount, width)) {
-                    self.emit(Action::Wrap(width));
+                    self.emit(Action::Wrap(0, width));
                 }
             }
             Op::Or => self.any(id),

@@ -2,7 +2,7 @@
 
 use pulsegate_hdl::{NodeId, Op, Width};
 
-use super::{Selector, WHOLE};
+use super::{Selector, WHOLE, is_short};
 use crate::model::instruction::{Action, Factors, Narrowing, Overflow};
 
 impl Selector<'_> {
@@ -17,14 +17,7 @@ impl Selector<'_> {
             return self.narrow(value, right, width, flag);
         }
         self.arrange(value, &[]);
-        self.finish(
-            Narrowing {
-                offset: 0,
-                right,
-                width,
-            },
-            flag,
-        );
+        self.finish(value, 0, right, width, flag);
     }
 
     /// A tree of sums, in any order: the total is exact, so wrapping on the way does no harm.
@@ -66,14 +59,7 @@ impl Selector<'_> {
         }
         self.arrange(first, &operands);
         actions.into_iter().for_each(|action| self.emit(action));
-        self.finish(
-            Narrowing {
-                offset,
-                right,
-                width,
-            },
-            flag,
-        );
+        self.finish(sum, offset, right, width, flag);
     }
 
     /// The operands of an inner product, which may be shifted right by a constant.
@@ -95,26 +81,23 @@ impl Selector<'_> {
         ))
     }
 
-    fn finish(&mut self, narrowing: Narrowing, flag: Option<Overflow>) {
-        match (narrowing, flag) {
-            (_, Some(flag)) => self.emit(Action::NarrowFlagging(narrowing, flag)),
-            (
-                Narrowing {
-                    offset: 0,
-                    right: 0,
-                    width: WHOLE,
-                },
-                _,
-            ) => {}
-            (
-                Narrowing {
-                    offset: 0,
-                    right,
-                    width: WHOLE,
-                },
-                _,
-            ) => self.emit(Action::ShiftRight(right)),
-            _ => self.emit(Action::Narrow(narrowing)),
+    /// The accumulator is `value` less `offset`.
+    fn finish(
+        &mut self,
+        value: NodeId,
+        offset: i64,
+        right: u8,
+        width: Width,
+        flag: Option<Overflow>,
+    ) {
+        match (offset, right, width, flag) {
+            (0, 0, WHOLE, None) => {}
+            (_, 0, WHOLE, None) => self.emit(Action::Scale(0, offset)),
+            (_, 0, _, None) if is_short(width) && is_short(self.width(value)) => {
+                self.emit(Action::Clip(offset, width))
+            }
+            (0, _, WHOLE, None) => self.emit(Action::ShiftRight(right)),
+            _ => self.emit(Action::Narrow(Narrowing::new(offset, right, width), flag)),
         }
     }
 }
