@@ -44,6 +44,9 @@ pub(super) fn window(settings: &Settings) -> u32 {
 pub(super) fn suspects(digits: &[Digit], settings: &Settings) -> Vec<Digit> {
     let limits = limits(settings);
     let digits = &digits[..digits.partition_point(|digit| digit.cell.time < limits.0)];
+    if !may_have_busy_pad(digits, limits, digits_by_pad) {
+        return Vec::new();
+    }
     let mut pads = vec![Activity::default(); PADS_PER_SECTOR];
     for digit in digits {
         pads[digit.cell.pad.index_in_sector()].fire(digit.cell.time);
@@ -101,26 +104,34 @@ pub(super) fn more_noisy_pads(
     conditions: &Conditions,
     settings: &Settings,
 ) -> Option<PadMask> {
-    let (window, max_bins, max_run) = limits(settings);
-    let limits = [max_bins, max_run.into()];
-    let fewest = limits.into_iter().filter(|&limit| limit > 0).min()?;
-    let has_busy_pad = |digits: &[Digit]| {
-        let digits = &digits[..digits.partition_point(|digit| digit.cell.time < window)];
-        let bins = (digits.last()).map_or(0, |last| last.cell.time - digits[0].cell.time + 1);
-        if u64::from(bins).min(digits.len() as u64) < fewest {
-            return false;
-        }
+    let count = |digits: &[Digit]| {
         let counts = digits.par_chunks(COUNTED_TOGETHER).map(digits_by_pad);
-        let counts = counts.reduce_with(|mut sums, counts| {
+        let sums = counts.reduce_with(|mut sums, counts| {
             (sums.iter_mut().zip(counts)).for_each(|(sum, count)| *sum += count);
             sums
         });
-        (counts.and_then(|counts| counts.into_iter().max()))
-            .is_some_and(|most| u64::from(most) >= fewest)
+        sums.unwrap_or_default()
     };
     let sectors = Vec::from_iter(frame.openings()).into_par_iter();
-    let mask = (sectors.any(has_busy_pad)).then(|| noisy_pads(frame, conditions, settings));
+    let is_doubtful = sectors.any(|digits| may_have_busy_pad(digits, limits(settings), count));
+    let mask = is_doubtful.then(|| noisy_pads(frame, conditions, settings));
     mask.filter(|mask| mask != conditions.noisy())
+}
+
+/// Of one sector's digits. Counting them is quicker than following each pad's runs.
+fn may_have_busy_pad(
+    digits: &[Digit],
+    (window, max_bins, max_run): (u32, u64, u32),
+    count: impl Fn(&[Digit]) -> Vec<u32>,
+) -> bool {
+    let limits = [max_bins, max_run.into()].into_iter();
+    let fewest = limits.filter(|&limit| limit > 0).min().unwrap_or(u64::MAX);
+    let digits = &digits[..digits.partition_point(|digit| digit.cell.time < window)];
+    let bins = (digits.last()).map_or(0, |last| last.cell.time - digits[0].cell.time + 1);
+    u64::from(bins).min(digits.len() as u64) >= fewest
+        && count(digits)
+            .into_iter()
+            .any(|count| u64::from(count) >= fewest)
 }
 
 fn digits_by_pad(digits: &[Digit]) -> Vec<u32> {

@@ -1,4 +1,4 @@
-//! From the masks of a block's links to its pads. No branch depends on a mask, since few would be
+//! From the masks of a block's links to its pads. No branch depends on a mask's bits, since few would be
 //! predicted.
 
 use super::cabling::{FECS, LINK_CHANNELS, UNCONNECTED, Wiring};
@@ -8,8 +8,11 @@ use super::page::Flaw;
 pub(super) const GROUPS: usize = LINK_CHANNELS / 8;
 /// In one block.
 const MOST_LINKS: usize = 15;
-/// More than a link needs, so that no position in it has to be checked.
-const ROOM: usize = 128 + 8;
+pub(super) const ALL_GROUPS: usize = (1 << GROUPS) - 1;
+/// A link of a quiet detector seldom names more groups.
+const FEW_GROUPS: usize = 3;
+/// More than a block needs, and a power of two, so that no position has to be checked.
+const ROOM: usize = (MOST_LINKS * LINK_CHANNELS + 1).next_power_of_two();
 
 /// For each byte, the positions of its set bits, and how many there are.
 static SET_BITS: ([[u16; 8]; 256], [u8; 256]) = {
@@ -28,7 +31,7 @@ static SET_BITS: ([[u16; 8]; 256], [u8; 256]) = {
 /// The channels with a sample, as positions in their region's [`Wiring`].
 pub(super) struct Channels<'a> {
     wiring: &'a Wiring,
-    listed: [u16; MOST_LINKS * LINK_CHANNELS + ROOM],
+    listed: [u16; ROOM + 8],
     count: usize,
 }
 
@@ -42,27 +45,31 @@ impl<'a> Channels<'a> {
         }
     }
 
-    /// `mask` gives the byte of each group in turn.
+    /// `masks` starts with a byte for each bit of `groups`. Gives how many those are.
     #[inline(always)]
-    pub fn add_link(&mut self, fec: u8, mut mask: impl FnMut(usize) -> u8) -> Result<(), Flaw> {
+    pub fn add_link(&mut self, fec: u8, groups: usize, masks: [u8; GROUPS]) -> Result<usize, Flaw> {
         if usize::from(fec) >= FECS {
             return Err(Flaw::NO_PAD);
         }
-        let (mut starts, mut added) = ([0; GROUPS], 0);
-        let bytes: [_; GROUPS] = std::array::from_fn(|group| {
-            let byte = usize::from(mask(group));
-            starts[group] = added;
-            added += usize::from(SET_BITS.1[byte]);
-            byte
-        });
-        let room = &mut self.listed[self.count..][..ROOM];
-        for group in 0..GROUPS {
-            let first = (usize::from(fec) * LINK_CHANNELS + 8 * group) as u16;
-            let channels = SET_BITS.0[bytes[group]].map(|bit| first + bit);
-            room[starts[group] % 128..][..8].copy_from_slice(&channels);
+        let named = usize::from(SET_BITS.1[groups & 0xff] + SET_BITS.1[groups >> 8 & 0xff]);
+        match named {
+            ..=FEW_GROUPS => self.add_groups::<FEW_GROUPS>(fec, groups, masks),
+            _ => self.add_groups::<GROUPS>(fec, groups, masks),
         }
-        self.count += added;
-        Ok(())
+        Ok(named)
+    }
+
+    #[inline(always)]
+    fn add_groups<const MOST: usize>(&mut self, fec: u8, mut groups: usize, masks: [u8; GROUPS]) {
+        let mut count = self.count;
+        for &mask in &masks[..MOST] {
+            let first = u16::from(fec) * LINK_CHANNELS as u16 + 8 * groups.trailing_zeros() as u16;
+            let channels = SET_BITS.0[usize::from(mask)].map(|bit| first + bit);
+            self.listed[count % ROOM..][..8].copy_from_slice(&channels);
+            count += usize::from(groups != 0) * usize::from(SET_BITS.1[usize::from(mask)]);
+            groups &= groups.wrapping_sub(1);
+        }
+        self.count = count;
     }
 
     /// Ends a block.
@@ -74,7 +81,10 @@ impl<'a> Channels<'a> {
                 .iter()
                 .map(|&channel| self.wiring[usize::from(channel)]),
         );
-        match pads[first..].contains(&UNCONNECTED) {
+        match pads[first..]
+            .iter()
+            .fold(false, |any, &pad| any | (pad == UNCONNECTED))
+        {
             true => Err(Flaw::NO_PAD),
             false => Ok(()),
         }

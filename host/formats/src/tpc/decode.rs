@@ -6,7 +6,7 @@ use nom::number::complete::{le_u8, le_u16, le_u128};
 use pulsegate_kernels::tpc::{MAX_TIME_BIN, Pad, rows_of_region};
 
 use super::cabling::Wiring;
-use super::channels::{Channels, GROUPS};
+use super::channels::{ALL_GROUPS, Channels};
 use super::page::{FeeId, Flaw, RDH_BYTES, ZsHeader};
 use super::samples::{Origin, Samples};
 use super::{BC_PER_BIN, BC_PER_ORBIT};
@@ -135,7 +135,11 @@ impl PageDecoder<'_> {
             }
             let crossing = u64::from(self.header.time_offset) + ((header >> 80) as u64 & 0xfff);
             let time = self.time(crossing, 0)?;
-            channels.add_link((header >> 104) as u8, |group| header.to_le_bytes()[group])?;
+            channels.add_link(
+                (header >> 104) as u8,
+                ALL_GROUPS,
+                padded(&header.to_le_bytes()),
+            )?;
             channels.move_to(&mut self.samples.pads)?;
             let words;
             (input, words) = bytes(rest, 16 * ((header >> 92) as usize & 0xf))?;
@@ -183,16 +187,9 @@ impl PageDecoder<'_> {
                 0 => le_u8::<_, ()>
                     .map(|low| usize::from(id >> 6) << 8 | usize::from(low))
                     .parse(rest)?,
-                _ => (rest, (1 << GROUPS) - 1),
+                _ => (rest, ALL_GROUPS),
             };
-            // Only the groups that are named have a byte.
-            let (masks, mut used) = (padded::<GROUPS>(rest), 0);
-            channels.add_link(id & 0x1f, |group| {
-                let is_named = groups >> group & 1;
-                let byte = masks[used] * is_named as u8;
-                used += is_named;
-                byte
-            })?;
+            let used = channels.add_link(id & 0x1f, groups, padded(rest))?;
             (input, _) = bytes(rest, used)?;
         }
         channels.move_to(&mut self.samples.pads)?;

@@ -90,6 +90,8 @@ struct Bin {
     has_sample: [[u8; 64]; PLACES / 64],
     /// For each 64 pads.
     has_any: [[u8; 64]; PLACES / 64 / 64],
+    /// The indices with a sample, in order, and room to write beyond them.
+    listed: [u16; PLACES + 64],
 }
 
 pub(super) struct Sorter {
@@ -106,6 +108,7 @@ impl Default for Sorter {
                 adcs: [0; _],
                 has_sample: [[0; _]; _],
                 has_any: [[0; _]; _],
+                listed: [0; _],
             }),
         }
     }
@@ -156,7 +159,10 @@ impl Sorter {
                 #[inline(always)]
                 move || {
                     let (bin, digits) = { parts };
-                    bin.move_to(digits, pads, time)
+                    match is_dense {
+                        true => bin.move_to::<16>(digits, pads, time),
+                        false => bin.move_to::<4>(digits, pads, time),
+                    }
                 },
             );
             if digits.len() - before < count {
@@ -201,22 +207,44 @@ impl Bin {
         }
     }
 
+    /// Lists `STEP` places whether they are there or not, since the end of a loop over each would be mispredicted.
     #[inline(always)]
-    fn move_to(&mut self, digits: &mut Vec<Digit>, pads: &[Pad; PLACES], time: u32) {
+    fn move_to<const STEP: usize>(
+        &mut self,
+        digits: &mut Vec<Digit>,
+        pads: &[Pad; PLACES],
+        time: u32,
+    ) {
+        let mut count = 0;
         for (high, flags) in self.has_any.iter_mut().enumerate() {
             for group in set_bits(take_flags(flags)).map(|low| 64 * high + low) {
-                let pads: &[_; 64] = &pads.as_chunks().0[group];
-                let adcs: &[_; 64] = &self.adcs.as_chunks().0[group];
-                let places = set_bits(take_flags(&mut self.has_sample[group]));
-                digits.extend(places.map(move |place| Digit {
-                    cell: Cell {
-                        pad: pads[place % 64],
-                        time,
-                    },
-                    adc: adcs[place % 64],
-                }));
+                let mut places = take_flags(&mut self.has_sample[group]);
+                let room = self.listed[count % PLACES..][..64]
+                    .as_chunks_mut::<STEP>()
+                    .0;
+                count += places.count_ones() as usize;
+                for step in room {
+                    for index in step {
+                        *index = (64 * group) as u16 + places.trailing_zeros() as u16;
+                        places &= places.wrapping_sub(1);
+                    }
+                    if places == 0 {
+                        break;
+                    }
+                }
             }
         }
+        let adcs = &self.adcs;
+        digits.extend(self.listed[..count].iter().map(move |&index| {
+            let index = usize::from(index) % PLACES;
+            Digit {
+                cell: Cell {
+                    pad: pads[index],
+                    time,
+                },
+                adc: adcs[index],
+            }
+        }));
     }
 }
 
