@@ -1,13 +1,12 @@
 //! The one place that chooses a backend.
 
 mod diagnosis;
+mod direct;
 mod effect;
 mod fixed_point;
-mod float;
 mod model;
 mod opencl;
 mod prepared;
-mod reference;
 mod rtl;
 
 use std::fmt;
@@ -21,6 +20,7 @@ use serde_json::{Map, Value};
 
 use crate::{DesignOptions, Error, Kernel, Log, Result};
 pub(crate) use diagnosis::passes;
+pub(crate) use direct::Direct;
 pub use effect::{Purpose, refuse_idle_options};
 pub use opencl::DeviceOptions;
 pub(crate) use opencl::{Guarded, Target as DeviceTarget, failure as device_failure, questions};
@@ -108,8 +108,11 @@ fn choose<K: Kernel>(name: BackendName, setup: &Setup<K>) -> Result<Box<dyn Back
         return own;
     }
     match name {
-        BackendName::Reference => Ok(Box::new(reference::Plain::new(setup))),
-        BackendName::Float => Ok(Box::new(float::Vectors::new(setup))),
+        BackendName::Reference | BackendName::Float => Ok(Box::new(Direct::new(
+            name,
+            setup.settings,
+            setup.options.simd,
+        ))),
         BackendName::Fixed => {
             fixed_point::backend(setup, model::Interpreter::new(setup.options.simd))
         }

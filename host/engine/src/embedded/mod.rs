@@ -10,10 +10,11 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, mpsc};
 
 use pulsegate_formats::{Contents, Preloaded};
 
+use crate::backends::Direct;
 use crate::{BackendName, Error, Job, Kernel, Result, Session, require_for};
 pub use answer::Answer;
 use answer::Finisher;
-use here::{Shared, on_this_thread};
+use here::on_this_thread;
 pub use input::{Input, InputFile, Notes};
 use queue::Queue;
 
@@ -31,7 +32,8 @@ pub struct Embedded<K: Kernel> {
     wishes: Wishes,
     current: Mutex<Arc<Preloaded<K>>>,
     finisher: Arc<Finisher<K>>,
-    shared: Option<Arc<Shared<K>>>,
+    /// One copy of the tables for all threads.
+    shared: Option<Arc<Mutex<Direct<K>>>>,
     queue: OnceLock<Result<Queue<K>>>,
 }
 
@@ -48,10 +50,9 @@ impl<K: Kernel> Embedded<K> {
         job.log = warnings.log.clone();
         let preloaded = Session::<K>::preload(&job)?;
         let (settings, simd) = (preloaded.settings().clone(), job.backend_options.simd);
-        let shared = job
-            .threads
-            .is_none()
-            .then(|| Shared::new(backend, &settings, simd));
+        let is_direct =
+            job.threads.is_none() && matches!(backend, BackendName::Float | BackendName::Reference);
+        let shared = is_direct.then(|| Arc::new(Mutex::new(Direct::new(backend, &settings, simd))));
         let embedded = Self {
             finisher: Arc::new(Finisher::new(
                 settings,
@@ -60,7 +61,7 @@ impl<K: Kernel> Embedded<K> {
                 wishes.clusters,
                 warnings,
             )),
-            shared: shared.flatten().map(Arc::new),
+            shared,
             current: Mutex::new(Arc::new(preloaded)),
             queue: OnceLock::new(),
             job,
@@ -91,7 +92,16 @@ impl<K: Kernel> Embedded<K> {
     pub fn reconstruct(&self, input: Arc<Input<K>>) -> Result<Answer<K>> {
         if let Some(shared) = self.shared.clone() {
             let finisher = self.finisher.clone();
-            return on_this_thread(move || finisher.finish(shared.reconstruct(&input)?, input))?;
+            return on_this_thread(move || {
+                let outcomes = match &input.conditions {
+                    Some(set) if !input.batch.items().is_empty() => {
+                        let algorithm = lock(&shared).algorithm(&set.tables)?;
+                        algorithm(&input.batch)
+                    }
+                    _ => input.batch.items().iter().map(K::uncovered).collect(),
+                };
+                finisher.finish(outcomes, input)
+            })?;
         }
         let (queue, (reply, answer)) = (self.idle_queue()?, mpsc::channel());
         queue.submit(input, Box::new(move |answer| _ = reply.send(answer)))?;
@@ -148,7 +158,7 @@ impl<K: Kernel> Embedded<K> {
             return Ok(());
         };
         match self.shared.clone() {
-            Some(shared) => on_this_thread(move || shared.algorithm(&set.tables).map(drop))?,
+            Some(shared) => on_this_thread(move || lock(&shared).algorithm(&set.tables).map(drop))?,
             None => self.idle_queue()?.load(set.tables),
         }
     }
