@@ -270,3 +270,21 @@ fn it_is_checked_traced_and_generated() {
         .exits(0);
     assert!(sample.text("ip/README.md").contains("no time"));
 }
+
+#[test]
+fn tuning_finds_a_cheaper_design_that_passes() {
+    let sample = synthetic("--count 2 --channels 100 --pileup 60");
+    sample
+        .command("tune", "digis.csv -o tuned.toml --json tune.json")
+        .exits(0);
+    let report = sample.json("tune.json");
+    let [start, best] =
+        ["start", "chosen"].map(|design| report[design]["estimate"]["dsp"].as_u64().unwrap());
+    assert!(best < start, "{report}");
+    sample
+        .command(
+            "crosscheck",
+            "digis.csv --backend fixed --design tuned.toml",
+        )
+        .exits(0);
+}

@@ -98,3 +98,10 @@ def test_example_builds_beside_another_design_and_has_no_globals(tmp_path):
     symbols = run("objdump", "--syms", "--demangle", tmp_path / "user")
     assert "pulsegate_ecal::" in symbols
     assert not re.search(r"\.(data|bss)\s.*pulsegate_", symbols)
+
+
+def test_the_multifit_gives_the_bits_of_the_model(tmp_path):
+    recipe = ["--count", 1, "--channels", 300, "--pileup", 60, "--set", "amplitude_method=multifit"]
+    options = sample("ecal", tmp_path / "in", *recipe)
+    folder = generate("ecal", tmp_path / "hls", *options, "--target", "hls")
+    assert "PASS" in make(folder, "test-emulator")

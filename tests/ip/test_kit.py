@@ -27,6 +27,7 @@ CHAIN = "lanes = 5\nclusters = true\nlink_order = true\nnoisy_pads = 'previous'"
 DESIGNS = {
     "hcal": ("hcal", SMALL["hcal"] + KEYS + "omit = ['passes', 'capped']"),
     "ecal": ("ecal", PACED + "omit = ['time', 'jitter']\ninterval = 2"),
+    "multifit": ("ecal", "amplitude_method = 'multifit'\ncapacity = 16\nslots = 16" + KEYS),
     "chain": ("tpc", CHAIN),
     "peaks": ("tpc", "lanes = 5\nnoisy_pads = 'previous'\nnever_stall = true\ntuser_bits = 1"),
 }
@@ -48,7 +49,7 @@ def verilog_ports(file, tmp_path):
 def test_a_design_with_the_keys_is_lint_clean_and_passes_its_bench(name, tmp_path):
     folder = generate_with_keys(name, tmp_path, "--bench-beats", 600)
     assert make(folder, "lint") == ""
-    if name != "hcal":
+    if name not in ("hcal", "multifit"):
         assert "PASS" in make(folder, "test", "SIM=icarus")
     again = generate(DESIGNS[name][0], tmp_path / "again", "--design", folder / "design.toml")
     for file in filter(lambda path: path.is_file(), again.rglob("*")):

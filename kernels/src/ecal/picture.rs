@@ -2,6 +2,7 @@
 //!
 //! The weights fit no shape and the conditions hold no noise, so both are the synthetic events'.
 
+use super::sample::{adc, gain, gain_id};
 use super::synthetic::{PEAK_SAMPLE, PHASE1_NOISE, PHASE1_SHAPE, PHASE2_NOISE, PHASE2_SHAPE};
 use super::{Conditions, FrontEnd, Hit, Input, Settings, Signal};
 use crate::{FittedPulse, Picture, Pulses};
@@ -42,17 +43,16 @@ pub(super) fn draw(
 
 /// Each sample and its error, in counts of the highest gain.
 fn phase1(words: &[u16], front_end: FrontEnd, pedestal: f32) -> impl Iterator<Item = (f32, f32)> {
-    let has_switched = words.iter().any(|word| word >> 12 & 3 != 1);
-    let lowest = front_end.gain12_over6 * front_end.gain6_over1;
-    words.iter().map(move |word| {
-        let adc = f32::from(word & 0xfff);
-        let (range, mean, ratio) = match word >> 12 & 3 {
-            1 if has_switched => (0, front_end.mean_x12, 1.0),
-            1 => (0, pedestal, 1.0),
-            2 => (1, front_end.mean_x6, front_end.gain12_over6),
-            _ => (2, front_end.mean_x1, lowest),
-        };
-        ((adc - mean) * ratio, PHASE1_NOISE[range] * ratio)
+    let (mut pedestals, ratios) = (front_end.pedestals(), front_end.ratios());
+    if words.iter().all(|&word| gain_id(word) == 1) {
+        pedestals[0] = pedestal;
+    }
+    words.iter().map(move |&word| {
+        let (gain, ratio) = (gain(word), ratios[gain(word)]);
+        (
+            (adc(word) - pedestals[gain]) * ratio,
+            PHASE1_NOISE[gain] * ratio,
+        )
     })
 }
 
@@ -65,7 +65,7 @@ fn phase2(words: &[u16], settings: &Settings) -> impl Iterator<Item = (f32, f32)
     };
     let scaled = move |word: &u16| {
         let factor = if word >> 12 & 1 == 1 { low_gain } else { 10.0 };
-        (f32::from(word & 0xfff) * factor, PHASE2_NOISE * factor)
+        (adc(*word) * factor, PHASE2_NOISE * factor)
     };
     let pedestal: f32 = words.iter().take(2).map(|word| scaled(word).0 / 2.0).sum();
     (words.iter().map(scaled)).map(move |(sample, error)| (sample - pedestal, error))

@@ -7,6 +7,8 @@ use bytemuck::{Pod, cast, cast_slice, cast_slice_mut};
 use super::Quad;
 use super::transpose::Transpose;
 
+pub(super) const MOST_LANES: usize = 16;
+
 /// The first words of a column. Spare lanes repeat the first, and so take no pass of their own.
 #[inline(always)]
 pub(crate) fn load<V: Pod>(column: &[u32]) -> V {
@@ -62,75 +64,73 @@ fn store_few<V: Pod, const N: usize>(words: &[V; N], rows: &mut [[u32; N]]) {
     }
 }
 
-/// The `N` words that start at each lane's own element of `memory`, however that is aligned. A lane
+/// The four words that start at each lane's own element of `memory`, however that is aligned. A lane
 /// that would read past the end reads the last words.
 #[inline(always)]
-pub(crate) fn gather<S: Transpose, T: Pod, V: Pod, const N: usize>(
-    set: S,
-    memory: &[T],
-    first: V,
-) -> [V; N] {
-    // The compiler cannot see that zeroing a long row first would be in vain.
-    let mut words = [MaybeUninit::uninit(); N];
-    if N > 4 {
-        gather_apart(set, memory, &first, &mut words);
-    } else {
-        gather_in_place(set, memory, &first, &mut words);
-    }
-    // SAFETY: both write every vector, as `N` is a multiple of 4.
-    #[allow(unsafe_code)]
-    unsafe {
-        words.as_ptr().cast::<[V; N]>().read()
-    }
+pub(crate) fn gather<S: Transpose, T: Pod, V: Pod>(set: S, memory: &[T], first: V) -> [V; 4] {
+    *gather_in_place(set, memory, &first, &mut MaybeUninit::uninit())
 }
 
-/// Long rows end up on the stack anyway, and their copies of this code would overflow the cache.
+/// The same for `N` words. They end up on the stack anyway, and copies of this code would overflow the cache.
 /// Vectors pass by reference, since a copy here would be in halves, which a whole load must wait for.
 #[inline(never)]
-fn gather_apart<S: Transpose, T: Pod, V: Pod, const N: usize>(
+pub(crate) fn gather_row<'a, S: Transpose, T: Pod, V: Pod, const N: usize>(
     set: S,
     memory: &[T],
     first: &V,
-    words: &mut [MaybeUninit<V>; N],
-) {
-    gather_in_place(set, memory, first, words);
+    row: &'a mut MaybeUninit<[V; N]>,
+) -> &'a [V; N] {
+    gather_in_place(set, memory, first, row)
 }
 
+/// Reads a word of a row where it is used. The compiler would read it early, and copy it to another place on the stack.
+#[inline(always)]
+pub(crate) fn word_at<V: Pod>(word: &V) -> V {
+    // SAFETY: a reference can be read.
+    #[allow(unsafe_code)]
+    unsafe {
+        std::ptr::read_volatile(word)
+    }
+}
+
+/// The compiler cannot see that zeroing a long row first would be in vain.
 #[inline]
-fn gather_in_place<S: Transpose, T: Pod, V: Pod, const N: usize>(
+#[allow(unsafe_code)]
+fn gather_in_place<'a, S: Transpose, T: Pod, V: Pod, const N: usize>(
     set: S,
     memory: &[T],
     first: &V,
-    words: &mut [MaybeUninit<V>; N],
-) {
+    row: &'a mut MaybeUninit<[V; N]>,
+) -> &'a [V; N] {
     const { assert!(N.is_multiple_of(4)) };
     let last = memory.len().checked_sub((4 * N).div_ceil(size_of::<T>()));
     let last = last.expect("the memory holds at least one row");
     let last = last.min(u32::MAX as usize / (size_of::<T>() / unit::<T>())) as u32;
+    let words: &mut [MaybeUninit<V>; N] = row.as_mut();
     set.vectorize(
         #[inline(always)]
         move || {
             let per_element = (size_of::<T>() / unit::<T>()) as u32;
             let first = set.min_u32s(cast(*first), set.splat_u32s(last));
             let starts = [set.mul_u32s(first, set.splat_u32s(per_element))];
-            let starts: &[u32] = cast_slice(&starts);
+            // An address comes faster from memory than out of a vector register.
+            let (starts, mut offsets): (&[u32], _) = (cast_slice(&starts), [0; MOST_LANES]);
+            for lane in 0..S::U32_LANES {
+                offsets[lane] = word_at(&starts[lane]) as usize * unit::<T>();
+            }
             for (quad, vectors) in words.as_chunks_mut::<4>().0.iter_mut().enumerate() {
                 let base = memory.as_ptr().cast::<u8>().wrapping_add(16 * quad);
                 let gathered: [V; 4] = cast(set.transpose_quads(
                     #[inline(always)]
                     // SAFETY: no row starts after `last`, so each lies in `memory`, which is plain data.
-                    #[allow(unsafe_code)]
-                    |lane| unsafe {
-                        // An address comes faster from memory than out of a vector register.
-                        base.add(std::ptr::read_volatile(&starts[lane]) as usize * unit::<T>())
-                            .cast::<Quad>()
-                            .read_unaligned()
-                    },
+                    |lane| unsafe { base.add(offsets[lane]).cast::<Quad>().read_unaligned() },
                 ));
                 *vectors = gathered.map(MaybeUninit::new);
             }
         },
     );
+    // SAFETY: every vector is written, as `N` is a multiple of 4.
+    unsafe { row.assume_init_ref() }
 }
 
 /// Bytes in the steps of a gather's addresses, which x86 can scale by itself.

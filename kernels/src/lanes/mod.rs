@@ -2,20 +2,25 @@
 //! script compiles; [`generated!`] brings in what it made of them.
 
 mod device;
-// Only generated code calls these two, and that is hidden from Clippy.
+// Only generated code calls these three, and that is hidden from Clippy.
 #[cfg_attr(clippy, allow(dead_code))]
 mod memory;
+#[cfg_attr(clippy, allow(dead_code))]
+mod sums;
 #[cfg_attr(clippy, allow(dead_code))]
 mod transpose;
 
 mod simd;
+mod sort;
 mod tables;
 
 pub use simd::{Simd, SimdError};
 
 pub(crate) use device::{Snippet, columns, offload, pack_in_parallel};
-pub(crate) use memory::{gather, load, store};
+pub(crate) use memory::{gather, gather_row, load, store, word_at};
 pub(crate) use simd::Set;
+pub(crate) use sort::sort_by_group;
+pub(crate) use sums::Sums;
 pub(crate) use tables::{Quad, Tables};
 
 /// Declares the module `generated`, with a kernel's functions for the CPU and its snippets of OpenCL C.

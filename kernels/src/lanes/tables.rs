@@ -1,27 +1,46 @@
 //! A kernel's conditions and settings, laid out for gathers.
 
+use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
+
 /// The unit of a gather: one 16-byte load for each lane.
 pub(crate) type Quad = [u32; 4];
 
+const LINE_QUADS: usize = 4;
+
+/// A row that starts a cache line takes the fewest.
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C, align(64))]
+struct Line([Quad; LINE_QUADS]);
+
 /// Rows of floats and integers, back to back. Each starts on a quad.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Tables(Vec<Quad>);
+pub(crate) struct Tables {
+    lines: Vec<Line>,
+    quads: usize,
+}
 
 impl Tables {
     /// The quad at which the next row will start.
     pub fn end(&self) -> u32 {
-        u32::try_from(self.0.len()).expect("tables are far smaller than 64 GB")
+        u32::try_from(self.quads).expect("tables are far smaller than 64 GB")
     }
 
     /// Appends a row and gives its first quad. An integer goes in through [`f32::from_bits`].
     pub fn push(&mut self, row: &[f32]) -> u32 {
         let start = self.end();
-        let quad = |words: &[f32]| std::array::from_fn(|i| words.get(i).map_or(0, |w| w.to_bits()));
-        self.0.extend(row.chunks(4).map(quad));
+        self.quads += row.len().div_ceil(4);
+        self.lines
+            .resize(self.quads.div_ceil(LINE_QUADS), Line::default());
+        cast_slice_mut(&mut self.lines)[4 * start as usize..][..row.len()].copy_from_slice(row);
         start
     }
 
+    /// Has the next row start a cache line.
+    pub fn align(&mut self) {
+        self.quads = self.lines.len() * LINE_QUADS;
+    }
+
     pub fn quads(&self) -> &[Quad] {
-        &self.0
+        &cast_slice(&self.lines)[..self.quads]
     }
 }

@@ -1,8 +1,8 @@
 //! How closely two multifits must agree. That depends on the kind of digi.
 
 use super::Hit;
-use super::digi::{adc, gain_id};
 use crate::Preset::{Default, Edge, Exact};
+use crate::ecal::sample::{adc, gain_id};
 use crate::ecal::{Input, Signal, chi2_agrees};
 use crate::{Check, Limit, Rows, Rule};
 

@@ -1,17 +1,14 @@
-//! The one place that decides whether a digi can be fitted, and with which noise.
+//! A digi in counts of the highest gain, and the noise that its fit takes.
 
 use std::array::from_fn;
 
-use super::{SAMPLES, SIGNAL};
+use super::{SAMPLES, SATURATED_RUN, SATURATION_STARTS, SIGNAL};
 use crate::Status;
+use crate::ecal::sample::{adc, gain, gain_id};
 use crate::ecal::{
-    self, Conditions, Crystal, FrontEnd, Input, Noise, PEAK, Part, PulseSet, Settings, Signal,
-    UncalibratedHit,
+    self, AmplitudeMethod, Conditions, Crystal, FrontEnd, Input, Noise, PEAK, Part, PulseSet,
+    Settings, Signal, UncalibratedHit,
 };
-
-/// This many samples in a row with gain id 0 are a saturated pulse, if they start at one of these.
-pub const SATURATED_RUN: usize = 5;
-pub const SATURATION_STARTS: std::ops::RangeInclusive<usize> = 3..=5;
 
 /// A digi that has all its conditions. Gains count from the highest: 12, 6 and 1.
 pub struct Digi<'a> {
@@ -26,18 +23,6 @@ pub struct Digi<'a> {
     pub is_switched: bool,
 }
 
-pub fn gain_id(word: u16) -> u16 {
-    word >> 12 & 3
-}
-
-pub fn gain(word: u16) -> usize {
-    usize::from(gain_id(word).wrapping_sub(1).min(2))
-}
-
-pub fn adc(word: u16) -> f32 {
-    f32::from(word & 0xfff)
-}
-
 impl<'a> Digi<'a> {
     /// Else `Status::INVALID` or `Status::NO_CONDITIONS`.
     #[inline]
@@ -47,23 +32,17 @@ impl<'a> Digi<'a> {
         conditions: &'a Conditions,
         settings: &Settings,
     ) -> Result<Self, Status> {
+        const PREPARED: &str = "`prepare` found it";
+        let slot = ecal::prepare(input, time, conditions, settings, AmplitudeMethod::Multifit)?
+            .slot
+            .index();
         let words: &[u16; SAMPLES] = match &input.signal {
             Signal::Digi(words) => words[..].try_into().or(Err(Status::INVALID))?,
             Signal::Hit(_) => return Err(Status::INVALID),
         };
-        let as_hit = Input {
-            detid: input.detid,
-            signal: Signal::Hit(UncalibratedHit::default()),
-        };
-        let slot = ecal::prepare(&as_hit, time, conditions, settings)?
-            .slot
-            .index();
         let crystal = &conditions.crystals()[slot];
-        let (front_end, noise) = crystal
-            .front_end
-            .as_ref()
-            .zip(conditions.noise(slot))
-            .ok_or(Status::NO_CONDITIONS)?;
+        let front_end = crystal.front_end.as_ref().expect(PREPARED);
+        let noise = conditions.noise(slot).expect(PREPARED);
 
         let ids = words.iter().fold(0, |ids, &word| ids | 1 << gain_id(word));
         let is_clipped = |start: usize| {

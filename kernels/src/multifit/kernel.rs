@@ -3,9 +3,10 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use super::digi::{Digi, gain};
+use super::digi::Digi;
 use super::{FixedPoint, Float, Hit, Reference, SAMPLES, SIGNAL, checks};
 use crate::design::Subject;
+use crate::ecal::sample::gain;
 use crate::ecal::{self, Conditions, Ecal, Input, Readout, Settings};
 use crate::synthetic::{Events, Recipe};
 use crate::{

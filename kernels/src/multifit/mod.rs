@@ -10,6 +10,7 @@ mod hit;
 mod kernel;
 mod reference;
 mod time;
+mod timed;
 
 pub use design::{FixedPoint, Parameters};
 pub use float::Float;
@@ -17,7 +18,7 @@ pub use hit::{Fit, Hit};
 pub use kernel::Multifit;
 pub use reference::Reference;
 
+use float::layout::{SATURATED_RUN, SATURATION_STARTS, SIGNAL};
+
 /// Samples in a digi, and pulses in a fit. Pulse j peaks in sample j.
 const SAMPLES: usize = crate::ecal::PHASE1_SAMPLES;
-/// The pulse of the triggered crossing.
-const SIGNAL: usize = 5;

@@ -4,12 +4,11 @@ use std::array::from_fn;
 use std::sync::Arc;
 
 use super::digi::Digi;
-use super::hit::Solution;
 use super::time::{Arithmetic, times};
-use super::{Hit, SAMPLES};
-use crate::ecal::{self, Conditions, Input, Settings, Signal};
+use super::{Fit, Hit, SAMPLES, SIGNAL};
+use crate::ecal::{self, Amplitude, Conditions, Input, Settings, Signal, UncalibratedHit};
 use crate::solve::plain::{ActiveSet, Matrix, Quirks, Vector, whitened_fit};
-use crate::{KernelSettings, SettingsError};
+use crate::{KernelSettings, Real, SettingsError, Status};
 
 const MAX_ITERATIONS: u32 = 50;
 const CHI2_TOLERANCE: f32 = 0.001;
@@ -57,21 +56,48 @@ impl Reference {
             Some(_) => Solution::default(),
             None => fit(&digi, &self.settings, witness),
         };
-        let time = times(
-            &[(&digi, solution.amplitude(&digi))],
-            &self.settings,
-            Arithmetic::Double,
-        )[0];
-        let hit = solution.uncalibrated(&digi, time);
-        let calibrated = self.energy.reconstruct(
-            &Input {
-                detid: input.detid,
-                signal: Signal::Hit(hit),
-            },
-            event_time,
-        );
-        Hit::new(calibrated, &hit, digi.pedestal(), &solution, time)
+        let amplitude = digi
+            .unfitted_amplitude()
+            .unwrap_or(solution.amplitudes[SIGNAL]);
+        let (flags, pedestal) = (digi.flags, digi.pedestal());
+        let time = times(&[(digi, amplitude)], &self.settings, Arithmetic::Double)[0];
+        let hit = UncalibratedHit {
+            amplitude,
+            jitter: time.jitter,
+            chi2: solution.chi2,
+            flags: flags | time.flags,
+            ..Default::default()
+        };
+        let input = Input {
+            detid: input.detid,
+            signal: Signal::Hit(hit),
+        };
+        let mut calibrated = self.energy.reconstruct(&input, event_time);
+        let is_usable = !calibrated
+            .status
+            .intersects(Status::INVALID | Status::NO_CONDITIONS);
+        calibrated.amplitude = is_usable.then(|| Amplitude {
+            amplitude: amplitude.into(),
+            pedestal: pedestal.into(),
+            jitter: hit.jitter.into(),
+            flags: hit.flags,
+        });
+        let fit = is_usable.then(|| Fit {
+            amplitudes: solution.amplitudes.map(Real::from),
+            chi2: solution.chi2.into(),
+            iterations: solution.iterations,
+            jitter_error: time.error.into(),
+            is_well_timed: time.is_well_timed,
+        });
+        Hit { calibrated, fit }
     }
+}
+
+#[derive(Default)]
+struct Solution {
+    amplitudes: Vector<SAMPLES>,
+    chi2: f32,
+    iterations: u32,
 }
 
 fn fit(
@@ -110,7 +136,6 @@ fn fit(
                 amplitudes: state.amplitudes,
                 chi2,
                 iterations,
-                is_imprecise: false,
             };
         }
         last = chi2;

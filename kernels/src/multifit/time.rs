@@ -3,15 +3,17 @@
 use std::array::from_fn;
 use std::hint::select_unpredictable;
 
-use super::digi::{Digi, adc, gain, gain_id};
+use super::digi::Digi;
+use super::float::layout::LOWEST_RATIO;
 use super::float::shapes_in_lanes;
 use super::{SAMPLES, SIGNAL};
 use crate::Simd;
-use crate::ecal::{Part, PartTiming, Settings, UncalibratedHit};
+use crate::ecal::sample::{adc, gain, gain_id};
+use crate::ecal::{GAINS, Part, PartTiming, Settings, UncalibratedHit};
 
 pub const SAMPLE_NS: f64 = 25.0;
+const PAIRS: usize = SAMPLES * (SAMPLES - 1) / 2;
 const NO_TIME_ERROR: f64 = 999.0;
-const LOWEST_RATIO: f64 = 0.001;
 /// Of rounding to a whole count.
 const QUANTISATION: f64 = 0.289;
 /// A digi with a gain switch and more counts than this has its own limits for being out of time.
@@ -49,19 +51,21 @@ pub struct Pulse {
 }
 
 /// A question about the pulse with this index.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Question<T> {
     pub pulse: usize,
     pub about: T,
 }
 
-/// Two samples, whose ratio lies between `low` and `high`.
-#[derive(Clone, Copy)]
+/// Two samples, and their ratio.
+#[derive(Clone, Copy, Default)]
 pub struct Pair {
     pub first: u8,
     pub distance: u8,
-    pub low: f64,
-    pub high: f64,
+    pub ratio: f64,
+    pub variance: f64,
+    /// No pulse of the shape gives a higher ratio.
+    pub top: f64,
 }
 
 /// The shape with its peak at some time, fitted to a pulse.
@@ -107,34 +111,39 @@ impl Pulse {
             true => first,
             false => digi.front_end.mean_x12,
         };
-        let values: [f64; SAMPLES] = from_fn(|s| match gain_id(words[s]) {
-            1 => f64::from(adc(words[s])) - f64::from(baseline),
-            _ => digi.samples[s].into(),
-        });
         let ratios = digi.front_end.ratios();
-        let errors = words.map(|word| f64::from(digi.noise.rms[gain(word)] * ratios[gain(word)]));
-        let is_usable = |s: usize| is_unmasked(s) && gain_id(words[s]) != 0 && errors[s] > 0.0;
-        let largest = (0..SAMPLES)
-            .filter(|&s| is_usable(s))
-            .reduce(|best, s| if values[s] > values[best] { s } else { best });
+        let by_gain: [f64; GAINS] = from_fn(|gain| (digi.noise.rms[gain] * ratios[gain]).into());
+        let weights_by_gain = by_gain.map(|error| (error * error).recip());
+        let (mut values, mut errors, mut weights) =
+            ([0.0; SAMPLES], [0.0; SAMPLES], [0.0; SAMPLES]);
+        let mut largest = None::<(f64, f64)>;
+        for (s, &word) in words.iter().enumerate() {
+            errors[s] = by_gain[gain(word)];
+            values[s] = match gain_id(word) {
+                1 => f64::from(adc(word)) - f64::from(baseline),
+                _ => digi.samples[s].into(),
+            };
+            if is_unmasked(s) && gain_id(word) != 0 && errors[s] > 0.0 {
+                let (own, best) = (
+                    (values[s], errors[s]),
+                    largest.unwrap_or((values[s], errors[s])),
+                );
+                largest = Some(select_unpredictable(own.0 > best.0, own, best));
+                weights[s] = weights_by_gain[gain(word)];
+            }
+        }
         // The barrel's amplifier is too slow in the sample before it changes its gain.
-        let is_slewed = |s: usize| {
-            digi.is_switched
-                && digi.part() == Part::Barrel
-                && s + 1 < SAMPLES
-                && is_unmasked(s + 1)
-                && gain_id(words[s]) < gain_id(words[s + 1])
-        };
+        if digi.is_switched && digi.part() == Part::Barrel {
+            for s in (1..SAMPLES)
+                .filter(|&s| is_unmasked(s) && gain_id(words[s - 1]) < gain_id(words[s]))
+            {
+                weights[s - 1] = 0.0;
+            }
+        }
         let [alpha, beta] = timing.shape.map(f64::from);
         Self {
-            weights: from_fn(|s| {
-                if is_usable(s) && !is_slewed(s) {
-                    (errors[s] * errors[s]).recip()
-                } else {
-                    0.0
-                }
-            }),
-            peak_error: largest.map_or(0.0, |s| errors[s]),
+            weights,
+            peak_error: largest.map_or(0.0, |(_, error)| error),
             values,
             errors,
             alpha,
@@ -147,14 +156,14 @@ impl Pulse {
         self.weights.iter().filter(|&&weight| weight > 0.0).count() as f64
     }
 
-    /// Adds each pair that tells a time, and gives the polynomial's estimate from those that are neighbours.
+    /// Lists the pairs that tell a time. Gives their number, and the polynomial's estimate from those that are neighbours.
     fn pairs(
         &self,
         pulse: usize,
         timing: &PartTiming,
         tops: &[f64; SAMPLES],
-        kept: &mut Vec<Question<Pair>>,
-    ) -> Mean {
+        kept: &mut [Question<Pair>; PAIRS],
+    ) -> (usize, Mean) {
         // What passes a test is as good as random, so all is written, and only what passes is counted.
         let (mut high, mut highs) = ([(0, 0.0, 0.0, 0.0); SAMPLES], 0);
         for s in 0..SAMPLES {
@@ -162,7 +171,7 @@ impl Pulse {
             high[highs] = (s, self.values[s], inverse, self.errors[s] * inverse);
             highs += usize::from((self.weights[s] > 0.0) & (self.values[s] > 1.0));
         }
-        let (mut neighbours, mut count, mut end) = ([(0, 0.0, 0.0); SAMPLES], 0, kept.len());
+        let (mut neighbours, mut count, mut end) = ([(0, 0.0, 0.0); SAMPLES], 0, 0);
         for (position, &(first, early, _, early_share)) in high[..highs].iter().enumerate() {
             for (skipped, &(second, late, inverse, late_share)) in
                 high[position + 1..highs].iter().enumerate()
@@ -170,32 +179,28 @@ impl Pulse {
                 let (ratio, distance) = (early * inverse, second - first);
                 let baseline = late_share * (early - late) * inverse;
                 // Upstream adds it without squaring.
-                let baseline = if self.is_double {
-                    baseline * baseline / 2.0
-                } else {
-                    baseline
-                };
+                let baseline =
+                    select_unpredictable(self.is_double, baseline * baseline / 2.0, baseline);
                 let variance =
                     ratio * ratio * (early_share * early_share + late_share * late_share)
                         + baseline
                         + (QUANTISATION * inverse).powi(2);
-                let is_kept = (0.0..1.0).contains(&variance)
-                    & (LOWEST_RATIO < ratio)
-                    & (ratio < tops[distance]);
-                let error = variance.sqrt();
+                let top = tops[distance];
+                let is_kept =
+                    (0.0..1.0).contains(&variance) & (LOWEST_RATIO < ratio) & (ratio < top);
                 let about = Pair {
                     first: first as u8,
                     distance: distance as u8,
-                    low: (ratio - error).max(LOWEST_RATIO),
-                    high: (ratio + error).min(tops[distance]),
+                    ratio,
+                    variance,
+                    top,
                 };
-                kept.push(Question { pulse, about });
+                kept[end] = Question { pulse, about };
                 end += usize::from(is_kept);
-                kept.truncate(end);
                 if skipped == 0 {
                     // Whole counts often meet a limit exactly, so this needs the true quotient.
                     let (ratio, limits) = (early / late, timing.ratio_limits);
-                    neighbours[count] = (first, ratio, error);
+                    neighbours[count] = (first, ratio, variance.sqrt());
                     count += usize::from(
                         is_kept & (distance == 1) & (limits[0] <= ratio) & (ratio <= limits[1]),
                     );
@@ -212,7 +217,7 @@ impl Pulse {
                 mean.add(first as f64 - lead, error * slope);
             }
         }
-        mean
+        (end, mean)
     }
 
     fn at_pair(
@@ -220,15 +225,17 @@ impl Pulse {
         Pair {
             first,
             distance,
-            low,
-            high,
+            ratio,
+            variance,
+            top,
         }: Pair,
     ) -> Trial {
         let (k, Self { alpha, beta, .. }) = (f64::from(distance), self);
         let peak = |ratio: f64| {
             f64::from(first) + alpha * beta - k / (((k / beta - ratio.ln()) / alpha).exp() - 1.0)
         };
-        let [one, other] = [low, high].map(peak);
+        let error = variance.sqrt();
+        let [one, other] = [(ratio - error).max(LOWEST_RATIO), (ratio + error).min(top)].map(peak);
         Trial {
             error: (one - other).abs() / 2.0,
             ..self.at_peak((one + other) / 2.0)
@@ -273,7 +280,7 @@ impl Pulse {
 }
 
 /// The time of each digi, which comes with its amplitude.
-pub fn times(digis: &[(&Digi, f32)], settings: &Settings, arithmetic: Arithmetic) -> Vec<Time> {
+pub fn times(digis: &[(Digi, f32)], settings: &Settings, arithmetic: Arithmetic) -> Vec<Time> {
     if !settings.timing.run_timing {
         return vec![Time::default(); digis.len()];
     }
@@ -293,9 +300,11 @@ pub fn times(digis: &[(&Digi, f32)], settings: &Settings, arithmetic: Arithmetic
         Vec::with_capacity(24 * digis.len()),
         Vec::with_capacity(digis.len()),
     );
+    let mut own_pairs = [Question::default(); PAIRS];
     for (pulse, ((digi, _), own)) in digis.iter().zip(&pulses).enumerate() {
         let (part, start) = (digi.part() as usize, pairs.len());
-        let polynomial = own.pairs(pulse, &timings[part], &tops[part], &mut pairs);
+        let (count, polynomial) = own.pairs(pulse, &timings[part], &tops[part], &mut own_pairs);
+        pairs.extend_from_slice(&own_pairs[..count]);
         found.push((start..pairs.len(), polynomial.get()));
     }
     let lanes = match arithmetic {
@@ -317,12 +326,19 @@ pub fn times(digis: &[(&Digi, f32)], settings: &Settings, arithmetic: Arithmetic
     let fits = match &lanes {
         Some(lanes) => lanes.at_peaks(&Vec::from_iter(peaks)),
         None => peaks
-            .map(|peak| pulses[peak.pulse].at_peak(peak.about))
+            .zip(&pulses)
+            .map(|(peak, pulse)| {
+                (
+                    pulse.at_peak(peak.about),
+                    pulse.fitted_with(&[1.0; SAMPLES]).1,
+                )
+            })
             .collect(),
     };
     let time = |index: usize| {
-        let ((digi, amplitude), pulse, fit) = (digis[index], &pulses[index], fits[index]);
-        let is_pulse = fit.height.is_finite() && fit.misfit <= pulse.fitted_with(&[1.0; SAMPLES]).1;
+        let (&(ref digi, amplitude), pulse, (fit, flat_misfit)) =
+            (&digis[index], &pulses[index], fits[index]);
+        let is_pulse = fit.height.is_finite() && fit.misfit <= flat_misfit;
         let chosen = match (by_shape[index].filter(|_| is_pulse), found[index].1) {
             (None, _) => [SIGNAL as f64, NO_TIME_ERROR],
             (Some(shape), None) => shape,
@@ -364,18 +380,19 @@ fn best(trials: &[Trial]) -> Option<[f64; 2]> {
 
 fn finish(digi: &Digi, amplitude: f64, timing: &PartTiming, [peak, error]: [f64; 2]) -> Time {
     let (late, rms) = (peak - SIGNAL as f64, f64::from(digi.noise.rms[0]));
-    let offset = digi
-        .conditions
-        .part(digi.part())
-        .map_or(0.0, |part| part.time_offset);
-    let ns = SAMPLE_NS * late + f64::from(digi.crystal.time_calib) + f64::from(offset);
-    let width =
-        ((timing.noise_term * rms / amplitude).powi(2) + timing.constant_term.powi(2)).sqrt();
-    let is_switched =
-        amplitude > SWITCHED_COUNTS && digi.words.iter().any(|&word| gain_id(word) != 1);
-    let limits = &timing.out_of_time[2 * usize::from(is_switched)..];
-    let is_out =
-        amplitude > timing.threshold * rms && (ns > limits[0] * width || ns < -limits[1] * width);
+    let is_out = amplitude > timing.threshold * rms && {
+        let offset = digi
+            .conditions
+            .part(digi.part())
+            .map_or(0.0, |part| part.time_offset);
+        let ns = SAMPLE_NS * late + f64::from(digi.crystal.time_calib) + f64::from(offset);
+        let width =
+            ((timing.noise_term * rms / amplitude).powi(2) + timing.constant_term.powi(2)).sqrt();
+        let is_switched =
+            amplitude > SWITCHED_COUNTS && digi.words.iter().any(|&word| gain_id(word) != 1);
+        let limits = &timing.out_of_time[2 * usize::from(is_switched)..];
+        ns > limits[0] * width || ns < -limits[1] * width
+    };
     Time {
         jitter: (late + digi.conditions.time_shift(digi.part(), amplitude) / SAMPLE_NS) as f32,
         error: (error * error + (timing.constant_term / SAMPLE_NS).powi(2)).sqrt() as f32,

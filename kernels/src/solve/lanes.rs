@@ -18,39 +18,67 @@ pub struct Factors<const N: usize> {
     /// `L D`, with the pivots on its diagonal.
     pub lower: Matrix<N>,
     pub inverse_pivots: Column<N>,
+    /// Of the matrix itself.
+    pub diagonal: Column<N>,
 }
 
 impl<const N: usize> Factors<N> {
     pub fn new(matrix: &Matrix<N>, chosen: [Mask; N]) -> Self {
-        Self::with_pivots(matrix, chosen, |pivot, _| pivot)
+        Self::with_whitened(|column| matrix.map(|row| row[column]), chosen, []).0
+    }
+
+    /// Also does [`Self::whiten`] for each of `sides`. It asks for the matrix a column at a time, so
+    /// that making one fills the wait for the last one's division. Rows above the diagonal are not read.
+    pub fn with_whitened<const M: usize>(
+        column: impl FnMut(usize) -> Column<N>,
+        chosen: [Mask; N],
+        sides: [Column<N>; M],
+    ) -> (Self, [(Column<N>, Column<N>); M]) {
+        Self::with_pivots(column, chosen, sides, |pivot, _| pivot)
     }
 
     /// For a matrix that may be singular within rounding. A pivot that rounding has decided is
     /// made positive, so that the solution still lies in the right direction, if too far.
     pub fn of_semidefinite(matrix: &Matrix<N>, chosen: [Mask; N]) -> Self {
-        Self::with_pivots(matrix, chosen, |pivot, diagonal| {
-            pivot.abs().max(diagonal * f32::EPSILON)
-        })
+        let mend = |pivot: F32, diagonal: F32| pivot.abs().max(diagonal * f32::EPSILON);
+        Self::with_pivots(|column| matrix.map(|row| row[column]), chosen, [], mend).0
     }
 
-    /// `mend` gets each pivot, and the diagonal entry that it is left of.
-    fn with_pivots(matrix: &Matrix<N>, chosen: [Mask; N], mend: fn(F32, F32) -> F32) -> Self {
-        let mut lower = *matrix;
-        let inverse_pivots = from_fn(|k| {
-            lower[k][k] = mend(lower[k][k], matrix[k][k]);
-            let inverse = lower[k][k].recip().only(chosen[k]);
-            for column in k + 1..N {
-                let ratio = lower[column][k] * inverse;
-                for row in column..N {
-                    lower[row][column] = lower[row][column].less_product(lower[row][k], ratio);
+    /// Each column is finished while it is in registers. `mend` gets each pivot, and the diagonal entry that it is left of.
+    fn with_pivots<const M: usize>(
+        mut column_of: impl FnMut(usize) -> Column<N>,
+        chosen: [Mask; N],
+        sides: [Column<N>; M],
+        mend: fn(F32, F32) -> F32,
+    ) -> (Self, [(Column<N>, Column<N>); M]) {
+        let blank = [F32::zero(); N];
+        let (mut lower, mut inverse_pivots, mut diagonal) = ([blank; N], blank, blank);
+        let mut sides = sides.map(|side| (side, blank));
+        for c in 0..N {
+            let mut column = column_of(c);
+            diagonal[c] = column[c];
+            for k in 0..c {
+                let ratio = lower[c][k] * inverse_pivots[k];
+                for row in c..N {
+                    column[row] = column[row].less_product(lower[row][k], ratio);
+                }
+                for (side, weighted) in &mut sides {
+                    side[c] = side[c].less_product(lower[c][k], weighted[k]);
                 }
             }
-            inverse
-        });
-        Self {
+            column[c] = mend(column[c], diagonal[c]);
+            inverse_pivots[c] = column[c].recip().only(chosen[c]);
+            (c..N).for_each(|row| lower[row][c] = column[row]);
+            for (side, weighted) in &mut sides {
+                weighted[c] = side[c] * inverse_pivots[c];
+            }
+        }
+        let factors = Self {
             lower,
             inverse_pivots,
-        }
+            diagonal,
+        };
+        (factors, sides)
     }
 
     /// `z = L⁻¹ v` and `D⁻¹ z`. Their dot product is `vᵀ M⁻¹ v`.

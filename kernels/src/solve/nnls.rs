@@ -2,7 +2,7 @@
 
 use std::array::from_fn;
 
-use pulsegate_hdl::{Builder, Value};
+use pulsegate_hdl::{Builder, Pass, Value};
 
 use super::{
     CHI2, Ldl, Matrix, NEGLIGIBLE, Precision, ScaledMatrix, ScaledVector, Vector, symmetric,
@@ -50,6 +50,20 @@ impl<'g, const N: usize> Choice<'g, N> {
             accepted: (!graph.any(*violates)).named("accepted"),
             is_held,
             rejected: (rejected + 1).min(BLOCK_MOVES),
+        }
+    }
+
+    /// Ends a pass with the state `updated` if it is accepted, and else with `kept`.
+    pub fn end_pass(
+        &self,
+        updated: Vec<Value<'g>>,
+        kept: Vec<Value<'g>>,
+        stops: Value<'g>,
+    ) -> Pass<'g> {
+        let choose = |(updated, kept)| self.accepted.select(updated, kept);
+        Pass {
+            next: updated.into_iter().zip(kept).map(choose).collect(),
+            done: self.accepted & stops,
         }
     }
 }

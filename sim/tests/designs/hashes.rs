@@ -33,7 +33,7 @@ fn the_default_designs_keep_their_hashes() {
             "f60e17d89dad9495 32fecd4dcc8c401e",
             "0e12b7d82ec16e42 607673e5f9ee642f",
             "40acf26a44b824f3 d9cb5e54367baeca",
-            "9bc44ab2ce6825b0 efec574b07419625"
+            "f637bb7d67941334 7b05e7bac4897e65"
         ]
     );
 }
@@ -48,10 +48,10 @@ fn a_float_program_changes_only_with_its_revision() {
             float::<multifit::Float>(),
         ],
         [
-            "1f997fbb5c276d98 21a3af796e073ca0",
-            "8e9358cc2e0287c8 323846a295edf395",
+            "1f997fbb5c276d98 2f457f82ffa93705",
+            "8e9358cc2e0287c8 7f7c015fc2dbd307",
             "916357af3b57fe55 43d83ac77f2fc397",
-            "7228a508f830694a 02e967e18c34b1fc"
+            "81f53396877b0166 c2a55567daa6f24d"
         ],
         "A float program's text has changed. Unless it still gives the same bits from the same \
          buffers, raise its REVISION before you pin it here again."

@@ -6,7 +6,8 @@ use super::input::Time;
 use super::laser::LaserTables;
 use super::tables::{Constants, Rule, Shared, Tables};
 use super::{MANTISSA_FRACTION, Parameters, complement_if};
-use crate::design::{DesignError, DesignParameters, Identity, Loader, Placement};
+use crate::Status;
+use crate::design::{DesignError, DesignParameters, Identity, Loader, Placement, status_bit};
 use crate::ecal::{Conditions, Crystal, RecoFlag, Settings};
 
 const ENERGY: Format = Format::spanning(48, 23);
@@ -145,8 +146,41 @@ impl<'g> Gain<'g> {
     }
 }
 
+/// What has become of an input.
+pub struct Verdict<'g> {
+    pub is_invalid: Value<'g>,
+    /// It is valid, and has all its conditions.
+    pub is_usable: Value<'g>,
+    /// Nor does its crystal's status drop it.
+    pub is_kept: Value<'g>,
+    pub imprecise: Value<'g>,
+}
+
+impl<'g> Verdict<'g> {
+    /// The status and the flag bits, for an uncalibrated hit with these flags.
+    pub fn words(
+        &self,
+        graph: &'g Builder,
+        entry: &Entry<'g>,
+        gain: &Gain<'g>,
+        flags: Value<'g>,
+    ) -> [Value<'g>; 2] {
+        let status = graph.any([
+            status_bit(self.is_invalid, Status::INVALID),
+            status_bit(!self.is_invalid & !self.is_usable, Status::NO_CONDITIONS),
+            status_bit(self.is_usable & !self.is_kept, Status::DROPPED),
+            status_bit(self.imprecise, Status::IMPRECISE),
+        ]);
+        let flag_bits = self.is_usable.select(entry.rule.flag_bits, 0)
+            | self
+                .is_kept
+                .select(hit_flags(graph, flags, gain.is_poor), 0);
+        [status, flag_bits]
+    }
+}
+
 /// CMSSW's flags, from those of an uncalibrated hit.
-pub fn hit_flags<'g>(graph: &'g Builder, flags: Value<'g>, is_poor: Value<'g>) -> Value<'g> {
+fn hit_flags<'g>(graph: &'g Builder, flags: Value<'g>, is_poor: Value<'g>) -> Value<'g> {
     let copied = (0..)
         .zip(RecoFlag::FROM_INPUT)
         .map(|(bit, flag)| (flags.bits(bit, 1), flag));

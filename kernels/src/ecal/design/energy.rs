@@ -2,13 +2,12 @@
 
 use pulsegate_hdl::{Builder, Format, Scaled};
 
-use super::calibration::{Entry, hit_flags};
+use super::calibration::{Entry, Verdict};
 use super::extra::extra;
 use super::input::{Beat, Ports};
 use super::output::Output;
 use super::{AllTables, COUNTS, Parameters, Switches};
-use crate::Status;
-use crate::design::{count_imprecise, status_bit};
+use crate::design::count_imprecise;
 use crate::ecal::{PHASE1_SAMPLES, PHASE2_SAMPLES};
 
 /// In sample periods.
@@ -104,14 +103,13 @@ pub(super) fn ecal(graph: &Builder, parameters: &Parameters, all: &AllTables) {
         extra(graph, parameters, hit.chi2, error, hit.aux, is_corrected)
     });
     let imprecise = (is_digi & digi_is_imprecise) | (is_kept & graph.take_flags());
-    let status = graph.any([
-        status_bit(is_invalid, Status::INVALID),
-        status_bit(!is_invalid & !is_usable, Status::NO_CONDITIONS),
-        status_bit(is_usable & !is_kept, Status::DROPPED),
-        status_bit(imprecise, Status::IMPRECISE),
-    ]);
-    let flag_bits = is_usable.select(rule.flag_bits, 0)
-        | is_kept.select(hit_flags(graph, hit.flags, gain.is_poor), 0);
+    let verdict = Verdict {
+        is_invalid,
+        is_usable,
+        is_kept,
+        imprecise,
+    };
+    let [status, flag_bits] = verdict.words(graph, &entry, &gain, hit.flags);
 
     let output = Output {
         energy: is_kept.select(energy, -1),

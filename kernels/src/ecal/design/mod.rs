@@ -15,7 +15,7 @@ mod tables;
 mod trace;
 mod weights;
 
-pub(crate) use calibration::{Calibration, hit_flags};
+pub(crate) use calibration::{Calibration, Verdict};
 pub(crate) use extra::chi2_steps;
 pub(crate) use input::Time;
 pub use parameters::Parameters;

@@ -5,6 +5,7 @@ pub const PHASE2_SAMPLES: usize = 16;
 /// The bits of these statuses.
 pub const DROPPED_STATUS: u32 = 1 << 3;
 pub const NO_CONDITIONS_STATUS: u32 = 1 << 4;
+pub const INVALID_STATUS: u32 = 1 << 5;
 pub const IMPRECISE_STATUS: u32 = 1 << 6;
 
 /// An input starts with its record, then the low and the high word of the event's time.

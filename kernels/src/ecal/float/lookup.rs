@@ -44,11 +44,20 @@ impl Lookup {
         entries[0][0] = u32::MAX;
         for (crystal, &record) in conditions.crystals().iter().zip(records) {
             let detid = crystal.position.detid();
-            let takes =
-                |signal| prepare(&Input { detid, signal }, Some(0), &conditions, settings).is_ok();
-            if takes(Signal::Hit(UncalibratedHit::default())) {
-                let takes_digis = takes(Signal::Digi(smallvec::smallvec![0; samples]));
-                entries[key(detid)] = [detid.0, record | (u32::from(!takes_digis) * HITS_ONLY)];
+            let takes = |signal| {
+                prepare(
+                    &Input { detid, signal },
+                    Some(0),
+                    &conditions,
+                    settings,
+                    settings.amplitude_method,
+                )
+                .is_ok()
+            };
+            if takes(Signal::Digi(smallvec::smallvec![0; samples])) {
+                entries[key(detid)] = [detid.0, record];
+            } else if takes(Signal::Hit(UncalibratedHit::default())) {
+                entries[key(detid)] = [detid.0, record | HITS_ONLY];
             }
         }
         Self {
@@ -129,7 +138,12 @@ impl Packer<'_> {
 
     #[cold]
     fn rejected(&self, input: &Input, time: Option<u64>) -> u32 {
-        let status = prepare(input, time, &self.lookup.conditions, &self.lookup.settings).err();
+        let Lookup {
+            conditions,
+            settings,
+            ..
+        } = self.lookup;
+        let status = prepare(input, time, conditions, settings, settings.amplitude_method).err();
         self.has_met_other_kind.fetch_or(status.is_none(), Relaxed);
         BLANK_RECORD | u32::from(status.unwrap_or(Status::INVALID).bits()) << STATUS_SHIFT
     }

@@ -14,9 +14,12 @@ use pulsegate_hdl::opencl::{Executor, Program};
 use super::{Conditions, Hit, Input, Settings, Signal};
 use crate::lanes::{Tables, generated};
 use crate::{Batch, FloatKernel, SettingsError, Simd, Status};
-use kinds::{Hits, Kind, Phase1Digis, Phase2Digis};
-use lookup::Lookup;
+use kinds::{Hits, Kind, Phase2Digis};
 use processors::{Cpu, Device, Processor};
+
+pub(crate) use kinds::{Phase1Digis, hit};
+pub(crate) use lookup::{Lookup, Packer};
+pub(crate) use tables::{first_rows, push_records};
 
 generated!("ecal");
 
@@ -28,6 +31,7 @@ const _: () = assert!(
         && layout::PHASE2_SAMPLES == super::PHASE2_SAMPLES
         && layout::INPUT_FLAGS == super::RecoFlag::FROM_INPUT.len()
         && layout::DROPPED_STATUS == Status::DROPPED.bits() as u32
+        && layout::INVALID_STATUS == Status::INVALID.bits() as u32
         && layout::NO_CONDITIONS_STATUS == Status::NO_CONDITIONS.bits() as u32
         && layout::IMPRECISE_STATUS == Status::IMPRECISE.bits() as u32
 );
@@ -52,7 +56,8 @@ impl FloatKernel for Float {
         simd: Simd,
     ) -> Result<Self, SettingsError> {
         settings.require_weights()?;
-        let (tables, records) = tables::build(settings, &conditions);
+        let mut tables = first_rows(settings);
+        let records = push_records(&mut tables, settings, &conditions, |_, _| {});
         Ok(Self {
             simd,
             tables,

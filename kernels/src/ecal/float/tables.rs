@@ -13,8 +13,8 @@ use crate::lanes::Tables;
 /// The first quad of the row of zeros that a rejected input is given.
 pub const BLANK_RECORD: u32 = PHASE2_WEIGHTS + 2 * PHASE2_SAMPLES as u32 / 4;
 
-/// The tables, and the first quad of each slot's record.
-pub fn build(settings: &Settings, conditions: &Conditions) -> (Tables, Vec<u32>) {
+/// The rows that have a fixed place.
+pub fn first_rows(settings: &Settings) -> Tables {
     let mut tables = Tables::default();
     let flags = [RecoFlag::GOOD, RecoFlag::POOR_CALIB]
         .into_iter()
@@ -30,7 +30,16 @@ pub fn build(settings: &Settings, conditions: &Conditions) -> (Tables, Vec<u32>)
         tables.push(&[0.0; RECORD_WORDS + FRONT_END_WORDS]),
         BLANK_RECORD
     );
+    tables
+}
 
+/// Gives the first quad of each slot's record. `extend` may push more after a slot's front end.
+pub fn push_records(
+    tables: &mut Tables,
+    settings: &Settings,
+    conditions: &Conditions,
+    mut extend: impl FnMut(&mut Tables, usize),
+) -> Vec<u32> {
     // `prepare` lets no input through that would use a row which is missing.
     let mut regions = [BLANK_RECORD; LASER_REGIONS + 1];
     for (region, start) in regions.iter_mut().enumerate() {
@@ -46,52 +55,58 @@ pub fn build(settings: &Settings, conditions: &Conditions) -> (Tables, Vec<u32>)
         .collect();
     let rules = [Part::Barrel, Part::Endcap].map(|part| settings.status_table(part));
 
-    let records = conditions.crystals().iter().map(|crystal| {
-        let part = crystal.position.part();
-        let (Some(constants), Some(code)) = (conditions.part(part), crystal.status_code()) else {
-            return BLANK_RECORD;
-        };
-        let rule = rules[part as usize][code.index()];
-        let (lowest, highest) = settings.laser_limits(part);
-        let region = crystal.position.laser_region(settings.mode);
-        let ages = conditions
-            .region(region)
-            .map_or([false; 2], |times| crystal.responses_age(times));
-        let start = tables.push(&[
-            crystal.laser[0],
-            crystal.laser[1],
-            crystal.laser[2],
-            crystal.laser_ref,
-            crystal.linear[0],
-            crystal.linear[1],
-            crystal.linear[2],
-            f32::from_bits(regions[region]),
-            crystal.laser_alpha,
-            lowest,
-            highest,
-            f32::from_bits(
-                rule.flag_bits
-                    | (u32::from(rule.dropped) * DROPPED)
-                    | (u32::from(rule.zeroed) * ZEROED)
-                    | (u32::from(ages[0]) * AGES[0])
-                    | (u32::from(ages[1]) * AGES[1]),
-            ),
-            constants.adc_to_gev,
-            crystal.intercalib,
-            crystal.time_calib,
-            constants.time_offset,
-        ]);
-        if let Some(front_end) = &crystal.front_end {
-            let group = conditions.weight_group_index(front_end);
-            tables.push(&amplifiers(
-                front_end,
-                group.map_or(0, |group| groups[group]),
-            ));
-        }
-        start
-    });
-    let records = records.collect();
-    (tables, records)
+    tables.align();
+    let records = conditions
+        .crystals()
+        .iter()
+        .enumerate()
+        .map(|(slot, crystal)| {
+            let part = crystal.position.part();
+            let (Some(constants), Some(code)) = (conditions.part(part), crystal.status_code())
+            else {
+                return BLANK_RECORD;
+            };
+            let rule = rules[part as usize][code.index()];
+            let (lowest, highest) = settings.laser_limits(part);
+            let region = crystal.position.laser_region(settings.mode);
+            let ages = conditions
+                .region(region)
+                .map_or([false; 2], |times| crystal.responses_age(times));
+            let start = tables.push(&[
+                crystal.laser[0],
+                crystal.laser[1],
+                crystal.laser[2],
+                crystal.laser_ref,
+                crystal.linear[0],
+                crystal.linear[1],
+                crystal.linear[2],
+                f32::from_bits(regions[region]),
+                crystal.laser_alpha,
+                lowest,
+                highest,
+                f32::from_bits(
+                    rule.flag_bits
+                        | (u32::from(rule.dropped) * DROPPED)
+                        | (u32::from(rule.zeroed) * ZEROED)
+                        | (u32::from(ages[0]) * AGES[0])
+                        | (u32::from(ages[1]) * AGES[1]),
+                ),
+                constants.adc_to_gev,
+                crystal.intercalib,
+                crystal.time_calib,
+                constants.time_offset,
+            ]);
+            if let Some(front_end) = &crystal.front_end {
+                let group = conditions.weight_group_index(front_end);
+                tables.push(&amplifiers(
+                    front_end,
+                    group.map_or(0, |group| groups[group]),
+                ));
+                extend(tables, slot);
+            }
+            start
+        });
+    records.collect()
 }
 
 /// Three times as their low and high words, the lengths of the segments between them, and their lifetime.

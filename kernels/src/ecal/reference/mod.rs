@@ -6,8 +6,8 @@ mod weights;
 use std::sync::Arc;
 
 use super::{
-    Amplitude, Conditions, Crystal, Hit, Input, PHASE2_SAMPLES, Part, RecoFlag, STATUS_CODES,
-    Settings, Signal, StatusRule, UncalibratedHit, prepare,
+    Amplitude, AmplitudeMethod, Conditions, Crystal, Hit, Input, PHASE2_SAMPLES, Part, RecoFlag,
+    STATUS_CODES, Settings, Signal, StatusRule, UncalibratedHit, prepare,
 };
 use crate::{SettingsError, Status};
 
@@ -36,7 +36,13 @@ impl Reference {
     }
 
     pub fn reconstruct(&self, input: &Input, event_time: Option<u64>) -> Hit {
-        let prepared = match prepare(input, event_time, &self.conditions, &self.settings) {
+        let prepared = match prepare(
+            input,
+            event_time,
+            &self.conditions,
+            &self.settings,
+            AmplitudeMethod::Weights,
+        ) {
             Ok(prepared) => prepared,
             Err(status) => return Hit::dropped(status),
         };
@@ -80,7 +86,14 @@ impl Reference {
 
     /// The laser correction of an input that has its conditions.
     pub(super) fn correction(&self, input: &Input, event_time: Option<u64>) -> Option<f32> {
-        let prepared = prepare(input, event_time, &self.conditions, &self.settings).ok()?;
+        let prepared = prepare(
+            input,
+            event_time,
+            &self.conditions,
+            &self.settings,
+            AmplitudeMethod::Weights,
+        )
+        .ok()?;
         let crystal = &self.conditions.crystals()[prepared.slot.index()];
         let region = crystal.position.laser_region(self.settings.mode);
         laser::correction(

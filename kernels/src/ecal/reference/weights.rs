@@ -1,8 +1,7 @@
 //! A digi's amplitude and jitter as weighted sums of its samples.
 
+use crate::ecal::sample::{self, FULL_SCALE, adc, gain};
 use crate::ecal::{FrontEnd, Mode, PHASE1_SAMPLES, PHASE2_SAMPLES, UncalibratedHit, WeightGroup};
-
-const FULL_SCALE: u16 = 0xfff;
 
 /// Also gives the pedestal.
 pub fn phase1(
@@ -11,17 +10,10 @@ pub fn phase1(
     group: &WeightGroup,
     mode: Mode,
 ) -> (UncalibratedHit, f32) {
-    let gain_id = |i: usize| samples[i] >> 12 & 3;
-    let calibrated = |adc: u16, gain_id| {
-        let (pedestal, ratio) = match gain_id {
-            1 => (front_end.mean_x12, 1.0),
-            2 => (front_end.mean_x6, front_end.gain12_over6),
-            _ => (
-                front_end.mean_x1,
-                front_end.gain6_over1 * front_end.gain12_over6,
-            ),
-        };
-        (f64::from(adc) - f64::from(pedestal)) * f64::from(ratio)
+    let gain_id = |i: usize| sample::gain_id(samples[i]);
+    let (pedestals, ratios) = (front_end.pedestals(), front_end.ratios());
+    let calibrated = |word: u16| {
+        (f64::from(adc(word)) - f64::from(pedestals[gain(word)])) * f64::from(ratios[gain(word)])
     };
     let switch = (4..=6).find(|&i| gain_id(i) != 1);
     let first_converted = match mode {
@@ -29,8 +21,8 @@ pub fn phase1(
         Mode::Corrected => (0..PHASE1_SAMPLES).any(|i| gain_id(i) != 1).then_some(0),
     };
     let frame: [f64; PHASE1_SAMPLES] = std::array::from_fn(|i| match first_converted {
-        Some(first) if i >= first => calibrated(samples[i] & FULL_SCALE, gain_id(i)),
-        _ => f64::from(samples[i] & FULL_SCALE),
+        Some(first) if i >= first => calibrated(samples[i]),
+        _ => f64::from(adc(samples[i])),
     });
     let weigh = |row: &[f64; PHASE1_SAMPLES]| {
         (1..PHASE1_SAMPLES).fold(row[0] * frame[0], |total, i| total + row[i] * frame[i])
@@ -51,7 +43,8 @@ pub fn phase1(
     };
     let hit = UncalibratedHit {
         amplitude: if saturated {
-            calibrated(FULL_SCALE, 3)
+            // As a word, this has the gain id 0.
+            calibrated(FULL_SCALE)
         } else {
             amplitude
         } as f32,

@@ -181,13 +181,7 @@ fn pass<'g>(
         kept.mantissa = from_fn(|j| is_plain.select(updated.mantissa[j], last.mantissa[j]));
         kept.exponent = from_fn(|j| is_plain.select(updated.exponent[j], last.exponent[j]));
     }
-    let choices = State::to_vec(updated).into_iter().zip(State::to_vec(kept));
-    Pass {
-        next: choices
-            .map(|(updated, kept)| choice.accepted.select(updated, kept))
-            .collect(),
-        done: choice.accepted & stops,
-    }
+    choice.end_pass(State::to_vec(updated), State::to_vec(kept), stops)
 }
 
 /// Whether the fit stops at `next`, and whether it may stop short. For stopping early, `early` is the gain's power of two.

@@ -7,6 +7,7 @@ use super::{Float, generated, words};
 use crate::Status;
 use crate::chunks::{Sink, in_chunks};
 use crate::hcal::{Digi, Hit};
+use crate::lanes::sort_by_group;
 
 /// Enough digis to sort into full vectors, and few enough to stay in the cache.
 const CHUNK: usize = 1024;
@@ -58,7 +59,8 @@ fn fit_chunk(float: &Float, digis: &[Digi], buffers: &mut Buffers, sink: Sink<Hi
         measured,
     );
 
-    let fitted = sort_by_group(measured, order, ranks);
+    let groups = measured.iter().map(|words| words[GROUP_WORD]);
+    let fitted = sort_by_group::<GROUPS>(groups, order, ranks)[GROUPS - 1] as usize;
     let source = bytemuck::cast_slice(measured);
     generated::dual(
         simd,
@@ -79,28 +81,4 @@ fn fit_chunk(float: &Float, digis: &[Digi], buffers: &mut Buffers, sink: Sink<Hi
     }
     let verdicts = measured.iter().zip(&*ranks);
     sink.put(verdicts.map(|(verdict, &rank)| words::hit(verdict, &fits[rank as usize])));
-}
-
-/// Lists the rows by group, notes each row's rank in that list, and counts those to be fitted.
-/// A vector runs until its slowest lane is done, so digis of like effort go together.
-fn sort_by_group(
-    measured: &[[u32; MEASURED_WORDS]],
-    order: &mut [u32],
-    ranks: &mut [u32],
-) -> usize {
-    let group = |words: &[u32; MEASURED_WORDS]| words[GROUP_WORD] as usize % GROUPS;
-    let mut starts = [0; GROUPS];
-    for (words, rank) in measured.iter().zip(&mut *ranks) {
-        *rank = starts[group(words)];
-        starts[group(words)] += 1;
-    }
-    let mut total = 0;
-    for start in &mut starts {
-        total += std::mem::replace(start, total);
-    }
-    for (row, (words, rank)) in measured.iter().zip(ranks).enumerate() {
-        *rank += starts[group(words)];
-        order[*rank as usize] = row as u32;
-    }
-    starts[GROUPS - 1] as usize
 }

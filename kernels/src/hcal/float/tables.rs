@@ -53,6 +53,7 @@ pub fn build(settings: &Settings, conditions: &Conditions) -> (Tables, Vec<[u32;
     let mut templates = Vec::new();
     for shape in conditions.shapes() {
         templates.push(sigmas.map(|sigma| {
+            tables.align();
             let start = tables.end();
             for piece in (0..steps).flat_map(|step| shapes::pieces(shape, sigma, latest, step)) {
                 tables.push(&piece);
@@ -63,6 +64,7 @@ pub fn build(settings: &Settings, conditions: &Conditions) -> (Tables, Vec<[u32;
     let scales = [QieBins::Qie8, QieBins::Qie11]
         .map(|bins| SENSORS.map(|sensor| push_scale(&mut tables, bins, sensor)));
 
+    tables.align();
     let mut records = vec![[0; 2]; conditions.channels().len()];
     for sensor in SENSORS {
         for (channel, record) in conditions.channels().iter().zip(&mut records) {

@@ -25,7 +25,10 @@ pub enum Kind {
     Apply(Operation, Type),
     /// The words from each lane's own address, as many as are used.
     Gather(Memory),
-    /// One word of a gather.
+    /// Room for weighted sums of rows, and an update of it.
+    Sums,
+    Sum,
+    /// One word of a gather or a sum.
     Word(usize),
     /// Starts as its operand, and is assigned to in a loop.
     Variable(Type),

@@ -48,6 +48,24 @@ impl F32 {
         rest.polynomial(terms) * first * second
     }
 
+    /// The same in half the time, for a result of at most about 1, to 3 parts in ten million. It stops at 2^-125.
+    pub fn fraction_exp2(self) -> Self {
+        // Adding this rounds to a whole number, and leaves it in the low bits.
+        const ROUNDER: f32 = (3 << (MANTISSA_BITS - 1)) as f32;
+        const TERMS: [f32; 6] = [
+            0.0013266971,
+            0.00967546,
+            0.055507425,
+            0.24022122,
+            0.69314694,
+            1.0000001,
+        ];
+        let held = self.max(-125.0);
+        let whole = held + ROUNDER;
+        let power = (held - (whole - ROUNDER)).polynomial(TERMS);
+        (power.bits() + (whole.bits() << MANTISSA_BITS)).float()
+    }
+
     /// The highest power's coefficient comes first.
     fn polynomial<const N: usize>(self, coefficients: [f32; N]) -> Self {
         let step = |value: Self, &coefficient| value.mul_add(self, coefficient);

@@ -59,22 +59,29 @@ struct Function {
     inputs: usize,
     outputs: usize,
     nodes: Vec<(Id, Node)>,
+    /// How many the CPU takes at a time.
+    vectors: usize,
 }
 
 #[derive(Default)]
 pub struct Functions {
     cpu: Vec<Function>,
     device: Vec<Function>,
-    is_in_pairs: bool,
 }
 
 impl Functions {
-    /// The CPU takes two vectors at a time. That suits long chains of arithmetic, which leave a
-    /// processor waiting. No function may have a loop.
+    /// The CPU takes two vectors at a time in the functions so far. That suits long chains of arithmetic,
+    /// which leave a processor waiting. None may have a loop.
     pub fn in_pairs(mut self) -> Self {
-        let mut nodes = self.cpu.iter().flat_map(|function| &function.nodes);
-        assert!(nodes.all(|(_, node)| node.kind != Kind::While));
-        self.is_in_pairs = true;
+        for function in &mut self.cpu {
+            assert!(
+                function
+                    .nodes
+                    .iter()
+                    .all(|(_, node)| node.kind != Kind::While)
+            );
+            function.vectors = 2;
+        }
         self
     }
 
@@ -109,13 +116,15 @@ impl Functions {
     pub fn module(&self, architecture: &str) -> String {
         let exists = |set: &&Set| set.architecture.is_none_or(|own| own == architecture);
         let sets: Vec<_> = SETS.iter().filter(exists).collect();
-        let mut text =
-            String::from("use crate::lanes::{Quad, Set, Simd, Snippet, gather, load, store};\n");
+        let mut text = String::from(
+            "use crate::lanes::{Quad, Set, Simd, Snippet, Sums, gather, gather_row, load, store, word_at};\n",
+        );
         for Function {
             name,
             inputs,
             outputs,
             nodes,
+            ..
         } in &self.device
         {
             let (name, body) = (name.to_uppercase(), statements(nodes, Target::OpenCl));
@@ -127,9 +136,7 @@ impl Functions {
         for function in &self.cpu {
             text += &function.dispatcher(&sets);
             // The compiler takes modules in parallel, and one that has not changed from its cache.
-            sets.iter().for_each(|set| {
-                text += &function.in_module(set, 1 + usize::from(self.is_in_pairs))
-            });
+            sets.iter().for_each(|set| text += &function.in_module(set));
         }
         text
     }
@@ -151,6 +158,7 @@ impl Function {
             inputs: IN,
             outputs: OUT,
             nodes,
+            vectors: 1,
         }
     }
 
@@ -197,7 +205,7 @@ impl Function {
         )
     }
 
-    fn in_module(&self, set: &Set, vectors: usize) -> String {
+    fn in_module(&self, set: &Set) -> String {
         let Set {
             proof,
             features,
@@ -220,7 +228,7 @@ impl Function {
         let vectors = if set.target == Target::Scalar {
             1
         } else {
-            vectors
+            self.vectors
         };
         let (mut loads, mut stores) = (String::new(), String::new());
         for n in 0..vectors {

@@ -1,5 +1,6 @@
 //! Prints a function's statements. They read `in0`, `in1`, ... and declare `out0`, `out1`, ...
 
+use std::collections::HashMap;
 use std::fmt::Write;
 
 use super::graph::{Id, Kind, Memory, Node};
@@ -16,8 +17,24 @@ pub fn statements(nodes: &[(Id, Node)], target: Target) -> String {
         // The alignment lets a GPU load it at once. Oclgrind crashes on a `uint4` in its place.
         text += "struct __attribute__((aligned(16))) quad { uint words[4]; };\n";
     }
+    // On the CPU the words of a long row have no statement, and are read wherever they are used.
+    let (mut long_rows, mut in_place) = (Vec::new(), HashMap::new());
     for (id, node) in nodes {
-        let operands: Vec<_> = node.operands.iter().map(|id| format!("v{id}")).collect();
+        let name = |id: &Id| in_place.get(id).cloned().unwrap_or(format!("v{id}"));
+        let operands: Vec<_> = node.operands.iter().map(name).collect();
+        match node.kind {
+            Kind::Gather(_) if !is_c && quads_used(nodes, *id) > 1 => long_rows.push(*id),
+            Kind::Sum => long_rows.push(*id),
+            Kind::Word(word) if long_rows.contains(&node.operands[0]) => {
+                in_place.insert(*id, format!("word_at(&{}[{word}])", operands[0]));
+                continue;
+            }
+            Kind::Apply(op::FROM_BITS, _) if in_place.contains_key(&node.operands[0]) => {
+                in_place.insert(*id, op::FROM_BITS.spell(target, &operands));
+                continue;
+            }
+            _ => {}
+        }
         let declare = |kind: Type, value: &str| match (is_c, node.kind) {
             (true, _) => format!(
                 "{} v{id} = {value};",
@@ -37,11 +54,19 @@ pub fn statements(nodes: &[(Id, Node)], target: Target) -> String {
             Kind::Gather(memory) => {
                 gather(target, memory, *id, &operands[0], quads_used(nodes, *id))
             }
+            Kind::Sums => format!("let mut v{id} = Sums::of_rows([{}]);", operands.join(", ")),
+            Kind::Sum => format!(
+                "{} let v{id} = {}.update(set, tables, &{}, &[{}], &mut row{id});",
+                room(*id, quads_used(nodes, *id)),
+                operands[0],
+                operands[1],
+                operands[2..].join(", ")
+            ),
             Kind::Word(word) if is_c => declare(
                 Type::Integer,
                 &format!("{}[{}].words[{}]", operands[0], word / 4, word % 4),
             ),
-            Kind::Word(word) => declare(Type::Integer, &format!("{}_{word}", operands[0])),
+            Kind::Word(word) => declare(Type::Integer, &format!("{}[{word}]", operands[0])),
             Kind::Variable(kind) => declare(kind, &operands[0]),
             Kind::While if is_c => format!("while ({}) {{", operands[0]),
             Kind::While => format!("while {} {{", op::ANY.spell(target, &operands)),
@@ -79,14 +104,23 @@ fn gather(target: Target, memory: Memory, id: Id, address: &str, quads: usize) -
             "__global const struct quad *v{id} = (__global const struct quad *)tables + {address};"
         );
     }
-    let words: Vec<_> = (0..4 * quads).map(|word| format!("v{id}_{word}")).collect();
     let memory = if memory == Memory::Tables {
         "tables"
     } else {
         "source"
     };
+    match quads {
+        1 => format!("let v{id} = gather(set, {memory}, {address});"),
+        _ => format!(
+            "{} let v{id} = gather_row(set, {memory}, &{address}, &mut row{id});",
+            room(id, quads)
+        ),
+    }
+}
+
+fn room(id: Id, quads: usize) -> String {
     format!(
-        "let [{}] = gather(set, {memory}, {address});",
-        words.join(", ")
+        "let mut row{id} = std::mem::MaybeUninit::<[_; {}]>::uninit();",
+        4 * quads
     )
 }

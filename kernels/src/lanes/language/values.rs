@@ -45,6 +45,30 @@ pub fn gather_source<const N: usize>(half_word: U32) -> [U32; N] {
     words(Memory::Source, half_word)
 }
 
+/// Weighted sums of rows of the tables, each lane's own, which the CPU keeps from pass to pass.
+#[derive(Clone, Copy)]
+pub struct Sums(Id);
+
+impl Sums {
+    /// From the first quad of each row. A row has up to 64 words, and the tables must go on for so many.
+    pub fn of_rows(rows: &[U32]) -> Self {
+        Self(graph::statement(
+            Kind::Sums,
+            &Vec::from_iter(rows.iter().map(|row| row.0)),
+        ))
+    }
+
+    /// Adds up the rows in order. A lane whose weights have not `changed` keeps its last sums.
+    pub fn update<const N: usize>(self, changed: Mask, weights: &[F32]) -> [F32; N] {
+        let weights = weights.iter().map(|weight| weight.bits().0);
+        let row = graph::statement(
+            Kind::Sum,
+            &Vec::from_iter([self.0, changed.then(1).0].into_iter().chain(weights)),
+        );
+        from_fn(|word| U32(graph::value(Kind::Word(word), &[row])).float())
+    }
+}
+
 fn words<const N: usize>(memory: Memory, address: U32) -> [U32; N] {
     let row = graph::value(Kind::Gather(memory), &[address.0]);
     from_fn(|word| U32(graph::value(Kind::Word(word), &[row])))
@@ -265,8 +289,8 @@ impl U32 {
 
     /// The first mask gives the lowest bit.
     pub fn from_masks(masks: impl IntoIterator<Item = Mask>) -> Self {
-        let set = |bits: Self, (bit, mask): (u32, Mask)| mask.select(bits | (1 << bit), bits);
-        (0..).zip(masks).fold(Self::zero(), set)
+        let bits = (0..).zip(masks).map(|(bit, mask)| mask.then(1 << bit));
+        bits.reduce(BitOr::bitor).unwrap_or(Self::zero())
     }
 }
 

@@ -22,6 +22,8 @@ const TRUSTED_ITERATIONS: i64 = 12;
 const VIOLATIONS: [i32; 2] = [-13, -10];
 /// The last row of the dual form is no pulse, and is always held.
 const PULSES: usize = SAMPLES - 1;
+/// Pulse 0 has little in later rows.
+const TAIL_ROWS: usize = 3;
 
 pub struct Fitted<'g> {
     pub amplitudes: Vector<'g>,
@@ -57,7 +59,7 @@ pub fn fit<'g>(
 ) -> Fitted<'g> {
     let first = State {
         residual: problem.unconstrained,
-        is_held: from_fn(|i| !problem.unconstrained[i].gt(0)),
+        is_held: first_guess(graph, tables, problem),
         ..State::gather(&mut || graph.integer(0))
     };
     let iteration = Iteration {
@@ -101,6 +103,26 @@ pub fn fit<'g>(
         capped: finished.capped,
         imprecise: last.imprecise | graph.take_flags(),
     }
+}
+
+/// The pulses to hold at first: those that are not positive once pulse 0 has taken all of the first row.
+/// Any guess leads to the same solution, and a good one saves passes.
+fn first_guess<'g>(
+    graph: &'g Builder,
+    tables: &Tables,
+    problem: &Problem<'g>,
+) -> [Value<'g>; PULSES] {
+    let shares = tables
+        .tail
+        .read(graph, problem.set)
+        .tail
+        .map(|share| share.floor(8));
+    let coarse = problem.unconstrained.map(|amplitude| amplitude.floor(3));
+    from_fn(|i| match i {
+        0 => graph.integer(1),
+        1..TAIL_ROWS => (coarse[i] * shares[0]).le(coarse[0].positive_part() * shares[i]),
+        _ => !problem.unconstrained[i].gt(0),
+    })
 }
 
 fn pass<'g>(
@@ -166,13 +188,7 @@ fn pass<'g>(
     let stops = graph.block("stop", "Applies the stopping rule", || {
         stop(graph, &last, &updated)
     });
-    let choices = State::to_vec(updated).into_iter().zip(State::to_vec(kept));
-    Pass {
-        next: choices
-            .map(|(updated, kept)| choice.accepted.select(updated, kept))
-            .collect(),
-        done: choice.accepted & stops,
-    }
+    choice.end_pass(State::to_vec(updated), State::to_vec(kept), stops)
 }
 
 fn violations<'g>(

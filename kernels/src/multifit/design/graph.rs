@@ -10,7 +10,7 @@ use super::setup::{Problem, Samples};
 use super::{AllTables, Parameters};
 use crate::Status;
 use crate::design::{Identity, count_imprecise, status_bit};
-use crate::ecal::design::{Time, chi2_steps, hit_flags};
+use crate::ecal::design::{Time, Verdict, chi2_steps};
 use crate::multifit::{SAMPLES, SIGNAL};
 
 record! {
@@ -109,14 +109,13 @@ pub fn multifit(graph: &Builder, parameters: &Parameters, all: &AllTables) {
     let is_usable = is_in_tables & !is_invalid & (rule.dropped | !gain.is_unknown);
     let is_kept = is_usable & !rule.dropped;
     let imprecise = (is_usable & digi_is_imprecise) | (is_kept & graph.take_flags());
-    let status = graph.any([
-        status_bit(is_invalid, Status::INVALID),
-        status_bit(!is_invalid & !is_usable, Status::NO_CONDITIONS),
-        status_bit(is_usable & !is_kept, Status::DROPPED),
-        status_bit(imprecise, Status::IMPRECISE),
-    ]);
-    let flag_bits = is_usable.select(rule.flag_bits, 0)
-        | is_kept.select(hit_flags(graph, digi.flags, gain.is_poor), 0);
+    let verdict = Verdict {
+        is_invalid,
+        is_usable,
+        is_kept,
+        imprecise,
+    };
+    let [status, flag_bits] = verdict.words(graph, &entry, &gain, digi.flags);
     let [unfitted, flags, pedestal] = [digi.unfitted_amplitude, digi.flags, digi.pedestal]
         .map(|value| is_usable.select(value, 0));
     let is_fitted = is_usable & digi.is_fitted;

@@ -13,24 +13,19 @@ use std::array::from_fn;
 
 pub use parameters::Parameters;
 use pulsegate_hdl::{Builder, Columns, Record, Value};
-use rayon::prelude::*;
 
-use super::digi::Digi;
 use super::dual::Dual;
-use super::time::{Arithmetic, SAMPLE_NS, Time, times};
+use super::timed::add_times;
 use super::{Fit, Hit, Reference, SAMPLES};
 use crate::design::{
     ChannelDesign, DesignError, Identity, Loader, PerChannel, Setting, Step, Subject,
 };
 use crate::ecal::design::Calibration;
-use crate::ecal::{self, Amplitude, Conditions, Input, Part, RecoFlag, Settings, Signal};
+use crate::ecal::{self, Amplitude, Conditions, Input, Settings, Signal};
 use crate::{Batch, Event, KernelSettings, Real, Simd, Status};
 use graph::{Beat, Output};
 
 type Vector<'g> = [Value<'g>; SAMPLES];
-
-/// The digis that one thread times together.
-const CHUNK: usize = 512;
 
 pub type FixedPoint = PerChannel<AllTables>;
 
@@ -171,45 +166,14 @@ impl ChannelDesign for AllTables {
         Hit { calibrated, fit }
     }
 
-    fn complete(
-        Setting {
-            settings,
-            conditions,
-            ..
-        }: &Setting<Self>,
-        batch: &Batch<Input>,
-        hits: &mut [Hit],
-    ) {
-        let (arithmetic, rules) = (
-            Arithmetic::Lanes(Simd::default()),
-            [Part::Barrel, Part::Endcap].map(|part| settings.status_table(part)),
+    fn complete(setting: &Setting<Self>, batch: &Batch<Input>, hits: &mut [Hit]) {
+        add_times(
+            &setting.settings,
+            &setting.conditions,
+            Simd::default(),
+            batch,
+            hits,
         );
-        hits.par_chunks_mut(CHUNK)
-            .enumerate()
-            .for_each(|(chunk, hits)| {
-                let inputs = batch
-                    .spans_in(chunk * CHUNK..chunk * CHUNK + hits.len())
-                    .flat_map(|(event, span)| {
-                        batch.items()[span]
-                            .iter()
-                            .map(|input| Digi::new(input, event.time, conditions, settings).ok())
-                    });
-                let usable = inputs.zip(hits).filter_map(|(digi, hit)| {
-                    Some(((digi?, hit.calibrated.amplitude?.amplitude.to_f32()), hit))
-                });
-                let (digis, hits): (Vec<_>, Vec<_>) = usable.unzip();
-                let found = times(
-                    &Vec::from_iter(digis.iter().map(|(digi, amplitude)| (digi, *amplitude))),
-                    settings,
-                    arithmetic,
-                );
-                for ((hit, (digi, _)), time) in hits.into_iter().zip(&digis).zip(found) {
-                    let initial = digi.crystal.status_code().map_or(0, |code| {
-                        rules[digi.part() as usize][code.index()].flag_bits
-                    });
-                    add_time(hit, digi, time, initial);
-                }
-            });
     }
 
     fn annotate(setting: &Setting<Self>, subject: &Subject<Input>, steps: &mut Vec<Step>) {
@@ -219,25 +183,5 @@ impl ChannelDesign for AllTables {
             subject,
             steps,
         );
-    }
-}
-
-/// `initial` are the flags that the crystal's status gives.
-fn add_time(Hit { calibrated, fit }: &mut Hit, digi: &Digi, time: Time, initial: u32) {
-    if let Some((amplitude, fit)) = calibrated.amplitude.as_mut().zip(fit.as_mut()) {
-        (amplitude.jitter, amplitude.flags) = (time.jitter.into(), amplitude.flags | time.flags);
-        (fit.jitter_error, fit.is_well_timed) = (time.error.into(), time.is_well_timed);
-    }
-    if let Some(part) = digi
-        .conditions
-        .part(digi.part())
-        .filter(|_| !calibrated.status.contains(Status::DROPPED))
-    {
-        calibrated.time = Some(digi.crystal.time(time.jitter, SAMPLE_NS, part).into());
-        if time.flags != 0 {
-            calibrated.flag_bits = calibrated.flag_bits & !RecoFlag::GOOD.mask()
-                | initial
-                | RecoFlag::OUT_OF_TIME.mask();
-        }
     }
 }

@@ -7,8 +7,8 @@ use pulsegate_hdl::{Builder, Format, Graph, Value};
 use super::tables::{Amplifiers, GAIN_BITS, Tables};
 use super::{Parameters, Vector};
 use crate::ecal::UncalibratedHit;
-use crate::multifit::digi::{SATURATED_RUN, SATURATION_STARTS};
 use crate::multifit::{SAMPLES, SIGNAL};
+use crate::multifit::{SATURATED_RUN, SATURATION_STARTS};
 
 /// In counts at gain 12, like all that follow.
 pub const SAMPLE: Format = Format::signed(27, 10);

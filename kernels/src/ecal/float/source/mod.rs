@@ -1,11 +1,11 @@
 //! ECAL over the lane type. Only the build script compiles this.
 
-mod energy;
+pub mod energy;
 mod laser;
 #[path = "../layout.rs"]
-mod layout;
-mod tables;
-mod weights;
+pub mod layout;
+pub mod tables;
+pub mod weights;
 
 use crate::lanes::{F32, Functions, U32};
 use energy::Uncalibrated;
@@ -56,7 +56,7 @@ fn energy_words(input: &[U32], hit: &Uncalibrated) -> [U32; 4] {
         .select(result, energy::dropped(rejection))
 }
 
-fn digi_words(input: &[U32], hit: &Uncalibrated, pedestal: F32) -> [U32; 8] {
+pub fn digi_words(input: &[U32], hit: &Uncalibrated, pedestal: F32) -> [U32; 8] {
     let [energy, time, flags, extra] = energy_words(input, hit);
     [
         energy,

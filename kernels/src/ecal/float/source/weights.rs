@@ -6,31 +6,38 @@ use super::layout::{
     PHASE2_WEIGHTS, POOR_RECO, SATURATED,
 };
 use super::tables::{Amplifiers, Shared};
-use crate::lanes::{F32, Mask, U32, gather, uniform};
+use crate::lanes::{Carried, F32, Mask, U32, gather, uniform};
 
 const FULL_SCALE: u32 = 0xfff;
 const GAIN_SHIFT: u32 = 12;
 /// The samples around the peak, in which a change of gain chooses the other weights.
 const PEAK: std::ops::RangeInclusive<usize> = 4..=6;
 
-fn sample(words: &[U32], i: usize) -> (F32, U32) {
+/// Its ADC value and its gain id.
+pub fn sample(words: &[U32], i: usize) -> (F32, U32) {
     let word = words[i / 2] >> (16 * (i as u32 % 2));
     ((word & FULL_SCALE).convert(), (word >> GAIN_SHIFT) & 3)
+}
+
+/// One of the choices for the gains 12, 6 and 1.
+pub fn by_gain<T: Carried>(id: U32, [high, middle, low]: [T; 3]) -> T {
+    id.equals(1).select(high, id.equals(2).select(middle, low))
+}
+
+/// A flag for each gain id but 1 that a Phase 1 digi has.
+pub fn gain_flags(words: &[U32]) -> U32 {
+    let ids = (0..PHASE1_SAMPLES).map(|i| U32::from(1) << sample(words, i).1);
+    let ids = ids.fold(U32::zero(), |ids, id| ids | id);
+    ids.has(1).then(SATURATED)
+        | ids.has(4).then(HAS_SWITCH_TO_GAIN6)
+        | ids.has(8).then(HAS_SWITCH_TO_GAIN1)
 }
 
 /// Also gives the pedestal.
 pub fn phase1(record: U32, words: &[U32]) -> (Uncalibrated, F32) {
     let amplifiers = Amplifiers::read(record);
-    let [high, middle, low] = amplifiers.gains;
-    let is_corrected = Shared::read().is_corrected;
-    let has_gain = |id: u32| {
-        (0..PHASE1_SAMPLES).fold(Mask::from(false), |any, i| {
-            any | sample(words, i).1.equals(id)
-        })
-    };
-    let flags = has_gain(0).then(SATURATED)
-        | has_gain(2).then(HAS_SWITCH_TO_GAIN6)
-        | has_gain(3).then(HAS_SWITCH_TO_GAIN1);
+    let [.., low] = amplifiers.gains;
+    let (is_corrected, flags) = (Shared::read().is_corrected, gain_flags(words));
     let converts_all = is_corrected & !flags.equals(0);
     let (mut switched, mut saturated) = (Mask::from(false), Mask::from(false));
     let mut frame = [F32::zero(); PHASE1_SAMPLES];
@@ -40,9 +47,7 @@ pub fn phase1(record: U32, words: &[U32]) -> (Uncalibrated, F32) {
             switched = switched | !gain.equals(1);
             saturated = saturated | gain.equals(0);
         }
-        let [pedestal, ratio] = gain
-            .equals(1)
-            .select(high, gain.equals(2).select(middle, low));
+        let [pedestal, ratio] = by_gain(gain, amplifiers.gains);
         *value = (switched | converts_all).select((adc - pedestal) * ratio, adc);
     }
     let matrix: [_; MATRIX_WORDS] =

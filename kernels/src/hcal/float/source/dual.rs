@@ -101,7 +101,7 @@ struct Problem {
 impl Problem {
     fn new(window: &Window) -> Self {
         let y = window.amplitudes;
-        let pulses: [_; SAMPLES] = from_fn(|j| Pulse::new(window, j, LEAD));
+        let pulses = Pulse::all(window, LEAD);
         let templates = Templates::new(from_fn(|j| pulses[j].template));
         let scales = templates.pivots.map(F32::recip);
         let noise = templates.transform(window.noise());
@@ -140,28 +140,30 @@ impl Problem {
     }
 
     fn pass(&self, state: State, target: Target) -> (State, Mask) {
-        let (x, mut covariance) = (state.progress.amplitudes, self.noise);
-        for j in 0..SAMPLES {
-            let pulse = self.pulses[j].tied_to(state.held & self.zero);
-            for k in j.saturating_sub(REACH)..SAMPLES {
+        let squares = state.progress.amplitudes.map(|x| x * x);
+        let covariance = |k: usize| {
+            let mut column = self.noise.map(|row| row[k]);
+            for j in 0..SAMPLES.min(k + REACH + 1) {
+                let pulse = self.pulses[j].tied_to(state.held & self.zero);
                 for row in k..SAMPLES {
                     let spread = match target {
                         Target::Cpu => self.spreads[j][row][k],
                         Target::Device => pulse.spread(row, k),
                     };
-                    covariance[row][k] = (x[j] * x[j]).mul_add(spread, covariance[row][k]);
+                    column[row] = squares[j].mul_add(spread, column[row]);
                 }
             }
-        }
+            column
+        };
         let held = from_fn(|j| state.held.has(1 << j));
-        let factors = Factors::new(&covariance, held);
-        let (whitened, weighted) = factors.whiten(self.unconstrained);
+        let (factors, [(whitened, weighted)]) =
+            Factors::with_whitened(covariance, held, [self.unconstrained]);
         let chi2 = dot(&whitened, &weighted);
         // The amplitude of a free pulse, and the gradient of a held one.
         let values = factors.substitute(whitened);
 
         let positive = U32::from_masks(values.map(|value| value.above(0.0)));
-        let losses = (1..SAMPLES).map(|j| covariance[j][j] * factors.inverse_pivots[j].abs());
+        let losses = (1..SAMPLES).map(|j| factors.diagonal[j] * factors.inverse_pivots[j].abs());
         let cancellation = losses.fold(F32::zero(), |worst, loss| loss.max(worst));
         let violators = (positive ^ state.held ^ u32::MAX) & self.live;
         let accepted = violators.equals(0);

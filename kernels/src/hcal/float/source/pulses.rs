@@ -28,6 +28,12 @@ pub struct Pulse {
 }
 
 impl Pulse {
+    /// All are located before any is read, so that the waits for their logarithms overlap.
+    pub fn all(window: &Window, lead: usize) -> [Self; SAMPLES] {
+        _ = window.amplitudes.map(|amplitude| locate(window, amplitude));
+        from_fn(|pulse| Self::new(window, pulse, lead))
+    }
+
     pub fn new(window: &Window, pulse: usize, lead: usize) -> Self {
         let (piece, phase) = locate(window, window.amplitudes[pulse]);
         let samples = reach(pulse, lead);

@@ -2,17 +2,16 @@
 
 use std::array::from_fn;
 
+use super::digi::Digi;
 use super::layout::{
-    IMPRECISE, INPUT_WORDS, INVERSE_WORDS, OUTPUT_WORDS, SAMPLES, SPREADS_QUAD, TRIANGLE,
-    TRIANGLE_QUADS,
+    IMPRECISE, INVERSE_WORDS, SAMPLES, SIGNAL, SPREADS_QUAD, TRIANGLE, TRIANGLE_QUADS,
 };
-use crate::lanes::{F32, Mask, Target, U32, carried, gather, repeat};
+use crate::lanes::{F32, Mask, Sums, Target, U32, carried, gather, repeat};
 use crate::solve::{Factors, dot};
 
 type Column = crate::solve::Column<SAMPLES>;
 type Triangle = [F32; TRIANGLE];
 
-const SIGNAL: usize = 5;
 const CHI2_TOLERANCE: f32 = 0.001;
 /// The last row of the dual form is no pulse.
 const PULSES: u32 = (1 << (SAMPLES - 1)) - 1;
@@ -39,8 +38,6 @@ carried! {
         held: U32,
         rejections: U32,
         passes: U32,
-        /// Within its first iteration.
-        has_ended: U32,
     }
 }
 
@@ -49,34 +46,11 @@ struct Problem {
     tail: Column,
     /// Pulse 0 cannot be larger.
     highest_tail: F32,
-    variance: F32,
-    set: U32,
-    noise: U32,
 }
 
 impl Problem {
-    /// The noise and the spreads, from tables that lie `zero` quads further on.
-    fn terms(&self, zero: U32) -> (Triangle, Vec<Triangle>) {
-        let triangle = |quad: U32| gather::<TRIANGLE>(quad + zero).map(U32::float);
-        let spreads =
-            (0..SAMPLES as u32).map(|j| triangle(self.set + (SPREADS_QUAD + j * TRIANGLE_QUADS)));
-        (
-            triangle(self.noise).map(|entry| entry * self.variance),
-            spreads.collect(),
-        )
-    }
-
-    /// While all amplitudes are 0, `spreads` may be empty.
-    fn pass(&self, state: State, noise: &Triangle, spreads: &[Triangle]) -> (State, Mask) {
-        let squares = state.amplitudes.map(|x| x * x);
-        let covariance = from_fn(|i| {
-            from_fn(|k| {
-                let entry = i.max(k) * (i.max(k) + 1) / 2 + i.min(k);
-                (0..spreads.len()).fold(noise[entry], |sum, j| {
-                    squares[j].mul_add(spreads[j][entry], sum)
-                })
-            })
-        });
+    fn pass(&self, state: State, covariance: &Triangle) -> (State, Mask) {
+        let covariance = |k: usize| from_fn(|i| covariance[i.max(k) * (i.max(k) + 1) / 2 + k]);
         let held = from_fn(|i| {
             if i + 1 < SAMPLES {
                 state.held.has(1 << i)
@@ -84,11 +58,9 @@ impl Problem {
                 true.into()
             }
         });
-        let factors = Factors::new(&covariance, held);
-        let (rest, _) = factors.whiten(from_fn(|i| {
-            self.unconstrained[i].less_product(state.tail, self.tail[i])
-        }));
-        let (slope, weighted) = factors.whiten(self.tail);
+        let rest = from_fn(|i| self.unconstrained[i].less_product(state.tail, self.tail[i]));
+        let (factors, [(rest, _), (slope, weighted)]) =
+            Factors::with_whitened(covariance, held, [rest, self.tail]);
         let best = state.tail + dot(&weighted, &rest) / dot(&weighted, &slope);
         let tail = best.max(0.0).min(self.highest_tail);
         let rest: Column = from_fn(|i| rest[i].less_product(tail - state.tail, slope[i]));
@@ -98,10 +70,10 @@ impl Problem {
 
         let is_patient = state.rejections.below(BLOCK_MOVES);
         let least = is_patient.select(F32::from(VIOLATIONS[0]), VIOLATIONS[1].into());
-        let losses: Column = from_fn(|i| covariance[i][i] * factors.inverse_pivots[i]);
+        let losses: Column = from_fn(|i| factors.diagonal[i] * factors.inverse_pivots[i]);
         let violates = (0..SAMPLES).map(|i| {
             let pull = held[i].select(values[i] * losses[i], -values[i]);
-            (pull * pull.abs()).above(least * covariance[i][i])
+            (pull * pull.abs()).above(least * factors.diagonal[i])
         });
         let violators = U32::from_masks(violates) & PULSES;
         let (accepted, lowest) = (violators.equals(0), violators & (U32::zero() - violators));
@@ -148,22 +120,38 @@ impl Problem {
     }
 }
 
-pub fn fit(words: [U32; INPUT_WORDS], target: Target) -> [U32; OUTPUT_WORDS] {
-    let (samples, [.., variance, set, noise]): (Column, _) = (from_fn(|s| words[s].float()), words);
-    let (variance, rows) = (
-        variance.float(),
-        gather::<INVERSE_WORDS>(set).map(U32::float),
-    );
+pub struct Fit {
+    pub amplitudes: Column,
+    pub chi2: F32,
+    /// With [`IMPRECISE`].
+    pub iterations: U32,
+}
+
+pub fn fit(digi: &Digi, target: Target) -> Fit {
+    let &Digi {
+        samples,
+        variance,
+        set,
+        noise,
+        ..
+    } = digi;
+    let rows = gather::<INVERSE_WORDS>(set).map(U32::float);
     let rows: &[Column] = rows.as_chunks().0;
     let problem = Problem {
         unconstrained: from_fn(|i| dot(&rows[i], &samples)),
         tail: rows[SAMPLES],
         highest_tail: variance.sqrt().mul_add(4.0, samples[0].max(0.0)) * 4.0,
-        variance,
-        set,
-        noise,
     };
-    let (zero, kept) = (F32::zero(), problem.terms(U32::zero()));
+    let zero = F32::zero();
+    // Any first guess leads to the same solution. It saves passes to let pulse 0 take all of the first row.
+    let tail = (problem.unconstrained[0] / problem.tail[0])
+        .max(0.0)
+        .min(problem.highest_tail);
+    let is_held = |i: usize| {
+        !problem.unconstrained[i]
+            .less_product(tail, problem.tail[i])
+            .above(0.0)
+    };
     let start = State {
         amplitudes: [zero; SAMPLES],
         chi2: zero,
@@ -171,49 +159,51 @@ pub fn fit(words: [U32; INPUT_WORDS], target: Target) -> [U32; OUTPUT_WORDS] {
         iterations: U32::zero(),
         imprecise: U32::zero(),
         tail: zero,
-        held: U32::from_masks(problem.unconstrained.map(|a| !a.above(0.0))),
+        held: U32::from_masks((0..SAMPLES).map(is_held)) | 1,
         rejections: U32::zero(),
         passes: U32::zero(),
-        has_ended: U32::zero(),
     };
-    let end = match target {
-        Target::Cpu => {
-            // The first iteration has no amplitudes yet, so its passes cost half.
-            let first = repeat(variance.above(0.0), start, |state, _| {
-                let (next, is_done) = problem.pass(state, &kept.0, &[]);
-                (
-                    State {
-                        has_ended: is_done.then(1),
-                        ..next
-                    },
-                    is_done | next.iterations.equals(1),
-                )
-            });
-            repeat(
-                variance.above(0.0) & first.has_ended.equals(0),
-                first,
-                |state, _| problem.pass(state, &kept.0, &kept.1),
-            )
-        }
-        // No compiler sees that this is 0, so none moves the reads out of the loop.
-        Target::Device => repeat(variance.above(0.0), start, |state, _| {
-            let (noise, spreads) = problem.terms(state.passes & (set >> 31));
-            problem.pass(state, &noise, &spreads)
-        }),
-    };
+    // The covariance is a weighted sum of the noise and of each pulse's spread.
+    let spreads = (0..SAMPLES as u32).map(|pulse| set + (SPREADS_QUAD + pulse * TRIANGLE_QUADS));
+    let rows = Vec::from_iter([noise].into_iter().chain(spreads));
+    let sums = Sums::of_rows(&rows);
+    let end = repeat(variance.above(0.0), start, |state, is_active| {
+        let weights = Vec::from_iter(
+            [variance]
+                .into_iter()
+                .chain(state.amplitudes.map(|x| x * x)),
+        );
+        let covariance = match target {
+            // Only an accepted pass changes the amplitudes.
+            Target::Cpu => sums.update(is_active & state.rejections.equals(0), &weights),
+            // No compiler sees that this is 0, so none moves the reads out of the loop.
+            Target::Device => {
+                let hidden = state.passes & (set >> 31);
+                let rows =
+                    Vec::from_iter(rows.iter().map(|&quad| gather::<TRIANGLE>(quad + hidden)));
+                let add = |entry: usize| {
+                    (rows.iter().zip(&weights)).fold(zero, |sum, (row, weight)| {
+                        weight.mul_add(row[entry].float(), sum)
+                    })
+                };
+                from_fn(add)
+            }
+        };
+        problem.pass(state, &covariance)
+    });
     // What stands in if no pass was accepted.
     let unsettled = problem.unconstrained[SIGNAL - 1]
         .less_product(end.tail, problem.tail[SIGNAL - 1])
         .only(variance.above(0.0));
     let is_doubtful = !end.chi2.below(MAX_CHI2) | end.iterations.above(MAX_ITERATIONS);
-    from_fn(|word| match word {
-        SIGNAL => end
-            .iterations
-            .equals(0)
-            .select(unsettled.max(0.0), end.amplitudes[word])
-            .bits(),
-        _ if word < SAMPLES => end.amplitudes[word].bits(),
-        SAMPLES => end.chi2.bits(),
-        _ => end.iterations | end.imprecise | is_doubtful.then(IMPRECISE),
-    })
+    let mut amplitudes = end.amplitudes;
+    amplitudes[SIGNAL] = end
+        .iterations
+        .equals(0)
+        .select(unsettled.max(0.0), amplitudes[SIGNAL]);
+    Fit {
+        amplitudes,
+        chi2: end.chi2,
+        iterations: end.iterations | end.imprecise | is_doubtful.then(IMPRECISE),
+    }
 }

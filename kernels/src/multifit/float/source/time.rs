@@ -1,9 +1,9 @@
-//! The ratio method's shape, with one trial in each lane. Each gives its peak, error, height and misfit.
+//! The ratio method's shape, with one trial in each lane.
 
 use std::array::from_fn;
 use std::f32::consts::LOG2_E;
 
-use super::layout::{PULSE_WORDS, SAMPLES};
+use super::layout::{LOWEST_RATIO, PULSE_WORDS, SAMPLES};
 use crate::lanes::{F32, U32, gather_source};
 use crate::solve::{Column, dot};
 
@@ -28,36 +28,52 @@ impl Pulse {
         }
     }
 
-    fn trial(&self, peak: F32, error: F32) -> [U32; 4] {
+    fn shape(&self, peak: F32) -> Column<SAMPLES> {
         let rate = (self.alpha * self.beta).recip();
-        let shape: Column<SAMPLES> = from_fn(|s| {
+        from_fn(|s| {
             let z = (F32::from(s as f32) - peak) * rate;
             let rise = z + 1.0;
             (z.mul_add(-LOG2_E, rise.max(1e-6).log2()) * self.alpha)
-                .exp2()
+                .fraction_exp2()
                 .only(rise.above(1e-6))
-        });
+        })
+    }
+
+    /// The best height of a shape, and its misfit.
+    fn fitted_with(&self, shape: Column<SAMPLES>) -> [F32; 2] {
         let weighted = from_fn(|s| self.weights[s] * shape[s]);
         let norm = dot(&weighted, &shape);
         let height = dot(&weighted, &self.values) / norm;
         let rest: Column<SAMPLES> =
             from_fn(|s| self.values[s].less_product(height.only(norm.above(0.0)), shape[s]));
         let misfit = dot(&rest, &from_fn(|s| self.weights[s] * rest[s])) / self.usable;
-        [peak, error, height, misfit].map(F32::bits)
+        [height, misfit]
     }
 }
 
-pub fn at_pair([index, first, distance, low, high]: [U32; 5]) -> [U32; 4] {
-    let (pulse, k) = (Pulse::read(index), distance.convert());
-    let lead = |ratio: U32| {
-        let growth = ((k * LOG2_E / pulse.beta - ratio.float().log2()) / pulse.alpha).exp2();
+/// The peak, its error, the height and the misfit. `place` has the distance above the first sample's byte.
+pub fn at_pair([index, place, ratio, variance, top]: [U32; 5]) -> [U32; 4] {
+    let (pulse, first, k) = (
+        Pulse::read(index),
+        (place & 0xff).convert(),
+        (place >> 8).convert(),
+    );
+    let lead = |ratio: F32| {
+        let growth = ((k * LOG2_E / pulse.beta - ratio.log2()) / pulse.alpha).exp2();
         k / (growth - 1.0).max(f32::EPSILON)
     };
-    let (one, other) = (lead(low), lead(high));
-    let peak = pulse.alpha.mul_add(pulse.beta, first.convert()) - (one + other) * 0.5;
-    pulse.trial(peak, (one - other).abs() * 0.5)
+    let (ratio, error) = (ratio.float(), variance.float().sqrt());
+    let one = lead((ratio - error).max(LOWEST_RATIO as f32));
+    let other = lead((ratio + error).min(top.float()));
+    let peak = pulse.alpha.mul_add(pulse.beta, first) - (one + other) * 0.5;
+    let [height, misfit] = pulse.fitted_with(pulse.shape(peak));
+    [peak, (one - other).abs() * 0.5, height, misfit].map(F32::bits)
 }
 
+/// The peak, the height, the misfit, and the misfit of a flat line.
 pub fn at_peak([index, peak]: [U32; 2]) -> [U32; 4] {
-    Pulse::read(index).trial(peak.float(), F32::zero())
+    let (pulse, peak) = (Pulse::read(index), peak.float());
+    let [height, misfit] = pulse.fitted_with(pulse.shape(peak));
+    let [_, flat] = pulse.fitted_with([1.0.into(); SAMPLES]);
+    [peak, height, misfit, flat].map(F32::bits)
 }
