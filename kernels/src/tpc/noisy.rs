@@ -43,16 +43,21 @@ pub(super) fn window(settings: &Settings) -> u32 {
 /// Of one sector's digits, those in the window whose pad is noisy under some gain.
 pub(super) fn suspects(digits: &[Digit], settings: &Settings) -> Vec<Digit> {
     let limits = limits(settings);
-    let digits = &digits[..digits.partition_point(|digit| digit.cell.time < limits.0)];
-    if !may_have_busy_pad(digits, limits, digits_by_pad) {
+    let Some(is_frequent) = frequent_pads(digits, limits, digits_by_pad) else {
         return Vec::new();
-    }
+    };
+    let digits = digits.iter().take_while(|digit| digit.cell.time < limits.0);
+    let mut digits = Vec::from_iter(
+        digits
+            .filter(|digit| is_frequent[digit.cell.pad.index_in_sector()])
+            .copied(),
+    );
     let mut pads = vec![Activity::default(); PADS_PER_SECTOR];
-    for digit in digits {
+    for digit in &digits {
         pads[digit.cell.pad.index_in_sector()].fire(digit.cell.time);
     }
-    let is_suspect = |digit: &&Digit| pads[digit.cell.pad.index_in_sector()].is_busy(limits);
-    digits.iter().filter(is_suspect).copied().collect()
+    digits.retain(|digit| pads[digit.cell.pad.index_in_sector()].is_busy(limits));
+    digits
 }
 
 /// The bins that are looked at, and the digits in them and in a row that make a pad busy. 0 is no limit.
@@ -113,25 +118,30 @@ pub(super) fn more_noisy_pads(
         sums.unwrap_or_default()
     };
     let sectors = Vec::from_iter(frame.openings()).into_par_iter();
-    let is_doubtful = sectors.any(|digits| may_have_busy_pad(digits, limits(settings), count));
+    let is_doubtful =
+        sectors.any(|digits| frequent_pads(digits, limits(settings), count).is_some());
     let mask = is_doubtful.then(|| noisy_pads(frame, conditions, settings));
     mask.filter(|mask| mask != conditions.noisy())
 }
 
-/// Of one sector's digits. Counting them is quicker than following each pad's runs.
-fn may_have_busy_pad(
+/// Which pads of one sector have enough digits to be busy, if any has. Counting is quicker than following each pad's runs.
+fn frequent_pads(
     digits: &[Digit],
     (window, max_bins, max_run): (u32, u64, u32),
     count: impl Fn(&[Digit]) -> Vec<u32>,
-) -> bool {
+) -> Option<Vec<bool>> {
     let limits = [max_bins, max_run.into()].into_iter();
     let fewest = limits.filter(|&limit| limit > 0).min().unwrap_or(u64::MAX);
     let digits = &digits[..digits.partition_point(|digit| digit.cell.time < window)];
     let bins = (digits.last()).map_or(0, |last| last.cell.time - digits[0].cell.time + 1);
-    u64::from(bins).min(digits.len() as u64) >= fewest
-        && count(digits)
-            .into_iter()
-            .any(|count| u64::from(count) >= fewest)
+    if u64::from(bins).min(digits.len() as u64) < fewest {
+        return None;
+    }
+    let counts = count(digits).into_iter();
+    Some(Vec::from_iter(
+        counts.map(|count| u64::from(count) >= fewest),
+    ))
+    .filter(|pads| pads.contains(&true))
 }
 
 fn digits_by_pad(digits: &[Digit]) -> Vec<u32> {

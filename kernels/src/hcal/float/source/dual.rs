@@ -141,23 +141,35 @@ impl Problem {
 
     fn pass(&self, state: State, target: Target) -> (State, Mask) {
         let squares = state.progress.amplitudes.map(|x| x * x);
-        let covariance = |k: usize| {
-            let mut column = self.noise.map(|row| row[k]);
-            for j in 0..SAMPLES.min(k + REACH + 1) {
-                let pulse = self.pulses[j].tied_to(state.held & self.zero);
-                for row in k..SAMPLES {
-                    let spread = match target {
-                        Target::Cpu => self.spreads[j][row][k],
-                        Target::Device => pulse.spread(row, k),
-                    };
-                    column[row] = squares[j].mul_add(spread, column[row]);
-                }
+        let add = |matrix: &mut Matrix, j: usize, k: usize| {
+            let pulse = self.pulses[j].tied_to(state.held & self.zero);
+            for row in k..SAMPLES {
+                let spread = match target {
+                    Target::Cpu => self.spreads[j][row][k],
+                    Target::Device => pulse.spread(row, k),
+                };
+                matrix[row][k] = squares[j].mul_add(spread, matrix[row][k]);
             }
-            column
         };
-        let held = from_fn(|j| state.held.has(1 << j));
-        let (factors, [(whitened, weighted)]) =
-            Factors::with_whitened(covariance, held, [self.unconstrained]);
+        let (mut matrix, held) = (self.noise, from_fn(|j| state.held.has(1 << j)));
+        let (factors, [(whitened, weighted)]) = match target {
+            Target::Cpu => {
+                let column = |k: usize| {
+                    (0..SAMPLES.min(k + REACH + 1)).for_each(|j| add(&mut matrix, j, k));
+                    matrix.map(|row| row[k])
+                };
+                Factors::with_whitened(column, held, [self.unconstrained])
+            }
+            // The same sums, in an order that takes fewer registers.
+            Target::Device => {
+                for j in 0..SAMPLES {
+                    (j.saturating_sub(REACH)..SAMPLES).for_each(|k| add(&mut matrix, j, k));
+                }
+                let factors = Factors::new(&matrix, held);
+                let sides = [factors.whiten(self.unconstrained)];
+                (factors, sides)
+            }
+        };
         let chi2 = dot(&whitened, &weighted);
         // The amplitude of a free pulse, and the gradient of a held one.
         let values = factors.substitute(whitened);
