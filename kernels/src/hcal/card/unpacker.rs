@@ -22,8 +22,10 @@ const CHUNK: [u32; 4] = [128, 2, 1, 4 + LOCAL_BITS + 1];
 /// Simulation fills a payload's last word with this, which looks like a channel without samples.
 const SIMULATED_FILL: u64 = 0xd07f;
 
-fn lowest(mask: Wire<'_>) -> Wire<'_> {
-    mask & !(mask - 1)
+/// Only the lowest bit that is set. A subtraction would put a carry chain before the handshakes.
+fn lowest<'s>(m: &'s Sketch, mask: Wire<'s>) -> Wire<'s> {
+    let later = (1..mask.bits()).map(|n| mask.bit(n) & mask.resize(n).equals(0));
+    m.join([mask.bit(0)].into_iter().chain(later))
 }
 
 pub(super) fn unpacker(row_bits: u32, storage: Storage) -> Module {
@@ -131,7 +133,7 @@ fn chunks(m: &Sketch) -> Queue<'_> {
         m.input("piece", PIECE.iter().sum()),
     );
     let wanted = m.control("wanted", 4);
-    let chosen = lowest(wanted).named("chosen");
+    let chosen = lowest(m, wanted).named("chosen");
     let refills = (wanted.equals(0) | chunks.has_room & wanted.equals(chosen)).named("refills");
     let [_, channels, second, last, ..] = offered.split(PIECE);
     let used = m.join(
@@ -198,7 +200,7 @@ fn find<'s>(m: &'s Sketch, chunks: Queue<'s>) -> Found<'s> {
         m.control("pending", 9),
         m.control("is_in_payload", 1),
     );
-    let chosen = lowest(pending).named("next_header");
+    let chosen = lowest(m, pending).named("next_header");
     // Between payloads, empty chunks push the last ones through.
     let advances =
         (room & pending.equals(chosen) & (chunks.has_front | !is_in_payload)).named("advances");
