@@ -114,7 +114,7 @@ fn keys_that_do_not_go_together_are_refused() {
         (
             "ecal",
             "never_stall = true\nlatency = 30",
-            "`latency` must be from 4",
+            "`latency` must be from 50 to",
         ),
         ("ecal", "tuser_bits = -1", "design.toml, line 1"),
         ("hcal", "never_stall = true", "not for a fit"),

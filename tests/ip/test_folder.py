@@ -117,7 +117,7 @@ def test_the_verilog_passes_for_written(kernel, tmp_path):
     bodies = {}
     for source in sources(generate(kernel, tmp_path / "ip")):
         text = source.read_text()
-        code = re.sub(r" *//.*", "", text[text.index(f"module {source.stem} (") :])
+        code = re.sub(r" *//.*", "", text[text.index(f"module {source.stem} ") :])
         assert bodies.setdefault(code.replace(source.stem, ""), source) == source
         assert text.count("\n") <= 3000 and "`if" not in code
         assert re.search(r"^// Source: .*\.rs$", text, re.MULTILINE)

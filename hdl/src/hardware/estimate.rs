@@ -5,6 +5,7 @@ use super::demand::demanded_bits;
 use super::lower::Datapath;
 use super::netlist::{Driver, NetId, Netlist, RamStyle};
 use super::parts::{in_dsps, source, users};
+use super::shifter::{self, Shifter};
 use crate::{Op, Width};
 
 /// A block memory's shapes, as rows and bits.
@@ -154,6 +155,18 @@ impl Estimator<'_> {
         }
     }
 
+    /// Whether it is a multiplexer before a last one. Those two levels fit one look-up table.
+    fn is_inner_choice(&self, net: NetId) -> bool {
+        let is_select = |net: NetId| {
+            matches!(
+                self.netlist.nets[net.0].driver,
+                Driver::Logic(Op::Select, _)
+            )
+        };
+        let is_last = |user: NetId| !matches!(self.only_user(user), Some(Driver::Logic(..)));
+        matches!(self.users[net.0][..], [Some(user)] if is_select(net) && is_select(user) && is_last(user))
+    }
+
     /// Whether a net has been shifted beyond the bits of an unsigned one.
     fn lies_above(&self, net: NetId, low: Width) -> bool {
         match &self.netlist.nets[net.0].driver {
@@ -165,6 +178,9 @@ impl Estimator<'_> {
     }
 
     fn logic(&self, net: NetId, op: Op, operands: &[NetId]) -> f64 {
+        if let Some(own) = Shifter::of(self.netlist, net) {
+            return shifter::size(&own.rows(self.netlist, self.demand[net.0])) as f64;
+        }
         let bits = f64::from(self.demand[net.0].count_ones());
         let width = |index: usize| self.netlist.width(operands[index]);
         let size = |index: usize| f64::from(width(index).bits);
@@ -174,6 +190,7 @@ impl Estimator<'_> {
         let user = self.only_user(net);
         // Simple logic that feeds more logic mostly shares its look-up table.
         let simple = match user {
+            _ if self.is_inner_choice(net) => 0.0,
             Some(Driver::Logic(Op::Select | Op::And | Op::Or | Op::Xor, _)) => 0.3,
             _ => 1.0,
         };
@@ -196,7 +213,7 @@ impl Estimator<'_> {
             Op::ShiftLeft(_) | Op::ShiftRight => {
                 0.4 * size(1) * bits.midpoint(size(0).min(bits + 16.0))
             }
-            Op::BitLength => 1.3 * size(0),
+            Op::BitLength => size(0),
             Op::Saturate(_) => bits + 0.25 * (size(0) - bits),
             Op::Overflows(width) => 1.0 + 0.25 * (size(0) - f64::from(width.bits)).max(0.0),
             Op::Multiply | Op::Wrap(_) => 0.0,

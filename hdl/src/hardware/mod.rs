@@ -15,6 +15,7 @@ mod pipeline;
 mod printer;
 mod resources;
 mod shell;
+mod shifter;
 pub(crate) mod stepper;
 
 use std::sync::Arc;

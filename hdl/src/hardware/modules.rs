@@ -61,10 +61,29 @@ impl Library {
     pub fn add(&mut self, module: Module) -> String {
         let port = |port: &Port| declaration(port.kind, port.bits, &port.name);
         let code = lines(&module.ports, port) + &module.body;
+        self.add_code(code, &module.name, |library, name| {
+            library.text(name, &module)
+        })
+    }
+
+    /// A module with parameters. `code` is all between its name and its end.
+    pub fn add_generic(&mut self, own: &str, header: &str, code: &str) -> String {
+        self.add_code(code.into(), own, |library, name| {
+            library.file(name, header, code)
+        })
+    }
+
+    /// `text` gives the file of a module with this name, unless `code` is known.
+    fn add_code(
+        &mut self,
+        code: String,
+        own: &str,
+        text: impl FnOnce(&Self, &str) -> String,
+    ) -> String {
         if let Some(name) = self.known.get(&code) {
             return name.clone();
         }
-        let plain = match module.name.as_str() {
+        let plain = match own {
             "" => self.top.clone(),
             own => format!("{}_{own}", self.top),
         };
@@ -77,7 +96,7 @@ impl Library {
         }
         self.files.push(SourceFile {
             name: format!("{name}.v"),
-            text: self.text(&name, &module),
+            text: text(self, &name),
         });
         self.known.insert(code, name.clone());
         name
@@ -101,18 +120,22 @@ impl Library {
                 comment => format!("{text:52} // {comment}"),
             }
         });
+        let body = indent(module.body.trim_matches('\n'));
+        let code = format!("(\n{}\n);\n\n{body}", indent(&ports));
+        self.file(name, &module.header, &code)
+    }
+
+    fn file(&self, name: &str, header: &str, code: &str) -> String {
         format!(
             "// {} Do not edit.\n//\n{}\n\n\
              `default_nettype none\n\
              // Rounding drops bits on purpose, and not every output of a module is needed.\n\
              /* verilator lint_off UNUSEDSIGNAL */\n\n\
-             module {name} (\n{}\n);\n\n{}\n\nendmodule\n\n\
+             module {name} {code}\n\nendmodule\n\n\
              /* verilator lint_on UNUSEDSIGNAL */\n\
              `default_nettype wire\n",
             self.banner,
-            lines(module.header.lines(), |line| format!("// {line}")),
-            indent(&ports),
-            indent(module.body.trim_matches('\n')),
+            lines(header.lines(), |line| format!("// {line}")),
         )
     }
 }

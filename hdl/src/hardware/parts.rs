@@ -29,8 +29,8 @@ pub struct Part {
     pub stage: Option<usize>,
     /// The innermost of the design's blocks that holds all who use it.
     pub block: Option<usize>,
-    /// The earlier parts that feed it within the same clock cycle.
-    pub after: Vec<usize>,
+    /// The earlier parts that feed it within the same clock cycle, each with the bit of `in_data` from which its output lies.
+    pub after: Vec<(usize, u32)>,
     /// It is a multiplier with the registers and the adder that a DSP slice has.
     pub is_dsp: bool,
 }
@@ -40,6 +40,8 @@ pub struct Part {
 pub struct Parts {
     pub shapes: Vec<Shape>,
     pub parts: Vec<Part>,
+    /// The Verilog of the modules that shapes instantiate.
+    pub modules: String,
 }
 
 struct Cutter<'a> {
@@ -54,7 +56,8 @@ struct Cutter<'a> {
 struct Copy {
     netlist: Netlist,
     nets: HashMap<NetId, NetId>,
-    leaves: Vec<NetId>,
+    /// The nets that enter, each with its first bit.
+    leaves: Vec<(NetId, u32)>,
     input_bits: u32,
 }
 
@@ -185,8 +188,9 @@ impl Cutter<'_> {
         );
 
         let (mut parts, mut known) = (Parts::default(), HashMap::new());
+        let mut library = Library::default();
         for nets in roots {
-            let (shape, leaves) = self.copy(&nets);
+            let (shape, leaves) = self.copy(&nets, &mut library);
             let shape = *known.entry(shape).or_insert_with_key(|shape| {
                 parts.shapes.push(shape.clone());
                 parts.shapes.len() - 1
@@ -198,15 +202,19 @@ impl Cutter<'_> {
                 block: self.netlist.block_of(nets[0]).label,
                 after: leaves
                     .iter()
-                    .filter_map(|leaf| part_of.get(leaf).copied())
+                    .filter_map(|(leaf, low)| Some((*part_of.get(leaf)?, *low)))
                     .collect(),
             });
         }
+        parts.modules = library.files.into_iter().map(|file| file.text).collect();
         parts
     }
 
-    fn copy(&self, roots: &[NetId]) -> (Shape, Vec<NetId>) {
-        let mut copy = Copy::default();
+    fn copy(&self, roots: &[NetId], library: &mut Library) -> (Shape, Vec<(NetId, u32)>) {
+        let mut copy = Copy {
+            netlist: Netlist::new(self.netlist.family),
+            ..Copy::default()
+        };
         let (mut output_bits, mut memory) = (0, None);
         for &root in roots {
             let whole = match self.netlist.nets[root.0].driver {
@@ -237,7 +245,7 @@ impl Cutter<'_> {
                 .output(OutputPin::Data, output_bits, width.bits, used);
             output_bits += width.bits;
         }
-        let body = printer::print(&copy.netlist, output_bits, &mut Library::default());
+        let body = printer::print(&copy.netlist, output_bits, library);
         (
             Shape {
                 body,
@@ -278,7 +286,7 @@ impl Cutter<'_> {
             _ => {
                 let (offset, width) = (copy.input_bits, self.netlist.width(net));
                 copy.input_bits += width.bits;
-                copy.leaves.push(net);
+                copy.leaves.push((net, offset));
                 copy.netlist.add(
                     "in",
                     width,

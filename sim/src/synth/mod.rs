@@ -3,6 +3,7 @@
 mod card;
 mod cells;
 mod mapped;
+mod paths;
 mod route;
 mod text;
 mod yosys;
@@ -27,7 +28,7 @@ pub const TIME_LIMIT: Duration = Duration::from_secs(1800);
 #[non_exhaustive]
 pub enum Method {
     /// Each distinct part of the datapath is mapped once, and counted as often as it occurs.
-    /// Nothing is optimised across parts, and the levels of parts in a row are added.
+    /// Nothing is optimised across parts, and paths through several are followed bit by bit.
     #[default]
     Parts,
     /// The generated Verilog is mapped as it is, which takes far longer.
@@ -185,29 +186,23 @@ pub fn synthesise(
 /// Of the datapath's stages, and of its blocks.
 fn by_parts(hardware: &Hardware, family: Family) -> Result<(Vec<Figures>, Vec<Figures>), RtlError> {
     let parts = hardware.parts();
-    let cones = yosys::shapes(&parts.shapes, family)?;
+    let cones = yosys::shapes(&parts, family)?;
     let (design, empty) = (hardware.design(), |name: &str| {
         Figures::sum(name, &[], family)
     });
     let names = hardware.stages().iter().map(|stage| stage.name.as_str());
     let mut stages = Vec::from_iter(names.chain(["tables and control"]).map(empty));
-    let (mut blocks, mut levels_after) = (BTreeMap::new(), Vec::<u32>::new());
+    let (mut blocks, mut levels_after) = (BTreeMap::new(), Vec::<Vec<u32>>::new());
     for part in &parts.parts {
-        let cone = cones[part.shape];
-        let before = part
-            .after
-            .iter()
-            .map(|&earlier| levels_after[earlier])
-            .fold(0, u32::max);
-        levels_after.push(before + cone.output_levels);
-        let mut own = Figures::measured(
-            "",
-            &Cone {
-                levels: before + cone.levels,
-                ..cone
-            },
-            family,
-        );
+        let (cone, paths) = &cones[part.shape];
+        let mut before = vec![0; parts.shapes[part.shape].input_bits as usize];
+        for &(earlier, low) in &part.after {
+            let bits = &levels_after[earlier];
+            before[low as usize..][..bits.len()].copy_from_slice(bits);
+        }
+        let (levels, outputs) = paths.levels(&before);
+        levels_after.push(outputs);
+        let mut own = Figures::measured("", &Cone { levels, ..*cone }, family);
         if part.is_dsp && family == Family::Xcup {
             (own.resources, own.is_packed_by_rule) = (Resources::default(), true);
             own.resources.dsp = 1;

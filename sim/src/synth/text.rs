@@ -100,7 +100,7 @@ impl fmt::Display for Report {
             writeln!(out, "It was not placed and routed: {reason}.")?;
         }
         let method = match self.method {
-            Method::Parts => "part by part, so the levels are an upper bound",
+            Method::Parts => "part by part",
             Method::Whole => "on the whole design",
         };
         write!(

@@ -4,11 +4,12 @@ use std::fmt::Write;
 use std::path::Path;
 
 use pulsegate_hdl::rtl::Module;
-use pulsegate_hdl::{Hardware, Shape, SourceFile};
+use pulsegate_hdl::{Hardware, Parts, Shape, SourceFile};
 use rayon::prelude::*;
 
 use super::Family;
 use super::mapped::{Cone, Mapped, Netlist};
+use super::paths::Paths;
 use crate::RtlError;
 use crate::tool::{Tool, at, folder_with};
 
@@ -82,17 +83,23 @@ fn design(
     Ok((cone, folder))
 }
 
-/// What each shape costs.
-pub(super) fn shapes(shapes: &[Shape], family: Family) -> Result<Vec<Cone>, RtlError> {
+/// What each shape costs, and the paths through it.
+pub(super) fn shapes(parts: &Parts, family: Family) -> Result<Vec<(Cone, Paths)>, RtlError> {
+    let shapes = &parts.shapes;
     let total: u32 = shapes.iter().map(|shape| shape.input_bits).sum();
     let batches = total.div_ceil(BATCH_BITS).max(1) as usize;
     let batch = |first: usize| {
         let members: Vec<_> = shapes.iter().skip(first).step_by(batches).collect();
-        let folder = folder_with(&[("parts.v".into(), side_by_side(&members))])?;
+        let folder = folder_with(&[("parts.v".into(), side_by_side(&members) + &parts.modules)])?;
         map(folder.path(), "read_verilog parts.v;", family, |mapped| {
             (0..members.len())
-                .map(|index| format!("out{index}"))
-                .map(|port| mapped.cone(|name| name == port))
+                .map(|index| [format!("in{index}"), format!("out{index}")])
+                .map(|[input, output]| {
+                    (
+                        mapped.cone(|name| name == output),
+                        mapped.paths(&input, &output),
+                    )
+                })
                 .collect()
         })
     };
@@ -101,7 +108,7 @@ pub(super) fn shapes(shapes: &[Shape], family: Family) -> Result<Vec<Cone>, RtlE
         .map(batch)
         .collect::<Result<_, _>>()?;
     Ok((0..shapes.len())
-        .map(|index| cones[index % batches][index / batches])
+        .map(|index| cones[index % batches][index / batches].clone())
         .collect())
 }
 
@@ -147,8 +154,9 @@ fn map<T>(
     family: Family,
     measure: impl FnOnce(&mut Mapped) -> T,
 ) -> Result<T, RtlError> {
+    // Modules that were mapped alone join the rest only to be counted.
     let script = format!(
-        "{reading} {} -top {TOP}; write_json {MAPPED}",
+        "{reading} {} -top {TOP}; setattr -unset keep_hierarchy; flatten; write_json {MAPPED}",
         command(family)
     );
     YOSYS.run(|command| {

@@ -7,5 +7,7 @@ mod library;
 mod opencl;
 mod operations;
 mod ports;
+mod sharing;
+mod shifters;
 mod support;
 mod window;

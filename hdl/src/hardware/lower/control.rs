@@ -364,6 +364,7 @@ impl Storage {
         let (mut hits, mut words) = (Vec::new(), Vec::new());
         for (at, value) in readable {
             let hit = netlist.logic_with(&format!("reads_{at:x}"), Op::Equal, address, at.into());
+            let hit = netlist.register(&format!("reads_{at:x}_d1"), hit, None);
             let word = netlist.resize(&format!("word_{at:x}"), value, WORD);
             words.push(netlist.gate(&format!("read_{at:x}"), hit, word));
             hits.push(hit);

@@ -250,14 +250,12 @@ impl Formula {
             }
             Self::Read { .. }
             | Self::Apply(Op::Multiply | Op::ShiftLeft(_) | Op::ShiftRight, _) => (0, true),
-            Self::Sum(terms) => (
-                terms
-                    .iter()
-                    .filter(|(term, _)| !matches!(term, Self::Constant(_)))
-                    .count()
-                    .saturating_sub(1),
-                false,
-            ),
+            // Terms that are all subtracted need one more operator, to negate them.
+            Self::Sum(terms) => {
+                let varying = (terms.iter()).filter(|(term, _)| !matches!(term, Self::Constant(_)));
+                let has_added = varying.clone().any(|(_, minus)| !minus);
+                (varying.count() - usize::from(has_added), false)
+            }
             Self::Apply(Op::Saturate(width), _) => (usize::from(*width != Width::BIT), false),
             Self::Apply(Op::BitLength | Op::Less, _) => (1, false),
             Self::Apply(Op::Select, _) => (is_long.into(), false),

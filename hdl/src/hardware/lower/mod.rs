@@ -146,7 +146,7 @@ impl Datapath {
             BeatLayout::new(&results, result_lanes, interface.result_user_bits()),
         );
         let addresses = AddressMap::new(design);
-        let mut netlist = Netlist::default();
+        let mut netlist = Netlist::new(family);
         let storage = Storage::build(&mut netlist, design, &addresses, family);
         let sentence = "The design's stages, from the input registers to the results";
         let engine = netlist.open(Blocks::ROOT, "engine", sentence);
@@ -428,9 +428,7 @@ impl Lowering<'_> {
         rhythm: Rhythm,
         extra: u32,
     ) -> Pipeline {
-        if rhythm.interval == 1 {
-            flow.fuse_products(outputs);
-        }
+        flow.fuse_products(outputs, rhythm.interval);
         let first = self.netlist.nets.len();
         let pipeline = Pipeline::build(&mut self.netlist, &mut self.phases, &flow, outputs, rhythm);
         let block = self.netlist.here.block;

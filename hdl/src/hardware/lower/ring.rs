@@ -19,6 +19,8 @@ pub(super) struct Queue {
     tag: NetId,
     skips: NetId,
     head: NetId,
+    /// The memories hold more than is shown.
+    is_stored: NetId,
 }
 
 impl Queue {
@@ -31,35 +33,33 @@ impl Queue {
     ) -> Self {
         let pointer = Width::unsigned(slots.ilog2() + 1);
         let tail = netlist.counter("queue_tail", pointer, valid);
-        // A row can be read one cycle after it was written.
-        let visible = netlist.control("queue_visible", tail, None);
         let head = netlist.state("queue_head", pointer, Some(0));
         let [tag, skips] = [("queue_tag", tag), ("queue_skips", skip)].map(|(name, data)| {
             let memory = netlist.memory(&format!("{name}_rows"), netlist.width(data), slots);
             netlist.write(memory, valid, tail, data);
             netlist.read(name, memory, head, None)
         });
-        let is_empty = netlist.logic("queue_is_empty", Op::Equal, &[head, visible]);
+        let is_empty = netlist.logic("queue_is_empty", Op::Equal, &[head, tail]);
         Self {
-            is_waiting: netlist.not("queue_is_waiting", is_empty),
+            is_waiting: netlist.state("queue_is_waiting", Width::BIT, Some(0)),
             tag,
             skips,
             head,
+            is_stored: netlist.not("queue_is_stored", is_empty),
         }
     }
 
+    /// The front is read ahead, so that `pop` only enables registers.
     fn pop_on(&self, netlist: &mut Netlist, pop: NetId) {
-        let one = netlist.constant(1);
-        let following = netlist.logic_as(
-            "queue_following",
-            Op::Add,
-            &[self.head, one],
-            netlist.width(self.head),
-        );
-        let next = netlist.select("queue_next", pop, following, self.head);
-        for register in [self.head, self.tag, self.skips] {
-            netlist.connect(register, next, None);
+        let is_vacant = netlist.not("queue_is_vacant", self.is_waiting);
+        let advances = netlist.any("queue_advances", &[is_vacant, pop]);
+        netlist.connect(self.is_waiting, self.is_stored, Some(advances));
+        for front in [self.tag, self.skips] {
+            netlist.connect(front, self.head, Some(advances));
         }
+        let takes = netlist.all("queue_takes", &[advances, self.is_stored]);
+        let never = netlist.constant(0);
+        netlist.count_until(self.head, never, takes);
     }
 }
 

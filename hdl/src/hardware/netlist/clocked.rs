@@ -87,6 +87,22 @@ impl Netlist {
         (inputs, held)
     }
 
+    /// Adds the last [`Netlist::multiplier`]'s product to a sum, or subtracts it, in the same DSP slice.
+    /// The names are of the adder and of the register behind it, which it gives.
+    pub fn accumulate(
+        &mut self,
+        names: [&str; 2],
+        op: Op,
+        operands: [NetId; 2],
+        width: Width,
+    ) -> NetId {
+        let sum = self.logic_as(names[0], op, &operands, width);
+        let result = self.register(names[1], sum, None);
+        let slice = self.dsps.last_mut().expect("a multiplier comes first");
+        slice.extend([sum, result]);
+        result
+    }
+
     /// A counter of `width` that wraps round, and starts from 0.
     pub fn counter(&mut self, name: &str, width: Width, step: NetId) -> NetId {
         let count = self.state(name, width, Some(0));

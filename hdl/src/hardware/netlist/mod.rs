@@ -9,7 +9,7 @@ use std::collections::{BTreeSet, HashMap};
 pub(crate) use blocks::{Block, BlockId, Blocks, Place};
 
 use crate::range::Range;
-use crate::{Op, Width};
+use crate::{Family, Op, Width};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) struct NetId(pub usize);
@@ -180,7 +180,7 @@ impl RamStyle {
     }
 
     /// Quartus has an attribute of its own.
-    pub fn respell(verilog: String, family: crate::Family) -> String {
+    pub fn respell(verilog: String, family: Family) -> String {
         let Some(block) = family.quartus_block() else {
             return verilog;
         };
@@ -208,6 +208,7 @@ pub(crate) struct Output {
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Netlist {
+    pub family: Family,
     pub nets: Vec<Net>,
     pub memories: Vec<Memory>,
     pub outputs: Vec<Output>,
@@ -227,6 +228,13 @@ pub(crate) struct Netlist {
 }
 
 impl Netlist {
+    pub fn new(family: Family) -> Self {
+        Self {
+            family,
+            ..Self::default()
+        }
+    }
+
     pub fn enter(&mut self, block: BlockId) {
         self.here = self.blocks.place(block);
     }
@@ -260,6 +268,19 @@ impl Netlist {
                 self.value(operands[1]).is_some()
             }
             _ => false,
+        }
+    }
+
+    /// How many of a net's lowest bits are wired to 0.
+    pub fn zero_bits(&self, net: NetId) -> u32 {
+        match &self.nets[net.0].driver {
+            Driver::Logic(Op::ShiftLeft(_), operands) => {
+                self.value(operands[1]).map_or(0, |places| places as u32)
+            }
+            &Driver::Register {
+                input, reset: None, ..
+            } if input < net => self.zero_bits(input),
+            _ => 0,
         }
     }
 

@@ -66,6 +66,17 @@ impl Pipeline {
             end if rhythm.is_ring => (end + 1).next_multiple_of(rhythm.interval) - 1,
             end => end,
         };
+        Self::assemble(netlist, phases, (flow, schedule), outputs, rhythm, latency)
+    }
+
+    fn assemble(
+        netlist: &mut Netlist,
+        phases: &mut Phases,
+        (flow, schedule): (&Flow, Schedule),
+        outputs: &[CellId],
+        rhythm: Rhythm,
+        latency: u32,
+    ) -> Self {
         let mut assembler = Assembler {
             netlist,
             phases,
@@ -147,6 +158,11 @@ impl Assembler<'_> {
         for (group, operator) in groups.iter().zip(operators.iter().flatten()) {
             self.netlist.enter(sites[group[0]]);
             for (index, &input) in operator.inputs.iter().enumerate() {
+                if let Some((operand, cycle)) = self.held(group, index) {
+                    let (value, enable) = (self.at(operand, cycle), self.pulse(cycle));
+                    self.netlist.connect(input, value, Some(enable));
+                    continue;
+                }
                 let name = format!("{}_turn", self.netlist.nets[input.0].name);
                 let choice = self.choice(&name, group, index);
                 self.netlist.connect(input, choice, None);
@@ -190,16 +206,12 @@ impl Assembler<'_> {
                 let (inputs, product) = self.netlist.multiplier(name, widths);
                 (inputs.into_iter().zip(&operands))
                     .for_each(|(input, &operand)| self.netlist.connect(input, operand, None));
-                let sum =
-                    self.netlist
-                        .logic_as(&name("sum"), op, &[operands[2], product], cell.width);
-                let result = self.netlist.register(&cell.name, sum, None);
-                self.netlist
-                    .dsps
-                    .last_mut()
-                    .expect("it was just made")
-                    .extend([sum, result]);
-                result
+                (self.netlist).accumulate(
+                    [&name("sum"), &cell.name],
+                    op,
+                    [operands[2], product],
+                    cell.width,
+                )
             }
             Work::Write(memory) => {
                 let pulse = self.pulse(start);
@@ -235,6 +247,17 @@ impl Assembler<'_> {
                 (vec![result], result)
             }
             Work::Unit { unit, .. } => self.unit(number, unit, group),
+            Work::Accumulate(op) => {
+                let ([a, b], product) =
+                    netlist.multiplier(|part| name("mac", part), [0, 1].map(operand));
+                let [c, sum, q] = ["c", "sum", "q"].map(|part| name("mac", part));
+                let c = netlist.state(&c, operand(2), None);
+                let width = widest(&|cell| cells[cell].width);
+                (
+                    vec![a, b, c],
+                    netlist.accumulate([&sum, &q], op, [c, product], width),
+                )
+            }
             Work::Logic(op) => {
                 let inputs = [(0, "a"), (1, "by")]
                     .map(|(i, part)| netlist.state(&name("shift", part), operand(i), None));
@@ -263,6 +286,7 @@ impl Assembler<'_> {
             mut flow,
             result,
             latency,
+            ..
         } = self.flow.units[unit].clone();
         let sentence = "A formula that recurs, so that several values take turns on it";
         let block = netlist.open(netlist.here.block, &format!("unit{number}"), sentence);
@@ -280,8 +304,24 @@ impl Assembler<'_> {
         }
         netlist.unit_operands.extend(&inputs);
         (flow.cells.iter_mut()).for_each(|cell| cell.place = netlist.here);
-        let pipeline = Pipeline::build(netlist, self.phases, &flow, &[result], Rhythm::EVERY_CYCLE);
+        let scheduled = (&flow, Schedule::new(&flow, &[result], 1, &netlist.blocks));
+        let rhythm = Rhythm::EVERY_CYCLE;
+        let pipeline =
+            Pipeline::assemble(netlist, self.phases, scheduled, &[result], rhythm, latency);
         (inputs, pipeline.outputs[0])
+    }
+
+    /// Operand `index`, if all of the group take the same within one interval, and the cycle of the first.
+    fn held(&self, group: &[CellId], index: usize) -> Option<(CellId, u32)> {
+        let taken = |&cell: &CellId| {
+            let (operand, lag) = self.flow.cells[cell].uses().nth(index)?;
+            Some((operand, self.schedule.start[cell] + lag))
+        };
+        let uses = Vec::from_iter(group.iter().filter_map(taken));
+        let &(operand, first) = uses.iter().min()?;
+        let is_alike = |&(own, cycle): &_| own == operand && cycle < first + self.rhythm.interval;
+        let varies = group.len() > 1 && !self.flow.is_steady(operand);
+        (varies && uses.iter().all(is_alike)).then_some((operand, first))
     }
 
     /// Operand `index` of whichever cell of the group has its turn, chosen by the phase's bits.

@@ -7,11 +7,7 @@ use super::schedule::Schedule;
 use super::timing;
 use crate::hardware::netlist::{Blocks, MemoryId, NetId, Netlist, Place};
 use crate::math::ACCUMULATOR_BITS;
-use crate::range::Range;
 use crate::{Op, Width};
-
-/// The narrower signed operand of one DSP slice.
-const NARROW_OPERAND: u32 = 18;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Flow {
@@ -29,7 +25,7 @@ pub(crate) struct Flow {
     /// The delay that a clock cycle holds.
     pub(super) cycle: u32,
     /// The wider signed operand of one DSP slice.
-    wide_operand: u32,
+    pub(super) wide_operand: u32,
 }
 
 /// A flow that starts with its inputs, and takes new ones every cycle.
@@ -38,6 +34,8 @@ pub(super) struct Unit {
     pub flow: Flow,
     pub result: CellId,
     pub latency: u32,
+    /// Of the logic behind its last registers.
+    pub delay: u32,
 }
 
 impl Flow {
@@ -73,8 +71,9 @@ impl Flow {
         )
     }
 
-    /// Makes each sum with a product that nothing else needs one DSP slice. For a flow that shares no multiplier.
-    pub fn fuse_products(&mut self, outputs: &[CellId]) {
+    /// Makes each sum with a product that nothing else needs one DSP slice. With an `interval` above 1
+    /// they take turns on slices, and only as many are fused as leave no turn idle.
+    pub fn fuse_products(&mut self, outputs: &[CellId], interval: u32) {
         let mut users = vec![0; self.cells.len()];
         let needed = self.named.iter().map(|(_, cell)| cell).chain(outputs);
         (self
@@ -83,41 +82,45 @@ impl Flow {
             .flat_map(|cell| &cell.operands)
             .chain(needed))
         .for_each(|&cell| users[cell] += 1);
-        for id in 0..self.cells.len() {
-            let (Work::Logic(op @ (Op::Add | Op::Subtract)), &[a, b]) =
-                (self.cells[id].work, &self.cells[id].operands[..])
-            else {
-                continue;
-            };
-            let is_own_product = |&(_, product): &(CellId, CellId)| {
-                self.cells[product].work == Work::Multiply
-                    && users[product] == 1
-                    && self.cells[product].width.bits <= self.cells[id].width.bits
-            };
-            let pair = [(a, b), (b, a)]
-                .into_iter()
-                .take(if op == Op::Add { 2 } else { 1 })
-                .find(is_own_product);
-            let Some((sum, product)) =
-                pair.filter(|_| self.cells[id].width.signed_bits() <= ACCUMULATOR_BITS)
-            else {
-                continue;
-            };
-            let factors = std::mem::take(&mut self.cells[product].operands);
-            (self.cells[product].work, self.cells[product].fraction) =
-                (Work::Steady(NetId(0)), None);
-            let cell = &mut self.cells[id];
-            (cell.work, cell.operands, cell.lags) = (
-                Work::Accumulate(op),
-                [factors, vec![sum]].concat(),
-                vec![0, 0, 2],
-            );
+        for op in [Op::Add, Op::Subtract] {
+            let fusable = |id| Some((id, self.sum_and_product(id, op, &users)?));
+            let mut found = Vec::from_iter((0..self.cells.len()).filter_map(fusable));
+            // Adding a constant takes no logic, and would take a multiplexer.
+            found.retain(|&(_, (sum, _))| interval == 1 || op != Op::Add || !self.is_steady(sum));
+            found.truncate(found.len() - found.len() % interval as usize);
+            for (id, (sum, product)) in found {
+                let factors = std::mem::take(&mut self.cells[product].operands);
+                (self.cells[product].work, self.cells[product].fraction) =
+                    (Work::Steady(NetId(0)), None);
+                let cell = &mut self.cells[id];
+                (cell.work, cell.operands) = (Work::Accumulate(op), [factors, vec![sum]].concat());
+                // A shared slice takes the sum into a register, a cycle before it adds.
+                cell.lags = vec![0, 0, if interval == 1 { 2 } else { 1 }];
+            }
         }
+    }
+
+    /// The operands of a cell that applies `op`, if one DSP slice can multiply and do that.
+    fn sum_and_product(&self, id: CellId, op: Op, users: &[u32]) -> Option<(CellId, CellId)> {
+        let cell = &self.cells[id];
+        if cell.work != Work::Logic(op) || cell.width.signed_bits() > ACCUMULATOR_BITS {
+            return None;
+        }
+        let is_own_product = |&(_, product): &(CellId, CellId)| {
+            self.cells[product].work == Work::Multiply
+                && users[product] == 1
+                && self.cells[product].width.bits <= cell.width.bits
+        };
+        let (a, b) = (cell.operands[0], cell.operands[1]);
+        [(a, b), (b, a)]
+            .into_iter()
+            .take(if op == Op::Add { 2 } else { 1 })
+            .find(is_own_product)
     }
 
     /// Each of its inputs is taken only when it is needed.
     pub fn add_unit(&mut self, mut flow: Self, result: CellId, blocks: &Blocks) -> UnitId {
-        flow.fuse_products(&[result]);
+        flow.fuse_products(&[result], 1);
         let start = Schedule::new(&flow, &[result], 1, blocks).start;
         for input in 0..flow.cells.len() {
             let needs = |(cell, start): (&Cell, &u32)| {
@@ -136,12 +139,18 @@ impl Flow {
                     .unwrap_or(0);
             }
         }
-        let latency = Schedule::new(&flow, &[result], 1, blocks).end();
+        let schedule = Schedule::new(&flow, &[result], 1, blocks);
+        // A result that must wait gets registers anyway, so only a slow one needs its own.
+        let (latency, delay) = match schedule.delays[result] {
+            delay @ ..=timing::UNIT_OUTPUT => (schedule.ready(result), delay),
+            _ => (schedule.end(), 0),
+        };
         flow.cells[result].name = "result".into();
         self.units.push(Unit {
             flow,
             result,
             latency,
+            delay,
         });
         self.units.len() - 1
     }
@@ -151,6 +160,7 @@ impl Flow {
             ref flow,
             result,
             latency,
+            delay,
         } = self.units[unit];
         let lags = flow.cells[..inputs.len()]
             .iter()
@@ -162,7 +172,7 @@ impl Flow {
             inputs,
             flow.cells[result].width,
         );
-        self.cells[cell].lags = lags;
+        (self.cells[cell].lags, self.cells[cell].delay) = (lags, delay);
         cell
     }
 
@@ -256,8 +266,8 @@ impl Flow {
         operands: &[CellId],
         width: Width,
     ) -> CellId {
-        if op == Op::Multiply {
-            return self.multiply(netlist, name, [operands[0], operands[1]], width);
+        if let Some(cell) = self.split(netlist, name, op, operands, width) {
+            return cell;
         }
         let steady = |&cell: &CellId| match self.cells[cell].work {
             Work::Steady(net) => Some(net),
@@ -272,7 +282,7 @@ impl Flow {
             .iter()
             .map(|&cell| self.cells[cell].width)
             .collect();
-        let delay = timing::logic_delay(op, &widths, by_constant);
+        let delay = timing::logic_delay(op, &widths, by_constant).min(self.cycle);
         if let (0, Some(nets)) = (
             delay,
             operands.iter().map(steady).collect::<Option<Vec<_>>>(),
@@ -285,73 +295,13 @@ impl Flow {
         cell
     }
 
-    /// A product as the sum of as few DSP-sized products as a simple tiling gives.
-    fn multiply(
+    pub(super) fn add(
         &mut self,
-        netlist: &mut Netlist,
         name: &str,
-        mut pair: [CellId; 2],
+        work: Work,
+        operands: &[CellId],
         width: Width,
     ) -> CellId {
-        let bits = |pair: [CellId; 2]| pair.map(|cell| self.cells[cell].width.signed_bits());
-        let tiles = |[wide, narrow]: [u32; 2]| {
-            let count = |bits: u32, limit: u32| (bits - 1).div_ceil(limit - 1).max(1);
-            (
-                count(wide, self.wide_operand) * count(narrow, NARROW_OPERAND),
-                narrow,
-            )
-        };
-        if tiles(bits([pair[1], pair[0]])) < tiles(bits(pair)) {
-            pair.reverse();
-        }
-        let (side, cut) = match bits(pair) {
-            [_, narrow] if narrow > NARROW_OPERAND => (1, NARROW_OPERAND - 1),
-            [wide, _] if wide > self.wide_operand => (0, self.wide_operand - 1),
-            _ => return self.add(name, Work::Multiply, &pair, width),
-        };
-        let (whole, other) = (pair[side], pair[1 - side]);
-        let places = self.constant(netlist, cut.into());
-        let low_width = Width::unsigned(cut);
-        let high_width = Width {
-            bits: self.cells[whole].width.bits - cut,
-            ..self.cells[whole].width
-        };
-        let low = self.apply(
-            netlist,
-            &format!("{name}_lo"),
-            Op::Wrap(low_width),
-            &[whole],
-            low_width,
-        );
-        let high = self.apply(
-            netlist,
-            &format!("{name}_hi"),
-            Op::ShiftRight,
-            &[whole, places],
-            high_width,
-        );
-        let [low, high] = [low, high].map(|part| {
-            let ranges = [part, other].map(|cell| Range::from(self.cells[cell].width));
-            let exact = Op::Multiply.range(&ranges).width();
-            // The parts may wrap: their sum is taken modulo the product's width.
-            let part_width = if exact.bits < width.bits {
-                exact
-            } else {
-                width
-            };
-            self.multiply(netlist, &format!("{name}_part"), [part, other], part_width)
-        });
-        let raised = self.apply(
-            netlist,
-            &format!("{name}_up"),
-            Op::ShiftLeft(width),
-            &[high, places],
-            width,
-        );
-        self.apply(netlist, name, Op::Add, &[raised, low], width)
-    }
-
-    fn add(&mut self, name: &str, work: Work, operands: &[CellId], width: Width) -> CellId {
         let uses = self.names.entry((self.here.lane, name.into())).or_default();
         let name = match std::mem::replace(uses, *uses + 1) {
             0 => name.into(),

@@ -3,8 +3,10 @@
 mod build;
 mod cell;
 mod flow;
+mod gangs;
 mod phases;
 mod schedule;
+mod split;
 mod timing;
 
 pub(crate) use build::{Pipeline, Rhythm};

@@ -9,14 +9,16 @@ use std::collections::BTreeMap;
 
 use super::cell::{Cell, CellId, UnitId, Work};
 use super::flow::Flow;
+use super::gangs::{Gangs, Window};
 use super::timing::Timing;
 use crate::Op;
 use crate::hardware::netlist::{Blocks, MemoryId};
 
-/// Cells of one class can share an operator. Adders are shared only inside a unit.
+/// Cells of one class can share an operator. Adders are shared only inside a unit or a DSP slice.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Class {
     Multiplier,
+    Accumulator(Op),
     Port(MemoryId),
     Unit(UnitId),
     Shifter { left: bool, size: u32 },
@@ -26,6 +28,7 @@ impl Class {
     fn of(flow: &Flow, cell: &Cell) -> Option<Self> {
         match cell.work {
             Work::Multiply => Some(Self::Multiplier),
+            Work::Accumulate(op) => Some(Self::Accumulator(op)),
             Work::Unit { unit, .. } => Some(Self::Unit(unit)),
             Work::Read { memory, .. } => Some(Self::Port(memory)),
             Work::Logic(op @ (Op::ShiftLeft(_) | Op::ShiftRight)) if cell.delay > 0 => {
@@ -44,6 +47,8 @@ pub(super) struct Schedule {
     /// The cycle in which each cell takes its operands.
     pub start: Vec<u32>,
     pub timing: Vec<Timing>,
+    /// The delay into its cycle after which each result appears.
+    pub delays: Vec<u32>,
     /// The cells of each operator that has registers of its own.
     pub operators: Vec<Vec<CellId>>,
 }
@@ -56,20 +61,24 @@ struct Scheduler<'a> {
     interval: u32,
     timing: Vec<Timing>,
     users: Vec<Vec<CellId>>,
+    /// The cells that take turns on operators, apart from those in `gangs`.
     classes: BTreeMap<Class, Vec<CellId>>,
+    gangs: Vec<Vec<CellId>>,
 }
 
 impl Schedule {
     pub fn new(flow: &Flow, outputs: &[CellId], interval: u32, blocks: &Blocks) -> Self {
-        let scheduler = Scheduler::new(flow, interval);
-        let earliest = scheduler.place(&vec![0; flow.cells.len()], false);
+        let mut scheduler = Scheduler::new(flow, interval);
+        let (earliest, _) = scheduler.place(&vec![0; flow.cells.len()], false);
         let end = end_of(&earliest, &scheduler.timing);
         let mut wishes = scheduler.latest(&earliest, outputs, end);
         scheduler.pull_forward(&mut wishes, outputs, end);
-        let start = scheduler.place(&wishes, true);
+        scheduler.form_gangs(&wishes);
+        let (start, ready) = scheduler.place(&wishes, true);
         Self {
             operators: scheduler.bind(&start, blocks),
             start,
+            delays: ready.into_iter().map(|(_, delay)| delay).collect(),
             timing: scheduler.timing,
         }
     }
@@ -107,8 +116,10 @@ impl<'a> Scheduler<'a> {
                 classes.entry(class).or_default().push(id);
             }
         }
-        classes.retain(|class, cells| {
-            !matches!(class, Class::Shifter { .. }) || (interval > 1 && cells.len() > 1)
+        classes.retain(|class, cells| match class {
+            Class::Shifter { .. } => interval > 1 && cells.len() > 1,
+            Class::Accumulator(_) => interval > 1,
+            _ => true,
         });
         let mut timing: Vec<_> = flow.cells.iter().map(|cell| Timing::of(cell, 1)).collect();
         for cells in classes.values() {
@@ -123,6 +134,7 @@ impl<'a> Scheduler<'a> {
             timing,
             users,
             classes,
+            gangs: Vec::new(),
         }
     }
 
@@ -149,7 +161,7 @@ impl<'a> Scheduler<'a> {
     /// The delay after one operand, in the cycle in which the cell takes it. A DSP's adder takes a whole cycle.
     fn before(&self, cell: CellId, operand: usize) -> u32 {
         match (self.flow.cells[cell].work, operand) {
-            (Work::Accumulate(_), 2) => self.flow.cycle,
+            (Work::Accumulate(_), 2) if self.interval == 1 => self.flow.cycle,
             _ => self.timing[cell].before,
         }
     }
@@ -167,39 +179,93 @@ impl<'a> Scheduler<'a> {
         }
     }
 
-    /// Each cell at the first legal cycle that is not before its wish.
-    fn place(&self, wishes: &[u32], sharing: bool) -> Vec<u32> {
-        let mut class_of = vec![None; wishes.len()];
-        let mut free = Vec::new();
-        for cells in self.classes.values().filter(|_| sharing) {
-            cells
-                .iter()
-                .for_each(|&cell| class_of[cell] = Some(free.len()));
-            free.push(vec![
-                cells.len().div_ceil(self.interval as usize);
-                self.interval as usize
-            ]);
+    /// For each cell, the position of its class.
+    fn class_of(&self) -> Vec<Option<usize>> {
+        let mut class_of = vec![None; self.timing.len()];
+        for (class, cells) in self.classes.values().enumerate() {
+            cells.iter().for_each(|&cell| class_of[cell] = Some(class));
         }
-        let mut order: Vec<_> = (0..wishes.len()).collect();
-        if sharing {
-            order.sort_by_key(|&cell| {
-                wishes[cell] + self.flow.cells[cell].lags.iter().max().unwrap_or(&0)
-            });
+        class_of
+    }
+
+    /// The cells in the order in which they wish to have taken their operands.
+    fn order(&self, wishes: &[u32]) -> Vec<CellId> {
+        let mut order = Vec::from_iter(0..wishes.len());
+        order.sort_by_key(|&cell| {
+            wishes[cell] + self.flow.cells[cell].lags.iter().max().unwrap_or(&0)
+        });
+        order
+    }
+
+    fn form_gangs(&mut self, wishes: &[u32]) {
+        let (start, ready) = self.place(wishes, false);
+        let window = |(cell, wish)| Window {
+            first: self.first_start(cell, 0, &ready).0,
+            wish,
+        };
+        let mut class_of = self.class_of();
+        let gangs = Gangs {
+            flow: self.flow,
+            interval: self.interval,
+            users: &self.users,
+            class_of: &class_of,
+            windows: &Vec::from_iter(start.into_iter().enumerate().map(window)),
+        };
+        self.gangs = gangs.find(&self.order(wishes));
+        (self.gangs.iter().flatten()).for_each(|&cell| class_of[cell] = None);
+        (self.classes.values_mut())
+            .for_each(|cells| cells.retain(|&cell| class_of[cell].is_some()));
+    }
+
+    /// Each cell at the first legal cycle that is not before its wish, and the instant of its result.
+    fn place(&self, wishes: &[u32], sharing: bool) -> (Vec<u32>, Vec<Instant>) {
+        let (class_of, interval) = (self.class_of(), self.interval as usize);
+        let turns = |cells: &Vec<_>| vec![cells.len().div_ceil(interval); interval];
+        let mut free = Vec::from_iter(self.classes.values().map(turns));
+        let mut gang_of = vec![None; wishes.len()];
+        for gang in &self.gangs {
+            gang.iter().for_each(|&cell| gang_of[cell] = Some(gang));
         }
+        let order = match sharing {
+            true => self.order(wishes),
+            false => (0..wishes.len()).collect(),
+        };
         let mut start = vec![0; wishes.len()];
         let mut ready = vec![(0, 0); wishes.len()];
         for cell in order {
+            if let Some(gang) = gang_of[cell] {
+                if gang[0] == cell {
+                    for (cell, cycle) in self.in_a_row(gang, wishes[cell], &ready) {
+                        (start[cell], ready[cell]) = (cycle, self.result_at(cell, (cycle, 0)));
+                    }
+                }
+                continue;
+            }
             let mut at = self.first_start(cell, wishes[cell], &ready);
-            if let Some(class) = class_of[cell] {
-                while free[class][(at.0 % self.interval) as usize] == 0 {
+            if let Some(class) = class_of[cell].filter(|_| sharing) {
+                while free[class][at.0 as usize % interval] == 0 {
                     at = (at.0 + 1, 0);
                 }
-                free[class][(at.0 % self.interval) as usize] -= 1;
+                free[class][at.0 as usize % interval] -= 1;
             }
             start[cell] = at.0;
             ready[cell] = self.result_at(cell, at);
         }
-        start
+        (start, ready)
+    }
+
+    /// The first consecutive cycles for a gang's cells, from `wish` on.
+    fn in_a_row(&self, gang: &[CellId], wish: u32, ready: &[Instant]) -> Vec<(CellId, u32)> {
+        let first = |&cell: &CellId| (self.first_start(cell, wish, ready).0, cell);
+        let mut firsts = Vec::from_iter(gang.iter().map(first));
+        firsts.sort_by_key(|&(first, _)| first);
+        let begins = (firsts.iter().zip(0..)).map(|(&(first, _), turn)| first.saturating_sub(turn));
+        let begin = begins.fold(wish, u32::max);
+        firsts
+            .into_iter()
+            .map(|(_, cell)| cell)
+            .zip(begin..)
+            .collect()
     }
 
     /// The last cycle for each cell that delays no output and no write.
@@ -274,7 +340,7 @@ impl<'a> Scheduler<'a> {
     /// Groups cells of different phases and similar widths on one operator. A block first fills what
     /// operators it can by itself, and hands the rest to its parent: that takes no more of them.
     fn bind(&self, start: &[u32], blocks: &Blocks) -> Vec<Vec<CellId>> {
-        let (mut operators, cells) = (Vec::new(), &self.flow.cells);
+        let (mut operators, cells) = (self.gangs.clone(), &self.flow.cells);
         for class in self.classes.values() {
             let mut waiting: BTreeMap<_, Vec<_>> = BTreeMap::new();
             for &cell in class {

@@ -40,6 +40,8 @@ pub(crate) const NARROW_BITS: u32 = 10;
 
 const WIDE_ADDER: u32 = 7;
 const MULTIPLEXER: u32 = 2;
+/// The most logic that a unit leaves behind its last registers: a test for overflow.
+pub(super) const UNIT_OUTPUT: u32 = 5;
 const SMALL_MEMORY_OUTPUT: u32 = 6;
 /// A small table of constants becomes logic, which lies before the register of its port.
 const TABLE_IN_LOGIC: u32 = 5;
@@ -54,21 +56,37 @@ pub(super) fn read_delay(memory: &Memory, cycle: u32) -> u32 {
     }
 }
 
-/// `by_constant` says that the second operand is a constant.
+/// `by_constant` says that the second operand is a constant. Trees of look-up tables are priced as Yosys
+/// maps them, which is deeper than they need be.
 pub(super) fn logic_delay(op: Op, operands: &[Width], by_constant: bool) -> u32 {
     let widest = operands.iter().map(|width| width.bits).max().unwrap_or(1);
     let by_size = |narrow, wide| if widest <= NARROW_BITS { narrow } else { wide };
+    let overflow = |limit: Width| tree(widest.saturating_sub(limit.signed_bits() - 1));
     match op {
         Op::Wrap(_) => 0,
         Op::ShiftLeft(_) | Op::ShiftRight | Op::And | Op::Or | Op::Xor if by_constant => 0,
         Op::And | Op::Or | Op::Xor => 1,
         Op::Select => MULTIPLEXER,
-        Op::Add | Op::Subtract | Op::Less | Op::BitLength => by_size(4, WIDE_ADDER),
-        Op::Equal => by_size(2, 4),
-        Op::Overflows(_) => 3,
-        Op::Saturate(_) => 4,
+        Op::Add | Op::Subtract => by_size(4, WIDE_ADDER),
+        Op::Less => by_size(tree(2 * widest), WIDE_ADDER),
+        Op::BitLength => by_size(4, tree(2 * widest) + 1),
+        Op::Equal if by_constant => tree(widest),
+        Op::Equal => tree(2 * widest),
+        Op::Overflows(limit) => overflow(limit),
+        Op::Saturate(limit) => overflow(limit) + MULTIPLEXER,
         Op::ShiftLeft(_) | Op::ShiftRight => 1 + MULTIPLEXER * operands[1].bits.div_ceil(2),
         Op::Multiply => CYCLE,
+    }
+}
+
+/// The delay of one bit that depends on so many.
+fn tree(inputs: u32) -> u32 {
+    match inputs {
+        ..=5 => 2,
+        6..=10 => 4,
+        11..=24 => 6,
+        25..=40 => 8,
+        _ => 10,
     }
 }
 
@@ -93,12 +111,12 @@ impl Timing {
             Work::Logic(_) if sharers == 1 => (cell.delay, 0, 0),
             Work::Logic(_) => (choice, 1, cell.delay),
             Work::Multiply => (choice, 2, 0),
-            Work::Accumulate(_) => (0, 3, 0),
+            Work::Accumulate(_) => (choice, 3, 0),
             Work::Read { is_logic: true, .. } => {
                 ((choice + TABLE_IN_LOGIC).min(SHORTEST_CYCLE), 1, cell.delay)
             }
             Work::Read { .. } => (choice + 1, 1, cell.delay),
-            Work::Unit { latency, .. } => (choice, 1 + latency, 0),
+            Work::Unit { latency, .. } => (choice, 1 + latency, cell.delay),
             Work::Write(_) => (2, 0, 0),
         };
         Self {

@@ -7,8 +7,9 @@ use super::expressions::{Scope, literal};
 use super::forms::Form;
 use super::names::Named;
 use crate::Width;
-use crate::hardware::modules::{declaration, declare, wrapped};
+use crate::hardware::modules::{Library, declaration, declare, wrapped};
 use crate::hardware::netlist::{Driver, InputPin, MemoryId, NetId};
+use crate::hardware::shifter::Shifter;
 use crate::template::{indent, lines};
 
 /// Icarus is several times slower with a process for each register, and Yosys with one for all.
@@ -17,6 +18,7 @@ const REGISTERS_IN_A_PROCESS: usize = 40;
 struct Body<'a> {
     scope: &'a Scope<'a>,
     share: &'a Share,
+    library: &'a mut Library,
     lines: Vec<String>,
     memories: HashSet<MemoryId>,
     /// Clocked statements, by the net after whose declaration they can be printed.
@@ -31,10 +33,11 @@ struct Statement {
     is_memory: bool,
 }
 
-pub(super) fn body(scope: &Scope, share: &Share) -> String {
+pub(super) fn body(scope: &Scope, share: &Share, library: &mut Library) -> String {
     let mut body = Body {
         scope,
         share,
+        library,
         lines: Vec::new(),
         memories: HashSet::new(),
         waiting: BTreeMap::new(),
@@ -62,7 +65,14 @@ impl Body<'_> {
                 offset,
             } => self.wire(id, format!("in_data[{}:{offset}]", offset + bits - 1)),
             Driver::Constant(_) | Driver::Pin { .. } => {}
-            Driver::Logic(..) => self.wire(id, scope.expression(id, bits)),
+            Driver::Logic(..) => {
+                let (rows, value) = match Shifter::of(netlist, id) {
+                    Some(shifter) => scope.shifter(id, &shifter, self.library),
+                    None => (Vec::new(), scope.expression(id, bits)),
+                };
+                self.lines.extend(rows);
+                self.wire(id, value);
+            }
             Driver::Register {
                 input,
                 enable,
@@ -72,12 +82,15 @@ impl Body<'_> {
                 if netlist.lasting.contains(&id) {
                     (self.lines).push(format!("initial {name} = {};", literal(0, bits)));
                 }
-                let next = match self.share.operands.contains(&id) {
-                    true => format!("{name}_next"),
-                    false => scope.whole(input, bits),
+                let (next, condition) = match self.share.operands.contains(&id) {
+                    true => (
+                        format!("{name}_next"),
+                        enable.map(|_| format!("{name}_load")),
+                    ),
+                    false => (scope.whole(input, bits), self.condition(enable)),
                 };
                 let nets = [id, input, enable.unwrap_or(id)];
-                self.clocked(nets, self.condition(enable), format!("{name} <= {next};"));
+                self.clocked(nets, condition, format!("{name} <= {next};"));
                 if let Some(value) = reset {
                     let clear = format!("{name} <= {};", literal(value, bits));
                     self.clocked(nets, Some("reset".into()), clear);

@@ -58,7 +58,7 @@ impl Scope<'_> {
     }
 
     /// `count` bits of a net from bit `low`, as if its sign went on for ever.
-    fn bits(&self, net: NetId, low: u32, count: u32) -> String {
+    pub fn bits(&self, net: NetId, low: u32, count: u32) -> String {
         match self.netlist.value(net) {
             Some(value) => literal(value >> low.min(63), count),
             None => self.spell((low..low + count).map(|n| self.forms.bit(net, n))),
@@ -137,23 +137,11 @@ impl Scope<'_> {
             .netlist
             .width(value)
             .bits
-            .saturating_sub(self.zero_bits(value));
+            .saturating_sub(self.netlist.zero_bits(value));
         if self.demand[shift.0].count_ones() <= entering {
             steps.reverse();
         }
         steps
-    }
-
-    /// How many of a net's lowest bits are wired to 0.
-    fn zero_bits(&self, net: NetId) -> u32 {
-        match &self.netlist.nets[net.0].driver {
-            Driver::Logic(Op::ShiftLeft(_), operands) => self
-                .netlist
-                .value(operands[1])
-                .map_or(0, |places| places as u32),
-            &Driver::Register { input, .. } if input < net => self.zero_bits(input),
-            _ => 0,
-        }
     }
 
     /// What drives a net of logic, in `bits` bits. Only one that is inline may differ from its own width.

@@ -2,6 +2,7 @@
 
 use super::cut::{Cut, User};
 use crate::hardware::netlist::{Driver, NetId, Netlist};
+use crate::hardware::shifter::Shifter;
 use crate::range::Range;
 use crate::{Op, Width};
 
@@ -50,7 +51,9 @@ impl<'a> Forms<'a> {
         for (id, net) in netlist.nets.iter().enumerate() {
             if let (Driver::Logic(op, operands), &[user]) = (&net.driver, &cut.users[id][..]) {
                 let size = operands.iter().map(|operand| sizes[operand.0]).sum();
-                let is_free = !needs_name[id] && !own.is_wiring[id];
+                let is_free = !needs_name[id]
+                    && !own.is_wiring[id]
+                    && Shifter::of(netlist, NetId(id)).is_none();
                 if is_free && own.may_stand_in(user, (*op, operands), net.width, size) {
                     (own.forms[id], sizes[id]) = (Form::Inline, size);
                 }

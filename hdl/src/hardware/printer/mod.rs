@@ -6,6 +6,7 @@ mod expressions;
 mod forms;
 mod functions;
 mod names;
+mod shifters;
 
 use std::collections::HashSet;
 
@@ -17,6 +18,7 @@ use names::Named;
 use super::demand::demanded_bits;
 use super::modules::{Library, Module, Port, declare, instance, source_line, wrapped};
 use super::netlist::{Block, BlockId, Blocks, Driver, InputPin, Net, NetId, Netlist, OutputPin};
+use super::shifter::Shifter;
 use crate::names::identifier;
 use crate::template::lines;
 use crate::{Format, Width};
@@ -35,6 +37,8 @@ enum Connection {
     Net(NetId),
     /// The next value of this register.
     Operand(NetId),
+    /// When a register takes its next value.
+    Load(NetId),
 }
 
 /// Gives the body of the root's module, and adds the others to the library. `data_bits` is the width
@@ -66,6 +70,10 @@ impl<'a> Printer<'a> {
         let own = (share.own.iter()).filter(|&&net| self.forms.of(net) == Form::Named);
         let from_children = (self.children(block)).flat_map(|child| &shares[child.0].outputs);
         let nets = own.clone().chain(&share.inputs).chain(from_children);
+        let rows = own.clone().flat_map(|&net| {
+            let rows = Shifter::of(netlist, net).map(|own| own.rows(netlist, self.demand[net.0]));
+            (rows.into_iter().flatten()).map(move |row| Named::Row(net, row.chosen_by.start))
+        });
         let memories = own.filter_map(|net| match netlist.nets[net.0].driver {
             Driver::Read { memory, .. } => Some(Named::Memory(memory)),
             _ => None,
@@ -93,7 +101,7 @@ impl<'a> Printer<'a> {
                     .map(|output| output.pin.name().into()),
             );
         }
-        let things = nets.map(|&net| Named::Net(net)).chain(memories);
+        let things = nets.map(|&net| Named::Net(net)).chain(memories).chain(rows);
         let mut names = names::assign(netlist, block, things, taken);
         names.extend(pins);
         Scope {
@@ -127,6 +135,7 @@ impl<'a> Printer<'a> {
                     (port, name.into())
                 }
                 Connection::Net(net) => (port, scope.name(net).into()),
+                Connection::Load(enable) => (port, scope.whole(enable, 1)),
                 Connection::Operand(net) => {
                     let next = netlist.nets[net.0].driver.inputs()[0];
                     (port, scope.whole(next, netlist.width(net).bits))
@@ -141,7 +150,12 @@ impl<'a> Printer<'a> {
         clocking.dedup();
         let functions = functions::bit_length_functions(netlist, &share.own);
         let wires = lines(&wires, |line| wrapped(line));
-        let parts = [functions, wires, body::body(scope, share), instances];
+        let parts = [
+            functions,
+            wires,
+            body::body(scope, share, self.library),
+            instances,
+        ];
         let parts = parts.iter().map(|part| part.trim_matches('\n'));
         let text = Vec::from_iter(parts.filter(|part| !part.is_empty())).join("\n\n");
         (text, clocking)
@@ -170,6 +184,14 @@ impl<'a> Printer<'a> {
                 port("input  wire", name, Some(net)),
                 Connection::Operand(net),
             ));
+            if let Driver::Register {
+                enable: Some(enable),
+                ..
+            } = netlist.nets[net.0].driver
+            {
+                let name = format!("{}_load", scope.name(net));
+                ports.push((port("input  wire", name, None), Connection::Load(enable)));
+            }
         }
         for &net in share.inputs.iter().chain(&share.outputs) {
             let kind = match (share.own.binary_search(&net), &netlist.nets[net.0].driver) {

@@ -10,6 +10,8 @@ use crate::names::{identifier, is_keyword};
 pub(super) enum Named {
     Net(NetId),
     Memory(MemoryId),
+    /// The row of a shifter that takes its amount from this bit up.
+    Row(NetId, u32),
 }
 
 /// Gives each a name that none of `taken` has.
@@ -20,13 +22,17 @@ pub(super) fn assign(
     mut taken: HashSet<String>,
 ) -> BTreeMap<Named, String> {
     let origin = |thing| match thing {
-        Named::Net(id) => (&netlist.nets[id.0].name, netlist.nets[id.0].place),
+        Named::Net(id) | Named::Row(id, _) => (&netlist.nets[id.0].name, netlist.nets[id.0].place),
         Named::Memory(id) => (&netlist.memories[id.0].name, netlist.memories[id.0].place),
     };
     let plain = |thing| {
         let (name, place) = origin(thing);
         let prefix = prefix(&netlist.blocks, module, place);
-        (thing, identifier(&format!("{prefix}_{name}")))
+        let suffix = match thing {
+            Named::Row(_, bit) => format!("_by{}", 1 << bit),
+            _ => String::new(),
+        };
+        (thing, identifier(&format!("{prefix}_{name}{suffix}")))
     };
     let mut names: BTreeMap<_, _> = things.map(plain).collect();
     let mut counts: HashMap<_, _> = taken.iter().map(|name| (name.clone(), 1)).collect();

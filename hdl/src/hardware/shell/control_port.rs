@@ -1,4 +1,4 @@
-//! The AXI4-Lite side of the shell. It takes a write a cycle, or every three if it is paced, and a read every four.
+//! The AXI4-Lite side of the shell. It takes a write a cycle, or every three if it is paced, and a read every five.
 
 use rust_hdl_core::prelude::*;
 use rust_hdl_widgets::prelude::*;
@@ -146,6 +146,7 @@ pub(crate) struct ReadPort {
     pub read_failed: Signal<In, Bit>,
     is_idle: DFF<Bit>,
     is_decoding: DFF<Bit>,
+    is_choosing: DFF<Bit>,
     is_arriving: DFF<Bit>,
     is_answering: DFF<Bit>,
     data: Register<u64>,
@@ -173,6 +174,7 @@ impl ReadPort {
             read_failed: Signal::default(),
             is_idle: DFF::default(),
             is_decoding: DFF::default(),
+            is_choosing: DFF::default(),
             is_arriving: DFF::default(),
             is_answering: DFF::default(),
             data: Register::new(32),
@@ -191,6 +193,7 @@ impl Logic for ReadPort {
             clock,
             is_idle,
             is_decoding,
+            is_choosing,
             is_arriving,
             is_answering,
             data,
@@ -209,9 +212,11 @@ impl Logic for ReadPort {
         self.answers_next.next =
             self.is_arriving.q.val() | (self.is_answering.q.val() & !self.rready.val());
         self.is_decoding.d.next = self.starts.val() & !self.reset.val();
-        self.is_arriving.d.next = self.is_decoding.q.val() & !self.reset.val();
+        self.is_choosing.d.next = self.is_decoding.q.val() & !self.reset.val();
+        self.is_arriving.d.next = self.is_choosing.q.val() & !self.reset.val();
         self.is_answering.d.next = self.answers_next.val() & !self.reset.val();
-        self.is_idle.d.next = !((self.starts.val() | self.is_decoding.q.val())
+        self.is_idle.d.next = !((self.starts.val()
+            | (self.is_decoding.q.val() | self.is_choosing.q.val()))
             | (self.answers_next.val() | self.reset.val()));
     }
 }
