@@ -7,6 +7,8 @@ mod library;
 mod opencl;
 mod operations;
 mod ports;
+mod sharing;
+mod shifters;
 mod support;
 mod tables;
 mod window;
