@@ -15,8 +15,8 @@ const HIT: u8 = u8::MAX;
 record! {
     pub struct Beat {
         /// The channel's row in the tables. All ones: no such channel exists. Any other value
-/// from `channels` up: it has no conditions
-slot: u32 = Identity::FORMAT,
+        /// from `channels` up: it has no conditions
+        slot: u32 = Identity::FORMAT,
         /// A digi's samples, or 255 for a hit
         length: u8,
         /// The event's time is known
