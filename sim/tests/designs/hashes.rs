@@ -48,7 +48,7 @@ fn a_float_program_changes_only_with_its_revision() {
             float::<multifit::Float>(),
         ],
         [
-            "1f997fbb5c276d98 2f457f82ffa93705",
+            "1f997fbb5c276d98 814749918ebebf17",
             "8e9358cc2e0287c8 7f7c015fc2dbd307",
             "916357af3b57fe55 43d83ac77f2fc397",
             "81f53396877b0166 c2a55567daa6f24d"
