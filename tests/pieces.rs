@@ -73,7 +73,7 @@ fn pieces_give_the_whole_frames_peaks_and_clusters() {
         let mut rest = whole.digits();
         while !rest.is_empty() {
             let count = dice.random_range(1..200).min(rest.len());
-            cutter.digits().extend(rest.split_off(..count).unwrap());
+            cutter.extend(rest.split_off(..count).unwrap());
             pieces.extend(cutter.cut().unwrap());
         }
         pieces.push(cutter.finish().unwrap());

@@ -34,7 +34,7 @@ pub fn prepare(digi: &Digi, conditions: &Conditions, mode: Mode) -> Result<Prepa
 }
 
 /// The window, and what makes it unusable though the digi is defined.
-fn decode(digi: &Digi, mode: Mode) -> Option<(Prepared, Option<Status>)> {
+pub(super) fn decode(digi: &Digi, mode: Mode) -> Option<(Prepared, Option<Status>)> {
     let flavor = digi.flavor()?;
     let (header, data) = digi.words.split_first()?;
     let (sensor, samples) = match flavor {

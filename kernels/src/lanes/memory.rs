@@ -8,6 +8,8 @@ use super::Quad;
 use super::transpose::Transpose;
 
 pub(super) const MOST_LANES: usize = 16;
+/// In bytes.
+pub(crate) const CACHE_LINE: usize = 64;
 
 /// The first words of a column. Spare lanes repeat the first, and so take no pass of their own.
 #[inline(always)]
@@ -83,6 +85,19 @@ pub(crate) fn gather_row<'a, S: Transpose, T: Pod, V: Pod, const N: usize>(
     gather_in_place(set, memory, first, row)
 }
 
+/// Asks for the cache line of `value`, so that a later read need not wait for it.
+#[inline(always)]
+pub(crate) fn prefetch<T>(value: *const T) {
+    // SAFETY: every x86-64 processor has the instruction, and it takes any address.
+    #[cfg(target_arch = "x86_64")]
+    #[allow(unsafe_code, unused_unsafe)]
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T1>(value.cast());
+    }
+    _ = value;
+}
+
 /// Reads a word of a row where it is used. The compiler would read it early, and copy it to another place on the stack.
 #[inline(always)]
 pub(crate) fn word_at<V: Pod>(word: &V) -> V {
@@ -115,6 +130,19 @@ fn gather_in_place<'a, S: Transpose, T: Pod, V: Pod, const N: usize>(
             let starts = [set.mul_u32s(first, set.splat_u32s(per_element))];
             // An address comes faster from memory than out of a vector register.
             let (starts, mut offsets): (&[u32], _) = (cast_slice(&starts), [0; MOST_LANES]);
+            // Neighbouring channels often share a row, which then needs no transposing.
+            if N > 4
+                && starts
+                    .iter()
+                    .fold(0, |any, start| any | (start ^ starts[0]))
+                    == 0
+            {
+                let bytes = &cast_slice::<T, u8>(memory)[starts[0] as usize * unit::<T>()..];
+                for (vector, &word) in words.iter_mut().zip(&bytes.as_chunks().0[..N]) {
+                    vector.write(cast(set.splat_u32s(u32::from_ne_bytes(word))));
+                }
+                return;
+            }
             for lane in 0..S::U32_LANES {
                 offsets[lane] = word_at(&starts[lane]) as usize * unit::<T>();
             }

@@ -5,7 +5,7 @@ use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
 /// The unit of a gather: one 16-byte load for each lane.
 pub(crate) type Quad = [u32; 4];
 
-const LINE_QUADS: usize = 4;
+const LINE_QUADS: usize = super::CACHE_LINE / size_of::<Quad>();
 
 /// A row that starts a cache line takes the fewest.
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
@@ -33,6 +33,17 @@ impl Tables {
             .resize(self.quads.div_ceil(LINE_QUADS), Line::default());
         cast_slice_mut(&mut self.lines)[4 * start as usize..][..row.len()].copy_from_slice(row);
         start
+    }
+
+    pub fn reserve(&mut self, quads: usize) {
+        self.lines.reserve_exact(quads.div_ceil(LINE_QUADS));
+    }
+
+    /// Asks for the cache lines of so many `quads`, which a gather is soon to read. They need not exist.
+    #[inline(always)]
+    pub fn prefetch(&self, first: u32, quads: usize) {
+        let first = (self.lines.as_ptr()).wrapping_add(first as usize / LINE_QUADS);
+        (0..quads.div_ceil(LINE_QUADS)).for_each(|line| super::prefetch(first.wrapping_add(line)));
     }
 
     /// Has the next row start a cache line.

@@ -27,7 +27,7 @@ const ROW_RUNS: [(u16, usize); 55] = [
 ];
 
 /// The number, within its sector, of each row's first pad.
-const ROW_STARTS: [u16; ROWS + 1] = {
+pub(super) const ROW_STARTS: [u16; ROWS + 1] = {
     let mut starts = [0; ROWS + 1];
     let (mut row, mut run) = (0, 0);
     while run < ROW_RUNS.len() {
@@ -66,6 +66,12 @@ impl Pad {
     pub fn new(sector: usize, row: usize, pad: usize) -> Option<Self> {
         (sector < SECTORS && row < ROWS && pad < pads_in_row(row))
             .then_some(Self((sector << 16 | row << 8 | pad) as u32))
+    }
+
+    /// The pad with this [`Self::index_in_sector`].
+    pub fn at(sector: usize, index: usize) -> Option<Self> {
+        let row = ROW_STARTS.partition_point(|&start| usize::from(start) <= index) - 1;
+        Self::new(sector, row, index - usize::from(ROW_STARTS[row]))
     }
 
     /// The pads of one sector, by row and then pad.

@@ -1,5 +1,6 @@
 //! ALICE TPC: from digits to peaks, and which of them survive noise suppression.
 
+mod bin;
 mod cluster;
 mod conditions;
 mod constants;
@@ -17,6 +18,7 @@ mod settings;
 mod synthetic;
 mod types;
 
+pub use bin::{BinSorter, SET_BITS, Sample};
 pub use cluster::{Cluster, ClusterFlags};
 pub use conditions::{Conditions, GainCode, Link, PadMask};
 pub use design::{FixedPoint, NoisyPads, Parameters};

@@ -2,6 +2,7 @@
 
 use rayon::prelude::*;
 
+use super::types::count_before;
 use super::{Conditions, Digit, PADS_PER_SECTOR, PadMask, Settings, TimeFrame};
 
 /// The digits that one thread counts at a time.
@@ -130,18 +131,42 @@ fn frequent_pads(
     (window, max_bins, max_run): (u32, u64, u32),
     count: impl Fn(&[Digit]) -> Vec<u32>,
 ) -> Option<Vec<bool>> {
-    let limits = [max_bins, max_run.into()].into_iter();
-    let fewest = limits.filter(|&limit| limit > 0).min().unwrap_or(u64::MAX);
     let digits = &digits[..digits.partition_point(|digit| digit.cell.time < window)];
     let bins = (digits.last()).map_or(0, |last| last.cell.time - digits[0].cell.time + 1);
-    if u64::from(bins).min(digits.len() as u64) < fewest {
-        return None;
-    }
+    let can_reach = |limit| (1..=u64::from(bins).min(digits.len() as u64)).contains(&limit);
+    let by_run = can_reach(max_run.into()) && (can_reach(max_bins) || may_run(digits, max_run));
+    let limits = [
+        can_reach(max_bins).then_some(max_bins),
+        by_run.then_some(max_run.into()),
+    ];
+    let fewest = limits.into_iter().flatten().min()?;
     let counts = count(digits).into_iter();
     Some(Vec::from_iter(
         counts.map(|count| u64::from(count) >= fewest),
     ))
     .filter(|pads| pads.contains(&true))
+}
+
+/// False if no pad fires in `length` bins in a row, which a look at evenly spaced bins can show.
+fn may_run(mut digits: &[Digit], length: u32) -> bool {
+    const LOOKS: u32 = 16;
+    let stride = (length / LOOKS).max(1);
+    // The look that would go on with each pad's run, and the run so far.
+    let mut pads = vec![(0, 0); PADS_PER_SECTOR];
+    while let Some(first) = digits.first() {
+        let look = first.cell.time.div_ceil(stride);
+        digits = &digits[count_before(digits, look * stride)..];
+        while let [digit, rest @ ..] = digits
+            && digit.cell.time == look * stride
+        {
+            let (next, run) = &mut pads[digit.cell.pad.index_in_sector()];
+            (*next, *run, digits) = (look + 1, u32::from(*next == look) * *run + 1, rest);
+            if *run >= length / stride {
+                return true;
+            }
+        }
+    }
+    false
 }
 
 fn digits_by_pad(digits: &[Digit]) -> Vec<u32> {
@@ -150,4 +175,32 @@ fn digits_by_pad(digits: &[Digit]) -> Vec<u32> {
         counts[digit.cell.pad.index_in_sector()] += 1;
     }
     counts
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::tpc::{Cell, Pad};
+
+    #[test]
+    fn a_run_in_a_short_frame_is_found_wherever_it_starts() {
+        let (conditions, mut settings) = (Conditions::default(), Settings::default());
+        let [noisy, other] = [7, 9].map(|pad| Pad::new(3, 5, pad).unwrap());
+        let digit = |pad, time| Digit {
+            cell: Cell { pad, time },
+            adc: 40,
+        };
+        for limit in [3, 17, 33, 200] {
+            settings.max_consec_time_bin_above_threshold = limit;
+            let limit = u32::from(limit);
+            for (start, length) in (0..30).flat_map(|start| [(start, limit - 1), (start, limit)]) {
+                let run = (start..start + length).map(|time| digit(noisy, time));
+                let others = (0..300).step_by(2).map(|time| digit(other, time));
+                let frame = TimeFrame::new(run.chain(others).collect()).unwrap();
+                let found = more_noisy_pads(&frame, &conditions, &settings);
+                let found = found.map(|mask| Vec::from_iter(mask.iter()));
+                assert_eq!(found, (length == limit).then(|| vec![noisy]), "{start}");
+            }
+        }
+    }
 }

@@ -2,7 +2,7 @@
 
 use super::noisy::{suspects, window};
 use super::types::{Piece, sectors};
-use super::{Cell, Digit, FrameError, Settings, TimeFrame};
+use super::{BinSorter, Cell, Digit, FrameError, MAX_TIME_BIN, Sample, Settings, TimeFrame};
 
 /// A cluster takes in charges 2 bins from its peak, shares them with peaks 2 bins further, and those peaks'
 /// verdicts depend on charges 4 bins further still.
@@ -14,6 +14,8 @@ pub struct Cutter {
     /// The fewest digits of its own that a piece has, unless it is the last.
     least: usize,
     digits: Vec<Digit>,
+    /// They are known to be in order and in range. To check them again would take a pass through memory.
+    is_sound: bool,
     /// The digits at the start that an earlier piece owned. `None` before the first cut.
     margin: Option<usize>,
     /// Those of the sector in which the last cut lay.
@@ -36,15 +38,33 @@ impl Cutter {
             settings: settings.clone(),
             least: least.max(1),
             digits: Vec::new(),
+            is_sound: true,
             margin: None,
             suspects: Vec::new(),
             screened: 0,
         }
     }
 
-    /// The digits that are held. Later ones are appended here.
-    pub fn digits(&mut self) -> &mut Vec<Digit> {
-        &mut self.digits
+    /// How many digits it holds.
+    pub fn held(&self) -> usize {
+        self.digits.len()
+    }
+
+    pub fn reserve(&mut self, digits: usize) {
+        self.digits.reserve(digits);
+    }
+
+    pub fn extend(&mut self, digits: &[Digit]) {
+        self.is_sound = false;
+        self.digits.extend_from_slice(digits);
+    }
+
+    /// Adds the samples of a sector's time bin, which come in any order. A cell keeps its first.
+    /// Panics if one is out of range.
+    pub fn add_bin(&mut self, own: (usize, u32), samples: &[Sample], sorter: &mut BinSorter) {
+        let is_later = self.digits.last().is_none_or(|last| bin(last.cell) < own);
+        self.is_sound &= is_later && own.1 <= MAX_TIME_BIN;
+        sorter.sort(own, samples, &mut self.digits);
     }
 
     /// A piece, if enough digits have all their surroundings.
@@ -76,18 +96,23 @@ impl Cutter {
         let mut digits = std::mem::replace(&mut self.digits, rest);
         digits.truncate(end);
         self.margin = Some(own.end - kept);
-        TimeFrame::of_piece(digits, piece).map(Some)
+        self.frame(digits, Some(piece)).map(Some)
     }
 
     /// The last piece, or the whole frame if there was no cut.
     pub fn finish(mut self) -> Result<TimeFrame, FrameError> {
-        match self.margin {
-            None => TimeFrame::new(self.digits),
-            Some(margin) => {
-                let piece = self.piece(margin..self.digits.len(), true);
-                TimeFrame::of_piece(self.digits, piece)
-            }
-        }
+        let (margin, end) = (self.margin, self.digits.len());
+        let piece = margin.map(|margin| self.piece(margin..end, true));
+        let digits = std::mem::take(&mut self.digits);
+        self.frame(digits, piece)
+    }
+
+    fn frame(&self, digits: Vec<Digit>, piece: Option<Piece>) -> Result<TimeFrame, FrameError> {
+        let digits = match self.is_sound {
+            true => digits,
+            false => TimeFrame::new(digits)?.into_digits(),
+        };
+        Ok(TimeFrame::of_sound(digits, piece))
     }
 
     fn piece(&mut self, own: std::ops::Range<usize>, is_last: bool) -> Piece {

@@ -130,11 +130,13 @@ impl TimeFrame {
         })
     }
 
-    pub(super) fn of_piece(digits: Vec<Digit>, piece: Piece) -> Result<Self, FrameError> {
-        Ok(Self {
-            piece: Some(piece),
-            ..Self::new(digits)?
-        })
+    /// Of digits that are known to be in order and in range.
+    pub(super) fn of_sound(digits: Vec<Digit>, piece: Option<Piece>) -> Self {
+        Self { digits, piece }
+    }
+
+    pub(super) fn into_digits(self) -> Vec<Digit> {
+        self.digits
     }
 
     /// All of a whole frame's digits, and of a piece's those that no other piece owns.
@@ -190,4 +192,16 @@ pub(super) fn sectors(mut digits: &[Digit]) -> impl Iterator<Item = &[Digit]> {
         let sector = digits.first()?.cell.pad.sector();
         digits.split_off(..digits.partition_point(|digit| digit.cell.pad.sector() == sector))
     })
+}
+
+/// Of one sector's digits, those before a time. Looks at the near digits first, which are about to be used anyway.
+pub(super) fn count_before(digits: &[Digit], time: u32) -> usize {
+    let mut reach = 64;
+    while digits
+        .get(reach)
+        .is_some_and(|digit| digit.cell.time < time)
+    {
+        reach *= 2;
+    }
+    digits[..reach.min(digits.len())].partition_point(|digit| digit.cell.time < time)
 }

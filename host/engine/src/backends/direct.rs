@@ -59,12 +59,12 @@ impl<K: Kernel> Backend<K> for Direct<K> {
     }
 
     fn batch_items(&self) -> usize {
-        match self.simd {
-            // It gains nothing from long batches, and short ones keep memory low.
-            None => 4096,
+        match self.simd.is_some() && rayon::current_num_threads() > 1 {
+            // Short batches stay in the cache, and keep memory low.
+            false => 4096,
             // A digit takes so little time that threads need many of them to share.
-            Some(_) if K::DETECTOR.is_framed && rayon::current_num_threads() > 1 => 8 * BATCH_ITEMS,
-            Some(_) => BATCH_ITEMS,
+            true if K::DETECTOR.is_framed => 8 * BATCH_ITEMS,
+            true => BATCH_ITEMS,
         }
     }
 

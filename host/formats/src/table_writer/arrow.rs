@@ -8,8 +8,11 @@ use parquet::file::metadata::KeyValue;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 
 use super::columns::Kind;
-use super::{ColumnFile, Columns, Field, Layout};
+use super::{ColumnFile, Columns, Field, GROUP_ROWS, Layout};
 use crate::{Error, Output, Result};
+
+/// Few enough to stay in the cache.
+const ROWS_AT_ONCE: usize = 1 << 13;
 
 struct Parquet {
     name: String,
@@ -28,10 +31,16 @@ pub(super) fn parquet(
     let mut properties = WriterProperties::builder()
         .set_compression(Compression::SNAPPY)
         .set_statistics_enabled(EnabledStatistics::Chunk)
-        .set_write_batch_size(1 << 13)
+        .set_write_batch_size(ROWS_AT_ONCE)
+        .set_max_row_group_row_count(Some(GROUP_ROWS))
         .set_key_value_metadata(Some(layout.metadata().into_iter().map(pair).collect()));
     // A dictionary of numbers takes longer to build than a kernel takes to make them.
     for field in fields {
+        // Each group has about the whole range of these, so no reader could skip one.
+        if matches!(field.kind, Kind::Real | Kind::Status) {
+            properties = properties
+                .set_column_statistics_enabled(field.name.into(), EnabledStatistics::None);
+        }
         let encoding = match field.kind {
             Kind::Integer | Kind::Word | Kind::Long => Encoding::DELTA_BINARY_PACKED,
             Kind::Real => Encoding::PLAIN,
@@ -61,13 +70,16 @@ pub(super) fn parquet(
 }
 
 impl ColumnFile for Parquet {
-    fn write(&mut self, group: RecordBatch) -> Result<()> {
-        let encoded = self
-            .encoder
-            .write(&group)
-            .and_then(|()| self.encoder.flush());
+    fn rows_at_once(&self) -> usize {
+        ROWS_AT_ONCE
+    }
+
+    fn write(&mut self, rows: RecordBatch) -> Result<()> {
+        let encoded = self.encoder.write(&rows);
         encoded.map_err(|error| Error::stopped(format!("{}: {error}", self.name)))?;
-        self.output.write(&std::mem::take(self.encoder.inner_mut()))
+        self.output.write(self.encoder.inner_mut())?;
+        self.encoder.inner_mut().clear();
+        Ok(())
     }
 
     fn finish(mut self: Box<Self>) -> Result<()> {

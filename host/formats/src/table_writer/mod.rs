@@ -22,7 +22,7 @@ use text::Text;
 
 /// Bytes of text gathered before they are written.
 const BUFFERED: usize = 256 << 10;
-/// Rows gathered before they go to a file of columns.
+/// Rows that a file of columns stores together.
 const GROUP_ROWS: usize = 1 << 17;
 
 /// The columns that a table may have besides its usual ones.
@@ -68,6 +68,10 @@ impl Layout {
 
 /// A file that takes columns, a group of rows at a time.
 trait ColumnFile: Send {
+    fn rows_at_once(&self) -> usize {
+        GROUP_ROWS
+    }
+
     fn write(&mut self, group: RecordBatch) -> Result<()>;
 
     fn finish(self: Box<Self>) -> Result<()>;
@@ -261,7 +265,10 @@ impl TableWriter {
             }
             Rows::Columns(columns, file) => {
                 columns.end_row()?;
-                if let Some(file) = file.as_mut().filter(|_| columns.rows() >= GROUP_ROWS) {
+                if let Some(file) = file
+                    .as_mut()
+                    .filter(|file| columns.rows() >= file.rows_at_once())
+                {
                     file.write(columns.take())?;
                 }
             }

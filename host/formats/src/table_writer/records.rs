@@ -7,7 +7,7 @@ use arrow_array::types::{Float64Type, Int32Type, UInt8Type, UInt32Type, UInt64Ty
 use arrow_array::{ArrayRef, ArrowPrimitiveType, PrimitiveArray};
 use pulsegate_kernels::{Batch, Column, ColumnValue, Event, Kernel, Place, Properties, Status};
 
-use super::{Field, GROUP_ROWS, Layout, Rows, TableWriter};
+use super::{Field, Layout, Rows, TableWriter};
 use crate::Result;
 
 /// A batch, with one outcome for each of its items.
@@ -18,13 +18,11 @@ pub struct Results<'a, K: Kernel> {
 
 impl<K: Kernel> Results<'_, K> {
     #[inline(always)]
-    fn each(&self, mut take: impl FnMut(&Event, &K::Item, &K::Record)) {
+    fn each_item(&self, mut take: impl FnMut(&Event, &K::Item, &[K::Record])) {
         for (event, span) in self.batch.spans() {
             let items = self.batch.items()[span.clone()].iter();
             for (item, outcome) in items.zip(&self.outcomes[span.clone()]) {
-                K::records(item, outcome)
-                    .iter()
-                    .for_each(|record| take(event, item, record));
+                take(event, item, K::records(item, outcome));
             }
         }
     }
@@ -36,17 +34,21 @@ impl<K: Kernel> Results<'_, K> {
             .sum()
     }
 
+    #[inline(always)]
     fn numbers<T: ArrowPrimitiveType>(
         &self,
         value: impl Fn(&Event, &K::Item, &K::Record) -> Option<T::Native>,
     ) -> ArrayRef {
-        let (mut values, mut gaps) = (Vec::with_capacity(self.outcomes.len()), Vec::new());
-        self.each(|event, item, record| {
-            let value = value(event, item, record);
-            if value.is_none() {
-                gaps.push(values.len());
+        let (mut values, mut gaps) = (vec![T::Native::default(); self.rows()], Vec::new());
+        let mut done = 0;
+        self.each_item(|event, item, records| {
+            for (row, (slot, record)) in (done..).zip(values[done..].iter_mut().zip(records)) {
+                match value(event, item, record) {
+                    Some(value) => *slot = value,
+                    None => gaps.push(row),
+                }
             }
-            values.push(value.unwrap_or_default());
+            done += records.len();
         });
         let present = (!gaps.is_empty()).then(|| {
             let mut present = BooleanBufferBuilder::new(values.len());
@@ -60,38 +62,62 @@ impl<K: Kernel> Results<'_, K> {
     /// The column at this position of [`Field::of_records`]. Statuses come as their bits.
     pub fn column(&self, layout: Layout, position: usize) -> Option<ArrayRef> {
         let places = K::DETECTOR.place_columns.len();
-        // Coordinates and counts are far below 2^31.
-        Some(match position {
-            0 => self.numbers::<UInt64Type>(|event, _, _| Some(event.number)),
-            1 if places == 1 => {
-                self.numbers::<UInt32Type>(|_, item, record| Some(K::place(item, record)[0]))
+        // With a constant index the compiler sees which field is read, and needs no call for each row.
+        macro_rules! for_each_constant {
+            ($method:ident($index:expr), $($constant:literal)*) => {
+                match $index {
+                    $($constant => self.$method($constant),)*
+                    index => self.$method(index),
+                }
+            };
+        }
+        match position.checked_sub(1 + places) {
+            None if position == 0 => {
+                Some(self.numbers::<UInt64Type>(|event, _, _| Some(event.number)))
             }
-            _ if position <= places => self.numbers::<Int32Type>(|_, item, record| {
-                K::place(item, record)[position - 1].try_into().ok()
-            }),
-            _ => match written(K::COLUMNS, layout)
-                .nth(position - 1 - places)?
-                .value
-            {
-                ColumnValue::Real(real) => {
-                    self.numbers::<Float64Type>(|_, _, record| Some(real(record)?.to_f64()))
-                }
-                ColumnValue::Word(word) => self.numbers::<UInt32Type>(|_, _, record| word(record)),
-                ColumnValue::Count(count) => {
-                    self.numbers::<Int32Type>(|_, _, record| count(record).try_into().ok())
-                }
-                ColumnValue::Status => {
-                    self.numbers::<UInt8Type>(|_, _, record| Some(K::status(record).bits()))
-                }
-            },
+            None if places == 1 => {
+                Some(self.numbers::<UInt32Type>(|_, item, record| Some(K::place(item, record)[0])))
+            }
+            None => Some(for_each_constant!(coordinates(position - 1), 0 1 2)),
+            Some(position) => {
+                let mut written =
+                    (0..K::COLUMNS.len()).filter(|&index| is_written(&K::COLUMNS[index], layout));
+                for_each_constant!(values(written.nth(position)?), 0 1 2 3 4)
+            }
+        }
+    }
+
+    /// Coordinates and counts are far below 2^31.
+    #[inline(always)]
+    fn coordinates(&self, index: usize) -> ArrayRef {
+        self.numbers::<Int32Type>(|_, item, record| K::place(item, record)[index].try_into().ok())
+    }
+
+    #[inline(always)]
+    fn values(&self, index: usize) -> Option<ArrayRef> {
+        Some(match K::COLUMNS.get(index)?.value {
+            ColumnValue::Real(real) => {
+                self.numbers::<Float64Type>(|_, _, record| Some(real(record)?.to_f64()))
+            }
+            ColumnValue::Word(word) => self.numbers::<UInt32Type>(|_, _, record| word(record)),
+            ColumnValue::Count(count) => {
+                self.numbers::<Int32Type>(|_, _, record| count(record).try_into().ok())
+            }
+            ColumnValue::Status => {
+                self.numbers::<UInt8Type>(|_, _, record| Some(K::status(record).bits()))
+            }
         })
     }
+}
+
+fn is_written<R>(column: &Column<R>, layout: Layout) -> bool {
+    layout.amplitudes || !column.is_extra
 }
 
 fn written<R>(columns: &[Column<R>], layout: Layout) -> impl Iterator<Item = &Column<R>> {
     columns
         .iter()
-        .filter(move |column| layout.amplitudes || !column.is_extra)
+        .filter(move |column| is_written(column, layout))
 }
 
 impl Field {
@@ -128,14 +154,20 @@ impl TableWriter {
         let layout = self.layout;
         let (Rows::Columns(columns, file), None) = (&mut self.rows, layout.coordinates) else {
             let (mut written, mut current) = (Ok(()), None);
-            results.each(|event, item, record| {
+            results.each_item(|event, item, records| {
                 if current.replace(std::ptr::from_ref(event)) != Some(std::ptr::from_ref(event)) {
                     self.begin_event(event, set);
                 }
-                if written.is_ok() {
-                    let place = (event, K::place(item, record));
-                    written =
-                        self.record((&K::DETECTOR, K::COLUMNS), place, record, K::status(record));
+                for record in records {
+                    if written.is_ok() {
+                        let place = (event, K::place(item, record));
+                        written = self.record(
+                            (&K::DETECTOR, K::COLUMNS),
+                            place,
+                            record,
+                            K::status(record),
+                        );
+                    }
                 }
             });
             return written;
@@ -149,11 +181,16 @@ impl TableWriter {
         // A file's groups end at the same rows whatever the batches were.
         let (mut done, rows) = (0, arrays[0].len());
         while done < rows {
-            let room = file.as_ref().map_or(rows, |_| GROUP_ROWS - columns.rows());
+            let room = file
+                .as_ref()
+                .map_or(rows, |file| file.rows_at_once() - columns.rows());
             let span = done..rows.min(done + room);
             done = span.end;
             columns.extend(&arrays, span, set);
-            if let Some(file) = file.as_mut().filter(|_| columns.rows() == GROUP_ROWS) {
+            if let Some(file) = file
+                .as_mut()
+                .filter(|file| columns.rows() == file.rows_at_once())
+            {
                 file.write(columns.take())?;
             }
         }

@@ -14,8 +14,8 @@ pub(super) const COLUMNS: [&str; 5] = ["region", "fec_in_partition", "link_chann
 
 const O2_TABLES: [&str; 4] = ["IROC", "OROC1", "OROC2", "OROC3"];
 
-/// A region's pads, as indices in the sector, by FEC and then link channel.
-pub(super) type Wiring = [u16; FECS * LINK_CHANNELS];
+/// A region's pads, as indices in the sector, by FEC and then link channel. Its length needs no division.
+pub(super) type Wiring = [u16; (FECS * LINK_CHANNELS).next_power_of_two()];
 pub(super) const UNCONNECTED: u16 = u16::MAX;
 
 pub(super) struct Cabling(Vec<Wiring>);

@@ -6,7 +6,7 @@ use nom::number::complete::{le_u8, le_u16, le_u128};
 use pulsegate_kernels::tpc::{MAX_TIME_BIN, Pad, rows_of_region};
 
 use super::cabling::Wiring;
-use super::channels::{ALL_GROUPS, Channels};
+use super::channels::{ALL_GROUPS, Channels, padded};
 use super::page::{FeeId, Flaw, RDH_BYTES, ZsHeader};
 use super::samples::{Origin, Samples};
 use super::{BC_PER_BIN, BC_PER_ORBIT};
@@ -44,6 +44,8 @@ pub(super) struct PageDecoder<'a> {
     pub orbit: u32,
     pub origin: Origin,
     pub samples: &'a mut Samples,
+    /// Empty at first.
+    pub channels: &'a mut Channels,
 }
 
 impl PageDecoder<'_> {
@@ -58,23 +60,20 @@ impl PageDecoder<'_> {
         }
     }
 
-    /// Gives the pads that wait for them their packed samples.
+    /// Gives the channels that wait for them their packed samples.
     #[inline(always)]
-    fn fill<'a>(&mut self, input: &'a [u8], version: u8, time: u32) -> Decoded<'a> {
-        let Samples { pads, adcs, .. } = self.samples;
-        let (count, (width, shift)) = (pads.len() - adcs.len(), sample_format(version));
-        let (rest, _) = bytes(input, (count * width).div_ceil(8))?;
-        // Four samples end on a byte in both widths. What is read beyond the last is cut off again.
-        let first = adcs.len();
-        adcs.resize(first + count.next_multiple_of(4), 0);
-        for (index, four) in adcs[first..].as_chunks_mut::<4>().0.iter_mut().enumerate() {
-            let word = u64::from_le_bytes(padded(&input[index * width / 2..]));
-            let sample = |index: usize| (word >> (index * width)) as u16 & ((1 << width) - 1);
-            *four = std::array::from_fn(|index| sample(index) << shift);
-        }
-        adcs.truncate(pads.len());
-        self.samples.close_block(time, self.origin);
+    fn fill<'a, const WIDTH: usize>(&mut self, input: &'a [u8], time: u32) -> Decoded<'a> {
+        let count = self.channels.end_block();
+        let (rest, _) = bytes(input, (count * WIDTH).div_ceil(8))?;
+        self.channels.fill::<WIDTH>(input, count);
+        self.samples.add_block(count, time, self.origin);
         Ok(rest)
+    }
+
+    /// Ends the blocks that were `decoded`. A channel without a pad came before any other flaw.
+    fn close<T>(&mut self, decoded: Result<T, Flaw>, wiring: &Wiring) -> Result<T, Flaw> {
+        let values = &mut self.samples.values;
+        self.channels.move_to(values, Some(wiring)).and(decoded)
     }
 
     /// Versions 1 and 2.
@@ -103,7 +102,7 @@ impl PageDecoder<'_> {
                 input = self.row(input, rows.start + row, time)?;
             }
         }
-        Ok(())
+        self.channels.move_to(&mut self.samples.values, None)
     }
 
     fn row<'a>(&mut self, input: &'a [u8], row: usize, time: u32) -> Decoded<'a> {
@@ -117,17 +116,24 @@ impl PageDecoder<'_> {
             let length = u16::from(new_total - total);
             let last = Pad::new(0, row, usize::from(start) + usize::from(length) - 1);
             let end = last.ok_or(Flaw::NO_PAD)?.index_in_sector() as u16 + 1;
-            self.samples.pads.extend(end - length..end);
+            self.channels.add_pads(end - length..end);
             total = new_total;
         }
-        self.fill(input, self.header.version, time)
+        match self.header.version {
+            1 => self.fill::<10>(input, time),
+            _ => self.fill::<12>(input, time),
+        }
     }
 
     /// Version 3.
     pub fn by_link(&mut self, page: &[u8], wiring: &Wiring) -> Result<(), Flaw> {
+        let decoded = self.link_blocks(page);
+        self.close(decoded, wiring)
+    }
+
+    fn link_blocks(&mut self, page: &[u8]) -> Result<(), Flaw> {
         let skipped = RDH_BYTES + 16 * (1 + usize::from(self.header.first_data));
         let (mut input, _) = bytes(page, skipped)?;
-        let mut channels = Channels::new(wiring);
         for _ in 0..self.header.blocks {
             let (rest, header) = le_u128::<_, ()>(input)?;
             if (header >> 120) as u8 != BLOCK_MAGIC {
@@ -135,23 +141,19 @@ impl PageDecoder<'_> {
             }
             let crossing = u64::from(self.header.time_offset) + ((header >> 80) as u64 & 0xfff);
             let time = self.time(crossing, 0)?;
-            channels.add_link(
+            self.channels.add_link(
                 (header >> 104) as u8,
                 ALL_GROUPS,
                 padded(&header.to_le_bytes()),
             )?;
-            channels.move_to(&mut self.samples.pads)?;
+            let count = self.channels.end_block();
             let words;
             (input, words) = bytes(rest, 16 * ((header >> 92) as usize & 0xf))?;
-            let Samples { pads, adcs, .. } = self.samples;
-            let words = (words.as_chunks().0).get(..(pads.len() - adcs.len()).div_ceil(5));
-            for &word in words.ok_or(Flaw::OVERRUN)? {
-                let sample =
-                    |index: usize| (u64::from_le_bytes(word) >> (12 * index)) as u16 & 0xfff;
-                adcs.extend_from_slice(&std::array::from_fn::<_, 5, _>(sample));
+            let words = words.as_chunks::<8>().0.get(..count.div_ceil(5));
+            for (index, word) in words.ok_or(Flaw::OVERRUN)?.iter().enumerate() {
+                self.channels.fill::<12>(word, 5.min(count - 5 * index));
             }
-            adcs.truncate(pads.len());
-            self.samples.close_block(time, self.origin);
+            self.samples.add_block(count, time, self.origin);
         }
         Ok(())
     }
@@ -163,22 +165,23 @@ impl PageDecoder<'_> {
         tail: Option<&[u8]>,
         wiring: &Wiring,
     ) -> Result<bool, Flaw> {
-        let (_, mut input) = self.header.dense_parts(page)?;
-        let channels = &mut Channels::new(wiring);
+        let (_, input) = self.header.dense_parts(page)?;
         let is_cut = self.header.flags & ZsHeader::CONTINUES != 0;
-        for _ in u16::from(is_cut)..self.header.blocks {
-            input = self.block(input, channels)?;
-        }
-        let whole = self.samples.count();
+        let mut blocks = u16::from(is_cut)..self.header.blocks;
+        let rest = blocks.try_fold(input, |input, _| self.block(input));
+        let (rest, whole) = (self.close(rest, wiring)?, self.samples.count());
         let is_complete = !is_cut
-            || tail.is_some_and(|tail| self.block(&[input, tail].concat(), channels).is_ok());
+            || tail.is_some_and(|tail| {
+                let decoded = self.block(&[rest, tail].concat()).map(drop);
+                self.close(decoded, wiring).is_ok()
+            });
         if !is_complete {
             self.samples.truncate(whole);
         }
         Ok(is_complete)
     }
 
-    fn block<'a>(&mut self, input: &'a [u8], channels: &mut Channels) -> Decoded<'a> {
+    fn block<'a>(&mut self, input: &'a [u8]) -> Decoded<'a> {
         let (mut input, header) = le_u16::<_, ()>(input)?;
         let time = self.time((header >> 4).into(), 0)?;
         for _ in 0..header & 0xf {
@@ -189,19 +192,9 @@ impl PageDecoder<'_> {
                     .parse(rest)?,
                 _ => (rest, ALL_GROUPS),
             };
-            let used = channels.add_link(id & 0x1f, groups, padded(rest))?;
+            let used = self.channels.add_link(id & 0x1f, groups, padded(rest))?;
             (input, _) = bytes(rest, used)?;
         }
-        channels.move_to(&mut self.samples.pads)?;
-        self.fill(input, 4, time)
-    }
-}
-
-/// The first bytes, with zeros for those that are missing.
-#[inline(always)]
-fn padded<const N: usize>(input: &[u8]) -> [u8; N] {
-    match input.first_chunk() {
-        Some(&bytes) => bytes,
-        None => std::array::from_fn(|index| input.get(index).copied().unwrap_or(0)),
+        self.fill::<12>(input, time)
     }
 }

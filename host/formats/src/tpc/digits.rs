@@ -183,7 +183,7 @@ impl EventReader<TimeFrame> for Digits {
             self.table.file(),
         );
         while let Some(slice) = spool.first_key().filter(|slice| slice.0 == frame) {
-            cutter.digits().extend(sorted(spool, slice, &self.table)?);
+            cutter.extend(&sorted(spool, slice, &self.table)?);
             if let Some(piece) = next_piece(&mut cutter, file)? {
                 items.push(piece);
                 self.begun = Some((frame, cutter));

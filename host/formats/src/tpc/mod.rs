@@ -61,7 +61,7 @@ fn write_cell(table: &mut TableWriter, Cell { pad, time }: Cell) -> &mut TableWr
 }
 
 fn next_piece(cutter: &mut Cutter, file: &str) -> Result<Option<TimeFrame>> {
-    if cutter.digits().len() > HELD_DIGITS {
+    if cutter.held() > HELD_DIGITS {
         let cause = format!(
             "a sector has more than {HELD_DIGITS} digits within fragment_length; lower that"
         );

@@ -8,6 +8,7 @@ use pulsegate_kernels::Event;
 use pulsegate_kernels::tpc::{Cutter, SECTORS, Settings, TimeFrame};
 
 use super::cabling::Cabling;
+use super::channels::Channels;
 use super::decode::PageDecoder;
 use super::framing::{self, Frame};
 use super::page::{Flaw, Rdh, ZsHeader};
@@ -49,6 +50,7 @@ pub(super) struct RawFrames {
     version: u8,
     waiting: VecDeque<Frame>,
     begun: Option<Begun>,
+    channels: Box<Channels>,
     samples: Samples,
     sorter: Sorter,
 }
@@ -95,6 +97,7 @@ impl RawFrames {
             version: 0,
             waiting: VecDeque::new(),
             begun: None,
+            channels: Box::default(),
             samples: Samples::default(),
             sorter: Sorter::default(),
         })
@@ -157,13 +160,8 @@ impl RawFrames {
                 detail,
             );
         };
-        self.sorter.drain(
-            sector,
-            &mut self.samples,
-            open_from,
-            cutter.digits(),
-            doubled,
-        );
+        self.sorter
+            .drain(sector, &mut self.samples, open_from, cutter, doubled);
         Ok(true)
     }
 
@@ -179,12 +177,14 @@ impl RawFrames {
             offset,
             cru: fee.cru(),
         };
+        self.channels.clear();
         let mut decoder = PageDecoder {
             fee,
             header,
             orbit: orbit.cast_unsigned(),
             origin,
             samples,
+            channels: &mut self.channels,
         };
         let is_complete = match cabling.transpose()? {
             _ if header.version != version => {

@@ -6,6 +6,7 @@ use pulsegate_hdl::opencl::Executor;
 
 use super::Float;
 use super::kinds::{self, Kind};
+use super::layout::{BELOW_STATUS, FRONT_END_WORDS, RECORD_WORDS};
 use super::lookup::Packer;
 use crate::Status;
 use crate::chunks::in_chunks;
@@ -59,6 +60,10 @@ impl Processor for Cpu<'_> {
             let (mut inputs, mut rows, count) = ([[0; CHUNK]; IN], [[0; OUT]; CHUNK], items.len());
             let columns = inputs.each_mut().map(|column| &mut column[..count]);
             packer.fill::<K, IN, OUT>(items.start, columns);
+            for &record in &inputs[0][..count] {
+                let quads = (RECORD_WORDS + FRONT_END_WORDS) / 4;
+                self.0.tables.prefetch(record & BELOW_STATUS, quads);
+            }
             let inputs = inputs.each_ref().map(|column| &column[..count]);
             let rows = &mut rows[..count];
             K::CPU(self.0.simd, self.0.tables.quads(), &[], inputs, rows);

@@ -2,7 +2,10 @@
 
 use std::cell::RefCell;
 
-use super::layout::{FIT_ROW, GROUP_WORD, GROUPS, INPUT_WORDS, ITERATIONS_WORD, MEASURED_WORDS};
+use super::layout::{
+    CAPACITORS, CODER_QUADS, FIT_ROW, GROUP_WORD, GROUPS, INPUT_WORDS, ITERATIONS_WORD,
+    MEASURED_WORDS, STATUS_SHIFT,
+};
 use super::{Float, generated, words};
 use crate::Status;
 use crate::chunks::{Sink, in_chunks};
@@ -11,6 +14,10 @@ use crate::lanes::sort_by_group;
 
 /// Enough digis to sort into full vectors, and few enough to stay in the cache.
 const CHUNK: usize = 1024;
+/// Digis whose records are asked for at once.
+const AHEAD: usize = 16;
+/// A record, up to its coder's first range, which most samples are in.
+const USUAL_QUADS: usize = CODER_QUADS as usize + CAPACITORS;
 
 struct Buffers {
     inputs: [[u32; CHUNK]; INPUT_WORDS],
@@ -51,13 +58,15 @@ fn fit_chunk(float: &Float, digis: &[Digi], buffers: &mut Buffers, sink: Sink<Hi
         .packer
         .fill(digis, inputs.each_mut().map(|column| &mut column[..count]));
     let measured = &mut measured[..count];
-    generated::measure(
-        simd,
-        tables,
-        &[],
-        inputs.each_ref().map(|column| &column[..count]),
-        measured,
-    );
+    // A whole detector's records are not in the cache, so each group asks for those of the next.
+    for (first, rows) in (0..).step_by(AHEAD).zip(measured.chunks_mut(AHEAD)) {
+        let later = &inputs[INPUT_WORDS - 1][first + rows.len()..count];
+        for record in later.iter().take(AHEAD) {
+            (float.tables).prefetch(record % (1 << STATUS_SHIFT), USUAL_QUADS);
+        }
+        let columns = inputs.each_ref().map(|column| &column[first..count]);
+        generated::measure(simd, tables, &[], columns, rows);
+    }
 
     let groups = measured.iter().map(|words| words[GROUP_WORD]);
     let fitted = sort_by_group::<GROUPS>(groups, order, ranks)[GROUPS - 1] as usize;

@@ -65,6 +65,7 @@ pub fn build(settings: &Settings, conditions: &Conditions) -> (Tables, Vec<[u32;
         .map(|bins| SENSORS.map(|sensor| push_scale(&mut tables, bins, sensor)));
 
     tables.align();
+    tables.reserve(SENSORS.len() * conditions.channels().len() * RECORD_QUADS);
     let mut records = vec![[0; 2]; conditions.channels().len()];
     for sensor in SENSORS {
         for (channel, record) in conditions.channels().iter().zip(&mut records) {

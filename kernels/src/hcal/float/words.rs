@@ -6,10 +6,12 @@ use super::layout::{
     CAPACITOR_SHIFT, INPUT_WORDS, ITERATIONS_WORD, MUST_KEEP_PULSE, STATUS_SHIFT, STATUS_WORD,
 };
 use super::tables::BLANK_RECORD;
+use crate::hcal::prepare::decode;
 use crate::hcal::{Conditions, DetId, Digi, Fit, Hit, SAMPLES, SOI, Sensor, prepare};
 use crate::{Mode, Real, Status};
 
 const HEADER: u16 = 1 << 15;
+const HPD_HEADER: u16 = HEADER | 5 << 12;
 const SOI_FLAG: u16 = 1 << 14;
 const HEADER_ERRORS: u16 = 0b11 << 10;
 const LINK_ERROR: u16 = 1 << 13;
@@ -30,38 +32,45 @@ fn key(DetId(id): DetId) -> usize {
     (id & 0x7f | id >> 3 & 0xf80 | id >> 7 & 0xf000 | id >> 9 & 0x1_0000) as usize
 }
 const KEYS: usize = 1 << 17;
+/// In an entry's record: it is for an HPD's digis, since the channel takes no others.
+const HPD_ONLY: u32 = 1 << 31;
 
 #[derive(Clone, Debug)]
 pub struct Packer {
     conditions: Arc<Conditions>,
     mode: Mode,
     records: Vec<[u32; 2]>,
-    /// By key: a detid whose SiPM digis `prepare` accepts and their record, or zeros.
-    sipm_entries: Box<[[u32; 2]; KEYS]>,
+    /// By key: a detid whose digis `prepare` accepts and their record, or zeros.
+    entries: Box<[[u32; 2]; KEYS]>,
 }
 
 impl Packer {
     pub fn new(conditions: Arc<Conditions>, mode: Mode, records: Vec<[u32; 2]>) -> Self {
-        let mut sipm_entries: Box<[[u32; 2]; KEYS]> = bytemuck::zeroed_box();
+        let mut entries: Box<[[u32; 2]; KEYS]> = bytemuck::zeroed_box();
         // No cell has the key 0, so this keeps the id 0 from matching an empty entry.
-        sipm_entries[0][0] = u32::MAX;
+        entries[0][0] = u32::MAX;
         for (channel, record) in conditions.channels().iter().zip(&records) {
             let detid = channel.cell.detid();
-            let marks = (0..SAMPLES).map(|s| if s == SOI { SOI_FLAG } else { 0 });
-            let probe = Digi {
-                detid,
-                presamples: None,
-                words: [HEADER].into_iter().chain(marks).collect(),
+            let takes = |header, words: &[u16]| {
+                let probe = Digi {
+                    detid,
+                    presamples: Some(SOI as u8),
+                    words: [header].iter().chain(words).copied().collect(),
+                };
+                prepare(&probe, &conditions, mode).is_ok()
             };
-            if prepare(&probe, &conditions, mode).is_ok() {
-                sipm_entries[key(detid)] = [detid.0, record[Sensor::Sipm as usize]];
+            let marks: [_; SAMPLES] = std::array::from_fn(|s| if s == SOI { SOI_FLAG } else { 0 });
+            if takes(HEADER, &marks) {
+                entries[key(detid)] = [detid.0, record[Sensor::Sipm as usize]];
+            } else if takes(HPD_HEADER, &[0; SAMPLES / 2]) {
+                entries[key(detid)] = [detid.0, record[Sensor::Hpd as usize] | HPD_ONLY];
             }
         }
         Self {
             conditions,
             mode,
             records,
-            sipm_entries,
+            entries,
         }
     }
 
@@ -82,9 +91,17 @@ impl Packer {
     fn ordinary(&self, digi: &Digi) -> Option<(u128, u32)> {
         const FLAGS: u128 = joined([HEADER | SOI_FLAG; SAMPLES]);
         const CAPACITORS: u128 = joined([3 << CAPACITOR_SHIFT; SAMPLES]);
-        const ROTATION: u128 = joined([0, 1, 2, 3, 0, 1, 2, 3]) << CAPACITOR_SHIFT;
+        const ROTATIONS: [u128; 4] = {
+            let first = joined([0, 1, 2, 3, 0, 1, 2, 3]) << CAPACITOR_SHIFT;
+            [
+                first,
+                first.rotate_right(16),
+                first.rotate_right(32),
+                first.rotate_right(48),
+            ]
+        };
         const LINK_ERRORS: u128 = joined([LINK_ERROR; SAMPLES]);
-        let counted_from = |first: u16| ROTATION.rotate_right(16 * u32::from(first & 3));
+        let counted_from = |first: u16| ROTATIONS[usize::from(first & 3)];
         let (head, window) = digi.words.split_last_chunk()?;
         let (header, skipped) = match *head {
             [header] => (header, 0),
@@ -92,10 +109,10 @@ impl Packer {
             _ => return None,
         };
         let (window, flavor) = (joined(*window), (header ^ HEADER) >> 12);
-        let [detid, record] = self.sipm_entries[key(digi.detid)];
+        let [detid, record] = self.entries[key(digi.detid)];
         let is_good =
             window & FLAGS == u128::from(SOI_FLAG) << (16 * SOI) && header & HEADER_ERRORS == 0;
-        if !(is_good && matches!(flavor, 0 | 1 | 3) && detid == digi.detid.0) {
+        if !(is_good && matches!(flavor, 0 | 1 | 3) && detid == digi.detid.0 && record < HPD_ONLY) {
             return None;
         }
         // These are the digi's first eight data words, which overlap the window.
@@ -112,15 +129,24 @@ impl Packer {
 
     #[inline(never)]
     fn unusual(&self, digi: &Digi) -> (u128, u32) {
-        let rejected =
-            |status: Status| (0, BLANK_RECORD | u32::from(status.bits()) << STATUS_SHIFT);
-        match prepare(digi, &self.conditions, self.mode) {
-            Err(status) => rejected(status),
-            Ok(window) => {
+        let [detid, record] = self.entries[key(digi.detid)];
+        // The entry saves a look at the channel's conditions, which are not in the cache.
+        let is_hpd = detid == digi.detid.0 && record >= HPD_ONLY;
+        let prepared = match is_hpd.then(|| decode(digi, self.mode)).flatten() {
+            Some((window, None)) if window.sensor == Sensor::Hpd => Ok((window, record - HPD_ONLY)),
+            _ => prepare(digi, &self.conditions, self.mode).map(|window| {
+                (
+                    window,
+                    self.records[window.slot.index()][window.sensor as usize],
+                )
+            }),
+        };
+        match prepared {
+            Err(status) => (0, BLANK_RECORD | u32::from(status.bits()) << STATUS_SHIFT),
+            Ok((window, record)) => {
                 let word = |s: usize| {
                     u16::from(window.adc[s]) | u16::from(window.capacitors[s]) << CAPACITOR_SHIFT
                 };
-                let record = self.records[window.slot.index()][window.sensor as usize];
                 (joined(std::array::from_fn(word)), record)
             }
         }

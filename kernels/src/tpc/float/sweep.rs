@@ -5,6 +5,9 @@ use bytemuck::cast_slice_mut;
 
 use super::layout::{LINES, PEAK, PLANE, WIDTH};
 use super::{Float, generated};
+use crate::lanes::{CACHE_LINE, prefetch};
+use crate::tpc::geometry::ROW_STARTS;
+use crate::tpc::types::count_before;
 use crate::tpc::{Digit, PADS_PER_SECTOR, Pad, ROWS};
 
 /// Empty cells between rows, so that no window sees into another row.
@@ -18,7 +21,16 @@ pub type Planes = [[u16; PLANE]; 2];
 
 #[inline(always)]
 pub fn place(pad: Pad) -> usize {
-    pad.index_in_sector() + GAP * (pad.row() + 1)
+    /// By any byte, so that a row needs no check.
+    const ROW_PLACES: [u16; 256] = {
+        let (mut places, mut row) = ([0; 256], 0);
+        while row < ROWS {
+            places[row] = ROW_STARTS[row] + (GAP * (row + 1)) as u16;
+            row += 1;
+        }
+        places
+    };
+    usize::from(ROW_PLACES[pad.row()]) + pad.pad()
 }
 
 /// Two passes over an image: one over every digit, then one over those that the first calls peaks.
@@ -113,6 +125,10 @@ impl Sweep {
             (*adc, *scale) = (digit.adc.into(), sector[place]);
             (digit.cell.time % LINES) * WIDTH as u32 + place as u32
         }));
+        // A frame's digits are too many for the cache, so ask for the next chunk's.
+        let later = digits.as_ptr_range().end;
+        let rows = (0..digits.len()).step_by(CACHE_LINE / size_of::<Digit>());
+        rows.for_each(|row| prefetch(later.wrapping_add(row)));
         generated::quantise(float.simd, &[], &[], [adcs, scales], cast_slice_mut(cells));
         passes.mark(digits, cells);
         // Four are loaded at once, since a load may have to wait for the stores before it.
@@ -162,16 +178,4 @@ fn peak_marks(words: &[u32; 64]) -> u64 {
         u64::from(bits.fold(0, |all, bit| all | bit))
     };
     half(&words[32..]) << 32 | half(&words[..32])
-}
-
-/// Looks at the near digits first, where the answer is and which are about to be used anyway.
-fn count_before(digits: &[Digit], time: u32) -> usize {
-    let mut reach = 64;
-    while digits
-        .get(reach)
-        .is_some_and(|digit| digit.cell.time < time)
-    {
-        reach *= 2;
-    }
-    digits[..reach.min(digits.len())].partition_point(|digit| digit.cell.time < time)
 }

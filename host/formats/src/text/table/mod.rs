@@ -151,7 +151,8 @@ impl Table {
 
     pub fn is_number(&self, column: usize) -> bool {
         let text = self.text(column);
-        whole(text).is_ok() || text.replace(',', ".").parse::<f64>().is_ok()
+        let is_float = |text: &str| text.parse::<f64>().is_ok();
+        is_float(text) || whole(text).is_ok() || is_float(&text.replace(',', "."))
     }
 
     /// Fields in this row.
