@@ -72,6 +72,7 @@ impl Kernel for Ecal {
         Hit::dropped(Status::NO_CONDITIONS)
     }
 
+    #[inline]
     fn records<'a>(_: &Input, hit: &'a Hit) -> &'a [Hit] {
         std::slice::from_ref(hit)
     }
@@ -85,6 +86,7 @@ impl Kernel for Ecal {
         super::picture::draw(settings, conditions, subject.item, hit)
     }
 
+    #[inline]
     fn status(hit: &Hit) -> Status {
         hit.status
     }

@@ -38,6 +38,7 @@ impl Detector for Readout {
         })
     }
 
+    #[inline]
     fn place(input: &Input) -> Option<Place> {
         Some([input.detid.0, 0, 0, 0])
     }

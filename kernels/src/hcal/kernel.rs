@@ -81,10 +81,12 @@ impl Kernel for Hcal {
         Hit::unfitted(Status::NO_CONDITIONS)
     }
 
+    #[inline]
     fn records<'a>(_: &Digi, hit: &'a Hit) -> &'a [Hit] {
         std::slice::from_ref(hit)
     }
 
+    #[inline]
     fn status(hit: &Hit) -> Status {
         hit.status
     }

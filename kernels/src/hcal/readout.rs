@@ -31,6 +31,7 @@ impl Detector for Readout {
         Some(digi)
     }
 
+    #[inline]
     fn place(digi: &Digi) -> Option<Place> {
         Some([digi.detid.0, 0, 0, 0])
     }

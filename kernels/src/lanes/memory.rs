@@ -8,8 +8,6 @@ use super::Quad;
 use super::transpose::Transpose;
 
 pub(super) const MOST_LANES: usize = 16;
-/// In bytes.
-pub(crate) const CACHE_LINE: usize = 64;
 
 /// The first words of a column. Spare lanes repeat the first, and so take no pass of their own.
 #[inline(always)]
@@ -40,17 +38,28 @@ pub(crate) fn store<S: Transpose, V: Pod, const N: usize>(
     let Some(rows) = rows.get_mut(..S::U32_LANES) else {
         return store_few(&words, rows);
     };
-    set.vectorize(
+    set.enable(
         #[inline(always)]
         || {
             if N == 1 {
                 rows.as_flattened_mut().copy_from_slice(cast_slice(&words));
             }
-            for (quad, &vectors) in words.as_chunks::<4>().0.iter().enumerate() {
+            let (pairs, last) = words.as_chunks::<4>().0.as_chunks::<2>();
+            for (pair, &vectors) in pairs.iter().enumerate() {
+                set.transpose_eight(
+                    cast(vectors),
+                    #[inline(always)]
+                    |lane, first, quads| {
+                        let row = &mut rows[lane].as_chunks_mut().0[2 * pair + first..];
+                        row[..quads.len()].copy_from_slice(quads);
+                    },
+                );
+            }
+            if let &[vectors] = last {
                 set.transpose_vectors(
                     cast(vectors),
                     #[inline(always)]
-                    |lane, words| rows[lane].as_chunks_mut().0[quad] = words,
+                    |lane, words| rows[lane].as_chunks_mut().0[N / 4 - 1] = words,
                 );
             }
         },
@@ -122,38 +131,43 @@ fn gather_in_place<'a, S: Transpose, T: Pod, V: Pod, const N: usize>(
     let last = last.expect("the memory holds at least one row");
     let last = last.min(u32::MAX as usize / (size_of::<T>() / unit::<T>())) as u32;
     let words: &mut [MaybeUninit<V>; N] = row.as_mut();
-    set.vectorize(
+    set.enable(
         #[inline(always)]
         move || {
             let per_element = (size_of::<T>() / unit::<T>()) as u32;
             let first = set.min_u32s(cast(*first), set.splat_u32s(last));
             let starts = [set.mul_u32s(first, set.splat_u32s(per_element))];
             // An address comes faster from memory than out of a vector register.
-            let (starts, mut offsets): (&[u32], _) = (cast_slice(&starts), [0; MOST_LANES]);
+            let starts: &[u32] = cast_slice(&starts);
             // Neighbouring channels often share a row, which then needs no transposing.
-            if N > 4
-                && starts
-                    .iter()
-                    .fold(0, |any, start| any | (start ^ starts[0]))
-                    == 0
-            {
+            if N > 4 && set.is_uniform(first) {
                 let bytes = &cast_slice::<T, u8>(memory)[starts[0] as usize * unit::<T>()..];
                 for (vector, &word) in words.iter_mut().zip(&bytes.as_chunks().0[..N]) {
                     vector.write(cast(set.splat_u32s(u32::from_ne_bytes(word))));
                 }
                 return;
             }
-            for lane in 0..S::U32_LANES {
-                offsets[lane] = word_at(&starts[lane]) as usize * unit::<T>();
-            }
-            for (quad, vectors) in words.as_chunks_mut::<4>().0.iter_mut().enumerate() {
+            let start = |lane: usize, quad: usize| {
+                let offset = word_at(&starts[lane]) as usize * unit::<T>();
                 let base = memory.as_ptr().cast::<u8>().wrapping_add(16 * quad);
-                let gathered: [V; 4] = cast(set.transpose_quads(
+                base.wrapping_add(offset)
+            };
+            let (pairs, last) = words.as_chunks_mut::<8>();
+            for (pair, vectors) in pairs.iter_mut().enumerate() {
+                let gathered: [V; 8] = cast(set.transpose_pairs(
                     #[inline(always)]
                     // SAFETY: no row starts after `last`, so each lies in `memory`, which is plain data.
-                    |lane| unsafe { base.add(offsets[lane]).cast::<Quad>().read_unaligned() },
+                    |lane| unsafe { start(lane, 2 * pair).cast::<[Quad; 2]>().read_unaligned() },
                 ));
-                *vectors = gathered.map(MaybeUninit::new);
+                vectors.write_copy_of_slice(&gathered);
+            }
+            if let Some(vectors) = last.first_chunk_mut::<4>() {
+                let gathered: [V; 4] = cast(set.transpose_quads(
+                    #[inline(always)]
+                    // SAFETY: as above.
+                    |lane| unsafe { start(lane, N / 4 - 1).cast::<Quad>().read_unaligned() },
+                ));
+                vectors.write_copy_of_slice(&gathered);
             }
         },
     );

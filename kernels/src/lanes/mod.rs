@@ -17,7 +17,7 @@ mod tables;
 pub use simd::{Simd, SimdError};
 
 pub(crate) use device::{Snippet, columns, offload, pack_in_parallel};
-pub(crate) use memory::{CACHE_LINE, gather, gather_row, load, prefetch, store, word_at};
+pub(crate) use memory::{gather, gather_row, load, prefetch, store, word_at};
 pub(crate) use simd::Set;
 pub(crate) use sort::sort_by_group;
 pub(crate) use sums::Sums;

@@ -39,7 +39,7 @@ impl<V: Pod, const ROWS: usize> Sums<V, ROWS> {
         transposed: &'a mut MaybeUninit<[V; N]>,
     ) -> &'a [V; N] {
         let Self { rows, totals } = self;
-        set.vectorize(
+        set.enable(
             #[inline(always)]
             || {
                 let (lanes, vectors) = (S::U32_LANES, N.div_ceil(S::U32_LANES));

@@ -5,7 +5,7 @@ use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
 /// The unit of a gather: one 16-byte load for each lane.
 pub(crate) type Quad = [u32; 4];
 
-const LINE_QUADS: usize = super::CACHE_LINE / size_of::<Quad>();
+const LINE_QUADS: usize = 64 / size_of::<Quad>();
 
 /// A row that starts a cache line takes the fewest.
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]

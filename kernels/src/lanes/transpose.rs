@@ -6,6 +6,20 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use super::Quad;
 
 pub(crate) trait Transpose: pulp::Simd {
+    /// Runs an inlined closure with the set's instructions. This bound makes it an `FnOnce`: any other
+    /// kind is called through a shim, which the compiler may build without them, several times slower.
+    #[inline(always)]
+    fn enable(self, work: impl FnOnce()) {
+        self.vectorize(work);
+    }
+
+    /// Whether all lanes have the same word.
+    #[inline(always)]
+    fn is_uniform(self, vector: Self::u32s) -> bool {
+        let words: &[u32] = cast_slice(std::slice::from_ref(&vector));
+        words.iter().all(|&word| word == words[0])
+    }
+
     /// Word `k` of each lane's quad goes to vector `k`.
     #[inline(always)]
     fn transpose_quads(self, quad_of: impl Fn(usize) -> Quad) -> [Self::u32s; 4] {
@@ -30,6 +44,26 @@ pub(crate) trait Transpose: pulp::Simd {
             );
         }
     }
+
+    /// [`Self::transpose_quads`] for two neighbouring quads, which wide vectors take in fewer loads.
+    #[inline(always)]
+    fn transpose_pairs(self, pair_of: impl Fn(usize) -> [Quad; 2]) -> [[Self::u32s; 4]; 2] {
+        [
+            self.transpose_quads(|lane| pair_of(lane)[0]),
+            self.transpose_quads(|lane| pair_of(lane)[1]),
+        ]
+    }
+
+    /// The inverse: hands each lane its quads, with the position of the first.
+    #[inline(always)]
+    fn transpose_eight(
+        self,
+        vectors: [[Self::u32s; 4]; 2],
+        mut put: impl FnMut(usize, usize, &[Quad]),
+    ) {
+        self.transpose_vectors(vectors[0], |lane, quad| put(lane, 0, &[quad]));
+        self.transpose_vectors(vectors[1], |lane, quad| put(lane, 1, &[quad]));
+    }
 }
 
 impl Transpose for pulp::Scalar {}
@@ -39,6 +73,9 @@ impl Transpose for pulp::aarch64::Neon {}
 
 #[cfg(target_arch = "x86_64")]
 mod x86 {
+    use std::arch::x86_64::__m512;
+    use std::hint::black_box;
+
     use bytemuck::{cast, cast_slice};
     use pulp::x86::{V3, V4};
 
@@ -63,7 +100,7 @@ mod x86 {
     #[inline(always)]
     fn hand_out<const PARTS: usize>(quads: &[Quad], mut put: impl FnMut(usize, Quad)) {
         // Otherwise the compiler shuffles each quad together on its own, which is slower.
-        let quads = &std::hint::black_box(quads)[..4 * PARTS];
+        let quads = &black_box(quads)[..4 * PARTS];
         for part in 0..PARTS {
             for k in 0..4 {
                 put(4 * part + k, quads[PARTS * k + part]);
@@ -72,6 +109,12 @@ mod x86 {
     }
 
     impl Transpose for V3 {
+        #[inline(always)]
+        fn is_uniform(self, vector: Self::u32s) -> bool {
+            let same = self.cmp_eq_u32x8(vector, self.splat_u32x8(vector.0));
+            self.avx._mm256_movemask_ps(cast(same)) == 0xff
+        }
+
         #[inline(always)]
         fn transpose_quads(self, quad_of: impl Fn(usize) -> Quad) -> [Self::u32s; 4] {
             let avx = self.avx;
@@ -102,7 +145,23 @@ mod x86 {
         }
     }
 
+    #[inline(always)]
+    fn transpose_parts(set: V4, vectors: [__m512; 4]) -> [__m512; 4] {
+        transpose!(
+            set.avx512f,
+            _mm512_unpacklo_ps,
+            _mm512_unpackhi_ps,
+            _mm512_shuffle_ps,
+            vectors
+        )
+    }
+
     impl Transpose for V4 {
+        #[inline(always)]
+        fn is_uniform(self, vector: Self::u32s) -> bool {
+            self.cmp_eq_u32x16(vector, self.splat_u32x16(vector.0)).0 == u16::MAX
+        }
+
         #[inline(always)]
         fn transpose_quads(self, quad_of: impl Fn(usize) -> Quad) -> [Self::u32s; 4] {
             let avx = self.avx512f;
@@ -113,26 +172,50 @@ mod x86 {
                 *row = avx._mm512_insertf32x4::<2>(*row, cast(quad_of(k + 8)));
                 *row = avx._mm512_insertf32x4::<3>(*row, cast(quad_of(k + 12)));
             }
-            cast(transpose!(
-                avx,
-                _mm512_unpacklo_ps,
-                _mm512_unpackhi_ps,
-                _mm512_shuffle_ps,
-                rows
-            ))
+            cast(transpose_parts(self, rows))
         }
 
         #[inline(always)]
         fn transpose_vectors(self, vectors: [Self::u32s; 4], put: impl FnMut(usize, Quad)) {
-            let (avx, vectors): (_, [_; 4]) = (self.avx512f, cast(vectors));
-            let rows = transpose!(
-                avx,
-                _mm512_unpacklo_ps,
-                _mm512_unpackhi_ps,
-                _mm512_shuffle_ps,
-                vectors
-            );
-            hand_out::<4>(cast_slice(&rows), put);
+            hand_out::<4>(cast_slice(&transpose_parts(self, cast(vectors))), put);
+        }
+
+        #[inline(always)]
+        fn transpose_pairs(self, pair_of: impl Fn(usize) -> [Quad; 2]) -> [[Self::u32s; 4]; 2] {
+            let avx = self.avx512f;
+            let [mut first, mut second] = [[avx._mm512_setzero_ps(); 4]; 2];
+            for k in 0..4 {
+                let mut halves = [avx._mm512_setzero_ps(); 2];
+                for (half, lane) in halves.iter_mut().zip([k, k + 8]) {
+                    let low = avx._mm512_castpd256_pd512(cast(pair_of(lane)));
+                    *half = cast(avx._mm512_insertf64x4::<1>(low, cast(pair_of(lane + 4))));
+                }
+                first[k] = avx._mm512_shuffle_f32x4::<0x88>(halves[0], halves[1]);
+                second[k] = avx._mm512_shuffle_f32x4::<0xdd>(halves[0], halves[1]);
+            }
+            cast([transpose_parts(self, first), transpose_parts(self, second)])
+        }
+
+        #[inline(always)]
+        fn transpose_eight(
+            self,
+            [first, second]: [[Self::u32s; 4]; 2],
+            mut put: impl FnMut(usize, usize, &[Quad]),
+        ) {
+            // Hidden for the same reason as in `hand_out`.
+            let orders: &[[u64; 8]; 2] =
+                black_box(&[[0, 1, 8, 9, 2, 3, 10, 11], [4, 5, 12, 13, 6, 7, 14, 15]]);
+            let first = transpose_parts(self, cast(first));
+            let second = transpose_parts(self, cast(second));
+            for k in 0..4 {
+                for (&order, lane) in orders.iter().zip([k, k + 8]) {
+                    let (first, second) = (cast(first[k]), cast(second[k]));
+                    let both = (self.avx512f)._mm512_permutex2var_pd(first, cast(order), second);
+                    let [low, high]: [[Quad; 2]; 2] = cast(both);
+                    put(lane, 0, &low);
+                    put(lane + 4, 0, &high);
+                }
+            }
         }
     }
 }

@@ -106,10 +106,12 @@ impl Kernel for Multifit {
         Hit::dropped(Status::NO_CONDITIONS)
     }
 
+    #[inline]
     fn records<'a>(_: &Input, hit: &'a Hit) -> &'a [Hit] {
         std::slice::from_ref(hit)
     }
 
+    #[inline]
     fn status(hit: &Hit) -> Status {
         hit.calibrated.status
     }

@@ -104,6 +104,14 @@ impl BinSorter {
     }
 }
 
+/// Each flag is 0 or 1, and the first gives the lowest bit.
+#[inline(always)]
+pub(super) fn as_bits(flags: [u8; 8]) -> u8 {
+    /// Shifts the lowest bit of each byte into the top byte.
+    const GATHER: u64 = 0x0102_0408_1020_4080;
+    (u64::from_le_bytes(flags).wrapping_mul(GATHER) >> 56) as u8
+}
+
 /// Clears these groups of flags, and lists the positions of those that were set.
 #[inline(always)]
 fn take_flagged<'a, const GROUPS: usize, const ROOM: usize>(
@@ -111,12 +119,10 @@ fn take_flagged<'a, const GROUPS: usize, const ROOM: usize>(
     groups: impl Iterator<Item = u16>,
     list: &'a mut [u16; ROOM],
 ) -> &'a [u16] {
-    /// Shifts the lowest bit of each byte into the top byte.
-    const GATHER: u64 = 0x0102_0408_1020_4080;
     let mut count = 0;
     groups.for_each(|group| {
         let eight = std::mem::take(&mut flags[usize::from(group) % GROUPS]);
-        let mask = (u64::from_le_bytes(eight).wrapping_mul(GATHER) >> 56) as usize;
+        let mask = usize::from(as_bits(eight));
         let positions = SET_BITS.0[mask].map(|bit| group << 3 | bit);
         list[count % (8 * GROUPS)..][..8].copy_from_slice(&positions);
         count += usize::from(SET_BITS.1[mask]);

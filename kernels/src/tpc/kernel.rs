@@ -99,10 +99,12 @@ impl Kernel for Tpc {
         Found::default()
     }
 
+    #[inline]
     fn records<'a>(frame: &TimeFrame, found: &'a Found) -> &'a [Peak] {
         frame.own(&found.peaks, |peak| peak.cell)
     }
 
+    #[inline]
     fn place(_: &TimeFrame, peak: &Peak) -> Place {
         peak.cell.into()
     }

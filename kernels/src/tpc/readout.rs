@@ -31,6 +31,7 @@ impl Detector for Readout {
     type Conditions = Conditions;
     type Item = TimeFrame;
 
+    #[inline]
     fn size(frame: &TimeFrame) -> usize {
         frame.own_digits().len()
     }
@@ -39,6 +40,7 @@ impl Detector for Readout {
         frames.iter().all(TimeFrame::is_last)
     }
 
+    #[inline]
     fn place(frame: &TimeFrame) -> Option<Place> {
         let highest = frame.own_digits().iter().max_by_key(|digit| digit.adc)?;
         Some(highest.cell.into())

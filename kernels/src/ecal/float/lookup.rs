@@ -10,7 +10,11 @@ use crate::ecal::{
     Conditions, DetId, Input, PHASE1_SAMPLES, PHASE2_SAMPLES, Settings, Signal, UncalibratedHit,
     prepare,
 };
+use crate::lanes::prefetch;
 use crate::{Batch, Status};
+
+/// Inputs that go through the CPU's vectors together, few enough to stay in the first cache.
+pub const CHUNK: usize = 256;
 
 /// The bits that tell crystals apart, with the one that marks an endcap moved down to the others.
 #[inline(always)]
@@ -119,6 +123,8 @@ impl Packer<'_> {
                 *record = if detid == input.detid.0 { own } else { UNKNOWN };
             }
             for (row, input) in inputs.iter().enumerate() {
+                // The look-ups alone are too quick for the processor to fetch their inputs in time.
+                prefetch(std::ptr::from_ref(input).wrapping_add(CHUNK));
                 let record = columns[0][row];
                 let mut words = [0; IN];
                 let is_defined = K::pack(&input.signal, &mut words[HEADER_WORDS..]);

@@ -7,14 +7,11 @@ use pulsegate_hdl::opencl::Executor;
 use super::Float;
 use super::kinds::{self, Kind};
 use super::layout::{BELOW_STATUS, FRONT_END_WORDS, RECORD_WORDS};
-use super::lookup::Packer;
+use super::lookup::{CHUNK, Packer};
 use crate::Status;
 use crate::chunks::in_chunks;
 use crate::ecal::Hit;
 use crate::lanes::offload;
-
-/// Inputs that go through the vectors together, few enough to stay in the first cache.
-const CHUNK: usize = 256;
 
 pub trait Processor {
     type Error;

@@ -69,6 +69,7 @@ impl FloatKernel for Float {
         settings.validate()?;
         let mut tables = Tables::default();
         tables.push(&settings_rows(settings).map(f32::from_bits));
+        tables.reserve(SECTORS * WIDTH / 4);
         let mut scales = vec![0.0; WIDTH];
         for sector in 0..SECTORS {
             for pad in Pad::in_sector(sector) {

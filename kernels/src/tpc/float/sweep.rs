@@ -5,7 +5,8 @@ use bytemuck::cast_slice_mut;
 
 use super::layout::{LINES, PEAK, PLANE, WIDTH};
 use super::{Float, generated};
-use crate::lanes::{CACHE_LINE, prefetch};
+use crate::lanes::prefetch;
+use crate::tpc::bin::as_bits;
 use crate::tpc::geometry::ROW_STARTS;
 use crate::tpc::types::count_before;
 use crate::tpc::{Digit, PADS_PER_SECTOR, Pad, ROWS};
@@ -121,14 +122,12 @@ impl Sweep {
             .map(|column| &mut column[..digits.len()]);
         let rows = digits.iter().zip(adcs.iter_mut().zip(&mut *scales));
         self.positions.extend(rows.map(|(digit, (adc, scale))| {
+            // A frame's digits are too many for the cache.
+            prefetch(std::ptr::from_ref(digit).wrapping_add(CHUNK));
             let place = place(digit.cell.pad) % WIDTH;
             (*adc, *scale) = (digit.adc.into(), sector[place]);
             (digit.cell.time % LINES) * WIDTH as u32 + place as u32
         }));
-        // A frame's digits are too many for the cache, so ask for the next chunk's.
-        let later = digits.as_ptr_range().end;
-        let rows = (0..digits.len()).step_by(CACHE_LINE / size_of::<Digit>());
-        rows.for_each(|row| prefetch(later.wrapping_add(row)));
         generated::quantise(float.simd, &[], &[], [adcs, scales], cast_slice_mut(cells));
         passes.mark(digits, cells);
         // Four are loaded at once, since a load may have to wait for the stores before it.
@@ -173,9 +172,7 @@ impl Sweep {
 /// A bit for each word with `PEAK`.
 #[inline(always)]
 fn peak_marks(words: &[u32; 64]) -> u64 {
-    let half = |words: &[u32]| {
-        let bits = (0..32).map(|row| (1 << row) * u32::from(words[row] & PEAK != 0));
-        u64::from(bits.fold(0, |all, bit| all | bit))
-    };
-    half(&words[32..]) << 32 | half(&words[..32])
+    let flags = words.map(|word| u8::from(word & PEAK != 0));
+    let eights = flags.as_chunks().0.iter().rev();
+    eights.fold(0, |marks, &eight| marks << 8 | u64::from(as_bits(eight)))
 }

@@ -190,15 +190,13 @@ fn coder(row: &Table) -> Result<QieCoder> {
 fn widths(row: &Table) -> Result<ByCapacitor> {
     let is_triangle = !(VALUES + 10..row.len()).any(|column| row.is_number(column));
     let diagonal = match is_triangle {
-        true => numbers::<10>(row, VALUES).map(|_| [0, 2, 5, 9])?,
-        false => numbers::<16>(row, VALUES).map(|_| [0, 5, 10, 15])?,
+        true => numbers::<10>(row, VALUES).map(|all| [0, 2, 5, 9].map(|at| (at, all[at])))?,
+        false => numbers::<16>(row, VALUES).map(|all| [0, 5, 10, 15].map(|at| (at, all[at])))?,
     };
-    each(
-        |capacitor| match numbers(row, VALUES + diagonal[capacitor])? {
-            [variance] if variance >= 0.0 => Ok(variance.sqrt()),
-            _ => Err(row.field_error(VALUES + diagonal[capacitor], "is a negative variance")),
-        },
-    )
+    each(|capacitor| match diagonal[capacitor] {
+        (_, variance) if variance >= 0.0 => Ok(variance.sqrt()),
+        (at, _) => Err(row.field_error(VALUES + at, "is a negative variance")),
+    })
 }
 
 fn quality(row: &Table) -> Result<u32> {
