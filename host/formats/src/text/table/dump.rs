@@ -20,8 +20,9 @@ impl Table {
         if self.equals_are_blanks {
             self.text = self.text.replace('=', " ");
         }
-        let data = self.text.split('#').next().unwrap_or_default();
-        let tabs = data.trim().matches('\t').count();
+        let comment = memchr::memchr(b'#', self.text.as_bytes());
+        let data = &self.text[..comment.unwrap_or(self.text.len())];
+        let tabs = memchr::memchr_iter(b'\t', data.trim().as_bytes()).count();
         self.separator = Separator::after_first_field(data);
         self.separator.split(data, &mut self.spans);
         let text = &self.text;

@@ -174,13 +174,13 @@ impl Table {
     }
 
     /// `None` in a table of text.
-    #[inline]
+    #[inline(always)]
     fn cell(&self, column: usize) -> Option<cell::Cell<'_>> {
         Some(self.typed.as_ref()?.cell(column, self.line as usize))
     }
 
     /// Empty beyond the row's end, and for an array's number.
-    #[inline]
+    #[inline(always)]
     pub fn text(&self, column: usize) -> &str {
         if let Some(cell::Cell::Text(text)) = self.cell(column) {
             return text;

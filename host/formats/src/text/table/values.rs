@@ -133,21 +133,27 @@ impl Table {
             return value.map_err(|problem| self.field_error(column, problem));
         }
         let text = self.text(column);
-        let value = match text.parse() {
-            Err(_) if text.contains(',') => self.with_decimal_point(column)?.parse(),
-            Ok(value)
-                if self.separator != Separator::COMMA
-                    && self.decimal_mark.get() != Some('.')
-                    && text.contains('.') =>
-            {
-                self.note_decimal_mark(column, '.')?;
-                Ok(value)
-            }
-            value => value,
+        let Ok(value) = text.parse() else {
+            return self.float_with_comma(column);
         };
-        value.map_err(|_| self.field_error(column, "is not a number"))
+        if self.separator != Separator::COMMA
+            && self.decimal_mark.get() != Some('.')
+            && text.contains('.')
+        {
+            self.note_decimal_mark(column, '.')?;
+        }
+        Ok(value)
     }
 
+    #[cold]
+    fn float_with_comma<T: Float>(&self, column: usize) -> Result<T> {
+        let has_comma = self.text(column).contains(',');
+        let text = has_comma.then(|| self.with_decimal_point(column));
+        let value = text.transpose()?.and_then(|text| text.parse().ok());
+        value.ok_or_else(|| self.field_error(column, "is not a number"))
+    }
+
+    #[inline]
     pub fn finite<T: Float>(&self, column: usize) -> Result<T> {
         let value: T = self.float(column)?;
         match (value.into() as f32).is_finite() {
