@@ -44,7 +44,7 @@ pub(crate) fn store<S: Transpose, V: Pod, const N: usize>(
             if N == 1 {
                 rows.as_flattened_mut().copy_from_slice(cast_slice(&words));
             }
-            let (pairs, last) = words.as_chunks::<4>().0.as_chunks::<2>();
+            let (pairs, odd) = words.as_chunks::<4>().0.as_chunks::<2>();
             for (pair, &vectors) in pairs.iter().enumerate() {
                 set.transpose_eight(
                     cast(vectors),
@@ -55,7 +55,7 @@ pub(crate) fn store<S: Transpose, V: Pod, const N: usize>(
                     },
                 );
             }
-            if let &[vectors] = last {
+            if let &[vectors] = odd {
                 set.transpose_vectors(
                     cast(vectors),
                     #[inline(always)]
@@ -152,7 +152,7 @@ fn gather_in_place<'a, S: Transpose, T: Pod, V: Pod, const N: usize>(
                 let base = memory.as_ptr().cast::<u8>().wrapping_add(16 * quad);
                 base.wrapping_add(offset)
             };
-            let (pairs, last) = words.as_chunks_mut::<8>();
+            let (pairs, odd) = words.as_chunks_mut::<8>();
             for (pair, vectors) in pairs.iter_mut().enumerate() {
                 let gathered: [V; 8] = cast(set.transpose_pairs(
                     #[inline(always)]
@@ -161,7 +161,7 @@ fn gather_in_place<'a, S: Transpose, T: Pod, V: Pod, const N: usize>(
                 ));
                 vectors.write_copy_of_slice(&gathered);
             }
-            if let Some(vectors) = last.first_chunk_mut::<4>() {
+            if let Some(vectors) = odd.first_chunk_mut::<4>() {
                 let gathered: [V; 4] = cast(set.transpose_quads(
                     #[inline(always)]
                     // SAFETY: as above.

@@ -216,12 +216,17 @@ pub fn before_mark(output: &[u8]) -> Option<(&[Entry], u64)> {
 }
 
 #[inline]
-pub fn hit_of(entry: u128) -> Hit {
+pub fn hit_of(entry: &Entry) -> Hit {
+    // No field crosses a word, and loading each is quicker than shifting it out of 128 bits.
+    let read = |field: Field| {
+        let word = u32::from_le_bytes(entry.as_chunks().0[field.low as usize / 32]);
+        word >> (field.low % 32) & u32::MAX >> (32 - field.bits)
+    };
     Hit::from(ShortOutput {
-        time_m0: fixed::FixedI16::from_bits(hit::TIME_M0.of(entry) as i16),
-        status: hit::STATUS.of(entry) as u8,
-        chi2: hit::CHI2.of(entry) as u32,
-        energy: hit::ENERGY.of(entry) as u32,
-        energy_m0: hit::ENERGY_M0.of(entry) as u32,
+        time_m0: fixed::FixedI16::from_bits(read(hit::TIME_M0) as i16),
+        status: read(hit::STATUS) as u8,
+        chi2: read(hit::CHI2),
+        energy: read(hit::ENERGY),
+        energy_m0: read(hit::ENERGY_M0),
     })
 }

@@ -4,23 +4,25 @@ use std::convert::Infallible;
 
 use pulsegate_kernels::Status;
 use pulsegate_kernels::hcal::card::Uhtr;
-use pulsegate_kernels::hcal::card::protocol::{BLANK, Entry, NOTE, Note, hit, hit_of, note};
+use pulsegate_kernels::hcal::card::protocol::{
+    BLANK, ENTRY_BYTES, Entry, NOTE, Note, hit, hit_of, note,
+};
 use pulsegate_kernels::hcal::{DetId, Hit};
 
 use super::Fragments;
 use crate::Log;
-use crate::bits::set_bits;
 use crate::hcal::verdict::{Finding, Findings, Trial, count_repeat, count_strangers};
 
-/// A hit as a card gives it.
+/// A hit as a card gives it. The energies lie as in an entry, so that they are copied as one.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[repr(C)]
 pub struct CardHit {
-    pub detid: DetId,
     pub energy: f32,
-    pub chi2: f32,
     pub energy_m0: f32,
-    pub time_m0: f32,
+    pub detid: DetId,
+    pub chi2: f32,
     pub status: Status,
+    pub time_m0: f32,
 }
 
 impl CardHit {
@@ -53,67 +55,90 @@ type Payload<'a> = (&'a [Entry], u128);
 /// Reads the answers of a card that holds these channels.
 pub struct Collector<'a> {
     channels: &'a [DetId],
-    /// By channel, and valid where `present` has a bit.
-    waiting: Vec<Entry>,
-    present: Vec<u64>,
+    /// By channel, how far its hit lies from the end of the entries. 0 if it has none.
+    distances: Vec<u32>,
 }
 
 impl<'a> Collector<'a> {
     pub fn new(channels: &'a [DetId]) -> Self {
         Self {
             channels,
-            waiting: vec![Entry::default(); channels.len()],
-            present: vec![0; channels.len().div_ceil(64)],
+            distances: vec![0; channels.len().next_multiple_of(8)],
         }
     }
 
     /// Takes an event's entries from the front. `None` if they are not those of a sound card.
     pub fn collect(&mut self, event: &Fragments, entries: &mut &[Entry]) -> Option<Answer> {
-        let (cut, losses) = (event.cut(), Log::deferred());
+        let (cut, losses, all) = (event.cut(), Log::deferred(), *entries);
+        u32::try_from(all.len()).ok()?;
         let found = cut
             .own
             .iter()
             .map(|_| findings(entries).map(|(crc_holds, found)| (crc_holds, Some(found))));
         let (crcs_hold, mut found): (Vec<_>, Vec<_>) = found.collect::<Option<_>>()?;
-        let mut are_known = true;
+        let (mut are_known, channels, distances) = (true, self.channels, &mut self.distances[..]);
         let Ok(()) = cut.judge::<Infallible>(&crcs_hold, &losses, |index, fragment, place| {
             let kept = found[index]
                 .take()
                 .map(|found| found.verdict(fragment, place, &losses));
             for (_, place, (hits, counts)) in kept.unwrap_or_default() {
-                for entry in hits {
-                    let channel = channel_of(entry);
-                    let Some(waiting) = self.waiting.get_mut(channel) else {
-                        are_known &= channel as u64 == BLANK;
-                        continue;
-                    };
-                    let (flags, bit) = (&mut self.present[channel / 64], 1 << (channel % 64));
-                    match *flags & bit {
-                        0 => (*flags, *waiting) = (*flags | bit, *entry),
-                        _ => count_repeat(self.channels[channel].0, place, &losses),
-                    }
-                }
+                let bytes_to_end = all.as_ptr_range().end.addr() - hits.as_ptr().addr();
+                let repeat = |channel: usize| count_repeat(channels[channel].0, place, &losses);
+                are_known &= enter(
+                    hits,
+                    (bytes_to_end / ENTRY_BYTES) as u32,
+                    &mut distances[..channels.len()],
+                    repeat,
+                );
                 count_strangers(note::UNMAPPED.of(counts), note::FOREIGN.of(counts), &losses);
             }
             Ok(())
         });
-        let mut hits = Vec::with_capacity(
-            self.present
-                .iter()
-                .map(|flags| flags.count_ones() as usize)
-                .sum(),
-        );
-        for (block, flags) in self.present.iter_mut().enumerate() {
-            hits.extend(set_bits(std::mem::take(flags)).map(|bit| {
-                let channel = 64 * block + bit;
-                CardHit::new(
-                    self.channels[channel],
-                    &hit_of(u128::from_le_bytes(self.waiting[channel])),
-                )
-            }));
-        }
+        let count = close_gaps(distances.as_chunks_mut().0);
+        let hits = Vec::from_iter(distances[..count].iter().map(move |&distance| {
+            let entry = &all[all.len() - distance as usize];
+            CardHit::new(channels[channel_of(entry)], &hit_of(entry))
+        }));
+        distances[..count].fill(0);
         are_known.then_some(Answer { hits, losses })
     }
+}
+
+/// Notes the distance of each channel's first hit, from that of `hits`. False if one is of no channel.
+#[inline(never)]
+fn enter(hits: &[Entry], distance: u32, distances: &mut [u32], repeat: impl Fn(usize)) -> bool {
+    let mut are_known = true;
+    for (row, entry) in hits.iter().enumerate() {
+        let channel = channel_of(entry);
+        let own = distances.get_mut(channel);
+        if let Some(own @ 0) = own {
+            *own = distance - row as u32;
+            continue;
+        }
+        std::hint::cold_path();
+        match own {
+            Some(_) => repeat(channel),
+            None => are_known &= channel as u64 == BLANK,
+        }
+    }
+    are_known
+}
+
+/// Moves those that are not 0 to the front, leaves zeros behind them, and counts them.
+/// A branch on each would seldom be predicted.
+#[inline(never)]
+fn close_gaps(distances: &mut [[u32; 8]]) -> usize {
+    let mut count = 0;
+    for row in 0..distances.len() {
+        let (eight, mut kept) = (std::mem::take(&mut distances[row]), 0);
+        let front = &mut distances.as_flattened_mut()[count..][..8];
+        for distance in eight {
+            front[kept] = distance;
+            kept += usize::from(distance != 0);
+        }
+        count += kept;
+    }
+    count
 }
 
 #[inline]
