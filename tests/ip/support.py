@@ -56,9 +56,9 @@ def make(folder, *arguments, status=0):
     return run("make", "--silent", *arguments, cwd=folder, status=status)
 
 
-def run_cocotb(bench, top, verilog, folder, paths):
-    """Runs a module of `benches` on Icarus, with `paths` in its environment. Gives the tests passed."""
-    runner = get_runner("icarus")
+def run_cocotb(bench, top, verilog, folder, paths, simulator="icarus"):
+    """Runs a module of `benches`, with `paths` in its environment. Gives the tests passed."""
+    runner = get_runner(simulator)
     runner.build(sources=verilog, hdl_toplevel=top, build_dir=folder, timescale=("1ns", "1ps"))
     environment = {name: str(path) for name, path in paths.items()}
     environment["PYTHONWARNINGS"] = "ignore::DeprecationWarning"

@@ -81,13 +81,14 @@ def test_xclbin_is_linked_with_those_settings(folder, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("is_real", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_kernel_against_two_memories(is_real, folder, tmp_path):
-    """Icarus takes minutes over Mahi, so by default a stand-in plays the bench's answers."""
+    """The real card is too much for Icarus, so by default a stand-in plays the bench's answers."""
     card = sources(folder) if is_real else [HERE / "benches/recorded_card.v"]
     verilog = [*card, *sources(folder / "vitis")]
     paths = {"KERNEL_XML": folder / "vitis/kernel.xml", "VECTORS": folder / "tb"}
     for name in ["input.hex", "expected.hex"]:
         (tmp_path / name).write_bytes((folder / "tb" / name).read_bytes())
-    assert run_cocotb("card", "hcal_card", verilog, tmp_path, paths) == 1
+    simulator = "verilator" if is_real else "icarus"
+    assert run_cocotb("card", "hcal_card", verilog, tmp_path, paths, simulator) == 1
 
 
 # The queues that the block itself fills or empties. Others depend on the tiles, or on a fragment's length.
