@@ -147,8 +147,20 @@ fn gather_in_place<'a, S: Transpose, T: Pod, V: Pod, const N: usize>(
                 }
                 return;
             }
+            // Eight offsets fit in registers. More are read where they are used.
+            let read = |lane: usize| word_at(&starts[lane]) as usize * unit::<T>();
+            let mut held = [0; 8];
+            if S::U32_LANES <= held.len() {
+                for (lane, offset) in held[..S::U32_LANES].iter_mut().enumerate() {
+                    *offset = read(lane);
+                }
+            }
             let start = |lane: usize, quad: usize| {
-                let offset = word_at(&starts[lane]) as usize * unit::<T>();
+                let offset = if S::U32_LANES <= held.len() {
+                    held[lane]
+                } else {
+                    read(lane)
+                };
                 let base = memory.as_ptr().cast::<u8>().wrapping_add(16 * quad);
                 base.wrapping_add(offset)
             };
