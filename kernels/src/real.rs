@@ -1,18 +1,31 @@
 //! A result's value, in the precision of the backend that made it.
 
 use std::fmt;
+use std::num::NonZeroU64;
 
 /// A float backend's `f32`, or a fixed-point backend's value, which fits an `f64` without rounding.
 /// It prints with just enough digits to read back to the same bits.
 #[derive(Clone, Copy)]
-pub struct Real(u64);
+pub struct Real(NonZeroU64);
 
 /// The high word of a NaN that stands for the `f32` in the low word. A tag beside the number would
 /// double the size of a hit, and the time that it takes to store one.
 const SINGLE: u32 = u32::MAX;
+/// Another NaN, which no value has. Bits are kept as their difference from it, so that `None` takes no room of its own.
+const UNUSED: u64 = 0x7ff0_0001 << 32;
 
 impl Real {
     pub const ZERO: Self = Self::single(0.0);
+
+    #[inline]
+    const fn from_bits(bits: u64) -> Self {
+        Self(NonZeroU64::new(bits ^ UNUSED).expect("only a single keeps a NaN's bits"))
+    }
+
+    #[inline]
+    fn bits(self) -> u64 {
+        self.0.get() ^ UNUSED
+    }
 
     /// The double nearest to a fixed-point number.
     #[inline]
@@ -22,13 +35,13 @@ impl Real {
 
     #[inline]
     pub(crate) const fn single(value: f32) -> Self {
-        Self((SINGLE as u64) << 32 | value.to_bits() as u64)
+        Self::from_bits((SINGLE as u64) << 32 | value.to_bits() as u64)
     }
 
     /// The value, if it was made from an `f32`.
     #[inline]
     pub fn as_f32(self) -> Option<f32> {
-        ((self.0 >> 32) as u32 == SINGLE).then_some(f32::from_bits(self.0 as u32))
+        ((self.bits() >> 32) as u32 == SINGLE).then_some(f32::from_bits(self.bits() as u32))
     }
 
     #[inline]
@@ -38,7 +51,7 @@ impl Real {
 
     #[inline]
     pub fn to_f64(self) -> f64 {
-        self.as_f32().map_or(f64::from_bits(self.0), f64::from)
+        self.as_f32().map_or(f64::from_bits(self.bits()), f64::from)
     }
 }
 
@@ -52,7 +65,7 @@ impl From<f32> for Real {
 impl From<f64> for Real {
     #[inline]
     fn from(value: f64) -> Self {
-        Self(if value.is_nan() { f64::NAN } else { value }.to_bits())
+        Self::from_bits(if value.is_nan() { f64::NAN } else { value }.to_bits())
     }
 }
 
@@ -101,8 +114,10 @@ mod tests {
             assert_eq!(real.as_f32(), None);
             assert_eq!(real.to_f64().to_bits(), value.to_bits());
         }
-        let like_a_single = Real::from(f64::from_bits(Real::ZERO.0));
-        assert!(like_a_single.as_f32().is_none() && like_a_single.to_f64().is_nan());
+        for bits in [Real::ZERO.bits(), UNUSED] {
+            let nan = Real::from(f64::from_bits(bits));
+            assert!(nan.as_f32().is_none() && nan.to_f64().is_nan());
+        }
     }
 
     #[test]
