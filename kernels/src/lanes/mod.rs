@@ -2,9 +2,11 @@
 //! script compiles; [`generated!`] brings in what it made of them.
 
 mod device;
-// Only generated code calls these three, and that is hidden from Clippy.
+// Only generated code calls these four, and that is hidden from Clippy.
 #[cfg_attr(clippy, allow(dead_code))]
 mod memory;
+#[cfg_attr(clippy, allow(dead_code))]
+mod rows;
 #[cfg_attr(clippy, allow(dead_code))]
 mod sums;
 #[cfg_attr(clippy, allow(dead_code))]
@@ -17,7 +19,8 @@ mod tables;
 pub use simd::{Simd, SimdError};
 
 pub(crate) use device::{Snippet, columns, offload, pack_in_parallel};
-pub(crate) use memory::{gather, gather_row, load, prefetch, store, word_at};
+pub(crate) use memory::{load, prefetch, store, word_at};
+pub(crate) use rows::Rows;
 pub(crate) use simd::Set;
 pub(crate) use sort::sort_by_group;
 pub(crate) use sums::Sums;

@@ -1,27 +1,35 @@
 //! Takes digis through the vectors a chunk at a time, regrouping them so that few lanes idle.
 
+use std::array::from_fn;
 use std::cell::RefCell;
+use std::ops::Range;
+use std::sync::mpsc;
 
 use super::layout::{
-    CAPACITORS, CODER_QUADS, FIT_ROW, GROUP_WORD, GROUPS, INPUT_WORDS, ITERATIONS_WORD,
-    MEASURED_WORDS, STATUS_SHIFT,
+    CONSTANT_QUADS, FIT_ROW, GROUP_WORD, GROUPS, INPUT_WORDS, ITERATIONS_WORD, MEASURED_WORDS,
+    RANGE_QUADS, SOI, STATUS_SHIFT,
 };
+use super::tables::RECORD_QUADS;
 use super::{Float, generated, words};
 use crate::Status;
 use crate::chunks::{Sink, in_chunks};
 use crate::hcal::{Digi, Hit};
-use crate::lanes::sort_by_group;
+use crate::lanes::{Tables, sort_by_group};
 
 /// Enough digis to sort into full vectors, and few enough to stay in the cache.
 const CHUNK: usize = 1024;
+/// The direct form is so much slower that threads share it in smaller parts.
+const DIRECT_CHUNK: usize = 64;
 /// Digis whose records are asked for at once.
 const AHEAD: usize = 16;
-/// A record, up to its coder's first range, which most samples are in.
-const USUAL_QUADS: usize = CODER_QUADS as usize + CAPACITORS;
 
+type Measured = [u32; MEASURED_WORDS];
+
+/// Its rows start cache lines.
+#[repr(C, align(64))]
 struct Buffers {
     inputs: [[u32; CHUNK]; INPUT_WORDS],
-    measured: [[u32; MEASURED_WORDS]; CHUNK],
+    measured: [Measured; CHUNK],
     order: [u32; CHUNK],
     ranks: [u32; CHUNK],
     /// By rank.
@@ -39,13 +47,37 @@ thread_local! {
 }
 
 pub fn reconstruct(float: &Float, digis: &[Digi]) -> Vec<Hit> {
+    // A chunk leaves too few digis to the direct form to fill a vector, so they wait for the batch's end.
+    let (leave, left) = mpsc::channel();
     let blank = Hit::unfitted(Status::INVALID);
-    in_chunks(digis.len(), CHUNK, blank, |items, sink| {
-        BUFFERS.with_borrow_mut(|buffers| fit_chunk(float, &digis[items], buffers, sink))
-    })
+    let mut hits = in_chunks(digis.len(), CHUNK, blank, |items, sink| {
+        let first = items.start;
+        let leave = |row, measured| _ = leave.send((first + row, measured));
+        BUFFERS.with_borrow_mut(|buffers| fit_chunk(float, &digis[items], buffers, sink, leave))
+    });
+    let (rows, measured): (Vec<usize>, Vec<Measured>) = left.try_iter().unzip();
+    let fits = in_chunks(rows.len(), DIRECT_CHUNK, [0; FIT_ROW], |rows, sink| {
+        let (count, source) = (rows.len(), bytemuck::cast_slice(&measured[rows]));
+        let order: [_; DIRECT_CHUNK] = from_fn(|row| row as u32);
+        let fits = &mut [[0; FIT_ROW]; DIRECT_CHUNK][..count];
+        let tables = float.tables.quads();
+        generated::direct(float.simd, tables, source, [&order[..count]], fits);
+        sink.put(fits.iter().copied());
+    });
+    for ((row, verdict), fit) in rows.into_iter().zip(&measured).zip(&fits) {
+        hits[row] = words::hit(verdict, fit);
+    }
+    hits
 }
 
-fn fit_chunk(float: &Float, digis: &[Digi], buffers: &mut Buffers, sink: Sink<Hit>) {
+/// `leave` gets the rows whose dual form cannot be trusted.
+fn fit_chunk(
+    float: &Float,
+    digis: &[Digi],
+    buffers: &mut Buffers,
+    sink: Sink<Hit>,
+    leave: impl Fn(usize, Measured),
+) {
     let (simd, tables, count) = (float.simd, float.tables.quads(), digis.len());
     let Buffers {
         inputs,
@@ -58,13 +90,13 @@ fn fit_chunk(float: &Float, digis: &[Digi], buffers: &mut Buffers, sink: Sink<Hi
         .packer
         .fill(digis, inputs.each_mut().map(|column| &mut column[..count]));
     let measured = &mut measured[..count];
-    // A whole detector's records are not in the cache, so each group asks for those of the next.
     for (first, rows) in (0..).step_by(AHEAD).zip(measured.chunks_mut(AHEAD)) {
-        let later = &inputs[INPUT_WORDS - 1][first + rows.len()..count];
-        for record in later.iter().take(AHEAD) {
-            (float.tables).prefetch(record % (1 << STATUS_SHIFT), USUAL_QUADS);
-        }
-        let columns = inputs.each_ref().map(|column| &column[first..count]);
+        prefetch_records(
+            &float.tables,
+            inputs,
+            first + AHEAD..count.min(first + 2 * AHEAD),
+        );
+        let columns = from_fn(|column| &inputs[column][first..count]);
         generated::measure(simd, tables, &[], columns, rows);
     }
 
@@ -78,16 +110,24 @@ fn fit_chunk(float: &Float, digis: &[Digi], buffers: &mut Buffers, sink: Sink<Hi
         [&order[..fitted]],
         &mut fits[..fitted],
     );
-    let left = order
-        .iter()
-        .zip(&fits[..fitted])
-        .filter(|(_, fit)| fit[ITERATIONS_WORD] == 0);
-    let left: Vec<_> = left.map(|(&row, _)| row).collect();
-    let mut refits = vec![[0; FIT_ROW]; left.len()];
-    generated::direct(simd, tables, source, [&left], &mut refits);
-    for (row, fit) in left.into_iter().zip(refits) {
-        fits[ranks[row as usize] as usize] = fit;
+    for (&row, fit) in order.iter().zip(&fits[..fitted]) {
+        if fit[ITERATIONS_WORD] == 0 {
+            leave(row as usize, measured[row as usize]);
+        }
     }
     let verdicts = measured.iter().zip(&*ranks);
-    sink.put(verdicts.map(|(verdict, &rank)| words::hit(verdict, &fits[rank as usize])));
+    sink.put(verdicts.map(|(verdict, &rank)| words::hit(verdict, &fits[rank as usize % CHUNK])));
+}
+
+/// A whole detector's records are not in the cache. Only a large pulse needs more than the first range of one.
+fn prefetch_records(tables: &Tables, inputs: &[[u32; CHUNK]; INPUT_WORDS], rows: Range<usize>) {
+    const USUAL_QUADS: u32 = CONSTANT_QUADS + RANGE_QUADS;
+    const HIGHER_RANGES: u32 = 0x00c0_00c0;
+    for row in rows {
+        let record = inputs[INPUT_WORDS - 1][row] % (1 << STATUS_SHIFT);
+        tables.prefetch(record, USUAL_QUADS as usize);
+        if (inputs[SOI / 2][row] | inputs[SOI / 2 + 1][row]) & HIGHER_RANGES != 0 {
+            tables.prefetch(record + USUAL_QUADS, RECORD_QUADS - USUAL_QUADS as usize);
+        }
+    }
 }

@@ -25,20 +25,37 @@ pub const MEASURED_WORDS: usize = VERDICT_WORDS + 3 * SAMPLES + 4;
 /// The amplitudes, energy, chi-square and iterations. With 0 iterations the fit is still to be made.
 pub const FIT_WORDS: usize = SAMPLES + 3;
 pub const ITERATIONS_WORD: usize = SAMPLES + 2;
-/// Above the iterations of a fit that is made: it has failed if it lost the pulse.
-pub const MUST_KEEP_PULSE: u32 = 1 << 31;
+/// Above the iterations of a fit that has failed, by the rule and with the figures of `failure.rs`.
+pub const FAILED: u32 = 1 << 31;
 pub const PEAK_RISE: u32 = 4;
+pub const LARGE_PULSE: u32 = 4;
+pub const LOST_BITS: u32 = 3;
 pub const FIT_ROW: usize = FIT_WORDS.next_multiple_of(4);
 
 /// Templates bend twice in a nanosecond.
 pub const STEPS_PER_NS: f32 = 2.0;
 /// The templates one uncertainty earlier and later bend elsewhere, which cuts a step in three.
 pub const PIECES_PER_STEP: u32 = 3;
-/// A value and a slope each for the template and for its odd and even change with time.
-pub const WORDS_PER_SAMPLE: usize = 6;
-/// From three samples before the pulse's own to four after it.
-pub const PIECE_WORDS: usize = SAMPLES * WORDS_PER_SAMPLE;
+/// A sample has a straight line each for the template and for its odd and even change with time.
+pub const LINES_PER_SAMPLE: usize = 3;
+/// From three samples before the pulse's own to four after it. A line has a value and a slope.
+pub const PIECE_WORDS: usize = 2 * SAMPLES * LINES_PER_SAMPLE;
 pub const PIECE_QUADS: u32 = PIECE_WORDS as u32 / 4;
+/// A piece starts with the values of so many lines, and their slopes. The others follow line by line.
+pub const LEADING_LINES: usize = 16;
+
+/// The number of a sample's first line. Those from the sample before the pulse's own are used most, and lead.
+pub const fn first_line(sample: usize) -> usize {
+    (sample + SAMPLES + 1 - SOI) % SAMPLES * LINES_PER_SAMPLE
+}
+
+/// Where a piece has a line's value and its slope.
+pub const fn words_of_line(line: usize) -> [usize; 2] {
+    match line {
+        ..LEADING_LINES => [line, LEADING_LINES + line],
+        _ => [2 * line, 2 * line + 1],
+    }
+}
 
 /// The first quad of the settings.
 pub const SETTINGS: u32 = 0;
@@ -46,8 +63,9 @@ pub const SETTINGS: u32 = 0;
 pub const BANDED: u32 = 1;
 pub const CORRECTED: u32 = 2;
 /// The first quad of the piece that stands in for a pulse which cannot be fitted.
-pub const DEAD_PIECE: u32 = 2;
+pub const DEAD_PIECE: u32 = 4;
 
-/// A channel's record: its constants, then a quad for each capacitor, then one for each range of each.
-pub const CAPACITOR_QUADS: u32 = 4;
-pub const CODER_QUADS: u32 = CAPACITOR_QUADS + CAPACITORS as u32;
+/// A channel's record has its constants, and then for each range a row for each capacitor.
+pub const CONSTANT_QUADS: u32 = 4;
+pub const CALIBRATION_QUADS: u32 = 2;
+pub const RANGE_QUADS: u32 = CAPACITORS as u32 * CALIBRATION_QUADS;

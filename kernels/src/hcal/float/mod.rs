@@ -23,12 +23,14 @@ const _: () = assert!(
     layout::SAMPLES == super::SAMPLES
         && layout::SOI == super::SOI
         && layout::PEAK_RISE == super::failure::PEAK_RISE
+        && layout::LARGE_PULSE == super::failure::LARGE_PULSE
+        && layout::LOST_BITS == super::failure::LOST_BITS
         && layout::BELOW_THRESHOLD == Status::BELOW_THRESHOLD.bits() as u32
         && layout::BAD_CHANNEL == Status::BAD_CHANNEL.bits() as u32
 );
 
 /// Raise it when the kernels' results or the meaning of a word in their buffers change.
-const REVISION: u64 = 1;
+const REVISION: u64 = 2;
 
 /// A device sends back the verdict up to its group, and then the fit.
 const FIT_COLUMN: usize = GROUP_WORD;

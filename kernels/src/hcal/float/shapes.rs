@@ -1,6 +1,6 @@
 //! Pulse templates as piecewise linear functions of the arrival time.
 
-use super::layout::{PIECE_WORDS, STEPS_PER_NS};
+use super::layout::{PIECE_WORDS, STEPS_PER_NS, first_line, words_of_line};
 use crate::hcal::{PulseShape, SAMPLES, SHAPE_BINS};
 
 /// Nanoseconds in a sample.
@@ -27,7 +27,8 @@ pub fn pieces(
         .into_iter()
         .map(move |middle| {
             let time = f64::from(latest) - (f64::from(step) + middle) / per_ns;
-            let samples: [_; SAMPLES] = std::array::from_fn(|sample| {
+            let mut piece = [0.0; PIECE_WORDS];
+            for sample in 0..SAMPLES {
                 let line = |time| {
                     let (value, per_ns_earlier) = share(shape, time, sample + 1);
                     let slope = per_ns_earlier / per_ns;
@@ -36,9 +37,13 @@ pub fn pieces(
                 let [nominal, late, early] = [time, time + sigma, time - sigma].map(line);
                 let odd = [0, 1].map(|k| (late[k] - early[k]) / 2.0);
                 let even = [0, 1].map(|k| (late[k] + early[k]) / 2.0 - nominal[k]);
-                [nominal, odd, even]
-            });
-            std::array::from_fn(|word| samples.as_flattened().as_flattened()[word] as f32)
+                for (line, numbers) in (first_line(sample)..).zip([nominal, odd, even]) {
+                    for (word, number) in words_of_line(line).into_iter().zip(numbers) {
+                        piece[word] = number as f32;
+                    }
+                }
+            }
+            piece
         })
 }
 

@@ -3,8 +3,8 @@
 use std::f32::consts::LN_2;
 
 use super::layout::{
-    BANDED, CODER_QUADS, CORRECTED, DEAD_PIECE, PIECE_QUADS, PIECE_WORDS, STEPS_PER_NS,
-    WORDS_PER_SAMPLE,
+    BANDED, CONSTANT_QUADS, CORRECTED, DEAD_PIECE, PIECE_QUADS, PIECE_WORDS, RANGE_QUADS,
+    STEPS_PER_NS, first_line, words_of_line,
 };
 use super::shapes;
 use crate::hcal::{
@@ -18,7 +18,7 @@ pub const BLANK_RECORD: u32 = DEAD_PIECE + PIECE_QUADS;
 /// A pulse earlier than this reaches the second sample before its own.
 const EARLIEST_BANDED_NS: f32 = -18.0;
 
-const RECORD_QUADS: usize = CODER_QUADS as usize + RANGES * CAPACITORS;
+pub const RECORD_QUADS: usize = CONSTANT_QUADS as usize + RANGES * RANGE_QUADS as usize;
 
 const SENSORS: [Sensor; 2] = [Sensor::Sipm, Sensor::Hpd];
 
@@ -46,7 +46,8 @@ pub fn build(settings: &Settings, conditions: &Conditions) -> (Tables, Vec<[u32;
         )),
     ]);
     let mut dead = [0.0; PIECE_WORDS];
-    dead[SOI * WORDS_PER_SAMPLE] = 1.0;
+    dead[words_of_line(first_line(SOI))[0]] = 1.0;
+    tables.align();
     assert_eq!(tables.push(&dead), DEAD_PIECE);
     assert_eq!(tables.push(&[0.0; 4 * RECORD_QUADS]), BLANK_RECORD);
 
@@ -176,18 +177,18 @@ fn push_record(
         links.templates.1[0],
         links.templates.1[1],
     ]);
-    for (c, pivot) in pivots.into_iter().enumerate() {
-        tables.push(&[
-            pivot,
-            pedestals.means[c],
-            pedestals.widths[c],
-            channel.gains[c],
-        ]);
-    }
     for range in 0..RANGES {
-        for c in 0..CAPACITORS {
+        for (c, pivot) in pivots.into_iter().enumerate() {
             let slope = channel.coder.slopes[c][range];
-            tables.push(&[-channel.coder.offsets[c][range], slope, slope.recip()]);
+            tables.push(&[
+                pivot,
+                pedestals.means[c],
+                pedestals.widths[c],
+                channel.gains[c],
+                -channel.coder.offsets[c][range],
+                slope,
+                slope.recip(),
+            ]);
         }
     }
     start

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::layout::{
-    CAPACITOR_SHIFT, INPUT_WORDS, ITERATIONS_WORD, MUST_KEEP_PULSE, STATUS_SHIFT, STATUS_WORD,
+    CAPACITOR_SHIFT, FAILED, INPUT_WORDS, ITERATIONS_WORD, STATUS_SHIFT, STATUS_WORD,
 };
 use super::tables::BLANK_RECORD;
 use crate::hcal::prepare::decode;
@@ -13,7 +13,6 @@ use crate::{Mode, Real, Status};
 const HEADER: u16 = 1 << 15;
 const HPD_HEADER: u16 = HEADER | 5 << 12;
 const SOI_FLAG: u16 = 1 << 14;
-const HEADER_ERRORS: u16 = 0b11 << 10;
 const LINK_ERROR: u16 = 1 << 13;
 
 /// Eight 16-bit words as one number, the first in its low bits.
@@ -34,6 +33,8 @@ fn key(DetId(id): DetId) -> usize {
 const KEYS: usize = 1 << 17;
 /// In an entry's record: it is for an HPD's digis, since the channel takes no others.
 const HPD_ONLY: u32 = 1 << 31;
+/// In place of a record: the id has no entry.
+const UNKNOWN: u32 = u32::MAX;
 
 #[derive(Clone, Debug)]
 pub struct Packer {
@@ -77,63 +78,33 @@ impl Packer {
     /// Packs as many digis as the columns hold.
     pub fn fill(&self, digis: &[Digi], columns: [&mut [u32]; INPUT_WORDS]) {
         let digis = &digis[..columns[0].len()];
-        let [a, b, c, d, records] = columns.map(|column| &mut column[..digis.len()]);
+        // Said once, this need not be checked for each word.
+        assert!(columns.iter().all(|column| column.len() == digis.len()));
+        let [a, b, c, d, records] = columns;
+        // In a loop of their own, many look-ups wait for memory at once.
+        for (record, digi) in records.iter_mut().zip(digis) {
+            let [detid, own] = self.entries[key(digi.detid)];
+            *record = if detid == digi.detid.0 { own } else { UNKNOWN };
+        }
         for (row, digi) in digis.iter().enumerate() {
-            let (samples, record) = self.ordinary(digi).unwrap_or_else(|| self.unusual(digi));
+            let samples = match ordinary(digi) {
+                Some(samples) if records[row] < HPD_ONLY => samples,
+                _ => self.unusual(digi, &mut records[row]),
+            };
             [a[row], b[row], c[row], d[row]] =
                 [0, 32, 64, 96].map(|shift| (samples >> shift) as u32);
-            records[row] = record;
         }
     }
 
-    /// A faultless SiPM digi needs no decoding, apart from its capacitors if only the header has them.
-    #[inline(always)]
-    fn ordinary(&self, digi: &Digi) -> Option<(u128, u32)> {
-        const FLAGS: u128 = joined([HEADER | SOI_FLAG; SAMPLES]);
-        const CAPACITORS: u128 = joined([3 << CAPACITOR_SHIFT; SAMPLES]);
-        const ROTATIONS: [u128; 4] = {
-            let first = joined([0, 1, 2, 3, 0, 1, 2, 3]) << CAPACITOR_SHIFT;
-            [
-                first,
-                first.rotate_right(16),
-                first.rotate_right(32),
-                first.rotate_right(48),
-            ]
-        };
-        const LINK_ERRORS: u128 = joined([LINK_ERROR; SAMPLES]);
-        let counted_from = |first: u16| ROTATIONS[usize::from(first & 3)];
-        let (head, window) = digi.words.split_last_chunk()?;
-        let (header, skipped) = match *head {
-            [header] => (header, 0),
-            [header, first, second] if (first | second) & HEADER == 0 => (header, 2),
-            _ => return None,
-        };
-        let (window, flavor) = (joined(*window), (header ^ HEADER) >> 12);
-        let [detid, record] = self.entries[key(digi.detid)];
-        let is_good =
-            window & FLAGS == u128::from(SOI_FLAG) << (16 * SOI) && header & HEADER_ERRORS == 0;
-        if !(is_good && matches!(flavor, 0 | 1 | 3) && detid == digi.detid.0 && record < HPD_ONLY) {
-            return None;
-        }
-        // These are the digi's first eight data words, which overlap the window.
-        let leading = joined(*digi.words[1..].first_chunk()?);
-        let first = match flavor {
-            3 => leading as u16 >> CAPACITOR_SHIFT,
-            _ => header >> 8,
-        };
-        let counted = counted_from(first + skipped);
-        let faults = (leading ^ counted_from(first)) | (window ^ counted);
-        let is_faulty = (flavor == 3) & (faults & (CAPACITORS | LINK_ERRORS) != 0);
-        (!is_faulty).then_some((window & !CAPACITORS | counted, record))
-    }
-
+    /// Also replaces the entry's `record` with the digi's.
     #[inline(never)]
-    fn unusual(&self, digi: &Digi) -> (u128, u32) {
-        let [detid, record] = self.entries[key(digi.detid)];
+    fn unusual(&self, digi: &Digi, record: &mut u32) -> u128 {
         // The entry saves a look at the channel's conditions, which are not in the cache.
-        let is_hpd = detid == digi.detid.0 && record >= HPD_ONLY;
+        let is_hpd = (HPD_ONLY..UNKNOWN).contains(record);
         let prepared = match is_hpd.then(|| decode(digi, self.mode)).flatten() {
-            Some((window, None)) if window.sensor == Sensor::Hpd => Ok((window, record - HPD_ONLY)),
+            Some((window, None)) if window.sensor == Sensor::Hpd => {
+                Ok((window, *record - HPD_ONLY))
+            }
             _ => prepare(digi, &self.conditions, self.mode).map(|window| {
                 (
                     window,
@@ -142,33 +113,75 @@ impl Packer {
             }),
         };
         match prepared {
-            Err(status) => (0, BLANK_RECORD | u32::from(status.bits()) << STATUS_SHIFT),
-            Ok((window, record)) => {
-                let word = |s: usize| {
+            Err(status) => {
+                *record = BLANK_RECORD | u32::from(status.bits()) << STATUS_SHIFT;
+                0
+            }
+            Ok((window, own)) => {
+                *record = own;
+                joined(std::array::from_fn(|s| {
                     u16::from(window.adc[s]) | u16::from(window.capacitors[s]) << CAPACITOR_SHIFT
-                };
-                (joined(std::array::from_fn(word)), record)
+                }))
             }
         }
     }
 }
 
+/// A faultless SiPM digi needs no decoding, apart from its capacitors if only the header has them.
+#[inline(always)]
+fn ordinary(digi: &Digi) -> Option<u128> {
+    const FLAGS: u128 = joined([HEADER | SOI_FLAG; SAMPLES]);
+    const CAPACITORS: u128 = joined([3 << CAPACITOR_SHIFT; SAMPLES]);
+    const LINK_ERRORS: u128 = joined([LINK_ERROR; SAMPLES]);
+    /// The window's bits apart from its codes, by its first capacitor.
+    const EXPECTED: [u128; 4] = {
+        let first = joined([0, 1, 2, 3, 0, 1, 2, 3]) << CAPACITOR_SHIFT;
+        let mark = (SOI_FLAG as u128) << (16 * SOI);
+        [
+            mark | first,
+            mark | first.rotate_right(16),
+            mark | first.rotate_right(32),
+            mark | first.rotate_right(48),
+        ]
+    };
+    let (&header, data) = digi.words.split_first()?;
+    let (skipped, window) = data.split_last_chunk()?;
+    let window = joined(*window);
+    // A header's error bits come right below its flavour.
+    let (first, checked) = match (header ^ HEADER) >> 10 {
+        0b000_00 | 0b001_00 => (usize::from(header >> 8) + skipped.len(), FLAGS),
+        0b011_00 => (
+            window as usize >> CAPACITOR_SHIFT,
+            FLAGS | CAPACITORS | LINK_ERRORS,
+        ),
+        _ => return None,
+    };
+    let expected = EXPECTED[first % 4];
+    let early_faults = match *skipped {
+        [] => 0,
+        // Their capacitors are those of the window's last two samples.
+        [a, b] => (joined([0, 0, 0, 0, 0, 0, a & !SOI_FLAG, b & !SOI_FLAG]) ^ expected) >> 96,
+        _ => return None,
+    };
+    ((window ^ expected | early_faults) & checked == 0).then_some(window & !CAPACITORS | expected)
+}
+
+/// `fit` may be anything if the verdict is not to fit.
 #[inline(always)]
 pub fn hit(verdict: &[u32], fit: &[u32]) -> Hit {
     let real = |word: u32| Real::single(f32::from_bits(word));
-    let status = Status::from_bits_retain(verdict[STATUS_WORD] as u8);
     let mut hit = Hit {
         energy_m0: real(verdict[0]),
         time_m0: real(verdict[1]),
-        ..Hit::unfitted(status)
+        ..Hit::unfitted(Status::from_bits_retain(verdict[STATUS_WORD] as u8))
     };
-    if status == Status::OK {
+    if hit.status == Status::OK {
         (hit.energy, hit.chi2) = (real(fit[SAMPLES]), real(fit[SAMPLES + 1]));
         hit.fit = Some(Fit {
             amplitudes: std::array::from_fn(|j| real(fit[j])),
-            iterations: fit[ITERATIONS_WORD] & !MUST_KEEP_PULSE,
+            iterations: fit[ITERATIONS_WORD] & !FAILED,
         });
-        return hit.or_method0(fit[ITERATIONS_WORD] & MUST_KEEP_PULSE != 0);
+        (hit.status).set(Status::IMPRECISE, fit[ITERATIONS_WORD] & FAILED != 0);
     }
     hit
 }

@@ -8,6 +8,9 @@ use super::operations::{Operation, Type};
 /// A node's position in its graph.
 pub type Id = usize;
 
+/// In a row of lines: so many values at 0, and then their slopes.
+pub const LINES: usize = 16;
+
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Memory {
     /// Conditions and settings, addressed in quads of four words.
@@ -23,12 +26,16 @@ pub enum Kind {
     /// This word of the tables.
     Uniform(u32),
     Apply(Operation, Type),
-    /// The words from each lane's own address, as many as are used.
-    Gather(Memory),
+    /// Each lane's own address in a memory.
+    Rows(Memory),
+    /// The words of such rows, as many as are used.
+    Gather,
+    /// The lines of such rows, each lane's at its own place.
+    Lines,
     /// Room for weighted sums of rows, and an update of it.
     Sums,
     Sum,
-    /// One word of a gather or a sum.
+    /// One word of a gather, of lines or of a sum.
     Word(usize),
     /// Starts as its operand, and is assigned to in a loop.
     Variable(Type),
@@ -83,7 +90,7 @@ pub fn value(kind: Kind, operands: &[Id]) -> Id {
 pub fn while_any(mask: Id, body: impl FnOnce()) {
     let start = statement(Kind::While, &[mask]);
     body();
-    statement(Kind::EndWhile, &[]);
+    statement(Kind::EndWhile, &[mask]);
     RECORDING.with_borrow_mut(|recording| recording.known.retain(|_, id| *id < start));
 }
 

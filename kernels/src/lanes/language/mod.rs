@@ -10,11 +10,14 @@ mod math;
 mod module;
 mod operations;
 mod printer;
+mod schedule;
 mod values;
 
 pub use module::Functions;
 pub(crate) use values::carried;
-pub use values::{Carried, F32, Join, Mask, Sums, U32, gather, gather_source, repeat, uniform};
+pub use values::{
+    Carried, F32, Join, Mask, Row, Sums, U32, gather, gather_source, repeat, uniform,
+};
 
 /// What a function is written for. The CPU keeps on its stack what no pass of a loop changes. A GPU has only
 /// registers, so there it is read or worked out again. The results are the same.

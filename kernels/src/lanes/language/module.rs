@@ -7,6 +7,7 @@ use super::U32;
 use super::graph::{self, Id, Kind, Node};
 use super::operations::Target;
 use super::printer::statements;
+use super::schedule::scheduled;
 
 /// An instruction set: its variant of `lanes::Set`, `pulp`'s proof that the processor has it, and
 /// the features that the proof covers.
@@ -117,7 +118,7 @@ impl Functions {
         let exists = |set: &&Set| set.architecture.is_none_or(|own| own == architecture);
         let sets: Vec<_> = SETS.iter().filter(exists).collect();
         let mut text = String::from(
-            "use crate::lanes::{Quad, Set, Simd, Snippet, Sums, gather, gather_row, load, store, word_at};\n",
+            "use crate::lanes::{Quad, Rows, Set, Simd, Snippet, Sums, load, store, word_at};\n",
         );
         for Function {
             name,
@@ -230,6 +231,11 @@ impl Function {
         } else {
             self.vectors
         };
+        let mut nodes = self.interleaved(vectors);
+        // Only this set has the registers for it.
+        if set.target == Target::Avx512 {
+            nodes = scheduled(nodes);
+        }
         let (mut loads, mut stores) = (String::new(), String::new());
         for n in 0..vectors {
             // A vector past the end does the first one's rows again.
@@ -258,7 +264,7 @@ impl Function {
             self.name,
             set.variant.to_lowercase(),
             self.parameters(),
-            statements(&self.interleaved(vectors), set.target),
+            statements(&nodes, set.target),
         )
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::fmt::Write;
 
-use super::graph::{Id, Kind, Memory, Node};
+use super::graph::{Id, Kind, LINES, Memory, Node};
 use super::operations::{self as op, Target, Type};
 
 pub fn statements(nodes: &[(Id, Node)], target: Target) -> String {
@@ -12,19 +12,26 @@ pub fn statements(nodes: &[(Id, Node)], target: Target) -> String {
     if is_c
         && nodes
             .iter()
-            .any(|(_, node)| matches!(node.kind, Kind::Gather(_)))
+            .any(|(_, node)| matches!(node.kind, Kind::Rows(_)))
     {
         // The alignment lets a GPU load it at once. Oclgrind crashes on a `uint4` in its place.
         text += "struct __attribute__((aligned(16))) quad { uint words[4]; };\n";
     }
     // On the CPU the words of a long row have no statement, and are read wherever they are used.
     let (mut long_rows, mut in_place) = (Vec::new(), HashMap::new());
+    // On a device each line is worked out by its own statement.
+    let mut places = HashMap::new();
     for (id, node) in nodes {
         let name = |id: &Id| in_place.get(id).cloned().unwrap_or(format!("v{id}"));
         let operands: Vec<_> = node.operands.iter().map(name).collect();
         match node.kind {
-            Kind::Gather(_) if !is_c && quads_used(nodes, *id) > 1 => long_rows.push(*id),
-            Kind::Sum => long_rows.push(*id),
+            Kind::Gather if !is_c && quads_used(nodes, *id) > 1 => long_rows.push(*id),
+            Kind::Sum | Kind::Lines if !is_c => long_rows.push(*id),
+            Kind::Gather | Kind::Lines if is_c => {
+                places.extend(operands.get(1).map(|place| (*id, place.clone())));
+                in_place.insert(*id, operands[0].clone());
+                continue;
+            }
             Kind::Word(word) if long_rows.contains(&node.operands[0]) => {
                 in_place.insert(*id, format!("word_at(&{}[{word}])", operands[0]));
                 continue;
@@ -51,27 +58,55 @@ pub fn statements(nodes: &[(Id, Node)], target: Target) -> String {
             Kind::Uniform(word) if is_c => splat(format!("tables[{word}]")),
             Kind::Uniform(word) => splat(format!("shared[{word}]")),
             Kind::Apply(operation, kind) => declare(kind, &operation.spell(target, &operands)),
-            Kind::Gather(memory) => {
-                gather(target, memory, *id, &operands[0], quads_used(nodes, *id))
+            Kind::Rows(memory) if is_c => {
+                assert!(memory == Memory::Tables, "a device has no working data");
+                let quads = "__global const struct quad *";
+                format!("{quads}v{id} = ({quads})tables + {};", operands[0])
             }
+            Kind::Rows(memory) => format!(
+                "let v{id} = Rows::<_, {}>::at(set, {}, {});",
+                row_length(nodes, *id),
+                ["tables", "source"][memory as usize],
+                operands[0]
+            ),
+            Kind::Gather if quads_used(nodes, *id) == 1 => {
+                format!("let v{id} = {}.quad(set);", operands[0])
+            }
+            Kind::Gather => format!(
+                "{} let v{id} = {}.words(set, &mut row{id});",
+                room(*id, 4 * quads_used(nodes, *id)),
+                operands[0]
+            ),
+            Kind::Lines => format!(
+                "{} let v{id} = {}.lines_at(set, &{}, &mut row{id});",
+                room(*id, LINES),
+                operands[0],
+                operands[1]
+            ),
             Kind::Sums => format!("let mut v{id} = Sums::of_rows([{}]);", operands.join(", ")),
             Kind::Sum => format!(
                 "{} let v{id} = {}.update(set, tables, &{}, &[{}], &mut row{id});",
-                room(*id, quads_used(nodes, *id)),
+                room(*id, 4 * quads_used(nodes, *id)),
                 operands[0],
                 operands[1],
                 operands[2..].join(", ")
             ),
-            Kind::Word(word) if is_c => declare(
-                Type::Integer,
-                &format!("{}[{}].words[{}]", operands[0], word / 4, word % 4),
-            ),
+            Kind::Word(word) if is_c => {
+                let read = |word| format!("{}[{}].words[{}]", operands[0], word / 4, word % 4);
+                let value = places.get(&node.operands[0]).map_or(read(word), |place| {
+                    let [start, slope] = [word, LINES + word].map(read);
+                    format!("as_uint(fma(as_float({place}), as_float({slope}), as_float({start})))")
+                });
+                declare(Type::Integer, &value)
+            }
             Kind::Word(word) => declare(Type::Integer, &format!("{}[{word}]", operands[0])),
             Kind::Variable(kind) => declare(kind, &operands[0]),
             Kind::While if is_c => format!("while ({}) {{", operands[0]),
-            Kind::While => format!("while {} {{", op::ANY.spell(target, &operands)),
+            Kind::EndWhile if is_c => "}".into(),
+            // With a test before the loop, the compiler would move work past it and spill that work's operands.
+            Kind::While => "loop {".into(),
+            Kind::EndWhile => format!("if !({}) {{ break }} }}", op::ANY.spell(target, &operands)),
             Kind::Assign => format!("{} = {};", operands[0], operands[1]),
-            Kind::EndWhile => "}".into(),
             Kind::Output(index) => format!(
                 "{} out{index} = {};",
                 if is_c { "const uint" } else { "let" },
@@ -79,48 +114,57 @@ pub fn statements(nodes: &[(Id, Node)], target: Target) -> String {
             ),
         };
         _ = writeln!(text, "{}{statement}", "    ".repeat(depth));
+        if target == Target::Avx512 && depth == 0 && is_arithmetic(nodes, *id, node) {
+            // An empty instruction that reads the value keeps the compiler from putting it off.
+            let options = "options(nomem, nostack, preserves_flags)";
+            _ = writeln!(
+                text,
+                "unsafe {{ std::arch::asm!(\"/* {{}} */\", in(zmm_reg) v{id}, {options}) }};"
+            );
+        }
         depth += usize::from(node.kind == Kind::While);
     }
     text
 }
 
-fn quads_used(nodes: &[(Id, Node)], gather: Id) -> usize {
-    let quads = nodes.iter().filter_map(|(_, node)| match node.kind {
-        Kind::Word(word) if node.operands == [gather] => Some(word / 4 + 1),
+/// Whether it takes an instruction of its own. The compiler joins logic and choices with their neighbours.
+fn is_arithmetic(nodes: &[(Id, Node)], id: Id, node: &Node) -> bool {
+    let is_choice =
+        |node: &Node| matches!(node.kind, Kind::Apply(op::SELECT_FLOATS | op::SELECT, _));
+    let mut users = nodes.iter().filter(|(_, user)| user.operands.contains(&id));
+    match node.kind {
+        Kind::Apply(op::FROM_BITS | op::TO_BITS | op::AND | op::XOR | op::SHIFT_RIGHT, _) => false,
+        Kind::Apply(_, Type::Float | Type::Integer) => {
+            !is_choice(node) && users.any(|(_, user)| !is_choice(user))
+        }
+        _ => false,
+    }
+}
+
+fn words_used(nodes: &[(Id, Node)], row: Id) -> usize {
+    let ends = nodes.iter().filter_map(|(_, node)| match node.kind {
+        Kind::Word(word) if node.operands == [row] => Some(word + 1),
         _ => None,
     });
-    quads
-        .max()
-        .expect("a gather that is not used has been removed")
+    ends.max().expect("a row that is not used has been removed")
 }
 
-fn gather(target: Target, memory: Memory, id: Id, address: &str, quads: usize) -> String {
-    if target == Target::OpenCl {
-        assert!(
-            memory == Memory::Tables,
-            "a device has no working data to gather from"
-        );
-        return format!(
-            "__global const struct quad *v{id} = (__global const struct quad *)tables + {address};"
-        );
-    }
-    let memory = if memory == Memory::Tables {
-        "tables"
-    } else {
-        "source"
-    };
-    match quads {
-        1 => format!("let v{id} = gather(set, {memory}, {address});"),
-        _ => format!(
-            "{} let v{id} = gather_row(set, {memory}, &{address}, &mut row{id});",
-            room(id, quads)
-        ),
+fn quads_used(nodes: &[(Id, Node)], row: Id) -> usize {
+    words_used(nodes, row).div_ceil(4)
+}
+
+/// Of rows that are read in one way only.
+fn row_length(nodes: &[(Id, Node)], rows: Id) -> usize {
+    let mut readers = nodes
+        .iter()
+        .filter(|(_, node)| node.operands.contains(&rows));
+    match (readers.next(), readers.next()) {
+        (Some((_, node)), None) if node.kind == Kind::Lines => 2 * LINES,
+        (Some((gather, _)), None) => 4 * quads_used(nodes, *gather),
+        _ => panic!("a row is read once, as words or as lines"),
     }
 }
 
-fn room(id: Id, quads: usize) -> String {
-    format!(
-        "let mut row{id} = std::mem::MaybeUninit::<[_; {}]>::uninit();",
-        4 * quads
-    )
+fn room(id: Id, words: usize) -> String {
+    format!("let mut row{id} = std::mem::MaybeUninit::<[_; {words}]>::uninit();")
 }

@@ -3,7 +3,7 @@
 use std::array::from_fn;
 use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Shl, Shr, Sub};
 
-use super::graph::{self, Id, Kind, Memory};
+use super::graph::{self, Id, Kind, LINES, Memory};
 use super::operations::{self as op, Operation, Type};
 
 #[derive(Clone, Copy)]
@@ -35,14 +35,34 @@ pub fn uniform<const N: usize>(quad: u32) -> [U32; N] {
     from_fn(|word| U32(graph::value(Kind::Uniform(4 * quad + word as u32), &[])))
 }
 
+/// Each lane's own row. The CPU reads it faster if it was named a while before.
+#[derive(Clone, Copy)]
+pub struct Row(Id);
+
+impl Row {
+    /// From this quad of the tables.
+    pub fn at(quad: U32) -> Self {
+        Self(graph::value(Kind::Rows(Memory::Tables), &[quad.0]))
+    }
+
+    pub fn words<const N: usize>(self) -> [U32; N] {
+        words(graph::value(Kind::Gather, &[self.0]))
+    }
+
+    /// The values at `place` of a row of straight lines.
+    pub fn lines_at(self, place: F32) -> [F32; LINES] {
+        words(graph::value(Kind::Lines, &[self.0, place.bits().0])).map(U32::float)
+    }
+}
+
 /// The words from each lane's own quad of the tables.
 pub fn gather<const N: usize>(quad: U32) -> [U32; N] {
-    words(Memory::Tables, quad)
+    Row::at(quad).words()
 }
 
 /// The words from each lane's own half word of the CPU's working data.
 pub fn gather_source<const N: usize>(half_word: U32) -> [U32; N] {
-    words(Memory::Source, half_word)
+    Row(graph::value(Kind::Rows(Memory::Source), &[half_word.0])).words()
 }
 
 /// Weighted sums of rows of the tables, each lane's own, which the CPU keeps from pass to pass.
@@ -65,12 +85,11 @@ impl Sums {
             Kind::Sum,
             &Vec::from_iter([self.0, changed.then(1).0].into_iter().chain(weights)),
         );
-        from_fn(|word| U32(graph::value(Kind::Word(word), &[row])).float())
+        words(row).map(U32::float)
     }
 }
 
-fn words<const N: usize>(memory: Memory, address: U32) -> [U32; N] {
-    let row = graph::value(Kind::Gather(memory), &[address.0]);
+fn words<const N: usize>(row: Id) -> [U32; N] {
     from_fn(|word| U32(graph::value(Kind::Word(word), &[row])))
 }
 

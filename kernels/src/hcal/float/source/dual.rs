@@ -118,6 +118,8 @@ impl Problem {
                 even: solve(pulses[j].even),
                 ..pulses[j]
             };
+            // Made here, they need no place on the stack for their factors.
+            _ = solved.spreads();
             trusted = trusted & templates.pivots[j].above(MIN_TEMPLATE_PIVOT);
             if j > REACH {
                 let top = j - REACH;
@@ -174,7 +176,11 @@ impl Problem {
         // The amplitude of a free pulse, and the gradient of a held one.
         let values = factors.substitute(whitened);
 
-        let positive = U32::from_masks(values.map(|value| value.above(0.0)));
+        let positive = (0..SAMPLES)
+            .rev()
+            .map(|j| values[j].above(0.0).then(1 << j))
+            .reduce(|all, bit| all | bit)
+            .expect("there are pulses");
         let losses = (1..SAMPLES).map(|j| factors.diagonal[j] * factors.inverse_pivots[j].abs());
         let cancellation = losses.fold(F32::zero(), |worst, loss| loss.max(worst));
         let violators = (positive ^ state.held ^ u32::MAX) & self.live;

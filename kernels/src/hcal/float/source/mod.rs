@@ -17,8 +17,8 @@ use std::array::from_fn;
 
 use crate::lanes::{F32, Functions, Target, U32, gather_source};
 use layout::{
-    FIT_ROW, FIT_WORDS, GROUPS, INPUT_WORDS, MEASURED_WORDS, MUST_KEEP_PULSE, SOI, STATUS_SHIFT,
-    VERDICT_WORDS,
+    FAILED, FIT_ROW, FIT_WORDS, GROUPS, INPUT_WORDS, LARGE_PULSE, LOST_BITS, MEASURED_WORDS, SOI,
+    STATUS_SHIFT, VERDICT_WORDS,
 };
 use progress::Progress;
 use samples::Window;
@@ -33,16 +33,14 @@ pub fn functions() -> Functions {
     for (name, form) in [("dual", dual::fit as Form), ("direct", direct::fit)] {
         // The CPU regroups the digis, and names each one's row of `measure`'s output.
         let from_row = |[row]: [U32; 1]| -> [U32; FIT_ROW] {
-            let start = row * (2 * MEASURED_WORDS) as u32 + 2 * VERDICT_WORDS as u32;
             let words = fit(
                 form,
                 Target::Cpu,
-                &gather_source::<{ MEASURED_WORDS - VERDICT_WORDS }>(start),
+                gather_source(row * (2 * MEASURED_WORDS) as u32),
             );
             from_fn(|word| words.get(word).copied().unwrap_or(U32::zero()))
         };
-        let from_words =
-            |words: [U32; MEASURED_WORDS]| fit(form, Target::Device, &words[VERDICT_WORDS..]);
+        let from_words = |words: [U32; MEASURED_WORDS]| fit(form, Target::Device, words);
         functions = functions
             .for_cpu(name, from_row)
             .for_device(name, from_words);
@@ -78,15 +76,22 @@ fn effort(window: &Window) -> U32 {
     (largest.bits() - 1f32.to_bits()) >> 23
 }
 
-fn fit(form: Form, target: Target, words: &[U32]) -> [U32; FIT_WORDS] {
-    let window = Window::from_words(words);
+fn fit(form: Form, target: Target, words: [U32; MEASURED_WORDS]) -> [U32; FIT_WORDS] {
+    let (method0, window) = (
+        words[0].float(),
+        Window::from_words(&words[VERDICT_WORDS..]),
+    );
     // Before the fit, so that the samples need no registers during it.
-    let is_in_time = Shared::read().is_corrected & window.peaks_in_time();
+    let must_keep_pulse =
+        Shared::read().is_corrected & window.peaks_in_time() & method0.at_least(LARGE_PULSE as f32);
     let fit = form(&window, target);
     let [a, b, c, d, e, f, g, h] = fit.amplitudes.map(F32::bits);
     let energy = fit.amplitudes[SOI] * window.gev_per_fc;
     let is_made = !fit.iterations.equals(0);
-    let must_keep_pulse = is_made & is_in_time;
+    let is_lost = must_keep_pulse & energy.below(method0 * ((1 << LOST_BITS) as f32).recip());
+    let is_possible =
+        energy.abs().below(f32::INFINITY) & fit.chi2.at_least(0.0) & fit.chi2.below(f32::INFINITY);
+    let has_failed = is_made & (is_lost | !is_possible);
     [
         a,
         b,
@@ -96,8 +101,8 @@ fn fit(form: Form, target: Target, words: &[U32]) -> [U32; FIT_WORDS] {
         f,
         g,
         h,
-        energy.bits(),
+        has_failed.select(method0, energy).bits(),
         fit.chi2.bits(),
-        fit.iterations | must_keep_pulse.then(MUST_KEEP_PULSE),
+        fit.iterations | has_failed.then(FAILED),
     ]
 }

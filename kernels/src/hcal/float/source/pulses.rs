@@ -5,12 +5,12 @@ use std::ops::Range;
 
 use super::Column;
 use super::layout::{
-    DEAD_PIECE, PIECE_QUADS, PIECE_WORDS, PIECES_PER_STEP, SAMPLES, SOI, STEPS_PER_NS,
-    WORDS_PER_SAMPLE,
+    DEAD_PIECE, LEADING_LINES, PIECE_QUADS, PIECE_WORDS, PIECES_PER_STEP, SAMPLES, SOI,
+    STEPS_PER_NS, first_line, words_of_line,
 };
 use super::samples::Window;
 use super::tables::Shared;
-use crate::lanes::{F32, U32, gather};
+use crate::lanes::{F32, Row, U32};
 
 /// The samples from `lead` before a pulse's own to where it is cut off.
 pub fn reach(pulse: usize, lead: usize) -> Range<usize> {
@@ -35,18 +35,21 @@ impl Pulse {
     }
 
     pub fn new(window: &Window, pulse: usize, lead: usize) -> Self {
-        let (piece, phase) = locate(window, window.amplitudes[pulse]);
+        let ([leading, others], phase) = locate(window, window.amplitudes[pulse]);
         let samples = reach(pulse, lead);
-        let first_word = |sample: usize| (sample + SOI - pulse) * WORDS_PER_SAMPLE;
-        let skipped = first_word(samples.start) / 4;
-        let words: [_; PIECE_WORDS] = gather(piece + skipped as u32);
-        let [template, odd, even] = [0, 2, 4].map(|word| {
-            from_fn(|sample| {
-                if !samples.contains(&sample) {
-                    return F32::zero();
-                }
-                let line = &words[first_word(sample) + word - 4 * skipped..];
-                phase.mul_add(line[1].float(), line[0].float())
+        let leading: [_; LEADING_LINES] = leading.lines_at(phase);
+        let others: [_; PIECE_WORDS - 2 * LEADING_LINES] = others.words();
+        let line = |number: usize| {
+            leading.get(number).copied().unwrap_or_else(|| {
+                let [value, slope] =
+                    words_of_line(number).map(|word| others[word - 2 * LEADING_LINES]);
+                phase.mul_add(slope.float(), value.float())
+            })
+        };
+        let [template, odd, even] = [0, 1, 2].map(|part| {
+            from_fn(|sample| match samples.contains(&sample) {
+                true => line(first_line(sample + SOI - pulse) + part),
+                false => F32::zero(),
             })
         });
         Self {
@@ -76,8 +79,8 @@ impl Pulse {
     }
 }
 
-/// The first quad of the piece for a pulse of this amplitude, and how far into its step it lies.
-fn locate(window: &Window, amplitude: F32) -> (U32, F32) {
+/// The leading and the other lines of the piece for a pulse of this amplitude, and how far into its step it lies.
+fn locate(window: &Window, amplitude: F32) -> ([Row; 2], F32) {
     let shared = Shared::read();
     let slew = amplitude
         .max(1.0)
@@ -89,5 +92,9 @@ fn locate(window: &Window, amplitude: F32) -> (U32, F32) {
     let phase = position - step.convert();
     let [second, third] = window.cuts.map(|cut| phase.at_least(cut).then(PIECE_QUADS));
     let piece = window.templates + step * (PIECES_PER_STEP * PIECE_QUADS) + second + third;
-    (amplitude.above(0.0).select(piece, DEAD_PIECE.into()), phase)
+    let piece = amplitude.above(0.0).select(piece, DEAD_PIECE.into());
+    (
+        [piece, piece + LEADING_LINES as u32 / 2].map(Row::at),
+        phase,
+    )
 }

@@ -82,10 +82,11 @@ pub struct Method0 {
 /// `words` hold two samples each.
 pub fn measure(record: U32, words: [U32; SAMPLES / 2]) -> (Window, Method0) {
     let (shared, record) = (Shared::read(), Record::read(record));
-    let samples: [_; SAMPLES] = from_fn(|s| {
+    let rows: [_; SAMPLES] = from_fn(|s| {
         let word = words[s / 2] >> (16 * (s as u32 % 2));
-        record.calibration(word & 0xff, (word >> CAPACITOR_SHIFT) & 3)
+        record.rows(word & 0xff, (word >> CAPACITOR_SHIFT) & 3)
     });
+    let samples = rows.map(Calibration::read);
     let charges: Column = from_fn(|s| charge(&samples[s]));
 
     let signal = sum((0..SAMPLES)

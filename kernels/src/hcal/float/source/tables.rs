@@ -1,7 +1,7 @@
 //! Reads the rows of conditions and settings that the host has laid out.
 
-use super::layout::{BANDED, CAPACITOR_QUADS, CAPACITORS, CODER_QUADS, CORRECTED, SETTINGS};
-use crate::lanes::{F32, Mask, U32, gather, uniform};
+use super::layout::{BANDED, CALIBRATION_QUADS, CONSTANT_QUADS, CORRECTED, RANGE_QUADS, SETTINGS};
+use crate::lanes::{F32, Mask, Row, U32, gather, uniform};
 
 pub struct Shared {
     pub threshold: F32,
@@ -88,13 +88,26 @@ impl Record {
         }
     }
 
-    pub fn calibration(&self, code: U32, capacitor: U32) -> Calibration {
-        let own = self.start + capacitor;
-        let [centre, bin_deviation, _, _] = gather(self.scale + code).map(U32::float);
-        let [pivot, pedestal, width, gain] = gather(own + CAPACITOR_QUADS).map(U32::float);
-        let coder = own + CODER_QUADS + (code >> self.mantissa_bits) * CAPACITORS as u32;
-        let [negated_offset, slope, inverse_slope, _] = gather(coder).map(U32::float);
-        Calibration {
+    /// Those of a sample's bin and of its calibration.
+    pub fn rows(&self, code: U32, capacitor: U32) -> [Row; 2] {
+        let own = (code >> self.mantissa_bits) * RANGE_QUADS + capacitor * CALIBRATION_QUADS;
+        [self.scale + code, self.start + CONSTANT_QUADS + own].map(Row::at)
+    }
+}
+
+impl Calibration {
+    pub fn read([bin, own]: [Row; 2]) -> Self {
+        let [centre, bin_deviation] = bin.words().map(U32::float);
+        let [
+            pivot,
+            pedestal,
+            width,
+            gain,
+            negated_offset,
+            slope,
+            inverse_slope,
+        ] = own.words().map(U32::float);
+        Self {
             centre,
             bin_deviation,
             negated_offset,
