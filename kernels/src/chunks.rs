@@ -11,11 +11,14 @@ pub(crate) enum Sink<'a, T> {
 }
 
 impl<T> Sink<'_, T> {
+    /// Adds the chunk's next results.
     #[inline(always)]
-    pub fn put(self, results: impl Iterator<Item = T>) {
+    pub fn put(&mut self, results: impl ExactSizeIterator<Item = T>) {
         match self {
             Self::End(earlier) => earlier.extend(results),
-            Self::Blanks(blanks) => {
+            Self::Blanks(rest) => {
+                let blanks = rest.split_off_mut(..results.len());
+                let blanks = blanks.expect("a chunk has one result for each index");
                 (blanks.iter_mut().zip(results)).for_each(|(blank, result)| *blank = result)
             }
         }

@@ -146,7 +146,7 @@ impl<D: ChannelDesign> FixedPointKernel for PerChannel<D> {
         let outcome = |row| self.tables.decode(&columns[0], row, &items[row]);
         let mut outcomes = match items {
             [] => Vec::new(),
-            _ => in_chunks(items.len(), CHUNK, outcome(0), |rows, sink| {
+            _ => in_chunks(items.len(), CHUNK, outcome(0), |rows, mut sink| {
                 sink.put(rows.map(outcome))
             }),
         };

@@ -31,7 +31,8 @@ pub(crate) fn store<S: Transpose, V: Pod, const N: usize>(
 ) {
     const { assert!(N == 1 || N.is_multiple_of(4)) };
     let Some(rows) = rows.get_mut(..S::U32_LANES) else {
-        return store_few(&words, rows);
+        // Only this copy need be in memory.
+        return store_few(&std::array::from_fn(|word| words[word]), rows);
     };
     set.enable(
         #[inline(always)]

@@ -16,7 +16,7 @@ pub trait Kind<const IN: usize, const OUT: usize> {
     const CPU: Function<IN, OUT>;
     const DEVICE: Snippet<IN, OUT>;
 
-    /// Says false, and may leave `words` as they are, for a signal that the kernel does not define.
+    /// Says false, and may leave `words` as they are, for a signal of another kind.
     fn pack(signal: &Signal, words: &mut [u32]) -> bool;
 }
 
@@ -36,9 +36,7 @@ impl Kind<8, 4> for Hits {
         let numbers = [hit.amplitude, hit.amplitude_error, hit.jitter, hit.chi2];
         words[0] = hit.flags & 0xff | hit.aux << 24;
         words[1..].copy_from_slice(&numbers.map(f32::to_bits));
-        numbers
-            .iter()
-            .fold(true, |all, number| all & number.is_finite())
+        true
     }
 }
 
@@ -100,8 +98,7 @@ pub fn hit<const OUT: usize>(words: &[u32; OUT]) -> Hit {
     };
     Hit {
         energy: real(words[0]),
-        time: ((status - Status::IMPRECISE).is_empty() && words[2] & NO_TIME == 0)
-            .then_some(real(words[1])),
+        time: (words[2] & NO_TIME == 0).then_some(real(words[1])),
         flag_bits: words[2] & (NO_TIME - 1),
         extra: words[3],
         status,

@@ -14,7 +14,7 @@ use crate::lanes::prefetch;
 use crate::{Batch, Status};
 
 /// Inputs that go through the CPU's vectors together, few enough to stay in the first cache.
-pub const CHUNK: usize = 256;
+pub const STEP: usize = 256;
 
 /// The bits that tell crystals apart, with the one that marks an endcap moved down to the others.
 #[inline(always)]
@@ -117,27 +117,32 @@ impl Packer<'_> {
             let (inputs, entries) = (&self.batch.items()[from..to], &*self.lookup.entries);
             // Said once, this need not be checked for each word.
             assert!(columns.iter().all(|column| column.len() == inputs.len()));
+            let needs = if K::ROUTINE == Hits::ROUTINE {
+                !HITS_ONLY
+            } else {
+                u32::MAX
+            };
+            let lowest_refused = if event.time.is_some() { HITS_ONLY } else { 0 };
             // In a loop of their own, many look-ups wait for memory at once.
             for (record, input) in columns[0].iter_mut().zip(inputs) {
                 let [detid, own] = entries[key(input.detid)];
-                *record = if detid == input.detid.0 { own } else { UNKNOWN };
+                *record = if detid == input.detid.0 {
+                    own & needs
+                } else {
+                    UNKNOWN
+                };
             }
             for (row, input) in inputs.iter().enumerate() {
                 // The look-ups alone are too quick for the processor to fetch their inputs in time.
-                prefetch(std::ptr::from_ref(input).wrapping_add(CHUNK));
-                let record = columns[0][row];
-                let mut words = [0; IN];
-                let is_defined = K::pack(&input.signal, &mut words[HEADER_WORDS..]);
-                for column in HEADER_WORDS..IN {
-                    columns[column][row] = words[column];
+                prefetch(std::ptr::from_ref(input).wrapping_add(STEP));
+                let (record, mut words) = (columns[0][row], [0; IN]);
+                if K::pack(&input.signal, &mut words[HEADER_WORDS..]) && record < lowest_refused {
+                    for column in HEADER_WORDS..IN {
+                        columns[column][row] = words[column];
+                    }
+                } else {
+                    columns[0][row] = self.rejected(input, event.time);
                 }
-                let is_calibrated = K::ROUTINE == Hits::ROUTINE || record & HITS_ONLY == 0;
-                columns[0][row] =
-                    if is_defined & is_calibrated & (record != UNKNOWN) & event.time.is_some() {
-                        record & !HITS_ONLY
-                    } else {
-                        self.rejected(input, event.time)
-                    };
             }
         }
     }

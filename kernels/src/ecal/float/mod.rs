@@ -24,7 +24,7 @@ pub(crate) use tables::{first_rows, push_records};
 generated!("ecal");
 
 /// Raise it when the kernels' results or the meaning of a word in their buffers change.
-const REVISION: u64 = 1;
+const REVISION: u64 = 2;
 
 const _: () = assert!(
     layout::PHASE1_SAMPLES == super::PHASE1_SAMPLES

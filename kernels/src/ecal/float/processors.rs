@@ -7,11 +7,14 @@ use pulsegate_hdl::opencl::Executor;
 use super::Float;
 use super::kinds::{self, Kind};
 use super::layout::{BELOW_STATUS, FRONT_END_WORDS, RECORD_WORDS};
-use super::lookup::{CHUNK, Packer};
+use super::lookup::{Packer, STEP};
 use crate::Status;
 use crate::chunks::in_chunks;
 use crate::ecal::Hit;
 use crate::lanes::offload;
+
+/// The inputs that one thread takes at a time.
+const CHUNK: usize = 8 * STEP;
 
 pub trait Processor {
     type Error;
@@ -53,18 +56,27 @@ impl Processor for Cpu<'_> {
         packer: &Packer,
     ) -> Result<Vec<Hit>, Infallible> {
         let blank = Hit::dropped(Status::INVALID);
-        Ok(in_chunks(packer.count(), CHUNK, blank, |items, sink| {
-            let (mut inputs, mut rows, count) = ([[0; CHUNK]; IN], [[0; OUT]; CHUNK], items.len());
-            let columns = inputs.each_mut().map(|column| &mut column[..count]);
-            packer.fill::<K, IN, OUT>(items.start, columns);
-            for &record in &inputs[0][..count] {
-                let quads = (RECORD_WORDS + FRONT_END_WORDS) / 4;
-                self.0.tables.prefetch(record & BELOW_STATUS, quads);
-            }
-            let inputs = inputs.each_ref().map(|column| &column[..count]);
-            let rows = &mut rows[..count];
-            K::CPU(self.0.simd, self.0.tables.quads(), &[], inputs, rows);
-            sink.put(rows.iter().map(kinds::hit));
-        }))
+        let Float { simd, tables, .. } = self.0;
+        Ok(in_chunks(
+            packer.count(),
+            CHUNK,
+            blank,
+            |items, mut sink| {
+                let (mut inputs, mut rows) = ([[0; STEP]; IN], [[0; OUT]; STEP]);
+                for first in items.clone().step_by(STEP) {
+                    let count = STEP.min(items.end - first);
+                    let columns = inputs.each_mut().map(|column| &mut column[..count]);
+                    packer.fill::<K, IN, OUT>(first, columns);
+                    for &record in &inputs[0][..count] {
+                        tables
+                            .prefetch(record & BELOW_STATUS, (RECORD_WORDS + FRONT_END_WORDS) / 4);
+                    }
+                    let inputs = inputs.each_ref().map(|column| &column[..count]);
+                    let rows = &mut rows[..count];
+                    K::CPU(*simd, tables.quads(), &[], inputs, rows);
+                    sink.put(rows.iter().map(kinds::hit));
+                }
+            },
+        ))
     }
 }

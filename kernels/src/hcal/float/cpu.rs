@@ -56,7 +56,7 @@ pub fn reconstruct(float: &Float, digis: &[Digi]) -> Vec<Hit> {
         BUFFERS.with_borrow_mut(|buffers| fit_chunk(float, &digis[items], buffers, sink, leave))
     });
     let (rows, measured): (Vec<usize>, Vec<Measured>) = left.try_iter().unzip();
-    let fits = in_chunks(rows.len(), DIRECT_CHUNK, [0; FIT_ROW], |rows, sink| {
+    let fits = in_chunks(rows.len(), DIRECT_CHUNK, [0; FIT_ROW], |rows, mut sink| {
         let (count, source) = (rows.len(), bytemuck::cast_slice(&measured[rows]));
         let order: [_; DIRECT_CHUNK] = from_fn(|row| row as u32);
         let fits = &mut [[0; FIT_ROW]; DIRECT_CHUNK][..count];
@@ -75,7 +75,7 @@ fn fit_chunk(
     float: &Float,
     digis: &[Digi],
     buffers: &mut Buffers,
-    sink: Sink<Hit>,
+    mut sink: Sink<Hit>,
     leave: impl Fn(usize, Measured),
 ) {
     let (simd, tables, count) = (float.simd, float.tables.quads(), digis.len());
@@ -123,10 +123,12 @@ fn fit_chunk(
 fn prefetch_records(tables: &Tables, inputs: &[[u32; CHUNK]; INPUT_WORDS], rows: Range<usize>) {
     const USUAL_QUADS: u32 = CONSTANT_QUADS + RANGE_QUADS;
     const HIGHER_RANGES: u32 = 0x00c0_00c0;
-    for row in rows {
-        let record = inputs[INPUT_WORDS - 1][row] % (1 << STATUS_SHIFT);
+    let column = |word: usize| inputs[word].get(rows.clone()).unwrap_or_default().iter();
+    let peaks = column(SOI / 2).zip(column(SOI / 2 + 1));
+    for (record, (peak, tail)) in column(INPUT_WORDS - 1).zip(peaks) {
+        let record = record % (1 << STATUS_SHIFT);
         tables.prefetch(record, USUAL_QUADS as usize);
-        if (inputs[SOI / 2][row] | inputs[SOI / 2 + 1][row]) & HIGHER_RANGES != 0 {
+        if (peak | tail) & HIGHER_RANGES != 0 {
             tables.prefetch(record + USUAL_QUADS, RECORD_QUADS - USUAL_QUADS as usize);
         }
     }

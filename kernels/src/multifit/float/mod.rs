@@ -26,7 +26,7 @@ generated!("multifit");
 const _: () = assert!(layout::SAMPLES == SAMPLES);
 
 /// Raise it when the kernel's results or the meaning of a word in its buffers change.
-const REVISION: u64 = 2;
+const REVISION: u64 = 3;
 /// Enough digis to sort into vectors of like effort, and few enough to stay in the cache.
 const CHUNK: usize = 512;
 
@@ -96,7 +96,7 @@ impl FloatKernel for Float {
 }
 
 impl Float {
-    fn fit_chunk(&self, packer: &Packer, items: Range<usize>, sink: Sink<Hit>) {
+    fn fit_chunk(&self, packer: &Packer, items: Range<usize>, mut sink: Sink<Hit>) {
         let (tables, count) = (self.tables.quads(), items.len());
         let mut inputs = [[0; CHUNK]; INPUT_WORDS];
         packer.fill::<Phase1Digis, _, _>(

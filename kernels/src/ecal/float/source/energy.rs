@@ -66,7 +66,7 @@ pub fn dropped(flags_and_status: U32) -> [U32; 4] {
     [
         F32::from(-1.0).bits(),
         U32::zero(),
-        flags_and_status,
+        flags_and_status | NO_TIME,
         U32::zero(),
     ]
 }

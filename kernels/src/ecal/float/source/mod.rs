@@ -7,9 +7,11 @@ pub mod layout;
 pub mod tables;
 pub mod weights;
 
-use crate::lanes::{F32, Functions, U32};
+use crate::lanes::{F32, Functions, Mask, U32};
 use energy::Uncalibrated;
-use layout::{BELOW_STATUS, HEADER_WORDS, PHASE1_SAMPLES, PHASE2_SAMPLES};
+use layout::{
+    BELOW_STATUS, HEADER_WORDS, INVALID_STATUS, PHASE1_SAMPLES, PHASE2_SAMPLES, STATUS_SHIFT,
+};
 
 pub fn functions() -> Functions {
     Functions::default()
@@ -19,9 +21,11 @@ pub fn functions() -> Functions {
         .in_pairs()
 }
 
-fn hits(input: [U32; HEADER_WORDS + 5]) -> [U32; 4] {
+fn hits(mut input: [U32; HEADER_WORDS + 5]) -> [U32; 4] {
     let [.., amplitude, amplitude_error, jitter, chi2] = input.map(U32::float);
     let flags = input[HEADER_WORDS];
+    let finite = [amplitude, amplitude_error, jitter, chi2].map(|x| x.abs().below(f32::INFINITY));
+    input[0] = invalid_unless(finite[0] & finite[1] & finite[2] & finite[3], input[0]);
     energy_words(
         &input,
         &Uncalibrated {
@@ -46,6 +50,11 @@ fn phase2_digis(input: [U32; HEADER_WORDS + PHASE2_SAMPLES / 2]) -> [U32; 8] {
         &weights::phase2(&input[HEADER_WORDS..]),
         F32::zero(),
     )
+}
+
+/// Rejects an input's record, unless the host has done so.
+pub fn invalid_unless(is_defined: Mask, record: U32) -> U32 {
+    record | (!is_defined & !record.has(!BELOW_STATUS)).then(INVALID_STATUS << STATUS_SHIFT)
 }
 
 fn energy_words(input: &[U32], hit: &Uncalibrated) -> [U32; 4] {

@@ -12,10 +12,10 @@ mod time;
 
 use std::array::from_fn;
 
-use crate::ecal::digi_words;
 use crate::ecal::energy::Uncalibrated;
-use crate::ecal::layout::{BELOW_STATUS, HEADER_WORDS, INVALID_STATUS, STATUS_SHIFT};
+use crate::ecal::layout::HEADER_WORDS;
 use crate::ecal::weights::{gain_flags, sample};
+use crate::ecal::{digi_words, invalid_unless};
 use crate::lanes::{F32, Functions, Target, U32};
 use digi::Digi;
 use layout::{GROUPS, INPUT_WORDS, OUTPUT_WORDS, SAMPLES, SIGNAL};
@@ -59,8 +59,7 @@ fn reconstruct(mut input: [U32; INPUT_WORDS], target: Target) -> [U32; OUTPUT_WO
     let is_defined = (digi.variance.above(0.0) | digi.is_unfitted)
         & hit.amplitude.abs().below(f32::INFINITY)
         & hit.chi2.abs().below(f32::INFINITY);
-    let is_invalid = !is_defined & !input[0].has(!BELOW_STATUS);
-    input[0] = input[0] | is_invalid.then(INVALID_STATUS << STATUS_SHIFT);
+    input[0] = invalid_unless(is_defined, input[0]);
     let numbers = fit.amplitudes.into_iter().chain([fit.chi2]).map(F32::bits);
     let mut words = digi_words(&input, &hit, digi.pedestal)
         .into_iter()
