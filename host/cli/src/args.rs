@@ -5,10 +5,10 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
-use clap::{Arg, Args, ValueEnum};
+use clap::{Arg, Args};
 use pulsegate_engine::{
-    AnyKernel, BackendName, BackendOptions, DesignOptions, Family, Generation, Job, Log, Purpose,
-    Simd, Simulator, Target, Vendor, refuse_idle_options,
+    AnyKernel, BackendName, BackendOptions, DesignOptions, Job, Log, Purpose, Result, Simd,
+    Simulator, by_name, refuse_idle_options,
 };
 
 use crate::device_args::DeviceArgs;
@@ -94,9 +94,9 @@ pub struct BackendArgs {
     #[arg(long, value_name = "NAME")]
     simd: Option<Simd>,
     #[command(flatten)]
-    pub design: DesignArgs,
+    pub design: DesignOptions,
     /// What executes the rtl backend: builtin, or verilator or icarus on the emitted Verilog [default: builtin]
-    #[arg(long, value_name = "NAME", value_parser = one_of("simulator", Simulator::ALL, Simulator::name))]
+    #[arg(long, value_name = "NAME", value_parser = by_name::<Simulator>)]
     simulator: Option<Simulator>,
     /// Have the rtl backend's source idle and its sink push back at random, from this seed
     #[arg(long, value_name = "SEED")]
@@ -105,65 +105,26 @@ pub struct BackendArgs {
     device: DeviceArgs,
 }
 
-/// The hardware's parameters.
-#[derive(Args)]
-pub struct DesignArgs {
-    /// The hardware, as TOML: widths, lanes, capacity, clock, family, slots; options override it
-    #[arg(long, value_name = "FILE")]
-    design: Option<PathBuf>,
-    /// HCAL: the whole detector on this accelerator card: u250, u55c, or a card file
-    #[arg(long, value_name = "NAME|FILE")]
-    card: Option<PathBuf>,
-    /// Channels that the hardware's tables hold [default: enough for the conditions]
-    #[arg(long, value_name = "N")]
-    capacity: Option<usize>,
-    /// Pipeline as deeply as this clock needs [default: 357 on xcup, 158 on intel, 97 on ecp5]
-    #[arg(long, value_name = "MHZ")]
-    clock: Option<f64>,
-    /// The FPGAs to pipeline and synthesise for: xcup (UltraScale+), ecp5 or intel (Cyclone V) [default: xcup]
-    #[arg(long, value_name = "NAME", value_parser = one_of("family", Family::ALL, Family::name))]
-    family: Option<Family>,
-}
-
-/// A parser for one of `all` by its name, which suggests the nearest.
-pub fn one_of<T: Copy + Sync>(
-    kind: &'static str,
-    all: &'static [T],
-    name: fn(T) -> &'static str,
-) -> impl Fn(&str) -> Result<T, String> + Clone + Send + Sync + 'static {
-    move |text| {
-        let names: Vec<_> = all.iter().copied().map(name).collect();
-        pulsegate_kernels::find_name(kind, text, &names).map(|position| all[position])
-    }
-}
-
-impl DesignArgs {
-    pub fn options(&self) -> DesignOptions {
-        let mut options = DesignOptions::default();
-        (options.file, options.capacity) = (self.design.clone(), self.capacity);
-        options.card.clone_from(&self.card);
-        (options.clock_mhz, options.family) = (self.clock, self.family);
-        options
-    }
-}
-
 impl SettingsArgs {
+    /// Nobody hears its warnings.
+    pub fn job(&self) -> Job {
+        let mut job = Job::default();
+        (job.config, job.overrides) = (self.config.clone(), self.overrides.clone());
+        job
+    }
+
     /// The kernel of that name which these settings, or the design file, ask for.
-    pub fn choose(
-        &self,
-        kernel: AnyKernel,
-        design: Option<&DesignArgs>,
-    ) -> pulsegate_engine::Result<AnyKernel> {
+    pub fn choose(&self, kernel: AnyKernel, design: Option<&DesignOptions>) -> Result<AnyKernel> {
         kernel.chosen_by(
             self.config.as_deref(),
             &self.overrides,
-            design.and_then(|design| design.design.as_deref()),
+            design.and_then(|design| design.file.as_deref()),
         )
     }
 }
 
 impl InputArgs {
-    pub fn chosen(&self, design: Option<&DesignArgs>) -> pulsegate_engine::Result<AnyKernel> {
+    pub fn chosen(&self, design: Option<&DesignOptions>) -> Result<AnyKernel> {
         self.reading.job.settings.choose(self.kernel, design)
     }
 
@@ -183,13 +144,9 @@ impl ReadingArgs {
 impl JobArgs {
     /// Its warnings go to standard error.
     pub fn job(&self, inputs: Vec<PathBuf>) -> Job {
-        let mut job = Job::new(inputs);
-        (job.conditions, job.ignored) = (self.conditions.clone(), self.ignore.clone());
-        (job.config, job.overrides) = (
-            self.settings.config.clone(),
-            self.settings.overrides.clone(),
-        );
-        (job.run, job.lumi) = (self.run, self.lumi);
+        let mut job = self.settings.job();
+        (job.inputs, job.conditions) = (inputs, self.conditions.clone());
+        (job.run, job.lumi, job.ignored) = (self.run, self.lumi, self.ignore.clone());
         job.input_options.collection.clone_from(&self.collection);
         job.log = Log::new(|message| say(format_args!("warning: {message}")));
         job
@@ -198,18 +155,13 @@ impl JobArgs {
 
 impl BackendArgs {
     /// Refuses an option that none of the backends takes.
-    pub fn apply(
-        &self,
-        mut job: Job,
-        backends: &[BackendName],
-        purpose: Purpose,
-    ) -> pulsegate_engine::Result<Job> {
+    pub fn apply(&self, mut job: Job, backends: &[BackendName], purpose: Purpose) -> Result<Job> {
         refuse_idle_options(backends, purpose, |option| match option {
             "simd" => self.simd.is_some(),
-            "design" => self.design.design.is_some(),
+            "design" => self.design.file.is_some(),
             "card" => self.design.card.is_some(),
             "capacity" => self.design.capacity.is_some(),
-            "clock" => self.design.clock.is_some(),
+            "clock" => self.design.clock_mhz.is_some(),
             "family" => self.design.family.is_some(),
             "simulator" => self.simulator.is_some(),
             "stalls" => self.stalls.is_some(),
@@ -222,68 +174,9 @@ impl BackendArgs {
     pub fn options(&self) -> BackendOptions {
         let mut options = BackendOptions::default();
         (options.simd, options.device) = (self.simd.unwrap_or_default(), self.device.options());
-        (options.design, options.stall_seed) = (self.design.options(), self.stalls);
+        (options.design, options.stall_seed) = (self.design.clone(), self.stalls);
         options.simulator = self.simulator.unwrap_or_default();
         options
-    }
-}
-
-/// What `generate` writes.
-#[derive(Args)]
-pub struct GenerationArgs {
-    /// [default: that of --design, or else verilog]
-    #[arg(long, ignore_case = true)]
-    target: Option<TargetName>,
-    /// opencl: single work-item kernels and a build script for this vendor's FPGA boards [default: kernels for GPUs]
-    #[arg(long, ignore_case = true)]
-    vendor: Option<VendorName>,
-    /// opencl: also build binaries for --binary on this device
-    #[arg(long, value_name = "NAME_OR_INDEX")]
-    device: Option<String>,
-    /// The top module, and the start of every other's name [default: pulsegate_KERNEL]
-    #[arg(long)]
-    name: Option<String>,
-    /// The most beats that the test bench takes [default: 10000 of --input]
-    #[arg(long, value_name = "N")]
-    bench_beats: Option<NonZeroUsize>,
-    /// Write only the table images of --conditions, for hardware that was built from --design
-    #[arg(long)]
-    tables_only: bool,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum TargetName {
-    /// AXI4-Stream IP for any FPGA
-    Verilog,
-    /// C++ for Vitis HLS, which is also a bit-exact emulator
-    Hls,
-    /// OpenCL C, in fixed point and in float, for GPUs or FPGA boards
-    Opencl,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum VendorName {
-    #[value(alias = "xilinx")]
-    Amd,
-    #[value(alias = "altera")]
-    Intel,
-}
-
-impl GenerationArgs {
-    pub fn options(&self) -> Generation {
-        let mut generation = Generation::default();
-        (generation.name, generation.bench_beats) = (self.name.clone(), self.bench_beats);
-        (generation.device, generation.tables_only) = (self.device.clone(), self.tables_only);
-        generation.vendor = self.vendor.map(|vendor| match vendor {
-            VendorName::Amd => Vendor::Amd,
-            VendorName::Intel => Vendor::Intel,
-        });
-        generation.target = self.target.map(|target| match target {
-            TargetName::Verilog => Target::Verilog,
-            TargetName::Hls => Target::Hls,
-            TargetName::Opencl => Target::Opencl,
-        });
-        generation
     }
 }
 

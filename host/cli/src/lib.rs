@@ -4,7 +4,6 @@
 pub mod args;
 mod commands;
 mod device_args;
-mod duration;
 mod outcome;
 mod progress_bar;
 mod side_file;

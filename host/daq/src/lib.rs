@@ -5,6 +5,8 @@
 //!
 //! This crate is for the `pulsegate` command alone: its protocol and files are stable, and its items are not.
 
+pub mod duration;
+
 mod accounts;
 mod address;
 mod conditions;
@@ -31,6 +33,6 @@ pub use {
     accounts::{Account, Tally},
     address::{Address, Token},
     options::{Folders, Format, Limits, Service},
-    replay::{Expectation, Latencies, Replay, Report},
+    replay::{Latencies, Replay, Report},
     service::Ready,
 };

@@ -1,16 +1,16 @@
 //! What a service is told.
 
+use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::PathBuf;
 use std::time::Duration;
 
 use pulsegate_engine::{BackendName, Error, Job, Result};
-use pulsegate_formats::EVENT_BYTES;
 
+use crate::duration::{milliseconds, seconds};
 use crate::{Address, Token};
 
 /// A service that is yet to run. It needs `folders`, `listen` or both.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Service {
     /// Conditions, settings, threads and the backend's options. Its inputs are not read.
     pub job: Job,
@@ -32,7 +32,6 @@ pub struct Service {
 
 /// Where files arrive, and where their results go.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Folders {
     pub watched: PathBuf,
     pub output: PathBuf,
@@ -40,45 +39,38 @@ pub struct Folders {
 }
 
 /// Of the files of results.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
     Csv,
     Parquet,
 }
 
 /// What clients may ask of the service.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
+#[derive(Clone, Copy, Debug, clap::Args)]
 pub struct Limits {
-    /// The longest that an event waits for others to share its batch.
+    /// The longest that an event waits for others to share its batch [default: 2]
+    #[arg(long, value_name = "MS", value_parser = milliseconds)]
+    #[arg(default_value = "2", hide_default_value = true)]
     pub latency_budget: Duration,
-    pub connections: usize,
-    /// Raw bytes in one frame.
-    pub frame_bytes: u32,
-    /// Unanswered bytes of one client, at which it is no longer read.
-    pub window_bytes: u32,
-    /// For a client to finish a frame, or to take an answer.
+    /// Clients at once [default: 128]
+    #[arg(long = "max-connections", value_name = "N")]
+    #[arg(default_value = "128", hide_default_value = true)]
+    pub connections: NonZeroUsize,
+    /// Raw bytes in one frame [default: 67108864]
+    #[arg(long = "max-frame-bytes", value_name = "N")]
+    #[arg(default_value = "67108864", hide_default_value = true)]
+    pub frame_bytes: NonZeroU32,
+    /// Unanswered bytes at which a client is pushed back [default: 2097152]
+    #[arg(long, value_name = "N")]
+    #[arg(default_value = "2097152", hide_default_value = true)]
+    pub window_bytes: NonZeroU32,
+    /// For a client to finish a frame, or to take an answer [default: 30]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    #[arg(default_value = "30", hide_default_value = true)]
     pub client_timeout: Duration,
 }
 
 impl Service {
-    pub fn new(job: Job, backend: BackendName) -> Self {
-        Self {
-            job,
-            backend,
-            devices: Vec::new(),
-            amplitudes: false,
-            folders: None,
-            listen: None,
-            metrics: None,
-            token: None,
-            state: None,
-            recheck: 0.001,
-            limits: Limits::default(),
-        }
-    }
-
     pub(crate) fn validate(&self) -> Result<()> {
         if self.folders.is_none() && self.listen.is_none() {
             return Err(Error::refused(
@@ -107,33 +99,11 @@ impl Service {
     }
 }
 
-impl Folders {
-    pub fn new(watched: PathBuf, output: PathBuf, format: Format) -> Self {
-        Self {
-            watched,
-            output,
-            format,
-        }
-    }
-}
-
 impl Format {
     pub(crate) fn extension(self) -> &'static str {
         match self {
             Self::Csv => "csv",
             Self::Parquet => "parquet",
-        }
-    }
-}
-
-impl Default for Limits {
-    fn default() -> Self {
-        Self {
-            latency_budget: Duration::from_millis(2),
-            connections: 128,
-            frame_bytes: EVENT_BYTES as u32,
-            window_bytes: 2 << 20,
-            client_timeout: Duration::from_secs(30),
         }
     }
 }

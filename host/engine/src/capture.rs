@@ -36,18 +36,16 @@ impl<K: Kernel> Board<K> {
         conditions: &Arc<K::Conditions>,
         job: &Job,
     ) -> Result<Self> {
-        let parameters = with_room(
-            &design.parameters,
-            design.rows_with::<K::FixedPoint>(conditions),
-        )?;
-        let kernel = K::FixedPoint::new(&parameters).map_err(Error::refused)?;
+        let rows = design.rows_with::<K::FixedPoint>(conditions);
+        let parameters = with_room(&design.parameters, rows)?;
+        let (kernel, fitted, hardware) =
+            job.backend_options.design.build::<K>(design, &parameters)?;
         let loaded = kernel.load(settings, conditions.clone(), design.channels());
-        let fitted = job.backend_options.design.fit(design, kernel.design())?;
         Ok(Self {
             loaded: loaded.map_err(Error::refused)?.0,
-            hardware: design.pipelining().hardware(&fitted.design)?,
             kernel,
             fitted,
+            hardware,
         })
     }
 }

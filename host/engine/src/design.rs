@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub(crate) use file::DesignFile;
+pub use file::by_name;
 pub(crate) use fitted::Fitted;
 use pulsegate_formats::read_settings_over;
 use pulsegate_hdl::{Design, Family, Hardware};
@@ -21,18 +22,24 @@ pub(crate) type Parameters<K> =
     <<K as pulsegate_kernels::Kernel>::FixedPoint as FixedPointKernel>::Parameters;
 
 /// Which hardware the fixed-point backends and the generators mean. Each option overrides the file.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, clap::Args)]
 #[non_exhaustive]
 pub struct DesignOptions {
-    /// A design file. Missing keys take their defaults.
+    /// The hardware, as TOML: widths, lanes, capacity, clock, family, slots; options override it
+    #[arg(id = "design", long, value_name = "FILE")]
     pub file: Option<PathBuf>,
-    /// An accelerator card: `u250`, `u55c`, or the path of a card file.
+    /// HCAL: the whole detector on this accelerator card: u250, u55c, or a card file
+    #[arg(long, value_name = "NAME|FILE")]
     pub card: Option<PathBuf>,
-    /// Channels in the tables. By default the conditions decide.
+    /// Channels that the hardware's tables hold [default: enough for the conditions]
+    #[arg(long, value_name = "N")]
     pub capacity: Option<usize>,
-    /// The clock to pipeline for. It changes latencies, and never a result.
+    // The clock and the family change latencies, and never a result.
+    /// Pipeline as deeply as this clock needs [default: 357 on xcup, 158 on intel, 97 on ecp5]
+    #[arg(long = "clock", value_name = "MHZ")]
     pub clock_mhz: Option<f64>,
-    /// The FPGAs to pipeline for. Like the clock, it never changes a result.
+    /// The FPGAs to pipeline and synthesise for: xcup (UltraScale+), ecp5 or intel (Cyclone V) [default: xcup]
+    #[arg(long, value_name = "NAME", value_parser = by_name::<Family>)]
     pub family: Option<Family>,
 }
 
@@ -110,6 +117,18 @@ impl DesignOptions {
         design: &Arc<Design>,
     ) -> Result<Fitted> {
         Fitted::new(design, &file.interface()).map_err(|error| self.blame_file(error))
+    }
+
+    /// The kernel of these parameters, its design behind that interface, and its hardware.
+    pub(crate) fn build<K: Kernel>(
+        &self,
+        file: &DesignFile<Parameters<K>>,
+        parameters: &Parameters<K>,
+    ) -> Result<(K::FixedPoint, Fitted, Hardware)> {
+        let kernel = K::FixedPoint::new(parameters).map_err(Error::refused)?;
+        let fitted = self.fit(file, kernel.design())?;
+        let hardware = file.pipelining().hardware(&fitted.design)?;
+        Ok((kernel, fitted, hardware))
     }
 
     pub(crate) fn names_card<K: Kernel>(&self) -> Result<bool> {

@@ -44,7 +44,7 @@ mod unpack;
 
 pub use backends::{BackendName, BackendOptions, DeviceOptions};
 pub use crosscheck::{Against, Crosscheck, tolerance};
-pub use design::DesignOptions;
+pub use design::{DesignOptions, by_name};
 pub use generate::{Generation, Target};
 pub use job::Job;
 pub use kernel::Kernel;

@@ -5,7 +5,6 @@ use std::time::Duration;
 use pulsegate_formats::read_settings;
 use pulsegate_hdl::{Family, Hardware, Resources};
 use pulsegate_kernels::Outline;
-use pulsegate_kernels::design::FixedPointKernel;
 use pulsegate_sim::synth::{self, CardParts, Method, Report};
 
 use crate::design::{DesignFile, Parameters, tool_error, with_room};
@@ -46,9 +45,8 @@ pub fn estimate<K: Kernel>(job: &Job) -> Result<Resources> {
 
 fn hardware<K: Kernel>(job: &Job, design: &DesignFile<Parameters<K>>) -> Result<Hardware> {
     let parameters = with_room(&design.parameters, design.channels().rows())?;
-    let kernel = K::FixedPoint::new(&parameters).map_err(Error::refused)?;
-    let fitted = job.backend_options.design.fit(design, kernel.design())?;
-    design.pipelining().hardware(&fitted.design)
+    let (.., hardware) = job.backend_options.design.build::<K>(design, &parameters)?;
+    Ok(hardware)
 }
 
 fn of_card(job: &Job, method: Method, limit: Duration) -> Result<Report> {

@@ -3,8 +3,7 @@
 use std::path::PathBuf;
 
 use arrow_array::RecordBatch;
-use pulsegate::args::GenerationArgs;
-use pulsegate_engine::{Against, Kernel, Purpose, RunOutput, Summary, tolerance};
+use pulsegate_engine::{Against, Generation, Kernel, Purpose, RunOutput, Summary, tolerance};
 use pyo3::prelude::*;
 
 use crate::columns::{Exported, export};
@@ -130,7 +129,7 @@ pub fn generate(options: Options) -> PyResult<String> {
 
 fn write_design<K: Kernel>(options: &Options) -> PyResult<String> {
     let folder: PathBuf = options.require("output")?;
-    let generation = options.group::<GenerationArgs>()?.options();
+    let generation = options.group::<Generation>()?;
     Task::perform(options, options.job()?, move |task| {
         generation.write::<K>(&task.job, &folder)
     })

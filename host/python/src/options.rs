@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use clap::{Args, Command};
-use pulsegate::args::{BackendArgs, DesignArgs, ReadingArgs, complaint, word};
+use pulsegate::args::{BackendArgs, ReadingArgs, complaint, word};
 use pulsegate_engine::{BackendName, Job, Purpose};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
@@ -107,8 +107,7 @@ impl<'py> Options<'py> {
         let mut job = self
             .group::<ReadingArgs>()?
             .job(self.get("inputs")?.unwrap_or_default());
-        (job.log, job.backend_options.design) =
-            (Default::default(), self.group::<DesignArgs>()?.options());
+        (job.log, job.backend_options.design) = (Default::default(), self.group()?);
         job.backend_options.device.driver.binary = self.get("binary")?;
         job.held = self.get::<Held>("held")?.map(|held| held.0);
         (job.truth, job.coordinates) = (self.get("truth")?, self.flag("coordinates")?);

@@ -74,9 +74,10 @@ pub fn tune(options: Options) -> PyResult<Texts> {
 
 fn search<K: Kernel>(options: &Options) -> PyResult<Texts> {
     let bounds = tolerance::<K>(&options.require::<PathBuf>("tolerance")?).or_raise()?;
-    let mut wishes = TuneOptions::default();
-    wishes.pins = options.require("pin")?;
-    wishes.items = options.get("items")?.unwrap_or(wishes.items);
+    let wishes = TuneOptions {
+        pins: options.require("pin")?,
+        items: options.get("items")?.unwrap_or(TuneOptions::ITEMS),
+    };
     Task::perform(options, options.job()?, move |task| {
         let tuning = task.open::<K>()?.tune(&bounds, &wishes)?;
         Ok(texts([

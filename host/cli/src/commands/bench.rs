@@ -8,9 +8,9 @@ use pulsegate_engine::{
 };
 
 use crate::args::{BackendArgs, InputArgs};
-use crate::duration::seconds_or_zero;
 use crate::outcome::Outcome;
 use crate::side_file::SideFile;
+use pulsegate_daq::duration::seconds_or_zero;
 
 /// Time backends side by side, on input in memory; without INPUT, on synthetic events
 #[derive(Args)]

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use pulsegate_engine::{AnyKernel, Job, Kernel, KernelTask, Result};
+use pulsegate_engine::{AnyKernel, Kernel, KernelTask, Result};
 
 use crate::args::{SettingsArgs, kernels};
 use crate::outcome::{Outcome, say};
@@ -28,8 +28,7 @@ impl KernelTask for Events {
     type Output = Result<Outcome>;
 
     fn with<K: Kernel>(self) -> Result<Outcome> {
-        let mut job = Job::default();
-        (job.config, job.overrides) = (self.settings.config, self.settings.overrides);
+        let job = self.settings.job();
         let synthesis = self.synthesis.synthesis();
         let rows = synthesis.write::<K>(&job, &self.output)?;
         let folder = self.output.display();

@@ -1,9 +1,9 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use pulsegate_engine::{AnyKernel, Kernel, KernelTask, Result};
+use pulsegate_engine::{AnyKernel, DesignOptions, Generation, Kernel, KernelTask, Result};
 
-use crate::args::{DesignArgs, GenerationArgs, JobArgs, kernels};
+use crate::args::{JobArgs, kernels};
 use crate::outcome::{Outcome, print};
 
 /// Write a design as a folder that is ready to use
@@ -20,9 +20,9 @@ pub struct Generate {
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
     #[command(flatten)]
-    pub design: DesignArgs,
+    pub design: DesignOptions,
     #[command(flatten)]
-    generation: GenerationArgs,
+    generation: Generation,
     #[command(flatten)]
     pub job: JobArgs,
     /// Data for the test bench; may be repeated [default: a few synthetic events]
@@ -39,8 +39,8 @@ impl KernelTask for Generate {
     fn with<K: Kernel>(self) -> Result<Outcome> {
         let mut job = self.job.job(self.input);
         job.input_options.event_times = self.event_times;
-        job.backend_options.design = self.design.options();
-        print(self.generation.options().write::<K>(&job, &self.output)?)?;
+        job.backend_options.design = self.design;
+        print(self.generation.write::<K>(&job, &self.output)?)?;
         Ok(match job.log.damaged().is_empty() {
             true => Outcome::Done,
             false => Outcome::Damaged,

@@ -1,15 +1,13 @@
 mod service_file;
 
-use std::num::{NonZeroU32, NonZeroUsize};
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
-use std::time::Duration;
 
 use clap::{ArgAction, ArgMatches, Args, Command, FromArgMatches, ValueEnum};
-use pulsegate_daq::{Address, Folders, Format, Service, Token};
+use pulsegate_daq::{Address, Folders, Format, Limits, Service, Token};
 use pulsegate_engine::{AnyKernel, BackendName, Error, Kernel, KernelTask, Log, Purpose, Result};
 
 use crate::args::{BackendArgs, JobArgs, kernels};
-use crate::duration::{milliseconds, seconds};
 use crate::outcome::{Outcome, print};
 use crate::side_file::SideFile;
 
@@ -40,7 +38,7 @@ struct Options {
     output_dir: Option<PathBuf>,
     /// Of those results
     #[arg(long, ignore_case = true, default_value = "csv")]
-    format: FormatName,
+    format: Format,
     /// Take events over TCP, at a PORT on loopback or at HOST:PORT; 0 picks a free port
     #[arg(long, value_name = "ADDR")]
     listen: Option<Address>,
@@ -69,21 +67,8 @@ struct Options {
     /// The share of events, from 0 to 1, to check again on the CPU [default: 0.001]
     #[arg(long, value_name = "SHARE")]
     recheck: Option<f64>,
-    /// The longest that an event waits for others to share its batch [default: 2]
-    #[arg(long, value_name = "MS", value_parser = milliseconds)]
-    latency_budget: Option<Duration>,
-    /// Clients at once [default: 128]
-    #[arg(long, value_name = "N")]
-    max_connections: Option<NonZeroUsize>,
-    /// Raw bytes in one frame [default: 67108864]
-    #[arg(long, value_name = "N")]
-    max_frame_bytes: Option<NonZeroU32>,
-    /// Unanswered bytes at which a client is pushed back [default: 2097152]
-    #[arg(long, value_name = "N")]
-    window_bytes: Option<NonZeroU32>,
-    /// For a client to finish a frame, or to take an answer [default: 30]
-    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
-    client_timeout: Option<Duration>,
+    #[command(flatten)]
+    limits: Limits,
     /// Of the log on standard error
     #[arg(
         long,
@@ -98,12 +83,6 @@ struct Options {
     /// Every `--device`.
     #[arg(skip)]
     devices: Vec<String>,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum FormatName {
-    Csv,
-    Parquet,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -180,7 +159,6 @@ impl KernelTask for Options {
     fn with<K: Kernel>(self) -> Result<Outcome> {
         let mut service = self.service()?;
         service.job.require_amplitudes::<K>(self.amplitudes)?;
-        service.devices = self.devices;
         let read = self.service.iter().chain(&self.token_file);
         service.job.other_files.extend(read.cloned());
         let summary = SideFile::create(self.summary.as_deref(), &mut service.job)?;
@@ -211,29 +189,31 @@ impl Options {
         let job = self
             .backend_args
             .apply(job, &[self.backend], Purpose::Service)?;
-        let mut service = Service::new(job, self.backend);
-        let format = match self.format {
-            FormatName::Csv => Format::Csv,
-            FormatName::Parquet => Format::Parquet,
-        };
-        service.folders = match (self.watch.clone(), self.output_dir.clone()) {
-            (Some(watched), Some(output)) => Some(Folders::new(watched, output, format)),
+        let format = self.format;
+        let folders = match (self.watch.clone(), self.output_dir.clone()) {
+            (Some(watched), Some(output)) => Some(Folders {
+                watched,
+                output,
+                format,
+            }),
             (None, None) if format != Format::Csv => {
                 return Err(Error::refused("--format is for the files of --watch"));
             }
             (None, None) => None,
             _ => return Err(Error::refused("--watch and --output-dir go together")),
         };
-        (service.listen, service.metrics) = (self.listen, self.metrics);
-        service.token = self.token_file.as_deref().map(Token::read).transpose()?;
-        (service.state, service.amplitudes) = (self.state_dir.clone(), self.amplitudes);
-        service.recheck = self.recheck.unwrap_or(service.recheck);
-        let limits = &mut service.limits;
-        limits.latency_budget = self.latency_budget.unwrap_or(limits.latency_budget);
-        limits.connections = self.max_connections.map_or(limits.connections, Into::into);
-        limits.frame_bytes = self.max_frame_bytes.map_or(limits.frame_bytes, Into::into);
-        limits.window_bytes = self.window_bytes.map_or(limits.window_bytes, Into::into);
-        limits.client_timeout = self.client_timeout.unwrap_or(limits.client_timeout);
-        Ok(service)
+        Ok(Service {
+            job,
+            backend: self.backend,
+            devices: self.devices.clone(),
+            amplitudes: self.amplitudes,
+            folders,
+            listen: self.listen,
+            metrics: self.metrics,
+            token: self.token_file.as_deref().map(Token::read).transpose()?,
+            state: self.state_dir.clone(),
+            recheck: self.recheck.unwrap_or(0.001),
+            limits: self.limits,
+        })
     }
 }

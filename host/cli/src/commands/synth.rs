@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use clap::Args;
 use pulsegate_engine::synth::{Method, TIME_LIMIT};
-use pulsegate_engine::{AnyKernel, Job, Kernel, KernelTask, Result, synthesise};
+use pulsegate_engine::{AnyKernel, DesignOptions, Kernel, KernelTask, Result, synthesise};
 
-use crate::args::{DesignArgs, SettingsArgs, kernels};
-use crate::duration::seconds;
+use crate::args::{SettingsArgs, kernels};
 use crate::outcome::Outcome;
 use crate::side_file::SideFile;
+use pulsegate_daq::duration::seconds;
 
 /// Resources and timing from Yosys and nextpnr
 #[derive(Args)]
@@ -23,7 +23,7 @@ pub struct Synth {
     #[arg(long)]
     whole: bool,
     #[command(flatten)]
-    pub design: DesignArgs,
+    pub design: DesignOptions,
     #[command(flatten)]
     pub settings: SettingsArgs,
     /// The most time that the router gets for a design [default: 1800]
@@ -41,9 +41,8 @@ impl KernelTask for Synth {
     type Output = Result<Outcome>;
 
     fn with<K: Kernel>(self) -> Result<Outcome> {
-        let mut job = Job::default();
-        (job.config, job.overrides) = (self.settings.config, self.settings.overrides);
-        (job.backend_options.design, job.threads) = (self.design.options(), self.threads);
+        let mut job = self.settings.job();
+        (job.backend_options.design, job.threads) = (self.design, self.threads);
         let json = SideFile::create(self.json.as_deref(), &mut job)?;
         let method = if self.whole {
             Method::Whole

@@ -1,10 +1,11 @@
-use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::Args;
-use pulsegate_engine::{Error, Kernel, KernelTask, Result, Session, TuneOptions, tolerance};
+use pulsegate_engine::{
+    DesignOptions, Error, Kernel, KernelTask, Result, Session, TuneOptions, tolerance,
+};
 
-use crate::args::{DesignArgs, InputArgs};
+use crate::args::InputArgs;
 use crate::outcome::{Outcome, print, say};
 use crate::side_file::SideFile;
 
@@ -25,13 +26,9 @@ pub struct Tune {
     #[arg(long, value_name = "NAME|FILE", default_value = "default")]
     tolerance: PathBuf,
     #[command(flatten)]
-    design: DesignArgs,
-    /// Keep one key of the design at this value; may be repeated
-    #[arg(long = "pin", value_name = "KEY=VALUE")]
-    pins: Vec<String>,
-    /// Read about this many digis, hits or digits; half of them validate the result
-    #[arg(long, value_name = "N", default_value_t = TuneOptions::default().items)]
-    items: NonZeroUsize,
+    design: DesignOptions,
+    #[command(flatten)]
+    options: TuneOptions,
     /// The page with the plots and every signal's range [default: the design file's name, with .html]
     #[arg(long, value_name = "FILE.html")]
     report: Option<PathBuf>,
@@ -54,7 +51,7 @@ impl KernelTask for Tune {
 
     fn with<K: Kernel>(self) -> Result<Outcome> {
         let mut job = self.input.job();
-        job.backend_options.design = self.design.options();
+        job.backend_options.design = self.design;
         let bounds = tolerance::<K>(&self.tolerance)?;
         job.other_files.push(self.tolerance);
         let is_file = self.output != *"-" && !self.output.starts_with("/dev");
@@ -66,9 +63,7 @@ impl KernelTask for Tune {
         };
         let report_path = self.report.or(beside);
         let json = SideFile::create(self.json.as_deref(), &mut job)?;
-        let mut options = TuneOptions::default();
-        (options.pins, options.items) = (self.pins, self.items);
-        let tuning = Session::<K>::open(&job)?.tune(&bounds, &options)?;
+        let tuning = Session::<K>::open(&job)?.tune(&bounds, &self.options)?;
         report.write(|| tuning.report())?;
         json.write_json(&tuning)?;
         let text = tuning.design_file();

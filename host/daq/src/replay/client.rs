@@ -130,7 +130,9 @@ impl Client<'_> {
         may_proceed: Receiver<()>,
     ) -> (u64, bool) {
         let (replay, mut turn) = (self.replay, unanswered.start);
-        let total = replay.repeat.saturating_mul(self.frames.len() as u64);
+        let usual = replay.duration.map_or(1, |_| u64::MAX);
+        let passes = replay.repeat.map_or(usual, Into::into);
+        let total = passes.saturating_mul(self.frames.len() as u64);
         while self.position(turn) < total {
             // A frame that is held up is late from its planned time, so push-back shows in the latency.
             let planned = replay

@@ -8,7 +8,7 @@ use pulsegate_formats::{Source, write_file};
 use pulsegate_kernels::Preset;
 
 use super::answers::Table;
-use super::{Expectation, Replay, Report};
+use super::{Replay, Report};
 use crate::protocol::Welcome;
 
 pub(super) fn judge<K: Kernel>(
@@ -17,10 +17,12 @@ pub(super) fn judge<K: Kernel>(
     table: &Table,
     report: &mut Report,
 ) -> Result<()> {
-    let (against, difference) = match &replay.expectation {
-        Expectation::Nothing => return Ok(()),
-        Expectation::File(path) => (path.display().to_string(), first_difference(table, path)?),
-        Expectation::Run => {
+    let job = &replay.job;
+    let can_run = job.conditions.is_some() || job.config.is_some() || !job.overrides.is_empty();
+    let (against, difference) = match &replay.against {
+        Some(path) => (path.display().to_string(), first_difference(table, path)?),
+        None if !can_run => return Ok(()),
+        None => {
             let against = format!("run --backend {}", welcome.backend.on_cpu());
             (against, difference_from_run::<K>(replay, welcome, table)?)
         }

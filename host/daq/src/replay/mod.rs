@@ -6,7 +6,7 @@ mod connection;
 mod judge;
 mod report;
 
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -14,6 +14,7 @@ use pulsegate_engine::{Error, Job, Kernel, Output, Result};
 use pulsegate_formats::ecal::EventTimes;
 use pulsegate_formats::{InMemory, Source};
 
+use crate::duration::seconds;
 use crate::protocol::{EventHead, Welcome};
 use crate::watch::times_path;
 use crate::{Address, Token};
@@ -23,40 +24,46 @@ use connection::Connection;
 use pulsegate_formats::{Cut, Excerpt, excerpts};
 pub use report::{Latencies, Report};
 
-/// A replay that is yet to run.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
+/// A replay that is yet to run. The order of the answers' rows, and that repeats agree, is always checked.
+#[derive(Clone, Debug, clap::Args)]
+#[group(skip)]
 pub struct Replay {
+    /// The service's --listen address
+    #[arg(long = "connect", value_name = "ADDR")]
+    address: Address,
+    /// The token that the service shares
+    #[arg(long, value_name = "FILE")]
+    pub token_file: Option<PathBuf>,
+    /// Events a second, of all clients together [default: as many as the service takes]
+    #[arg(long, value_name = "HZ")]
+    rate: Option<f64>,
+    /// Connections to deal the events among
+    #[arg(long, value_name = "N", default_value = "1")]
+    clients: NonZeroUsize,
+    /// Passes over the file [default: 1, or as many as fit in --duration]
+    #[arg(long, value_name = "N")]
+    repeat: Option<NonZeroU64>,
+    /// Stop sending after this long
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    duration: Option<Duration>,
+    /// Try this long to connect, also after a loss, and send what was unanswered again
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    reconnect: Option<Duration>,
+    /// For an answer [default: 60]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    #[arg(default_value = "60", hide_default_value = true)]
+    timeout: Duration,
+    /// Check the answers against a CSV file that `run` wrote
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["conditions", "config", "overrides"])]
+    pub against: Option<PathBuf>,
     /// Its one input is played. The rest says how to expect the results, and gives runs and times.
+    #[arg(skip)]
     pub job: Job,
-    pub address: Address,
-    pub token: Option<Token>,
-    /// Frames a second, of all clients together. By default as many as the service takes.
-    pub rate: Option<f64>,
-    /// Connections, among which the frames are dealt.
-    pub clients: NonZeroUsize,
-    /// Passes over the file.
-    pub repeat: u64,
-    /// No new frame is sent after this long.
-    pub duration: Option<Duration>,
-    /// How long to try to connect again, after which unanswered frames are sent again.
-    pub reconnect: Option<Duration>,
-    /// For an answer.
-    pub timeout: Duration,
-    pub expectation: Expectation,
     /// For the rows of one pass, as CSV.
+    #[arg(skip)]
     pub output: Option<PathBuf>,
-}
-
-/// What the answers' rows are held against. Their order, and that repeats agree, is always checked.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Expectation {
-    Nothing,
-    /// What `run` gives here with the job, on the service's backend or its twin on the CPU.
-    Run,
-    /// A CSV file that `run` wrote.
-    File(PathBuf),
+    #[arg(skip)]
+    token: Option<Token>,
 }
 
 /// A message, ready to send.
@@ -67,23 +74,8 @@ struct Frame {
 }
 
 impl Replay {
-    pub fn new(job: Job, address: Address) -> Self {
-        Self {
-            job,
-            address,
-            token: None,
-            rate: None,
-            clients: NonZeroUsize::MIN,
-            repeat: 1,
-            duration: None,
-            reconnect: None,
-            timeout: Duration::from_secs(60),
-            expectation: Expectation::Nothing,
-            output: None,
-        }
-    }
-
     pub fn run<K: Kernel>(mut self) -> Result<Report> {
+        self.token = self.token_file.as_deref().map(Token::read).transpose()?;
         let [input] = &self.job.inputs.clone()[..] else {
             return Err(Error::refused("one file is played at a time"));
         };

@@ -71,7 +71,7 @@ impl<'a, K: Kernel> Frames<'a, K> {
         owe: UnboundedSender<Owed>,
         intake: &'a Intake<K>,
     ) -> Self {
-        let window_bytes = intake.service.limits.window_bytes.max(OVERLAP);
+        let window_bytes = intake.service.limits.window_bytes.get().max(OVERLAP);
         Self {
             reader: BufReader::with_capacity(64 << 10, reader),
             sender,
@@ -156,7 +156,7 @@ impl<'a, K: Kernel> Frames<'a, K> {
                 format!("kind {kind:#04x} with {length} bytes is no event frame"),
             )
         };
-        let (raw_bytes, most) = (raw_bytes.ok_or_else(garbage)?, limits.frame_bytes);
+        let (raw_bytes, most) = (raw_bytes.ok_or_else(garbage)?, limits.frame_bytes.get());
         if raw_bytes > most {
             return Err(Break(
                 "oversized",

@@ -88,7 +88,7 @@ async fn admit<K: Kernel>(
         kernel: hello.kernel,
         backend: service.backend,
         amplitudes: service.amplitudes,
-        max_frame_bytes: service.limits.frame_bytes,
+        max_frame_bytes: service.limits.frame_bytes.get(),
         cut: intake.cut,
         answers: hello.answers,
     };

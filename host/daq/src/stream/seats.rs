@@ -36,7 +36,7 @@ impl Seats {
     pub fn new(limits: Limits) -> Self {
         Self {
             free: Arc::new(Semaphore::new(
-                limits.connections.min(Semaphore::MAX_PERMITS),
+                limits.connections.get().min(Semaphore::MAX_PERMITS),
             )),
             wanted: Semaphore::new(0),
             silence: limits.client_timeout,

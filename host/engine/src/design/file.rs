@@ -12,12 +12,41 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use super::Pipelining;
 use crate::card::Card;
-use crate::{Family, Target, Vendor};
+use crate::{Family, Simulator, Target, Vendor};
 
 /// No FPGA's logic is faster. The scheduler has narrower limits for each family.
 const CLOCKS_MHZ: std::ops::RangeInclusive<f64> = 1.0..=1000.0;
 
 static NO_CHANNELS: SlotMap = SlotMap::EMPTY;
+
+/// The keys that are written before the kernel's, each with its meaning.
+const KEYS: [(&str, &str); 13] = [
+    ("target", "The folder's language"),
+    ("vendor", "Whose boards the OpenCL is for"),
+    ("name", "The top module or namespace"),
+    (
+        "card",
+        "The accelerator card: its name, or a card file beside this one",
+    ),
+    ("family", "The FPGAs that it is pipelined for"),
+    ("clock", "Its clock, in MHz"),
+    ("bench_beats", "The most beats in the bench"),
+    ("tuser_bits", "The bits of TUSER that travel with each beat"),
+    (
+        "tuser_bank",
+        "A result's TUSER names the bank of tables that made it",
+    ),
+    ("omit", "The output fields that are left out"),
+    (
+        "never_stall",
+        "The streams have no TREADY, and the latency is fixed",
+    ),
+    ("latency", "That latency, in cycles"),
+    (
+        "monitoring",
+        "Counters of stalls and statuses, and a checksum of the tables",
+    ),
+];
 
 /// `None` is a key that is not given.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -109,107 +138,19 @@ impl<P: DesignParameters> DesignFile<P> {
 
     /// The keys that are given, each under its meaning. `note` says more of a kernel's parameter.
     pub fn text(&self, note: impl Fn(&str) -> String) -> String {
-        let values = serde_json::to_value(&self.parameters).expect("they are plain values");
+        let values = serde_json::to_value(self).expect("they are plain values");
         let mut text = format!("version = {}\n", values["version"]);
-        let mut add = |key: &str, meaning: &str, value: Option<String>| {
-            if let Some(value) = value {
-                _ = writeln!(text, "\n# {meaning}.{}\n{key} = {value}", note(key));
-            }
-        };
-        for (key, meaning, value) in self.folder_keys().into_iter().chain(self.interface_keys()) {
-            add(key, meaning, value);
-        }
-        for key in P::keys() {
-            let value = &values[key.name];
-            add(
-                key.name,
-                key.meaning,
-                (!value.is_null()).then(|| value.to_string()),
-            );
+        let parameters = P::keys().into_iter().map(|key| (key.name, key.meaning));
+        for (key, meaning) in KEYS.into_iter().chain(parameters) {
+            let value = match self.clock {
+                // JSON would write a whole number with a point.
+                Some(clock) if key == "clock" => clock.to_string(),
+                _ if values[key].is_null() => continue,
+                _ => values[key].to_string(),
+            };
+            _ = writeln!(text, "\n# {meaning}.{}\n{key} = {value}", note(key));
         }
         text + &self.channels_text()
-    }
-
-    /// Each with its meaning, and its value as TOML.
-    fn folder_keys(&self) -> [(&str, &str, Option<String>); 7] {
-        let quoted =
-            |text: Option<&str>| text.map(|text| serde_json::Value::from(text).to_string());
-        [
-            (
-                "target",
-                "The folder's language",
-                quoted(self.target.map(name_of)),
-            ),
-            (
-                "vendor",
-                "Whose boards the OpenCL is for",
-                quoted(self.vendor.map(name_of)),
-            ),
-            (
-                "name",
-                "The top module or namespace",
-                quoted(self.name.as_deref()),
-            ),
-            (
-                "card",
-                "The accelerator card: its name, or a card file beside this one",
-                quoted(self.card.as_deref()),
-            ),
-            (
-                "family",
-                "The FPGAs that it is pipelined for",
-                quoted(self.family.map(name_of)),
-            ),
-            (
-                "clock",
-                "Its clock, in MHz",
-                self.clock.map(|clock| clock.to_string()),
-            ),
-            (
-                "bench_beats",
-                "The most beats in the bench",
-                self.bench_beats.map(|beats| beats.to_string()),
-            ),
-        ]
-    }
-
-    fn interface_keys(&self) -> [(&str, &str, Option<String>); 6] {
-        use serde_json::{Value, json};
-        [
-            (
-                "tuser_bits",
-                "The bits of TUSER that travel with each beat",
-                json!(self.tuser_bits),
-            ),
-            (
-                "tuser_bank",
-                "A result's TUSER names the bank of tables that made it",
-                json!(self.tuser_bank),
-            ),
-            (
-                "omit",
-                "The output fields that are left out",
-                json!(self.omit),
-            ),
-            (
-                "never_stall",
-                "The streams have no TREADY, and the latency is fixed",
-                json!(self.never_stall),
-            ),
-            ("latency", "That latency, in cycles", json!(self.latency)),
-            (
-                "monitoring",
-                "Counters of stalls and statuses, and a checksum of the tables",
-                json!(self.monitoring),
-            ),
-        ]
-        .map(|(key, meaning, value)| {
-            (
-                key,
-                meaning,
-                (value != Value::Null).then(|| value.to_string()),
-            )
-        })
     }
 
     fn channels_text(&self) -> String {
@@ -249,8 +190,8 @@ impl<P: DesignParameters> KernelSettings for DesignFile<P> {
     }
 }
 
-/// A value that a design file gives by its name.
-trait Choice: Copy + PartialEq + 'static {
+/// A value that a design file or an option gives by its name.
+pub trait Choice: Copy + PartialEq + 'static {
     const KIND: &str;
 
     /// The first name of a value is the one that is written.
@@ -286,11 +227,22 @@ impl Choice for Family {
     const KIND: &str = "family";
 
     fn names() -> Vec<(&'static str, Self)> {
-        Self::ALL
-            .iter()
-            .map(|&family| (family.name(), family))
-            .collect()
+        Vec::from_iter(Self::ALL.iter().map(|&own| (own.name(), own)))
     }
+}
+
+impl Choice for Simulator {
+    const KIND: &str = "simulator";
+
+    fn names() -> Vec<(&'static str, Self)> {
+        Vec::from_iter(Self::ALL.iter().map(|&own| (own.name(), own)))
+    }
+}
+
+/// The error suggests the nearest name.
+pub fn by_name<T: Choice>(name: &str) -> Result<T, String> {
+    let (names, choices): (Vec<_>, Vec<_>) = T::names().into_iter().unzip();
+    find_name(T::KIND, name, &names).map(|position| choices[position])
 }
 
 fn name_of<T: Choice>(choice: T) -> &'static str {
@@ -303,12 +255,8 @@ fn write_choice<T: Choice, S: Serializer>(choice: &Option<T>, out: S) -> Result<
 }
 
 fn read_choice<'de, T: Choice, D: Deserializer<'de>>(input: D) -> Result<Option<T>, D::Error> {
-    let (names, choices): (Vec<_>, Vec<_>) = T::names().into_iter().unzip();
-    let find = |name: String| find_name(T::KIND, &name, &names).map(|position| choices[position]);
-    Option::deserialize(input)?
-        .map(find)
-        .transpose()
-        .map_err(de::Error::custom)
+    let find = |name: String| by_name(&name).map_err(de::Error::custom);
+    Option::deserialize(input)?.map(find).transpose()
 }
 
 #[cfg(test)]

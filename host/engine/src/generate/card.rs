@@ -11,11 +11,10 @@ use pulsegate_kernels::hcal::card::CardDesign;
 use pulsegate_kernels::hcal::card::protocol::{BEAT_BYTES, DIGI_BYTES};
 
 use super::events::{self, Period};
-use super::{DESIGN_FILE, Generation, Target, files, open};
+use super::{DESIGN_FILE, Generation, INPUT_BEATS, Target, files, open};
 use crate::card::{self, Card, HcalOnCard};
 use crate::{Auditor, Backend, BackendName, Error, Job, Result};
 
-const INPUT_BEATS: usize = 10_000;
 /// Enough for a uHTR on each of four tiles.
 const CHANNELS: [usize; 3] = [384, 16, 1];
 
@@ -28,13 +27,7 @@ impl Generation {
                 "a card is Verilog, so --target, --vendor and --device are not for it",
             ));
         }
-        let top = self
-            .name
-            .clone()
-            .or(design.name.take())
-            .unwrap_or("pulsegate_hcal".into());
-        (design.name, design.bench_beats) =
-            (Some(top.clone()), self.bench_beats.or(design.bench_beats));
+        let top = self.name_and_bench::<HcalOnCard>(&mut design);
         let (card, logic) = card::lay_out(&design)?;
         let megahertz = logic.engine.target_mhz();
         let tiles = (0..card.dies).map(|die| (format!("tile{die}"), die));

@@ -10,11 +10,10 @@ use pulsegate_kernels::design::{self, FixedPointKernel, SlotMap};
 use pulsegate_sim::{Beat, Vectors};
 
 use super::events::{self, Period};
-use super::{DESIGN_FILE, Target, files, slots, tables};
+use super::{DESIGN_FILE, INPUT_BEATS, Target, files, slots, tables};
 use crate::design::{DesignFile, Parameters};
 use crate::{Error, Job, Kernel, Result};
 
-const INPUT_BEATS: usize = 10_000;
 const SYNTHETIC_BEATS: usize = 1_000;
 
 pub(super) struct Material {
@@ -51,9 +50,8 @@ impl Material {
             .chain(&conditions);
         slots::pin::<K>(job, design, in_use, "Raise --capacity, or free")?;
         K::FixedPoint::suit(&mut design.parameters, &settings);
-        let kernel = K::FixedPoint::new(&design.parameters).map_err(Error::refused)?;
-        let fitted = job.backend_options.design.fit(design, kernel.design())?;
-        let hardware = design.pipelining().hardware(&fitted.design)?;
+        let options = &job.backend_options.design;
+        let (kernel, _, hardware) = options.build::<K>(design, &design.parameters)?;
         design.pin_latency(hardware.latency(0) as u32);
         let load = |conditions: &Arc<K::Conditions>, pinned: &SlotMap| {
             kernel

@@ -12,45 +12,60 @@ use std::collections::HashSet;
 use std::num::NonZeroUsize;
 use std::path::Path;
 
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use clap::{Args, ValueEnum};
 use material::Material;
 use pulsegate_kernels::design::DesignParameters;
 
 use crate::design::{DesignFile, Parameters};
 use crate::own_folder::OwnFolder;
-use crate::{Error, Job, Kernel, Result, Vendor};
+use crate::{Error, Job, Kernel, Result, Vendor, by_name};
 
 /// It gives the folder again.
 const DESIGN_FILE: &str = "design.toml";
+/// The usual length of a bench of the job's inputs.
+const INPUT_BEATS: usize = 10_000;
 
 /// The language of a generated folder.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
 pub enum Target {
+    /// AXI4-Stream IP for any FPGA
     #[default]
     Verilog,
-    /// C++ for high-level synthesis, which is also an emulator.
+    /// C++ for Vitis HLS, which is also a bit-exact emulator
     Hls,
-    /// OpenCL C, in fixed point and in float.
+    /// OpenCL C, in fixed point and in float, for GPUs or FPGA boards
     Opencl,
 }
 
 /// What to generate. The design, settings and conditions are those of a [`Job`], and its inputs, if
 /// it has any, are the test bench's data. What is not given here is taken from its design file.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
+#[derive(Clone, Debug, Default, Args)]
 pub struct Generation {
-    /// By default Verilog.
+    /// [default: that of --design, or else verilog]
+    #[arg(long, ignore_case = true)]
     pub target: Option<Target>,
-    /// The top module, and the start of every other's name. By default `pulsegate_KERNEL`.
-    pub name: Option<String>,
-    /// The most beats in the test bench. By default 10,000 of the job's inputs, or a few synthetic events.
-    pub bench_beats: Option<NonZeroUsize>,
-    /// OpenCL: single work-item kernels and a build script for this vendor's boards. By default for GPUs.
+    /// opencl: single work-item kernels and a build script for this vendor's FPGA boards [default: kernels for GPUs]
+    #[arg(long, ignore_case = true, value_parser = vendors())]
     pub vendor: Option<Vendor>,
-    /// OpenCL: also build binaries on this device, which must have a compiler.
+    /// opencl: also build binaries for --binary on this device
+    #[arg(long, value_name = "NAME_OR_INDEX")]
     pub device: Option<String>,
-    /// Only table images, for the hardware that the job's design file has already given.
+    /// The top module, and the start of every other's name [default: pulsegate_KERNEL]
+    #[arg(long)]
+    pub name: Option<String>,
+    /// The most beats that the test bench takes [default: 10000 of --input]
+    #[arg(long, value_name = "N")]
+    pub bench_beats: Option<NonZeroUsize>,
+    /// Write only the table images of --conditions, for hardware that was built from --design
+    #[arg(long)]
     pub tables_only: bool,
+}
+
+fn vendors() -> impl TypedValueParser<Value = Vendor> {
+    let names = [("amd", "xilinx"), ("intel", "altera")];
+    PossibleValuesParser::new(names.map(|(name, former)| PossibleValue::new(name).alias(former)))
+        .try_map(|name| by_name(&name))
 }
 
 impl Generation {
@@ -71,10 +86,7 @@ impl Generation {
                 "--vendor and --device are for --target opencl",
             ));
         }
-        let top = self.name.clone().or(design.name);
-        let top = top.unwrap_or(format!("pulsegate_{}", K::NAME));
-        design.name = Some(top.clone());
-        design.bench_beats = self.bench_beats.or(design.bench_beats);
+        let top = self.name_and_bench::<K>(&mut design);
         let material = Material::gather::<K>(job, &mut design)?;
         let hardware = &material.hardware;
         let (writer, sources, stages) = match design.target {
@@ -109,6 +121,14 @@ impl Generation {
             material.origin,
             String::from_iter(material.advice.iter().map(|advice| format!("\n  {advice}")))
         ))
+    }
+
+    /// Puts the top module's name and the bench's length into the design, and gives that name.
+    fn name_and_bench<K: Kernel>(&self, design: &mut DesignFile<Parameters<K>>) -> String {
+        design.bench_beats = self.bench_beats.or(design.bench_beats);
+        let top = self.name.clone().or(design.name.take());
+        let top = top.unwrap_or(format!("pulsegate_{}", K::NAME));
+        design.name.insert(top).clone()
     }
 
     /// The job's design with its target, family and clock spelt out, since defaults may change.

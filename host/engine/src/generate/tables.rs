@@ -53,12 +53,9 @@ impl Generation {
         let settings = read_settings(job.config.as_deref(), &job.overrides)?;
         let conditions = events::conditions::<K>(job, &settings)?;
         slots::pin::<K>(job, &mut design, [&conditions].into_iter(), "Free")?;
-        let kernel = K::FixedPoint::new(&design.parameters).map_err(Error::refused)?;
-        let fitted = job.backend_options.design.fit(&design, kernel.design())?;
-        let (hardware, hash) = (
-            design.pipelining().hardware(&fitted.design)?,
-            format!("{:016x}", fitted.design.hash()),
-        );
+        let options = &job.backend_options.design;
+        let (kernel, _, hardware) = options.build::<K>(&design, &design.parameters)?;
+        let hash = format!("{:016x}", hardware.design().hash());
         require_same_hardware(file, &design, &hash)?;
         let loaded = kernel
             .load(&settings, conditions, design.channels())

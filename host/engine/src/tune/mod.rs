@@ -20,22 +20,19 @@ use trial::{Judge, Trial};
 /// The search keeps within this share of each error bound, so that other events meet the bound too.
 const MARGIN: f64 = 0.6;
 
-#[derive(Clone, Debug)]
-#[non_exhaustive]
+/// The keys of the job's design file are pinned too.
+#[derive(Clone, Debug, clap::Args)]
 pub struct TuneOptions {
-    /// `KEY=VALUE`. These keys stay as they are, and so do those of the job's design file.
+    /// Keep one key of the design at this value; may be repeated
+    #[arg(long = "pin", value_name = "KEY=VALUE")]
     pub pins: Vec<String>,
-    /// Reading stops with the batch that reaches this many digis, hits or digits.
+    /// Read about this many digis, hits or digits; half of them validate the result
+    #[arg(long, value_name = "N", default_value_t = Self::ITEMS)]
     pub items: NonZeroUsize,
 }
 
-impl Default for TuneOptions {
-    fn default() -> Self {
-        Self {
-            pins: Vec::new(),
-            items: NonZeroUsize::new(100_000).expect("it is not 0"),
-        }
-    }
+impl TuneOptions {
+    pub const ITEMS: NonZeroUsize = NonZeroUsize::new(100_000).unwrap();
 }
 
 /// It prints as the signals' ranges, by family, and the designs before and after.
