@@ -13,10 +13,23 @@ const LOG_LINES: usize = 40;
 #[derive(Clone, Copy)]
 pub(crate) struct Tool {
     pub name: &'static str,
-    pub package: &'static str,
+    package: &'static str,
 }
 
 impl Tool {
+    /// One whose package has its name.
+    pub const fn named(name: &'static str) -> Self {
+        Self {
+            name,
+            package: name,
+        }
+    }
+
+    /// Another program of the same package.
+    pub const fn beside(self, name: &'static str) -> Self {
+        Self { name, ..self }
+    }
+
     /// Runs it to its end, and gives its standard output.
     pub fn run(
         self,
@@ -60,15 +73,11 @@ impl Tool {
     }
 
     fn failed(self, errors: &[u8]) -> RtlError {
-        let log = Vec::from_iter(
-            String::from_utf8_lossy(errors)
-                .lines()
-                .take(LOG_LINES)
-                .map(str::to_owned),
-        );
+        let text = String::from_utf8_lossy(errors);
+        let log = Vec::from_iter(text.lines().take(LOG_LINES)).join("\n");
         RtlError::Tool {
             tool: self.name,
-            log: log.join("\n"),
+            log,
         }
     }
 
@@ -78,19 +87,13 @@ impl Tool {
                 tool: self.name,
                 package: self.package,
             },
-            _ => RtlError::Io {
-                context: format!("starting `{}`", self.name),
-                source: error,
-            },
+            _ => RtlError::io(format!("starting `{}`", self.name), error),
         }
     }
 }
 
 pub(crate) fn at(path: &Path) -> impl FnOnce(io::Error) -> RtlError {
-    move |source| RtlError::Io {
-        context: path.display().to_string(),
-        source,
-    }
+    move |source| RtlError::io(path.display(), source)
 }
 
 /// Verilator's makefiles and Yosys's calls of ABC fail under a path with a space.

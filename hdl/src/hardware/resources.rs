@@ -1,12 +1,13 @@
 //! What hardware takes of an FPGA.
 
 use std::fmt;
-use std::iter::Sum;
-use std::ops::AddAssign;
 
+use derive_more::{Add, AddAssign, Sum};
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, Add, AddAssign, Sum,
+)]
 #[non_exhaustive]
 pub struct Resources {
     /// Look-up tables that hold logic.
@@ -22,42 +23,17 @@ pub struct Resources {
     pub uram: u64,
 }
 
-impl AddAssign for Resources {
-    fn add_assign(&mut self, other: Self) {
-        self.lut += other.lut;
-        self.lut_ram += other.lut_ram;
-        self.ff += other.ff;
-        self.dsp += other.dsp;
-        self.bram += other.bram;
-        self.uram += other.uram;
-    }
-}
-
 impl fmt::Display for Resources {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let Self {
-            lut,
-            lut_ram,
-            ff,
-            dsp,
-            bram,
-            uram,
-        } = self;
+        write!(out, "{} LUT, {} LUT RAM, ", self.lut, self.lut_ram)?;
         write!(
             out,
-            "{lut} LUT, {lut_ram} LUT RAM, {ff} FF, {dsp} DSP, {bram} RAM blocks"
+            "{} FF, {} DSP, {} RAM blocks",
+            self.ff, self.dsp, self.bram
         )?;
-        if *uram > 0 {
-            write!(out, ", {uram} URAM")?;
+        if self.uram > 0 {
+            write!(out, ", {} URAM", self.uram)?;
         }
         Ok(())
-    }
-}
-
-impl Sum for Resources {
-    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
-        let mut total = Self::default();
-        parts.for_each(|part| total += part);
-        total
     }
 }

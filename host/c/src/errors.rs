@@ -40,22 +40,17 @@ impl Error {
         }
     }
 
-    fn null(name: &str) -> Self {
+    pub fn null(name: &str) -> Self {
         Self::new(Code::Misuse, format!("`{name}` is null"))
     }
 }
 
 impl From<pulsegate_engine::Error> for Error {
     fn from(error: pulsegate_engine::Error) -> Self {
-        use pulsegate_engine::Error::{Lacking, Refused};
-        Self::new(
-            if matches!(error, Refused(_) | Lacking(_)) {
-                Code::Refused
-            } else {
-                Code::Stopped
-            },
-            error,
-        )
+        match error.is_refusal() {
+            true => Self::new(Code::Refused, error),
+            false => Self::new(Code::Stopped, error),
+        }
     }
 }
 

@@ -69,20 +69,13 @@ pub struct Hit {
 }
 
 impl From<Event> for pulsegate_kernels::Event {
-    fn from(
-        Event {
-            number,
-            time,
-            run,
-            lumi,
-        }: Event,
-    ) -> Self {
+    fn from(event: Event) -> Self {
         let known = |number: u32| (number != 0).then_some(number);
         Self {
-            number,
-            time: (time != 0).then_some(time),
-            run: known(run),
-            lumi: known(lumi),
+            number: event.number,
+            time: (event.time != 0).then_some(event.time),
+            run: known(event.run),
+            lumi: known(event.lumi),
         }
     }
 }

@@ -176,7 +176,7 @@ unsafe fn describe(array: Option<&ArrayRef>, column: *mut Column) -> Result<()> 
 
 unsafe fn put<T>(place: *mut T, name: &str, value: T) -> Result<()> {
     if place.is_null() {
-        return Err(Error::new(Code::Misuse, format!("`{name}` is null")));
+        return Err(Error::null(name));
     }
     // SAFETY: it can be written.
     unsafe { place.write(value) };

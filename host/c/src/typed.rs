@@ -106,26 +106,16 @@ impl<K: Kernel> AnyKernel for Embedded<K> {
             }
             Data::Hits(event, hits) => {
                 let hit = |index: usize| {
-                    let Hit {
-                        detid,
-                        amplitude,
-                        amplitude_error,
-                        jitter,
-                        chi2,
-                        aux,
-                        flags,
-                    } = hits[index];
-                    K::Detector::hit(
-                        detid,
-                        UncalibratedHit {
-                            amplitude,
-                            amplitude_error,
-                            jitter,
-                            chi2,
-                            aux,
-                            flags,
-                        },
-                    )
+                    let hit = hits[index];
+                    let own = UncalibratedHit {
+                        amplitude: hit.amplitude,
+                        amplitude_error: hit.amplitude_error,
+                        jitter: hit.jitter,
+                        chi2: hit.chi2,
+                        aux: hit.aux,
+                        flags: hit.flags,
+                    };
+                    K::Detector::hit(hit.detid, own)
                 };
                 self.input(
                     event,

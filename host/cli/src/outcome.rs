@@ -30,11 +30,7 @@ pub fn exit_status(result: Result<Outcome>) -> u8 {
         Err(Error::ClosedPipe) => 0,
         Err(error) => {
             say(format_args!("error: {error}"));
-            if matches!(error, Error::Refused(_) | Error::Lacking(_)) {
-                2
-            } else {
-                4
-            }
+            if error.is_refusal() { 2 } else { 4 }
         }
     }
 }

@@ -157,14 +157,12 @@ impl Books {
                 ..
             }) if theirs != kernel => {
                 let cause = format!("this state folder is {theirs}'s; give {kernel} another");
-                return Err(Error::refused(format!("{}: {cause}", path.display())));
+                return Err(Error::in_file(path.display(), cause));
             }
             Ok(stored) => stored.counts.into_owned(),
             Err(cause) => {
-                return Err(Error::refused(format!(
-                    "{}: {cause}; remove it to count from zero",
-                    path.display()
-                )));
+                let cause = format!("{cause}; remove it to count from zero");
+                return Err(Error::in_file(path.display(), cause));
             }
         };
         let settled = tally.events_out + tally.events_damaged();

@@ -9,7 +9,7 @@ use constant_time_eq::constant_time_eq;
 use pulsegate_engine::{Error, Result};
 
 /// `HOST:PORT`, or a port alone, which is on loopback.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, derive_more::Display)]
 pub struct Address(pub(crate) SocketAddr);
 
 impl Address {
@@ -38,21 +38,14 @@ impl FromStr for Address {
     }
 }
 
-impl fmt::Display for Address {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
-    }
-}
-
 /// The secret that a service shares with its clients.
-#[derive(Clone)]
-pub struct Token(String);
+#[derive(Clone, derive_more::Debug)]
+pub struct Token(#[debug(skip)] String);
 
 impl Token {
     /// From a file that holds nothing else.
     pub fn read(path: &Path) -> Result<Self> {
-        let refuse =
-            |cause: &dyn fmt::Display| Error::refused(format!("{}: {cause}", path.display()));
+        let refuse = |cause: &dyn fmt::Display| Error::in_file(path.display(), cause);
         let text = std::fs::read_to_string(path).map_err(|error| refuse(&error))?;
         let text = text.trim_start_matches('\u{feff}').trim();
         if !(1..=256).contains(&text.len()) || !text.bytes().all(|byte| byte.is_ascii_graphic()) {
@@ -69,12 +62,6 @@ impl Token {
 
     pub(crate) fn reveal(&self) -> String {
         self.0.clone()
-    }
-}
-
-impl fmt::Debug for Token {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Token").finish_non_exhaustive()
     }
 }
 

@@ -43,9 +43,7 @@ impl<K: Kernel> Edition<K> {
         let (job, log) = (&service.job, service.job.log.fresh());
         let fingerprint = fingerprint::<K>(job);
         let folder = job.look_at_folder::<K>(&log)?.resident();
-        let mut contents = Contents::default();
-        contents.digis = true;
-        let calendar = K::calendar(&folder, settings, contents)?;
+        let calendar = K::calendar(&folder, settings, Contents::of(true))?;
         let mut auditor = Auditor::<K>::new(service.backend, settings, &job.backend_options, &log)?;
         for set in calendar.sets()? {
             let refuse = |cause: &dyn Display| match &*set.name {

@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock, mpsc};
 use std::thread::Scope;
 
 use pulsegate_engine::{Error, Kernel, Result, known_answer_test};
-use pulsegate_formats::{Files, read_settings};
+use pulsegate_formats::Files;
 use sd_notify::NotifyState;
 use tokio::runtime::Runtime;
 use tokio::signal::unix::{Signal, SignalKind, signal};
@@ -57,7 +57,7 @@ impl Service {
             .threads
             .inspect(|threads| _ = runtime.worker_threads(threads.get()));
         let runtime = runtime.enable_all().build().map_err(Error::refused)?;
-        let settings = read_settings(self.job.config.as_deref(), &self.job.overrides)?;
+        let settings = self.job.settings()?;
         let books = Arc::new(Books::default());
         let doors = Doors::open(&self, K::NAME, &books, &runtime)?;
         let monitor = Arc::new(Monitor::new(books.clone()));

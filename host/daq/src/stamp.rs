@@ -4,9 +4,13 @@ use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
+use derive_more::Display;
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, Display,
+)]
+#[display("{inode}-{bytes}-{}-{}", modified.0, modified.1)]
 pub(crate) struct Stamp {
     /// Seconds and nanoseconds. First, so that the oldest file sorts first.
     modified: (i64, i64),
@@ -31,12 +35,5 @@ impl Stamp {
     pub fn of_path(path: &Path) -> Option<Self> {
         let metadata = path.metadata().or_else(|_| path.symlink_metadata());
         Some(Self::of(&metadata.ok()?))
-    }
-}
-
-impl std::fmt::Display for Stamp {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let (seconds, nanoseconds) = self.modified;
-        write!(f, "{}-{}-{seconds}-{nanoseconds}", self.inode, self.bytes)
     }
 }

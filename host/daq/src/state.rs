@@ -16,7 +16,7 @@ pub(crate) const PRIVATE: &str = ".pulsegate";
 pub(crate) fn open_alone(path: &Path) -> Result<File> {
     let refuse = |error: io::Error| match error.kind() {
         io::ErrorKind::StorageFull => Error::io(path.display(), error),
-        _ => Error::refused(format!("{}: {error}", path.display())),
+        _ => Error::in_file(path.display(), error),
     };
     (path
         .parent()

@@ -13,8 +13,7 @@ use opencl3::kernel::Kernel;
 use opencl3::memory::Buffer;
 use opencl3::types::CL_NON_BLOCKING;
 
-use crate::build::Builder;
-use crate::error::{During, Failure};
+use crate::error::{During, Failure, attempt};
 use crate::memory::{Pinned, WORD_BYTES, buffer};
 use crate::slot::{self, Launcher};
 use crate::{Device, Error, Options};
@@ -77,11 +76,7 @@ impl CardDriver {
         let path = (options.binary.as_deref())
             .ok_or_else(|| Error::Refused("a card needs its --binary".into()))?;
         let context = device.context()?;
-        let program = Builder {
-            device,
-            context: &context,
-        }
-        .prebuilt(path)?;
+        let program = device.prebuilt(&context, path)?;
         let kernel = Kernel::create(&program, protocol.kernel)
             .ok()
             .filter(|kernel| kernel.num_args().ok() == Some(4));
@@ -126,14 +121,7 @@ impl CardDriver {
         mut pieces: &[&[u8]],
         mut read: impl FnMut(usize, &[u8]),
     ) -> Result<(), Error> {
-        let lost = |cause: &dyn std::fmt::Display| {
-            Error::Lost(format!("the device {} was lost: {cause}", self.device))
-        };
-        let board = self
-            .board
-            .as_mut()
-            .ok_or_else(|| lost(&"it failed earlier"))?;
-        let mut work = || {
+        attempt(self.device, &mut self.board, |board| {
             let mut launches = VecDeque::new();
             while !(pieces.is_empty() && launches.is_empty()) {
                 while launches.len() < IN_FLIGHT && !pieces.is_empty() {
@@ -154,11 +142,6 @@ impl CardDriver {
                 self.kernel_time += board.collect(own, |answer| read(own.len(), answer))?;
             }
             Ok(())
-        };
-        work().map_err(|failure: Failure| {
-            // Transfers may still be under way, and releasing panics if it fails too.
-            std::mem::forget(self.board.take());
-            lost(&failure)
         })
     }
 }
@@ -280,16 +263,9 @@ mod tests {
     fn launches_come_back_in_order_and_a_cut_answer_is_asked_for_again() {
         let device = Device::find(Some("portable")).unwrap();
         let context = device.context().unwrap();
-        let builder = Builder {
-            device,
-            context: &context,
-        };
         let path = std::env::temp_dir().join(format!("pulsegate-echo-{}.bin", std::process::id()));
-        std::fs::write(
-            &path,
-            builder.sealed(&builder.compile(KERNEL).unwrap()).unwrap(),
-        )
-        .unwrap();
+        let program = device.compile(&context, KERNEL).unwrap();
+        std::fs::write(&path, device.sealed(&program).unwrap()).unwrap();
         let options = Options {
             binary: Some(path.clone()),
             launch_items: 100.try_into().ok(),

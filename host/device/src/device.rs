@@ -1,6 +1,5 @@
 //! Lists devices, and finds one by index or name.
 
-use std::fmt;
 use std::path::Path;
 use std::sync::OnceLock;
 
@@ -18,7 +17,8 @@ const INSTALL: &str = "install your GPU's or board's OpenCL driver, or PoCL to u
     (Debian and Ubuntu: `apt install ocl-icd-libopencl1 pocl-opencl-icd`)";
 
 /// In the order in which a device is chosen by default.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, derive_more::Display)]
+#[display(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum DeviceKind {
     Gpu,
@@ -28,7 +28,8 @@ pub enum DeviceKind {
     Other,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, derive_more::Display)]
+#[display("{name} ({platform})")]
 #[non_exhaustive]
 pub struct Device {
     /// Its position in [`Device::all`].
@@ -179,18 +180,6 @@ fn ask_runtimes() -> Result<Vec<Device>, Error> {
         )));
     }
     Ok(devices)
-}
-
-impl fmt::Display for Device {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} ({})", self.name, self.platform)
-    }
-}
-
-impl fmt::Display for DeviceKind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(["gpu", "accelerator", "cpu", "other"][*self as usize])
-    }
 }
 
 #[cfg(test)]

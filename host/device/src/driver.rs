@@ -11,8 +11,7 @@ use opencl3::kernel::Kernel;
 use opencl3::memory::Buffer;
 use pulsegate_hdl::opencl::{Executor, IDENTITY_KERNEL, Piece, Program, Routine};
 
-use crate::build::Builder;
-use crate::error::{During, Failure};
+use crate::error::{During, Failure, attempt};
 use crate::identity::identify;
 use crate::memory::{Pinned, WORD_BYTES, buffer, upload};
 use crate::slot::{self, COLUMN_ALIGNMENT, Launcher, Slot, TABLES_ARGUMENT};
@@ -65,14 +64,10 @@ impl Driver {
         mut warn: impl FnMut(String),
     ) -> Result<Self, Error> {
         let context = device.context()?;
-        let builder = Builder {
-            device,
-            context: &context,
-        };
         let (built, origin) = match &options.binary {
-            Some(path) => (builder.prebuilt(path)?, path.display().to_string()),
+            Some(path) => (device.prebuilt(&context, path)?, path.display().to_string()),
             None => (
-                builder.cached(&program.source(None), &mut warn)?,
+                device.cached(&context, &program.source(None), &mut warn)?,
                 device.to_string(),
             ),
         };
@@ -167,25 +162,6 @@ impl Driver {
             .min(1 << 32);
         (bytes / item_bytes(routine)) as usize / COLUMN_ALIGNMENT * COLUMN_ALIGNMENT
     }
-
-    /// After a failure nothing is released: transfers may still be under way, and releasing panics
-    /// if it fails too.
-    fn attempt<T>(
-        &mut self,
-        work: impl FnOnce(&mut Resources, &[Routine]) -> Result<T, Failure>,
-    ) -> Result<T, Error> {
-        let lost = |cause: &dyn std::fmt::Display| {
-            Error::Lost(format!("the device {} was lost: {cause}", self.device))
-        };
-        let resources = self
-            .resources
-            .as_mut()
-            .ok_or_else(|| lost(&"it failed earlier"))?;
-        work(resources, &self.routines).map_err(|failure| {
-            std::mem::forget(self.resources.take());
-            lost(&failure)
-        })
-    }
 }
 
 impl Executor for Driver {
@@ -199,7 +175,7 @@ impl Executor for Driver {
             )));
         }
         self.table_words = tables.len();
-        self.attempt(|resources, _| {
+        attempt(device, &mut self.resources, |resources| {
             resources.tables = None;
             let on_device = resources
                 .tables
@@ -239,43 +215,29 @@ impl Executor for Driver {
                 format!("has room for {room} items at a time, and {largest} must go together");
             return Err(Error::Refused(format!("{} {cause}", self.device)));
         }
-        let time = self.attempt(
-            |Resources {
-                 slots,
-                 kernels,
-                 context,
-                 ..
-             },
-             routines| {
-                let (kernels, routine, used) = (
-                    &kernels[routine],
-                    &routines[routine],
-                    pieces.len().min(SLOTS),
-                );
-                slots.retain(|slot| slot.holds(slot::sizes(routine, largest)));
-                while slots.len() < used {
-                    slots.push(Slot::new(
-                        context,
-                        slot::sizes(routine, largest.next_power_of_two().min(room)),
-                    )?);
+        let time = attempt(self.device, &mut self.resources, |resources| {
+            let (kernels, routine) = (&resources.kernels[routine], &self.routines[routine]);
+            let (slots, used) = (&mut resources.slots, pieces.len().min(SLOTS));
+            slots.retain(|slot| slot.holds(slot::sizes(routine, largest)));
+            while slots.len() < used {
+                let sizes = slot::sizes(routine, largest.next_power_of_two().min(room));
+                slots.push(Slot::new(&resources.context, sizes)?);
+            }
+            let mut time = Duration::ZERO;
+            for turn in 0..pieces.len() + used {
+                let slot = &mut slots[turn % used];
+                if let Some(piece) = turn.checked_sub(used).map(|earlier| &pieces[earlier]) {
+                    time +=
+                        slot.collect(routine, piece.items.len(), |columns| unpack(piece, columns))?;
                 }
-                let mut time = Duration::ZERO;
-                for turn in 0..pieces.len() + used {
-                    let slot = &mut slots[turn % used];
-                    if let Some(piece) = turn.checked_sub(used).map(|earlier| &pieces[earlier]) {
-                        time += slot.collect(routine, piece.items.len(), |columns| {
-                            unpack(piece, columns)
-                        })?;
-                    }
-                    if let Some(piece) = pieces.get(turn) {
-                        slot.submit(routine, kernels, piece.items.len(), |columns| {
-                            pack(piece, columns)
-                        })?;
-                    }
+                if let Some(piece) = pieces.get(turn) {
+                    slot.submit(routine, kernels, piece.items.len(), |columns| {
+                        pack(piece, columns)
+                    })?;
                 }
-                Ok(time)
-            },
-        )?;
+            }
+            Ok(time)
+        })?;
         self.kernel_time += time;
         let words = pieces
             .iter()

@@ -1,6 +1,10 @@
 //! Why a device could not do its work.
 
+use std::fmt::Display;
+
 use opencl3::error_codes::ClError;
+
+use crate::Device;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -17,13 +21,9 @@ pub enum Error {
 }
 
 /// A call that failed, with what it was for.
+#[derive(derive_more::Display)]
+#[display("{_0} failed with {_1} ({})", _1.0)]
 pub(crate) struct Failure(&'static str, ClError);
-
-impl std::fmt::Display for Failure {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{} failed with {} ({})", self.0, self.1, self.1.0)
-    }
-}
 
 pub(crate) trait During<T> {
     fn during(self, activity: &'static str) -> Result<T, Failure>;
@@ -33,4 +33,18 @@ impl<T> During<T> for Result<T, ClError> {
     fn during(self, activity: &'static str) -> Result<T, Failure> {
         self.map_err(|code| Failure(activity, code))
     }
+}
+
+/// Does work with what a device holds, which is `None` once it is lost. After a failure nothing is
+/// released: transfers may still be under way, and releasing panics if it fails too.
+pub(crate) fn attempt<R, T>(
+    device: &Device,
+    held: &mut Option<R>,
+    work: impl FnOnce(&mut R) -> Result<T, Failure>,
+) -> Result<T, Error> {
+    let lost = |cause: &dyn Display| Error::Lost(format!("the device {device} was lost: {cause}"));
+    work(held.as_mut().ok_or_else(|| lost(&"it failed earlier"))?).map_err(|failure| {
+        std::mem::forget(held.take());
+        lost(&failure)
+    })
 }

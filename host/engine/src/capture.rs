@@ -89,11 +89,8 @@ impl Capture<'_> {
                     .collect()
             };
             let theirs = board.kernel.reconstruct(&board.loaded, &batch, answer)?;
-            let [mut ours, mut theirs] = [ours, &theirs].map(|outcomes| {
-                let (pairs, mut rows) = (batch.items().iter().zip(outcomes), Vec::new());
-                pairs.for_each(|(item, outcome)| K::rows(event, item, outcome, &mut rows));
-                rows
-            });
+            let [mut ours, mut theirs] =
+                [ours, &theirs].map(|outcomes| K::rows(event, batch.items(), outcomes));
             comparison.add_event(&mut ours, &mut theirs, [true; VALUES]);
             self.events += 1;
         }

@@ -146,7 +146,7 @@ impl DesignOptions {
     /// A refusal for the sake of something in the design file.
     pub(crate) fn blame_file(&self, cause: impl std::fmt::Display) -> Error {
         match &self.file {
-            Some(file) => Error::refused(format!("{}: {cause}", file.display())),
+            Some(file) => Error::in_file(file.display(), cause),
             None => Error::refused(cause),
         }
     }
@@ -169,7 +169,7 @@ impl Pipelining {
     pub fn hardware(&self, design: &Arc<Design>) -> Result<Hardware> {
         let hardware = Hardware::for_device(design.clone(), self.family, self.clock_mhz);
         hardware.map_err(|error| match &self.clock_source {
-            Some(file) => Error::refused(format!("{}: {error}", file.display())),
+            Some(file) => Error::in_file(file.display(), error),
             None => Error::refused(error),
         })
     }

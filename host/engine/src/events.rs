@@ -3,9 +3,7 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use pulsegate_formats::{
-    Files, Layout, Output, TableWriter, TruthWriter, read_settings, write_settings,
-};
+use pulsegate_formats::{Files, Layout, Output, TableWriter, TruthWriter, write_settings};
 use pulsegate_kernels::synthetic::{Recipe, Truth};
 use pulsegate_kernels::{Detector, Event};
 
@@ -54,7 +52,7 @@ impl Synthesis {
     }
 
     fn settings<K: Kernel>(&self, job: &Job) -> Result<K::Settings> {
-        let settings = read_settings(job.config.as_deref(), &job.overrides)?;
+        let settings = job.settings()?;
         self.recipe.scenario.check().map_err(Error::Refused)?;
         K::Detector::check_recipe(&K::reading(&settings), &self.recipe).map_err(Error::Refused)?;
         Ok(settings)

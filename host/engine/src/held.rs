@@ -4,7 +4,7 @@ use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
 
-use pulsegate_formats::{Calendar, Contents, Folder, InputOptions, Set, read_settings};
+use pulsegate_formats::{Calendar, Contents, Folder, InputOptions, Set};
 use pulsegate_kernels::{ConstantChanges, ConstantColumn, Detector, Event};
 
 use crate::{Error, Job, Kernel, Result};
@@ -52,7 +52,7 @@ impl HeldConditions {
     /// Reads every table of the job's conditions. Where they vary, the job's run and luminosity
     /// section, and this time in Unix seconds, choose the set whose constants can be changed.
     pub fn read<K: Kernel>(job: &Job, seconds: Option<u32>) -> Result<Self> {
-        let settings = read_settings(job.config.as_deref(), &job.overrides)?;
+        let settings = job.settings()?;
         let read = |digis| -> Result<_> {
             let (folder, mut contents) = (job.folder::<K>()?.resident(), Contents::default());
             contents.digis = digis;

@@ -6,9 +6,9 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use pulsegate_formats::{
-    Calendar, Contents, Exceptions, Files, Folder, InputOptions, Share, Source,
+    Calendar, Contents, Exceptions, Files, Folder, InputOptions, Share, Source, read_settings,
 };
-use pulsegate_kernels::Extras;
+use pulsegate_kernels::{Extras, KernelSettings};
 
 use crate::guard::spare_tables;
 use crate::hashes::StreamHashes;
@@ -62,6 +62,11 @@ impl Job {
         }
     }
 
+    /// Those of `config` and `overrides`.
+    pub fn settings<S: KernelSettings>(&self) -> Result<S> {
+        read_settings(self.config.as_deref(), &self.overrides)
+    }
+
     /// With the same listener, and counts of its own.
     pub(crate) fn with_fresh_log(&self) -> Self {
         Self {
@@ -91,8 +96,8 @@ impl Job {
                 Source::new("standard input", hashes.watch(path, io::stdin()))
             }
             Some(hashes) if path.exists() && !path.is_file() && !path.is_dir() => {
-                let pipe = File::open(path)
-                    .map_err(|error| Error::refused(format!("{}: {error}", path.display())))?;
+                let pipe =
+                    File::open(path).map_err(|error| Error::in_file(path.display(), error))?;
                 Source::new(path.display().to_string(), hashes.watch(path, pipe))
             }
             _ => self.progress.open(path),
@@ -106,19 +111,14 @@ impl Job {
 
     /// The files that it reads by name.
     pub(crate) fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        let (design, device) = (&self.backend_options.design, &self.backend_options.device);
         (self.inputs.iter().chain(&self.config))
             .chain(&self.other_files)
             .chain(&self.truth)
             .chain(&self.input_options.event_times)
-            .chain(&self.backend_options.design.file)
-            .chain(
-                self.backend_options
-                    .design
-                    .card
-                    .iter()
-                    .filter(|path| path.is_file()),
-            )
-            .chain(&self.backend_options.device.driver.binary)
+            .chain(&design.file)
+            .chain(design.card.iter().filter(|path| path.is_file()))
+            .chain(&device.driver.binary)
     }
 
     /// The conditions folder as it is now.

@@ -73,10 +73,14 @@ pub trait Kernel: pulsegate_kernels::Kernel<Detector: Files> {
         Field::of_records(&Self::DETECTOR, Self::COLUMNS, layout)
     }
 
-    /// Appends an outcome's rows.
-    fn rows(event: &Event, item: &Self::Item, outcome: &Self::Outcome, rows: &mut Vec<Row>) {
-        let records = Self::records(item, outcome).iter();
-        rows.extend(records.map(|record| Row::of::<Self>(event, item, record)));
+    /// Of some items of one event, and their outcomes.
+    fn rows(event: &Event, items: &[Self::Item], outcomes: &[Self::Outcome]) -> Vec<Row> {
+        let mut rows = Vec::with_capacity(items.len());
+        for (item, outcome) in items.iter().zip(outcomes) {
+            let records = Self::records(item, outcome).iter();
+            rows.extend(records.map(|record| Row::of::<Self>(event, item, record)));
+        }
+        rows
     }
 
     /// Of the outcomes that were found, and those that are expected.
@@ -87,12 +91,9 @@ pub trait Kernel: pulsegate_kernels::Kernel<Detector: Files> {
     ) -> Comparison {
         let mut comparison = Comparison::new(&Self::outline(), tolerance);
         for (event, span) in batch.spans() {
-            let [mut ours, mut theirs] = sides.map(|outcomes| {
-                let mut rows = Vec::new();
-                (span.clone())
-                    .for_each(|at| Self::rows(event, &batch.items()[at], &outcomes[at], &mut rows));
-                rows
-            });
+            let items = &batch.items()[span.clone()];
+            let [mut ours, mut theirs] =
+                sides.map(|outcomes| Self::rows(event, items, &outcomes[span.clone()]));
             comparison.add_event(&mut ours, &mut theirs, [true; VALUES]);
         }
         comparison

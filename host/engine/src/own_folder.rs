@@ -41,18 +41,14 @@ pub(crate) struct OwnFolder<'a> {
 impl<'a> OwnFolder<'a> {
     pub fn open(path: &'a Path, writer: &'a str) -> Result<Self> {
         if path.is_file() {
-            return Err(Error::refused(format!(
-                "{}: is a file, not a folder",
-                path.display()
-            )));
+            return Err(Error::in_file(path.display(), "is a file, not a folder"));
         }
         let manifest = path.join(MANIFEST);
         let known = manifest
             .exists()
             .then(|| read_manifest(&manifest))
             .transpose();
-        let known =
-            known.map_err(|cause| Error::refused(format!("{}: {cause}", manifest.display())))?;
+        let known = known.map_err(|cause| Error::in_file(manifest.display(), cause))?;
         Ok(Self {
             path,
             writer,
@@ -258,19 +254,14 @@ impl Draft {
             Some(name) => folder.with_file_name(format!("{DRAFT}-{}", name.display())),
             None => folder.join(DRAFT),
         };
-        let refuse = |error: io::Error| match error.kind() {
-            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
-                Error::io(folder.display(), error)
-            }
-            _ => Error::refused(format!("{}: cannot be written: {error}", folder.display())),
-        };
+        let refuse = |error| Error::unwritable(folder.display(), error);
         fs::create_dir_all(&path).map_err(refuse)?;
         let lock = File::create(path.join("lock")).map_err(refuse)?;
         if matches!(lock.try_lock(), Err(fs::TryLockError::WouldBlock)) {
-            return Err(Error::refused(format!(
-                "{}: another pulsegate is writing it",
-                folder.display()
-            )));
+            return Err(Error::in_file(
+                folder.display(),
+                "another pulsegate is writing it",
+            ));
         }
         for left in ["new", "old"] {
             _ = fs::remove_dir_all(path.join(left));

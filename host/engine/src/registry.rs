@@ -1,6 +1,5 @@
 //! Every kernel that the command, the service and Python know.
 
-use std::ops::Deref;
 use std::path::Path;
 use std::sync::LazyLock;
 
@@ -18,7 +17,8 @@ pub trait KernelTask {
 }
 
 /// A kernel that is chosen at run time.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, derive_more::Deref)]
+#[deref(forward)]
 pub struct AnyKernel(&'static Outline);
 
 macro_rules! register {
@@ -131,14 +131,6 @@ impl AnyKernel {
                 .filter_map(name),
         )
         .join(separator)
-    }
-}
-
-impl Deref for AnyKernel {
-    type Target = Outline;
-
-    fn deref(&self) -> &Outline {
-        self.0
     }
 }
 

@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use pulsegate_formats::read_settings;
 use pulsegate_hdl::{Family, Hardware, Resources};
 use pulsegate_kernels::Outline;
 use pulsegate_sim::synth::{self, CardParts, Method, Report};
@@ -21,7 +20,7 @@ pub fn synthesise<K: Kernel>(job: &Job, method: Method, limit: Duration) -> Resu
         job.config.is_some() || !job.overrides.is_empty(),
         has_choice,
     )?;
-    read_settings::<K::Settings>(job.config.as_deref(), &job.overrides)?;
+    job.settings::<K::Settings>()?;
     let design = job.backend_options.design.read::<K>()?;
     if design.card().is_some() {
         return job.pool()?.install(|| of_card(job, method, limit));

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use pulsegate_formats::{
-    Calendar, EventReader, Field, Folder, Layout, Preloaded, Survey, TableWriter, read_settings,
+    Calendar, EventReader, Field, Folder, Layout, Preloaded, Survey, TableWriter,
 };
 use pulsegate_kernels::{Batch, KernelSettings};
 
@@ -28,7 +28,7 @@ impl<K: Kernel> Session<K> {
     /// Reads the settings and looks at every input, so that a bad one is refused before any work.
     pub fn open(job: &Job) -> Result<Self> {
         let job = job.with_fresh_log();
-        let settings = read_settings(job.config.as_deref(), &job.overrides)?;
+        let settings = job.settings()?;
         let folder = job.folder::<K>()?;
         let inputs = Inputs::open(&job, &folder, &settings)?;
         Ok(Self {
@@ -42,7 +42,7 @@ impl<K: Kernel> Session<K> {
 
     /// Reads the job's settings, and finds its maps and conditions, for [`Self::open_preloaded`].
     pub fn preload(job: &Job) -> Result<Preloaded<K>> {
-        let settings = read_settings(job.config.as_deref(), &job.overrides)?;
+        let settings = job.settings()?;
         let folder = job.folder::<K>()?;
         Preloaded::new(folder, settings, &job.input_options)
     }

@@ -13,7 +13,7 @@ use crate::{BackendName, Kernel, Log, Part};
 const NAMED: u64 = 3;
 
 /// What `--summary` writes.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Summary {
     /// Of this format.
@@ -57,21 +57,11 @@ impl Summary {
             version: 1,
             kernel: K::NAME.to_owned(),
             backend,
-            mode: None,
-            events: 0,
-            items: 0,
-            damaged: BTreeMap::new(),
-            skipped: BTreeMap::new(),
             status: Status::NAMES
                 .iter()
                 .map(|(_, name)| (name.to_string(), 0))
                 .collect(),
-            conditions: BTreeMap::new(),
-            conditions_files: BTreeMap::new(),
-            conditions_absent: Vec::new(),
-            seconds: 0.0,
-            backend_seconds: 0.0,
-            details: Map::new(),
+            ..Self::default()
         }
     }
 

@@ -1,19 +1,20 @@
 //! One value of a table whose fields need no parsing.
 
-use std::fmt;
-
 use arrow_array::Array;
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Float32Type, Float64Type, Int64Type, UInt16Type, UInt32Type, UInt64Type};
 use arrow_schema::DataType;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, derive_more::Display, Default)]
 pub(crate) enum Cell<'a> {
+    #[default]
+    #[display("")]
     Empty,
     Integer(i128),
     Single(f32),
     Double(f64),
     Text(&'a str),
+    #[display("{_0:?}")]
     Words(&'a [u16]),
 }
 
@@ -86,19 +87,6 @@ impl<'a> Cell<'a> {
             Self::Single(value) => Ok(value.into()),
             Self::Double(value) => Ok(value),
             _ => Err("is not a number"),
-        }
-    }
-}
-
-impl fmt::Display for Cell<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Empty => Ok(()),
-            Self::Integer(value) => value.fmt(f),
-            Self::Single(value) => value.fmt(f),
-            Self::Double(value) => value.fmt(f),
-            Self::Text(text) => text.fmt(f),
-            Self::Words(words) => write!(f, "{words:?}"),
         }
     }
 }

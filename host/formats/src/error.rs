@@ -27,6 +27,11 @@ impl Error {
         Self::Refused(cause.to_string())
     }
 
+    /// Whether the job was turned down, and not stopped on its way.
+    pub fn is_refusal(&self) -> bool {
+        matches!(self, Self::Refused(_) | Self::Lacking(_))
+    }
+
     pub fn stopped(cause: impl Display) -> Self {
         Self::Stopped(cause.to_string())
     }
@@ -39,6 +44,14 @@ impl Error {
         }
     }
 
+    /// A full disk stops a job, and any other failure to begin an output refuses it.
+    pub fn unwritable(file: impl Display, error: io::Error) -> Self {
+        match error.kind() {
+            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => Self::io(file, error),
+            _ => Self::in_file(file, format!("cannot be written: {error}")),
+        }
+    }
+
     pub(crate) fn temporary(error: io::Error) -> Self {
         let folder = std::env::temp_dir();
         Self::io(format!("a temporary file in {}", folder.display()), error)
@@ -48,7 +61,7 @@ impl Error {
         Self::Refused(format!("{file}: {cause}"))
     }
 
-    pub(crate) fn at_line(file: impl Display, line: u64, cause: impl Display) -> Self {
+    pub fn at_line(file: impl Display, line: u64, cause: impl Display) -> Self {
         Self::Refused(format!("{file}, line {line}: {cause}"))
     }
 }

@@ -13,7 +13,6 @@ const PIECE: usize = 1 << 17;
 
 /// What an input carries besides event numbers and signals.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Contents {
     /// Runs and luminosity sections.
     pub runs: bool,
@@ -26,6 +25,15 @@ pub struct Contents {
 }
 
 impl Contents {
+    /// Of digis, or else of uncalibrated hits.
+    pub fn of(digis: bool) -> Self {
+        Self {
+            digis,
+            hits: !digis,
+            ..Self::default()
+        }
+    }
+
     /// What two inputs carry between them.
     pub fn union(self, other: Self) -> Self {
         // An empty file passes for raw data only where no other input tells.

@@ -14,8 +14,8 @@ pub type Counts = BTreeMap<&'static str, u64>;
 type Listener = Arc<dyn Fn(&str) + Send + Sync>;
 
 /// A shared handle: clones add to the same counts. By default nobody hears the messages.
-#[derive(Clone, Default)]
-pub struct Log(Arc<Mutex<State>>);
+#[derive(Clone, Default, derive_more::Debug)]
+pub struct Log(#[debug(skip)] Arc<Mutex<State>>);
 
 #[derive(Default)]
 struct State {
@@ -142,12 +142,6 @@ impl State {
         if let Some(listener) = &self.listener {
             listener(message);
         }
-    }
-}
-
-impl fmt::Debug for Log {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Log").finish_non_exhaustive()
     }
 }
 

@@ -44,12 +44,7 @@ impl Output {
             .is_some_and(|end| end.eq_ignore_ascii_case("gz"));
         Ok(Self {
             name: path.display().to_string(),
-            sink: sink.map_err(|error| match error.kind() {
-                io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
-                    Error::io(path.display(), error)
-                }
-                _ => Error::in_file(path.display(), format!("cannot be written: {error}")),
-            })?,
+            sink: sink.map_err(|error| Error::unwritable(path.display(), error))?,
             zipper: is_zipped.then(|| GzEncoder::new(Vec::new(), Compression::fast())),
         })
     }

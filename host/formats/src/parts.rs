@@ -22,6 +22,16 @@ pub(crate) struct Cut {
     pub awaited: u32,
 }
 
+impl Cut {
+    /// One at which a reader needs to know nothing else.
+    pub fn at(position: u64) -> Self {
+        Self {
+            position,
+            ..Self::default()
+        }
+    }
+}
+
 /// A stretch of one input. By default all of it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Part {
@@ -75,11 +85,7 @@ impl Survey {
 
     /// Of an input with these time frames, in order, and enough bytes for so many parts.
     pub(crate) fn of_frames(contents: Contents, numbers: &[u64], parts: u64) -> Self {
-        let cut = |&position| Cut {
-            position,
-            ..Cut::default()
-        };
-        let cuts: Vec<Cut> = numbers.iter().skip(1).map(cut).collect();
+        let cuts: Vec<Cut> = numbers.iter().skip(1).copied().map(Cut::at).collect();
         Self {
             contents,
             cuts: thinned(&cuts, parts.min(REREAD_PARTS as u64) as usize),

@@ -32,11 +32,9 @@ pub trait OrRaise<T> {
 
 impl<T> OrRaise<T> for pulsegate_engine::Result<T> {
     fn or_raise(self) -> PyResult<T> {
-        self.map_err(|error| match error {
-            pulsegate_engine::Error::Refused(cause) | pulsegate_engine::Error::Lacking(cause) => {
-                refused(cause)
-            }
-            other => StoppedError::new_err(other.to_string()),
+        self.map_err(|error| match error.is_refusal() {
+            true => refused(error),
+            false => StoppedError::new_err(error.to_string()),
         })
     }
 }

@@ -1,10 +1,11 @@
 //! A job that runs without the GIL, and stops on Ctrl-C.
 
 use std::any::Any;
-use std::sync::{Arc, Mutex, PoisonError, mpsc};
+use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
-use pulsegate_engine::{Job, Kernel, Log, Result, Session};
+use pulsegate_engine::embedded::Notes;
+use pulsegate_engine::{Job, Kernel, Result, Session};
 use pyo3::prelude::*;
 use pyo3::types::PyList;
 
@@ -42,31 +43,13 @@ macro_rules! with_kernel {
 }
 pub(crate) use with_kernel;
 
-/// Warnings wait here, as the threads that meet them must not touch Python.
-#[derive(Clone, Default)]
-struct Warnings(Arc<Mutex<Vec<String>>>);
-
-impl Warnings {
-    fn log(&self) -> Log {
-        let heard = self.0.clone();
-        Log::new(move |message| {
-            let mut heard = heard.lock().unwrap_or_else(PoisonError::into_inner);
-            heard.push(message.to_owned());
-        })
-    }
-
-    fn list(&self) -> Vec<String> {
-        let heard = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        heard.clone()
-    }
-}
-
 /// One kernel's settings and conditions, for many jobs.
 #[pyclass(frozen, from_py_object, module = "pulsegate._native")]
 #[derive(Clone)]
 pub struct Preloaded {
     tables: Arc<dyn Any + Send + Sync>,
-    warnings: Warnings,
+    /// They wait here, as the threads that meet them must not touch Python.
+    warnings: Notes,
 }
 
 #[pymethods]
@@ -78,8 +61,8 @@ impl Preloaded {
 }
 
 fn preload<K: Kernel>(options: &Options) -> PyResult<Preloaded> {
-    let (mut job, warnings) = (options.job()?, Warnings::default());
-    job.log = warnings.log();
+    let (mut job, warnings) = (options.job()?, Notes::default());
+    job.log = warnings.log.clone();
     let tables = Arc::new(
         options
             .py()
@@ -110,8 +93,8 @@ impl Task {
         work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
     ) -> PyResult<T> {
         let told: Bound<PyList> = options.require("warnings")?;
-        let (warnings, py) = (Warnings::default(), told.py());
-        job.log = warnings.log();
+        let (warnings, py) = (Notes::default(), told.py());
+        job.log = warnings.log.clone();
         let preloaded: Option<Preloaded> = options.get("preloaded")?;
         let earlier = preloaded.as_ref().map(|tables| tables.warnings.clone());
         let (progress, task) = (job.progress.clone(), Self { job, preloaded });
@@ -135,7 +118,7 @@ impl Task {
             Ok(())
         })?;
         let result = (worker.join()).unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-        for message in earlier.iter().chain([&warnings]).flat_map(Warnings::list) {
+        for message in earlier.iter().chain([&warnings]).flat_map(Notes::list) {
             told.append(message)?;
         }
         result.or_raise()

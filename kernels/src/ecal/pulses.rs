@@ -1,7 +1,6 @@
 //! What the multifit needs to know of pulses and noise.
 
 use std::collections::BTreeMap;
-use std::fmt;
 
 use super::{PHASE1_SAMPLES, Part, stock};
 use crate::ConditionsError;
@@ -49,7 +48,8 @@ pub struct Noise {
 }
 
 /// A shape and a covariance that some crystal of a part uses.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, derive_more::Display)]
+#[display("shape group {} with covariance group {}", groups[0], groups[1])]
 pub struct PulseSet {
     pub part: Part,
     /// Of the shape and of the covariance.
@@ -134,15 +134,5 @@ impl PulseSet {
             true => Ok(()),
             false => Err(ConditionsError::new(self, "h2 is not above 0")),
         }
-    }
-}
-
-impl fmt::Display for PulseSet {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "shape group {} with covariance group {}",
-            self.groups[0], self.groups[1]
-        )
     }
 }

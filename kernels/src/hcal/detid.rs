@@ -15,7 +15,8 @@ pub enum Subdetector {
 }
 
 /// A place in the barrel or the endcaps.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, derive_more::Display)]
+#[display("channel {} ({subdetector} ieta {ieta}, iphi {iphi}, depth {depth})", self.detid().0)]
 pub struct Cell {
     subdetector: Subdetector,
     ieta: i8,
@@ -129,22 +130,6 @@ impl Cell {
 impl fmt::Display for Subdetector {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(if *self == Self::Barrel { "HB" } else { "HE" })
-    }
-}
-
-impl fmt::Display for Cell {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self {
-            subdetector,
-            ieta,
-            iphi,
-            depth,
-        } = self;
-        let id = self.detid().0;
-        write!(
-            f,
-            "channel {id} ({subdetector} ieta {ieta}, iphi {iphi}, depth {depth})"
-        )
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use derive_more::AddAssign;
 use serde::{Deserialize, Serialize};
 
 /// Sums are of whole multiples of this, so that their order does not matter.
@@ -90,8 +91,7 @@ impl Moments {
 }
 
 /// Rows on different sides of a threshold.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, AddAssign)]
 pub struct Crossings {
     /// Rows that the other side has above it.
     pub above: u64,
@@ -140,9 +140,7 @@ impl Residuals {
             self.by_energy.entry(bin).or_default().merge(moments);
         }
         for (crossings, more) in self.crossings.iter_mut().zip(&other.crossings) {
-            crossings.above += more.above;
-            crossings.gained += more.gained;
-            crossings.lost += more.lost;
+            *crossings += *more;
         }
     }
 }

@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
+use derive_more::AddAssign;
 use pulsegate_kernels::Picture;
 use serde::{Deserialize, Serialize};
 
@@ -14,7 +15,7 @@ pub(super) const WORST: usize = 20;
 /// The first of those that keep their pictures.
 pub(super) const PICTURED: usize = 4;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, AddAssign)]
 pub(super) struct Tally {
     pub tested: u64,
     pub missed: u64,
@@ -99,10 +100,7 @@ impl Statistics {
 
     pub(super) fn add_tally(&mut self, check: &str, more: Tally) {
         match self.tallies.get_mut(check) {
-            Some(tally) => {
-                (tally.tested, tally.missed) =
-                    (tally.tested + more.tested, tally.missed + more.missed)
-            }
+            Some(tally) => *tally += more,
             None => _ = self.tallies.insert(check.to_owned(), more),
         }
     }

@@ -6,14 +6,8 @@ use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 use super::{RtlError, Wrapper};
 use crate::tool::{Tool, folder_with};
 
-const COMPILER: Tool = Tool {
-    name: "iverilog",
-    package: "iverilog",
-};
-const RUNTIME: Tool = Tool {
-    name: "vvp",
-    package: "iverilog",
-};
+const COMPILER: Tool = Tool::named("iverilog");
+const RUNTIME: Tool = COMPILER.beside("vvp");
 
 pub(super) struct Icarus {
     process: Child,
@@ -72,10 +66,9 @@ impl Icarus {
 
 impl Wrapper for Icarus {
     fn tick(&mut self, inputs: &[u64], outputs: &mut [u64]) -> Result<(), RtlError> {
-        let answer = self.exchange(inputs).map_err(|source| RtlError::Io {
-            context: "talking to `vvp`".into(),
-            source,
-        })?;
+        let answer = self
+            .exchange(inputs)
+            .map_err(|source| RtlError::io("talking to `vvp`", source))?;
         for (index, word) in outputs.iter_mut().rev().enumerate() {
             let known = answer
                 .get(16 * index..16 * (index + 1))

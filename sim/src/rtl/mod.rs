@@ -11,8 +11,6 @@ mod vectors;
 mod verilator;
 mod waveform;
 
-use std::fmt;
-
 pub use beats::{Beat, Collector};
 pub use bench::{Bench, Cycles};
 pub use card::CardBench;
@@ -22,7 +20,8 @@ pub use vectors::Vectors;
 pub use waveform::waveform;
 
 /// What executes the hardware.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, derive_more::Display)]
+#[display("{}", self.name())]
 #[non_exhaustive]
 pub enum Simulator {
     /// The shell's rust-hdl blocks and the scheduled netlist. It needs no tools.
@@ -68,12 +67,6 @@ impl Simulator {
     }
 }
 
-impl fmt::Display for Simulator {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.write_str(self.name())
-    }
-}
-
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum RtlError {
@@ -96,6 +89,13 @@ pub enum RtlError {
     Stopped,
     #[error(transparent)]
     Design(#[from] pulsegate_hdl::Error),
+}
+
+impl RtlError {
+    pub(crate) fn io(context: impl ToString, source: std::io::Error) -> Self {
+        let context = context.to_string();
+        Self::Io { context, source }
+    }
 }
 
 /// Hardware with a clock to turn.

@@ -2,6 +2,7 @@
 
 use std::ffi::c_void;
 use std::fs::{self, File};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use libloading::Library;
@@ -10,18 +11,9 @@ use sha2::{Digest, Sha256};
 use super::{RtlError, Wrapper};
 use crate::tool::{Tool, at, folder_with};
 
-const VERILATOR: Tool = Tool {
-    name: "verilator",
-    package: "verilator",
-};
-const MAKE: Tool = Tool {
-    name: "make",
-    package: "make",
-};
-const COMPILER: Tool = Tool {
-    name: "g++",
-    package: "g++",
-};
+const VERILATOR: Tool = Tool::named("verilator");
+const MAKE: Tool = Tool::named("make");
+const COMPILER: Tool = Tool::named("g++");
 
 const VERILATE: &str = "--cc --exe --top-module wrapper -o model.so --x-assign unique --x-initial unique \
     --output-split 60000 --output-split-cfuncs 500 -Wno-fatal \
@@ -52,13 +44,11 @@ impl Verilated {
             include_str!("verilated.cpp").into(),
         ));
         let path = cached_library(&sources)?;
-        let unusable = |error: libloading::Error| RtlError::Io {
-            context: format!(
-                "loading {} (delete it to have it built again)",
-                path.display()
-            ),
-            source: std::io::Error::other(error),
-        };
+        let context = format!(
+            "loading {} (delete it to have it built again)",
+            path.display()
+        );
+        let unusable = |error| RtlError::io(&context, io::Error::other(error));
         // SAFETY: the library was built from `verilated.cpp`, which defines these functions with
         // these types. It stays loaded, as Verilator's thread-local destructors may run later.
         unsafe {
@@ -98,12 +88,9 @@ fn cache_folder() -> Result<PathBuf, RtlError> {
     let chosen = std::env::var_os("PULSEGATE_CACHE")
         .filter(|path| !path.is_empty())
         .map(PathBuf::from);
-    let root = chosen
-        .or_else(|| Some(dirs::cache_dir()?.join("pulsegate")))
-        .ok_or_else(|| RtlError::Io {
-            context: "finding a cache folder".into(),
-            source: std::io::Error::other("there is no home folder; set PULSEGATE_CACHE"),
-        })?;
+    let root = chosen.or_else(|| Some(dirs::cache_dir()?.join("pulsegate")));
+    let homeless = || io::Error::other("there is no home folder; set PULSEGATE_CACHE");
+    let root = root.ok_or_else(|| RtlError::io("finding a cache folder", homeless()))?;
     let folder = root.join("verilator");
     fs::create_dir_all(&folder).map_err(at(&folder))?;
     std::path::absolute(&folder).map_err(at(&folder))

@@ -17,10 +17,9 @@ pub(super) const TOP: &str = "top";
 pub(super) const MAPPED: &str = "mapped.json";
 /// The end of the name of a module that is counted by parts.
 const DATAPATH: &str = "_datapath";
-const YOSYS: Tool = Tool {
-    name: "yosys",
-    package: "yosys",
-};
+/// Leaves those modules out.
+const HOLLOW: &str = "blackbox *_datapath;";
+const YOSYS: Tool = Tool::named("yosys");
 /// Input bits of the parts in one run: enough to dwarf its start, and few enough to stay linear.
 const BATCH_BITS: u32 = 12_000;
 
@@ -34,13 +33,7 @@ pub(super) fn whole(
 
 /// All but the datapath.
 pub(super) fn shell(hardware: &Hardware, family: Family) -> Result<Cone, RtlError> {
-    Ok(design(
-        hardware.verilog(TOP)?,
-        TOP,
-        family,
-        &format!("blackbox *{DATAPATH};"),
-    )?
-    .0)
+    Ok(design(hardware.verilog(TOP)?, TOP, family, HOLLOW)?.0)
 }
 
 /// As [`whole`], without the datapaths.
@@ -58,12 +51,7 @@ pub(super) fn module(
     files.retain(|file| {
         file.name.ends_with("_datapath.v") || !kinds.iter().any(|kind| file.name.starts_with(kind))
     });
-    design(
-        files,
-        &module.name_under(TOP),
-        family,
-        &format!("blackbox *{DATAPATH};"),
-    )
+    design(files, &module.name_under(TOP), family, HOLLOW)
 }
 
 fn design(

@@ -20,7 +20,7 @@ impl Merge {
     pub fn execute(self) -> Result<Outcome> {
         let mut whole = Crosscheck::read(&self.files[0])?;
         for path in &self.files[1..] {
-            let named = |error| Error::refused(format!("{}: {error}", path.display()));
+            let named = |error| Error::in_file(path.display(), error);
             whole = whole.merge(Crosscheck::read(path)?).map_err(named)?;
         }
         let mut job = whole.job();

@@ -38,7 +38,7 @@ pub enum Command {
     Devices(devices::Devices),
     Merge(merge::Merge),
     Serve(serve::Serve),
-    Replay(replay::Replay),
+    Replay(Box<replay::Replay>),
     Doctor(doctor::Doctor),
     Completions(completions::Completions),
     Man(man::Man),
@@ -74,7 +74,7 @@ impl Command {
                 .job
                 .settings
                 .choose(command.kernel, Some(&command.design))?
-                .perform(command),
+                .perform(*command),
             Self::Doctor(command) => command.execute(),
             Self::Completions(command) => command.execute(),
             Self::Man(command) => command.execute(),

@@ -155,7 +155,7 @@ impl Replay {
         input: &Path,
         welcome: &Welcome,
     ) -> Result<Vec<Frame>> {
-        let refuse = |cause: &str| Error::refused(format!("{}: {cause}", input.display()));
+        let refuse = |cause: &str| Error::in_file(input.display(), cause);
         let has_event = |message: &Excerpt| message.event.is_some() || welcome.cut == Cut::File;
         if !messages.iter().any(has_event) {
             return Err(refuse(&format!("holds no raw {} data", welcome.kernel)));

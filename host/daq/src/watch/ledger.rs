@@ -120,9 +120,7 @@ impl Ledger {
         while reader.read_until(b'\n', &mut text).map_err(failed(&path))? > 0
             && text.ends_with(b"\n")
         {
-            let number = self.lines + 1;
-            let refuse =
-                |cause| Error::refused(format!("{}, line {number}: {cause}", path.display()));
+            let refuse = |cause| Error::at_line(path.display(), self.lines + 1, cause);
             let line: Line = state::parse(&text, VERSION).map_err(refuse)?;
             if line.kernel != self.kernel {
                 let (theirs, ours) = (&line.kernel, self.kernel);

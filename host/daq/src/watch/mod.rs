@@ -47,10 +47,8 @@ pub(crate) fn prepare(folders: &Folders) -> Result<()> {
         let made = std::fs::create_dir_all(path).and_then(|()| path.read_dir());
         let full = made.and_then(|_| path.canonicalize());
         full.map_err(|error| match error.kind() {
-            ErrorKind::AlreadyExists => {
-                Error::refused(format!("{}: is not a folder", path.display()))
-            }
-            _ => Error::refused(format!("{}: {error}", path.display())),
+            ErrorKind::AlreadyExists => Error::in_file(path.display(), "is not a folder"),
+            _ => Error::in_file(path.display(), error),
         })
     };
     if !folders.watched.exists() {
@@ -291,8 +289,7 @@ impl<'a, K: Kernel> Watcher<'a, K> {
 
     /// Refuses a name that no rename could give.
     fn output_name(&self, input: &Input, extension: &str) -> Result<String> {
-        let refuse =
-            |path: &Path, cause: &str| Error::refused(format!("{}: {cause}", path.display()));
+        let refuse = |path: &Path, cause| Error::in_file(path.display(), cause);
         let stem = input::stem(&input.path).and_then(|stem| stem.to_str());
         let stem = stem.ok_or_else(|| refuse(&input.path, "its name is not UTF-8"))?;
         let name = format!("{stem}.{extension}");

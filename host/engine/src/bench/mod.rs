@@ -35,8 +35,7 @@ pub struct Benchmark {
     pub backends: BTreeMap<String, Timing>,
 }
 
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct Timing {
     pub ns_per_item: f64,
     /// How many times as fast as the baseline it is.

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use pulsegate_device::own_thread_time;
 use pulsegate_kernels::Batch;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use super::Timing;
 use crate::{Backend, BackendName, Error, Job, Kernel, Result};
@@ -102,15 +102,8 @@ impl<K: Kernel> Contender<K> {
             best: Timing {
                 ns_per_item: f64::INFINITY,
                 ratio: 1.0,
-                one_thread_ns_per_item: None,
-                kernel_ns_per_item: None,
-                host_ns_per_item: None,
-                upload_bytes_per_second: None,
-                bytes_per_item: None,
-                share_of_link: None,
                 copies,
-                passes: 0,
-                details: Map::new(),
+                ..Timing::default()
             },
         })
     }

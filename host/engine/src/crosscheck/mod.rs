@@ -9,7 +9,6 @@ pub(crate) mod report;
 mod table;
 mod truth;
 
-use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -46,15 +45,6 @@ impl Against {
     }
 }
 
-impl fmt::Display for Against {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Backend(name) => name.fmt(f),
-            Self::File(path) => path.display().fmt(f),
-        }
-    }
-}
-
 /// `default`, `exact`, `edge`, or else the path of a tolerance file.
 pub fn tolerance<K: Kernel>(name: &Path) -> Result<Tolerance> {
     const NAMES: [&str; 3] = ["default", "exact", "edge"];
@@ -76,21 +66,15 @@ pub fn tolerance<K: Kernel>(name: &Path) -> Result<Tolerance> {
         None => {
             let file = TomlFile::open(name)?.of_version(TOLERANCE_FILE_VERSION)?;
             let changes: ToleranceFile = file.parse()?;
-            (changes.tolerance(&K::outline()))
-                .map_err(|cause| Error::refused(format!("{text}: {cause}")))
+            (changes.tolerance(&K::outline())).map_err(|cause| Error::in_file(&text, cause))
         }
     }
 }
 
 /// Each event's rows from one backend.
 fn rows<K: Kernel>(part: &Part<K>, backend: usize) -> impl Iterator<Item = Vec<Row>> {
-    part.events(backend).map(|(event, items, outcomes)| {
-        let mut rows = Vec::with_capacity(items.len());
-        for (item, outcome) in items.iter().zip(outcomes) {
-            K::rows(event, item, outcome, &mut rows);
-        }
-        rows
-    })
+    part.events(backend)
+        .map(|(event, items, outcomes)| K::rows(event, items, outcomes))
 }
 
 impl<K: Kernel> Session<K> {

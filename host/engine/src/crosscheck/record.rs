@@ -192,18 +192,17 @@ impl Crosscheck {
             version: u32,
         }
         fn parse<T: serde::de::DeserializeOwned>(path: &Path) -> Result<T> {
-            let refuse = |cause: String| Error::refused(format!("{}: {cause}", path.display()));
+            let refuse = |cause: String| Error::in_file(path.display(), cause);
             let file = File::open(path).map_err(|error| refuse(error.to_string()))?;
             serde_json::from_reader(BufReader::new(file))
                 .map_err(|error| refuse(format!("is not a cross-check's result: {error}")))
         }
         match parse::<Versioned>(path)?.version {
             VERSION => parse(path).map(Self::judged),
-            other => Err(Error::refused(format!(
-                "{}: {}",
+            other => Err(Error::in_file(
                 path.display(),
-                unknown_version(other, VERSION)
-            ))),
+                unknown_version(other, VERSION),
+            )),
         }
     }
 

@@ -8,7 +8,7 @@ use pulsegate_kernels::{ClusterFinder, Event, Simd};
 
 use super::{Input, Notes, lock};
 use crate::backends::Prepared;
-use crate::{BackendName, Error, Kernel, Result, clusters};
+use crate::{Error, Kernel, Result, clusters};
 
 pub struct Answer<K: Kernel> {
     input: Arc<Input<K>>,
@@ -63,29 +63,14 @@ type Finders<K> = Prepared<<K as pulsegate_kernels::Kernel>::Conditions, Arc<Clu
 
 /// Makes answers of outcomes.
 pub(super) struct Finisher<K: Kernel> {
-    settings: K::Settings,
-    simd: Option<Simd>,
-    finders: Option<Mutex<Finders<K>>>,
+    pub settings: K::Settings,
+    pub simd: Option<Simd>,
+    pub finders: Option<Mutex<Finders<K>>>,
     /// Those that are of no one event.
-    warnings: Notes,
+    pub warnings: Notes,
 }
 
 impl<K: Kernel> Finisher<K> {
-    pub fn new(
-        settings: K::Settings,
-        backend: BackendName,
-        simd: Simd,
-        clusters: bool,
-        warnings: Notes,
-    ) -> Self {
-        Self {
-            settings,
-            simd: clusters::simd(backend, simd),
-            finders: clusters.then(Mutex::default),
-            warnings,
-        }
-    }
-
     pub fn finish(&self, outcomes: Vec<K::Outcome>, input: Arc<Input<K>>) -> Result<Answer<K>> {
         let (mut damaged, mut messages) = (input.damaged.clone(), input.messages.clone());
         for losses in outcomes.iter().filter_map(K::losses) {

@@ -13,8 +13,9 @@ use crate::inputs::Inputs;
 use crate::{Kernel, Log, Result};
 
 /// A log whose messages are kept.
+#[derive(Clone)]
 pub struct Notes {
-    pub(super) log: Log,
+    pub log: Log,
     messages: Arc<Mutex<Vec<String>>>,
 }
 
@@ -30,6 +31,10 @@ impl Default for Notes {
 }
 
 impl Notes {
+    pub fn list(&self) -> Vec<String> {
+        lock(&self.messages).clone()
+    }
+
     pub(super) fn take(&self) -> Vec<String> {
         std::mem::take(&mut lock(&self.messages))
     }
@@ -141,8 +146,8 @@ impl<K: Kernel> Embedded<K> {
 
     /// An event of digis, or of uncalibrated hits.
     pub fn input(&self, event: Event, items: Vec<K::Item>, are_hits: bool) -> Result<Input<K>> {
-        let mut contents = Contents::default();
-        (contents.runs, contents.digis, contents.hits) = (event.run.is_some(), !are_hits, are_hits);
+        let mut contents = Contents::of(!are_hits);
+        contents.runs = event.run.is_some();
         self.intake(&self.current(), contents, Notes::default())?
             .input(Some(event), items)
     }

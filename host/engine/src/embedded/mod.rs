@@ -11,7 +11,7 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, mpsc};
 use pulsegate_formats::{Contents, Preloaded};
 
 use crate::backends::Direct;
-use crate::{BackendName, Error, Job, Kernel, Result, Session, require_for};
+use crate::{BackendName, Error, Job, Kernel, Result, Session, clusters, require_for};
 pub use answer::Answer;
 use answer::Finisher;
 use here::on_this_thread;
@@ -54,13 +54,12 @@ impl<K: Kernel> Embedded<K> {
             job.threads.is_none() && matches!(backend, BackendName::Float | BackendName::Reference);
         let shared = is_direct.then(|| Arc::new(Mutex::new(Direct::new(backend, &settings, simd))));
         let embedded = Self {
-            finisher: Arc::new(Finisher::new(
+            finisher: Arc::new(Finisher {
                 settings,
-                backend,
-                simd,
-                wishes.clusters,
+                simd: clusters::simd(backend, simd),
+                finders: wishes.clusters.then(Mutex::default),
                 warnings,
-            )),
+            }),
             shared,
             current: Mutex::new(Arc::new(preloaded)),
             queue: OnceLock::new(),
@@ -144,11 +143,7 @@ impl<K: Kernel> Embedded<K> {
     }
 
     fn prepare(&self, preloaded: &Preloaded<K>) -> Result<()> {
-        let calendar = |digis: bool| {
-            let mut contents = Contents::default();
-            (contents.digis, contents.hits) = (digis, !digis);
-            preloaded.calendar(contents)
-        };
+        let calendar = |digis| preloaded.calendar(Contents::of(digis));
         let calendar = match calendar(true) {
             // Hits need fewer tables than digis, and which will come is not yet known.
             Err(Error::Lacking(_)) if K::DETECTOR.takes_hits => calendar(false),

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::path::Path;
 
-use pulsegate_formats::{card::wiring, read_settings};
+use pulsegate_formats::card::wiring;
 use pulsegate_hdl::rtl::CardFolder;
 use pulsegate_kernels::design::{FixedPointKernel, SlotMap};
 use pulsegate_kernels::hcal::Settings;
@@ -54,7 +54,7 @@ impl Generation {
             ));
         }
 
-        let settings = read_settings(job.config.as_deref(), &job.overrides)?;
+        let settings = job.settings()?;
         let (periods, origin) = match job.inputs.is_empty() {
             true => (
                 events::synthetic_of::<HcalOnCard>(&CHANNELS, &settings, |conditions| {

@@ -4,7 +4,6 @@ use std::path::Path;
 use std::sync::Arc;
 
 use pulsegate_formats::emp::{Frame, write_pattern};
-use pulsegate_formats::read_settings;
 use pulsegate_hdl::{Hardware, SourceFile};
 use pulsegate_kernels::design::{self, FixedPointKernel, SlotMap};
 use pulsegate_sim::{Beat, Vectors};
@@ -27,7 +26,7 @@ pub(super) struct Material {
 impl Material {
     /// Completes `design` with its capacity and its slots.
     pub fn gather<K: Kernel>(job: &Job, design: &mut DesignFile<Parameters<K>>) -> Result<Self> {
-        let settings = read_settings(job.config.as_deref(), &job.overrides)?;
+        let settings = job.settings()?;
         let has_input = !job.inputs.is_empty();
         let usual_beats = if has_input {
             INPUT_BEATS

@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use pulsegate_formats::read_settings;
 use pulsegate_hdl::Hardware;
 use pulsegate_kernels::design::{ChannelMap, DesignParameters, FixedPointKernel};
 
@@ -50,7 +49,7 @@ impl Generation {
         folder: &Path,
     ) -> Result<String> {
         let file = self.built_design(job, &design)?;
-        let settings = read_settings(job.config.as_deref(), &job.overrides)?;
+        let settings = job.settings()?;
         let conditions = events::conditions::<K>(job, &settings)?;
         slots::pin::<K>(job, &mut design, [&conditions].into_iter(), "Free")?;
         let options = &job.backend_options.design;

@@ -3,6 +3,7 @@
 mod cells;
 mod pulses;
 
+use std::slice::from_ref;
 use std::sync::Arc;
 
 use maud::Markup;
@@ -40,8 +41,7 @@ pub(crate) fn panel<K: Kernel>(
 ) -> Option<Panel> {
     let picture = K::picture(settings, conditions, subject, outcome).and_then(Picture::drawable);
     let picture = picture.or_else(|| Picture::of_codes(K::Detector::pulse(subject.item)))?;
-    let mut rows = Vec::new();
-    K::rows(subject.event, subject.item, outcome, &mut rows);
+    let rows = K::rows(subject.event, from_ref(subject.item), from_ref(outcome));
     let result = rows
         .iter()
         .find(|row| row.place == subject.place)

@@ -97,12 +97,13 @@ impl<K: Kernel> Session<K> {
             }));
             if backend != BackendName::Fixed {
                 let result = |backend| -> Result<Vec<compare::Row>> {
-                    let (mut backend, mut batch) = (self.backend(backend)?, Batch::default());
-                    batch.push_event(event, [item.clone()]);
+                    let mut backend = self.backend(backend)?;
                     backend.load(&conditions)?;
-                    let mut rows = Vec::new();
-                    K::rows(&event, &item, &backend.reconstruct(&batch)?[0], &mut rows);
-                    Ok(rows)
+                    Ok(K::rows(
+                        &event,
+                        alone.items(),
+                        &backend.reconstruct(&alone)?,
+                    ))
                 };
                 if result(backend)? != result(BackendName::Fixed)? {
                     return Err(Error::stopped(format!(
@@ -191,10 +192,7 @@ impl Trace {
     /// The text of an SVG file: the samples and what was found in them, fixed beside float.
     pub fn plot(&self) -> Result<String> {
         match self.panels.is_empty() {
-            true => Err(Error::refused(format!(
-                "{}: it has no samples to draw",
-                self.title
-            ))),
+            true => Err(Error::in_file(&self.title, "it has no samples to draw")),
             false => Ok(picture::side_by_side(&self.title, &self.panels)),
         }
     }

@@ -45,9 +45,7 @@ pub(super) fn read<K: Kernel>(
                     expected: Vec::new(),
                 });
             }
-            let mut rows = Vec::new();
             for (item, outcome) in items.iter().zip(outcomes) {
-                K::rows(event, item, outcome, &mut rows);
                 is_clean &= !K::records(item, outcome).iter().any(|record| {
                     K::status(record).intersects(Status::INVALID | Status::NO_CONDITIONS)
                 });
@@ -55,7 +53,7 @@ pub(super) fn read<K: Kernel>(
             }
             let last = half.last_mut().expect("one was just added");
             last.batch.push_event(*event, items.iter().cloned());
-            last.expected.push(rows);
+            last.expected.push(K::rows(event, items, outcomes));
             events += 1;
             if size >= limit && events >= 2 {
                 // As for any reader that has had enough.

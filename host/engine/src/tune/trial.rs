@@ -147,15 +147,8 @@ impl<'a, K: Kernel> Judge<'a, K> {
                 Ok(())
             })?;
             for ((event, span), expected) in part.batch.spans().iter().zip(&part.expected) {
-                let mut rows = Vec::with_capacity(expected.len());
-                for position in span.clone() {
-                    K::rows(
-                        event,
-                        &part.batch.items()[position],
-                        &outcomes[position],
-                        &mut rows,
-                    );
-                }
+                let own = &part.batch.items()[span.clone()];
+                let mut rows = K::rows(event, own, &outcomes[span.clone()]);
                 let energies = rows
                     .iter()
                     .zip(expected)

@@ -358,10 +358,7 @@ impl Container for Streamer {
             // The first part must have an event, since it alone refuses a file without raw data.
             if header.is_some_and(|header| header.run != 0) {
                 if start > 0 && position - start >= part_bytes.get() {
-                    cuts.push(Cut {
-                        position,
-                        ..Cut::default()
-                    });
+                    cuts.push(Cut::at(position));
                     start = position;
                 }
                 start = if start == 0 { position.max(1) } else { start };

@@ -19,6 +19,7 @@ pub(crate) const FORMAT: (&str, u32) = ("pulsegate.format", 1);
 pub(crate) const TREE: &str = "pulsegate";
 
 /// One row's value of one column.
+#[derive(Default)]
 pub(crate) struct Slot {
     /// Text and words lie beside it, so that their memory is used again.
     value: Cell<'static>,
@@ -50,28 +51,13 @@ impl Slot {
 }
 
 /// Why a column gives no next value.
+#[derive(derive_more::From)]
 enum Fault {
+    #[from]
     File(Error),
     /// A clause about the column.
+    #[from(String, &str)]
     Data(String),
-}
-
-impl From<Error> for Fault {
-    fn from(error: Error) -> Self {
-        Self::File(error)
-    }
-}
-
-impl From<String> for Fault {
-    fn from(cause: String) -> Self {
-        Self::Data(cause)
-    }
-}
-
-impl From<&str> for Fault {
-    fn from(cause: &str) -> Self {
-        Self::Data(cause.to_owned())
-    }
 }
 
 const ENDS_EARLY: &str = "it ends before the table does";
@@ -142,22 +128,15 @@ impl StoredTable {
             Kind::Parquet => parquet::open(&file)?,
             _ => open_root(RootFile::open(file.clone())?)?,
         };
-        let column = |(name, reader): Declared| {
-            let slot = Slot {
-                value: Cell::Empty,
-                text: String::new(),
-                words: Vec::new(),
-            };
-            (
-                name,
-                Column {
-                    reader,
-                    is_wanted: Flag::new(false),
-                    slot,
-                },
-            )
+        let column = |reader| Column {
+            reader,
+            is_wanted: Flag::new(false),
+            slot: Slot::default(),
         };
-        let (names, columns) = declared.into_iter().map(column).unzip();
+        let (names, columns) = declared
+            .into_iter()
+            .map(|(name, reader)| (name, column(reader)))
+            .unzip();
         Ok(Some(Self {
             file,
             names,

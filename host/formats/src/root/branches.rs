@@ -337,10 +337,7 @@ impl Branches {
             .filter(|(_, first)| self.left.contains(first))
         {
             if gathered >= part_bytes.get() {
-                cuts.push(Cut {
-                    position,
-                    ..Cut::default()
-                });
+                cuts.push(Cut::at(position));
                 gathered = 0;
             }
             gathered += u64::from(bytes);

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::crosscheck::fingerprint::Fingerprint;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct TruthRecord {
     pub(in crate::crosscheck) files: Vec<Fingerprint>,
     #[serde(skip_deserializing)]
@@ -43,10 +43,8 @@ impl TruthRecord {
     pub(in crate::crosscheck) fn new(file: Fingerprint, sums: TruthSums) -> Self {
         Self {
             files: vec![file],
-            by_energy: Vec::new(),
-            empty_channels: None,
-            by_charge: Vec::new(),
             sums,
+            ..Self::default()
         }
     }
 
