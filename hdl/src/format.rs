@@ -105,6 +105,11 @@ impl Format {
         Self::signed(bits, bits as i32 - 1 - exponent)
     }
 
+    /// The whole numbers that can address `rows` rows.
+    pub fn to_index(rows: usize) -> Self {
+        Self::unsigned(Width::to_index(rows).bits, 0)
+    }
+
     /// The format of a type of the `fixed` crate.
     pub fn of<F: Fixed>() -> Self {
         let width = Width {

@@ -13,7 +13,6 @@ impl Slot {
 /// Conditions that no backend can use.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{subject}: {problem}")]
-#[non_exhaustive]
 pub struct ConditionsError {
     /// The channel, crystal, pad or table at fault.
     pub subject: String,

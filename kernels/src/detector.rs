@@ -133,6 +133,12 @@ impl Properties {
         }
     }
 
+    /// An event in words.
+    pub fn describe_event(&self, run: Option<u32>, number: u64) -> String {
+        let run = run.map(|run| format!("run {run}, ")).unwrap_or_default();
+        format!("{run}{} {number}", self.event())
+    }
+
     /// Like [`Self::describe`], with an id's coordinates.
     pub fn describe_fully(&self, place: Place) -> String {
         match self.coordinates.and_then(|known| known.describe(place[0])) {

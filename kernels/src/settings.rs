@@ -24,7 +24,6 @@ pub trait KernelSettings:
 /// A setting that is out of range.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{key} {problem}")]
-#[non_exhaustive]
 pub struct SettingsError {
     pub key: &'static str,
     pub problem: String,

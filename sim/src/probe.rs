@@ -8,7 +8,6 @@ use pulsegate_hdl::{
 };
 
 /// One item or cell at the end of a stage, or of a pass.
-#[non_exhaustive]
 pub struct Moment<'a> {
     pub row: usize,
     pub stage: usize,

@@ -6,7 +6,6 @@ use serde::Serialize;
 use crate::Probe;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct SignalRange {
     pub stage: String,
     pub name: String,

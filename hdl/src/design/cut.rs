@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use super::{Design, Layout, Node, NodeId, Port, Source};
 use crate::graph::remove_unused;
 use crate::range::Range;
-use crate::{Contents, Format, Op, Width};
+use crate::{Contents, Op, Width};
 
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -82,10 +82,7 @@ impl Design {
             let node = self.node(id);
             Port {
                 name: node.name.clone(),
-                format: Format {
-                    width: node.width(),
-                    fraction: node.fraction,
-                },
+                format: node.format(),
                 description: String::new(),
             }
         };

@@ -2,14 +2,10 @@
 
 use super::{Builder, Value};
 use crate::design::{Layout, Offset, Source, Sparse};
-use crate::{Column, Format, Screen, Shuffle, Verdict, Width};
+use crate::{Column, Format, Screen, Shuffle, Verdict};
 
 /// The lanes that one unit chooses among are the bits of one net.
 const MOST_LANES_OF_A_UNIT: usize = 48;
-
-fn whole(width: Width) -> Format {
-    Format { width, fraction: 0 }
-}
 
 impl Builder {
     /// Declares the tables of a screen for up to `lines` lines, on the low `sample_bits` bits of the
@@ -20,7 +16,7 @@ impl Builder {
             "a screen needs a line, and samples of 1 to 31 bits".into()
         });
         let (limits, levels) = (self.settings("screen"), self.cell_table("level"));
-        let count = whole(Width::to_index(lines + 1));
+        let count = Format::to_index(lines + 1);
         let limit = |name, text| self.column(limits, name, count, text);
         let level = |name, text| self.column(levels, name, Format::unsigned(sample_bits, 0), text);
         let screen = Screen {
@@ -70,8 +66,7 @@ impl Builder {
             Layout::Image { lanes, beats } => (lanes, beats),
             Layout::Items { .. } => (1, 1),
         };
-        let column =
-            |name, count, text| self.column(table, name, whole(Width::to_index(count)), text);
+        let column = |name, count, text| self.column(table, name, Format::to_index(count), text);
         let shuffle = Shuffle {
             lanes,
             give_beat: column(

@@ -53,10 +53,7 @@ impl Builder {
             format!("an image needs 1 lane and 2 beats a line, not {lanes} and {beats}")
         });
         let line = builder.add_table("line", TableKind::Settings, 1);
-        let last = Format {
-            width: Width::to_index(beats),
-            fraction: 0,
-        };
+        let last = Format::to_index(beats);
         builder.column(line, "last_beat", last, "Beats in a line, less 1");
         let starts = builder.table("beat", beats);
         builder.column(
@@ -96,26 +93,14 @@ impl Builder {
         design.results.push(value);
     }
 
-    /// Has the hardware count the items in which the latest output has any bit of `mask`.
-    #[track_caller]
-    pub fn count(&self, name: &str, description: &str, mask: i64) {
-        let latest = self.arena.borrow().design.outputs.len().checked_sub(1);
-        self.add_counter(latest, name, description, mask);
-    }
-
-    /// As [`Builder::count`], for an earlier output. Counters get their addresses in order.
+    /// Has the hardware count the items in which this output has any bit of `mask`. Counters get their
+    /// addresses in order.
     #[track_caller]
     pub fn count_in(&self, output: &str, name: &str, description: &str, mask: i64) {
-        let is_named = |port: &Port| port.name == output;
-        let port = self.arena.borrow().design.outputs.iter().position(is_named);
-        self.add_counter(port, name, description, mask);
-    }
-
-    #[track_caller]
-    fn add_counter(&self, port: Option<usize>, name: &str, description: &str, mask: i64) {
-        let (counters, lanes) = {
+        let (port, counters, lanes) = {
             let design = &self.arena.borrow().design;
-            (design.counters.len(), design.layout.lanes())
+            let port = design.outputs.iter().position(|port| port.name == output);
+            (port, design.counters.len(), design.layout.lanes())
         };
         self.require(
             port.is_some() && lanes == 1 && counters + 2 < MAX_COUNTERS,

@@ -3,8 +3,8 @@
 use std::panic::Location;
 
 use super::{Builder, Value};
+use crate::Format;
 use crate::design::{Layout, Loop, NodeId, Offset, Source, Stage, StageKind};
-use crate::{Format, Width};
 
 const MAX_INTERVAL: u32 = 256;
 
@@ -61,10 +61,7 @@ impl Builder {
         self.reserve_slots(slots);
         self.require(cap >= 1, || "the cap on passes must be at least 1".into());
         let count = state.len();
-        let counter = Format {
-            width: Width::to_index(cap as usize + 1),
-            fraction: 0,
-        };
+        let counter = Format::to_index(cap as usize + 1);
         state.push(("passes".into(), counter, self.integer(0)));
         state.push(("capped".into(), Format::BIT, self.integer(0)));
         let mut initial = Vec::new();

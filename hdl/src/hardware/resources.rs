@@ -3,11 +3,9 @@
 use std::fmt;
 
 use derive_more::{Add, AddAssign, Sum};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, Add, AddAssign, Sum,
-)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Add, AddAssign, Sum)]
 #[non_exhaustive]
 pub struct Resources {
     /// Look-up tables that hold logic.
@@ -19,7 +17,6 @@ pub struct Resources {
     /// Block memories of the smallest size: 18 kbit, 10 kbit on Cyclone V, and 20 kbit on Arria 10.
     pub bram: u64,
     /// AMD's UltraRAMs, of 4,096 rows of 72 bits.
-    #[serde(default)]
     pub uram: u64,
 }
 

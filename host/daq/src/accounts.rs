@@ -27,7 +27,6 @@ pub(crate) type DamagedEvents = BTreeMap<String, Vec<u64>>;
 
 /// What became of some events.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Tally {
     pub events_in: u64,
     /// Intact, and written or answered.
@@ -98,7 +97,6 @@ impl Tally {
 
 /// What a service has done, with what earlier ones left in its folders.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
 pub struct Account {
     /// Of this format.
     pub version: u32,

@@ -26,7 +26,6 @@ use crate::{Account, Address, Service, recheck, stream};
 
 /// Where a service that has passed its tests can be reached. A port of 0 has become a real one.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
 pub struct Ready {
     pub listen: Option<Address>,
     pub metrics: Option<Address>,

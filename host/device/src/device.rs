@@ -19,7 +19,6 @@ const INSTALL: &str = "install your GPU's or board's OpenCL driver, or PoCL to u
 /// In the order in which a device is chosen by default.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, derive_more::Display)]
 #[display(rename_all = "lowercase")]
-#[non_exhaustive]
 pub enum DeviceKind {
     Gpu,
     /// Such as an FPGA board.
@@ -30,7 +29,6 @@ pub enum DeviceKind {
 
 #[derive(Clone, Debug, derive_more::Display)]
 #[display("{name} ({platform})")]
-#[non_exhaustive]
 pub struct Device {
     /// Its position in [`Device::all`].
     pub index: usize,

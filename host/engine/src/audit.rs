@@ -11,7 +11,6 @@ use crate::backends::questions;
 use crate::{Backend, BackendName, BackendOptions, Error, Kernel, Log, Result, Simd};
 
 /// How a backend's outcomes differ from the CPU's.
-#[non_exhaustive]
 pub struct Mismatch<K: Kernel> {
     /// The CPU's outcomes.
     pub expected: Vec<K::Outcome>,

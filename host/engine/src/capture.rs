@@ -146,7 +146,7 @@ impl<K: Kernel> Session<K> {
         path: &Path,
         comparison: &mut Comparison,
     ) -> Result<Summary> {
-        let (job, settings) = (self.job.clone(), self.settings().clone());
+        let (job, settings) = (self.job.clone(), self.settings.clone());
         let mut design = job.backend_options.design.read::<K>()?;
         K::FixedPoint::suit(&mut design.parameters, &settings);
         let mut capture = Capture {

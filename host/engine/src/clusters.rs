@@ -45,7 +45,7 @@ pub(crate) fn writer<'a, K: Kernel>(
     let simd = simd(backend, session.job.backend_options.simd);
     // The writer's thread is outside the job's pool.
     let (settings, pool, mut loaded) = (
-        session.settings().clone(),
+        session.settings.clone(),
         session.job.pool()?,
         Prepared::default(),
     );

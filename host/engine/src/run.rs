@@ -80,7 +80,7 @@ impl<K: Kernel> Session<K> {
     fn outcome_layout(&mut self, amplitudes: bool) -> Result<Layout> {
         self.job.require_amplitudes::<K>(amplitudes)?;
         let (calendar, mut layout) = (self.calendar()?, self.layout());
-        (layout.sets, layout.mode) = (calendar.varies(), self.settings().mode());
+        (layout.sets, layout.mode) = (calendar.varies(), self.settings.mode());
         layout.amplitudes = K::has_extras(self.inputs.contents(), amplitudes);
         self.calendar = Some(calendar);
         Ok(layout)

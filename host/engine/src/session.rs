@@ -18,7 +18,7 @@ use crate::{Backend, BackendName, Error, Job, Kernel, Part, Result, Summary};
 /// One pass over a job's inputs.
 pub struct Session<K: Kernel> {
     pub(crate) job: Job,
-    settings: K::Settings,
+    pub(crate) settings: K::Settings,
     pub(crate) folder: Folder,
     pub(crate) inputs: Inputs<K>,
     pub(crate) calendar: Option<Calendar<K::Conditions>>,
@@ -81,10 +81,6 @@ impl<K: Kernel> Session<K> {
             calendar: Some(Calendar::constant(conditions)),
             job,
         })
-    }
-
-    pub(crate) fn settings(&self) -> &K::Settings {
-        &self.settings
     }
 
     pub(crate) fn backend(&self, name: BackendName) -> Result<Box<dyn Backend<K>>> {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use pulsegate_formats::{Folder, Inventory};
 use pulsegate_kernels::{Mode, Status};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::{Map, Value};
 
 use crate::{BackendName, Kernel, Log, Part};
@@ -13,7 +13,7 @@ use crate::{BackendName, Kernel, Log, Part};
 const NAMED: u64 = 3;
 
 /// What `--summary` writes.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Summary {
     /// Of this format.
@@ -22,7 +22,7 @@ pub struct Summary {
     /// `None` if the input was only unpacked.
     pub backend: Option<BackendName>,
     /// That of HCAL's or ECAL's results.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub mode: Option<Mode>,
     /// Events or time frames.
     pub events: u64,
@@ -37,10 +37,8 @@ pub struct Summary {
     /// Events by the set of conditions that they used, where there are intervals of validity.
     pub conditions: BTreeMap<String, u64>,
     /// The use of each file in the conditions folder.
-    #[serde(default)]
     pub conditions_files: BTreeMap<String, String>,
     /// The optional tables that the conditions lack.
-    #[serde(default)]
     pub conditions_absent: Vec<String>,
     /// From the first batch to the last.
     pub seconds: f64,

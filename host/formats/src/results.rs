@@ -7,7 +7,6 @@ use crate::{Result, Source};
 
 /// One row. What the file lacks, or leaves empty, is `None`.
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct ResultRow<const N: usize> {
     pub run: Option<u32>,
     /// The event or the time frame.

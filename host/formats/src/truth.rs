@@ -55,7 +55,6 @@ impl TruthWriter {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct TruthRow {
     pub run: Option<u32>,
     /// The event, or the time frame: 0 if the table has only one.

@@ -40,7 +40,6 @@ pub trait DesignParameters: KernelSettings {
 }
 
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
 pub struct Key {
     pub name: &'static str,
     pub meaning: &'static str,

@@ -16,7 +16,7 @@ pub(crate) use keys::{DESIGN_FILE_VERSION, design_keys, require_version, require
 pub use keys::{DesignParameters, Key};
 pub use loader::Loader;
 pub(crate) use ports::{Identity, count_imprecise, status_bit};
-use pulsegate_hdl::{Columns, Contents, Design, Format, Stream, Width};
+use pulsegate_hdl::{Columns, Contents, Design, Stream};
 pub(crate) use scaled::{SHARED_EXPONENT, shared_exponent};
 pub use slots::{Placement, SlotMap};
 pub(crate) use trace::{Margin, pair_iterations};
@@ -100,7 +100,6 @@ pub trait FixedPointKernel: Sized + Send + Sync + 'static {
 
 /// A stream, with the table contents that it runs under.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Job {
     /// Jobs that share their contents share this pointer, so that it need be loaded only once.
     pub contents: Arc<Contents>,
@@ -108,14 +107,12 @@ pub struct Job {
 }
 
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct ChannelMap {
     pub columns: &'static [&'static str],
     pub rows: Vec<Vec<u32>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
 pub enum DesignError {
     #[error(transparent)]
     Settings(#[from] SettingsError),
@@ -124,13 +121,6 @@ pub enum DesignError {
     /// Settings or conditions that the design cannot hold.
     #[error("the fixed-point design cannot hold {0}")]
     Refused(String),
-}
-
-pub(crate) fn index_format(rows: usize) -> Format {
-    Format {
-        width: Width::to_index(rows),
-        fraction: 0,
-    }
 }
 
 fn require_capacity(channels: usize, capacity: usize) -> Result<(), DesignError> {

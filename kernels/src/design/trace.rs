@@ -14,7 +14,6 @@ pub struct Subject<'a, T> {
 
 /// A stage, or one pass of it.
 #[derive(Clone, Debug, Default, serde::Serialize)]
-#[non_exhaustive]
 pub struct Step {
     pub title: String,
     pub readings: Vec<Reading>,
@@ -23,7 +22,6 @@ pub struct Step {
 }
 
 #[derive(Clone, Debug, serde::Serialize)]
-#[non_exhaustive]
 pub struct Reading {
     pub name: String,
     /// The blocks that it lies in, joined by dots.
@@ -38,7 +36,6 @@ pub struct Reading {
 
 /// The reference's value.
 #[derive(Clone, Copy, Debug, serde::Serialize)]
-#[non_exhaustive]
 pub struct Twin {
     pub value: f64,
     /// A larger difference matters.

@@ -45,7 +45,6 @@ impl UncalibratedHit {
 
 /// What a weights method made of a digi.
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct Amplitude {
     pub amplitude: Real,
     pub pedestal: Real,
@@ -55,7 +54,6 @@ pub struct Amplitude {
 
 /// One input's result.
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct Hit {
     /// GeV; -1 if dropped.
     pub energy: Real,

@@ -37,7 +37,6 @@ pub enum Sensor {
 
 /// One digi's result.
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct Hit {
     /// GeV; 0 if not fitted. A fit that failed is `imprecise`, and has `energy_m0` here.
     pub energy: Real,
@@ -55,7 +54,6 @@ pub struct Hit {
 
 /// The details of a fit.
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct Fit {
     /// fC, for the crossings -3 to +4.
     pub amplitudes: [Real; SAMPLES],

@@ -4,7 +4,6 @@ use super::SAMPLES;
 use crate::{Real, Status, ecal};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct Hit {
     pub calibrated: ecal::Hit,
     /// For every digi that is neither `invalid` nor without conditions.
@@ -13,7 +12,6 @@ pub struct Hit {
 
 /// A digi that was not fitted has zeros, apart from its time.
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct Fit {
     /// ADC counts, for the crossings -5 to +4.
     pub amplitudes: [Real; SAMPLES],

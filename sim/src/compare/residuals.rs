@@ -102,7 +102,6 @@ pub struct Crossings {
 
 /// A residual is the backend's energy less the other side's, over `max(|E|, 1)`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Residuals {
     pub histogram: Histogram,
     /// By half decade of energy: bin `n` starts at `10^(n/2)`.

@@ -28,7 +28,6 @@ fn edges(bin: u8) -> (f64, Option<f64>) {
 
 /// Sums that merge exactly. Pairs have the backend first, and then the other side.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct TruthSums {
     pub method: String,
     pub simple_method: Option<String>,
@@ -61,7 +60,6 @@ struct Matches {
 
 /// The hits in one bin of true energy. Without a suffix, a figure is the backend's.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct EnergyBin {
     pub low: f64,
     pub high: Option<f64>,
@@ -82,7 +80,6 @@ pub struct EnergyBin {
 
 /// The hits with almost no true energy: the mean and the standard deviation of their errors, in GeV.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct EmptyChannels {
     pub below: f64,
     pub rows: u64,
@@ -94,7 +91,6 @@ pub struct EmptyChannels {
 
 /// The true clusters, and the peaks, in one bin of charge.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct ChargeBin {
     pub low: f64,
     pub high: Option<f64>,

@@ -18,7 +18,6 @@ const STARTS_SET: u8 = 2;
 
 /// The three files of a generated test bench.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Vectors {
     pub control: String,
     pub input: String,

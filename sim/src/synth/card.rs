@@ -3,7 +3,7 @@
 use pulsegate_hdl::rtl::Module;
 use pulsegate_hdl::{Hardware, Resources};
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::{FORMAT_VERSION, Family, Figures, Method, Report, by_parts, route, yosys};
 use crate::RtlError;
@@ -21,8 +21,7 @@ pub struct CardParts<'a> {
 }
 
 /// How much of its device a card takes, from 0 to 1. The LUTs include those that are memories.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Shares {
     pub device: String,
     pub lut: f64,

@@ -15,7 +15,7 @@ pub use card::{CardParts, Shares, synthesise_card};
 use mapped::Cone;
 pub use pulsegate_hdl::Family;
 use pulsegate_hdl::{Hardware, Resources};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use crate::RtlError;
 
@@ -23,9 +23,8 @@ const FORMAT_VERSION: u32 = 1;
 /// What the router gets for each design, unless it is given another time.
 pub const TIME_LIMIT: Duration = Duration::from_secs(1800);
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-#[non_exhaustive]
 pub enum Method {
     /// Each distinct part of the datapath is mapped once, and counted as often as it occurs.
     /// Nothing is optimised across parts, and paths through several are followed bit by bit.
@@ -35,25 +34,19 @@ pub enum Method {
     Whole,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Figures {
     pub name: String,
     /// How often it occurs in the whole. The counts are of one.
-    #[serde(default = "one")]
     pub instances: u64,
     #[serde(flatten)]
     pub resources: Resources,
     /// `lut`, `ff` and `dsp` take each product, with its sum and its registers, as one DSP slice, which
     /// Yosys cannot do. Otherwise they are as measured, like the other counts.
-    #[serde(default)]
     pub is_packed_by_rule: bool,
     /// As Yosys measures them.
-    #[serde(default)]
     pub plain_lut: u64,
-    #[serde(default)]
     pub plain_ff: u64,
-    #[serde(default)]
     pub plain_dsp: u64,
     /// The most between two registers. A carry chain counts as one.
     pub logic_levels: u32,
@@ -62,8 +55,7 @@ pub struct Figures {
     pub fmax_is_measured: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Report {
     pub version: u32,
     pub family: Family,
@@ -75,21 +67,16 @@ pub struct Report {
     /// By parts: each stage, then the tables with the control bus, then the shell. Of a card: its parts.
     pub stages: Vec<Figures>,
     /// By parts: each block with all that lies in it, named by its stage and its path, joined by dots.
-    #[serde(default)]
     pub blocks: Vec<Figures>,
     /// For `xcup`, what `generate` estimates.
     pub estimate: Option<Resources>,
     /// For `ecp5`, why the design was not placed and routed.
     pub not_routed: Option<String>,
     /// For a card: the modules that every byte or hit passes, each routed alone on an ECP5.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub routed: Vec<Figures>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub shares: Option<Shares>,
-}
-
-fn one() -> u64 {
-    1
 }
 
 impl Figures {

@@ -26,7 +26,7 @@ fn design(interval: u32) -> Arc<Design> {
         "",
         graph.sum(terms) + graph.get(offset),
     );
-    graph.count("odd", "", 1);
+    graph.count_in("y", "odd", "", 1);
     finish(graph)
 }
 

@@ -7,21 +7,15 @@ use rust_hdl_core::prelude::*;
 use rust_hdl_core::signal::get_signal_id;
 
 /// What a bus can carry. Whoever drives it keeps the value within the bus's width.
-pub(crate) trait Payload: Clone + PartialEq {
-    fn zero(bits: u32) -> Self;
-}
-
-impl Payload for bool {
-    fn zero(_: u32) -> Self {
-        false
+pub(crate) trait Payload: Clone + Default + PartialEq {
+    fn zero(_bits: u32) -> Self {
+        Self::default()
     }
 }
 
-impl Payload for u64 {
-    fn zero(_: u32) -> Self {
-        0
-    }
-}
+impl Payload for bool {}
+
+impl Payload for u64 {}
 
 /// Any number of bits, in words with the lowest first.
 pub(crate) type Wide = Arc<[u64]>;
@@ -67,6 +61,13 @@ impl<D: Direction, T: Payload> Bus<D, T> {
 
     pub fn width(&self) -> u32 {
         self.bits
+    }
+}
+
+/// Of no bits, until its block gives it a width.
+impl<D: Direction, T: Payload> Default for Bus<D, T> {
+    fn default() -> Self {
+        Self::new(0)
     }
 }
 

@@ -131,7 +131,7 @@ impl Logic for WritePort {
     }
 }
 
-#[derive(LogicBlock)]
+#[derive(LogicBlock, Default)]
 pub(crate) struct ReadPort {
     title: Title,
     pub clock: Signal<In, Clock>,
@@ -162,25 +162,11 @@ impl ReadPort {
                 "read_port",
                 "AXI4-Lite reads: holds each answer until it is taken.",
             ),
-            clock: Signal::default(),
-            reset: Signal::default(),
-            arvalid: Signal::default(),
-            arready: Signal::default(),
-            rvalid: Signal::default(),
-            rready: Signal::default(),
             rdata: Bus::new(32),
-            rfailed: Signal::default(),
             read_data: Bus::new(32),
-            read_failed: Signal::default(),
-            is_idle: DFF::default(),
-            is_decoding: DFF::default(),
-            is_choosing: DFF::default(),
-            is_arriving: DFF::default(),
-            is_answering: DFF::default(),
             data: Register::new(32),
             failed: Register::new(1),
-            starts: Signal::default(),
-            answers_next: Signal::default(),
+            ..Self::default()
         }
     }
 }

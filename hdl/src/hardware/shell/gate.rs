@@ -5,7 +5,7 @@ use rust_hdl_widgets::prelude::*;
 
 use super::title::Title;
 
-#[derive(LogicBlock)]
+#[derive(LogicBlock, Default)]
 pub(crate) struct Gate {
     title: Title,
     pub clock: Signal<In, Clock>,
@@ -26,13 +26,7 @@ impl Gate {
                 "gate",
                 "Closes the input port between two events, for a swap.",
             ),
-            clock: Signal::default(),
-            reset: Signal::default(),
-            takes: Signal::default(),
-            last: Signal::default(),
-            close: Signal::default(),
-            is_open: Signal::default(),
-            is_in_event: DFF::default(),
+            ..Self::default()
         }
     }
 }

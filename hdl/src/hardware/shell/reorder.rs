@@ -14,7 +14,7 @@ use super::bus::{Bus, Payload};
 use super::storage::{Memory, Pointer};
 use super::title::Title;
 
-#[derive(LogicBlock)]
+#[derive(LogicBlock, Default)]
 pub(crate) struct Reorder<T: Payload> {
     title: Title,
     pub clock: Signal<In, Clock>,
@@ -52,25 +52,9 @@ impl<T: Payload> Reorder<T> {
                 &format!("reorder_{}x{bits}", 1 << slot_bits),
                 "Takes results in any order, and gives them in the order in which their slots were reserved.",
             ),
-            clock: Signal::default(),
-            reset: Signal::default(),
-            has_room: Signal::default(),
-            reserve: Signal::default(),
-            in_valid: Signal::default(),
             in_slot: Bus::new(slot_bits),
-            in_lap: Signal::default(),
             in_data: Bus::new(bits),
-            in_mark: Signal::default(),
-            out_valid: Signal::default(),
-            out_ready: Signal::default(),
             out_data: Bus::new(bits),
-            out_mark: Signal::default(),
-            finds: Signal::default(),
-            leaves: Signal::default(),
-            fills_up: Signal::default(),
-            runs_dry: Signal::default(),
-            is_full: DFF::default(),
-            has_result: DFF::default(),
             head: Pointer::new(slot_bits),
             scan: Pointer::new(slot_bits),
             tail: Pointer::new(slot_bits),
@@ -78,6 +62,7 @@ impl<T: Payload> Reorder<T> {
             data: Memory::new(slot_bits, bits),
             marks: Memory::new(slot_bits, 1),
             laps: Memory::new(slot_bits, 1),
+            ..Self::default()
         }
     }
 }

@@ -7,7 +7,7 @@ use super::bus::{Bus, Payload};
 use super::storage::Register;
 use super::title::Title;
 
-#[derive(LogicBlock)]
+#[derive(LogicBlock, Default)]
 pub(crate) struct Skid<T: Payload> {
     title: Title,
     pub clock: Signal<In, Clock>,
@@ -39,25 +39,13 @@ impl<T: Payload> Skid<T> {
                 &format!("skid_{bits}"),
                 "Passes a beat a cycle, with data, valid and ready all from registers.",
             ),
-            clock: Signal::default(),
-            reset: Signal::default(),
-            in_valid: Signal::default(),
-            in_ready: Signal::default(),
             in_data: Bus::new(bits),
-            in_mark: Signal::default(),
-            out_valid: Signal::default(),
-            out_ready: Signal::default(),
             out_data: Bus::new(bits),
-            out_mark: Signal::default(),
-            advance: Signal::default(),
-            pending: Signal::default(),
-            is_open: DFF::default(),
-            has_front: DFF::default(),
-            has_spare: DFF::default(),
             front: Register::new(bits),
             spare: Register::new(bits),
             front_mark: Register::new(1),
             spare_mark: Register::new(1),
+            ..Self::default()
         }
     }
 }

@@ -8,7 +8,7 @@ use super::title::Title;
 use crate::hardware::netlist::{RamStyle, SHALLOW_ROWS};
 
 /// Takes `d` at each edge at which `load` is high.
-#[derive(LogicBlock)]
+#[derive(LogicBlock, Default)]
 pub(crate) struct Register<T: Payload> {
     pub clock: Signal<In, Clock>,
     pub load: Signal<In, Bit>,
@@ -19,10 +19,9 @@ pub(crate) struct Register<T: Payload> {
 impl<T: Payload> Register<T> {
     pub fn new(bits: u32) -> Self {
         Self {
-            clock: Signal::default(),
-            load: Signal::default(),
             d: Bus::new(bits),
             q: Bus::new(bits),
+            ..Self::default()
         }
     }
 }
@@ -43,7 +42,7 @@ impl<T: Payload> Logic for Register<T> {
     }
 }
 
-#[derive(LogicBlock)]
+#[derive(LogicBlock, Default)]
 pub(crate) struct Pointer {
     title: Title,
     pub clock: Signal<In, Clock>,
@@ -64,14 +63,10 @@ impl Pointer {
                 &format!("pointer_{}", 1 << bits),
                 "Steps through the slots of a buffer. `lap` flips each time it comes round.",
             ),
-            clock: Signal::default(),
-            reset: Signal::default(),
-            step: Signal::default(),
             slot: Bus::new(bits),
-            lap: Signal::default(),
             slot_after: Bus::new(bits),
             next_slot: Bus::new(bits),
-            _count: 0,
+            ..Self::default()
         }
     }
 }
@@ -119,7 +114,7 @@ impl Logic for Pointer {
     }
 }
 
-#[derive(LogicBlock)]
+#[derive(LogicBlock, Default)]
 pub(crate) struct Memory<T: Payload> {
     title: Title,
     pub clock: Signal<In, Clock>,
@@ -138,13 +133,12 @@ impl<T: Payload> Memory<T> {
                 &format!("memory_{}x{bits}", 1 << slot_bits),
                 "A write port and a registered read port, which sees the row before a write.",
             ),
-            clock: Signal::default(),
-            write: Signal::default(),
             write_slot: Bus::new(slot_bits),
             d: Bus::new(bits),
             read_slot: Bus::new(slot_bits),
             q: Bus::new(bits),
             _rows: vec![T::zero(bits); 1 << slot_bits],
+            ..Self::default()
         }
     }
 }

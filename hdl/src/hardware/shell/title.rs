@@ -7,6 +7,7 @@ use rust_hdl_core::prelude::*;
 use crate::hardware::modules::source_line;
 
 /// A block without this field is written into its parent's module.
+#[derive(Default)]
 pub(crate) struct Title(String);
 
 impl Title {

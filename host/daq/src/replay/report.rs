@@ -12,7 +12,6 @@ use crate::accounts::{Counts, raise};
 
 /// In milliseconds, from the time at which a frame was due to its answer's last byte.
 #[derive(Clone, Copy, Debug, Serialize)]
-#[non_exhaustive]
 pub struct Latencies {
     pub p50: f64,
     pub p90: f64,
@@ -22,7 +21,6 @@ pub struct Latencies {
 }
 
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
 pub struct Report {
     /// Of this format.
     pub version: u32,

@@ -22,7 +22,6 @@ const MOST_ITEMS: usize = 1 << 23;
 /// Each time is the best of several passes over the input. The backends take turns, so that other
 /// load on the machine falls on all of them alike.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
 pub struct Benchmark {
     /// Of this format.
     pub version: u32,
@@ -82,7 +81,7 @@ impl<K: Kernel> Session<K> {
                 entries.extend((!entries.contains(&entry)).then_some(entry));
             }
         }
-        let (job, settings) = (&self.job, self.settings());
+        let (job, settings) = (&self.job, &self.settings);
         let timings = race(job, &entries, time, |name| {
             let backend = job.backend_options.create::<K>(name, settings, &job.log)?;
             Contender::new(backend, &conditions, &input)

@@ -103,7 +103,7 @@ impl<K: Kernel> Session<K> {
             tolerance.demand_identity();
         }
         let mut comparison = Comparison::new(&K::outline(), tolerance);
-        let (settings, has_runs) = (self.settings().clone(), self.inputs.contents().runs);
+        let (settings, has_runs) = (self.settings.clone(), self.inputs.contents().runs);
         self.job.backend_options.diagnose = true;
         let mut job = self.job.clone();
         let score = |path| Scoring::<K>::open(path, &job, &settings, has_runs);

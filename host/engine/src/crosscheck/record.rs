@@ -113,7 +113,7 @@ pub struct Crosscheck {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) truth: Option<TruthRecord>,
     #[serde(deserialize_with = "resume")]
-    comparison: Comparison,
+    pub(super) comparison: Comparison,
     #[serde(skip)]
     summary: Option<Summary>,
 }
@@ -315,10 +315,6 @@ impl Crosscheck {
     /// Whether nothing was damaged, and no row is `invalid` or `no_conditions`.
     pub fn is_clean(&self) -> bool {
         crate::summary::is_clean(&self.damaged, &self.status)
-    }
-
-    pub(super) fn comparison(&self) -> &Comparison {
-        &self.comparison
     }
 
     /// Of the run, unless this result was read or merged.

@@ -18,13 +18,13 @@ impl Crosscheck {
             [file] => file.name.clone(),
             files => format!("{} files", files.len()),
         };
-        let findings = self.comparison().findings();
+        let findings = self.comparison.findings();
         let failed = findings.iter().filter(|finding| !finding.passed);
         let mut failed: Vec<String> = failed.map(|finding| finding.check.to_string()).collect();
         if !self.left_out.is_empty() {
             failed.push(format!("{} input(s) left out", self.left_out.len()));
         }
-        let (kernel, backend, rows) = (&self.kernel, self.backend, self.comparison().found().rows);
+        let (kernel, backend, rows) = (&self.kernel, self.backend, self.comparison.found().rows);
         let sides = format!("{kernel} {backend} against {against}");
         match rows {
             0 => format!("FAIL: {sides}: nothing was compared"),
@@ -38,7 +38,7 @@ impl Crosscheck {
     pub(super) fn may_need_portable_mode(&self) -> bool {
         self.mode == Some(Mode::Corrected)
             && !self.results_files.is_empty()
-            && !self.comparison().passed()
+            && !self.comparison.passed()
     }
 
     /// The backend and the other side, in a word each.
@@ -79,7 +79,7 @@ impl Crosscheck {
 
     /// What a reader of the verdict must know, a line each.
     fn remarks(&self) -> Vec<String> {
-        let (comparison, kernel) = (self.comparison(), self.comparison().kernel());
+        let (comparison, kernel) = (&self.comparison, self.comparison.kernel());
         let mut lines = Vec::from_iter(self.mode.map(|mode| format!("mode: {mode}")));
         if self.may_need_portable_mode() {
             lines[0] += "; hits of CMSSW's portable code are compared with --set mode=portable";
@@ -133,31 +133,15 @@ pub(super) fn cells(finding: &Finding) -> [String; 6] {
     ]
 }
 
-fn event(kernel: &Outline, row: &Offender) -> String {
-    let run = row.run.map(|run| format!("run {run}, "));
-    format!(
-        "{}{} {}",
-        run.unwrap_or_default(),
-        kernel.detector.event(),
-        row.event
-    )
-}
-
 fn place(kernel: &Outline, row: &Offender) -> String {
-    format!(
-        "{}, {}",
-        event(kernel, row),
-        kernel.detector.describe(row.place)
-    )
+    let event = kernel.detector.describe_event(row.run, row.event);
+    format!("{event}, {}", kernel.detector.describe(row.place))
 }
 
 /// With its coordinates.
 pub(super) fn full_place(kernel: &Outline, row: &Offender) -> String {
-    format!(
-        "{}, {}",
-        event(kernel, row),
-        kernel.detector.describe_fully(row.place)
-    )
+    let event = kernel.detector.describe_event(row.run, row.event);
+    format!("{event}, {}", kernel.detector.describe_fully(row.place))
 }
 
 /// The values that differ.
@@ -181,7 +165,7 @@ pub(super) fn differences(kernel: &Outline, row: &Offender) -> String {
 
 impl fmt::Display for Crosscheck {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (comparison, kernel) = (self.comparison(), self.comparison().kernel());
+        let (comparison, kernel) = (&self.comparison, self.comparison.kernel());
         let findings = comparison.findings();
         let width = findings
             .iter()

@@ -41,7 +41,7 @@ impl<K: Kernel> Session<K> {
         selection.check(&K::DETECTOR)?;
         let calendar = self.calendar()?;
         let mut design = self.job.backend_options.design.read::<K>()?;
-        K::FixedPoint::suit(&mut design.parameters, self.settings());
+        K::FixedPoint::suit(&mut design.parameters, &self.settings);
         let mut items = Vec::new();
         while let Some(event) = self.inputs.read_event(&mut items)? {
             let is_chosen = selection.event.is_none_or(|number| number == event.number)
@@ -68,7 +68,7 @@ impl<K: Kernel> Session<K> {
                 design.rows_with::<K::FixedPoint>(&conditions),
             )?;
             let kernel = K::FixedPoint::new(&sized).map_err(Error::refused)?;
-            let loaded = kernel.load(self.settings(), conditions.clone(), design.channels());
+            let loaded = kernel.load(&self.settings, conditions.clone(), design.channels());
             let (loaded, _) = loaded.map_err(Error::refused)?;
             let subject = Subject {
                 event: &event,
@@ -89,11 +89,11 @@ impl<K: Kernel> Session<K> {
             let alone = Batch::of_event(event, vec![item.clone()]);
             let fixed =
                 kernel.reconstruct(&loaded, &alone, |jobs| jobs.iter().map(run).collect())?;
-            let reference = K::reference(self.settings(), conditions.clone());
+            let reference = K::reference(&self.settings, conditions.clone());
             let float = reference.map_err(Error::refused)?(&event, &item);
             let sides = [(backend, &fixed[0]), (BackendName::Reference, &float)];
             let panels = Vec::from_iter(sides.into_iter().filter_map(|(name, outcome)| {
-                picture::panel::<K>(name, self.settings(), &conditions, &subject, outcome)
+                picture::panel::<K>(name, &self.settings, &conditions, &subject, outcome)
             }));
             if backend != BackendName::Fixed {
                 let result = |backend| -> Result<Vec<compare::Row>> {
@@ -139,12 +139,8 @@ impl<K: Kernel> Session<K> {
 }
 
 fn title<K: Kernel>(event: &Event, place: [u32; 4]) -> String {
-    let run = event
-        .run
-        .map(|run| format!("run {run}, "))
-        .unwrap_or_default();
-    let (unit, place) = (K::DETECTOR.event(), K::DETECTOR.describe_fully(place));
-    format!("{} {run}{unit} {}, {place}", K::NAME, event.number)
+    let event = K::DETECTOR.describe_event(event.run, event.number);
+    format!("{} {event}, {}", K::NAME, K::DETECTOR.describe_fully(place))
 }
 
 /// The named values of one row of a job. The last step ends with the output ports.

@@ -62,7 +62,7 @@ impl<K: Kernel> Session<K> {
     /// Every other event is for the search, and the rest validate its result. Both are judged
     /// against `reference`.
     pub fn tune(self, tolerance: &Tolerance, options: &TuneOptions) -> Result<Tuning> {
-        let (job, settings) = (self.job.clone(), self.settings().clone());
+        let (job, settings) = (self.job.clone(), self.settings.clone());
         let knobs = Knobs::<K>::new(&job.backend_options.design, &options.pins)?;
         let ([tuning, validation], is_clean) = sample::read(self, options.items.get())?;
         let mut judge = Judge::<K>::new(&job, &settings, &knobs.start, [&tuning, &validation]);

@@ -6,7 +6,7 @@ use pulsegate_hdl::{Builder, Format, Scaled, Stored, Value, record};
 
 use super::input::Ports;
 use super::{MANTISSA_FRACTION, Parameters, Switches};
-use crate::design::{Loader, SHARED_EXPONENT, index_format, shared_exponent};
+use crate::design::{Loader, SHARED_EXPONENT, shared_exponent};
 use crate::ecal::{Conditions, Crystal, PHASE1_SAMPLES, PHASE2_SAMPLES, UncalibratedHit};
 
 /// The Phase 1 samples in which a gain switch chooses the other weights.
@@ -34,7 +34,7 @@ record! {
         /// Its power of two
         full_scale_exponent: i8 = SHARED_EXPONENT,
         /// Half the crystal's first row in `weights`; the second is for a gain switch
-        group: u32 = index_format(groups),
+        group: u32 = Format::to_index(groups),
         /// The front end and its weights are known
         has_weights: bool,
     }

@@ -6,7 +6,7 @@ use pulsegate_hdl::{Builder, Format, Graph, Stored, Value, record};
 
 use super::input::Time;
 use super::{LOGARITHM, Parameters};
-use crate::design::{DesignParameters, Loader, index_format, shared_exponent};
+use crate::design::{DesignParameters, Loader, shared_exponent};
 use crate::ecal::lifetime::lifetime;
 use crate::ecal::{Conditions, Crystal, LASER_REGIONS, Mode, Settings};
 
@@ -37,7 +37,7 @@ record! {
 
     struct Constants(bits: u32) {
         /// The laser region, from 0
-        region: u8 = index_format(LASER_REGIONS),
+        region: u8 = Format::to_index(LASER_REGIONS),
         /// laser_alpha
         alpha: i64 = Format::spanning(bits, 3),
     }

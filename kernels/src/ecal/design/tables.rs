@@ -4,7 +4,7 @@ use fixed::types::I12F20;
 use pulsegate_hdl::{Builder, Format, Stored, record};
 
 use super::{LOGARITHM, Parameters};
-use crate::design::{Identity, Loader, index_format};
+use crate::design::{Identity, Loader};
 use crate::ecal::{Conditions, Crystal, Part, STATUS_CODES, Settings};
 
 const PARTS: [Part; 2] = [Part::Barrel, Part::Endcap];
@@ -39,7 +39,7 @@ record! {
 
     pub struct Constants {
         /// The status code, plus 16 in the endcaps
-        rule: u8 = index_format(RULES),
+        rule: u8 = Format::to_index(RULES),
         /// log2 of |adc_to_gev x intercalib|
         log_gain: i64 = LOGARITHM,
         /// That product's sign: -1, 0 or 1

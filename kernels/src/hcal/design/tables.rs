@@ -4,9 +4,7 @@ use fixed::types::{I8F24, I12F20, I16F16, U8F24};
 use pulsegate_hdl::{Builder, Format, Stored, record};
 
 use super::{CHARGE, Parameters};
-use crate::design::{
-    DesignError, DesignParameters, Identity, Loader, Placement, index_format, shared_exponent,
-};
+use crate::design::{DesignError, DesignParameters, Identity, Loader, Placement, shared_exponent};
 use crate::hcal::{CAPACITORS, Channel, Conditions, QieBins, SAMPLES, SOI, Sensor, Settings};
 
 pub(super) const RANGES: usize = 4;
@@ -75,7 +73,7 @@ record! {
         /// Method 0 times count from the sample of interest
         method0_from_soi: bool,
         /// The pulse shape's place in `template`
-        shape: u8 = index_format(shapes),
+        shape: u8 = Format::to_index(shapes),
         /// The QIE type is above 0
         is_qie11: bool,
         /// The quality word forbids the fit

@@ -3,7 +3,7 @@
 use pulsegate_hdl::{Builder, Format, Stored, record};
 
 use super::Parameters;
-use crate::design::{Loader, SHARED_EXPONENT, index_format, shared_exponent};
+use crate::design::{Loader, SHARED_EXPONENT, shared_exponent};
 use crate::ecal::{Crystal, GAINS, Noise, PEAK, Part, PulseSet};
 use crate::multifit::SAMPLES;
 use crate::multifit::dual::{Dual, TRIANGLE};
@@ -27,7 +27,7 @@ record! {
         /// One over the shape's peak
         inverse_peak: u32 = Format::unsigned(17, 15),
         /// The crystal's row in `inverse`
-        set: u32 = index_format(sets),
+        set: u32 = Format::to_index(sets),
         /// It is in the barrel
         is_barrel: bool,
         /// Its amplifiers, noise, shape and covariance are known

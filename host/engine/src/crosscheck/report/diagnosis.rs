@@ -60,7 +60,7 @@ impl Crosscheck {
     }
 
     pub(super) fn worst(&self) -> Markup {
-        let (kernel, worst) = (self.comparison().kernel(), &self.comparison().found().worst);
+        let (kernel, worst) = (self.comparison.kernel(), &self.comparison.found().worst);
         html! {
             h2 { "The rows that differ most" }
             @if worst.is_empty() {
@@ -90,7 +90,7 @@ impl Crosscheck {
     }
 
     fn trace_command(&self, row: &Offender) -> String {
-        let is_framed = self.comparison().kernel().detector.is_framed;
+        let is_framed = self.comparison.kernel().detector.is_framed;
         // Time frames are numbered in the order of the inputs, which is not kept.
         let most = if is_framed { 1 } else { NAMED_INPUTS };
         let inputs = match self.inputs.len() <= most {

@@ -36,7 +36,7 @@ pub(crate) fn page(title: &str, body: &Markup) -> String {
 impl Crosscheck {
     /// The page, with the verdict first.
     pub fn report(&self) -> String {
-        let (comparison, sides) = (self.comparison(), self.sides());
+        let (comparison, sides) = (&self.comparison, self.sides());
         let body = html! {
             (self.opening())
             (checks::section(comparison))

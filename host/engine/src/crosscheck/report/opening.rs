@@ -47,9 +47,9 @@ impl Crosscheck {
             in_words(self.backend),
             self.other_side(|b| in_words(b).into()),
         );
-        let title = self.comparison().kernel().title;
+        let title = self.comparison.kernel().title;
         let detector = title.split(':').next().unwrap_or(title);
-        let (findings, rows) = (self.comparison().findings(), self.comparison().found().rows);
+        let (findings, rows) = (self.comparison.findings(), self.comparison.found().rows);
         let (all, failed) = (
             findings.len(),
             findings.iter().filter(|f| !f.passed).count(),
@@ -80,7 +80,7 @@ impl Crosscheck {
     }
 
     pub(super) fn opening(&self) -> Markup {
-        let (kernel, findings) = (self.comparison().kernel(), self.comparison().findings());
+        let (kernel, findings) = (self.comparison.kernel(), self.comparison.findings());
         let failed = Vec::from_iter(findings.iter().filter(|finding| !finding.passed));
         html! {
             h1 class=(if self.passed() { "pass" } else { "fail" }) { (self.sentence()) }
@@ -95,9 +95,9 @@ impl Crosscheck {
             h2 { "What was compared" }
             (self.subjects())
             h2 { "The worst case" }
-            @match self.comparison().found().worst.first() {
+            @match self.comparison.found().worst.first() {
                 Some(row) => { p { (self.worst_case(kernel, row)) } (pictures(row, None)) }
-                None if self.comparison().found().rows > 0 => {
+                None if self.comparison.found().rows > 0 => {
                     p { "There is none: the " (kernel.quantity()) " is the same on both sides in every row." }
                 }
                 None => p { "There is none, as nothing was compared." },
@@ -106,7 +106,7 @@ impl Crosscheck {
     }
 
     fn subjects(&self) -> Markup {
-        let kernel = self.comparison().kernel();
+        let kernel = self.comparison.kernel();
         let names = |files: &[super::super::fingerprint::Fingerprint]| match files.len() {
             ..=NAMED_INPUTS => Vec::from_iter(files.iter().map(|file| &*file.name)).join(", "),
             count => format!("{count} files"),
