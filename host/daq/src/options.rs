@@ -5,9 +5,12 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use pulsegate_engine::{BackendName, Error, Job, Result};
+use pulsegate_formats::EVENT_BYTES;
 
 use crate::duration::{milliseconds, seconds};
 use crate::{Address, Token};
+
+const FRAME_BYTES: NonZeroU32 = NonZeroU32::new(EVENT_BYTES as u32).unwrap();
 
 /// A service that is yet to run. It needs `folders`, `listen` or both.
 #[derive(Clone, Debug)]
@@ -58,7 +61,7 @@ pub struct Limits {
     pub connections: NonZeroUsize,
     /// Raw bytes in one frame [default: 67108864]
     #[arg(long = "max-frame-bytes", value_name = "N")]
-    #[arg(default_value = "67108864", hide_default_value = true)]
+    #[arg(default_value_t = FRAME_BYTES, hide_default_value = true)]
     pub frame_bytes: NonZeroU32,
     /// Unanswered bytes at which a client is pushed back [default: 2097152]
     #[arg(long, value_name = "N")]

@@ -38,14 +38,14 @@ impl<K: Kernel> Board<K> {
     ) -> Result<Self> {
         let rows = design.rows_with::<K::FixedPoint>(conditions);
         let parameters = with_room(&design.parameters, rows)?;
-        let (kernel, fitted, hardware) =
-            job.backend_options.design.build::<K>(design, &parameters)?;
+        let kernel = K::FixedPoint::new(&parameters).map_err(Error::refused)?;
         let loaded = kernel.load(settings, conditions.clone(), design.channels());
+        let fitted = job.backend_options.design.fit(design, kernel.design())?;
         Ok(Self {
             loaded: loaded.map_err(Error::refused)?.0,
+            hardware: design.pipelining().hardware(&fitted.design)?,
             kernel,
             fitted,
-            hardware,
         })
     }
 }

@@ -11,6 +11,8 @@ use crate::args::{BackendArgs, JobArgs, kernels};
 use crate::outcome::{Outcome, print};
 use crate::side_file::SideFile;
 
+const DEFAULT_RECHECK: f64 = 0.001;
+
 /// The command line, before the service file has been laid under it.
 pub struct Serve(ArgMatches);
 
@@ -212,7 +214,7 @@ impl Options {
             metrics: self.metrics,
             token: self.token_file.as_deref().map(Token::read).transpose()?,
             state: self.state_dir.clone(),
-            recheck: self.recheck.unwrap_or(0.001),
+            recheck: self.recheck.unwrap_or(DEFAULT_RECHECK),
             limits: self.limits,
         })
     }
