@@ -27,7 +27,6 @@ pub(crate) type DamagedEvents = BTreeMap<String, Vec<u64>>;
 
 /// What became of some events.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Tally {
     pub events_in: u64,
     /// Intact, and written or answered.
@@ -98,7 +97,6 @@ impl Tally {
 
 /// What a service has done, with what earlier ones left in its folders.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
 pub struct Account {
     /// Of this format.
     pub version: u32,
@@ -157,14 +155,12 @@ impl Books {
                 ..
             }) if theirs != kernel => {
                 let cause = format!("this state folder is {theirs}'s; give {kernel} another");
-                return Err(Error::refused(format!("{}: {cause}", path.display())));
+                return Err(Error::in_file(path.display(), cause));
             }
             Ok(stored) => stored.counts.into_owned(),
             Err(cause) => {
-                return Err(Error::refused(format!(
-                    "{}: {cause}; remove it to count from zero",
-                    path.display()
-                )));
+                let cause = format!("{cause}; remove it to count from zero");
+                return Err(Error::in_file(path.display(), cause));
             }
         };
         let settled = tally.events_out + tally.events_damaged();

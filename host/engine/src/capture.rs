@@ -36,10 +36,8 @@ impl<K: Kernel> Board<K> {
         conditions: &Arc<K::Conditions>,
         job: &Job,
     ) -> Result<Self> {
-        let parameters = with_room(
-            &design.parameters,
-            design.rows_with::<K::FixedPoint>(conditions),
-        )?;
+        let rows = design.rows_with::<K::FixedPoint>(conditions);
+        let parameters = with_room(&design.parameters, rows)?;
         let kernel = K::FixedPoint::new(&parameters).map_err(Error::refused)?;
         let loaded = kernel.load(settings, conditions.clone(), design.channels());
         let fitted = job.backend_options.design.fit(design, kernel.design())?;
@@ -91,11 +89,8 @@ impl Capture<'_> {
                     .collect()
             };
             let theirs = board.kernel.reconstruct(&board.loaded, &batch, answer)?;
-            let [mut ours, mut theirs] = [ours, &theirs].map(|outcomes| {
-                let (pairs, mut rows) = (batch.items().iter().zip(outcomes), Vec::new());
-                pairs.for_each(|(item, outcome)| K::rows(event, item, outcome, &mut rows));
-                rows
-            });
+            let [mut ours, mut theirs] =
+                [ours, &theirs].map(|outcomes| K::rows(event, batch.items(), outcomes));
             comparison.add_event(&mut ours, &mut theirs, [true; VALUES]);
             self.events += 1;
         }
@@ -151,7 +146,7 @@ impl<K: Kernel> Session<K> {
         path: &Path,
         comparison: &mut Comparison,
     ) -> Result<Summary> {
-        let (job, settings) = (self.job.clone(), self.settings().clone());
+        let (job, settings) = (self.job.clone(), self.settings.clone());
         let mut design = job.backend_options.design.read::<K>()?;
         K::FixedPoint::suit(&mut design.parameters, &settings);
         let mut capture = Capture {

@@ -113,7 +113,7 @@ pub struct Crosscheck {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) truth: Option<TruthRecord>,
     #[serde(deserialize_with = "resume")]
-    comparison: Comparison,
+    pub(super) comparison: Comparison,
     #[serde(skip)]
     summary: Option<Summary>,
 }
@@ -192,18 +192,17 @@ impl Crosscheck {
             version: u32,
         }
         fn parse<T: serde::de::DeserializeOwned>(path: &Path) -> Result<T> {
-            let refuse = |cause: String| Error::refused(format!("{}: {cause}", path.display()));
+            let refuse = |cause: String| Error::in_file(path.display(), cause);
             let file = File::open(path).map_err(|error| refuse(error.to_string()))?;
             serde_json::from_reader(BufReader::new(file))
                 .map_err(|error| refuse(format!("is not a cross-check's result: {error}")))
         }
         match parse::<Versioned>(path)?.version {
             VERSION => parse(path).map(Self::judged),
-            other => Err(Error::refused(format!(
-                "{}: {}",
+            other => Err(Error::in_file(
                 path.display(),
-                unknown_version(other, VERSION)
-            ))),
+                unknown_version(other, VERSION),
+            )),
         }
     }
 
@@ -316,10 +315,6 @@ impl Crosscheck {
     /// Whether nothing was damaged, and no row is `invalid` or `no_conditions`.
     pub fn is_clean(&self) -> bool {
         crate::summary::is_clean(&self.damaged, &self.status)
-    }
-
-    pub(super) fn comparison(&self) -> &Comparison {
-        &self.comparison
     }
 
     /// Of the run, unless this result was read or merged.
