@@ -247,7 +247,7 @@ impl Function {
                 let port = n * self.inputs + column;
                 _ = writeln!(
                     loads,
-                    "let in{port}: {vector} = load(&columns[{column}][first{n}..]);"
+                    "let in{port}: Vector = load(&columns[{column}][first{n}..]);"
                 );
             }
             let ports = n * self.outputs..(n + 1) * self.outputs;
@@ -256,7 +256,8 @@ impl Function {
         }
         format!(
             "mod {}_{} {{\nuse super::*;\n{prelude}pub fn run(set: {proof}, {}) {{\n\
-             const LANES: usize = size_of::<{vector}>() / 4;\n\
+             type Vector = {vector};\n\
+             const LANES: usize = size_of::<Vector>() / 4;\n\
              let shared = &tables.as_flattened()[..{shared}];\n\
              // Clippy would take many minutes over this.\n#[cfg(not(clippy))]\n\
              for first in (0..rows.len()).step_by({vectors} * LANES) {{\n\

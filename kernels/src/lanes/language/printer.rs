@@ -70,7 +70,7 @@ pub fn statements(nodes: &[(Id, Node)], target: Target) -> String {
                 operands[0]
             ),
             Kind::Gather if quads_used(nodes, *id) == 1 => {
-                format!("let v{id} = {}.quad(set);", operands[0])
+                format!("let v{id}: [Vector; 4] = {}.quad(set);", operands[0])
             }
             Kind::Gather => format!(
                 "{} let v{id} = {}.words(set, &mut row{id});",
