@@ -1,6 +1,7 @@
 //! Reading, reconstruction and writing, side by side, with one batch in each.
 
 use std::collections::BTreeSet;
+use std::mem::take;
 use std::sync::{Arc, mpsc};
 use std::time::Instant;
 
@@ -39,8 +40,8 @@ impl<K: Kernel> Part<K> {
 
     /// Writes the first backend's rows.
     pub fn write(&self, table: &mut TableWriter) -> Result<()> {
-        let (batch, outcomes) = (&self.batch, &self.outcomes[0][..]);
-        table.results(&Results::<K> { batch, outcomes }, self.set_name())
+        let results = Results::<K>::new(&self.batch, &self.outcomes[0]);
+        table.results(&results, self.set_name())
     }
 
     /// The digis, hits or digits that it turned out to hold.
@@ -130,7 +131,11 @@ impl<K: Kernel> Batcher<'_, K> {
             };
             let own: usize = items.iter().map(K::size).sum();
             (part.size, size, events) = (part.size + own, size + own, events + 1);
-            part.batch.push_event(event, items.drain(..));
+            // An event that fills a batch is not copied.
+            match part.batch.spans() {
+                [] if own >= self.size => part.batch = Batch::of_event(event, take(&mut items)),
+                _ => part.batch.push_event(event, items.drain(..)),
+            }
         }
         Ok(Some(parts).filter(|parts| !parts.is_empty()))
     }

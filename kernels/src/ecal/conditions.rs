@@ -219,10 +219,6 @@ impl Conditions {
         }
     }
 
-    pub fn pulse_tables(&self) -> &PulseTables {
-        &self.pulse_tables
-    }
-
     /// Those in use.
     pub fn pulse_sets(&self) -> &[PulseSet] {
         &self.pulse_sets

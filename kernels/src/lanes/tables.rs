@@ -5,7 +5,8 @@ use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
 /// The unit of a gather: one 16-byte load for each lane.
 pub(crate) type Quad = [u32; 4];
 
-const LINE_QUADS: usize = 64 / size_of::<Quad>();
+/// In a cache line.
+const LINE_QUADS: usize = 4;
 
 /// A row that starts a cache line takes the fewest.
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]

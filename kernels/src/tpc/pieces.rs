@@ -107,11 +107,10 @@ impl Cutter {
         self.frame(digits, piece)
     }
 
-    fn frame(&self, digits: Vec<Digit>, piece: Option<Piece>) -> Result<TimeFrame, FrameError> {
-        let digits = match self.is_sound {
-            true => digits,
-            false => TimeFrame::new(digits)?.into_digits(),
-        };
+    fn frame(&self, mut digits: Vec<Digit>, piece: Option<Piece>) -> Result<TimeFrame, FrameError> {
+        if !self.is_sound {
+            TimeFrame::sort_and_check(&mut digits)?;
+        }
         Ok(TimeFrame::of_sound(digits, piece))
     }
 

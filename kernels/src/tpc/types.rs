@@ -107,6 +107,11 @@ pub(super) struct Piece {
 impl TimeFrame {
     /// Sorts the digits.
     pub fn new(mut digits: Vec<Digit>) -> Result<Self, FrameError> {
+        Self::sort_and_check(&mut digits)?;
+        Ok(Self::of_sound(digits, None))
+    }
+
+    pub(super) fn sort_and_check(digits: &mut [Digit]) -> Result<(), FrameError> {
         let is_in_range = |digit: &Digit| digit.adc <= MAX_ADC && digit.cell.time <= MAX_TIME_BIN;
         // One pass is enough for digits that come in order.
         let (mut lowest_next, mut adcs, mut times) = (0, 0, 0);
@@ -124,19 +129,12 @@ impl TimeFrame {
                 return Err(FrameError::CellTwice(digit.cell));
             }
         }
-        Ok(Self {
-            digits,
-            piece: None,
-        })
+        Ok(())
     }
 
     /// Of digits that are known to be in order and in range.
     pub(super) fn of_sound(digits: Vec<Digit>, piece: Option<Piece>) -> Self {
         Self { digits, piece }
-    }
-
-    pub(super) fn into_digits(self) -> Vec<Digit> {
-        self.digits
     }
 
     /// All of a whole frame's digits, and of a piece's those that no other piece owns.

@@ -23,10 +23,7 @@ pub struct Answer<K: Kernel> {
 
 impl<K: Kernel> Answer<K> {
     fn results(&self) -> Results<'_, K> {
-        Results {
-            batch: &self.input.batch,
-            outcomes: &self.outcomes,
-        }
+        Results::new(&self.input.batch, &self.outcomes)
     }
 
     pub fn event(&self) -> Option<Event> {

@@ -128,6 +128,12 @@ impl Channels {
         // With this much room behind it, every ordinary digi is one copy of a fixed size.
         self.words.extend([0; INLINE]);
         let (words, waiting, first) = (&self.words[..], &self.waiting[..], digis.len());
+        digis.reserve(
+            self.present
+                .iter()
+                .map(|flags| flags.count_ones() as usize)
+                .sum(),
+        );
         for (block, &flags) in self.present.iter().enumerate() {
             digis.extend(set_bits(flags).map(move |bit| {
                 let rank = 64 * block + bit;

@@ -212,7 +212,7 @@ impl TableWriter {
         put!(self.text(text))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn integer(&mut self, value: impl itoa::Integer + TryInto<i128>) -> &mut Self {
         put!(self.integer(value))
     }
@@ -232,7 +232,7 @@ impl TableWriter {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn real(&mut self, value: impl Into<Real>) -> &mut Self {
         put!(self.real(value.into()))
     }

@@ -12,11 +12,22 @@ use crate::Result;
 
 /// A batch, with one outcome for each of its items.
 pub struct Results<'a, K: Kernel> {
-    pub batch: &'a Batch<K::Item>,
-    pub outcomes: &'a [K::Outcome],
+    batch: &'a Batch<K::Item>,
+    outcomes: &'a [K::Outcome],
+    rows: usize,
 }
 
-impl<K: Kernel> Results<'_, K> {
+impl<'a, K: Kernel> Results<'a, K> {
+    pub fn new(batch: &'a Batch<K::Item>, outcomes: &'a [K::Outcome]) -> Self {
+        let items = batch.items().iter().zip(outcomes);
+        let rows = items.map(|(item, outcome)| K::records(item, outcome).len());
+        Self {
+            batch,
+            outcomes,
+            rows: rows.sum(),
+        }
+    }
+
     #[inline(always)]
     fn each_item(&self, mut take: impl FnMut(&Event, &K::Item, &[K::Record])) {
         for (event, span) in self.batch.spans() {
@@ -28,10 +39,7 @@ impl<K: Kernel> Results<'_, K> {
     }
 
     pub fn rows(&self) -> usize {
-        let items = self.batch.items().iter().zip(self.outcomes);
-        items
-            .map(|(item, outcome)| K::records(item, outcome).len())
-            .sum()
+        self.rows
     }
 
     #[inline(always)]

@@ -1,8 +1,27 @@
 //! Rows as separated text.
 
+use std::array::from_fn;
+use std::sync::LazyLock;
+
 use pulsegate_kernels::{Real, Status};
 
 use super::Field;
+
+/// Up to seven bytes of text, and their number in the last.
+type Short = [u8; 8];
+
+/// Most of the TPC's numbers are among these. A table spares them the branches on their length, which no processor predicts.
+static WHOLES: LazyLock<[Short; 4096]> =
+    LazyLock::new(|| from_fn(|whole| short(&whole.to_string())));
+/// From the decimal point on.
+static SIXTEENTHS: LazyLock<[Short; 16]> =
+    LazyLock::new(|| from_fn(|count| short(&(count as f64 / 16.0).to_string()[1..])));
+
+fn short(text: &str) -> Short {
+    let mut bytes = [text.len() as u8; 8];
+    bytes[..text.len()].copy_from_slice(text.as_bytes());
+    bytes
+}
 
 pub(super) struct Text {
     pub buffer: Vec<u8>,
@@ -53,13 +72,38 @@ impl Text {
         self.buffer.push(self.separator);
     }
 
-    #[inline]
-    pub fn integer(&mut self, value: impl itoa::Integer) {
-        self.text(itoa::Buffer::new().format(value));
+    #[inline(always)]
+    pub fn integer(&mut self, value: impl itoa::Integer + TryInto<i128>) {
+        let index = value
+            .try_into()
+            .ok()
+            .and_then(|value| usize::try_from(value).ok());
+        match index.and_then(|index| WHOLES.get(index)) {
+            Some(whole) => self.shorts([whole]),
+            None => self.text(itoa::Buffer::new().format(value)),
+        }
+    }
+
+    #[inline(always)]
+    fn shorts<const N: usize>(&mut self, parts: [&Short; N]) {
+        for part in parts {
+            let end = self.buffer.len() + usize::from(part[7]);
+            self.buffer.extend_from_slice(part);
+            self.buffer.truncate(end);
+        }
+        self.empty();
     }
 
     #[inline]
     pub fn real(&mut self, value: Real) {
+        // A single may read back from fewer digits than these.
+        if value.as_f32().is_none()
+            && let count = (value.to_f64() * 16.0) as u16
+            && (f64::from(count) / 16.0).to_bits() == value.to_f64().to_bits()
+        {
+            let count = usize::from(count);
+            return self.shorts([&WHOLES[count / 16], &SIXTEENTHS[count % 16]]);
+        }
         let mut digits = zmij::Buffer::new();
         let text = match value.as_f32() {
             Some(single) => digits.format(single),
@@ -93,5 +137,23 @@ impl Text {
         self.buffer.extend_from_slice(&self.tail);
         self.buffer.pop();
         self.buffer.push(b'\n');
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn short_numbers_are_written_as_all_others() {
+        let (mut text, mut expected) = (Text::new(&[Field::real("x")], b','), "x\n".to_owned());
+        let sixteenths = (-40..16 * 4100).map(|count| f64::from(count) / 16.0);
+        for value in sixteenths.chain([-0.0, 0.03125, 0.1, 3e9]) {
+            text.real(value.into());
+            text.real((value as f32).into());
+            text.integer(value as i64);
+            expected += &format!("{value},{},{},", value as f32, value as i64);
+        }
+        assert!(text.buffer == expected.as_bytes());
     }
 }

@@ -20,10 +20,9 @@ fn bytes(input: &[u8], count: usize) -> Result<(&[u8], &[u8]), Flaw> {
     Ok(take::<_, _, ()>(count).parse(input)?)
 }
 
-/// Bits in a sample, and the shift that turns it into quarters of an ADC count.
-pub(super) fn sample_format(version: u8) -> (usize, u16) {
-    if version == 1 { (10, 2) } else { (12, 0) }
-}
+/// Bits in a sample: quarters of an ADC count, or in version 1 whole counts.
+pub(super) const FINE_BITS: usize = 12;
+pub(super) const COARSE_BITS: usize = 10;
 
 /// The rows that an endpoint carries in versions 1 and 2.
 pub(super) fn rows_of_endpoint(region: usize, endpoint: usize) -> std::ops::Range<usize> {
@@ -120,8 +119,8 @@ impl PageDecoder<'_> {
             total = new_total;
         }
         match self.header.version {
-            1 => self.fill::<10>(input, time),
-            _ => self.fill::<12>(input, time),
+            1 => self.fill::<COARSE_BITS>(input, time),
+            _ => self.fill::<FINE_BITS>(input, time),
         }
     }
 
@@ -151,7 +150,8 @@ impl PageDecoder<'_> {
             (input, words) = bytes(rest, 16 * ((header >> 92) as usize & 0xf))?;
             let words = words.as_chunks::<8>().0.get(..count.div_ceil(5));
             for (index, word) in words.ok_or(Flaw::OVERRUN)?.iter().enumerate() {
-                self.channels.fill::<12>(word, 5.min(count - 5 * index));
+                self.channels
+                    .fill::<FINE_BITS>(word, 5.min(count - 5 * index));
             }
             self.samples.add_block(count, time, self.origin);
         }
@@ -195,6 +195,6 @@ impl PageDecoder<'_> {
             let used = self.channels.add_link(id & 0x1f, groups, padded(rest))?;
             (input, _) = bytes(rest, used)?;
         }
-        self.fill::<12>(input, time)
+        self.fill::<FINE_BITS>(input, time)
     }
 }

@@ -9,7 +9,7 @@ use pulsegate_kernels::tpc::{
 };
 
 use super::cabling::{COLUMNS, LINK_CHANNELS};
-use super::decode::{BLOCK_MAGIC, rows_of_endpoint, sample_format};
+use super::decode::{BLOCK_MAGIC, COARSE_BITS, FINE_BITS, rows_of_endpoint};
 use super::page::{FeeId, PAGE_BYTES, RDH_BYTES, Rdh, ZsHeader};
 use super::{BC_PER_BIN, BC_PER_ORBIT};
 use crate::{Error, Packer, Result, TableWriter};
@@ -134,6 +134,12 @@ fn links(bin: &[Digit]) -> impl Iterator<Item = (u8, u128, &[Digit])> {
         let mask = link.iter().map(|digit| 1 << cable(digit.cell.pad).1).sum();
         (cable(link[0].cell.pad).0 as u8, mask, link)
     })
+}
+
+/// Bits in a sample, and the shift that turns it into quarters of an ADC count.
+fn sample_format(version: u8) -> (usize, usize) {
+    let width = if version == 1 { COARSE_BITS } else { FINE_BITS };
+    (width, FINE_BITS - width)
 }
 
 fn pack_samples(digits: &[Digit], version: u8, bytes: &mut Vec<u8>) {

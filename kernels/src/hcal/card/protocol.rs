@@ -31,6 +31,13 @@ impl Field {
         (number >> self.low) as u64 & u64::MAX >> (64 - self.bits)
     }
 
+    /// For a field within one 32-bit word. Loading that is quicker than shifting it out of 128 bits.
+    #[inline]
+    fn in_word_of(self, entry: &Entry) -> u32 {
+        let word = u32::from_le_bytes(entry.as_chunks().0[self.low as usize / 32]);
+        word >> (self.low % 32) & u32::MAX >> (32 - self.bits)
+    }
+
     #[inline]
     pub fn is_set(self, number: u128) -> bool {
         self.of(number) != 0
@@ -217,11 +224,7 @@ pub fn before_mark(output: &[u8]) -> Option<(&[Entry], u64)> {
 
 #[inline]
 pub fn hit_of(entry: &Entry) -> Hit {
-    // No field crosses a word, and loading each is quicker than shifting it out of 128 bits.
-    let read = |field: Field| {
-        let word = u32::from_le_bytes(entry.as_chunks().0[field.low as usize / 32]);
-        word >> (field.low % 32) & u32::MAX >> (32 - field.bits)
-    };
+    let read = |field: Field| field.in_word_of(entry);
     Hit::from(ShortOutput {
         time_m0: fixed::FixedI16::from_bits(read(hit::TIME_M0) as i16),
         status: read(hit::STATUS) as u8,
