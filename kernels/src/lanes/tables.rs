@@ -7,6 +7,7 @@ pub(crate) type Quad = [u32; 4];
 
 /// In a cache line.
 const LINE_QUADS: usize = 4;
+const SECOND_CACHE_BYTES: usize = 1 << 20;
 
 /// A row that starts a cache line takes the fewest.
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
@@ -38,6 +39,11 @@ impl Tables {
 
     pub fn reserve(&mut self, quads: usize) {
         self.lines.reserve_exact(quads.div_ceil(LINE_QUADS));
+    }
+
+    /// If not, a prefetch only takes time.
+    pub fn exceed_cache(&self) -> bool {
+        size_of_val(&self.lines[..]) > SECOND_CACHE_BYTES
     }
 
     /// Asks for the cache lines of so many `quads`, which a gather is soon to read. They need not exist.

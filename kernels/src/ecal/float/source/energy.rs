@@ -85,7 +85,7 @@ fn error_field(error: F32) -> U32 {
     let (mut exponent, mut scale) = (U32::zero(), F32::from(1e5));
     for i in 0..DECADES.len() {
         let reached = error.at_least(DECADES[i]);
-        exponent = reached.select(U32::from((i as u32 + 1) << 10), exponent);
+        exponent = reached.select(exponent + (1 << 10), exponent);
         scale = reached.select(F32::from(SCALES[i]), scale);
     }
     // From 2^36 on a float is a multiple of the modulus.

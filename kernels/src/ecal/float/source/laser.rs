@@ -84,7 +84,8 @@ fn response(
 }
 
 fn precedes([a_low, a_high]: Time, [b_low, b_high]: Time) -> Mask {
-    a_high.below(b_high) | (a_high.equals(b_high) & a_low.below(b_low))
+    let [a, b] = a_high.equals(b_high).select([a_low, b_low], [a_high, b_high]);
+    a.below(b)
 }
 
 /// The signed 64-bit difference. Both halves are signed, and exact as floats for microseconds and
