@@ -14,7 +14,7 @@ use crate::lanes::prefetch;
 use crate::{Batch, Status};
 
 /// Inputs that go through the CPU's vectors together, few enough to stay in the first cache.
-pub const STEP: usize = 256;
+pub const STEP: usize = 128;
 
 /// The bits that tell crystals apart, with the one that marks an endcap moved down to the others.
 #[inline(always)]
