@@ -68,11 +68,14 @@ impl Processor for Cpu<'_> {
                     let columns = inputs.each_mut().map(|column| &mut column[..count]);
                     packer.fill::<K, IN, OUT>(first, columns);
                     if tables.exceed_cache() {
-                    for &record in &inputs[0][..count] {
-                        tables.prefetch(record & BELOW_STATUS, (RECORD_WORDS + FRONT_END_WORDS) / 4);
+                        for &record in &inputs[0][..count] {
+                            tables.prefetch(
+                                record & BELOW_STATUS,
+                                (RECORD_WORDS + FRONT_END_WORDS) / 4,
+                            );
+                        }
                     }
-                }
-                let inputs = inputs.each_ref().map(|column| &column[..count]);
+                    let inputs = inputs.each_ref().map(|column| &column[..count]);
                     let rows = &mut rows[..count];
                     K::CPU(*simd, tables.quads(), &[], inputs, rows);
                     sink.put(rows.iter().map(kinds::hit));

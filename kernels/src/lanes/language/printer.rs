@@ -115,7 +115,8 @@ pub fn statements(nodes: &[(Id, Node)], target: Target) -> String {
         };
         _ = writeln!(text, "{}{statement}", "    ".repeat(depth));
         if target == Target::Avx512 && depth == 0 && is_arithmetic(nodes, *id, node) {
-            // An empty instruction that reads the value keeps the compiler from putting it off.
+            // This keeps the scheduled order: the compiler cannot put off a value that is read here.
+            // SAFETY: the instruction is only a comment.
             let options = "options(nomem, nostack, preserves_flags)";
             _ = writeln!(
                 text,
@@ -141,16 +142,12 @@ fn is_arithmetic(nodes: &[(Id, Node)], id: Id, node: &Node) -> bool {
     }
 }
 
-fn words_used(nodes: &[(Id, Node)], row: Id) -> usize {
+fn quads_used(nodes: &[(Id, Node)], row: Id) -> usize {
     let ends = nodes.iter().filter_map(|(_, node)| match node.kind {
-        Kind::Word(word) if node.operands == [row] => Some(word + 1),
+        Kind::Word(word) if node.operands == [row] => Some(word / 4 + 1),
         _ => None,
     });
     ends.max().expect("a row that is not used has been removed")
-}
-
-fn quads_used(nodes: &[(Id, Node)], row: Id) -> usize {
-    words_used(nodes, row).div_ceil(4)
 }
 
 /// Of rows that are read in one way only.

@@ -131,6 +131,10 @@ fn close_gaps(distances: &mut [[u32; 8]]) -> usize {
     let mut count = 0;
     for row in 0..distances.len() {
         let (eight, mut kept) = (std::mem::take(&mut distances[row]), 0);
+        // So a small event does not pay for the whole detector.
+        if eight == [0; 8] {
+            continue;
+        }
         let front = &mut distances.as_flattened_mut()[count..][..8];
         for distance in eight {
             front[kept] = distance;

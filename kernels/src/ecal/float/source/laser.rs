@@ -84,7 +84,9 @@ fn response(
 }
 
 fn precedes([a_low, a_high]: Time, [b_low, b_high]: Time) -> Mask {
-    let [a, b] = a_high.equals(b_high).select([a_low, b_low], [a_high, b_high]);
+    let [a, b] = a_high
+        .equals(b_high)
+        .select([a_low, b_low], [a_high, b_high]);
     a.below(b)
 }
 
