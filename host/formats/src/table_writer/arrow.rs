@@ -41,15 +41,19 @@ pub(super) fn parquet(
             properties = properties
                 .set_column_statistics_enabled(field.name.into(), EnabledStatistics::None);
         }
-        let encoding = match field.kind {
-            Kind::Integer | Kind::Word | Kind::Long => Encoding::DELTA_BINARY_PACKED,
-            Kind::Real => Encoding::PLAIN,
+        let (encoding, compression) = match field.kind {
+            Kind::Integer | Kind::Word => {
+                (Encoding::DELTA_BINARY_PACKED, Compression::UNCOMPRESSED)
+            }
+            // An event's rows repeat it, and Snappy finds that faster than differences do.
+            Kind::Long => (Encoding::PLAIN, Compression::SNAPPY),
+            Kind::Real => (Encoding::PLAIN, Compression::UNCOMPRESSED),
             Kind::Label | Kind::Status | Kind::Samples => continue,
         };
         properties = properties
             .set_column_dictionary_enabled(field.name.into(), false)
             .set_column_encoding(field.name.into(), encoding)
-            .set_column_compression(field.name.into(), Compression::UNCOMPRESSED);
+            .set_column_compression(field.name.into(), compression);
     }
     // Without Arrow's own schema, readers see text and lists of the usual kinds.
     let options = ArrowWriterOptions::new()

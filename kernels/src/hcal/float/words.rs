@@ -11,6 +11,10 @@ use crate::hcal::{Conditions, DetId, Digi, Fit, Hit, SAMPLES, SOI, Sensor, prepa
 use crate::{Mode, Real, Status};
 
 const HEADER: u16 = 1 << 15;
+/// The mark, the flavour and the error bits. Flavour 0 has the mark alone.
+const HEADER_KIND: u16 = 0xfc00;
+const FLAVOR_1: u16 = HEADER | 1 << 12;
+const FLAVOR_3: u16 = HEADER | 3 << 12;
 const HPD_HEADER: u16 = HEADER | 5 << 12;
 const SOI_FLAG: u16 = 1 << 14;
 const LINK_ERROR: u16 = 1 << 13;
@@ -147,10 +151,9 @@ fn ordinary(digi: &Digi) -> Option<u128> {
     let (&header, data) = digi.words.split_first()?;
     let (skipped, window) = data.split_last_chunk()?;
     let window = joined(*window);
-    // A header's error bits come right below its flavour.
-    let (first, checked) = match (header ^ HEADER) >> 10 {
-        0b000_00 | 0b001_00 => (usize::from(header >> 8) + skipped.len(), FLAGS),
-        0b011_00 => (
+    let (first, checked) = match header & HEADER_KIND {
+        HEADER | FLAVOR_1 => (usize::from(header >> 8) + skipped.len(), FLAGS),
+        FLAVOR_3 => (
             window as usize >> CAPACITOR_SHIFT,
             FLAGS | CAPACITORS | LINK_ERRORS,
         ),
