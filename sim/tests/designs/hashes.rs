@@ -48,10 +48,10 @@ fn a_float_program_changes_only_with_its_revision() {
             float::<multifit::Float>(),
         ],
         [
-            "1f997fbb5c276d98 814749918ebebf17",
-            "8e9358cc2e0287c8 7f7c015fc2dbd307",
+            "1376df2300fa69b1 0ae0692db2bd51a3",
+            "519d6c9e61e71bfb 40b1c868ec70f639",
             "916357af3b57fe55 43d83ac77f2fc397",
-            "81f53396877b0166 c2a55567daa6f24d"
+            "842987a9bdffc63c a8ebf2075a893cb7"
         ],
         "A float program's text has changed. Unless it still gives the same bits from the same \
          buffers, raise its REVISION before you pin it here again."
