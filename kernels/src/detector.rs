@@ -43,8 +43,13 @@ pub trait Detector: Send + Sync + 'static {
         Pulse::default()
     }
 
-    /// The item of these words, if it takes digis. Only some flavours need `presamples`.
-    fn digi(_detid: u32, _words: &[u16], _presamples: Option<u8>) -> Option<Self::Item> {
+    /// An item for each id, with its `words`, if it takes digis. Only some flavours need `presamples`.
+    /// Each is filled in its place, since moving one whose words were just copied stalls the processor.
+    fn digis<'a>(
+        _detids: &[u32],
+        _words: impl Iterator<Item = &'a [u16]>,
+        _presamples: Option<u8>,
+    ) -> Option<Vec<Self::Item>> {
         None
     }
 

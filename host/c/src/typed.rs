@@ -91,18 +91,9 @@ impl<K: Kernel> AnyKernel for Embedded<K> {
                 stride,
                 presamples,
             } => {
-                let digi = |index| {
-                    K::Detector::digi(
-                        detids[index],
-                        &words[index * stride..][..length],
-                        presamples,
-                    )
-                };
-                self.input(
-                    event,
-                    items(detids.len(), digi).ok_or_else(|| refuse("digis"))?,
-                    false,
-                )
+                let rows = (0..detids.len()).map(|index| &words[index * stride..][..length]);
+                let digis = K::Detector::digis(detids, rows, presamples);
+                self.input(event, digis.ok_or_else(|| refuse("digis"))?, false)
             }
             Data::Hits(event, hits) => {
                 let hit = |index: usize| {

@@ -22,12 +22,21 @@ impl Detector for Readout {
     type Conditions = Conditions;
     type Item = Input;
 
-    #[inline]
-    fn digi(detid: u32, words: &[u16], _: Option<u8>) -> Option<Input> {
-        Some(Input {
+    fn digis<'a>(
+        detids: &[u32],
+        words: impl Iterator<Item = &'a [u16]>,
+        _: Option<u8>,
+    ) -> Option<Vec<Input>> {
+        let mut inputs = Vec::from_iter(detids.iter().map(|&detid| Input {
             detid: DetId(detid),
-            signal: Signal::Digi(super::Samples::from_slice(words)),
-        })
+            signal: Signal::Digi(super::Samples::new()),
+        }));
+        for (input, words) in inputs.iter_mut().zip(words) {
+            if let Signal::Digi(samples) = &mut input.signal {
+                samples.extend_from_slice(words);
+            }
+        }
+        Some(inputs)
     }
 
     #[inline]

@@ -20,15 +20,27 @@ impl Detector for Readout {
     type Conditions = Conditions;
     type Item = Digi;
 
-    #[inline]
-    fn digi(detid: u32, words: &[u16], presamples: Option<u8>) -> Option<Digi> {
-        let mut digi = Digi {
+    fn digis<'a>(
+        detids: &[u32],
+        words: impl Iterator<Item = &'a [u16]>,
+        presamples: Option<u8>,
+    ) -> Option<Vec<Digi>> {
+        let mut digis = Vec::from_iter(detids.iter().map(|&detid| Digi {
             detid: DetId(detid),
             presamples: None,
-            words: super::Words::from_slice(words),
-        };
-        digi.presamples = presamples.filter(|_| digi.flavor() == Some(5));
-        Some(digi)
+            words: super::Words::new(),
+        }));
+        for (digi, words) in digis.iter_mut().zip(words) {
+            // A header and eight samples are one copy of a fixed size.
+            if words.len() == 1 + super::SAMPLES {
+                let room = std::array::from_fn(|index| words.get(index).copied().unwrap_or(0));
+                digi.words = super::Words::from_buf_and_len(room, words.len());
+            } else {
+                digi.words.extend_from_slice(words);
+            }
+            digi.presamples = presamples.filter(|_| digi.flavor() == Some(5));
+        }
+        Some(digis)
     }
 
     #[inline]
