@@ -117,17 +117,14 @@ impl Packer<'_> {
             let (inputs, entries) = (&self.batch.items()[from..to], &*self.lookup.entries);
             // Said once, this need not be checked for each word.
             assert!(columns.iter().all(|column| column.len() == inputs.len()));
-            let needs = if K::ROUTINE == Hits::ROUTINE {
-                !HITS_ONLY
-            } else {
-                u32::MAX
-            };
+            // One comparison then refuses an unknown id, a digi of a crystal for hits only, and an event without a time.
+            let kept = !(u32::from(K::ROUTINE == Hits::ROUTINE) * HITS_ONLY);
             let lowest_refused = if event.time.is_some() { HITS_ONLY } else { 0 };
             // In a loop of their own, many look-ups wait for memory at once.
             for (record, input) in columns[0].iter_mut().zip(inputs) {
                 let [detid, own] = entries[key(input.detid)];
                 *record = if detid == input.detid.0 {
-                    own & needs
+                    own & kept
                 } else {
                     UNKNOWN
                 };

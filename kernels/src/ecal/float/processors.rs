@@ -1,6 +1,7 @@
 //! Takes inputs of one kind through the CPU's vectors or through a device.
 
 use std::convert::Infallible;
+use std::ops::Range;
 
 use pulsegate_hdl::opencl::Executor;
 
@@ -9,7 +10,7 @@ use super::kinds::{self, Kind};
 use super::layout::{BELOW_STATUS, FRONT_END_WORDS, RECORD_WORDS};
 use super::lookup::{Packer, STEP};
 use crate::Status;
-use crate::chunks::in_chunks;
+use crate::chunks::{Sink, in_chunks};
 use crate::ecal::Hit;
 use crate::lanes::offload;
 
@@ -56,31 +57,31 @@ impl Processor for Cpu<'_> {
         packer: &Packer,
     ) -> Result<Vec<Hit>, Infallible> {
         let blank = Hit::dropped(Status::INVALID);
-        let Float { simd, tables, .. } = self.0;
-        Ok(in_chunks(
-            packer.count(),
-            CHUNK,
-            blank,
-            |items, mut sink| {
-                let (mut inputs, mut rows) = ([[0; STEP]; IN], [[0; OUT]; STEP]);
-                for first in items.clone().step_by(STEP) {
-                    let count = STEP.min(items.end - first);
-                    let columns = inputs.each_mut().map(|column| &mut column[..count]);
-                    packer.fill::<K, IN, OUT>(first, columns);
-                    if tables.exceed_cache() {
-                        for &record in &inputs[0][..count] {
-                            tables.prefetch(
-                                record & BELOW_STATUS,
-                                (RECORD_WORDS + FRONT_END_WORDS) / 4,
-                            );
-                        }
-                    }
-                    let inputs = inputs.each_ref().map(|column| &column[..count]);
-                    let rows = &mut rows[..count];
-                    K::CPU(*simd, tables.quads(), &[], inputs, rows);
-                    sink.put(rows.iter().map(kinds::hit));
-                }
-            },
-        ))
+        let run = |items, sink: Sink<Hit>| run_chunk::<K, IN, OUT>(self.0, packer, items, sink);
+        Ok(in_chunks(packer.count(), CHUNK, blank, run))
+    }
+}
+
+fn run_chunk<K: Kind<IN, OUT>, const IN: usize, const OUT: usize>(
+    Float { simd, tables, .. }: &Float,
+    packer: &Packer,
+    items: Range<usize>,
+    mut sink: Sink<Hit>,
+) {
+    const QUADS: usize = (RECORD_WORDS + FRONT_END_WORDS) / 4;
+    let (mut inputs, mut rows) = ([[0; STEP]; IN], [[0; OUT]; STEP]);
+    for first in items.clone().step_by(STEP) {
+        let count = STEP.min(items.end - first);
+        let columns = inputs.each_mut().map(|column| &mut column[..count]);
+        packer.fill::<K, IN, OUT>(first, columns);
+        if tables.exceed_cache() {
+            for &record in &inputs[0][..count] {
+                tables.prefetch(record & BELOW_STATUS, QUADS);
+            }
+        }
+        let inputs = inputs.each_ref().map(|column| &column[..count]);
+        let rows = &mut rows[..count];
+        K::CPU(*simd, tables.quads(), &[], inputs, rows);
+        sink.put(rows.iter().map(kinds::hit));
     }
 }

@@ -118,7 +118,7 @@ impl Problem {
                 even: solve(pulses[j].even),
                 ..pulses[j]
             };
-            // Made here, they need no place on the stack for their factors.
+            // Made now, while their factors are in registers.
             _ = solved.spreads();
             trusted = trusted & templates.pivots[j].above(MIN_TEMPLATE_PIVOT);
             if j > REACH {
@@ -176,6 +176,7 @@ impl Problem {
         // The amplitude of a free pulse, and the gradient of a held one.
         let values = factors.substitute(whitened);
 
+        // In the order in which the values are found.
         let positive = (0..SAMPLES)
             .rev()
             .map(|j| values[j].above(0.0).then(1 << j))
