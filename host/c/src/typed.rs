@@ -58,15 +58,6 @@ fn own<K: Kernel>(input: AnyInput) -> Result<Arc<Input<K>>> {
         .map_err(|_| Error::new(Code::Misuse, "the input was made by another kind of kernel"))
 }
 
-/// `None` if the detector has no such items.
-fn items<T>(count: usize, item: impl Fn(usize) -> Option<T>) -> Option<Vec<T>> {
-    let mut items = Vec::with_capacity(count);
-    for index in 0..count {
-        items.push(item(index)?);
-    }
-    Some(items)
-}
-
 impl<K: Kernel> AnyKernel for Embedded<K> {
     fn uses_device(&self) -> bool {
         self.backend().uses_device()
@@ -96,8 +87,8 @@ impl<K: Kernel> AnyKernel for Embedded<K> {
                 self.input(event, digis.ok_or_else(|| refuse("digis"))?, false)
             }
             Data::Hits(event, hits) => {
-                let hit = |index: usize| {
-                    let hit = hits[index];
+                let mut items = Vec::with_capacity(hits.len());
+                for hit in hits {
                     let own = UncalibratedHit {
                         amplitude: hit.amplitude,
                         amplitude_error: hit.amplitude_error,
@@ -106,13 +97,9 @@ impl<K: Kernel> AnyKernel for Embedded<K> {
                         aux: hit.aux,
                         flags: hit.flags,
                     };
-                    K::Detector::hit(hit.detid, own)
-                };
-                self.input(
-                    event,
-                    items(hits.len(), hit).ok_or_else(|| refuse("hits"))?,
-                    true,
-                )
+                    items.push(K::Detector::hit(hit.detid, own).ok_or_else(|| refuse("hits"))?);
+                }
+                self.input(event, items, true)
             }
         };
         Ok(Arc::new(input?))

@@ -1,6 +1,8 @@
 //! The barrel and endcaps of the CMS hadron calorimeter.
 
+use super::types::flavor;
 use super::{Conditions, DetId, Digi, Settings};
+use crate::lanes::{Cache, prefetch};
 use crate::{
     ConstantChanges, ConstantColumn, Coordinates, Detector, Location, MapPoint, Place, Properties,
     Pulse,
@@ -25,12 +27,14 @@ impl Detector for Readout {
         words: impl Iterator<Item = &'a [u16]>,
         presamples: Option<u8>,
     ) -> Option<Vec<Digi>> {
-        let mut digis = Vec::from_iter(detids.iter().map(|&detid| Digi {
-            detid: DetId(detid),
-            presamples: None,
-            words: super::Words::new(),
-        }));
-        for (digi, words) in digis.iter_mut().zip(words) {
+        let mut digis = Vec::with_capacity(detids.len());
+        for (&detid, words) in detids.iter().zip(words) {
+            prefetch(words.as_ptr().wrapping_byte_add(1024), Cache::First);
+            let digi = digis.push_mut(Digi {
+                detid: DetId(detid),
+                presamples: presamples.filter(|_| flavor(words) == Some(5)),
+                words: super::Words::new(),
+            });
             // A header and eight samples are one copy of a fixed size.
             if words.len() == 1 + super::SAMPLES {
                 let room = std::array::from_fn(|index| words.get(index).copied().unwrap_or(0));
@@ -38,7 +42,6 @@ impl Detector for Readout {
             } else {
                 digi.words.extend_from_slice(words);
             }
-            digi.presamples = presamples.filter(|_| digi.flavor() == Some(5));
         }
         Some(digis)
     }

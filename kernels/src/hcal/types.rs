@@ -19,10 +19,7 @@ pub struct Digi {
 impl Digi {
     /// The header's flavour, unless the first word is not a header.
     pub fn flavor(&self) -> Option<u8> {
-        self.words
-            .first()
-            .filter(|&word| word >> 15 == 1)
-            .map(|word| (word >> 12 & 7) as u8)
+        flavor(&self.words)
     }
 }
 
@@ -33,6 +30,14 @@ pub enum Sensor {
     Sipm,
     /// Flavour 5.
     Hpd,
+}
+
+#[inline]
+pub(super) fn flavor(words: &[u16]) -> Option<u8> {
+    words
+        .first()
+        .filter(|&word| word >> 15 == 1)
+        .map(|word| (word >> 12 & 7) as u8)
 }
 
 /// One digi's result.

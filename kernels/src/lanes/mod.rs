@@ -1,6 +1,7 @@
 //! What the float kernels need at run time. They are written in `language`, which only the build
 //! script compiles; [`generated!`] brings in what it made of them.
 
+mod compress;
 mod device;
 // Only generated code calls these four, and that is hidden from Clippy.
 #[cfg_attr(clippy, allow(dead_code))]
@@ -12,19 +13,24 @@ mod sums;
 #[cfg_attr(clippy, allow(dead_code))]
 mod transpose;
 
+mod directory;
 mod simd;
 mod sort;
 mod tables;
 
+pub use compress::SET_BITS;
 pub use simd::{Simd, SimdError};
 
+pub(crate) use compress::{Compress, STEP, step_at};
 pub(crate) use device::{Snippet, columns, offload, pack_in_parallel};
-pub(crate) use memory::{load, prefetch, store, word_at};
-pub(crate) use rows::Rows;
-pub(crate) use simd::Set;
+pub(crate) use directory::{Directory, RESTRICTED, UNKNOWN};
+pub(crate) use memory::{Cache, load, prefetch, store, word_at};
+pub(crate) use rows::{MOST_LANES, Rows};
+pub(crate) use simd::{Set, with_set};
 pub(crate) use sort::sort_by_group;
 pub(crate) use sums::Sums;
 pub(crate) use tables::{Quad, Tables};
+pub(crate) use transpose::Transpose;
 
 /// Declares the module `generated`, with a kernel's functions for the CPU and its snippets of OpenCL C.
 macro_rules! generated {

@@ -8,7 +8,7 @@ use bytemuck::{Pod, cast, cast_slice, cast_slice_mut};
 use super::memory::word_at;
 use super::{Quad, transpose::Transpose};
 
-const MOST_LANES: usize = 16;
+pub(crate) const MOST_LANES: usize = 16;
 /// A row of straight lines has so many values at 0, and then their slopes.
 const LINES: usize = 16;
 

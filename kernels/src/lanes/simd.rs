@@ -29,6 +29,29 @@ pub(crate) enum Set {
     Scalar(pulp::Scalar),
 }
 
+/// Compiles `$work` for each set, with its instructions. So are the functions that it inlines.
+macro_rules! with_set {
+    ($simd:expr, |$set:ident| $work:expr) => {
+        match $simd.set() {
+            #[cfg(target_arch = "x86_64")]
+            $crate::lanes::Set::Avx512($set) => with_set!(enabled $set, $work),
+            #[cfg(target_arch = "x86_64")]
+            $crate::lanes::Set::Avx2($set) => with_set!(enabled $set, $work),
+            #[cfg(target_arch = "aarch64")]
+            $crate::lanes::Set::Neon($set) => with_set!(enabled $set, $work),
+            $crate::lanes::Set::Scalar($set) => with_set!(enabled $set, $work),
+        }
+    };
+    (enabled $set:ident, $work:expr) => {
+        $crate::lanes::Transpose::enable(
+            $set,
+            #[inline(always)]
+            || $work,
+        )
+    };
+}
+pub(crate) use with_set;
+
 /// A name that is no instruction set, or one that this processor lacks.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]

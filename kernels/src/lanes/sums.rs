@@ -8,7 +8,7 @@ use std::slice::from_ref;
 
 use bytemuck::{Pod, bytes_of, cast, cast_slice, cast_slice_mut, pod_read_unaligned};
 
-use super::{Quad, Rows, transpose::Transpose};
+use super::{MOST_LANES, Quad, Rows, transpose::Transpose};
 
 const MOST_WORDS: usize = 64;
 
@@ -79,7 +79,7 @@ impl<V: Pod, const ROWS: usize> Sums<V, ROWS> {
                 }
             },
         );
-        const LANES: [u32; 16] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15];
+        const LANES: [u32; MOST_LANES] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15];
         let by_lane: &[[u32; MOST_WORDS]] = cast_slice(totals);
         let lanes: V = pod_read_unaligned(cast_slice(&LANES[..S::U32_LANES]));
         Rows::at(set, by_lane, lanes).words(set, transposed)

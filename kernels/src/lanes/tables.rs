@@ -2,6 +2,8 @@
 
 use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
 
+use super::{Cache, prefetch};
+
 /// The unit of a gather: one 16-byte load for each lane.
 pub(crate) type Quad = [u32; 4];
 
@@ -24,7 +26,8 @@ pub(crate) struct Tables {
 impl Tables {
     /// The quad at which the next row will start.
     pub fn end(&self) -> u32 {
-        u32::try_from(self.quads).expect("tables are far smaller than 64 GB")
+        let bytes = u32::try_from(self.quads * size_of::<Quad>());
+        bytes.expect("a gather reaches 4 GB, and tables are far smaller") / size_of::<Quad>() as u32
     }
 
     /// Appends a row and gives its first quad. An integer goes in through [`f32::from_bits`].
@@ -48,9 +51,9 @@ impl Tables {
 
     /// Asks for the cache lines of so many `quads`, which a gather is soon to read. They need not exist.
     #[inline(always)]
-    pub fn prefetch(&self, first: u32, quads: usize) {
+    pub fn prefetch(&self, first: u32, quads: usize, cache: Cache) {
         let first = (self.lines.as_ptr()).wrapping_add(first as usize / LINE_QUADS);
-        (0..quads.div_ceil(LINE_QUADS)).for_each(|line| super::prefetch(first.wrapping_add(line)));
+        (0..quads.div_ceil(LINE_QUADS)).for_each(|line| prefetch(first.wrapping_add(line), cache));
     }
 
     /// Has the next row start a cache line.

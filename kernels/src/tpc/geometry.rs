@@ -43,6 +43,32 @@ pub(super) const ROW_STARTS: [u16; ROWS + 1] = {
     starts
 };
 
+/// Places for a sector's pads: a power of two, so that an index needs no check.
+pub(super) const PLACES: usize = PADS_PER_SECTOR.next_power_of_two();
+
+/// For each place, the pad there, if `gap` places come before each row.
+pub(super) const fn pads_by_place(gap: usize) -> [PadInSector; PLACES] {
+    let (mut pads, mut index, mut row) = ([PadInSector(0); PLACES], 0, 0);
+    while index < PADS_PER_SECTOR as u16 {
+        row += (index == ROW_STARTS[row + 1]) as usize;
+        pads[index as usize + gap * (row + 1)].0 = (row as u16) << 8 | (index - ROW_STARTS[row]);
+        index += 1;
+    }
+    pads
+}
+
+/// A row in the high byte, and a pad that it has in the low one.
+#[derive(Clone, Copy)]
+pub(super) struct PadInSector(pub u16);
+
+impl PadInSector {
+    /// The sector must exist.
+    #[inline(always)]
+    pub fn of_sector(self, sector: usize) -> Pad {
+        Pad((sector as u32) << 16 | u32::from(self.0))
+    }
+}
+
 /// Panics if there is no such row.
 pub fn pads_in_row(row: usize) -> usize {
     usize::from(ROW_STARTS[row + 1] - ROW_STARTS[row])
@@ -79,19 +105,23 @@ impl Pad {
         (0..ROWS).flat_map(move |row| (0..).map_while(move |pad| Self::new(sector, row, pad)))
     }
 
+    #[inline]
     pub fn sector(self) -> usize {
         (self.0 >> 16) as usize
     }
 
+    #[inline]
     pub fn row(self) -> usize {
         usize::from((self.0 >> 8) as u8)
     }
 
     /// The position within the row.
+    #[inline]
     pub fn pad(self) -> usize {
         usize::from(self.0 as u8)
     }
 
+    #[inline]
     pub fn index_in_sector(self) -> usize {
         usize::from(ROW_STARTS[self.row()]) + self.pad()
     }

@@ -18,7 +18,8 @@ mod settings;
 mod synthetic;
 mod types;
 
-pub use bin::{BinSorter, SET_BITS, Sample};
+pub use crate::lanes::SET_BITS;
+pub use bin::{BinSorter, Sample};
 pub use cluster::{Cluster, ClusterFlags};
 pub use conditions::{Conditions, GainCode, Link, PadMask};
 pub use design::{FixedPoint, NoisyPads, Parameters};

@@ -9,6 +9,7 @@ use crate::{ConstantChanges, ConstantColumn, Detector, MapPoint, Place, Properti
 pub struct Readout;
 
 impl From<Cell> for Place {
+    #[inline]
     fn from(Cell { pad, time }: Cell) -> Self {
         [
             pad.sector() as u32,

@@ -45,6 +45,7 @@ impl fmt::Display for Cell {
 
 /// One sample above the zero suppression's threshold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(C)]
 pub struct Digit {
     pub cell: Cell,
     /// Quarters of an ADC count, before the gain.

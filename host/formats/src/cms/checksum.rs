@@ -3,6 +3,7 @@
 use crc_fast::{CrcAlgorithm, checksum};
 
 use super::Word;
+use crate::bits::with_best_instructions;
 
 /// Of an FRD event's payload.
 pub(super) fn crc32c(bytes: &[u8]) -> u32 {
@@ -19,7 +20,7 @@ pub(super) fn crc16(fragment: &[Word], scratch: &mut Vec<Word>) -> u16 {
     scratch.resize(scratch.len().max(fragment.len()), [0; 8]);
     let scratch = &mut scratch[..fragment.len()];
     // Reversing bytes is one instruction for many words, in any set but x86's oldest.
-    pulp::Arch::new().dispatch(
+    with_best_instructions(
         #[inline(always)]
         || {
             for (reversed, &word) in scratch.iter_mut().zip(fragment) {

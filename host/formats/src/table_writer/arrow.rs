@@ -1,9 +1,12 @@
 //! Columns as a Parquet file, or as an Arrow IPC stream.
 
-use arrow_array::RecordBatch;
+use arrow_array::cast::AsArray;
+use arrow_array::types::Int32Type;
+use arrow_array::{ArrayRef, RecordBatch};
 use arrow_ipc::writer::StreamWriter;
 use parquet::arrow::arrow_writer::{ArrowWriter, ArrowWriterOptions};
 use parquet::basic::{Compression, Encoding};
+use parquet::errors::ParquetError;
 use parquet::file::metadata::KeyValue;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 
@@ -13,11 +16,15 @@ use crate::{Error, Output, Result};
 
 /// Few enough to stay in the cache.
 const ROWS_AT_ONCE: usize = 1 << 13;
+/// Equal values in a row.
+const LONG_RUN: usize = 16;
 
 struct Parquet {
     name: String,
-    /// Encodes into memory, which is emptied after each row group.
-    encoder: ArrowWriter<Vec<u8>>,
+    fields: Vec<Field>,
+    layout: Layout,
+    /// From the first rows on. Encodes into memory, which is emptied after each row group.
+    encoder: Option<ArrowWriter<Vec<u8>>>,
     output: Output,
 }
 
@@ -26,51 +33,68 @@ pub(super) fn parquet(
     name: String,
     fields: &[Field],
     layout: Layout,
-) -> Result<Box<dyn ColumnFile>> {
-    let pair = |(key, value): (&str, String)| KeyValue::new(key.to_owned(), value);
-    let mut properties = WriterProperties::builder()
-        .set_compression(Compression::SNAPPY)
-        .set_statistics_enabled(EnabledStatistics::Chunk)
-        .set_write_batch_size(ROWS_AT_ONCE)
-        .set_max_row_group_row_count(Some(GROUP_ROWS))
-        .set_key_value_metadata(Some(layout.metadata().into_iter().map(pair).collect()));
-    // A dictionary of numbers takes longer to build than a kernel takes to make them.
-    for field in fields {
-        // Each group has about the whole range of these, so no reader could skip one.
-        if matches!(field.kind, Kind::Real | Kind::Status) {
-            properties = properties
-                .set_column_statistics_enabled(field.name.into(), EnabledStatistics::None);
-        }
-        let (encoding, compression) = match field.kind {
-            Kind::Integer | Kind::Word => {
-                (Encoding::DELTA_BINARY_PACKED, Compression::UNCOMPRESSED)
-            }
-            // An event's rows repeat it, and Snappy finds that faster than differences do.
-            Kind::Long => (Encoding::PLAIN, Compression::SNAPPY),
-            Kind::Real => (Encoding::PLAIN, Compression::UNCOMPRESSED),
-            Kind::Label | Kind::Status | Kind::Samples => continue,
-        };
-        properties = properties
-            .set_column_dictionary_enabled(field.name.into(), false)
-            .set_column_encoding(field.name.into(), encoding)
-            .set_column_compression(field.name.into(), compression);
-    }
-    // Without Arrow's own schema, readers see text and lists of the usual kinds.
-    let options = ArrowWriterOptions::new()
-        .with_properties(properties.build())
-        .with_skip_arrow_metadata(true)
-        .with_schema_root("pulsegate".into());
-    let encoder = ArrowWriter::try_new_with_options(
-        Vec::new(),
-        Columns::new(fields).take().schema(),
-        options,
-    );
-    let encoder = encoder.map_err(|error| Error::stopped(format!("{name}: {error}")))?;
-    Ok(Box::new(Parquet {
+) -> Box<dyn ColumnFile> {
+    Box::new(Parquet {
         name,
-        encoder,
+        fields: fields.to_vec(),
+        layout,
+        encoder: None,
         output,
-    }))
+    })
+}
+
+fn has_long_runs(column: &ArrayRef) -> bool {
+    let values = column.as_primitive::<Int32Type>().values();
+    values.chunk_by(PartialEq::eq).count() * LONG_RUN <= values.len()
+}
+
+impl Parquet {
+    fn error(&self, error: ParquetError) -> Error {
+        Error::stopped(format!("{}: {error}", self.name))
+    }
+
+    /// The file's own, or a new one whose encodings suit these rows.
+    fn take_encoder(&mut self, rows: &RecordBatch) -> Result<ArrowWriter<Vec<u8>>> {
+        if let Some(encoder) = self.encoder.take() {
+            return Ok(encoder);
+        }
+        let pair = |(key, value): (&str, String)| KeyValue::new(key.to_owned(), value);
+        let mut properties = WriterProperties::builder()
+            .set_compression(Compression::SNAPPY)
+            .set_statistics_enabled(EnabledStatistics::Chunk)
+            .set_write_batch_size(ROWS_AT_ONCE)
+            .set_max_row_group_row_count(Some(GROUP_ROWS))
+            .set_key_value_metadata(Some(self.layout.metadata().into_iter().map(pair).collect()));
+        // A dictionary of numbers takes longer to build than a kernel takes to make them.
+        for (field, column) in self.fields.iter().zip(rows.columns()) {
+            // Each group has about the whole range of these, so no reader could skip one.
+            if matches!(field.kind, Kind::Real | Kind::Status) {
+                properties = properties
+                    .set_column_statistics_enabled(field.name.into(), EnabledStatistics::None);
+            }
+            let (encoding, compression) = match field.kind {
+                // Snappy finds runs, such as an event's number, faster than differences do.
+                Kind::Long => (Encoding::PLAIN, Compression::SNAPPY),
+                Kind::Integer if has_long_runs(column) => (Encoding::PLAIN, Compression::SNAPPY),
+                Kind::Integer | Kind::Word => {
+                    (Encoding::DELTA_BINARY_PACKED, Compression::UNCOMPRESSED)
+                }
+                Kind::Real => (Encoding::PLAIN, Compression::UNCOMPRESSED),
+                Kind::Label | Kind::Status | Kind::Samples => continue,
+            };
+            properties = properties
+                .set_column_dictionary_enabled(field.name.into(), false)
+                .set_column_encoding(field.name.into(), encoding)
+                .set_column_compression(field.name.into(), compression);
+        }
+        // Without Arrow's own schema, readers see text and lists of the usual kinds.
+        let options = ArrowWriterOptions::new()
+            .with_properties(properties.build())
+            .with_skip_arrow_metadata(true)
+            .with_schema_root("pulsegate".into());
+        ArrowWriter::try_new_with_options(Vec::new(), rows.schema(), options)
+            .map_err(|error| self.error(error))
+    }
 }
 
 impl ColumnFile for Parquet {
@@ -79,17 +103,18 @@ impl ColumnFile for Parquet {
     }
 
     fn write(&mut self, rows: RecordBatch) -> Result<()> {
-        let encoded = self.encoder.write(&rows);
-        encoded.map_err(|error| Error::stopped(format!("{}: {error}", self.name)))?;
-        self.output.write(self.encoder.inner_mut())?;
-        self.encoder.inner_mut().clear();
+        let mut encoder = self.take_encoder(&rows)?;
+        encoder.write(&rows).map_err(|error| self.error(error))?;
+        self.output.write(encoder.inner_mut())?;
+        encoder.inner_mut().clear();
+        self.encoder = Some(encoder);
         Ok(())
     }
 
     fn finish(mut self: Box<Self>) -> Result<()> {
-        let rest = self.encoder.into_inner();
-        self.output
-            .write(&rest.map_err(|error| Error::stopped(format!("{}: {error}", self.name)))?)?;
+        let encoder = self.take_encoder(&Columns::new(&self.fields).take())?;
+        let rest = encoder.into_inner().map_err(|error| self.error(error))?;
+        self.output.write(&rest)?;
         self.output.finish()
     }
 }

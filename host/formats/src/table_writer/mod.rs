@@ -120,12 +120,7 @@ impl TableWriter {
                 let cause = format!("a .{end} file is compressed already; leave out .gz");
                 return Err(Error::in_file(name, cause));
             }
-            "parquet" => columns(arrow::parquet(
-                Output::create(path)?,
-                name,
-                &fields,
-                layout,
-            )?),
+            "parquet" => columns(arrow::parquet(Output::create(path)?, name, &fields, layout)),
             "root" => columns(root::create(Output::create(path)?, name, &fields, layout)?),
             "tsv" => text(b'\t')?,
             end @ ("json" | "h5" | "hdf5" | "npz" | "npy" | "xlsx" | "feather" | "arrow") => {

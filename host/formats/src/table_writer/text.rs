@@ -7,20 +7,29 @@ use pulsegate_kernels::{Real, Status};
 
 use super::Field;
 
-/// Up to seven bytes of text, and their number in the last.
-type Short = [u8; 8];
+/// Up to seven bytes of text, the first in the low bits, and their number in the top byte.
+#[derive(Clone, Copy)]
+struct Short(u64);
 
 /// Most of the TPC's numbers are among these. A table spares them the branches on their length, which no processor predicts.
 static WHOLES: LazyLock<[Short; 4096]> =
-    LazyLock::new(|| from_fn(|whole| short(&whole.to_string())));
+    LazyLock::new(|| from_fn(|whole| Short::new(&whole.to_string())));
 /// From the decimal point on.
 static SIXTEENTHS: LazyLock<[Short; 16]> =
-    LazyLock::new(|| from_fn(|count| short(&(count as f64 / 16.0).to_string()[1..])));
+    LazyLock::new(|| from_fn(|count| Short::new(&(count as f64 / 16.0).to_string()[1..])));
 
-fn short(text: &str) -> Short {
-    let mut bytes = [text.len() as u8; 8];
-    bytes[..text.len()].copy_from_slice(text.as_bytes());
-    bytes
+impl Short {
+    fn new(text: &str) -> Self {
+        let bytes = text
+            .bytes()
+            .rfold(0, |all, byte| all << 8 | u64::from(byte));
+        Self((text.len() as u64) << 56 | bytes)
+    }
+
+    #[inline(always)]
+    fn parts(self) -> (u64, usize) {
+        (self.0 << 8 >> 8, (self.0 >> 56) as usize)
+    }
 }
 
 pub(super) struct Text {
@@ -79,22 +88,27 @@ impl Text {
             .ok()
             .and_then(|value| usize::try_from(value).ok());
         match index.and_then(|index| WHOLES.get(index)) {
-            Some(whole) => self.shorts([whole]),
+            Some(&whole) => self.shorts([whole]),
             None => self.text(itoa::Buffer::new().format(value)),
         }
     }
 
     #[inline(always)]
-    fn shorts<const N: usize>(&mut self, parts: [&Short; N]) {
-        for part in parts {
-            let end = self.buffer.len() + usize::from(part[7]);
-            self.buffer.extend_from_slice(part);
-            self.buffer.truncate(end);
+    fn shorts<const N: usize>(&mut self, parts: [Short; N]) {
+        // Joined first, since each step on the buffer waits for the one before it.
+        let (mut text, mut length) = (u128::from(self.separator), 1);
+        for (bytes, count) in parts.map(Short::parts).into_iter().rev() {
+            (text, length) = (
+                text << (8 * (count % 8)) | u128::from(bytes),
+                length + count,
+            );
         }
-        self.empty();
+        let end = self.buffer.len() + length;
+        self.buffer.extend_from_slice(&text.to_le_bytes());
+        self.buffer.truncate(end);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn real(&mut self, value: Real) {
         // A single may read back from fewer digits than these.
         if value.as_f32().is_none()
@@ -102,8 +116,12 @@ impl Text {
             && (f64::from(count) / 16.0).to_bits() == value.to_f64().to_bits()
         {
             let count = usize::from(count);
-            return self.shorts([&WHOLES[count / 16], &SIXTEENTHS[count % 16]]);
+            return self.shorts([WHOLES[count / 16], SIXTEENTHS[count % 16]]);
         }
+        self.long_real(value);
+    }
+
+    fn long_real(&mut self, value: Real) {
         let mut digits = zmij::Buffer::new();
         let text = match value.as_f32() {
             Some(single) => digits.format(single),
@@ -134,9 +152,12 @@ impl Text {
 
     #[inline]
     pub fn end_row(&mut self) {
-        self.buffer.extend_from_slice(&self.tail);
-        self.buffer.pop();
-        self.buffer.push(b'\n');
+        if !self.tail.is_empty() {
+            self.buffer.extend_from_slice(&self.tail);
+        }
+        if let Some(separator) = self.buffer.last_mut() {
+            *separator = b'\n';
+        }
     }
 }
 

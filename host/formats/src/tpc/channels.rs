@@ -11,15 +11,17 @@ pub(super) const GROUPS: usize = LINK_CHANNELS / 8;
 /// In one block.
 const MOST_LINKS: usize = 15;
 pub(super) const ALL_GROUPS: usize = (1 << GROUPS) - 1;
-/// A link of a quiet detector seldom names more groups.
-const FEW_GROUPS: usize = 3;
 /// For a page of 10-bit samples and one more block. A power of two, so that no position has to be checked.
 const ROOM: usize = (PAGE_BYTES * 8 / 10 + MOST_LINKS * LINK_CHANNELS).next_power_of_two();
 /// Samples that are unpacked at once.
 const STEP: usize = 16;
 
 pub(super) struct Channels {
-    /// Those with a sample: positions in their region's [`Wiring`], or pads in the versions without links.
+    /// For each group that a link has named: its first position in the region's [`Wiring`], and its mask.
+    firsts: [u16; ROOM + 16],
+    masks: [u8; ROOM + 16],
+    groups: usize,
+    /// Those with a sample: positions in the wiring, or pads in the versions without links.
     listed: [u16; ROOM + 8],
     count: usize,
     /// Those in blocks that have named all their channels.
@@ -31,6 +33,9 @@ pub(super) struct Channels {
 impl Default for Channels {
     fn default() -> Self {
         Self {
+            firsts: [0; _],
+            masks: [0; _],
+            groups: 0,
             listed: [0; _],
             count: 0,
             ended: 0,
@@ -42,10 +47,11 @@ impl Default for Channels {
 
 impl Channels {
     pub fn clear(&mut self) {
-        (self.count, self.ended, self.filled) = (0, 0, 0);
+        (self.groups, self.count, self.ended, self.filled) = (0, 0, 0, 0);
     }
 
     /// Gives how many channels the block has named.
+    #[inline(always)]
     pub fn end_block(&mut self) -> usize {
         self.count - std::mem::replace(&mut self.ended, self.count)
     }
@@ -59,29 +65,40 @@ impl Channels {
 
     /// `masks` starts with a byte for each bit of `groups`. Gives how many those are.
     #[inline(always)]
-    pub fn add_link(&mut self, fec: u8, groups: usize, masks: [u8; GROUPS]) -> Result<usize, Flaw> {
+    pub fn add_link(&mut self, fec: u8, groups: usize, masks: &[u8]) -> Result<usize, Flaw> {
+        /// For each set of groups, their first channels.
+        static FIRSTS: [[u8; 16]; 1 << GROUPS] = {
+            let (mut firsts, mut step) = ([[0; 16]; 1 << GROUPS], 0);
+            while step < GROUPS << GROUPS {
+                let (groups, group) = (step / GROUPS, step % GROUPS);
+                firsts[groups][(groups % (1 << group)).count_ones() as usize] = 8 * group as u8;
+                step += 1;
+            }
+            firsts
+        };
         if usize::from(fec) >= FECS {
             return Err(Flaw::NO_PAD);
         }
-        let named = usize::from(SET_BITS.1[groups & 0xff] + SET_BITS.1[groups >> 8 & 0xff]);
-        match named {
-            ..=FEW_GROUPS => self.add_groups::<FEW_GROUPS>(fec, groups, masks),
-            _ => self.add_groups::<GROUPS>(fec, groups, masks),
-        }
+        let masks: [u8; 16] = *padded(masks, &mut None);
+        let (groups, at) = (groups & ALL_GROUPS, self.groups % ROOM);
+        let first = u16::from(fec) * LINK_CHANNELS as u16;
+        let firsts = FIRSTS[groups].map(|channel| first + u16::from(channel));
+        self.firsts[at..][..16].copy_from_slice(&firsts);
+        self.masks[at..][..16].copy_from_slice(&masks);
+        let named = groups.count_ones() as usize;
+        self.groups += named;
+        self.count += (u128::from_le_bytes(masks) & ((1 << (8 * named)) - 1)).count_ones() as usize;
         Ok(named)
     }
 
     #[inline(always)]
-    fn add_groups<const MOST: usize>(&mut self, fec: u8, mut groups: usize, masks: [u8; GROUPS]) {
-        let mut count = self.count;
-        for &mask in &masks[..MOST] {
-            let first = u16::from(fec) * LINK_CHANNELS as u16 + 8 * groups.trailing_zeros() as u16;
+    fn list_groups(&mut self) {
+        let mut count = 0;
+        for (&first, &mask) in self.firsts[..self.groups].iter().zip(&self.masks) {
             let channels = SET_BITS.0[usize::from(mask)].map(|bit| first + bit);
             self.listed[count % ROOM..][..8].copy_from_slice(&channels);
-            count += usize::from(groups != 0) * usize::from(SET_BITS.1[usize::from(mask)]);
-            groups &= groups.wrapping_sub(1);
+            count += mask.count_ones() as usize;
         }
-        self.count = count;
     }
 
     /// Gives the next `count` channels samples of `WIDTH` bits, as quarters of an ADC count.
@@ -94,10 +111,14 @@ impl Channels {
             (halves & one | (halves >> WIDTH & one) << 16) << (12 - WIDTH)
         };
         for step in 0..count.div_ceil(STEP) {
-            let bytes: [u8; 2 * STEP] = padded(&packed[step * STEP * WIDTH / 8..]);
+            let spare = &mut None;
+            let bytes: &[u8; 2 * STEP] = padded(&packed[step * STEP * WIDTH / 8..], spare);
             let adcs = &mut self.adcs[(self.filled + step * STEP) % ROOM..][..STEP];
             for (index, four) in adcs.as_chunks_mut::<4>().0.iter_mut().enumerate() {
-                let word = spread(u64::from_le_bytes(padded(&bytes[index * WIDTH / 2..])));
+                let word = spread(u64::from_le_bytes(*padded(
+                    &bytes[index * WIDTH / 2..],
+                    &mut None,
+                )));
                 *four = [0, 16, 32, 48].map(|shift| (word >> shift) as u16);
             }
         }
@@ -105,11 +126,13 @@ impl Channels {
     }
 
     /// Appends the samples, and is empty again. A channel that `wiring` lacks is a flaw.
+    #[inline(always)]
     pub fn move_to(
         &mut self,
         samples: &mut Vec<Sample>,
         wiring: Option<&Wiring>,
     ) -> Result<(), Flaw> {
+        self.list_groups();
         let (listed, first) = (self.listed[..self.ended].iter(), samples.len());
         let pairs = listed.zip(&self.adcs);
         match wiring {
@@ -128,11 +151,17 @@ impl Channels {
     }
 }
 
-/// The first bytes, with zeros for those that are missing.
+/// The first bytes. If some are missing, `spare` has the others and then zeros.
 #[inline(always)]
-pub(super) fn padded<const N: usize>(input: &[u8]) -> [u8; N] {
+fn padded<'a, const N: usize>(input: &'a [u8], spare: &'a mut Option<[u8; N]>) -> &'a [u8; N] {
+    #[cold]
+    fn copy<'a, const N: usize>(input: &[u8], spare: &'a mut Option<[u8; N]>) -> &'a [u8; N] {
+        let bytes = spare.insert([0; N]);
+        bytes[..input.len()].copy_from_slice(input);
+        bytes
+    }
     match input.first_chunk() {
-        Some(&bytes) => bytes,
-        None => std::array::from_fn(|index| input.get(index).copied().unwrap_or(0)),
+        Some(bytes) => bytes,
+        None => copy(input, spare),
     }
 }

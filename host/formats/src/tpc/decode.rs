@@ -1,23 +1,23 @@
 //! From one page to its samples, in each of the four ZS versions.
 
-use nom::Parser;
-use nom::bytes::complete::take;
 use nom::number::complete::{le_u8, le_u16, le_u128};
 use pulsegate_kernels::tpc::{MAX_TIME_BIN, Pad, rows_of_region};
 
 use super::cabling::Wiring;
-use super::channels::{ALL_GROUPS, Channels, padded};
+use super::channels::{ALL_GROUPS, Channels};
 use super::page::{FeeId, Flaw, RDH_BYTES, ZsHeader};
 use super::samples::{Origin, Samples};
 use super::{BC_PER_BIN, BC_PER_ORBIT};
-use crate::bits::set_bits;
+use crate::bits::{set_bits, with_best_instructions};
 
 pub(super) const BLOCK_MAGIC: u8 = 0xfc;
 
 type Decoded<'a> = Result<&'a [u8], Flaw>;
 
+#[inline(always)]
 fn bytes(input: &[u8], count: usize) -> Result<(&[u8], &[u8]), Flaw> {
-    Ok(take::<_, _, ()>(count).parse(input)?)
+    let (taken, rest) = input.split_at_checked(count).ok_or(Flaw::OVERRUN)?;
+    Ok((rest, taken))
 }
 
 /// Bits in a sample: quarters of an ADC count, or in version 1 whole counts.
@@ -48,6 +48,7 @@ pub(super) struct PageDecoder<'a> {
 }
 
 impl PageDecoder<'_> {
+    #[inline(always)]
     fn time(&self, crossing: u64, later_bins: u8) -> Result<u32, Flaw> {
         let bin = (u64::from(self.orbit) * BC_PER_ORBIT + crossing) / BC_PER_BIN;
         match bin + u64::from(later_bins) {
@@ -70,13 +71,36 @@ impl PageDecoder<'_> {
     }
 
     /// Ends the blocks that were `decoded`. A channel without a pad came before any other flaw.
+    #[inline(always)]
     fn close<T>(&mut self, decoded: Result<T, Flaw>, wiring: &Wiring) -> Result<T, Flaw> {
         let values = &mut self.samples.values;
         self.channels.move_to(values, Some(wiring)).and(decoded)
     }
 
+    /// `tail` is the rest of a last block that the page cuts. False if that block is lost. The versions
+    /// with links have a `wiring`.
+    pub fn page(
+        &mut self,
+        page: &[u8],
+        tail: Option<&[u8]>,
+        wiring: Option<&Wiring>,
+    ) -> Result<bool, Flaw> {
+        with_best_instructions(
+            #[inline(always)]
+            || match wiring {
+                None => self.by_row(page).map(|()| true),
+                Some(wiring) if self.header.version == 3 => {
+                    let decoded = self.by_link(page);
+                    self.close(decoded, wiring).map(|()| true)
+                }
+                Some(wiring) => self.dense(page, tail, wiring),
+            },
+        )
+    }
+
     /// Versions 1 and 2.
-    pub fn by_row(&mut self, page: &[u8]) -> Result<(), Flaw> {
+    #[inline(always)]
+    fn by_row(&mut self, page: &[u8]) -> Result<(), Flaw> {
         let rows = rows_of_endpoint(self.fee.region(), self.fee.endpoint());
         let (mut input, _) = bytes(page, RDH_BYTES + 8)?;
         for record in 0..self.header.span {
@@ -104,6 +128,7 @@ impl PageDecoder<'_> {
         self.channels.move_to(&mut self.samples.values, None)
     }
 
+    #[inline(always)]
     fn row<'a>(&mut self, input: &'a [u8], row: usize, time: u32) -> Decoded<'a> {
         let (input, runs) = le_u8::<_, ()>(input)?;
         let (input, runs) = bytes(input, 2 * usize::from(runs))?;
@@ -125,12 +150,8 @@ impl PageDecoder<'_> {
     }
 
     /// Version 3.
-    pub fn by_link(&mut self, page: &[u8], wiring: &Wiring) -> Result<(), Flaw> {
-        let decoded = self.link_blocks(page);
-        self.close(decoded, wiring)
-    }
-
-    fn link_blocks(&mut self, page: &[u8]) -> Result<(), Flaw> {
+    #[inline(always)]
+    fn by_link(&mut self, page: &[u8]) -> Result<(), Flaw> {
         let skipped = RDH_BYTES + 16 * (1 + usize::from(self.header.first_data));
         let (mut input, _) = bytes(page, skipped)?;
         for _ in 0..self.header.blocks {
@@ -140,11 +161,8 @@ impl PageDecoder<'_> {
             }
             let crossing = u64::from(self.header.time_offset) + ((header >> 80) as u64 & 0xfff);
             let time = self.time(crossing, 0)?;
-            self.channels.add_link(
-                (header >> 104) as u8,
-                ALL_GROUPS,
-                padded(&header.to_le_bytes()),
-            )?;
+            self.channels
+                .add_link((header >> 104) as u8, ALL_GROUPS, &header.to_le_bytes())?;
             let count = self.channels.end_block();
             let words;
             (input, words) = bytes(rest, 16 * ((header >> 92) as usize & 0xf))?;
@@ -158,41 +176,48 @@ impl PageDecoder<'_> {
         Ok(())
     }
 
-    /// Version 4. `tail` is the rest of a last block that the page cuts. False if that block is lost.
-    pub fn dense(
-        &mut self,
-        page: &[u8],
-        tail: Option<&[u8]>,
-        wiring: &Wiring,
-    ) -> Result<bool, Flaw> {
+    /// Version 4.
+    #[inline(always)]
+    fn dense(&mut self, page: &[u8], tail: Option<&[u8]>, wiring: &Wiring) -> Result<bool, Flaw> {
         let (_, input) = self.header.dense_parts(page)?;
         let is_cut = self.header.flags & ZsHeader::CONTINUES != 0;
-        let mut blocks = u16::from(is_cut)..self.header.blocks;
-        let rest = blocks.try_fold(input, |input, _| self.block(input));
+        let rest = self.blocks(input, self.header.blocks.saturating_sub(is_cut.into()));
         let (rest, whole) = (self.close(rest, wiring)?, self.samples.count());
-        let is_complete = !is_cut
-            || tail.is_some_and(|tail| {
-                let decoded = self.block(&[rest, tail].concat()).map(drop);
+        let is_complete = match tail {
+            Some(tail) if is_cut => {
+                let decoded = self.blocks(&[rest, tail].concat(), 1).map(drop);
                 self.close(decoded, wiring).is_ok()
-            });
+            }
+            _ => !is_cut,
+        };
         if !is_complete {
             self.samples.truncate(whole);
         }
         Ok(is_complete)
     }
 
+    #[inline(always)]
+    fn blocks<'a>(&mut self, mut input: &'a [u8], count: u16) -> Decoded<'a> {
+        for _ in 0..count {
+            input = self.block(input)?;
+        }
+        Ok(input)
+    }
+
+    #[inline(always)]
     fn block<'a>(&mut self, input: &'a [u8]) -> Decoded<'a> {
-        let (mut input, header) = le_u16::<_, ()>(input)?;
+        let (&header, mut input) = input.split_first_chunk().ok_or(Flaw::OVERRUN)?;
+        let header = u16::from_le_bytes(header);
         let time = self.time((header >> 4).into(), 0)?;
         for _ in 0..header & 0xf {
-            let (rest, id) = le_u8::<_, ()>(input)?;
-            let (rest, groups) = match id & 0x20 {
-                0 => le_u8::<_, ()>
-                    .map(|low| usize::from(id >> 6) << 8 | usize::from(low))
-                    .parse(rest)?,
-                _ => (rest, ALL_GROUPS),
+            let (id, groups, rest) = match *input {
+                [id, ref rest @ ..] if id & 0x20 != 0 => (id, ALL_GROUPS, rest),
+                [id, low, ref rest @ ..] => {
+                    (id, usize::from(id >> 6) << 8 | usize::from(low), rest)
+                }
+                _ => return Err(Flaw::OVERRUN),
             };
-            let used = self.channels.add_link(id & 0x1f, groups, padded(rest))?;
+            let used = self.channels.add_link(id & 0x1f, groups, rest)?;
             (input, _) = bytes(rest, used)?;
         }
         self.fill::<FINE_BITS>(input, time)

@@ -45,10 +45,30 @@ impl Samples {
         }
     }
 
-    /// Drops the blocks before this one.
-    fn keep_from(&mut self, first: usize) {
+    /// The blocks by time, and then as they came. An orbit has few bins, so this counts and compares nothing.
+    fn by_time(&self) -> Vec<&Block> {
+        let times = self.blocks.iter().map(|block| block.time as usize);
+        let first = times.clone().min().unwrap_or(0);
+        let mut starts = vec![0; times.clone().max().map_or(0, |last| last + 1 - first)];
+        times.for_each(|time| starts[time - first] += 1);
+        let mut total = 0;
+        for start in &mut starts {
+            total += std::mem::replace(start, total);
+        }
+        let mut sorted = Vec::from_iter(&self.blocks);
+        for block in &self.blocks {
+            let next = &mut starts[block.time as usize - first];
+            sorted[*next] = block;
+            *next += 1;
+        }
+        sorted
+    }
+
+    /// Drops the blocks before this bin.
+    fn keep_from(&mut self, time: u64) {
         let copy = |block: Block| (block.time, block.origin, self.values[block.span].to_vec());
-        let kept = Vec::from_iter(self.blocks.drain(..).skip(first).map(copy));
+        let open = |block: &Block| u64::from(block.time) >= time;
+        let kept = Vec::from_iter(self.blocks.drain(..).filter(open).map(copy));
         self.truncate(0);
         for (time, origin, values) in kept {
             self.add_block(values.len(), time, origin);
@@ -87,11 +107,9 @@ impl Sorter {
     ) {
         cutter.reserve(samples.count());
         samples.values.extend([Sample::default(); STEP]);
-        samples.blocks.sort_by_key(|block| block.time);
-        let closed = samples
-            .blocks
-            .partition_point(|block| u64::from(block.time) < open_from);
-        for blocks in samples.blocks[..closed].chunk_by(|a, b| a.time == b.time) {
+        let blocks = samples.by_time();
+        let closed = blocks.partition_point(|block| u64::from(block.time) < open_from);
+        for blocks in blocks[..closed].chunk_by(|a, b| a.time == b.time) {
             let (time, before) = (blocks[0].time, cutter.held());
             let count = self.gather(blocks, &samples.values);
             cutter.add_bin((sector, time), &self.bin[..count], &mut self.bins);
@@ -106,11 +124,11 @@ impl Sorter {
                     .for_each(|pad| doubled(Cell { pad, time }, *origin));
             }
         }
-        samples.keep_from(closed);
+        samples.keep_from(open_from);
     }
 
     /// Gives how many samples it has put in the bin.
-    fn gather(&mut self, blocks: &[Block], values: &[Sample]) -> usize {
+    fn gather(&mut self, blocks: &[&Block], values: &[Sample]) -> usize {
         let count: usize = blocks.iter().map(|block| block.span.len()).sum();
         if self.bin.len() < count + STEP {
             self.bin.resize(count + STEP, Sample::default());
@@ -128,15 +146,22 @@ impl Sorter {
 
 #[cfg(test)]
 mod tests {
+    use pulsegate_kernels::Simd;
     use pulsegate_kernels::tpc::{Digit, Settings};
 
     use super::*;
 
     #[test]
     fn the_order_is_that_of_a_stable_sort_and_a_cell_keeps_its_first_sample() {
-        let (pads, mut sorter) = (Vec::from_iter(Pad::in_sector(35)), Sorter::default());
+        let pads = Vec::from_iter(Pad::in_sector(35));
         // Sparse, a few to a bin, many to a bin, and so many that cells repeat.
-        for (count, bins) in [(50, 100_000), (900, 100), (20_000, 7), (70_000, 2)] {
+        let cases = [(50, 100_000), (900, 100), (20_000, 7), (70_000, 2)];
+        let sets = Simd::available().into_iter();
+        for (simd, (count, bins)) in sets.flat_map(|simd| cases.map(|case| (simd, case))) {
+            let mut sorter = Sorter {
+                bins: BinSorter::new(simd),
+                bin: Vec::new(),
+            };
             let (mut samples, mut expected) = (Samples::default(), Vec::new());
             for i in 0..count {
                 let (index, time) = (i * 7919 % pads.len(), (i / 5 * 104_729 % bins) as u32);

@@ -186,19 +186,19 @@ impl RawFrames {
             samples,
             channels: &mut self.channels,
         };
-        let is_complete = match cabling.transpose()? {
-            _ if header.version != version => {
-                Err(Flaw("zs_version", "the others have another ZS version"))
-            }
-            _ if orbit < 0 => Err(Flaw(
+        let cabling = cabling.transpose()?;
+        let wiring = cabling
+            .as_ref()
+            .map(|cabling| cabling.of_region(fee.region()));
+        let is_complete = if header.version != version {
+            Err(Flaw("zs_version", "the others have another ZS version"))
+        } else if orbit < 0 {
+            Err(Flaw(
                 "orbit",
                 "its orbit is before the first frame's start; first_orbit or orbits_per_frame can give it one",
-            )),
-            None => decoder.by_row(page).map(|()| true),
-            Some(cabling) if version == 3 => decoder
-                .by_link(page, cabling.of_region(fee.region()))
-                .map(|()| true),
-            Some(cabling) => decoder.dense(page, tail, cabling.of_region(fee.region())),
+            ))
+        } else {
+            decoder.page(page, tail, wiring)
         };
         let place = Place::new(&self.file, offset).of("CRU", fee.cru());
         let (found, stated) = (samples.count() - first, usize::from(header.samples));

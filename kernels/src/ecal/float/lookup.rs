@@ -10,30 +10,24 @@ use crate::ecal::{
     Conditions, DetId, Input, PHASE1_SAMPLES, PHASE2_SAMPLES, Settings, Signal, UncalibratedHit,
     prepare,
 };
-use crate::lanes::prefetch;
+use crate::lanes::{Cache, Directory, RESTRICTED, prefetch};
 use crate::{Batch, Status};
 
 /// Inputs that go through the CPU's vectors together, few enough to stay in the first cache.
 pub const STEP: usize = 128;
 
-/// The bits that tell crystals apart, with the one that marks an endcap moved down to the others.
+/// The bits that tell crystals apart, with the one that marks an endcap moved down to the others, and the whole id.
 #[inline(always)]
-fn key(DetId(id): DetId) -> usize {
-    (id & 0x1_ffff | id >> 9 & 0x2_0000) as usize
+fn keyed(DetId(id): DetId) -> (usize, u32) {
+    ((id & 0x1_ffff | id >> 9 & 0x2_0000) as usize, id)
 }
-const KEYS: usize = 1 << 18;
-
-/// In an entry's record: the crystal lacks what its digis need.
-const HITS_ONLY: u32 = 1 << 31;
-/// In place of a record: the id has no entry.
-const UNKNOWN: u32 = u32::MAX;
 
 #[derive(Clone, Debug)]
 pub struct Lookup {
     settings: Settings,
     conditions: Arc<Conditions>,
-    /// By key: a detid and its record, or zeros.
-    entries: Box<[[u32; 2]; KEYS]>,
+    /// A restricted crystal lacks what its digis need.
+    directory: Directory<{ 1 << 18 }>,
 }
 
 impl Lookup {
@@ -43,10 +37,8 @@ impl Lookup {
         } else {
             PHASE1_SAMPLES
         };
-        let mut entries: Box<[[u32; 2]; KEYS]> = bytemuck::zeroed_box();
-        // No crystal has the key 0, so this keeps the id 0 from matching an empty entry.
-        entries[0][0] = u32::MAX;
-        for (crystal, &record) in conditions.crystals().iter().zip(records) {
+        let crystals = conditions.crystals().iter().zip(records);
+        let directory = Directory::new(crystals.filter_map(|(crystal, &record)| {
             let detid = crystal.position.detid();
             let takes = |signal| {
                 prepare(
@@ -59,15 +51,15 @@ impl Lookup {
                 .is_ok()
             };
             if takes(Signal::Digi(smallvec::smallvec![0; samples])) {
-                entries[key(detid)] = [detid.0, record];
-            } else if takes(Signal::Hit(UncalibratedHit::default())) {
-                entries[key(detid)] = [detid.0, record | HITS_ONLY];
+                return Some((keyed(detid), record));
             }
-        }
+            takes(Signal::Hit(UncalibratedHit::default()))
+                .then(|| (keyed(detid), record | RESTRICTED))
+        }));
         Self {
             settings: settings.clone(),
             conditions,
-            entries,
+            directory,
         }
     }
 
@@ -114,24 +106,19 @@ impl Packer<'_> {
             let time = event.time.unwrap_or(0);
             columns[1].fill(time as u32);
             columns[2].fill((time >> 32) as u32);
-            let (inputs, entries) = (&self.batch.items()[from..to], &*self.lookup.entries);
+            let (inputs, directory) = (&self.batch.items()[from..to], &self.lookup.directory);
             // Said once, this need not be checked for each word.
             assert!(columns.iter().all(|column| column.len() == inputs.len()));
             // One comparison then refuses an unknown id, a digi of a crystal for hits only, and an event without a time.
-            let kept = !(u32::from(K::ROUTINE == Hits::ROUTINE) * HITS_ONLY);
-            let lowest_refused = if event.time.is_some() { HITS_ONLY } else { 0 };
+            let kept = !(u32::from(K::ROUTINE == Hits::ROUTINE) * RESTRICTED);
+            let lowest_refused = if event.time.is_some() { RESTRICTED } else { 0 };
             // In a loop of their own, many look-ups wait for memory at once.
             for (record, input) in columns[0].iter_mut().zip(inputs) {
-                let [detid, own] = entries[key(input.detid)];
-                *record = if detid == input.detid.0 {
-                    own & kept
-                } else {
-                    UNKNOWN
-                };
+                *record = directory.record(keyed(input.detid), kept);
             }
             for (row, input) in inputs.iter().enumerate() {
                 // The look-ups alone are too quick for the processor to fetch their inputs in time.
-                prefetch(std::ptr::from_ref(input).wrapping_add(STEP));
+                prefetch(std::ptr::from_ref(input).wrapping_add(STEP), Cache::First);
                 let (record, mut words) = (columns[0][row], [0; IN]);
                 if K::pack(&input.signal, &mut words[HEADER_WORDS..]) && record < lowest_refused {
                     for column in HEADER_WORDS..IN {

@@ -14,7 +14,7 @@ use super::{Float, generated, words};
 use crate::Status;
 use crate::chunks::{Sink, in_chunks};
 use crate::hcal::{Digi, Hit};
-use crate::lanes::{Tables, sort_by_group};
+use crate::lanes::{Cache, Tables, sort_by_group};
 
 /// Enough digis to sort into full vectors, and few enough to stay in the cache.
 const CHUNK: usize = 1024;
@@ -30,6 +30,7 @@ type Measured = [u32; MEASURED_WORDS];
 struct Buffers {
     inputs: [[u32; CHUNK]; INPUT_WORDS],
     measured: [Measured; CHUNK],
+    groups: [u32; CHUNK],
     order: [u32; CHUNK],
     ranks: [u32; CHUNK],
     /// By rank.
@@ -40,6 +41,7 @@ thread_local! {
     static BUFFERS: RefCell<Box<Buffers>> = RefCell::new(Box::new(Buffers {
         inputs: [[0; CHUNK]; INPUT_WORDS],
         measured: [[0; MEASURED_WORDS]; CHUNK],
+        groups: [0; CHUNK],
         order: [0; CHUNK],
         ranks: [0; CHUNK],
         fits: [[0; FIT_ROW]; CHUNK],
@@ -82,6 +84,7 @@ fn fit_chunk(
     let Buffers {
         inputs,
         measured,
+        groups,
         order,
         ranks,
         fits,
@@ -91,16 +94,17 @@ fn fit_chunk(
         .fill(digis, inputs.each_mut().map(|column| &mut column[..count]));
     let measured = &mut measured[..count];
     for (first, rows) in (0..).step_by(AHEAD).zip(measured.chunks_mut(AHEAD)) {
-        prefetch_records(
-            &float.tables,
-            inputs,
-            first + AHEAD..count.min(first + 2 * AHEAD),
-        );
+        let next = first + AHEAD..count.min(first + 2 * AHEAD);
+        prefetch_records(&float.tables, inputs, next);
         let columns = from_fn(|column| &inputs[column][first..count]);
         generated::measure(simd, tables, &[], columns, rows);
+        // While the rows are in the first cache.
+        for (group, words) in groups[first..].iter_mut().zip(rows) {
+            *group = words[GROUP_WORD];
+        }
     }
 
-    let groups = measured.iter().map(|words| words[GROUP_WORD]);
+    let groups = groups[..count].iter().copied();
     let fitted = sort_by_group::<GROUPS>(groups, order, ranks)[GROUPS - 1] as usize;
     let source = bytemuck::cast_slice(measured);
     generated::dual(
@@ -110,13 +114,14 @@ fn fit_chunk(
         [&order[..fitted]],
         &mut fits[..fitted],
     );
-    for (&row, fit) in order.iter().zip(&fits[..fitted]) {
-        if fit[ITERATIONS_WORD] == 0 {
-            leave(row as usize, measured[row as usize]);
+    let verdicts = measured.iter().zip(&*ranks).enumerate();
+    sink.put(verdicts.map(|(row, (verdict, &rank))| {
+        let fit = &fits[rank as usize];
+        if (fit[ITERATIONS_WORD] == 0) & ((rank as usize) < fitted) {
+            leave(row, *verdict);
         }
-    }
-    let verdicts = measured.iter().zip(&*ranks);
-    sink.put(verdicts.map(|(verdict, &rank)| words::hit(verdict, &fits[rank as usize % CHUNK])));
+        words::hit(verdict, fit)
+    }));
 }
 
 /// A whole detector's records are not in the cache. Only a large pulse needs more than the first range of one.
@@ -127,9 +132,13 @@ fn prefetch_records(tables: &Tables, inputs: &[[u32; CHUNK]; INPUT_WORDS], rows:
     let peaks = column(SOI / 2).zip(column(SOI / 2 + 1));
     for (record, (peak, tail)) in column(INPUT_WORDS - 1).zip(peaks) {
         let record = record % (1 << STATUS_SHIFT);
-        tables.prefetch(record, USUAL_QUADS as usize);
+        tables.prefetch(record, USUAL_QUADS as usize, Cache::First);
         if (peak | tail) & HIGHER_RANGES != 0 {
-            tables.prefetch(record + USUAL_QUADS, RECORD_QUADS - USUAL_QUADS as usize);
+            tables.prefetch(
+                record + USUAL_QUADS,
+                RECORD_QUADS - USUAL_QUADS as usize,
+                Cache::First,
+            );
         }
     }
 }

@@ -1,5 +1,6 @@
 //! A digi and its hit as the words that go into and come out of the lanes.
 
+use std::ptr::from_ref;
 use std::sync::Arc;
 
 use super::layout::{
@@ -8,7 +9,11 @@ use super::layout::{
 use super::tables::BLANK_RECORD;
 use crate::hcal::prepare::decode;
 use crate::hcal::{Conditions, DetId, Digi, Fit, Hit, SAMPLES, SOI, Sensor, prepare};
+use crate::lanes::{Cache, Directory, RESTRICTED, UNKNOWN, prefetch};
 use crate::{Mode, Real, Status};
+
+/// A whole detector's digis are not in the cache, so they are asked for this many ahead, and a call ahead.
+const NEAR: usize = 128;
 
 const HEADER: u16 = 1 << 15;
 /// The mark, the flavour and the error bits. Flavour 0 has the mark alone.
@@ -29,32 +34,26 @@ const fn joined(words: [u16; SAMPLES]) -> u128 {
     number
 }
 
-/// The bits that tell the cells of the present layout apart, side by side.
+/// The bits that tell the cells of the present layout apart, side by side, and the whole id.
 #[inline(always)]
-fn key(DetId(id): DetId) -> usize {
-    (id & 0x7f | id >> 3 & 0xf80 | id >> 7 & 0xf000 | id >> 9 & 0x1_0000) as usize
+fn keyed(DetId(id): DetId) -> (usize, u32) {
+    let key = id & 0x7f | id >> 3 & 0xf80 | id >> 7 & 0xf000 | id >> 9 & 0x1_0000;
+    (key as usize, id)
 }
-const KEYS: usize = 1 << 17;
-/// In an entry's record: it is for an HPD's digis, since the channel takes no others.
-const HPD_ONLY: u32 = 1 << 31;
-/// In place of a record: the id has no entry.
-const UNKNOWN: u32 = u32::MAX;
 
 #[derive(Clone, Debug)]
 pub struct Packer {
     conditions: Arc<Conditions>,
     mode: Mode,
     records: Vec<[u32; 2]>,
-    /// By key: a detid whose digis `prepare` accepts and their record, or zeros.
-    entries: Box<[[u32; 2]; KEYS]>,
+    /// Of the channels whose digis `prepare` accepts. A restricted one takes only an HPD's.
+    directory: Directory<{ 1 << 17 }>,
 }
 
 impl Packer {
     pub fn new(conditions: Arc<Conditions>, mode: Mode, records: Vec<[u32; 2]>) -> Self {
-        let mut entries: Box<[[u32; 2]; KEYS]> = bytemuck::zeroed_box();
-        // No cell has the key 0, so this keeps the id 0 from matching an empty entry.
-        entries[0][0] = u32::MAX;
-        for (channel, record) in conditions.channels().iter().zip(&records) {
+        let channels = conditions.channels().iter().zip(&records);
+        let directory = Directory::new(channels.filter_map(|(channel, record)| {
             let detid = channel.cell.detid();
             let takes = |header, words: &[u16]| {
                 let probe = Digi {
@@ -66,16 +65,16 @@ impl Packer {
             };
             let marks: [_; SAMPLES] = std::array::from_fn(|s| if s == SOI { SOI_FLAG } else { 0 });
             if takes(HEADER, &marks) {
-                entries[key(detid)] = [detid.0, record[Sensor::Sipm as usize]];
-            } else if takes(HPD_HEADER, &[0; SAMPLES / 2]) {
-                entries[key(detid)] = [detid.0, record[Sensor::Hpd as usize] | HPD_ONLY];
+                return Some((keyed(detid), record[Sensor::Sipm as usize]));
             }
-        }
+            takes(HPD_HEADER, &[0; SAMPLES / 2])
+                .then(|| (keyed(detid), record[Sensor::Hpd as usize] | RESTRICTED))
+        }));
         Self {
             conditions,
             mode,
             records,
-            entries,
+            directory,
         }
     }
 
@@ -87,12 +86,18 @@ impl Packer {
         let [a, b, c, d, records] = columns;
         // In a loop of their own, many look-ups wait for memory at once.
         for (record, digi) in records.iter_mut().zip(digis) {
-            let [detid, own] = self.entries[key(digi.detid)];
-            *record = if detid == digi.detid.0 { own } else { UNKNOWN };
+            prefetch(from_ref(digi).wrapping_add(NEAR), Cache::First);
+            *record = self.directory.record(keyed(digi.detid), !0);
         }
         for (row, digi) in digis.iter().enumerate() {
-            let samples = match ordinary(digi) {
-                Some(samples) if records[row] < HPD_ONLY => samples,
+            prefetch(from_ref(digi).wrapping_add(digis.len()), Cache::Second);
+            // With the usual length as a constant, most of its tests fall away.
+            let samples = match digi.words.as_array::<{ 1 + SAMPLES }>() {
+                Some(words) => ordinary(words),
+                None => ordinary(&digi.words),
+            };
+            let samples = match samples {
+                Some(samples) if records[row] < RESTRICTED => samples,
                 _ => self.unusual(digi, &mut records[row]),
             };
             [a[row], b[row], c[row], d[row]] =
@@ -104,10 +109,10 @@ impl Packer {
     #[inline(never)]
     fn unusual(&self, digi: &Digi, record: &mut u32) -> u128 {
         // The entry saves a look at the channel's conditions, which are not in the cache.
-        let is_hpd = (HPD_ONLY..UNKNOWN).contains(record);
+        let is_hpd = (RESTRICTED..UNKNOWN).contains(record);
         let prepared = match is_hpd.then(|| decode(digi, self.mode)).flatten() {
             Some((window, None)) if window.sensor == Sensor::Hpd => {
-                Ok((window, *record - HPD_ONLY))
+                Ok((window, *record - RESTRICTED))
             }
             _ => prepare(digi, &self.conditions, self.mode).map(|window| {
                 (
@@ -133,7 +138,7 @@ impl Packer {
 
 /// A faultless SiPM digi needs no decoding, apart from its capacitors if only the header has them.
 #[inline(always)]
-fn ordinary(digi: &Digi) -> Option<u128> {
+fn ordinary(words: &[u16]) -> Option<u128> {
     const FLAGS: u128 = joined([HEADER | SOI_FLAG; SAMPLES]);
     const CAPACITORS: u128 = joined([3 << CAPACITOR_SHIFT; SAMPLES]);
     const LINK_ERRORS: u128 = joined([LINK_ERROR; SAMPLES]);
@@ -148,7 +153,7 @@ fn ordinary(digi: &Digi) -> Option<u128> {
             mark | first.rotate_right(48),
         ]
     };
-    let (&header, data) = digi.words.split_first()?;
+    let (&header, data) = words.split_first()?;
     let (skipped, window) = data.split_last_chunk()?;
     let window = joined(*window);
     let (first, checked) = match header & HEADER_KIND {

@@ -6,7 +6,7 @@ use std::fmt::Write;
 use super::U32;
 use super::graph::{self, Id, Kind, Node};
 use super::operations::Target;
-use super::printer::statements;
+use super::printer;
 use super::schedule::scheduled;
 
 /// An instruction set: its variant of `lanes::Set`, `pulp`'s proof that the processor has it, and
@@ -128,7 +128,7 @@ impl Functions {
             ..
         } in &self.device
         {
-            let (name, body) = (name.to_uppercase(), statements(nodes, Target::OpenCl));
+            let (name, body) = (name.to_uppercase(), printer::opencl(nodes));
             _ = writeln!(
                 text,
                 "pub const {name}: Snippet<{inputs}, {outputs}> = Snippet(\"\\\n{body}\");"
@@ -233,7 +233,8 @@ impl Function {
         };
         let mut nodes = self.interleaved(vectors);
         // Only this set has the registers for it.
-        if set.target == Target::Avx512 {
+        let is_scheduled = set.target == Target::Avx512;
+        if is_scheduled {
             nodes = scheduled(nodes);
         }
         let (mut loads, mut stores) = (String::new(), String::new());
@@ -265,7 +266,7 @@ impl Function {
             self.name,
             set.variant.to_lowercase(),
             self.parameters(),
-            statements(&nodes, set.target),
+            printer::rust(&nodes, set.target, is_scheduled),
         )
     }
 }

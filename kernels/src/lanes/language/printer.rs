@@ -6,116 +6,63 @@ use std::fmt::Write;
 use super::graph::{Id, Kind, LINES, Memory, Node};
 use super::operations::{self as op, Target, Type};
 
-pub fn statements(nodes: &[(Id, Node)], target: Target) -> String {
-    let is_c = target == Target::OpenCl;
+/// For the CPU. If `keeps_order`, the compiler may not reorder the arithmetic outside loops.
+pub fn rust(nodes: &[(Id, Node)], target: Target, keeps_order: bool) -> String {
     let (mut text, mut depth) = (String::new(), 0);
-    if is_c
-        && nodes
-            .iter()
-            .any(|(_, node)| matches!(node.kind, Kind::Rows(_)))
-    {
-        // The alignment lets a GPU load it at once. Oclgrind crashes on a `uint4` in its place.
-        text += "struct __attribute__((aligned(16))) quad { uint words[4]; };\n";
-    }
-    // On the CPU the words of a long row have no statement, and are read wherever they are used.
+    // The words of a long row have no statement, and are read wherever they are used.
     let (mut long_rows, mut in_place) = (Vec::new(), HashMap::new());
-    // On a device each line is worked out by its own statement.
-    let mut places = HashMap::new();
     for (id, node) in nodes {
-        let name = |id: &Id| in_place.get(id).cloned().unwrap_or(format!("v{id}"));
-        let operands: Vec<_> = node.operands.iter().map(name).collect();
-        match node.kind {
-            Kind::Gather if !is_c && quads_used(nodes, *id) > 1 => long_rows.push(*id),
-            Kind::Sum | Kind::Lines if !is_c => long_rows.push(*id),
-            Kind::Gather | Kind::Lines if is_c => {
-                places.extend(operands.get(1).map(|place| (*id, place.clone())));
-                in_place.insert(*id, operands[0].clone());
+        let operands = names(node, &in_place);
+        let declare = |value: &str| format!("let v{id} = {value};");
+        let splat = |word: String| declare(&op::SPLAT.spell(target, &[word]));
+        let mut long_row = |words: usize, call: String| {
+            long_rows.push(*id);
+            let room =
+                format!("let mut row{id} = std::mem::MaybeUninit::<[_; {words}]>::uninit();");
+            format!("{room} let v{id} = {}.{call}, &mut row{id});", operands[0])
+        };
+        depth -= usize::from(node.kind == Kind::EndWhile);
+        let statement = match node.kind {
+            Kind::Input(index) => declare(&format!("in{index}")),
+            Kind::Constant(bits) => splat(format!("{bits:#x}u32")),
+            Kind::Uniform(word) => splat(format!("shared[{word}]")),
+            Kind::Apply(op::FROM_BITS, _) if in_place.contains_key(&node.operands[0]) => {
+                in_place.insert(*id, op::FROM_BITS.spell(target, &operands));
                 continue;
+            }
+            Kind::Apply(operation, _) => declare(&operation.spell(target, &operands)),
+            Kind::Rows(memory) => declare(&format!(
+                "Rows::<_, {}>::at(set, {}, {})",
+                row_length(nodes, *id),
+                ["tables", "source"][memory as usize],
+                operands[0]
+            )),
+            Kind::Gather => match quads_used(nodes, *id) {
+                1 => format!("let v{id}: [Vector; 4] = {}.quad(set);", operands[0]),
+                quads => long_row(4 * quads, "words(set".into()),
+            },
+            Kind::Lines => long_row(LINES, format!("lines_at(set, &{}", operands[1])),
+            Kind::Sums => format!("let mut v{id} = Sums::of_rows([{}]);", operands.join(", ")),
+            Kind::Sum => {
+                let (rows, factors) = (&operands[1], operands[2..].join(", "));
+                let call = format!("update(set, tables, &{rows}, &[{factors}]");
+                long_row(4 * quads_used(nodes, *id), call)
             }
             Kind::Word(word) if long_rows.contains(&node.operands[0]) => {
                 in_place.insert(*id, format!("word_at(&{}[{word}])", operands[0]));
                 continue;
             }
-            Kind::Apply(op::FROM_BITS, _) if in_place.contains_key(&node.operands[0]) => {
-                in_place.insert(*id, op::FROM_BITS.spell(target, &operands));
-                continue;
-            }
-            _ => {}
-        }
-        let declare = |kind: Type, value: &str| match (is_c, node.kind) {
-            (true, _) => format!(
-                "{} v{id} = {value};",
-                ["float", "uint", "bool"][kind as usize]
-            ),
-            (false, Kind::Variable(_)) => format!("let mut v{id} = {value};"),
-            (false, _) => format!("let v{id} = {value};"),
-        };
-        let splat = |word: String| declare(Type::Integer, &op::SPLAT.spell(target, &[word]));
-        depth -= usize::from(node.kind == Kind::EndWhile);
-        let statement = match node.kind {
-            Kind::Input(index) => declare(Type::Integer, &format!("in{index}")),
-            Kind::Constant(bits) => splat(format!("{bits:#x}{}", if is_c { "u" } else { "u32" })),
-            Kind::Uniform(word) if is_c => splat(format!("tables[{word}]")),
-            Kind::Uniform(word) => splat(format!("shared[{word}]")),
-            Kind::Apply(operation, kind) => declare(kind, &operation.spell(target, &operands)),
-            Kind::Rows(memory) if is_c => {
-                assert!(memory == Memory::Tables, "a device has no working data");
-                let quads = "__global const struct quad *";
-                format!("{quads}v{id} = ({quads})tables + {};", operands[0])
-            }
-            Kind::Rows(memory) => format!(
-                "let v{id} = Rows::<_, {}>::at(set, {}, {});",
-                row_length(nodes, *id),
-                ["tables", "source"][memory as usize],
-                operands[0]
-            ),
-            Kind::Gather if quads_used(nodes, *id) == 1 => {
-                format!("let v{id}: [Vector; 4] = {}.quad(set);", operands[0])
-            }
-            Kind::Gather => format!(
-                "{} let v{id} = {}.words(set, &mut row{id});",
-                room(*id, 4 * quads_used(nodes, *id)),
-                operands[0]
-            ),
-            Kind::Lines => format!(
-                "{} let v{id} = {}.lines_at(set, &{}, &mut row{id});",
-                room(*id, LINES),
-                operands[0],
-                operands[1]
-            ),
-            Kind::Sums => format!("let mut v{id} = Sums::of_rows([{}]);", operands.join(", ")),
-            Kind::Sum => format!(
-                "{} let v{id} = {}.update(set, tables, &{}, &[{}], &mut row{id});",
-                room(*id, 4 * quads_used(nodes, *id)),
-                operands[0],
-                operands[1],
-                operands[2..].join(", ")
-            ),
-            Kind::Word(word) if is_c => {
-                let read = |word| format!("{}[{}].words[{}]", operands[0], word / 4, word % 4);
-                let value = places.get(&node.operands[0]).map_or(read(word), |place| {
-                    let [start, slope] = [word, LINES + word].map(read);
-                    format!("as_uint(fma(as_float({place}), as_float({slope}), as_float({start})))")
-                });
-                declare(Type::Integer, &value)
-            }
-            Kind::Word(word) => declare(Type::Integer, &format!("{}[{word}]", operands[0])),
-            Kind::Variable(kind) => declare(kind, &operands[0]),
-            Kind::While if is_c => format!("while ({}) {{", operands[0]),
-            Kind::EndWhile if is_c => "}".into(),
+            Kind::Word(word) => declare(&format!("{}[{word}]", operands[0])),
+            Kind::Variable(_) => format!("let mut v{id} = {};", operands[0]),
             // With a test before the loop, the compiler would move work past it and spill that work's operands.
             Kind::While => "loop {".into(),
             Kind::EndWhile => format!("if !({}) {{ break }} }}", op::ANY.spell(target, &operands)),
             Kind::Assign => format!("{} = {};", operands[0], operands[1]),
-            Kind::Output(index) => format!(
-                "{} out{index} = {};",
-                if is_c { "const uint" } else { "let" },
-                operands[0]
-            ),
+            Kind::Output(index) => format!("let out{index} = {};", operands[0]),
         };
         _ = writeln!(text, "{}{statement}", "    ".repeat(depth));
-        if target == Target::Avx512 && depth == 0 && is_arithmetic(nodes, *id, node) {
-            // This keeps the scheduled order: the compiler cannot put off a value that is read here.
+        if keeps_order && depth == 0 && is_arithmetic(nodes, *id, node) {
+            // The compiler cannot put off a value that is read here.
             // SAFETY: the instruction is only a comment.
             let options = "options(nomem, nostack, preserves_flags)";
             _ = writeln!(
@@ -126,6 +73,65 @@ pub fn statements(nodes: &[(Id, Node)], target: Target) -> String {
         depth += usize::from(node.kind == Kind::While);
     }
     text
+}
+
+/// For a device.
+pub fn opencl(nodes: &[(Id, Node)]) -> String {
+    let (mut text, mut depth) = (String::new(), 0);
+    if (nodes.iter()).any(|(_, node)| matches!(node.kind, Kind::Rows(_))) {
+        // The alignment lets a GPU load it at once. Oclgrind crashes on a `uint4` in its place.
+        text += "struct __attribute__((aligned(16))) quad { uint words[4]; };\n";
+    }
+    // A gather has no statement. Each word, or each line at its place, is read by its own.
+    let (mut in_place, mut places) = (HashMap::new(), HashMap::new());
+    for (id, node) in nodes {
+        let operands = names(node, &in_place);
+        let declare = |kind: Type, value: &str| {
+            let kind = ["float", "uint", "bool"][kind as usize];
+            format!("{kind} v{id} = {value};")
+        };
+        let word = |value: String| declare(Type::Integer, &value);
+        depth -= usize::from(node.kind == Kind::EndWhile);
+        let statement = match node.kind {
+            Kind::Input(index) => word(format!("in{index}")),
+            Kind::Constant(bits) => word(format!("{bits:#x}u")),
+            Kind::Uniform(index) => word(format!("tables[{index}]")),
+            Kind::Apply(operation, kind) => {
+                declare(kind, &operation.spell(Target::OpenCl, &operands))
+            }
+            Kind::Rows(Memory::Tables) => {
+                let quads = "__global const struct quad *";
+                format!("{quads}v{id} = ({quads})tables + {};", operands[0])
+            }
+            Kind::Rows(_) | Kind::Sums | Kind::Sum => panic!("a device has no working data"),
+            Kind::Gather | Kind::Lines => {
+                places.extend(operands.get(1).map(|place| (*id, place.clone())));
+                in_place.insert(*id, operands[0].clone());
+                continue;
+            }
+            Kind::Word(index) => {
+                let read = |word| format!("{}[{}].words[{}]", operands[0], word / 4, word % 4);
+                word(places.get(&node.operands[0]).map_or(read(index), |place| {
+                    let [start, slope] = [index, LINES + index].map(read);
+                    format!("as_uint(fma(as_float({place}), as_float({slope}), as_float({start})))")
+                }))
+            }
+            Kind::Variable(kind) => declare(kind, &operands[0]),
+            Kind::While => format!("while ({}) {{", operands[0]),
+            Kind::EndWhile => "}".into(),
+            Kind::Assign => format!("{} = {};", operands[0], operands[1]),
+            Kind::Output(index) => format!("const uint out{index} = {};", operands[0]),
+        };
+        _ = writeln!(text, "{}{statement}", "    ".repeat(depth));
+        depth += usize::from(node.kind == Kind::While);
+    }
+    text
+}
+
+/// Of its operands. One without a statement is spelt `in_place`.
+fn names(node: &Node, in_place: &HashMap<Id, String>) -> Vec<String> {
+    let name = |id: &Id| in_place.get(id).cloned().unwrap_or(format!("v{id}"));
+    node.operands.iter().map(name).collect()
 }
 
 /// Whether it takes an instruction of its own. The compiler joins logic and choices with their neighbours.
@@ -160,8 +166,4 @@ fn row_length(nodes: &[(Id, Node)], rows: Id) -> usize {
         (Some((gather, _)), None) => 4 * quads_used(nodes, *gather),
         _ => panic!("a row is read once, as words or as lines"),
     }
-}
-
-fn room(id: Id, words: usize) -> String {
-    format!("let mut row{id} = std::mem::MaybeUninit::<[_; {words}]>::uninit();")
 }

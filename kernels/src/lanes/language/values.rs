@@ -308,7 +308,9 @@ impl U32 {
 
     /// The first mask gives the lowest bit.
     pub fn from_masks(masks: impl IntoIterator<Item = Mask>) -> Self {
-        let bits = (0..).zip(masks).map(|(bit, mask)| mask.then(1 << bit));
+        // The last first, as a back substitution finds them.
+        let masks = Vec::from_iter((0..).zip(masks)).into_iter().rev();
+        let bits = masks.map(|(bit, mask)| mask.then(1 << bit));
         bits.reduce(BitOr::bitor).unwrap_or(Self::zero())
     }
 }

@@ -121,7 +121,7 @@ pub fn find_peaks<E: Executor>(
                 .with_min_len(1 << 14);
             let found = results.filter(|&(_, word)| word & PEAK != 0);
             peaks[owners[unpacked]]
-                .par_extend(found.map(|(digit, &word)| passes::peak(digit, word)));
+                .par_extend(found.map(|(digit, &word)| passes::peak(digit.cell, word)));
             unpacked += 1;
         },
     )?;

@@ -13,6 +13,8 @@ pub const PEAK: u32 = 1 << 15;
 /// A result has this mark for a peak that survives, and until then a cell has it on a noisy pad.
 pub const KEPT: u32 = 1 << 14;
 pub const NOISY: u32 = KEPT;
+/// Beside a cell: no digit next to it in its time bin keeps it from being a peak.
+pub const CREST: u32 = 1;
 /// In the search for clusters, where a peak is marked only if it is kept.
 pub const ACTIVE: u32 = 1 << 14;
 

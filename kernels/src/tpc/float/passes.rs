@@ -3,15 +3,15 @@
 use bytemuck::cast_slice_mut;
 
 use super::layout::{
-    ACTIVE, CHARGE, CLUSTER_REACH, KEPT, NOISE_REACH, NOISY, PEAK, PEAK_REACH, PLANE,
+    ACTIVE, CHARGE, CLUSTER_REACH, CREST, KEPT, NOISE_REACH, NOISY, PEAK, PEAK_REACH, PLANE,
 };
-use super::sweep::{Passes, Planes};
+use super::sweep::{Passes, Planes, Window};
 use super::{Float, generated};
-use crate::tpc::{Cluster, ClusterFlags, Digit, PadMask, Peak, pads_in_row};
+use crate::tpc::{Cell, Cluster, ClusterFlags, Digit, PadMask, Peak, pads_in_row};
 
-pub fn peak(digit: &Digit, word: u32) -> Peak {
+pub fn peak(cell: Cell, word: u32) -> Peak {
     Peak {
-        cell: digit.cell,
+        cell,
         charge: (word & CHARGE) as u16,
         kept: word & KEPT != 0,
     }
@@ -48,6 +48,17 @@ impl Passes for PeakPasses<'_> {
         }
     }
 
+    fn pick(&self, positions: &[u32], cells: &[u32], words: &mut [u32]) {
+        let Float { simd, tables, .. } = self.float;
+        // The first and the last lack a neighbour here.
+        let [first, inner @ .., last] = words else {
+            return words.fill(CREST);
+        };
+        (*first, *last) = (CREST, CREST);
+        let columns = std::array::from_fn(|column| &[positions, cells][column / 3][column % 3..]);
+        generated::crest(*simd, tables.quads(), &[], columns, cast_slice_mut(inner));
+    }
+
     fn first(&mut self, planes: &mut Planes, positions: &[u32], words: &mut [u32]) {
         let Float { simd, tables, .. } = self.float;
         generated::find(
@@ -59,9 +70,9 @@ impl Passes for PeakPasses<'_> {
         );
     }
 
-    fn second(&mut self, planes: &Planes, positions: &[u32], digits: &[Digit]) {
+    fn second(&mut self, planes: &Planes, positions: &[u32], window: Window) {
         let Float { simd, tables, .. } = self.float;
-        self.words.resize(digits.len(), [0]);
+        self.words.resize(positions.len(), [0]);
         generated::suppress(
             *simd,
             tables.quads(),
@@ -69,12 +80,8 @@ impl Passes for PeakPasses<'_> {
             [positions],
             &mut self.words,
         );
-        self.peaks.extend(
-            digits
-                .iter()
-                .zip(&self.words)
-                .map(|(digit, &[word])| peak(digit, word)),
-        );
+        let peaks = positions.iter().zip(&self.words);
+        (self.peaks).extend(peaks.map(|(&position, &[word])| peak(window.cell(position), word)));
     }
 }
 
@@ -118,15 +125,16 @@ impl Passes for ClusterPasses<'_> {
         }
     }
 
-    fn second(&mut self, [_, shares]: &Planes, positions: &[u32], digits: &[Digit]) {
-        let column = |word: fn(&Digit) -> u32| digits.iter().map(word).collect::<Vec<_>>();
+    fn second(&mut self, [_, shares]: &Planes, positions: &[u32], window: Window) {
+        let peaks = positions.iter().map(|&position| window.cell(position));
+        let column = |word: fn(Cell) -> u32| Vec::from_iter(peaks.clone().map(word));
         let inputs = [
             positions,
-            &column(|digit| digit.cell.pad.pad() as u32),
-            &column(|digit| digit.cell.time),
-            &column(|digit| pads_in_row(digit.cell.pad.row()) as u32),
+            &column(|cell| cell.pad.pad() as u32),
+            &column(|cell| cell.time),
+            &column(|cell| pads_in_row(cell.pad.row()) as u32),
         ];
-        let mut rows = vec![[0; 8]; digits.len()];
+        let mut rows = vec![[0; 8]; positions.len()];
         generated::cluster(
             self.float.simd,
             self.float.tables.quads(),
@@ -134,9 +142,9 @@ impl Passes for ClusterPasses<'_> {
             inputs,
             &mut rows,
         );
-        let accepted = digits.iter().zip(rows).filter(|(_, row)| row[7] == 1);
-        self.clusters.extend(accepted.map(|(digit, row)| Cluster {
-            peak: digit.cell,
+        let accepted = peaks.zip(rows).filter(|(_, row)| row[7] == 1);
+        self.clusters.extend(accepted.map(|(peak, row)| Cluster {
+            peak,
             pad_packed: row[0] as u16,
             time_packed: row[1],
             sigma_pad_packed: row[2] as u8,

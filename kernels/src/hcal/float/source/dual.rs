@@ -176,12 +176,7 @@ impl Problem {
         // The amplitude of a free pulse, and the gradient of a held one.
         let values = factors.substitute(whitened);
 
-        // In the order in which the values are found.
-        let positive = (0..SAMPLES)
-            .rev()
-            .map(|j| values[j].above(0.0).then(1 << j))
-            .reduce(|all, bit| all | bit)
-            .expect("there are pulses");
+        let positive = U32::from_masks(values.map(|value| value.above(0.0)));
         let losses = (1..SAMPLES).map(|j| factors.diagonal[j] * factors.inverse_pivots[j].abs());
         let cancellation = losses.fold(F32::zero(), |worst, loss| loss.max(worst));
         let violators = (positive ^ state.held ^ u32::MAX) & self.live;

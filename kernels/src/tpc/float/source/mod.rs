@@ -16,6 +16,9 @@ impl<F: Fn(i32, i32) -> U32> Around for F {}
 pub fn functions() -> Functions {
     Functions::default()
         .for_both("quantise", |[adc, scale]| [peaks::quantise(adc, scale)])
+        .for_cpu("crest", |[before, position, after, left, own, right]| {
+            [peaks::crest([before, position, after], [left, own, right])]
+        })
         .for_cpu("find", |[position]| {
             [peaks::find(in_image(position, PEAK_REACH))]
         })

@@ -1,13 +1,22 @@
 //! Gain, peaks and noise suppression.
 
 use super::Around;
-use super::layout::{CHARGE, KEPT, NOISY, PEAK, PEAK_SETTINGS};
+use super::layout::{CHARGE, CREST, KEPT, NOISY, PEAK, PEAK_SETTINGS};
 use crate::lanes::{Mask, U32, uniform};
 
 /// A digit's cell, from its quarters of an ADC count and four times its pad's gain. That is
 /// negated for a noisy pad.
 pub fn quantise(adc: U32, scale: U32) -> U32 {
     (adc.convert() * scale.float().abs()).truncate().min(CHARGE) | scale.has(1 << 31).then(NOISY)
+}
+
+/// The part of [`find`] that needs only the digits before and after one, and no image. Most fail it.
+pub fn crest([before, position, after]: [U32; 3], cells: [U32; 3]) -> U32 {
+    let [cutoff] = uniform(PEAK_SETTINGS);
+    let [left, own, right] = cells.map(|cell| cell & CHARGE);
+    let left = left.only(position.equals(before + 1));
+    let right = right.only(after.equals(position + 1));
+    (own.above(right.max(cutoff)) & own.at_least(left)).then(CREST)
 }
 
 /// The cell with `PEAK` in place of `NOISY`. Of two equal neighbours the higher pad wins, and on one
