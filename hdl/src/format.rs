@@ -149,12 +149,8 @@ impl Format {
 impl fmt::Display for Format {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let sign = if self.width.signed { 'I' } else { 'U' };
-        write!(
-            out,
-            "{sign}{}F{}",
-            self.width.bits as i32 - self.fraction,
-            self.fraction
-        )
+        let whole = self.width.bits as i32 - self.fraction;
+        write!(out, "{sign}{whole}F{}", self.fraction)
     }
 }
 

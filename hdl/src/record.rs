@@ -232,11 +232,7 @@ impl<R: Record> Fields<R> {
         for n in 0..F::LENGTH.unwrap_or(1) {
             let index = F::LENGTH.map_or(String::new(), |_| n.to_string());
             let description = text.trim().replace("{n}", &index);
-            self.0.push(Port {
-                name: format!("{name}{index}"),
-                format,
-                description,
-            });
+            (self.0).push(Port::new(&format!("{name}{index}"), format, &description));
         }
         self
     }
@@ -283,22 +279,15 @@ impl<R: Record> Stored<R> {
 
     /// The record of the settings, or of this cell.
     pub fn get<'g>(&self, graph: &'g Builder) -> R::Of<Value<'g>> {
-        R::collect(
-            R::to_vec(self.0)
-                .into_iter()
-                .map(|column| graph.get(column)),
-        )
+        let columns = R::to_vec(self.0);
+        R::collect(columns.into_iter().map(|column| graph.get(column)))
     }
 }
 
 impl Builder {
     pub fn inputs<R: Record>(&self, fields: Fields<R>) -> R::Of<Value<'_>> {
-        R::collect(
-            fields
-                .0
-                .iter()
-                .map(|port| self.input(&port.name, port.format, &port.description)),
-        )
+        let input = |port: &Port| self.input(&port.name, port.format, &port.description);
+        R::collect(fields.0.iter().map(input))
     }
 
     /// Each value must be proven to fit its field.

@@ -196,12 +196,8 @@ impl Contents {
     }
 
     pub(crate) fn only(&self, tables: &[usize]) -> Self {
-        Self {
-            tables: tables
-                .iter()
-                .map(|&table| self.tables[table].clone())
-                .collect(),
-        }
+        let tables = Vec::from_iter(tables.iter().map(|&table| self.tables[table].clone()));
+        Self { tables }
     }
 
     pub(crate) fn has_shape_of(&self, design: &Design) -> bool {

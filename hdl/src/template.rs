@@ -1,5 +1,7 @@
 //! Generated files, and the templates of those whose text is fixed apart from a few `@NAME@` blanks.
 
+use itertools::Itertools;
+
 use crate::Design;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -7,6 +9,13 @@ use crate::Design;
 pub struct SourceFile {
     pub name: String,
     pub text: String,
+}
+
+impl SourceFile {
+    pub fn new(name: impl Into<String>, text: String) -> Self {
+        let name = name.into();
+        Self { name, text }
+    }
 }
 
 /// What the blanks of a template stand for. A line that starts with `@NAME?@` is kept only if that
@@ -47,11 +56,8 @@ impl Blanks {
     }
 
     pub fn fill(&self, template: &str) -> String {
-        let template = String::from_iter(
-            template
-                .split_inclusive('\n')
-                .filter_map(|line| self.chosen(line)),
-        );
+        let lines = template.split_inclusive('\n');
+        let template = String::from_iter(lines.filter_map(|line| self.chosen(line)));
         let fill =
             |text: String, (name, value): &(_, String)| text.replace(&format!("@{name}@"), value);
         self.0.iter().fold(template, fill)
@@ -59,10 +65,7 @@ impl Blanks {
 
     /// The path may have blanks too.
     pub fn file(&self, (path, template): (&str, &str)) -> SourceFile {
-        SourceFile {
-            name: self.fill(path),
-            text: self.fill(template),
-        }
+        SourceFile::new(self.fill(path), self.fill(template))
     }
 }
 
@@ -74,8 +77,7 @@ pub(crate) fn banner(design: &Design) -> String {
 
 /// One line for each item, with no newline at the end.
 pub(crate) fn lines<T>(items: impl IntoIterator<Item = T>, line: impl Fn(T) -> String) -> String {
-    let lines: Vec<_> = items.into_iter().map(line).collect();
-    lines.join("\n")
+    items.into_iter().map(line).join("\n")
 }
 
 /// Moves each line one level to the right.

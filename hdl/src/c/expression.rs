@@ -10,12 +10,6 @@ pub(super) struct Operand {
     pub range: Range,
 }
 
-impl Operand {
-    fn carrier(&self) -> Carrier {
-        Carrier::of(self.range.width())
-    }
-}
-
 pub(super) fn literal(value: i64) -> String {
     let suffix = if i32::try_from(value).is_ok() {
         ""
@@ -41,7 +35,7 @@ pub(super) fn expression(
 ) -> String {
     let text = |index: usize| operands.get(index).map_or("", |operand| &operand.text);
     let (a, b, c) = (text(0), text(1), text(2));
-    let own = operands[0].carrier();
+    let own = Carrier::of(operands[0].range.width());
     // C widens the other operand by itself.
     let widened = if own < result {
         format!("({}){a}", dialect.signed(result))
@@ -65,12 +59,8 @@ pub(super) fn expression(
             let fits =
                 operands[1].range.max < 32 && (width.bits <= 32 || result == Carrier::Narrow);
             let carrier = if fits { Carrier::Narrow } else { Carrier::Wide };
-            low_bits(
-                dialect,
-                &format!("(({}){a} << {b})", dialect.unsigned(carrier)),
-                width,
-                result,
-            )
+            let shifted = format!("(({}){a} << {b})", dialect.unsigned(carrier));
+            low_bits(dialect, &shifted, width, result)
         }
         Op::ShiftRight if operands[1].range.max < own as i128 => format!("{a} >> {b}"),
         Op::ShiftRight => format!("{a} >> ({b} < {0} ? {b} : {0})", own as u32 - 1),
@@ -79,10 +69,8 @@ pub(super) fn expression(
         Op::Select => format!("{a} ? {b} : {c}"),
         Op::BitLength => {
             let bits = own as u32;
-            format!(
-                "{bits} - {}",
-                dialect.leading_zeros(&format!("{a} ^ ({a} >> {})", bits - 1))
-            )
+            let zeros = dialect.leading_zeros(&format!("{a} ^ ({a} >> {})", bits - 1));
+            format!("{bits} - {zeros}")
         }
         Op::Wrap(width) => low_bits(dialect, a, width, result),
         Op::Saturate(width) => {

@@ -30,7 +30,9 @@ impl Carrier {
 /// A language's names for its integers, and where a design's data is. Each gives an expression.
 pub(crate) trait Dialect {
     fn signed(&self, carrier: Carrier) -> &'static str;
-    fn unsigned(&self, carrier: Carrier) -> &'static str;
+    fn unsigned(&self, carrier: Carrier) -> String {
+        format!("u{}", self.signed(carrier))
+    }
     /// Of either carrier, and defined for 0.
     fn leading_zeros(&self, value: &str) -> String;
     fn input(&self, port: usize) -> String;

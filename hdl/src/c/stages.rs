@@ -4,7 +4,8 @@ use std::fmt::Write;
 
 use super::expression::{Operand, expression, literal};
 use super::{Carrier, Dialect};
-use crate::{Design, Loop, NodeId, Source, StageKind};
+use crate::template::indent;
+use crate::{Design, Loop, NodeId, Source};
 
 pub(crate) struct Printer<'a, D> {
     pub design: &'a Design,
@@ -19,11 +20,8 @@ impl<D: Dialect> Printer<'_, D> {
             return literal(value);
         }
         let legal = |c: char| if c.is_ascii_alphanumeric() { c } else { '_' };
-        format!(
-            "n{}_{}",
-            id.index(),
-            node.name.chars().map(legal).collect::<String>()
-        )
+        let name = String::from_iter(node.name.chars().map(legal));
+        format!("n{}_{name}", id.index())
     }
 
     pub fn carrier(&self, id: NodeId) -> Carrier {
@@ -31,19 +29,16 @@ impl<D: Dialect> Printer<'_, D> {
     }
 
     pub fn declare(&self, id: NodeId, value: &str) -> String {
-        format!(
-            "const {} {} = {value};\n",
-            self.dialect.signed(self.carrier(id)),
-            self.value(id)
-        )
+        let integer = self.dialect.signed(self.carrier(id));
+        format!("const {integer} {} = {value};\n", self.value(id))
     }
 
     /// It expects the values that it takes from earlier stages to be in scope.
     pub fn stage(&self, stage: usize) -> String {
         let own = &self.design.stages()[stage];
-        let statements = match &own.kind {
-            StageKind::Map | StageKind::Window => self.nodes(stage, stage.saturating_sub(1)),
-            StageKind::Iterate(body) => self.iteration(stage, body),
+        let statements = match own.body() {
+            Some(body) => self.iteration(stage, body),
+            None => self.nodes(stage, stage.saturating_sub(1)),
         };
         format!("// Stage {}.\n{statements}", own.name)
     }
@@ -79,26 +74,16 @@ impl<D: Dialect> Printer<'_, D> {
     fn iteration(&self, stage: usize, body: &Loop) -> String {
         let (mut text, mut pass) = (String::new(), self.nodes(stage, stage));
         for (index, (&initial, &next)) in body.initial.iter().zip(&body.next).enumerate() {
-            let integer = self
-                .dialect
-                .signed(self.carrier(initial).max(self.carrier(next)));
-            _ = writeln!(
-                text,
-                "{integer} state{stage}_{index} = {};",
-                self.value(initial)
-            );
+            let carrier = self.carrier(initial).max(self.carrier(next));
+            let (integer, first) = (self.dialect.signed(carrier), self.value(initial));
+            _ = writeln!(text, "{integer} state{stage}_{index} = {first};");
             _ = writeln!(pass, "state{stage}_{index} = {};", self.value(next));
         }
         _ = writeln!(pass, "done = {};", self.value(body.done));
+        let (skip, cap, pass) = (self.value(body.skip), body.cap, indent(&pass));
         // `done` includes the cap. Counting as well gives a hardware compiler its bound.
-        _ = writeln!(
-            text,
-            "for (int pass = 0, done = {}; pass < {} && !done; pass++) {{",
-            self.value(body.skip),
-            body.cap
-        );
-        pass.lines()
-            .for_each(|line| _ = writeln!(text, "    {line}"));
-        text + "}\n"
+        text + &format!(
+            "for (int pass = 0, done = {skip}; pass < {cap} && !done; pass++) {{\n{pass}\n}}\n"
+        )
     }
 }

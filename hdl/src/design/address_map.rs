@@ -148,10 +148,8 @@ impl AddressMap {
             let Some(region) = region else { continue };
             for row in 0..contents.word(table, 0).len() {
                 for word in 0..design.tables[table].words.len() {
-                    writes.push((
-                        region.address(row, word),
-                        contents.word(table, word)[row] as u32,
-                    ));
+                    let data = contents.word(table, word)[row] as u32;
+                    writes.push((region.address(row, word), data));
                 }
             }
         }

@@ -1,8 +1,8 @@
 //! What the backends need to know of a design's graph.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::{Design, Node, NodeId, Offset, Shuffle, Source, StageKind, Verdict};
+use super::{Design, Loop, Node, NodeId, Offset, Shuffle, Source, Verdict};
 use crate::range::Range;
 use crate::{Op, Width};
 
@@ -10,25 +10,27 @@ impl Design {
     /// For each node, whether a stage other than its own needs it.
     pub fn shared_nodes(&self) -> Vec<bool> {
         let mut shared = vec![false; self.nodes.len()];
-        let mut used_in = |stage: usize, id: NodeId| {
-            let node = self.node(id);
-            shared[id.index()] |=
-                node.stage != stage && !matches!(node.source, Source::Constant(_));
-        };
-        for node in &self.nodes {
-            node.operands
-                .iter()
-                .for_each(|&operand| used_in(node.stage, operand));
-        }
         for (index, stage) in self.stages.iter().enumerate() {
-            if let StageKind::Iterate(body) = &stage.kind {
-                body.nodes().for_each(|&id| used_in(index, id));
+            let mut used = Vec::from_iter(self.stage_operands(index));
+            used.extend(stage.body().into_iter().flat_map(Loop::nodes));
+            if index + 1 == self.stages.len() {
+                used.extend(&self.results);
+            }
+            for id in self.made_before(index, used.into_iter()) {
+                shared[id.index()] = true;
             }
         }
-        self.results
-            .iter()
-            .for_each(|&id| used_in(self.stages.len() - 1, id));
         shared
+    }
+
+    /// Those of the nodes that a stage before this one computes.
+    pub(crate) fn made_before(
+        &self,
+        stage: usize,
+        ids: impl Iterator<Item = NodeId>,
+    ) -> BTreeSet<NodeId> {
+        ids.filter(|&id| self.node(id).stage < stage && !self.node(id).is_constant())
+            .collect()
     }
 
     /// Each narrowing of a stage that has a test for overflow, with that test.
@@ -54,8 +56,7 @@ impl Design {
         let shared = self.shared_nodes();
         let leaves = |id: NodeId| shared[id.index()] || self.results.contains(&id);
         let conditions = self.stage_nodes(stage).filter(|(_, node)| {
-            node.source == Source::Neighbour(Offset { cells: 0, lines: 0 })
-                && node.width() == Width::BIT
+            node.source == Source::Neighbour(Offset::NONE) && node.width() == Width::BIT
         });
         conditions
             .map(|(_, node)| node.operands[0])
@@ -73,7 +74,7 @@ impl Design {
             let operands: Vec<_> = node.operands.iter().map(|id| ranges[id.index()]).collect();
             ranges.push(match node.source {
                 _ if is_zero(id, node) => Range::point(0),
-                Source::Neighbour(Offset { cells: 0, lines: 0 }) => operands[0],
+                Source::Neighbour(Offset::NONE) => operands[0],
                 Source::Apply(op) => op.range(&operands).clamp(node.range),
                 _ => node.range,
             });

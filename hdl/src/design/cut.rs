@@ -2,9 +2,9 @@
 //!
 //! Both halves are made of the design's own nodes, so together they give its bits.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
-use super::{Design, Layout, Node, NodeId, Port, Source};
+use super::{Design, Layout, Loop, Node, NodeId, Port, Source, Stage};
 use crate::graph::remove_unused;
 use crate::range::Range;
 use crate::{Contents, Op, Width};
@@ -41,15 +41,10 @@ impl Half {
 impl Cut {
     /// A channel's record, in the order of the front end's last inputs.
     pub fn record(&self, contents: &Contents, channel: usize) -> impl Iterator<Item = i64> {
-        let number = move |&[table, rows, row, word]: &[usize; 4]| {
-            contents
-                .word(table, word)
-                .get(channel * rows + row)
-                .copied()
-        };
-        self.record
-            .iter()
-            .map(move |place| number(place).unwrap_or(0))
+        self.record.iter().map(move |&[table, rows, row, word]| {
+            let number = contents.word(table, word).get(channel * rows + row);
+            number.copied().unwrap_or(0)
+        })
     }
 }
 
@@ -64,33 +59,14 @@ impl Design {
                 .block
                 .is_some_and(|block| self.blocks[self.nesting(block)[0]].name == front),
         };
-        let mut is_handed = vec![false; self.nodes.len()];
-        let later = self
-            .nodes
-            .iter()
-            .filter(|node| !is_front(node))
-            .flat_map(|node| &node.operands);
-        let loops = self.stages.iter().flat_map(|stage| match &stage.kind {
-            super::StageKind::Iterate(body) => body.nodes().collect(),
-            _ => Vec::new(),
-        });
-        later
-            .chain(loops)
-            .for_each(|&id| is_handed[id.index()] = is_front(self.node(id)));
-        let handed = Vec::from_iter(self.node_ids().filter(|id| is_handed[id.index()]));
-        let port = |&id: &NodeId| {
-            let node = self.node(id);
-            Port {
-                name: node.name.clone(),
-                format: node.format(),
-                description: String::new(),
-            }
-        };
-        let results = self
-            .results
-            .iter()
-            .copied()
-            .zip(self.outputs.iter().cloned());
+        let later = self.nodes.iter().filter(|node| !is_front(node));
+        let loops = self.stages.iter().filter_map(Stage::body);
+        let used = later
+            .flat_map(|node| &node.operands)
+            .chain(loops.flat_map(Loop::nodes));
+        let handed = BTreeSet::from_iter(used.copied().filter(|&id| is_front(self.node(id))));
+        let port = |&id: &NodeId| Port::new(&self.node(id).name, self.node(id).format(), "");
+        let results = self.results.iter().copied().zip(self.outputs.clone());
         let (early, late): (Vec<_>, Vec<_>) = results.partition(|&(id, _)| is_front(self.node(id)));
 
         let mut engine = self.clone();
@@ -154,11 +130,8 @@ impl Design {
                     } else {
                         own.name.clone()
                     };
-                    self.inputs.push(Port {
-                        name,
-                        format: own.format,
-                        description: own.description.clone(),
-                    });
+                    self.inputs
+                        .push(Port::new(&name, own.format, &own.description));
                     record.push([table, rows, row, word]);
                     add(Source::Input(self.inputs.len() - 1), &[], node.range)
                 })
@@ -166,23 +139,12 @@ impl Design {
             let mut choices = Vec::from_iter((0..rows).map(choice));
             for bit in 0..rows.ilog2() {
                 let places = add(Source::Constant(bit.into()), &[], Range::point(bit.into()));
-                let rest = add(
-                    Source::Apply(Op::ShiftRight),
-                    &[node.operands[0], places],
-                    Width::to_index(rows * channels).into(),
-                );
-                let is_odd = add(
-                    Source::Apply(Op::Wrap(Width::BIT)),
-                    &[rest],
-                    Width::BIT.into(),
-                );
-                let pair = |pair: &[NodeId]| {
-                    add(
-                        Source::Apply(Op::Select),
-                        &[is_odd, pair[1], pair[0]],
-                        node.range,
-                    )
-                };
+                let [shift, wrap, select] =
+                    [Op::ShiftRight, Op::Wrap(Width::BIT), Op::Select].map(Source::Apply);
+                let index = Width::to_index(rows * channels);
+                let rest = add(shift, &[node.operands[0], places], index.into());
+                let is_odd = add(wrap, &[rest], Width::BIT.into());
+                let pair = |pair: &[NodeId]| add(select, &[is_odd, pair[1], pair[0]], node.range);
                 choices = choices.chunks(2).map(pair).collect();
             }
             moved_to.push(choices[0]);
@@ -197,21 +159,14 @@ impl Design {
     /// Without the nodes and the tables that it does not use.
     fn half(mut self) -> Half {
         remove_unused(&mut self);
-        let is_read = |table: &usize| {
-            self.nodes
-                .iter()
-                .any(|node| matches!(node.source, Source::Read { table: own, .. } if own == *table))
-        };
+        let is_read = |&table: &usize| self.readers(table).next().is_some();
         let tables = Vec::from_iter((0..self.tables.len()).filter(is_read));
         for node in &mut self.nodes {
             if let Source::Read { table, .. } = &mut node.source {
                 *table = tables.partition_point(|other| other < table);
             }
         }
-        self.tables = tables
-            .iter()
-            .map(|&table| self.tables[table].clone())
-            .collect();
+        self.tables = Vec::from_iter(tables.iter().map(|&table| self.tables[table].clone()));
         self.tables.iter_mut().for_each(|table| table.banks = 1);
         (self.counters, self.hash) = Default::default();
         Half {

@@ -58,11 +58,8 @@ fn additions(mut out: Encoder, design: &Design, map: &AddressMap, digests: &[Dig
         out.number(region.map_or(0, |own| own.address(0, column.word)).into())
     };
     if let Some(screen) = design.screen {
-        let columns = Vec::from_iter(
-            [screen.last_line, screen.firing]
-                .into_iter()
-                .chain(screen.mask),
-        );
+        let mut columns = vec![screen.last_line, screen.firing];
+        columns.extend(screen.mask);
         out = out.text(match screen.verdict {
             Verdict::SameFrame => "screen",
             Verdict::NextFrame => "screen for the next frame",

@@ -1,7 +1,7 @@
 //! What a firmware project may ask of any design's ports and registers.
 
 use super::address_map::{MAX_COUNTERS, counters};
-use super::{Counter, Design, Layout, StageKind, Verdict};
+use super::{Counter, Design, Layout, Verdict};
 use crate::graph::remove_unused;
 use crate::{Error, Format};
 
@@ -68,17 +68,13 @@ impl Design {
     fn check_interface(&self, interface: &Interface) -> Result<(), String> {
         let names = Vec::from_iter(self.outputs.iter().map(|port| port.name.as_str()));
         let is_omitted = |name: &&str| interface.omit.iter().any(|other| other == name);
-        if let Some(stray) = interface
-            .omit
-            .iter()
-            .find(|name| !names.contains(&name.as_str()))
-        {
+        let is_stray = |name: &&String| !names.contains(&name.as_str());
+        if let Some(stray) = interface.omit.iter().find(is_stray) {
             let (stray, names) = (stray.escape_debug(), names.join(", "));
             return Err(format!(
                 "`omit` names `{stray}`, and the output fields are {names}"
             ));
         }
-        let loops = |stage: &super::Stage| matches!(stage.kind, StageKind::Iterate(_));
         let holds_back = |screen: super::Screen| screen.verdict == Verdict::SameFrame;
         let cause = match interface.never_stall {
             _ if names.iter().all(is_omitted) => "`omit` leaves no output field",
@@ -87,7 +83,7 @@ impl Design {
                 return Err(format!("`tuser_bits` must be from 0 to {most}, not {bits}"));
             }
             false if interface.latency.is_some() => "`latency` needs `never_stall = true`",
-            true if self.stages.iter().any(loops) => {
+            true if self.stages.iter().any(|stage| stage.body().is_some()) => {
                 "`never_stall` is not for a fit, whose time depends on its data"
             }
             true if self.sparse.is_some() => {
@@ -107,11 +103,9 @@ impl Design {
                 self.outputs.remove(port);
                 self.results.remove(port);
                 self.counters.retain(|counter| counter.port != port);
-                let later = self
-                    .counters
-                    .iter_mut()
-                    .filter(|counter| counter.port > port);
-                later.for_each(|counter| counter.port -= 1);
+                for counter in &mut self.counters {
+                    counter.port -= usize::from(counter.port > port);
+                }
             }
         }
         remove_unused(self);

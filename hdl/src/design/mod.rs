@@ -16,6 +16,8 @@ pub use shuffle::Shuffle;
 use std::panic::Location;
 use std::sync::OnceLock;
 
+use itertools::Itertools;
+
 use crate::range::Range;
 use crate::{Format, Op, Table, Width};
 
@@ -89,6 +91,10 @@ impl Node {
         [self.range.min as i64, self.range.max as i64]
     }
 
+    pub(crate) fn is_constant(&self) -> bool {
+        matches!(self.source, Source::Constant(_))
+    }
+
     pub(crate) fn width(&self) -> Width {
         self.range.width()
     }
@@ -102,6 +108,16 @@ pub struct Stage {
     /// Clock cycles between items. Above 1, hardware shares its larger operators.
     pub interval: u32,
     pub location: &'static Location<'static>,
+}
+
+impl Stage {
+    /// Of an iterate stage.
+    pub fn body(&self) -> Option<&Loop> {
+        match &self.kind {
+            StageKind::Iterate(body) => Some(body),
+            _ => None,
+        }
+    }
 }
 
 /// A label on values, for people. [`crate::Builder::block`] makes one.
@@ -154,6 +170,16 @@ pub struct Port {
     pub name: String,
     pub format: Format,
     pub description: String,
+}
+
+impl Port {
+    pub(crate) fn new(name: &str, format: Format, description: &str) -> Self {
+        Self {
+            name: name.into(),
+            format,
+            description: description.into(),
+        }
+    }
 }
 
 /// Hardware counts the results in which an output port has any bit of `mask`, or is 0 if that is.
@@ -248,13 +274,9 @@ impl Design {
 
     /// What the control port's first four words read as: "PGAT", the map's version, and the hash.
     pub(crate) fn identity(&self) -> [u32; 4] {
-        let (magic, hash) = (u32::from_be_bytes(*b"PGAT"), self.hash());
-        [
-            magic,
-            address_map::VERSION,
-            hash as u32,
-            (hash >> 32) as u32,
-        ]
+        let (low, high) = (self.hash() as u32, (self.hash() >> 32) as u32);
+        let magic = u32::from_be_bytes(*b"PGAT");
+        [magic, address_map::VERSION, low, high]
     }
 
     pub fn layout(&self) -> Layout {
@@ -275,11 +297,7 @@ impl Design {
     pub fn showing_guard(&self) -> Self {
         let mut design = self.clone();
         if let Some(sparse) = self.sparse {
-            design.outputs.push(Port {
-                name: "guard".into(),
-                format: Format::BIT,
-                description: String::new(),
-            });
+            design.outputs.push(Port::new("guard", Format::BIT, ""));
             design.results.push(sparse.guard);
             design.hash = OnceLock::new();
         }
@@ -321,7 +339,7 @@ impl Design {
     /// Their names, joined by dots.
     pub fn block_path(&self, block: usize) -> String {
         let name = |block: usize| self.blocks[block].name.as_str();
-        Vec::from_iter(self.nesting(block).into_iter().map(name)).join(".")
+        self.nesting(block).into_iter().map(name).join(".")
     }
 
     pub fn nodes(&self) -> &[Node] {
@@ -338,8 +356,13 @@ impl Design {
 
     /// The nodes that a stage computes, operands first. Constants belong to no stage.
     pub fn stage_nodes(&self, stage: usize) -> impl Iterator<Item = (NodeId, &Node)> {
-        self.node_ids().zip(&self.nodes).filter(move |(_, node)| {
-            node.stage == stage && !matches!(node.source, Source::Constant(_))
-        })
+        let nodes = self.node_ids().zip(&self.nodes);
+        nodes.filter(move |(_, node)| node.stage == stage && !node.is_constant())
+    }
+
+    /// The operands of those nodes, each as often as it is one.
+    pub fn stage_operands(&self, stage: usize) -> impl Iterator<Item = NodeId> {
+        self.stage_nodes(stage)
+            .flat_map(|(_, node)| node.operands.iter().copied())
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::panic::Location;
 
-use crate::design::{Design, Layout, Node, NodeId, Offset, Source, StageKind};
+use crate::design::{Design, Layout, Node, NodeId, Offset, Source};
 use crate::range::Range;
 use crate::{Error, Op, Width};
 
@@ -66,17 +66,6 @@ impl Arena {
     #[track_caller]
     pub fn intern(
         &mut self,
-        source: Source,
-        operands: &[NodeId],
-        range: Range,
-        fraction: i32,
-    ) -> NodeId {
-        self.intern_in(self.stage(), source, operands, range, fraction)
-    }
-
-    #[track_caller]
-    fn intern_in(
-        &mut self,
         stage: usize,
         source: Source,
         operands: &[NodeId],
@@ -94,10 +83,7 @@ impl Arena {
         let same_stage = operands
             .iter()
             .filter(|&&id| self.design.node(id).stage == stage);
-        let start = same_stage
-            .map(|id| self.readiness[id.index()])
-            .max()
-            .unwrap_or(0);
+        let start = same_stage.fold(0, |start, id| start.max(self.readiness[id.index()]));
         let cost = match source {
             Source::Apply(Op::Multiply) => 8,
             Source::Apply(Op::Add | Op::Subtract | Op::Less | Op::BitLength)
@@ -107,43 +93,36 @@ impl Arena {
         };
         self.readiness.push(start + cost);
         let node = NodeId(self.design.nodes.len() as u32);
-        let location = Location::caller();
-        let name = String::new();
         self.design.nodes.push(Node {
             source,
             operands,
             stage,
             block: self.block,
-            name,
+            name: String::new(),
             is_named: false,
             fraction,
-            location,
+            location: Location::caller(),
             range,
         });
         self.known.insert(key, node);
         node
     }
 
-    /// The node through which the current stage sees `node`.
+    /// The node through which `stage` sees `id`.
     #[track_caller]
-    pub fn bring_here(&mut self, node: NodeId) -> NodeId {
-        self.bring_to(self.stage(), node)
-    }
-
-    #[track_caller]
-    fn bring_to(&mut self, stage: usize, id: NodeId) -> NodeId {
+    pub fn bring_to(&mut self, stage: usize, id: NodeId) -> NodeId {
         let node = self.design.node(id);
         if node.stage == stage || node.range.constant().is_some() {
             return id;
         }
-        if matches!(self.design.stages[node.stage].kind, StageKind::Iterate(_)) {
+        if self.design.stages[node.stage].body().is_some() {
             let cause = "a value of a pass is used outside it; make it part of the state";
             self.fail(Location::caller(), cause.into());
             return id;
         }
         match self.design.layout {
             Layout::Items { .. } => id,
-            Layout::Image { .. } => self.neighbour_in(stage, id, Offset { cells: 0, lines: 0 }),
+            Layout::Image { .. } => self.neighbour_in(stage, id, Offset::NONE),
         }
     }
 
@@ -151,18 +130,16 @@ impl Arena {
     #[track_caller]
     pub fn neighbour_in(&mut self, stage: usize, id: NodeId, offset: Offset) -> NodeId {
         let before = self.bring_to(stage - 1, id);
-        let Node {
-            range, fraction, ..
-        } = *self.design.node(before);
-        let range = range.union(Range::point(0));
-        self.intern_in(stage, Source::Neighbour(offset), &[before], range, fraction)
+        let range = self.range(before).union(Range::point(0));
+        let fraction = self.design.node(before).fraction;
+        self.intern(stage, Source::Neighbour(offset), &[before], range, fraction)
     }
 
     #[track_caller]
     pub fn apply(&mut self, op: Op, operands: &[NodeId], fraction: i32) -> NodeId {
-        let mut ids = Vec::new();
+        let (stage, mut ids) = (self.stage(), Vec::new());
         for &operand in operands {
-            ids.push(self.bring_here(operand));
+            ids.push(self.bring_to(stage, operand));
         }
         // One order for both spellings, with a constant second.
         if op.commutes() {
@@ -172,11 +149,8 @@ impl Arena {
         let constants: Option<Vec<_>> = ranges.iter().map(|range| range.constant()).collect();
         let mut range = self.refined_range(op, &ids, &ranges);
         if !range.width().is_valid() {
-            let bits = range.width().signed_bits();
-            let cause = format!(
-                "this {} needs {bits} bits, and 64 is the most",
-                op.mnemonic()
-            );
+            let (name, bits) = (op.mnemonic(), range.width().signed_bits());
+            let cause = format!("this {name} needs {bits} bits, and 64 is the most");
             self.fail(Location::caller(), cause);
             range = Width::BIT.into();
         } else if let Some(mut values) = constants {
@@ -192,11 +166,11 @@ impl Arena {
                 && factor.count_ones() == 1
             {
                 let places = factor.ilog2().into();
-                let places = self.intern(Source::Constant(places), &[], Range::point(places), 0);
+                let places = self.intern(0, Source::Constant(places), &[], Range::point(places), 0);
                 return self.apply(Op::ShiftLeft(range.width()), &[ids[0], places], fraction);
             }
         }
-        self.intern(Source::Apply(op), &ids, range, fraction)
+        self.intern(stage, Source::Apply(op), &ids, range, fraction)
     }
 
     /// Intervals alone miss that a square is not negative, that a value equals itself, and what a minimum or maximum is.

@@ -18,17 +18,11 @@ impl Builder {
             return Err(error);
         }
         let mut design = arena.design;
-        let whole = |cause: &str, location| {
-            Err(Error::Graph {
-                location,
-                cause: cause.into(),
-            })
-        };
         if design.inputs.is_empty() || design.outputs.is_empty() {
-            return whole("a design needs an input and an output", Location::caller());
+            return refuse(Location::caller(), "a design needs an input and an output");
         }
         if design.tables.iter().any(|table| table.words.is_empty()) {
-            return whole("a table needs a column", Location::caller());
+            return refuse(Location::caller(), "a table needs a column");
         }
         remove_unused(&mut design);
         sort_constant_tables(&mut design);
@@ -39,6 +33,11 @@ impl Builder {
         }
         Ok(design)
     }
+}
+
+fn refuse<T>(location: &'static Location<'static>, cause: &str) -> Result<T, Error> {
+    let cause = cause.into();
+    Err(Error::Graph { location, cause })
 }
 
 /// The nodes that something other than a node refers to.
@@ -158,24 +157,17 @@ fn name_after_users(design: &mut Design) {
 fn check_empty_cells(design: &Design) -> Result<(), Error> {
     let ranges = design.ranges_if_zero(|_, node| matches!(node.source, Source::Input(_)));
     let seen_by_neighbours = design.nodes.iter().filter_map(|node| match node.source {
-        Source::Neighbour(Offset { cells: 0, lines: 0 }) => None,
+        Source::Neighbour(Offset::NONE) => None,
         Source::Neighbour(_) => Some(&node.operands[0]),
         _ => None,
     });
-    match seen_by_neighbours
-        .chain(&design.results)
-        .find(|id| ranges[id.index()] != Range::point(0))
-    {
-        None => Ok(()),
-        Some(&id) => {
-            let node = design.node(id);
-            let cause = format!("`{}` is not proven to be 0 in an empty cell", node.name);
-            Err(Error::Graph {
-                location: node.location,
-                cause,
-            })
-        }
-    }
+    let mut shown = seen_by_neighbours.chain(&design.results);
+    let Some(&id) = shown.find(|id| ranges[id.index()] != Range::point(0)) else {
+        return Ok(());
+    };
+    let Node { name, location, .. } = design.node(id);
+    let cause = format!("`{name}` is not proven to be 0 in an empty cell");
+    refuse(location, &cause)
 }
 
 /// Hardware visits only the cells of a sparse stage in which its guard holds.
@@ -192,21 +184,15 @@ fn check_sparse_stage(design: &Design) -> Result<(), Error> {
             && design.readers(table).any(|reader| reader == stage)
             && !design.is_read_sparsely(table)
     };
+    let is_zero = |id: &NodeId| ranges[id.index()] == Range::point(0);
     let cause = if stage + 1 < design.stages.len() {
         "a sparse stage must be the last"
-    } else if design
-        .results
-        .iter()
-        .any(|id| ranges[id.index()] != Range::point(0))
-    {
+    } else if !design.results.iter().all(is_zero) {
         "a result is not proven to be 0 where the guard does not hold"
     } else if (0..design.tables.len()).any(is_read_twice) {
         "a sparse stage cannot share a table of cells with another stage"
     } else {
         return Ok(());
     };
-    Err(Error::Graph {
-        location: design.stages[stage].location,
-        cause: cause.into(),
-    })
+    refuse(design.stages[stage].location, cause)
 }

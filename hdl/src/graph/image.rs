@@ -39,19 +39,19 @@ impl Builder {
             ),
             mask: None,
         };
-        self.arena.borrow_mut().design.screen = Some(screen);
+        self.design_mut().screen = Some(screen);
         screen
     }
 
     /// In the first stage: this cell's bit of `mask`, or else the screen's verdict on its column.
     #[track_caller]
     pub fn get_screened(&self, mask: Column) -> Value<'_> {
-        let is_possible = {
-            let mut arena = self.arena.borrow_mut();
-            let is_first = arena.stage() == 0;
-            let screen = arena.design.screen.as_mut();
-            screen.map(|own| own.mask = Some(mask)).is_some() && is_first
-        };
+        let screen = self.design().screen;
+        self.design_mut().screen = screen.map(|own| Screen {
+            mask: Some(mask),
+            ..own
+        });
+        let is_possible = screen.is_some() && self.stage() == 0;
         self.require(is_possible && mask.format == Format::BIT, || {
             "a screen's mask is one bit, which the first stage reads".into()
         });
@@ -62,7 +62,7 @@ impl Builder {
     #[track_caller]
     pub fn shuffle(&self) -> Shuffle {
         let table = self.cell_table("order");
-        let (lanes, beats) = match self.arena.borrow().design.layout {
+        let (lanes, beats) = match self.layout() {
             Layout::Image { lanes, beats } => (lanes, beats),
             Layout::Items { .. } => (1, 1),
         };
@@ -77,7 +77,7 @@ impl Builder {
             take_lane: column("take_lane", lanes, "The lane from which it takes one"),
             put_beat: column("put_beat", beats, "The beat in which that cell belongs"),
         };
-        self.arena.borrow_mut().design.shuffle = Some(shuffle);
+        self.design_mut().shuffle = Some(shuffle);
         shuffle
     }
 
@@ -87,11 +87,8 @@ impl Builder {
     pub fn sparse_window(&self, name: &str, guard: Value, units: usize) {
         self.window(name);
         let guard = self.here(guard.bit().node);
-        let (source, lanes) = {
-            let design = &mut self.arena.borrow_mut().design;
-            design.sparse = Some(Sparse { guard, units });
-            (design.node(guard).source, design.layout.lanes())
-        };
+        self.design_mut().sparse = Some(Sparse { guard, units });
+        let (source, lanes) = (self.design().node(guard).source, self.layout().lanes());
         self.require(source == Source::Neighbour(Offset::NONE), || {
             "a guard cannot be constant".into()
         });

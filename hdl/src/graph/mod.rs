@@ -7,7 +7,7 @@ mod stages;
 mod tables;
 mod value;
 
-use std::cell::RefCell;
+use std::cell::{Ref, RefCell, RefMut};
 use std::collections::BTreeMap;
 use std::panic::Location;
 
@@ -17,7 +17,7 @@ pub use stages::{Finished, Iteration, Pass};
 pub use value::{Operand, Value};
 
 use crate::design::address_map::MAX_COUNTERS;
-use crate::design::{Block, Counter, Flag, Layout, Port, Source};
+use crate::design::{Block, Counter, Design, Flag, Layout, NodeId, Port, Source};
 use crate::range::Range;
 use crate::table::TableKind;
 use crate::{Format, Width};
@@ -67,29 +67,22 @@ impl Builder {
 
     #[track_caller]
     pub fn input(&self, name: &str, format: Format, description: &str) -> Value<'_> {
-        let (stage, index) = {
-            let design = &mut self.arena.borrow_mut().design;
-            design.inputs.push(port(name, format, description));
-            (design.stages.len() - 1, design.inputs.len() - 1)
-        };
-        self.require(stage == 0, || {
+        let (source, fraction) = (Source::Input(self.design().inputs.len()), format.fraction);
+        let port = Port::new(name, format, description);
+        self.design_mut().inputs.push(port);
+        self.require(self.stage() == 0, || {
             format!("input `{name}` is declared after the first stage")
         });
-        self.leaf(
-            Source::Input(index),
-            &[],
-            self.range_of(format),
-            format.fraction,
-        )
-        .named(name)
+        self.leaf(source, &[], self.range_of(format), fraction)
+            .named(name)
     }
 
     /// The value must be proven to fit the format. Outputs are declared in the last stage.
     #[track_caller]
     pub fn output(&self, name: &str, format: Format, description: &str, value: Value) {
         let value = self.here(value.or_named(name).fit(format).node);
-        let design = &mut self.arena.borrow_mut().design;
-        design.outputs.push(port(name, format, description));
+        let mut design = self.design_mut();
+        design.outputs.push(Port::new(name, format, description));
         design.results.push(value);
     }
 
@@ -97,20 +90,14 @@ impl Builder {
     /// addresses in order.
     #[track_caller]
     pub fn count_in(&self, output: &str, name: &str, description: &str, mask: i64) {
-        let (port, counters, lanes) = {
-            let design = &self.arena.borrow().design;
-            let port = design.outputs.iter().position(|port| port.name == output);
-            (port, design.counters.len(), design.layout.lanes())
-        };
-        self.require(
-            port.is_some() && lanes == 1 && counters + 2 < MAX_COUNTERS,
-            || {
-                format!(
-                    "counter `{name}` needs an output of one lane, and room in the register map"
-                )
-            },
-        );
-        self.arena.borrow_mut().design.counters.push(Counter {
+        let is_meant = |port: &Port| port.name == output;
+        let port = self.design().outputs.iter().position(is_meant);
+        let has_room = self.design().counters.len() + 2 < MAX_COUNTERS;
+        let is_possible = port.is_some() && self.layout().lanes() == 1 && has_room;
+        self.require(is_possible, || {
+            format!("counter `{name}` needs an output of one lane, and room in the register map")
+        });
+        self.design_mut().counters.push(Counter {
             name: name.into(),
             description: description.into(),
             port: port.unwrap_or(0),
@@ -144,8 +131,7 @@ impl Builder {
 
     /// Adds a section to the data sheet. No hash depends on it.
     pub fn note(&self, heading: &str, text: &str) {
-        let notes = &mut self.arena.borrow_mut().design.notes;
-        notes.push((heading.into(), text.into()));
+        self.design_mut().notes.push((heading.into(), text.into()));
     }
 
     #[track_caller]
@@ -180,24 +166,18 @@ impl Builder {
     pub fn take_flags(&self) -> Value<'_> {
         // Each block joins its own first, so that one wire leaves it and not hundreds.
         let mut raised: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        let (flags, here) = {
-            let mut arena = self.arena.borrow_mut();
-            (std::mem::take(&mut arena.flags), arena.block)
-        };
+        let flags = std::mem::take(&mut self.arena.borrow_mut().flags);
+        let here = self.arena.borrow().block;
         for node in flags {
-            let block = self.arena.borrow().design.node(node).block;
-            raised.entry(block).or_default().push(Value {
-                builder: self,
-                node,
-                fraction: 0,
-            });
+            let block = self.design().node(node).block;
+            raised.entry(block).or_default().push(self.value(node, 0));
         }
         let mut joined = self.integer(0);
         while let Some((block, flags)) = raised.pop_last() {
             self.arena.borrow_mut().block = block;
             joined = self.any(flags);
             if let Some(block) = block {
-                let parent = self.arena.borrow().design.blocks[block].parent;
+                let parent = self.design().blocks[block].parent;
                 raised.entry(parent).or_default().push(joined);
             }
         }
@@ -228,17 +208,20 @@ impl Builder {
     }
 
     #[track_caller]
-    fn leaf(
-        &self,
-        source: Source,
-        operands: &[crate::NodeId],
-        range: Range,
-        fraction: i32,
-    ) -> Value<'_> {
-        let node = self
-            .arena
-            .borrow_mut()
-            .intern(source, operands, range, fraction);
+    fn leaf(&self, source: Source, operands: &[NodeId], range: Range, fraction: i32) -> Value<'_> {
+        let (stage, mut arena) = (self.stage(), self.arena.borrow_mut());
+        let node = arena.intern(stage, source, operands, range, fraction);
+        self.value(node, fraction)
+    }
+
+    /// The node through which the current stage sees `node`.
+    #[track_caller]
+    fn here(&self, node: NodeId) -> NodeId {
+        let stage = self.stage();
+        self.arena.borrow_mut().bring_to(stage, node)
+    }
+
+    fn value(&self, node: NodeId, fraction: i32) -> Value<'_> {
         Value {
             builder: self,
             node,
@@ -246,16 +229,19 @@ impl Builder {
         }
     }
 
-    #[track_caller]
-    fn here(&self, node: crate::NodeId) -> crate::NodeId {
-        self.arena.borrow_mut().bring_here(node)
+    fn design(&self) -> Ref<'_, Design> {
+        Ref::map(self.arena.borrow(), |arena| &arena.design)
     }
-}
 
-fn port(name: &str, format: Format, description: &str) -> Port {
-    Port {
-        name: name.into(),
-        format,
-        description: description.into(),
+    fn design_mut(&self) -> RefMut<'_, Design> {
+        RefMut::map(self.arena.borrow_mut(), |arena| &mut arena.design)
+    }
+
+    fn layout(&self) -> Layout {
+        self.design().layout
+    }
+
+    fn stage(&self) -> usize {
+        self.arena.borrow().stage()
     }
 }

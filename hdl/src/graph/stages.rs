@@ -49,16 +49,8 @@ impl Builder {
         iteration: Iteration<'g>,
         pass: impl FnOnce(&[Value<'g>]) -> Pass<'g>,
     ) -> Finished<'g> {
-        let Iteration {
-            name,
-            then,
-            interval,
-            cap,
-            slots,
-            mut state,
-            skip,
-        } = iteration;
-        self.reserve_slots(slots);
+        let (interval, cap, mut state) = (iteration.interval, iteration.cap, iteration.state);
+        self.reserve_slots(iteration.slots);
         self.require(cap >= 1, || "the cap on passes must be at least 1".into());
         let count = state.len();
         let counter = Format::to_index(cap as usize + 1);
@@ -68,28 +60,21 @@ impl Builder {
         for (_, format, value) in &state {
             initial.push(self.here(value.fit(*format).node));
         }
-        let skip = self.here(skip.bit().node);
+        let skip = self.here(iteration.skip.bit().node);
         let variables = || -> Vec<_> {
             let variable = |(index, (name, format, _)): (usize, &(String, Format, Value))| {
-                self.leaf(
-                    Source::State(index),
-                    &[],
-                    self.range_of(*format),
-                    format.fraction,
-                )
-                .named(name)
+                let (source, range) = (Source::State(index), self.range_of(*format));
+                self.leaf(source, &[], range, format.fraction).named(name)
             };
             state.iter().enumerate().map(variable).collect()
         };
 
-        self.begin_map(name, interval);
+        self.begin_map(iteration.name, interval);
         let current = variables();
         let Pass { mut next, done } = pass(&current[..count]);
-        self.require(next.len() == count, || {
-            format!(
-                "the pass gives {} values for {count} state variables",
-                next.len()
-            )
+        let given = next.len();
+        self.require(given == count, || {
+            format!("the pass gives {given} values for {count} state variables")
         });
         let passes = (current[count] + 1).clip(counter);
         let at_cap = passes.ge(i64::from(cap));
@@ -108,7 +93,7 @@ impl Builder {
         };
         self.set_stage_kind(StageKind::Iterate(body));
 
-        self.begin_map(then, interval);
+        self.begin_map(iteration.then, interval);
         let last = variables();
         Finished {
             state: last[..count].to_vec(),
@@ -120,7 +105,7 @@ impl Builder {
     /// Starts a window stage, in which [`Value::at`] sees earlier stages' values at other cells.
     #[track_caller]
     pub fn window(&self, name: &str) {
-        let is_image = matches!(self.arena.borrow().design.layout, Layout::Image { .. });
+        let is_image = matches!(self.layout(), Layout::Image { .. });
         self.require(is_image, || "a window stage needs an image design".into());
         self.begin_map(name, 1);
         self.set_stage_kind(StageKind::Window);
@@ -138,24 +123,21 @@ impl Builder {
             interval,
             location: Location::caller(),
         };
-        self.arena.borrow_mut().design.stages.push(stage);
+        self.design_mut().stages.push(stage);
     }
 
     pub(super) fn require_flags_taken(&self) {
         let mut arena = self.arena.borrow_mut();
         if let Some(&flag) = arena.flags.first() {
             let location = arena.design.node(flag).location;
-            arena.fail(
-                location,
-                "this value may saturate, and its stage never takes the flag".into(),
-            );
+            let cause = "this value may saturate, and its stage never takes the flag";
+            arena.fail(location, cause.into());
         }
     }
 
     fn set_stage_kind(&self, kind: StageKind) {
-        let mut arena = self.arena.borrow_mut();
-        let stage = arena.stage();
-        arena.design.stages[stage].kind = kind;
+        let stage = self.stage();
+        self.design_mut().stages[stage].kind = kind;
     }
 
     #[track_caller]
@@ -163,11 +145,9 @@ impl Builder {
         self.require(wanted >= 2 && wanted.is_power_of_two(), || {
             format!("{wanted} slots are not a power of two above 1")
         });
-        let layout = self.arena.borrow().design.layout;
-        if let Layout::Items { slots } = layout {
-            self.arena.borrow_mut().design.layout = Layout::Items {
-                slots: slots.max(wanted),
-            };
+        if let Layout::Items { slots } = self.layout() {
+            let slots = slots.max(wanted);
+            self.design_mut().layout = Layout::Items { slots };
         } else {
             self.require(false, || "an iterate stage needs a design for items".into());
         }
@@ -179,32 +159,22 @@ impl Value<'_> {
     /// row and beyond the frame.
     #[track_caller]
     pub fn at(self, cells: i32, lines: i32) -> Self {
-        let (is_earlier, in_window, lanes) = {
-            let arena = self.builder.arena.borrow();
-            let design = &arena.design;
-            let in_window = matches!(design.stages[arena.stage()].kind, StageKind::Window);
-            (
-                design.node(self.node).stage < arena.stage(),
-                in_window,
-                design.layout.lanes(),
-            )
-        };
+        let graph = self.builder;
+        let (stage, lanes) = (graph.stage(), graph.layout().lanes());
+        let in_window = matches!(graph.design().stages[stage].kind, StageKind::Window);
+        let is_earlier = self.definition().stage < stage;
         let is_known = in_window && is_earlier && self.constant().is_none_or(|value| value == 0);
-        self.builder.require(is_known, || {
+        graph.require(is_known, || {
             "only a window stage has neighbours, and only of an earlier stage's values".into()
         });
-        self.builder
-            .require(cells.unsigned_abs() as usize <= lanes, || {
-                format!("a neighbour {cells} cells away needs as many lanes, and there are {lanes}")
-            });
+        graph.require(cells.unsigned_abs() as usize <= lanes, || {
+            format!("a neighbour {cells} cells away needs as many lanes, and there are {lanes}")
+        });
         if !is_known {
             return self;
         }
-        let mut arena = self.builder.arena.borrow_mut();
-        let stage = arena.stage();
-        Self {
-            node: arena.neighbour_in(stage, self.node, Offset { cells, lines }),
-            ..self
-        }
+        let mut arena = graph.arena.borrow_mut();
+        let node = arena.neighbour_in(stage, self.node, Offset { cells, lines });
+        Self { node, ..self }
     }
 }

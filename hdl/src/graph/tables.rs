@@ -1,10 +1,10 @@
 //! Declaring tables and reading them.
 
 use super::{Builder, Value};
+use crate::Format;
 use crate::design::{Layout, NodeId, Source};
 use crate::range::Range;
 use crate::table::{Column, Table, TableId, TableKind, WORD_BITS, Word};
-use crate::{Format, Width};
 
 impl Builder {
     /// A table that the host loads and the graph addresses by row.
@@ -15,7 +15,7 @@ impl Builder {
 
     /// Leaves out a table's spare bank, so that it may be written only while the pipeline is empty.
     pub fn keep_one_bank(&self, table: TableId) {
-        self.arena.borrow_mut().design.tables[table.0].banks = 1;
+        self.design_mut().tables[table.0].banks = 1;
     }
 
     /// A table of one row, which the host loads.
@@ -27,8 +27,7 @@ impl Builder {
     /// A table with a row for each cell of an image's line, which the host loads.
     #[track_caller]
     pub fn cell_table(&self, name: &str) -> TableId {
-        let layout = self.arena.borrow().design.layout;
-        let rows = match layout {
+        let rows = match self.layout() {
             Layout::Image { lanes, beats } => lanes * beats,
             Layout::Items { .. } => 0,
         };
@@ -44,25 +43,17 @@ impl Builder {
             description: description.into(),
             constants: Vec::new(),
         };
-        let words = &mut self.arena.borrow_mut().design.tables[table.0].words;
+        let words = &mut self.design_mut().tables[table.0].words;
         let column = Column {
             table: table.0,
             word: words.len(),
             format,
         };
         if column.is_wide() {
-            let width = Width {
-                bits: format.width.bits - WORD_BITS,
-                ..format.width
-            };
-            let high = Format {
-                width,
-                fraction: format.fraction - WORD_BITS as i32,
-            };
-            words.push(word(
-                format!("{name}_low"),
-                Format::unsigned(WORD_BITS, format.fraction),
-            ));
+            let (low, mut high) = (Format::unsigned(WORD_BITS, format.fraction), format);
+            high.width.bits -= WORD_BITS;
+            high.fraction -= WORD_BITS as i32;
+            words.push(word(format!("{name}_low"), low));
             words.push(word(format!("{name}_high"), high));
         } else {
             words.push(word(name.into(), format));
@@ -73,7 +64,7 @@ impl Builder {
     /// The value of a setting, or of a per-cell table at this cell.
     #[track_caller]
     pub fn get(&self, column: Column) -> Value<'_> {
-        let kind = self.arena.borrow().design.tables[column.table].kind;
+        let kind = self.design().tables[column.table].kind;
         self.require(kind != TableKind::Indexed, || {
             "this column needs a row: use `read`".into()
         });
@@ -83,7 +74,7 @@ impl Builder {
     /// The value of a column at `row`, which must be proven to exist.
     #[track_caller]
     pub fn read<'g>(&'g self, column: Column, row: Value<'g>) -> Value<'g> {
-        let kind = self.arena.borrow().design.tables[column.table].kind;
+        let kind = self.design().tables[column.table].kind;
         self.require(kind == TableKind::Indexed, || {
             "this column has no rows: use `get`".into()
         });
@@ -99,10 +90,8 @@ impl Builder {
         fraction: i32,
         index: Value<'g>,
     ) -> Value<'g> {
-        let encoded: Result<Vec<_>, _> = values
-            .iter()
-            .map(|&value| Format::signed(64, fraction).encode(value))
-            .collect();
+        let encode = |&value| Format::signed(64, fraction).encode(value);
+        let encoded: Result<Vec<_>, _> = values.iter().map(encode).collect();
         let Some(constants) = encoded.ok().filter(|constants| !constants.is_empty()) else {
             self.require(false, || {
                 format!("table `{name}` is empty or does not fit 64 bits")
@@ -110,13 +99,9 @@ impl Builder {
             return index;
         };
         let range = Range::hull(constants.iter().map(|&value| value.into()));
-        let same = |table: &Table| {
-            table
-                .words
-                .first()
-                .is_some_and(|word| word.constants == constants)
-        };
-        let existing = self.arena.borrow().design.tables.iter().position(same);
+        let same =
+            |table: &Table| table.words.first().map(|word| &word.constants) == Some(&constants);
+        let existing = self.design().tables.iter().position(same);
         let table = existing.unwrap_or_else(|| {
             let table = self.add_table(name, TableKind::Constant, values.len()).0;
             let format = Format {
@@ -129,9 +114,7 @@ impl Builder {
                 description: String::new(),
                 constants,
             };
-            self.arena.borrow_mut().design.tables[table]
-                .words
-                .push(word);
+            self.design_mut().tables[table].words.push(word);
             table
         });
         let row = self.row_of(table, index);
@@ -142,7 +125,7 @@ impl Builder {
     #[track_caller]
     pub(super) fn add_table(&self, name: &str, kind: TableKind, rows: usize) -> TableId {
         self.require(rows > 0, || format!("table `{name}` has no rows"));
-        let tables = &mut self.arena.borrow_mut().design.tables;
+        let tables = &mut self.design_mut().tables;
         tables.push(Table {
             name: name.into(),
             kind,
@@ -155,13 +138,11 @@ impl Builder {
 
     #[track_caller]
     fn row_of(&self, table: usize, row: Value) -> NodeId {
-        let (name, rows) = {
-            let table = &self.arena.borrow().design.tables[table];
-            (table.name.clone(), table.rows)
-        };
+        let rows = self.design().tables[table].rows;
         let row = row.whole();
         let Range { min, max } = row.range();
         self.require(min >= 0 && max < rows as i128, || {
+            let name = &self.design().tables[table].name;
             format!("this row may be {min} to {max}, and table `{name}` has {rows} rows")
         });
         self.here(row.node)
@@ -170,16 +151,10 @@ impl Builder {
     #[track_caller]
     fn read_words(&self, column: Column, row: &[NodeId]) -> Value<'_> {
         let read = |word: usize| {
-            let (name, format) = {
-                let word = &self.arena.borrow().design.tables[column.table].words[word];
-                (word.name.clone(), word.format)
-            };
-            let source = Source::Read {
-                table: column.table,
-                word,
-            };
-            self.leaf(source, row, self.range_of(format), format.fraction)
-                .named(name)
+            let table = column.table;
+            let Word { name, format, .. } = self.design().tables[table].words[word].clone();
+            let (source, range) = (Source::Read { table, word }, self.range_of(format));
+            self.leaf(source, row, range, format.fraction).named(name)
         };
         if column.is_wide() {
             read(column.word + 1) | read(column.word)

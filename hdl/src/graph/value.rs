@@ -1,9 +1,10 @@
 //! A fixed-point value of a graph, and the exact operations on it.
 
+use std::cell::Ref;
 use std::ops::{Add, BitAnd, BitOr, BitXor, Mul, Neg, Not, Sub};
 
 use super::Builder;
-use crate::design::{NodeId, Source};
+use crate::design::{Node, NodeId, Source};
 use crate::range::Range;
 use crate::{Format, Op, Width};
 
@@ -36,7 +37,7 @@ impl<'g> Operand<'g> for i64 {
 impl<'g> Value<'g> {
     /// Names the value for the generated source, for traces and for errors.
     pub fn named(self, name: impl Into<String>) -> Self {
-        let node = &mut self.builder.arena.borrow_mut().design.nodes[self.node.index()];
+        let node = &mut self.builder.design_mut().nodes[self.node.index()];
         (node.name, node.fraction) = (name.into(), self.fraction);
         node.is_named = node.range.constant().is_none();
         self
@@ -69,25 +70,18 @@ impl<'g> Value<'g> {
     /// The multiple of 2^-`fraction` at or below the value.
     #[track_caller]
     pub fn floor(self, fraction: i32) -> Self {
-        let places = self
-            .builder
-            .integer((fraction - self.fraction).abs().min(63).into());
+        let graph = self.builder;
+        let places = graph.integer((fraction - self.fraction).abs().min(63).into());
         if fraction < self.fraction {
             return self.apply(Op::ShiftRight, &[places], fraction);
         }
         let bits = self.range().width().signed_bits() + (fraction - self.fraction) as u32;
-        self.builder
-            .require(bits <= 64 || self.constant() == Some(0), || {
-                format!(
-                    "{} needs {bits} bits with {fraction} fraction bits, and 64 is the most",
-                    self.label()
-                )
-            });
-        self.apply(
-            Op::ShiftLeft(Width::signed(bits.min(64))),
-            &[places],
-            fraction,
-        )
+        graph.require(bits <= 64 || self.constant() == Some(0), || {
+            let label = self.label();
+            format!("{label} needs {bits} bits with {fraction} fraction bits, and 64 is the most")
+        });
+        let width = Width::signed(bits.min(64));
+        self.apply(Op::ShiftLeft(width), &[places], fraction)
     }
 
     /// The same value in `format`, which range analysis must prove to hold it.
@@ -97,11 +91,8 @@ impl<'g> Value<'g> {
         let fits = aligned.range().within(self.builder.range_of(format));
         let exact = self.fraction <= format.fraction || self.constant() == Some(0);
         self.builder.require(fits && exact, || {
-            format!(
-                "{} needs {}, which does not fit {format}",
-                self.label(),
-                self.format()
-            )
+            let (label, own) = (self.label(), self.format());
+            format!("{label} needs {own}, which does not fit {format}")
         });
         aligned
     }
@@ -156,11 +147,8 @@ impl<'g> Value<'g> {
     #[track_caller]
     pub fn shift_left_wrapping(self, places: Self, width: Width) -> Self {
         let width = self.builder.range_of(Format { width, fraction: 0 }).width();
-        self.apply(
-            Op::ShiftLeft(width),
-            &[places.shift_amount()],
-            self.fraction,
-        )
+        let places = places.shift_amount();
+        self.apply(Op::ShiftLeft(width), &[places], self.fraction)
     }
 
     #[track_caller]
@@ -216,21 +204,10 @@ impl<'g> Value<'g> {
 
     #[track_caller]
     fn apply(self, op: Op, others: &[Self], fraction: i32) -> Self {
-        let operands: Vec<_> = [self]
-            .iter()
-            .chain(others)
-            .map(|value| value.node)
-            .collect();
-        let node = self
-            .builder
-            .arena
-            .borrow_mut()
-            .apply(op, &operands, fraction);
-        Self {
-            node,
-            fraction,
-            ..self
-        }
+        let operands = Vec::from_iter([self].iter().chain(others).map(|value| value.node));
+        let mut arena = self.builder.arena.borrow_mut();
+        let node = arena.apply(op, &operands, fraction);
+        self.builder.value(node, fraction)
     }
 
     /// Both values with one binary point. A zero takes the other's, so that it widens nothing.
@@ -266,8 +243,12 @@ impl<'g> Value<'g> {
         self.fit(Format::unsigned(6, 0))
     }
 
+    pub(super) fn definition(self) -> Ref<'g, Node> {
+        Ref::map(self.builder.design(), |design| design.node(self.node))
+    }
+
     pub(crate) fn range(self) -> Range {
-        self.builder.arena.borrow().range(self.node)
+        self.definition().range
     }
 
     pub(crate) fn constant(self) -> Option<i64> {
@@ -279,7 +260,7 @@ impl<'g> Value<'g> {
     }
 
     pub(crate) fn is_product(self) -> bool {
-        self.builder.arena.borrow().design.node(self.node).source == Source::Apply(Op::Multiply)
+        self.definition().source == Source::Apply(Op::Multiply)
     }
 
     /// `x` if this value was made as `-x`.
@@ -295,27 +276,12 @@ impl<'g> Value<'g> {
     }
 
     pub(crate) fn or_named(self, name: &str) -> Self {
-        let unnamed = self
-            .builder
-            .arena
-            .borrow()
-            .design
-            .node(self.node)
-            .name
-            .is_empty();
+        let unnamed = self.definition().name.is_empty();
         if unnamed { self.named(name) } else { self }
     }
 
     fn label(self) -> String {
-        match self
-            .builder
-            .arena
-            .borrow()
-            .design
-            .node(self.node)
-            .name
-            .as_str()
-        {
+        match self.definition().name.as_str() {
             "" => "this value".into(),
             name => format!("`{name}`"),
         }

@@ -12,11 +12,8 @@ pub(super) fn mask_of(width: Width) -> u64 {
 /// A mask for each net.
 pub(super) fn demanded_bits(netlist: &Netlist) -> Vec<u64> {
     let mut demand = vec![0; netlist.nets.len()];
-    let mut pending: Vec<_> = netlist
-        .outputs
-        .iter()
-        .map(|output| (output.net, ALL >> (64 - output.bits)))
-        .collect();
+    let outputs = netlist.outputs.iter();
+    let mut pending = Vec::from_iter(outputs.map(|own| (own.net, ALL >> (64 - own.bits))));
     while let Some((net, wanted)) = pending.pop() {
         let width = netlist.width(net);
         let needs_sign = width.signed && wanted & !mask_of(width) != 0;
@@ -30,7 +27,7 @@ pub(super) fn demanded_bits(netlist: &Netlist) -> Vec<u64> {
 }
 
 fn ask_inputs(netlist: &Netlist, net: NetId, mask: u64, pending: &mut Vec<(NetId, u64)>) {
-    let driver = &netlist.nets[net.0].driver;
+    let driver = netlist.driver(net);
     let inputs = driver.inputs();
     let constant = inputs.get(1).and_then(|&second| netlist.value(second));
     let masks = match (driver, constant) {
@@ -46,13 +43,7 @@ fn ask_inputs(netlist: &Netlist, net: NetId, mask: u64, pending: &mut Vec<(NetId
         }
         (Driver::Read { memory, .. }, _) => {
             let write = netlist.memories[memory.0].write;
-            pending.extend(write.iter().flat_map(|write| {
-                [
-                    (write.enable, ALL),
-                    (write.address, ALL),
-                    (write.data, mask),
-                ]
-            }));
+            pending.extend(write.into_iter().flatten().zip([ALL, ALL, mask]));
             [ALL; 3]
         }
         _ => [ALL; 3],

@@ -41,14 +41,9 @@ pub(super) fn estimate(datapath: &Datapath) -> Resources {
     };
     let is_in_dsp = in_dsps(netlist, &estimator.users);
     let (mut total, mut luts) = (Resources::default(), 0.0);
-    for (id, net) in netlist
-        .nets
-        .iter()
-        .enumerate()
-        .filter(|&(id, _)| estimator.demand[id] != 0)
-    {
-        let (id, bits) = (NetId(id), u64::from(estimator.demand[id].count_ones()));
-        match &net.driver {
+    for id in netlist.ids().filter(|id| estimator.demand[id.0] != 0) {
+        let bits = u64::from(estimator.demand[id.0].count_ones());
+        match netlist.driver(id) {
             Driver::Logic(Op::Multiply, _) => total.dsp += 1,
             _ if is_in_dsp[id.0] => {}
             Driver::Logic(op, operands) if !netlist.is_wiring(id) => {
@@ -64,22 +59,15 @@ pub(super) fn estimate(datapath: &Datapath) -> Resources {
                 memory, address, ..
             } => {
                 let memory = &netlist.memories[memory.0];
+                let rows = memory.rows as u64;
                 match memory.write {
-                    None if !memory.is_block_rom() => {
-                        luts += (bits * memory.rows.div_ceil(64) as u64) as f64
-                    }
+                    None if !memory.is_block_rom() => luts += (bits * rows.div_ceil(64)) as f64,
                     // Its two reads are the two ports of the same UltraRAMs.
-                    Some(write) if memory.style == RamStyle::Ultra => {
-                        total.uram +=
-                            u64::from(write.address == *address) * memory.rows.div_ceil(4096) as u64
+                    Some([_, written, _]) if memory.style == RamStyle::Ultra => {
+                        total.uram += u64::from(written == *address) * rows.div_ceil(4096)
                     }
-                    write => {
-                        total += storage(
-                            memory.rows as u64,
-                            bits,
-                            write.is_none() || memory.style == RamStyle::Block,
-                        )
-                    }
+                    None => total += storage(rows, bits, true),
+                    Some(_) => total += storage(rows, bits, memory.style == RamStyle::Block),
                 }
             }
             _ => {}
@@ -123,7 +111,7 @@ fn storage(rows: u64, bits: u64, is_block: bool) -> Resources {
 impl Estimator<'_> {
     fn only_user(&self, net: NetId) -> Option<&Driver> {
         match self.users[net.0][..] {
-            [Some(user)] => Some(&self.netlist.nets[user.0].driver),
+            [Some(user)] => Some(self.netlist.driver(user)),
             _ => None,
         }
     }
@@ -138,7 +126,7 @@ impl Estimator<'_> {
             } => Some(enable),
             _ => None,
         };
-        let own = kind(&self.netlist.nets[net.0].driver);
+        let own = kind(self.netlist.driver(net));
         own.is_some()
             && self.users[net.0] > vec![Some(net)]
             && self.only_user(net).and_then(kind) == own
@@ -147,7 +135,7 @@ impl Estimator<'_> {
     fn run_before(&self, mut net: NetId) -> u64 {
         let mut run = 0;
         loop {
-            net = source(self.netlist, self.netlist.nets[net.0].driver.inputs()[0]);
+            net = source(self.netlist, self.netlist.driver(net).inputs()[0]);
             if !self.continues(net) {
                 return run;
             }
@@ -157,19 +145,14 @@ impl Estimator<'_> {
 
     /// Whether it is a multiplexer before a last one. Those two levels fit one look-up table.
     fn is_inner_choice(&self, net: NetId) -> bool {
-        let is_select = |net: NetId| {
-            matches!(
-                self.netlist.nets[net.0].driver,
-                Driver::Logic(Op::Select, _)
-            )
-        };
+        let is_select = |net| matches!(self.netlist.driver(net), Driver::Logic(Op::Select, _));
         let is_last = |user: NetId| !matches!(self.only_user(user), Some(Driver::Logic(..)));
         matches!(self.users[net.0][..], [Some(user)] if is_select(net) && is_select(user) && is_last(user))
     }
 
     /// Whether a net has been shifted beyond the bits of an unsigned one.
     fn lies_above(&self, net: NetId, low: Width) -> bool {
-        match &self.netlist.nets[net.0].driver {
+        match self.netlist.driver(net) {
             Driver::Logic(Op::ShiftLeft(_), operands) if !low.signed => {
                 self.netlist.value(operands[1]) >= Some(low.bits.into())
             }

@@ -30,10 +30,11 @@ pub use pins::{InputPins, OutputPins};
 use pipeline::{CYCLE, Flow};
 pub use resources::Resources;
 use shell::Top;
+use stepper::Stepper;
 
 use crate::design::address_map;
 use crate::template::banner;
-use crate::{Contents, Design, Error, Layout, Port, SourceFile, StageKind, names};
+use crate::{Contents, Design, Error, Layout, Port, SourceFile, names};
 use netlist::RamStyle;
 
 /// So many lines of an image fit no FPGA.
@@ -154,7 +155,7 @@ impl Hardware {
     /// The cycles between two beats at its full rate.
     pub fn interval(&self) -> u32 {
         let stages = self.design.stages().iter();
-        let maps = stages.filter(|stage| !matches!(stage.kind, StageKind::Iterate(_)));
+        let maps = stages.filter(|stage| stage.body().is_none());
         maps.map(|stage| stage.interval).fold(1, u32::max)
     }
 
@@ -211,13 +212,9 @@ impl Hardware {
     pub fn verilog(&self, top: &str) -> Result<Vec<SourceFile>, Error> {
         names::check_module(top)?;
         let mut library = Library::new(top, banner(&self.design));
-        let body = printer::print(
-            &self.datapath.netlist,
-            self.output().whole_bits(),
-            &mut library,
-        );
-        let (core, mut signals) =
-            shell::write(&Top::new(self.datapath.clone(), body), &mut library);
+        let body = self.print_datapath(&mut library);
+        let shell = Top::new(&self.datapath, body, Stepper::default());
+        let (core, mut signals) = shell::write(&shell, &mut library);
         if self.datapath.is_wrapped {
             signals = shell::wrap(&self.datapath, &core, &mut library);
         }
@@ -267,35 +264,35 @@ impl Hardware {
         ]
     }
 
+    /// The reset, the input pins and the output pins.
+    pub(crate) fn datapath_ports(&self) -> Vec<modules::Port> {
+        let input = |(pin, bits): (InputPin, _)| modules::Port::input(pin.name(), bits);
+        let output = |(pin, bits): (OutputPin, _)| modules::Port::output(pin.name(), bits);
+        let mut ports = vec![modules::Port::input("reset", 1)];
+        ports.extend(self.input_pins().map(input));
+        ports.extend(self.output_pins().map(output));
+        ports
+    }
+
+    /// Adds the datapath's inner modules, and gives the body of the outermost.
+    fn print_datapath(&self, library: &mut Library) -> String {
+        printer::print(&self.datapath.netlist, self.output().whole_bits(), library)
+    }
+
     /// Adds the datapath's modules, and gives the name of the outermost.
     pub(crate) fn write_datapath(&self, library: &mut Library) -> String {
-        let body = printer::print(&self.datapath.netlist, self.output().bits(), library);
-        let inputs = [("clock", 1), ("reset", 1)]
-            .into_iter()
-            .chain(self.input_pins().map(|(pin, bits)| (pin.name(), bits)));
-        let outputs = self
-            .output_pins()
-            .map(|(pin, bits)| ("output wire", (pin.name(), bits)));
-        let port = |(kind, (name, bits)): (_, (&str, _))| modules::Port {
-            kind,
-            bits,
-            name: name.into(),
-            comment: String::new(),
-        };
+        let (body, mut ports) = (self.print_datapath(library), self.datapath_ports());
+        ports.insert(0, modules::Port::input("clock", 1));
         library.add(modules::Module {
             name: "datapath".into(),
             header: "The tables and the pipelines. It never stalls.".into(),
-            ports: inputs
-                .map(|pin| ("input  wire", pin))
-                .chain(outputs)
-                .map(port)
-                .collect(),
+            ports,
             body,
         })
     }
 
-    pub(crate) fn stepper(&self) -> stepper::Stepper {
-        stepper::Stepper::new(&self.datapath.netlist)
+    pub(crate) fn stepper(&self) -> Stepper {
+        Stepper::new(&self.datapath.netlist)
     }
 
     /// What Yosys would count on UltraScale+, by rules of thumb.
@@ -307,10 +304,7 @@ impl Hardware {
     pub fn stage_cycles(&self) -> (u64, u64) {
         let stages = self.design().stages().iter().zip(self.stages());
         stages.fold((0, 0), |(least, most), (stage, timing)| {
-            let passes = match &stage.kind {
-                StageKind::Iterate(body) => body.cap,
-                _ => 1,
-            };
+            let passes = stage.body().map_or(1, |body| body.cap);
             let latency = u64::from(timing.latency);
             (least + latency, most + latency * u64::from(passes))
         })
@@ -356,18 +350,17 @@ impl Hardware {
             stream_data: self.input().empty(),
             ..InputPins::default()
         };
-        (
-            inputs,
-            OutputPins {
-                result_data: self.output().empty(),
-                ..OutputPins::default()
-            },
-        )
+        let outputs = OutputPins {
+            result_data: self.output().empty(),
+            ..OutputPins::default()
+        };
+        (inputs, outputs)
     }
 
     /// The shell's blocks and the scheduled netlist, ready to be clocked.
     pub fn circuit(&self) -> Circuit {
-        Circuit(Box::new(Top::new(self.datapath.clone(), String::new())))
+        let top = Top::new(&self.datapath, String::new(), self.stepper());
+        Circuit(Box::new(top))
     }
 }
 

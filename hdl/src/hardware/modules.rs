@@ -16,6 +16,36 @@ pub(crate) struct Port {
     pub comment: String,
 }
 
+impl Port {
+    const INPUT: &str = "input  wire";
+
+    pub fn new(kind: &'static str, name: &str, bits: u32) -> Self {
+        Self {
+            kind,
+            bits,
+            name: name.into(),
+            comment: String::new(),
+        }
+    }
+
+    pub fn input(name: &str, bits: u32) -> Self {
+        Self::new(Self::INPUT, name, bits)
+    }
+
+    pub fn output(name: &str, bits: u32) -> Self {
+        Self::new("output wire", name, bits)
+    }
+
+    pub fn is_input(&self) -> bool {
+        self.kind == Self::INPUT
+    }
+
+    /// Its connection to a net of its own name, for [`instance`].
+    pub fn passed_on(&self) -> (String, String) {
+        (self.name.clone(), self.name.clone())
+    }
+}
+
 pub(crate) struct Module {
     /// What follows the top module's name in its own. The top module has none.
     pub name: String,
@@ -61,24 +91,21 @@ impl Library {
     pub fn add(&mut self, module: Module) -> String {
         let port = |port: &Port| declaration(port.kind, port.bits, &port.name);
         let code = lines(&module.ports, port) + &module.body;
-        self.add_code(code, &module.name, |library, name| {
-            library.text(name, &module)
-        })
+        self.add_code(code, &module.name, &module.header, || module.text())
     }
 
     /// A module with parameters. `code` is all between its name and its end.
     pub fn add_generic(&mut self, own: &str, header: &str, code: &str) -> String {
-        self.add_code(code.into(), own, |library, name| {
-            library.file(name, header, code)
-        })
+        self.add_code(code.into(), own, header, || code.into())
     }
 
-    /// `text` gives the file of a module with this name, unless `code` is known.
+    /// `text` gives what follows the module's name, unless `code` is known.
     fn add_code(
         &mut self,
         code: String,
         own: &str,
-        text: impl FnOnce(&Self, &str) -> String,
+        header: &str,
+        text: impl FnOnce() -> String,
     ) -> String {
         if let Some(name) = self.known.get(&code) {
             return name.clone();
@@ -94,35 +121,10 @@ impl Library {
             }
             name = format!("{plain}_{variant}");
         }
-        self.files.push(SourceFile {
-            name: format!("{name}.v"),
-            text: text(self, &name),
-        });
+        let text = self.file(&name, header, &text());
+        self.files.push(SourceFile::new(format!("{name}.v"), text));
         self.known.insert(code, name.clone());
         name
-    }
-
-    fn text(&self, name: &str, module: &Module) -> String {
-        let ports = lines(module.ports.iter().enumerate(), |(index, port)| {
-            let comma = if index + 1 < module.ports.len() {
-                ","
-            } else {
-                ""
-            };
-            let text = format!(
-                "{:11} {:8} {}{comma}",
-                port.kind,
-                range(port.bits),
-                port.name
-            );
-            match port.comment.as_str() {
-                "" => text,
-                comment => format!("{text:52} // {comment}"),
-            }
-        });
-        let body = indent(module.body.trim_matches('\n'));
-        let code = format!("(\n{}\n);\n\n{body}", indent(&ports));
-        self.file(name, &module.header, &code)
     }
 
     fn file(&self, name: &str, header: &str, code: &str) -> String {
@@ -137,6 +139,23 @@ impl Library {
             self.banner,
             lines(header.lines(), |line| format!("// {line}")),
         )
+    }
+}
+
+impl Module {
+    /// All between its name and its end.
+    fn text(&self) -> String {
+        let ports = lines(self.ports.iter().zip(1..), |(port, number)| {
+            let comma = if number < self.ports.len() { "," } else { "" };
+            let (kind, range, name) = (port.kind, range(port.bits), &port.name);
+            let text = format!("{kind:11} {range:8} {name}{comma}");
+            match port.comment.as_str() {
+                "" => text,
+                comment => format!("{text:52} // {comment}"),
+            }
+        });
+        let body = indent(self.body.trim_matches('\n'));
+        format!("(\n{}\n);\n\n{body}", indent(&ports))
     }
 }
 

@@ -63,7 +63,7 @@ struct Copy {
 
 pub(super) fn source(netlist: &Netlist, mut net: NetId) -> NetId {
     while netlist.is_wiring(net) {
-        net = netlist.nets[net.0].driver.inputs()[0];
+        net = netlist.driver(net).inputs()[0];
     }
     net
 }
@@ -77,38 +77,29 @@ pub(super) fn users(netlist: &Netlist, demand: &[u64]) -> Vec<Vec<Option<NetId>>
             users.push(user);
         }
     };
-    for id in (0..netlist.nets.len())
-        .map(NetId)
-        .filter(|&id| demand[id.0] != 0 && !netlist.is_wiring(id))
-    {
-        netlist.nets[id.0]
-            .driver
-            .inputs()
-            .into_iter()
-            .for_each(|input| note(input, Some(id)));
+    let is_built = |&id: &NetId| demand[id.0] != 0 && !netlist.is_wiring(id);
+    for id in netlist.ids().filter(is_built) {
+        for input in netlist.driver(id).inputs() {
+            note(input, Some(id));
+        }
     }
     let writes = netlist.memories.iter().filter_map(|memory| memory.write);
-    let written = writes.flat_map(|write| [write.enable, write.address, write.data]);
-    written
-        .chain(netlist.outputs.iter().map(|output| output.net))
-        .for_each(|net| note(net, None));
+    let outputs = netlist.outputs.iter().map(|output| output.net);
+    for net in writes.flatten().chain(outputs) {
+        note(net, None);
+    }
     users
 }
 
 /// For each net, whether a DSP slice holds it. A slice has two registers for each factor.
 pub(super) fn in_dsps(netlist: &Netlist, users: &[Vec<Option<NetId>>]) -> Vec<bool> {
     let mut is_in_dsp = vec![false; netlist.nets.len()];
-    netlist
-        .dsps
-        .iter()
-        .flatten()
-        .for_each(|net| is_in_dsp[net.0] = true);
-    for factor in netlist.dsps.iter().flat_map(|nets| &nets[..2]) {
-        let before = source(netlist, netlist.nets[factor.0].driver.inputs()[0]);
-        let is_plain = matches!(
-            netlist.nets[before.0].driver,
-            Driver::Register { reset: None, .. }
-        );
+    for net in netlist.dsps.iter().flatten() {
+        is_in_dsp[net.0] = true;
+    }
+    for &factor in netlist.dsps.iter().flat_map(|nets| &nets[..2]) {
+        let before = source(netlist, netlist.driver(factor).inputs()[0]);
+        let is_plain = matches!(netlist.driver(before), Driver::Register { reset: None, .. });
         is_in_dsp[before.0] |= is_plain && users[before.0].len() == 1;
     }
     is_in_dsp
@@ -118,18 +109,15 @@ impl Parts {
     pub(super) fn new(netlist: &Netlist) -> Self {
         let demand = demanded_bits(netlist);
         let users = users(netlist, &demand);
-        let is_register =
-            |net: NetId| matches!(netlist.nets[net.0].driver, Driver::Register { .. });
+        let is_register = |net| matches!(netlist.driver(net), Driver::Register { .. });
         let is_in_dsp = in_dsps(netlist, &users);
-        let results = HashSet::<NetId>::from_iter(
-            netlist.dsps.iter().filter_map(|nets| nets.last().copied()),
-        );
+        let results: HashSet<_> = netlist.dsps.iter().filter_map(|nets| nets.last()).collect();
         let is_root = |id: NetId| match users[id.0][..] {
             _ if is_in_dsp[id.0] => results.contains(&id),
             [Some(user)] if is_in_dsp[user.0] => true,
             // Registers in a row may become a shift register.
             [Some(user)] if is_register(id) => {
-                let before = source(netlist, netlist.nets[id.0].driver.inputs()[0]);
+                let before = source(netlist, netlist.driver(id).inputs()[0]);
                 !(user > id
                     && is_register(user)
                     && !matches!(netlist.nets[before.0].driver, Driver::Logic(..)))
@@ -143,7 +131,7 @@ impl Parts {
             },
             _ => true,
         };
-        let is_root = (0..netlist.nets.len()).map(NetId).map(is_root).collect();
+        let is_root = netlist.ids().map(is_root).collect();
         Cutter {
             netlist,
             demand,
@@ -159,33 +147,18 @@ impl Cutter<'_> {
         let mut roots = Vec::new();
         let mut ports: Vec<Vec<NetId>> = vec![Vec::new(); self.netlist.memories.len()];
         let mut clocked = Vec::new();
-        for (id, net) in self
-            .netlist
-            .nets
-            .iter()
-            .enumerate()
-            .filter(|&(id, _)| self.demand[id] != 0)
-        {
-            match net.driver {
-                Driver::Read { memory, .. } => ports[memory.0].push(NetId(id)),
-                Driver::Logic(..) if self.is_root[id] && !self.netlist.is_wiring(NetId(id)) => {
-                    roots.push(vec![NetId(id)])
-                }
-                Driver::Register { .. } if self.is_root[id] => clocked.push(vec![NetId(id)]),
+        for id in self.netlist.ids().filter(|id| self.demand[id.0] != 0) {
+            match self.netlist.driver(id) {
+                Driver::Read { memory, .. } => ports[memory.0].push(id),
+                _ if !self.is_root[id.0] || self.netlist.is_wiring(id) => {}
+                Driver::Logic(..) => roots.push(vec![id]),
+                Driver::Register { .. } => clocked.push(vec![id]),
                 _ => {}
             }
         }
-        let part_of: HashMap<_, _> = roots
-            .iter()
-            .enumerate()
-            .map(|(part, nets)| (nets[0], part))
-            .collect();
-        roots.extend(
-            clocked
-                .into_iter()
-                .chain(ports)
-                .filter(|nets| !nets.is_empty()),
-        );
+        let part_of: HashMap<_, _> = roots.iter().map(|nets| nets[0]).zip(0..).collect();
+        roots.extend(clocked);
+        roots.extend(ports.into_iter().filter(|nets| !nets.is_empty()));
 
         let (mut parts, mut known) = (Parts::default(), HashMap::new());
         let mut library = Library::default();
@@ -245,29 +218,22 @@ impl Cutter<'_> {
                 .output(OutputPin::Data, output_bits, width.bits, used);
             output_bits += width.bits;
         }
-        let body = printer::print(&copy.netlist, output_bits, library);
-        (
-            Shape {
-                body,
-                input_bits: copy.input_bits.max(1),
-                output_bits,
-            },
-            copy.leaves,
-        )
+        let shape = Shape {
+            body: printer::print(&copy.netlist, output_bits, library),
+            input_bits: copy.input_bits.max(1),
+            output_bits,
+        };
+        (shape, copy.leaves)
     }
 
     fn copy_memory(&self, copy: &mut Copy, original: MemoryId) -> MemoryId {
         let original = &self.netlist.memories[original.0];
         let memory = copy.netlist.memory("rows", original.width, original.rows);
-        copy.netlist.memories[memory.0]
-            .constants
-            .clone_from(&original.constants);
-        copy.netlist.memories[memory.0].style = original.style;
-        if let Some(write) = original.write {
-            let [enable, address, data] =
-                [write.enable, write.address, write.data].map(|net| self.operand(copy, net));
-            copy.netlist.write(memory, enable, address, data);
-        }
+        let write = original
+            .write
+            .map(|nets| nets.map(|net| self.operand(copy, net)));
+        let own = &mut copy.netlist.memories[memory.0];
+        (own.constants, own.style, own.write) = (original.constants.clone(), original.style, write);
         memory
     }
 
@@ -287,14 +253,8 @@ impl Cutter<'_> {
                 let (offset, width) = (copy.input_bits, self.netlist.width(net));
                 copy.input_bits += width.bits;
                 copy.leaves.push((net, offset));
-                copy.netlist.add(
-                    "in",
-                    width,
-                    Driver::Pin {
-                        pin: InputPin::Data,
-                        offset,
-                    },
-                )
+                let pin = InputPin::Data;
+                copy.netlist.add("in", width, Driver::Pin { pin, offset })
             }
         };
         copy.nets.insert(net, copied);
@@ -302,25 +262,15 @@ impl Cutter<'_> {
     }
 
     fn inner(&self, copy: &mut Copy, net: NetId) -> NetId {
-        let driver = match self.netlist.nets[net.0].driver.clone() {
-            Driver::Logic(op, operands) => Driver::Logic(
-                op,
-                operands
-                    .into_iter()
-                    .map(|net| self.operand(copy, net))
-                    .collect(),
-            ),
-            Driver::Register {
-                input,
-                enable,
-                reset,
-            } => Driver::Register {
-                input: self.operand(copy, input),
-                enable: enable.map(|net| self.operand(copy, net)),
-                reset,
-            },
+        let mut driver = self.netlist.driver(net).clone();
+        let inputs = match &mut driver {
+            Driver::Logic(_, operands) => Vec::from_iter(operands),
+            Driver::Register { input, enable, .. } => [input].into_iter().chain(enable).collect(),
             _ => unreachable!("only logic and registers lie inside a part"),
         };
+        for input in inputs {
+            *input = self.operand(copy, *input);
+        }
         copy.netlist.add("n", self.netlist.width(net), driver)
     }
 }

@@ -33,8 +33,7 @@ pub(super) struct Row {
 impl Shifter {
     /// `None` unless the net is a shift that is built in rows. Other families' tables suit the plain operator.
     pub fn of(netlist: &Netlist, net: NetId) -> Option<Self> {
-        let Driver::Logic(op @ (Op::ShiftLeft(_) | Op::ShiftRight), operands) =
-            &netlist.nets[net.0].driver
+        let Driver::Logic(op @ (Op::ShiftLeft(_) | Op::ShiftRight), operands) = netlist.driver(net)
         else {
             return None;
         };

@@ -38,6 +38,7 @@ struct Domain {
     writes: Vec<Port>,
 }
 
+#[derive(Default)]
 pub(crate) struct Stepper {
     values: Vec<i64>,
     rows: Vec<i64>,
@@ -54,48 +55,53 @@ impl Stepper {
         let (live_nets, live_memories) = netlist.live();
         let index = |net: NetId| net.0 as Index;
         let mut domains = std::collections::BTreeMap::<Option<NetId>, Domain>::new();
-        let (mut rows, mut first_rows) = (Vec::new(), Vec::new());
-        let port = |first_rows: &[usize], memory: usize, net, address| Port {
+        let mut stepper = Self {
+            values: vec![0; netlist.nets.len()],
+            outputs: netlist.outputs.clone(),
+            ..Self::default()
+        };
+        let mut first_rows = Vec::new();
+        for (memory, &is_live) in netlist.memories.iter().zip(&live_memories) {
+            let first = stepper.rows.len();
+            first_rows.push(first as u32);
+            if is_live {
+                stepper.rows.extend(&memory.constants);
+                stepper
+                    .rows
+                    .resize(first + (1 << Width::to_index(memory.rows).bits), 0);
+            }
+        }
+        let port = |memory: usize, net, address| Port {
             net: index(net),
             address: index(address),
-            first_row: first_rows[memory] as u32,
+            first_row: first_rows[memory],
             row_mask: Width::to_index(netlist.memories[memory].rows).max() as u32,
             width: netlist.memories[memory].width,
         };
         for (id, memory) in netlist.memories.iter().enumerate() {
-            first_rows.push(rows.len());
-            if live_memories[id] {
-                rows.extend(&memory.constants);
-                rows.resize(first_rows[id] + (1 << Width::to_index(memory.rows).bits), 0);
-                if let Some(write) = memory.write {
-                    let port = port(&first_rows, id, write.data, write.address);
-                    domains
-                        .entry(Some(write.enable))
-                        .or_default()
-                        .writes
-                        .push(port);
-                }
+            if let Some([enable, address, data]) = memory.write.filter(|_| live_memories[id]) {
+                let domain = domains.entry(Some(enable)).or_default();
+                domain.writes.push(port(id, data, address));
             }
         }
-        let mut values = vec![0; netlist.nets.len()];
-        let (mut pins, mut logic, mut resets) = (Vec::new(), Vec::new(), Vec::new());
-        for (id, net) in netlist
-            .nets
-            .iter()
-            .enumerate()
-            .filter(|&(id, _)| live_nets[id])
-        {
-            let (id, width) = (NetId(id), net.width);
-            match net.driver {
-                Driver::Constant(value) => values[id.0] = value,
-                Driver::Pin { pin, offset } => pins.push((pin, offset, width, index(id))),
+        // Like operations of one depth, side by side, make the dispatch predictable.
+        let mut depths = vec![0u32; netlist.nets.len()];
+        for id in netlist.ids().filter(|id| live_nets[id.0]) {
+            let (net, width) = (index(id), netlist.width(id));
+            match *netlist.driver(id) {
+                Driver::Constant(value) => stepper.values[id.0] = value,
+                Driver::Pin { pin, offset } => stepper.pins.push((pin, offset, width, net)),
                 Driver::Logic(op, ref operands) => {
                     let operands =
                         [0, 1, 2].map(|at| operands.get(at).map_or(0, |&net| index(net)));
-                    logic.push(Logic {
+                    depths[id.0] = operands
+                        .iter()
+                        .fold(0, |most, &net| most.max(depths[net as usize]))
+                        + 1;
+                    stepper.logic.push(Logic {
                         op,
                         operands,
-                        net: index(id),
+                        net,
                         width,
                     });
                 }
@@ -104,60 +110,29 @@ impl Stepper {
                     enable,
                     reset,
                 } => {
-                    let register = Register {
-                        net: index(id),
-                        input: index(input),
-                        width,
-                    };
-                    domains.entry(enable).or_default().registers.push(register);
-                    resets.extend(reset.map(|value| (index(id), value)));
+                    let (domain, input) = (domains.entry(enable).or_default(), index(input));
+                    domain.registers.push(Register { net, input, width });
+                    stepper.resets.extend(reset.map(|value| (net, value)));
                 }
                 Driver::Read {
                     memory,
                     address,
                     enable,
                 } => {
-                    domains.entry(enable).or_default().reads.push(port(
-                        &first_rows,
-                        memory.0,
-                        id,
-                        address,
-                    ));
+                    let domain = domains.entry(enable).or_default();
+                    domain.reads.push(port(memory.0, id, address));
                 }
             }
         }
-        // Like operations of one depth, side by side, make the dispatch predictable.
-        let mut depths = vec![0u32; values.len()];
-        for cell in &logic {
-            depths[cell.net as usize] = 1 + cell
-                .operands
-                .iter()
-                .map(|&net| depths[net as usize])
-                .max()
-                .unwrap_or(0);
+        let depth = |cell: &Logic| depths[cell.net as usize];
+        stepper
+            .logic
+            .sort_by_key(|cell| (depth(cell), cell.op.mnemonic(), cell.width.signed));
+        for (enable, mut domain) in domains {
+            domain.enable = enable.map(index);
+            stepper.domains.push(domain);
         }
-        logic.sort_by_key(|cell| {
-            (
-                depths[cell.net as usize],
-                cell.op.mnemonic(),
-                cell.width.signed,
-            )
-        });
-        let domains = domains.into_iter().map(|(enable, domain)| Domain {
-            enable: enable.map(index),
-            ..domain
-        });
-        let (domains, outputs) = (domains.collect(), netlist.outputs.clone());
-        Self {
-            values,
-            rows,
-            pins,
-            logic,
-            domains,
-            resets,
-            outputs,
-            pending: Vec::new(),
-        }
+        stepper
     }
 
     /// One rising edge, with `pins` giving the words on each input pin.
@@ -180,12 +155,8 @@ impl Stepper {
                 .filter(|domain| domain.enable.is_none_or(|net| value(net) != 0))
         };
         for domain in enabled() {
-            pending.extend(
-                domain
-                    .registers
-                    .iter()
-                    .map(|reg| (reg.net, reg.width.wrap(value(reg.input)))),
-            );
+            let next = |reg: &Register| (reg.net, reg.width.wrap(value(reg.input)));
+            pending.extend(domain.registers.iter().map(next));
             pending.extend(domain.reads.iter().map(|port| (port.net, rows[row(port)])));
         }
         for port in enabled().flat_map(|domain| &domain.writes) {

@@ -13,9 +13,7 @@ impl Builder {
     #[track_caller]
     pub fn sum<'g>(&'g self, terms: impl IntoIterator<Item = Value<'g>>) -> Value<'g> {
         let terms = terms.into_iter().filter(|term| term.constant() != Some(0));
-        let mut signed: Vec<_> = terms
-            .map(|term| term.negated_from().map_or((term, false), |x| (x, true)))
-            .collect();
+        let mut signed = Vec::from_iter(terms.map(without_sign));
         while let Some([a, b]) = take_earliest(&mut signed, |term| term.0) {
             let (op, [a, b], minus) = Op::joining(a, b);
             signed.push((a.aligned(op, b), minus));
@@ -61,9 +59,7 @@ impl Builder {
     /// Adds one product after another to the other terms and half a step, as a row of DSP slices does.
     #[track_caller]
     fn chain<'g>(&'g self, fraction: i32, terms: &[Value<'g>]) -> Option<Value<'g>> {
-        let signed = terms
-            .iter()
-            .map(|&term| term.negated_from().map_or((term, false), |x| (x, true)));
+        let signed = terms.iter().copied().map(without_sign);
         let mut products = Vec::from_iter(signed.filter(|(term, _)| term.is_product()));
         let finest = terms.iter().map(|term| term.fraction).max()?;
         let size = |term: &Value| {
@@ -71,24 +67,18 @@ impl Builder {
         };
         let fits = terms.iter().map(size).sum::<f64>() + 2f64.powi(finest - fraction)
             < 2f64.powi(ACCUMULATOR_BITS as i32 - 1);
-        if !fits
-            || finest <= fraction
-            || products
-                .iter()
-                .all(|(product, _)| product.fraction < finest)
-        {
+        let has_finest = products.iter().any(|(own, _)| own.fraction == finest);
+        if !fits || finest <= fraction || !has_finest {
             return None;
         }
         products.sort_by_key(|(product, _)| (product.fraction, product.readiness()));
         let others = terms
             .iter()
             .copied()
-            .filter(|term| !term.negated_from().unwrap_or(*term).is_product());
+            .filter(|&term| !without_sign(term).0.is_product());
         let start = self.sum(others.chain([self.integer(1).times_power_of_two(-fraction - 1)]));
-        Some(products.into_iter().fold(
-            start,
-            |sum, (product, minus)| if minus { sum - product } else { sum + product },
-        ))
+        let add = |sum, (product, minus)| if minus { sum - product } else { sum + product };
+        Some(products.into_iter().fold(start, add))
     }
 
     /// [`Builder::sum_to`], then [`Value::expect`].
@@ -132,6 +122,11 @@ impl Builder {
         });
         self.any(magnitudes).exponent()
     }
+}
+
+/// A term as it is added or subtracted, and whether it is subtracted.
+fn without_sign(term: Value) -> (Value, bool) {
+    term.negated_from().map_or((term, false), |x| (x, true))
 }
 
 fn tree<'g>(

@@ -1,34 +1,31 @@
 //! A design as OpenCL kernels. A window stage starts a new kernel, since it needs the stages before
 //! it to have ended for every cell; values cross from kernel to kernel in scratch columns.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 use std::ops::Range;
+
+use itertools::{Itertools, chain};
 
 use super::layout::{Buffers, offsets};
 use super::packing::Packing;
 use super::{Neighbourhood, Program, Routine, Step};
 use crate::c::{Carrier, Dialect, Printer};
-use crate::{Design, NodeId, Offset, Source, StageKind, TableKind};
+use crate::{Design, NodeId, Offset, StageKind, TableKind};
 
 pub(super) fn program(design: &Design, buffers: &Buffers) -> Program {
     let stages = design.stages();
     let is_window = |&stage: &usize| matches!(stages[stage].kind, StageKind::Window);
-    let bounds: Vec<_> = [0]
-        .into_iter()
-        .chain((1..stages.len()).filter(is_window))
-        .chain([stages.len()])
-        .collect();
-    let spans: Vec<_> = bounds.windows(2).map(|pair| pair[0]..pair[1]).collect();
+    let windows = (1..stages.len()).filter(is_window);
+    let bounds = chain!([0], windows, [stages.len()]).tuple_windows();
+    let spans = Vec::from_iter(bounds.map(|(start, end)| start..end));
 
-    let mut crossing: Vec<_> = spans
+    let crossing = spans
         .iter()
-        .flat_map(|span| taken_from_earlier(design, span))
-        .collect();
-    crossing.sort_by_key(|&id| (design.node(id).stage, id));
-    crossing.dedup();
+        .flat_map(|span| taken_from_earlier(design, span));
+    let crossing = crossing.sorted_by_key(|&id| (design.node(id).stage, id));
     let (mut scratch, mut columns) = (BTreeMap::new(), 0);
-    for id in crossing {
+    for id in crossing.dedup() {
         let packing = Packing::new([design.node(id).width()]);
         columns += packing.words;
         scratch.insert(id, (columns - packing.words, packing));
@@ -57,23 +54,13 @@ pub(super) fn program(design: &Design, buffers: &Buffers) -> Program {
     Program::new(&name, buffers.hash_with(design), vec![routine])
 }
 
-fn taken_from_earlier(design: &Design, span: &Range<usize>) -> Vec<NodeId> {
-    let nodes = span.clone().flat_map(|stage| design.stage_nodes(stage));
+fn taken_from_earlier(design: &Design, span: &Range<usize>) -> BTreeSet<NodeId> {
+    let operands = span.clone().flat_map(|stage| design.stage_operands(stage));
     let results = design
         .results()
         .iter()
         .filter(|_| span.end == design.stages().len());
-    let mut taken: Vec<_> = nodes
-        .flat_map(|(_, node)| &node.operands)
-        .chain(results)
-        .copied()
-        .collect();
-    taken.retain(|&id| {
-        design.node(id).stage < span.start && !matches!(design.node(id).source, Source::Constant(_))
-    });
-    taken.sort();
-    taken.dedup();
-    taken
+    design.made_before(span.start, operands.chain(results.copied()))
 }
 
 /// A CPU's compiler takes time that grows with the square of a basic block's length, so a branch
@@ -108,24 +95,16 @@ struct Kernel<'a> {
 
 impl Kernel<'_> {
     fn body(&self, span: &Range<usize>) -> String {
-        let (design, printer) = (
-            self.design,
-            Printer {
-                design: self.design,
-                dialect: self,
-            },
-        );
+        let (design, dialect) = (self.design, self);
+        let printer = Printer { design, dialect };
         let mut text = format!("// The design {:016x}.\n", design.hash());
         let own = match self.buffers.image {
             None => "0".into(),
             Some(image) => {
                 let (word, shift) = (column("input", 1), image.column_shift);
                 _ = writeln!(text, "const uint column = {word} >> {shift};");
-                format!(
-                    "({word} & {:#x}u) * {}",
-                    (1_u32 << shift) - 1,
-                    self.buffers.table_words
-                )
+                let mask = (1_u32 << shift) - 1;
+                format!("({word} & {mask:#x}u) * {}", self.buffers.table_words)
             }
         };
         _ = writeln!(text, "__global const uint *contents = tables + {own};");
@@ -134,17 +113,10 @@ impl Kernel<'_> {
         }
         for id in taken_from_earlier(design, span) {
             let (first, packing) = &self.scratch[&id];
-            text += &printer.declare(
-                id,
-                &packing.fields[0].read(|word| column("scratch", first + word)),
-            );
+            let value = packing.fields[0].read(|word| column("scratch", first + word));
+            text += &printer.declare(id, &value);
         }
-        text += &in_short_blocks(
-            &span
-                .clone()
-                .map(|stage| printer.stage(stage))
-                .collect::<String>(),
-        );
+        text += &in_short_blocks(&span.clone().map(|stage| printer.stage(stage)).join(""));
 
         let mut store = |buffer: &str, first: usize, packing: &Packing, ids: &[NodeId]| {
             let values: Vec<_> = ids.iter().map(|&id| printer.value(id)).collect();
@@ -166,18 +138,9 @@ impl Kernel<'_> {
 
 impl Dialect for Kernel<'_> {
     fn signed(&self, carrier: Carrier) -> &'static str {
-        if carrier == Carrier::Narrow {
-            "int"
-        } else {
-            "long"
-        }
-    }
-
-    fn unsigned(&self, carrier: Carrier) -> &'static str {
-        if carrier == Carrier::Narrow {
-            "uint"
-        } else {
-            "ulong"
+        match carrier {
+            Carrier::Narrow => "int",
+            Carrier::Wide => "long",
         }
     }
 
@@ -192,28 +155,18 @@ impl Dialect for Kernel<'_> {
 
     fn read(&self, table: usize, word: usize, row: Option<&str>) -> String {
         let is_per_cell = self.design.tables()[table].kind == TableKind::PerCell;
-        let (layout, row) = (
-            &self.buffers.tables[table],
-            row.unwrap_or(if is_per_cell { "column" } else { "0" }),
-        );
-        layout.row.fields[word].read(|word| {
-            format!(
-                "contents[{} + {row} * {}]",
-                layout.start + word,
-                layout.row.words
-            )
-        })
+        let row = row.unwrap_or(if is_per_cell { "column" } else { "0" });
+        let layout = &self.buffers.tables[table];
+        let (start, words) = (layout.start, layout.row.words);
+        layout.row.fields[word].read(|word| format!("contents[{} + {row} * {words}]", start + word))
     }
 
     fn neighbour(&self, node: NodeId, offset: Offset) -> String {
         // Only the constant 0 has neighbours without being in scratch.
-        self.scratch
-            .get(&node)
-            .map_or("0".into(), |(first, packing)| {
-                packing.fields[0].read(|word| {
-                    self.neighbours
-                        .read(&format!("scratch + {} * stride", first + word), offset)
-                })
-            })
+        let Some((first, packing)) = self.scratch.get(&node) else {
+            return "0".into();
+        };
+        let column = |word| format!("scratch + {} * stride", first + word);
+        packing.fields[0].read(|word| self.neighbours.read(&column(word), offset))
     }
 }

@@ -12,6 +12,8 @@ pub(super) const STAMP_WORDS: usize = 2;
 
 pub(super) struct TableLayout {
     pub start: usize,
+    /// A per-cell table has one for each column.
+    pub rows: usize,
     pub row: Packing,
 }
 
@@ -47,13 +49,12 @@ impl Buffers {
         };
         let mut table_words = STAMP_WORDS;
         let tables = design.tables().iter().map(|table| {
-            let (start, row) = (
-                table_words,
-                Packing::new(table.words.iter().map(|word| word.format.width)),
-            );
+            let row = Packing::new(table.words.iter().map(|word| word.format.width));
             let by_column = image.filter(|_| table.kind == TableKind::PerCell);
-            table_words += row.words * by_column.map_or(table.rows, |image| image.columns);
-            TableLayout { start, row }
+            let rows = by_column.map_or(table.rows, |image| image.columns);
+            let start = table_words;
+            table_words += row.words * rows;
+            TableLayout { start, rows, row }
         });
         Self {
             inputs: Packing::new(design.inputs().iter().map(|port| port.format.width)),
@@ -111,13 +112,9 @@ impl Buffers {
 impl ImageLayout {
     fn new(design: &Design, lanes: usize, beats: usize) -> Self {
         let furthest = |distance: fn(Offset) -> i32| {
+            let size = move |at| distance(at).unsigned_abs();
             let stages = 0..design.stages().len();
-            stages.map(move |stage| {
-                offsets(design, stage)
-                    .map(|at| distance(at).unsigned_abs())
-                    .max()
-                    .unwrap_or(0)
-            })
+            stages.map(move |stage| offsets(design, stage).map(size).max().unwrap_or(0))
         };
         let gap = furthest(|at| at.cells).max().unwrap_or(0) as usize;
         let columns = (lanes + gap) * beats + gap;

@@ -50,10 +50,8 @@ impl Offload {
         executor: &mut E,
         jobs: &[(&Arc<Contents>, &Stream)],
     ) -> Result<Vec<Columns>, E::Error> {
-        let most = self
-            .buffers
-            .image
-            .map_or(1, |image| MOST_RESIDENT.min(1 << image.column_shift));
+        let image = self.buffers.image;
+        let most = image.map_or(1, |image| MOST_RESIDENT.min(1 << image.column_shift));
         // A device sees a frame in pieces, so the host finds the screen's verdict.
         let design = &self.design;
         let screened = |(contents, stream): &(&Arc<Contents>, &Stream)| {
@@ -87,9 +85,10 @@ impl Offload {
         jobs: &[(&Arc<Contents>, &Stream)],
         most: usize,
     ) -> Result<(), E::Error> {
-        let missing = jobs
-            .iter()
-            .filter(|(contents, _)| self.position(contents).is_none())
+        let sets = jobs.iter().map(|&(contents, _)| contents);
+        let missing = sets
+            .clone()
+            .filter(|set| self.position(set).is_none())
             .count();
         if missing == 0 {
             return Ok(());
@@ -99,7 +98,7 @@ impl Offload {
         if self.resident.len() + missing > most {
             self.resident.clear();
         }
-        for &(contents, _) in jobs {
+        for contents in sets {
             if self.position(contents).is_none() {
                 let columns = self
                     .buffers
@@ -117,14 +116,8 @@ impl Offload {
                 });
             }
         }
-        let words: Vec<_> = self
-            .resident
-            .iter()
-            .map(|resident| &resident.words[..])
-            .collect();
-        executor
-            .load(&words.concat())
-            .inspect_err(|_| self.resident.clear())
+        let words = Vec::from_iter(self.resident.iter().map(|own| &own.words[..])).concat();
+        executor.load(&words).inspect_err(|_| self.resident.clear())
     }
 
     /// The first two words of every cell. The images follow one another as one, with no more empty
@@ -135,18 +128,15 @@ impl Offload {
             let (Some(image), Framing::Image(cells)) = (self.buffers.image, &stream.framing) else {
                 continue;
             };
-            let (set, mut previous) =
-                (self.position(contents).expect("it was made resident"), None);
+            let set = self.position(contents).expect("it was made resident");
+            let (columns, mut previous) = (&self.resident[set].columns, None);
             addresses.extend(cells.iter().map(|cell| {
                 let step = previous
                     .replace(cell.line)
-                    .map_or(u32::MAX, |previous| cell.line - previous);
+                    .map_or(u32::MAX, |last| cell.line - last);
                 line = line.strict_add(step.min(image.reach + 1));
-                [
-                    line,
-                    self.resident[set].columns[cell.place as usize] << image.column_shift
-                        | set as u32,
-                ]
+                let column = columns[cell.place as usize];
+                [line, column << image.column_shift | set as u32]
             }));
         }
         addresses
@@ -157,36 +147,22 @@ impl Offload {
         executor: &mut E,
         jobs: &[(&Arc<Contents>, &Stream)],
     ) -> Result<Vec<Columns>, E::Error> {
-        let (
-            Buffers {
-                inputs,
-                outputs,
-                image,
-                ..
-            },
-            addresses,
-        ) = (&self.buffers, self.addresses(jobs));
+        let (inputs, outputs) = (&self.buffers.inputs, &self.buffers.outputs);
+        let addresses = self.addresses(jobs);
         let mut count = 0;
         let span = |(_, stream): &(_, &Stream)| {
             count += stream.len();
             count - stream.len()..count
         };
         let spans: Vec<_> = jobs.iter().map(span).collect();
-        let pieces = match image {
-            None => Piece::of_items(count, executor.capacity(0)),
-            Some(image) => Piece::of_image(
-                &addresses,
-                |&[line, _]| line,
-                image.reach,
-                executor.capacity(0),
-            ),
+        let capacity = executor.capacity(0);
+        let pieces = match self.buffers.image {
+            None => Piece::of_items(count, capacity),
+            Some(image) => Piece::of_image(&addresses, |&[line, _]| line, image.reach, capacity),
         };
         let empty = |span: &Range<usize>| {
-            outputs
-                .fields
-                .iter()
-                .map(|_| Vec::with_capacity(span.len()))
-                .collect()
+            let columns = outputs.fields.iter();
+            columns.map(|_| Vec::with_capacity(span.len())).collect()
         };
         let mut results: Vec<Columns> = spans.iter().map(empty).collect();
         executor.run(
@@ -195,10 +171,9 @@ impl Offload {
             |Piece { items, .. }, columns| {
                 let (head, ports) = columns.split_at_mut(self.buffers.first_port());
                 for (word, column) in head.iter_mut().enumerate() {
-                    column
-                        .iter_mut()
-                        .zip(&addresses[items.clone()])
-                        .for_each(|(own, address)| *own = address[word]);
+                    for (own, address) in column.iter_mut().zip(&addresses[items.clone()]) {
+                        *own = address[word];
+                    }
                 }
                 ports.par_iter_mut().enumerate().for_each(|(word, column)| {
                     column.fill(0);

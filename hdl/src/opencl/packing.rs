@@ -23,25 +23,15 @@ impl Packing {
     pub fn new(widths: impl IntoIterator<Item = Width>) -> Self {
         let mut used: Vec<u32> = Vec::new();
         let place = |width: Width| {
-            let word = used
-                .iter()
-                .position(|&bits| bits + width.bits <= 32)
-                .unwrap_or(used.len());
-            if width.bits > 32 {
-                used.extend([32; 2]);
-                return Field {
-                    width,
-                    word,
-                    shift: 0,
-                };
+            let roomy = used.iter().position(|&bits| bits + width.bits <= 32);
+            let word = roomy.unwrap_or(used.len());
+            let shift = used.get(word).copied().unwrap_or(0);
+            match roomy {
+                Some(_) => used[word] += width.bits,
+                None if width.bits > 32 => used.extend([32; 2]),
+                None => used.push(width.bits),
             }
-            used.resize(used.len().max(word + 1), 0);
-            used[word] += width.bits;
-            Field {
-                width,
-                word,
-                shift: used[word] - width.bits,
-            }
+            Field { width, word, shift }
         };
         let fields = widths.into_iter().map(place).collect();
         Self {
@@ -60,11 +50,8 @@ impl Packing {
     pub fn join(&self, values: &[String]) -> Vec<String> {
         let mut words = vec![Vec::new(); self.words];
         for (field, value) in self.fields.iter().zip(values) {
-            words[field.word].push(format!(
-                "((uint){value} & {:#x}u) << {}",
-                field.mask(),
-                field.shift
-            ));
+            let (mask, shift) = (field.mask(), field.shift);
+            words[field.word].push(format!("((uint){value} & {mask:#x}u) << {shift}"));
             if field.width.bits > 32 {
                 words[field.word + 1].push(format!("(uint)((long){value} >> 32)"));
             }
@@ -76,6 +63,11 @@ impl Packing {
 impl Field {
     fn mask(self) -> u32 {
         u32::MAX >> 32_u32.saturating_sub(self.width.bits)
+    }
+
+    /// Its lowest bit, counted through all words.
+    pub fn position(self) -> u32 {
+        32 * self.word as u32 + self.shift
     }
 
     /// The field's expression, from that of a word.
@@ -117,11 +109,7 @@ impl Field {
         let high = &columns[self.word + usize::from(self.width.bits > 32)][rows.clone()];
         let joined =
             |(&low, &high): (&u32, &u32)| i64::from(high) << 32 | i64::from(low >> self.shift);
-        values.extend(
-            columns[self.word][rows]
-                .iter()
-                .zip(high)
-                .map(|pair| self.width.wrap(joined(pair))),
-        );
+        let pairs = columns[self.word][rows].iter().zip(high);
+        values.extend(pairs.map(|pair| self.width.wrap(joined(pair))));
     }
 }

@@ -120,14 +120,9 @@ impl Program {
 
     /// As [`Self::files`], for another clock.
     pub fn files_at(&self, vendor: Option<Vendor>, clock_mhz: f64) -> Vec<SourceFile> {
-        let source = SourceFile {
-            name: format!("{}.cl", self.name),
-            text: self.source(vendor),
-        };
-        let script = vendor.map(|vendor| SourceFile {
-            name: format!("build_{}.sh", self.name),
-            text: vendor::build_script(vendor, self, clock_mhz),
-        });
+        let source = SourceFile::new(format!("{}.cl", self.name), self.source(vendor));
+        let script = vendor.map(|vendor| vendor::build_script(vendor, self, clock_mhz));
+        let script = script.map(|text| SourceFile::new(format!("build_{}.sh", self.name), text));
         [source].into_iter().chain(script).collect()
     }
 
@@ -144,14 +139,9 @@ impl Program {
         let head = |body: &str| match vendor {
             None => "    const uint item = get_global_id(0);\n    if (item < count)".into(),
             Some(vendor) => {
-                format!(
-                    "    {}\n    for (uint item = 0; item < count; item++)",
-                    vendor.pipelining(
-                        ["for (", "while (", "seek("]
-                            .iter()
-                            .any(|word| body.contains(word))
-                    )
-                )
+                let loops = ["for (", "while (", "seek("];
+                let hint = vendor.pipelining(loops.iter().any(|word| body.contains(word)));
+                format!("    {hint}\n    for (uint item = 0; item < count; item++)")
             }
         };
         for Step { name, body } in self.steps() {

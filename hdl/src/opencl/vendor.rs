@@ -1,5 +1,7 @@
 //! What the FPGA vendors' offline compilers need.
 
+use itertools::Itertools;
+
 use super::{IDENTITY_KERNEL, Program};
 use crate::Family;
 
@@ -45,11 +47,7 @@ impl Vendor {
 pub(super) fn build_script(vendor: Vendor, program: &Program, clock_mhz: f64) -> String {
     let name = program.name();
     let steps = program.steps().map(|step| step.name.as_str());
-    let kernels = [IDENTITY_KERNEL]
-        .into_iter()
-        .chain(steps)
-        .collect::<Vec<_>>()
-        .join(" ");
+    let kernels = [IDENTITY_KERNEL].into_iter().chain(steps).join(" ");
     let (binary, usage, commands) = match vendor {
         Vendor::Amd => (
             "xclbin",

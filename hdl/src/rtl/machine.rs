@@ -56,12 +56,8 @@ impl Machine {
         let mut machine = Self::default();
         machine.ports = machine.lay_out(module);
         let mut is_sorted = vec![false; machine.nets.len()];
-        let mut is_from_input = Vec::from_iter(
-            machine
-                .nets
-                .iter()
-                .map(|net| matches!(net.node, Node::Input)),
-        );
+        let is_input = |net: &Flat| matches!(net.node, Node::Input);
+        let mut is_from_input = Vec::from_iter(machine.nets.iter().map(is_input));
         for id in 0..machine.nets.len() {
             machine.sort(id, &mut is_sorted, 0);
             match machine.nets[id].node {
@@ -71,11 +67,8 @@ impl Machine {
             }
         }
         for &id in &machine.logic {
-            is_from_input[id] = machine.nets[id]
-                .node
-                .operands()
-                .iter()
-                .any(|&operand| is_from_input[operand]);
+            let operands = machine.nets[id].node.operands();
+            is_from_input[id] = operands.iter().any(|&operand| is_from_input[operand]);
             machine.from_inputs.extend(is_from_input[id].then_some(id));
         }
         settle(&machine.nets, &machine.logic, &mut machine.values);
@@ -116,11 +109,8 @@ impl Machine {
         if has_woken {
             settle(nets, &self.logic, values);
         }
-        let mut running = Vec::from_iter(
-            datapaths
-                .iter_mut()
-                .filter(|datapath| datapath.idle_cycles <= DROWSY_CYCLES),
-        );
+        let mut running = Vec::from_iter(datapaths);
+        running.retain(|datapath| datapath.idle_cycles <= DROWSY_CYCLES);
         running
             .par_iter_mut()
             .for_each(|datapath| datapath.clock(nets, values, true));
@@ -139,20 +129,14 @@ impl Machine {
                     .then(|| &rams[ram].rows[word(address) as usize * net.words.len()..]),
                 _ => None,
             };
-            next.extend(
-                net.words
-                    .clone()
-                    .zip(taken.unwrap_or_default().iter().copied()),
-            );
+            let taken = taken.unwrap_or_default().iter().copied();
+            next.extend(net.words.clone().zip(taken));
         }
-        for Ram {
-            rows,
-            write: [enable, address, data],
-        } in rams
-        {
-            if word(*enable) != 0 {
-                let data = &values[nets[*data].words.clone()];
-                rows[word(*address) as usize * data.len()..][..data.len()].copy_from_slice(data);
+        for Ram { rows, write } in rams {
+            let [enable, address, data] = *write;
+            if word(enable) != 0 {
+                let data = &values[nets[data].words.clone()];
+                rows[word(address) as usize * data.len()..][..data.len()].copy_from_slice(data);
             }
         }
         next.drain(..)
@@ -167,36 +151,14 @@ impl Machine {
     fn lay_out(&mut self, Module(body): &Module) -> Vec<(String, Id)> {
         let (base, first_ram) = (self.nets.len(), self.rams.len());
         let moved = |id: Id| base + id;
-        let mut ports = Vec::from_iter(
-            body.outputs
-                .iter()
-                .map(|(name, id)| (name.clone(), moved(*id))),
-        );
+        let mut ports = body.outputs.clone();
+        ports.iter_mut().for_each(|(_, id)| *id += base);
         for net in &body.nets {
-            let node = match net.node.clone() {
-                Node::Register(updates) => Node::Register(
-                    updates
-                        .into_iter()
-                        .map(|(condition, value)| (condition.map(moved), moved(value)))
-                        .collect(),
-                ),
-                Node::Slice(a, low) => Node::Slice(moved(a), low),
-                Node::Join(parts) => Node::Join(parts.into_iter().map(moved).collect()),
-                Node::Not(a) => Node::Not(moved(a)),
-                Node::Binary(op, a, b) => Node::Binary(op, moved(a), moved(b)),
-                Node::Select(condition, a, b) => Node::Select(moved(condition), moved(a), moved(b)),
-                Node::Parities(a, masks) => Node::Parities(moved(a), masks),
-                Node::Read {
-                    ram,
-                    address,
-                    enable,
-                } => Node::Read {
-                    ram: first_ram + ram,
-                    address: moved(address),
-                    enable: enable.map(moved),
-                },
-                node => node,
-            };
+            let mut node = net.node.clone();
+            node.nets_mut().into_iter().for_each(|id| *id += base);
+            if let Node::Read { ram, .. } = &mut node {
+                *ram += first_ram;
+            }
             ports.extend(matches!(node, Node::Input).then(|| (net.name.clone(), self.nets.len())));
             let words = self.values.len()..self.values.len() + net.bits.div_ceil(64) as usize;
             self.values.resize(words.end, 0);
@@ -211,13 +173,7 @@ impl Machine {
             write: ram.write.map(moved),
         }));
         for (index, instance) in body.instances.iter().enumerate() {
-            let is_pin = |net: &super::Net, port: &str| matches!(&net.node, Node::Pin(own, name) if *own == index && name == port);
-            let pin = |port: &str| {
-                body.nets
-                    .iter()
-                    .position(|net| is_pin(net, port))
-                    .map(moved)
-            };
+            let pin = |port: &str| body.pin(index, port).map(moved);
             match &instance.part {
                 Part::Module(module) => {
                     for (port, inner) in self.lay_out(module) {

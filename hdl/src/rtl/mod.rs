@@ -20,6 +20,7 @@ use wire::Binary;
 pub use wire::{Wire, WireOperand};
 
 use crate::Hardware;
+use crate::hardware::modules::Port;
 use crate::hardware::netlist::RamStyle;
 
 type Id = usize;
@@ -283,8 +284,7 @@ impl<'s> Placed<'s> {
 
     #[track_caller]
     pub fn get(self, port: &str) -> Wire<'s> {
-        let is_pin = |net: &Net| matches!(&net.node, Node::Pin(instance, name) if *instance == self.1 && name == port);
-        let known = self.0.0.borrow().nets.iter().position(is_pin);
+        let known = self.0.0.borrow().pin(self.1, port);
         let name = format!("{}_{port}", self.0.0.borrow().instances[self.1].name);
         let bits = self.bits(port, false);
         known.map_or_else(
@@ -300,41 +300,41 @@ impl<'s> Placed<'s> {
 
     #[track_caller]
     fn bits(self, port: &str, is_input: bool) -> u32 {
-        let ports = self.0.0.borrow().instances[self.1].part.ports(is_input);
-        let found = ports.into_iter().find(|(name, _)| name == port);
+        let ports = self.0.0.borrow().instances[self.1].part.ports();
+        let found = ports
+            .iter()
+            .find(|own| own.is_input() == is_input && own.name == port);
         found
             .unwrap_or_else(|| panic!("there is no port `{port}`"))
-            .1
+            .bits
     }
 }
 
 impl Part {
-    /// Each with its width. The clock is not among them.
-    fn ports(&self, inputs: bool) -> Vec<(String, u32)> {
+    /// The reset, the other inputs, and then the outputs. The clock is not among them.
+    fn ports(&self) -> Vec<Port> {
         match self {
-            Self::Module(Module(body)) if inputs => {
-                let inputs = body
-                    .nets
-                    .iter()
-                    .filter(|net| matches!(net.node, Node::Input));
-                inputs.map(|net| (net.name.clone(), net.bits)).collect()
-            }
-            Self::Module(Module(body)) => (body.outputs.iter())
-                .map(|(name, id)| (name.clone(), body.nets[*id].bits))
-                .collect(),
-            Self::Datapath(_, hardware) if inputs => {
-                let pins = hardware.input_pins().map(|(pin, bits)| (pin.name(), bits));
-                [("reset", 1)]
-                    .into_iter()
-                    .chain(pins)
-                    .map(|(name, bits)| (name.into(), bits))
-                    .collect()
-            }
-            Self::Datapath(_, hardware) => hardware
-                .output_pins()
-                .map(|(pin, bits)| (pin.name().into(), bits))
-                .into(),
+            Self::Module(Module(body)) => body.ports(),
+            Self::Datapath(_, hardware) => hardware.datapath_ports(),
         }
+    }
+}
+
+impl Body {
+    fn ports(&self) -> Vec<Port> {
+        let inputs = self
+            .nets
+            .iter()
+            .filter(|net| matches!(net.node, Node::Input));
+        let inputs = inputs.map(|net| Port::input(&net.name, net.bits));
+        let output = |(name, id): &(String, Id)| Port::output(name, self.nets[*id].bits);
+        inputs.chain(self.outputs.iter().map(output)).collect()
+    }
+
+    /// The net of an instance's output, if that is used.
+    fn pin(&self, instance: usize, port: &str) -> Option<Id> {
+        let is_pin = |net: &Net| matches!(&net.node, Node::Pin(own, name) if *own == instance && name == port);
+        self.nets.iter().position(is_pin)
     }
 }
 
@@ -348,6 +348,24 @@ impl Instance {
 }
 
 impl Node {
+    /// Every net that it refers to.
+    fn nets_mut(&mut self) -> Vec<&mut Id> {
+        match self {
+            Self::Constant(_) | Self::Input | Self::Pin(..) => Vec::new(),
+            Self::Register(updates) => updates
+                .iter_mut()
+                .flat_map(|(condition, value)| condition.iter_mut().chain([value]))
+                .collect(),
+            Self::Slice(a, _) | Self::Not(a) | Self::Parities(a, _) => vec![a],
+            Self::Join(parts) => parts.iter_mut().collect(),
+            Self::Binary(_, a, b) => vec![a, b],
+            Self::Select(condition, a, b) => vec![condition, a, b],
+            Self::Read {
+                address, enable, ..
+            } => enable.iter_mut().chain([address]).collect(),
+        }
+    }
+
     /// What its value follows from within a cycle.
     fn operands(&self) -> Vec<Id> {
         match *self {

@@ -1,8 +1,10 @@
 //! A card's top module as a folder: a Vitis RTL kernel, with its link settings, placement and bench.
 
+use itertools::chain;
+
 use super::Module;
 use crate::hardware::package::{CONSTRAINTS, MAKEFILE, VIVADO};
-use crate::opencl::vitis::arguments::{Signature, kernel_xml};
+use crate::opencl::vitis::arguments::Signature;
 use crate::opencl::vitis::{CONTROL, PACKAGE};
 use crate::template::{Blanks, banner, lines};
 use crate::{Design, Error, SourceFile, names};
@@ -86,55 +88,31 @@ impl CardFolder<'_> {
         files
             .iter_mut()
             .for_each(|file| file.name.insert_str(0, "rtl/"));
-        let ports = SIGNATURE.memory_ports().into_iter().flat_map(|port| {
-            let signals = ["output", "input "]
-                .into_iter()
-                .zip(AXI)
-                .flat_map(|(way, signals)| signals.iter().map(move |signal| (way, signal)));
-            signals.map(move |(way, (name, bits))| {
-                format!(
-                    "    {way} wire {:8} {port}_{name},",
-                    format!("[{}:0]", bits - 1)
-                )
-            })
-        });
+        let mut ports = Vec::new();
+        for port in SIGNATURE.memory_ports() {
+            for (way, signals) in ["output", "input "].into_iter().zip(AXI) {
+                for (name, bits) in signals {
+                    let range = format!("[{}:0]", bits - 1);
+                    ports.push(format!("    {way} wire {range:8} {port}_{name},"));
+                }
+            }
+        }
+        let die = |(instance, die): &_| format!("    {instance}_inst {die}");
         let blanks = SIGNATURE
             .blanks(Blanks::new(self.design, self.top))
             .with("KERNEL", self.kernel)
-            .with("MEGAHERTZ", self.megahertz)
-            .with("PERIOD", format!("{:.3}", 1000.0 / self.megahertz))
+            .with_clock(self.megahertz)
             .with("PLATFORM", self.platform)
             .with("INPUT_MEMORY", self.memories[0])
             .with("OUTPUT_MEMORY", self.memories[1])
-            .with(
-                "DIES",
-                lines(&self.dies, |(instance, die)| {
-                    format!("    {instance}_inst {die}")
-                }),
-            )
-            .with("AXI_PORTS", lines(ports, |line| line))
+            .with("DIES", lines(&self.dies, die))
+            .with("AXI_PORTS", ports.join("\n"))
             .when("VITIS", true)
             .with("MORE_TARGETS", "")
-            .with(
-                "MAKE_SOURCES",
-                lines(&files, |file| format!("RTL += {}", file.name)),
-            )
-            .with(
-                "TCL_SOURCES",
-                lines(&files, |file| format!("    {}", file.name)),
-            );
-        let shared = [MAKEFILE, CONSTRAINTS, CONTROL, PACKAGE]
-            .into_iter()
-            .chain(VIVADO);
-        files.extend(
-            shared
-                .chain(TEMPLATES)
-                .map(|template| blanks.file(template)),
-        );
-        files.push(SourceFile {
-            name: "vitis/kernel.xml".into(),
-            text: kernel_xml(self.kernel, &SIGNATURE),
-        });
+            .with_sources(&files);
+        let shared = [MAKEFILE, CONSTRAINTS, CONTROL, PACKAGE];
+        files.extend(chain!(shared, VIVADO, TEMPLATES).map(|template| blanks.file(template)));
+        files.push(SIGNATURE.kernel_xml(self.kernel));
         Ok(files)
     }
 }

@@ -59,14 +59,15 @@ impl<'s> Queue<'s> {
         };
         let memory = m.memory("rows", storage, push, tail.resize(address_bits), data);
         let shown = memory.read("shown", head.resize(address_bits), Some(advances));
-        m.output(
-            "front",
-            outlet.map_or(shown, |_| shown.held("passed", passes)),
-        );
-        m.output(
-            "has_front",
-            outlet.map_or(has_front, |is_passed| is_passed.set_if(passes, has_front)),
-        );
+        let (front, has_front) = match outlet {
+            Some(is_passed) => (
+                shown.held("passed", passes),
+                is_passed.set_if(passes, has_front),
+            ),
+            None => (shown, has_front),
+        };
+        m.output("front", front);
+        m.output("has_front", has_front);
         // The count is two cycles old when it takes effect.
         let count = (tail - head).followed("count");
         m.output("has_room", count.lt(rows - slack - 2).followed("is_open"));

@@ -1,5 +1,7 @@
 //! Prints a module, and all within it, as Verilog-2001.
 
+use itertools::{Itertools, chain};
+
 use super::{Binary, Body, Id, Module, Node, Part, RESET};
 use crate::hardware::modules::{self, Library, Port, declaration, instance, source_line, wrapped};
 use crate::template::{indent, lines};
@@ -12,11 +14,8 @@ impl Module {
         names::check_module(top)?;
         let signals = Printer::new(&self.0).names;
         let ports = self.0.outputs.iter().map(|(name, _)| name);
-        names::check_free(
-            top,
-            "a signal of the top module",
-            signals.iter().chain(ports).map(String::as_str),
-        )?;
+        let taken = signals.iter().chain(ports).map(String::as_str);
+        names::check_free(top, "a signal of the top module", taken)?;
         let mut library = Library::new(top, banner.into());
         self.write(&mut library);
         Ok(library.files)
@@ -32,18 +31,10 @@ impl Module {
 
     fn write(&self, library: &mut Library) -> String {
         let (body, printer) = (&*self.0, Printer::new(&self.0));
-        let (part, is_top) = (Part::Module(self.clone()), body.name.is_empty());
+        let (mut ports, is_top) = (body.ports(), body.name.is_empty());
         let clock = if is_top { "aclk" } else { "clock" };
-        let inputs = part.ports(true).into_iter().skip(is_top.into());
-        let inputs = [(clock.into(), 1)]
-            .into_iter()
-            .chain(inputs)
-            .map(|port| ("input  wire", port));
-        let ports = inputs.chain(
-            part.ports(false)
-                .into_iter()
-                .map(|port| ("output wire", port)),
-        );
+        // The top module's clock takes the place of its reset.
+        ports.splice(..usize::from(is_top), [Port::input(clock, 1)]);
         let sections = [
             printer.declarations(),
             printer.assignments(),
@@ -53,15 +44,8 @@ impl Module {
         library.add(modules::Module {
             name: body.name.clone(),
             header: format!("{}.\n{}", body.sentence, source_line(body.file)),
-            ports: ports
-                .map(|(kind, (name, bits))| Port {
-                    kind,
-                    bits,
-                    name,
-                    comment: String::new(),
-                })
-                .collect(),
-            body: Vec::from_iter(sections.into_iter().filter(|text| !text.is_empty())).join("\n\n"),
+            ports,
+            body: sections.iter().filter(|text| !text.is_empty()).join("\n\n"),
         })
     }
 }
@@ -85,17 +69,9 @@ impl<'a> Printer<'a> {
         }
         let (mut names, mut stems) = (Vec::<String>::new(), Vec::<String>::new());
         for (net, uses) in body.nets.iter().zip(uses) {
-            let inherited = net
-                .node
-                .operands()
-                .into_iter()
-                .map(|id| &stems[id])
-                .find(|stem| !stem.is_empty());
-            let stem = Some(&net.name)
-                .filter(|name| !name.is_empty())
-                .or(inherited)
-                .cloned()
-                .unwrap_or_default();
+            let inherited = net.node.operands().into_iter().map(|id| &stems[id]);
+            let stem = chain([&net.name], inherited).find(|stem| !stem.is_empty());
+            let stem = stem.cloned().unwrap_or_default();
             let is_plain = matches!(net.node, Node::Constant(_) | Node::Slice(..))
                 || matches!(net.node, Node::Not(id) if !names[id].is_empty() && net.bits == 1);
             let is_port = |name: &String| body.outputs.iter().any(|(port, _)| port == name);
@@ -147,31 +123,22 @@ impl<'a> Printer<'a> {
             Node::Constant(value) => format!("{bits}'h{value:x}"),
             Node::Slice(whole, low) if bits == 1 => format!("{}[{low}]", self.names[whole]),
             Node::Slice(whole, low) => format!("{}[{}:{low}]", self.names[whole], low + bits - 1),
-            Node::Join(ref parts) => format!(
-                "{{{}}}",
-                Vec::from_iter(parts.iter().rev().map(|&part| self.value(part))).join(", ")
-            ),
+            Node::Join(ref parts) => {
+                let mut parts = parts.iter().rev().map(|&part| self.value(part));
+                format!("{{{}}}", parts.join(", "))
+            }
             Node::Not(a) if self.term(a).starts_with('~') => format!("~({})", self.term(a)),
             Node::Not(a) => format!("~{}", self.term(a)),
             Node::Binary(op, a, b) => {
                 let sign = ["&", "|", "^", "+", "-", "==", "<"][op as usize];
                 let is_chain = matches!(self.body.nets[a].node, Node::Binary(own, ..) if own == op && (op as usize) < Binary::Add as usize);
-                format!(
-                    "{} {sign} {}",
-                    if is_chain {
-                        self.value(a)
-                    } else {
-                        self.term(a)
-                    },
-                    self.term(b)
-                )
+                let left = if is_chain { Self::value } else { Self::term };
+                format!("{} {sign} {}", left(self, a), self.term(b))
             }
-            Node::Select(condition, a, b) => format!(
-                "{} ? {} : {}",
-                self.term(condition),
-                self.term(a),
-                self.term(b)
-            ),
+            Node::Select(condition, a, b) => {
+                let [condition, a, b] = [condition, a, b].map(|id| self.term(id));
+                format!("{condition} ? {a} : {b}")
+            }
             Node::Parities(a, ref masks) => {
                 let parity = |mask: &Vec<u64>| {
                     let digits =
@@ -180,10 +147,8 @@ impl<'a> Printer<'a> {
                         &digits[digits.len() - self.body.nets[a].bits.div_ceil(4) as usize..];
                     format!("^({} & {}'h{digits})", self.term(a), self.body.nets[a].bits)
                 };
-                format!(
-                    "{{\n    {}\n}}",
-                    Vec::from_iter(masks.iter().rev().map(parity)).join(",\n    ")
-                )
+                let parities = masks.iter().rev().map(parity).join(",\n    ");
+                format!("{{\n    {parities}\n}}")
             }
             _ => unreachable!("every other net has a name"),
         }
@@ -201,12 +166,8 @@ impl<'a> Printer<'a> {
             }
         }
         let rams = self.body.rams.iter().map(|ram| {
-            format!(
-                "{}{} [0:{}];",
-                ram.style.attribute(),
-                declaration("reg", ram.bits, &ram.name),
-                ram.rows - 1
-            )
+            let declared = declaration("reg", ram.bits, &ram.name);
+            format!("{}{declared} [0:{}];", ram.style.attribute(), ram.rows - 1)
         });
         lines(declared.into_iter().chain(rams), |line| wrapped(&line))
     }
@@ -216,11 +177,8 @@ impl<'a> Printer<'a> {
             matches!(net.node, Node::Constant(_)) || !net.node.operands().is_empty()
         });
         let wires = computed.map(|(id, net, name)| {
-            format!(
-                "{} = {};",
-                declaration("wire", net.bits, name),
-                self.formula(id)
-            )
+            let declared = declaration("wire", net.bits, name);
+            format!("{declared} = {};", self.formula(id))
         });
         let outputs = self
             .body
@@ -236,17 +194,12 @@ impl<'a> Printer<'a> {
             lines(format!("{guard}{text};").lines(), wrapped)
         };
         let (mut statements, mut resets) = (Vec::new(), Vec::new());
-        for ram in &self.body.rams {
+        let row =
+            |ram: usize, address| format!("{}[{}]", self.body.rams[ram].name, self.value(address));
+        for (index, ram) in self.body.rams.iter().enumerate() {
             let [enable, address, data] = ram.write;
-            statements.push(statement(
-                Some(enable),
-                format!(
-                    "{}[{}] <= {}",
-                    ram.name,
-                    self.value(address),
-                    self.value(data)
-                ),
-            ));
+            let text = format!("{} <= {}", row(index, address), self.value(data));
+            statements.push(statement(Some(enable), text));
         }
         for (_, net, name) in self.named() {
             match net.node {
@@ -256,11 +209,7 @@ impl<'a> Printer<'a> {
                     enable,
                 } => statements.push(statement(
                     enable,
-                    format!(
-                        "{name} <= {}[{}]",
-                        self.body.rams[ram].name,
-                        self.value(address)
-                    ),
+                    format!("{name} <= {}", row(ram, address)),
                 )),
                 Node::Register(ref updates) => updates.iter().for_each(|&(condition, value)| {
                     let text = format!("{name} <= {}", self.value(value));
@@ -272,10 +221,10 @@ impl<'a> Printer<'a> {
                 _ => {}
             }
         }
-        statements.extend(
-            (!resets.is_empty())
-                .then(|| format!("if (reset) begin\n{}\nend", indent(&resets.join("\n")))),
-        );
+        if !resets.is_empty() {
+            let resets = indent(&resets.join("\n"));
+            statements.push(format!("if (reset) begin\n{resets}\nend"));
+        }
         match statements.is_empty() {
             true => String::new(),
             false => format!(
@@ -289,21 +238,17 @@ impl<'a> Printer<'a> {
         let mut texts = Vec::new();
         for (index, placed) in self.body.instances.iter().enumerate() {
             let mut connections = vec![("clock".into(), clock.into())];
-            for (port, _) in placed.part.ports(true) {
-                connections.push((port.clone(), self.value(placed.input(&port))));
-            }
-            for (port, bits) in placed.part.ports(false) {
-                let is_pin = |(_, net, _): &(Id, &super::Net, _)| matches!(&net.node, Node::Pin(own, name) if *own == index && *name == port);
-                let net = self
-                    .named()
-                    .find(is_pin)
-                    .map(|(.., name)| name.clone())
-                    .unwrap_or_else(|| {
-                        let unused = format!("{}_{port}_unused", placed.name);
-                        texts.push(declaration("wire", bits, &unused) + ";");
+            for port in placed.part.ports() {
+                let net = match self.body.pin(index, &port.name) {
+                    _ if port.is_input() => self.value(placed.input(&port.name)),
+                    Some(pin) => self.names[pin].clone(),
+                    None => {
+                        let unused = format!("{}_{}_unused", placed.name, port.name);
+                        texts.push(declaration("wire", port.bits, &unused) + ";");
                         unused
-                    });
-                connections.push((port, net));
+                    }
+                };
+                connections.push((port.name, net));
             }
             let module = match &placed.part {
                 Part::Module(module) => module.write(library),

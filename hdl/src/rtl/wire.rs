@@ -127,10 +127,8 @@ impl<'s> Wire<'s> {
             self.with_bits(self.sketch, 1),
             otherwise.with_bits(self.sketch, then.bits()),
         );
-        self.sketch.add(
-            Node::Select(condition.id, then.id, otherwise.id),
-            then.bits(),
-        )
+        let node = Node::Select(condition.id, then.id, otherwise.id);
+        self.sketch.add(node, then.bits())
     }
 
     /// The choice of this index. Beyond the last choice it is any.
@@ -147,11 +145,8 @@ impl<'s> Wire<'s> {
 
     /// The or of the choices whose bits are set in this mask.
     pub fn pick(self, choices: &[Self]) -> Self {
-        self.sketch.any(
-            (0..)
-                .zip(choices)
-                .map(|(bit, &choice)| self.bit(bit).select(choice, 0)),
-        )
+        let if_set = |(bit, &choice)| self.bit(bit).select(choice, 0);
+        self.sketch.any((0..).zip(choices).map(if_set))
     }
 
     /// A bit for each of its first `count` values.
@@ -232,10 +227,9 @@ impl<'s> Wire<'s> {
     fn binary(self, op: Binary, other: impl WireOperand<'s>) -> Self {
         let other = other.with_bits(self.sketch, self.bits());
         assert!(self.bits() <= 64 || matches!(op, Binary::And | Binary::Or | Binary::Xor));
-        let bits = if matches!(op, Binary::Equal | Binary::Less) {
-            1
-        } else {
-            self.bits()
+        let bits = match op {
+            Binary::Equal | Binary::Less => 1,
+            _ => self.bits(),
         };
         self.sketch.add(Node::Binary(op, self.id, other.id), bits)
     }

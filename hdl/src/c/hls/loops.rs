@@ -5,7 +5,7 @@ use std::fmt::Write;
 use super::tables::member;
 use crate::table::{LINE_BEATS, ROW_STARTS};
 use crate::template::indent;
-use crate::{Design, Hardware, Layout, Screen, StageKind};
+use crate::{Design, Hardware, Layout, Screen};
 
 /// More items at a time gain nothing, and cost an emulator its stack.
 const LARGEST_BLOCK: usize = 512;
@@ -39,7 +39,7 @@ fn items(design: &Design, block: usize) -> String {
     let mut head = "for (; count < BLOCK && !has_ended; count++)";
     let mut item = "Item &item = items[count];\n";
     for (index, stage) in design.stages().iter().enumerate() {
-        if !matches!(stage.kind, StageKind::Iterate(_)) {
+        if stage.body().is_none() {
             let input = if index == 0 { "beat.lane[0], " } else { "" };
             _ = writeln!(body, "stage{index}(tables, {input}item);");
             interval = interval.max(stage.interval);
@@ -47,11 +47,8 @@ fn items(design: &Design, block: usize) -> String {
         }
         let enlist = |slot: &str| format!("if (!item.is_done) waiting[left++] = {slot};");
         let slot = if text.is_empty() { "count" } else { "slot" };
-        text += &pipelined(
-            head,
-            interval,
-            &format!("{item}{body}enter{index}(item);\n{}", enlist(slot)),
-        );
+        let entry = format!("{item}{body}enter{index}(item);\n{}", enlist(slot));
+        text += &pipelined(head, interval, &entry);
         let pass = pipelined(
             "for (int turn = 0; turn < turns; turn++)",
             stage.interval,
@@ -130,11 +127,8 @@ fn image(design: &Design, beats: usize) -> String {
         body,
         "if (has{end}) output.write(cells{end});\nis_done = cells{end}.last;"
     );
-    text + &pipelined(
-        "for (bool has_ended = false, is_done = false; !is_done;)",
-        1,
-        &body,
-    )
+    let head = "for (bool has_ended = false, is_done = false; !is_done;)";
+    text + &pipelined(head, 1, &body)
 }
 
 /// Reads the frame's first lines, and judges them.

@@ -95,10 +95,8 @@ impl Hardware {
                 format!("        @MACRO@_{verb}({});", port.name)
             }))
         };
-        let (takes, gives) = (
-            each("TAKE", design.inputs()),
-            each("GIVE", design.outputs()),
-        );
+        let takes = each("TAKE", design.inputs());
+        let gives = each("GIVE", design.outputs());
         blanks
             .when("SCREEN", design.screen().is_some())
             .with("TAKES", takes)

@@ -7,7 +7,7 @@ use super::tables::{member, parameters};
 
 use crate::c::{Carrier, Dialect, Printer};
 use crate::template::{indent, lines};
-use crate::{Design, Layout, Loop, NodeId, Offset, Source, StageKind, TableKind};
+use crate::{Design, Layout, Loop, NodeId, Offset, Source, TableKind};
 
 struct Cpp<'a>(&'a Design);
 
@@ -19,24 +19,14 @@ impl Dialect for Cpp<'_> {
         }
     }
 
-    fn unsigned(&self, carrier: Carrier) -> &'static str {
-        match carrier {
-            Carrier::Narrow => "uint32_t",
-            Carrier::Wide => "uint64_t",
-        }
-    }
-
     fn leading_zeros(&self, value: &str) -> String {
         format!("leading_zeros({value})")
     }
 
     fn input(&self, port: usize) -> String {
         let port = &self.0.inputs()[port];
-        format!(
-            "wrap<{}>(input.{})",
-            parameters(port.format.width),
-            port.name
-        )
+        let width = parameters(port.format.width);
+        format!("wrap<{width}>(input.{})", port.name)
     }
 
     fn read(&self, table: usize, word: usize, row: Option<&str>) -> String {
@@ -74,7 +64,7 @@ impl Printer<'_, Cpp<'_>> {
     /// Each value passes through an integer of its proven width, which sizes the hardware.
     fn statements(&self, stage: usize) -> String {
         let (design, dialect) = (self.design, self.dialect);
-        let is_loop = matches!(design.stages()[stage].kind, StageKind::Iterate(_));
+        let is_loop = design.stages()[stage].body().is_some();
         let state = format!("item.state{}", stage.saturating_sub(usize::from(!is_loop)));
         let statement = |(id, node): (NodeId, &crate::Node)| {
             let value = self.definition(id, &state);
@@ -99,11 +89,7 @@ impl Printer<'_, Cpp<'_>> {
 
     /// Declares those of the values that an item has kept from before this stage.
     fn recall(&self, stage: usize, values: impl Iterator<Item = NodeId>) -> String {
-        let is_kept = |&id: &NodeId| {
-            let node = self.design.node(id);
-            node.stage < stage && !matches!(node.source, Source::Constant(_))
-        };
-        let kept: BTreeSet<_> = values.filter(is_kept).collect();
+        let kept = self.design.made_before(stage, values);
         let declare = |id: NodeId| self.declare(id, &format!("item.n{}", id.index()));
         kept.into_iter().map(declare).collect()
     }
@@ -112,19 +98,14 @@ impl Printer<'_, Cpp<'_>> {
         let (design, shared) = (self.design, self.design.shared_nodes());
         let (mut fields, mut text) = (String::new(), String::new());
         for (stage, own) in design.stages().iter().enumerate() {
-            let mut used: Vec<_> = design
-                .stage_nodes(stage)
-                .flat_map(|(_, node)| node.operands.iter().copied())
-                .collect();
+            let mut used = Vec::from_iter(design.stage_operands(stage));
             let mut ending = String::new();
-            for (id, _) in design
-                .stage_nodes(stage)
-                .filter(|(id, _)| shared[id.index()])
-            {
+            let ids = design.stage_nodes(stage).map(|(id, _)| id);
+            for id in ids.filter(|id| shared[id.index()]) {
                 _ = writeln!(fields, "{};", self.field(id));
                 _ = writeln!(ending, "item.n{} = {};", id.index(), self.value(id));
             }
-            if let StageKind::Iterate(body) = &own.kind {
+            if let Some(body) = own.body() {
                 used.extend(body.next.iter().chain([&body.done]));
                 text += &self.loop_entry(stage, body, &mut fields);
                 ending += &self.set_state(stage, &body.next, body.done);
@@ -153,12 +134,9 @@ impl Printer<'_, Cpp<'_>> {
 
     fn loop_entry(&self, stage: usize, body: &Loop, fields: &mut String) -> String {
         for (index, (&initial, &next)) in body.initial.iter().zip(&body.next).enumerate() {
-            let width = self
-                .design
-                .node(initial)
-                .width()
-                .union(self.design.node(next).width());
-            _ = writeln!(fields, "Word<{}> state{stage}_{index};", parameters(width));
+            let [first, later] = [initial, next].map(|id| self.design.node(id).width());
+            let width = parameters(first.union(later));
+            _ = writeln!(fields, "Word<{width}> state{stage}_{index};");
         }
         let used = body.initial.iter().copied().chain([body.skip]);
         function(

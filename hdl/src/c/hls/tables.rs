@@ -1,5 +1,7 @@
 //! The C++ struct that holds a design's tables.
 
+use itertools::Itertools;
+
 use crate::template::{indent, lines};
 use crate::{Contents, Design, Hardware, Table, TableKind, Width};
 
@@ -32,8 +34,7 @@ pub(super) fn members(design: &Design) -> String {
             TableKind::PerCell => format!("{integer} {name}[{}][LANES];", table.rows / lanes),
             TableKind::Constant => {
                 let rows = lines(constants.word(index, word).chunks(8), |values| {
-                    let values: Vec<_> = values.iter().map(i64::to_string).collect();
-                    format!("        {},", values.join(", "))
+                    format!("        {},", values.iter().join(", "))
                 });
                 format!(
                     "static int64_t {name}(int row) {{\n    \

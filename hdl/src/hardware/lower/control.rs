@@ -96,16 +96,15 @@ impl Storage {
         let address = netlist.pin("address", InputPin::WriteAddress, 0, address_width);
         let data = netlist.pin("data", InputPin::WriteData, 0, WORD);
         let byte = netlist.slice("byte", address, 0, 2);
-        let is_aligned = netlist.logic_with("is_aligned", Op::Equal, byte, 0);
+        let is_aligned = netlist.equals("is_aligned", byte, 0);
         let is_well_formed = netlist.all("is_well_formed", &[asked, is_whole, is_aligned]);
-        let [swap, snapshot] =
-            ["swap_write", "snapshot_write"].map(|name| netlist.state(name, Width::BIT, Some(0)));
+        let [swap, snapshot] = netlist.flags(["swap_write", "snapshot_write"]);
         let banks = Banks::build(netlist, swap);
         // A bank that waits to be swapped in must not change.
         let is_locked = netlist.any("is_locked", &[swap, banks.is_pending]);
         let is_unlocked = netlist.not("is_unlocked", is_locked);
         let may_store = netlist.all("may_store", &[is_well_formed, is_unlocked]);
-        let is_one = netlist.logic_with("is_one", Op::Equal, data, 1);
+        let is_one = netlist.equals("is_one", data, 1);
         let restart = (design.interface.monitoring)
             .then(|| netlist.state("checksum_write", Width::BIT, Some(0)));
         let mut commands = vec![
@@ -114,8 +113,7 @@ impl Storage {
         ];
         commands.extend(restart.map(|command| (command, SPARE_CHECKSUM, may_store)));
         for &(command, at, allowed) in &commands {
-            let is_addressed =
-                netlist.logic_with(&format!("writes_{at:x}"), Op::Equal, address, at.into());
+            let is_addressed = netlist.equals(&format!("writes_{at:x}"), address, at.into());
             let accepted =
                 netlist.all(&format!("accepts_{at:x}"), &[allowed, is_addressed, is_one]);
             netlist.connect(command, accepted, None);
@@ -146,10 +144,9 @@ impl Storage {
             if let Some(region) = *region {
                 let sentence = format!("The table `{}`, and its read ports", table.name);
                 netlist.open(block, &table.name, &sentence);
-                let records = if family == Family::Xcup {
-                    records(design, index)
-                } else {
-                    Vec::new()
+                let records = match family {
+                    Family::Xcup => records(design, index),
+                    _ => Vec::new(),
                 };
                 let shape = (region, design.is_read_sparsely(index));
                 stored.push(storage.add_table(netlist, (index, table), shape, &records, &mut bus));
@@ -217,22 +214,13 @@ impl Storage {
     ) -> NetId {
         let rows = table.rows / region.lanes;
         let lane_shift = region.word_bits + 2;
-        let base = netlist.logic_with(
-            "base",
-            Op::ShiftRight,
-            bus.address,
-            region.size_bits().into(),
-        );
+        let size = region.size_bits();
+        let base = netlist.logic_with("base", Op::ShiftRight, bus.address, size.into());
         let row = netlist.slice("row", bus.address, region.row_shift(), region.row_bits);
         let lane = netlist.slice("lane", bus.address, lane_shift, region.lane_bits);
         let word = netlist.slice("word_d1", bus.late_address, 2, region.word_bits);
         let checks = [
-            netlist.logic_with(
-                "is_addressed",
-                Op::Equal,
-                base,
-                (region.base >> region.size_bits()) as i64,
-            ),
+            netlist.equals("is_addressed", base, (region.base >> size) as i64),
             netlist.logic_with("has_row", Op::Less, row, rows as i64),
             netlist.logic_with("has_lane", Op::Less, lane, region.lanes as i64),
         ];
@@ -244,36 +232,22 @@ impl Storage {
             false => (region.lanes, 0),
         };
         let rows = rows << joined_bits;
-        let late_row = netlist.slice(
-            "row_d1",
-            bus.late_address,
-            region.row_shift() - joined_bits,
-            region.row_bits + joined_bits,
-        );
+        let row_shift = region.row_shift() - joined_bits;
+        let row_bits = region.row_bits + joined_bits;
+        let mut late_row = netlist.slice("row_d1", bus.late_address, row_shift, row_bits);
         let (banks, bank) = (table.banks, (table.banks > 1).then_some(self.banks.active));
-        let late_row = if banks > 1 {
-            netlist.banked(late_row, self.banks.spare)
-        } else {
-            late_row
-        };
-        let late_lane = netlist.slice(
-            "lane_d1",
-            bus.late_address,
-            lane_shift,
-            region.lane_bits - joined_bits,
-        );
+        if banks > 1 {
+            late_row = netlist.banked(late_row, self.banks.spare);
+        }
+        let lane_bits = region.lane_bits - joined_bits;
+        let late_lane = netlist.slice("lane_d1", bus.late_address, lane_shift, lane_bits);
 
         let mut enables = Vec::new();
         for (word_index, column) in table.words.iter().enumerate() {
             let (name, width) = (&column.name, column.format.width);
             let checks = [
                 selected,
-                netlist.logic_with(
-                    &format!("{name}_is_addressed"),
-                    Op::Equal,
-                    word,
-                    word_index as i64,
-                ),
+                netlist.equals(&format!("{name}_is_addressed"), word, word_index as i64),
                 bus.late_fits(netlist, width),
             ];
             let enable = netlist.all(&format!("{name}_write"), &checks);
@@ -299,12 +273,7 @@ impl Storage {
             };
             let home = |lane: usize| {
                 netlist.here.lane = (lanes > 1).then_some(lane);
-                let in_lane = netlist.logic_with(
-                    &format!("{name}_in_lane"),
-                    Op::Equal,
-                    late_lane,
-                    lane as i64,
-                );
+                let in_lane = netlist.equals(&format!("{name}_in_lane"), late_lane, lane as i64);
                 let enable = netlist.all(&format!("{name}_write"), &[enable, in_lane]);
                 let memory = netlist.memory(&format!("{name}_banks"), width, banks * rows);
                 netlist.memories[memory.0].bank = bank;
@@ -324,12 +293,9 @@ impl Storage {
         };
         for (number, words) in records.iter().enumerate() {
             let homes = add_record(netlist, &format!("record{number}"), table, words, &store);
-            self.memories.extend(
-                words
-                    .iter()
-                    .zip(homes)
-                    .map(|(&word, home)| ((index, word), vec![home])),
-            );
+            for (&word, home) in words.iter().zip(homes) {
+                self.memories.insert((index, word), vec![home]);
+            }
         }
         let stored = netlist.any("storing", &enables);
         netlist.register("stored", stored, None)
@@ -355,15 +321,11 @@ impl Storage {
             readable.extend(map.regions[table].map(|region| (region.address(0, word), register)));
         }
         readable.sort();
-        let address = netlist.pin(
-            "read_address",
-            InputPin::ReadAddress,
-            0,
-            Width::unsigned(map.bits),
-        );
+        let width = Width::unsigned(map.bits);
+        let address = netlist.pin("read_address", InputPin::ReadAddress, 0, width);
         let (mut hits, mut words) = (Vec::new(), Vec::new());
         for (at, value) in readable {
-            let hit = netlist.logic_with(&format!("reads_{at:x}"), Op::Equal, address, at.into());
+            let hit = netlist.equals(&format!("reads_{at:x}"), address, at.into());
             let hit = netlist.register(&format!("reads_{at:x}_d1"), hit, None);
             let word = netlist.resize(&format!("word_{at:x}"), value, WORD);
             words.push(netlist.gate(&format!("read_{at:x}"), hit, word));

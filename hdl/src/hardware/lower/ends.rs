@@ -56,6 +56,14 @@ impl Entry {
         }
     }
 
+    /// Whether a frame is under way after this cycle. It connects the register that says so of the last.
+    pub fn is_in_frame(&self, netlist: &mut Netlist, was_in_frame: NetId) -> NetId {
+        let goes_on = netlist.not("frame_goes_on", self.last);
+        let is_in_frame = netlist.select("is_in_frame", self.valid, goes_on, was_in_frame);
+        netlist.connect(was_in_frame, is_in_frame, None);
+        is_in_frame
+    }
+
     /// All but `valid`.
     pub fn nets(&self) -> Vec<NetId> {
         [vec![self.last], self.user.clone(), self.values.concat()].concat()
@@ -90,12 +98,8 @@ impl Exit {
         netlist.output(OutputPin::Lap, 0, 1, lap);
         for (lane, values) in self.values.iter().enumerate() {
             for (port, &value) in values.iter().enumerate() {
-                netlist.output(
-                    OutputPin::Data,
-                    layout.offset(lane, port),
-                    layout.container(port),
-                    value,
-                );
+                let (offset, bits) = (layout.offset(lane, port), layout.container(port));
+                netlist.output(OutputPin::Data, offset, bits, value);
             }
         }
         let mut offset = layout.user_offset();

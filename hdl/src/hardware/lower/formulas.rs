@@ -99,17 +99,14 @@ impl<'d> Finder<'d> {
             .map(|(id, _)| (id, 2 * u32::from(shared[id.index()])))
             .collect();
         let mut needed = design.results.clone();
-        if let crate::StageKind::Iterate(body) = &design.stages[stage].kind {
+        if let Some(body) = design.stages[stage].body() {
             needed.extend(body.next.iter().chain([&body.done]));
         }
-        let operands = design
-            .stage_nodes(stage)
-            .flat_map(|(_, node)| &node.operands);
-        for (id, count) in operands
-            .map(|id| (id, 1))
-            .chain(needed.iter().map(|id| (id, 2)))
-        {
-            users.entry(*id).and_modify(|users| *users += count);
+        for id in design.stage_operands(stage) {
+            users.entry(id).and_modify(|users| *users += 1);
+        }
+        for id in needed {
+            users.entry(id).and_modify(|users| *users += 2);
         }
         let mut flags = HashMap::new();
         for (id, flag) in design.overflow_tests(stage) {
@@ -162,11 +159,8 @@ impl<'d> Finder<'d> {
         match node.source {
             Source::Apply(Op::Add | Op::Subtract) => self.sum(id, member),
             Source::Apply(op) => {
-                let mut operands: Vec<_> = node
-                    .operands
-                    .iter()
-                    .map(|&operand| self.operand(operand, member))
-                    .collect();
+                let operands = node.operands.iter().map(|&id| self.operand(id, member));
+                let mut operands = Vec::from_iter(operands);
                 let first = self.design.node(node.operands[0]).range;
                 match (op, &operands[..]) {
                     (Op::ShiftLeft(_), &[_, Formula::Constant(places)])

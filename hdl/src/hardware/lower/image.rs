@@ -11,10 +11,10 @@ use super::screen::{Applied, DELAY_LATENCY, Delay, Watch};
 use super::sparse::QUEUE_ROWS;
 use super::window::{Nodes, WINDOW_LATENCY, Window};
 use super::{Entry, Exit, Lane, Lowering, SHELL_SLACK, shuffle};
-use crate::hardware::netlist::{BlockId, InputPin, Net, NetId, RamStyle};
+use crate::hardware::netlist::{BlockId, InputPin, NetId, RamStyle};
 use crate::hardware::pipeline::Rhythm;
 use crate::table::{LINE_BEATS, ROW_STARTS};
-use crate::{NodeId, Op, Source, Verdict, Width};
+use crate::{Column, NodeId, Op, Source, Verdict, Width};
 
 /// More frames than this are never in flight.
 const FRAMES: Width = Width::unsigned(16);
@@ -41,12 +41,10 @@ struct Intake {
 
 impl Lowering<'_> {
     pub(super) fn image(&mut self, entry: &Entry, beats: usize) -> Exit {
+        let last_beat = self.storage.setting(LINE_BEATS, 0);
         let line = Line {
             beats,
-            last_beat: self
-                .storage
-                .setting(LINE_BEATS, 0)
-                .expect("an image design has this setting"),
+            last_beat: last_beat.expect("an image design has this setting"),
             row_starts: self.storage.home(ROW_STARTS, 0, 0).memory,
             // Such a design remembers so many lines that look-up tables would run out before blocks do.
             style: self
@@ -80,10 +78,8 @@ impl Lowering<'_> {
                 "watch",
                 "Counts how often each cell fires in a frame's first lines",
             );
-            (
-                screen,
-                Watch::build(&mut self.netlist, &self.storage, screen, line, entry),
-            )
+            let watch = Watch::build(&mut self.netlist, &self.storage, screen, line, entry);
+            (screen, watch)
         });
         let holding = screen
             .as_ref()
@@ -94,10 +90,8 @@ impl Lowering<'_> {
                 "Holds a frame back until its first lines are judged",
             );
             self.lead += DELAY_LATENCY;
-            (
-                block,
-                Delay::build(&mut self.netlist, screen, line, entry, watch),
-            )
+            let delay = Delay::build(&mut self.netlist, screen, line, entry, watch);
+            (block, delay)
         });
         self.open(
             "framer",
@@ -139,17 +133,13 @@ impl Lowering<'_> {
             "Counts what is in flight, so that every result has room",
         );
         let (netlist, step) = (&mut self.netlist, framer.steps.valid);
-        let in_flight = level(
-            netlist,
-            ("in_flight", slots.max(QUEUE_ROWS)),
-            step,
-            &tail.ended_steps,
-        );
+        let most = slots.max(QUEUE_ROWS);
+        let in_flight = level(netlist, "in_flight", most, step, &tail.ended_steps);
         let freed = netlist.pin("result_has_left", InputPin::Freed, 0, Width::BIT);
         match tail.picks {
             Some([picks, may_pick]) => {
                 has_room(netlist, framer.has_room, in_flight, QUEUE_ROWS);
-                let reserved = level(netlist, ("reserved", slots), picks, &[freed]);
+                let reserved = level(netlist, "reserved", slots, picks, &[freed]);
                 has_room(netlist, may_pick, reserved, slots);
             }
             // The pacer has room for all that it lets in.
@@ -160,7 +150,7 @@ impl Lowering<'_> {
             None => {
                 let is_no_result = netlist.not("is_no_result", tail.valid);
                 let skips = netlist.all("skips", &[tail.ended_steps[0], is_no_result]);
-                let reserved = level(netlist, ("reserved", slots), step, &[skips, freed]);
+                let reserved = level(netlist, "reserved", slots, step, &[skips, freed]);
                 has_room(netlist, framer.has_room, reserved, slots);
             }
         }
@@ -174,7 +164,7 @@ impl Lowering<'_> {
         });
         let conditions = [
             netlist.logic("has_no_frame", Op::Equal, &frames),
-            netlist.logic_with("has_no_step", Op::Equal, in_flight, 0),
+            netlist.equals("has_no_step", in_flight, 0),
             netlist.not("owes_no_step", framer.is_busy),
         ];
         netlist.all("is_empty", &conditions)
@@ -200,13 +190,8 @@ impl Lowering<'_> {
             beat = self.dense_stage((stage, &lanes), line, steps, window.as_ref());
         }
         self.netlist.enter(self.places.engine);
-        let lane = |lane: usize| {
-            design
-                .results
-                .iter()
-                .map(|id| beat.values[id][lane])
-                .collect()
-        };
+        let results = design.results.iter().map(|id| &beat.values[id]);
+        let lane = |lane: usize| results.clone().map(|nets| nets[lane]).collect();
         Tail {
             valid: self
                 .netlist
@@ -238,33 +223,20 @@ impl Lowering<'_> {
             next if next == design.stages.len() => design.results.iter().copied().collect(),
             next => design.neighbours(next).map(|(id, _)| id).collect(),
         };
-        let mask = design
-            .screen
-            .and_then(|screen| screen.mask)
-            .filter(|_| stage == 0);
+        let mask = design.screen.and_then(|screen| screen.mask);
+        let mask = mask.filter(|_| stage == 0).map(Column::source);
 
-        let mut flow = self.flow();
-        let mut outputs = vec![flow.arrive_valid(valid)];
-        outputs.extend(
-            tags.iter()
-                .map(|&tag| flow.arrive(&self.netlist, "tag", tag)),
-        );
-        let (head, place) = (
-            outputs.len(),
-            flow.arrive(&self.netlist, "cell_beat", place),
-        );
+        let mut outputs = vec![self.flow.arrive_valid(valid)];
+        outputs.extend(tags.iter().map(|&tag| self.listing().arrive("tag", tag)));
+        let (head, place) = (outputs.len(), self.listing().arrive("cell_beat", place));
         // Lanes that see the same net share its delay line, which lies in the net's own lane.
         let mut arrivals = HashMap::new();
         for index in 0..design.layout.lanes() {
-            let mut lane = Lane {
-                index,
-                cells: HashMap::new(),
-                place,
-            };
+            let mut lane = Lane::new(index, place);
             for (id, node) in design.stage_nodes(stage) {
                 let (net, own_lane) = match (node.source, window) {
                     (Source::Input(port), _) => (steps.values[index][port], Some(index)),
-                    (source, _) if mask.is_some_and(|mask| mask.source() == source) => {
+                    (source, _) if mask == Some(source) => {
                         (steps.values[index][design.inputs.len()], Some(index))
                     }
                     (Source::Neighbour(offset), Some(window)) => {
@@ -273,37 +245,27 @@ impl Lowering<'_> {
                     _ => continue,
                 };
                 let arrive = || {
-                    let Net { name, place, .. } = &self.netlist.nets[net.0];
-                    flow.here = self
-                        .netlist
-                        .blocks
-                        .place(lanes[own_lane.or(place.lane).unwrap_or(0)]);
-                    flow.arrive(&self.netlist, name, net)
+                    let own_lane = own_lane.or(self.netlist.nets[net.0].place.lane);
+                    self.flow.here = self.netlist.blocks.place(lanes[own_lane.unwrap_or(0)]);
+                    let name = self.netlist.name(net);
+                    self.listing().arrive(&name, net)
                 };
                 let mut cell = *arrivals.entry(net).or_insert_with(arrive);
                 if let Source::Read { table, word } = node.source {
-                    let loaded = self.read(&mut flow, &node.name, [table, word, index], place);
-                    cell = flow.apply(
-                        &mut self.netlist,
-                        &node.name,
-                        Op::Or,
-                        &[loaded, cell],
-                        Width::BIT,
-                    );
+                    let masks = [self.read(&node.name, [table, word, index], place), cell];
+                    cell = self.listing().apply(&node.name, Op::Or, &masks, Width::BIT);
                 }
                 lane.cells.insert(id, cell);
             }
-            flow.here = self.netlist.here;
-            self.list_nodes(&mut flow, stage, &mut lane);
-            outputs.extend(
-                handed_on
-                    .iter()
-                    .map(|&id| self.cell(&mut flow, &mut lane, id)),
-            );
+            self.flow.here = self.netlist.here;
+            self.list_nodes(stage, &mut lane);
+            outputs.extend(handed_on.iter().map(|&id| self.cell(&mut lane, id)));
         }
 
         let extra = if stage > 0 { WINDOW_LATENCY } else { 0 };
-        let nets = (self.pipeline(stage, flow, &outputs, Rhythm::EVERY_CYCLE, extra)).outputs;
+        let nets = self
+            .pipeline(stage, &outputs, Rhythm::EVERY_CYCLE, extra)
+            .outputs;
         let lanes_of = |(index, &id): (usize, &NodeId)| {
             let own = nets[head + index..].iter().step_by(handed_on.len());
             (id, own.copied().collect())

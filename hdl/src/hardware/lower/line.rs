@@ -51,8 +51,7 @@ impl Beat<Cells> {
     pub fn held(&self, netlist: &mut Netlist) -> Self {
         let valid = netlist.control("step", self.valid, None);
         let mut hold = |nets: &Vec<NetId>| {
-            let held =
-                |&net: &NetId| netlist.register(&netlist.nets[net.0].name.clone(), net, None);
+            let held = |&net: &NetId| netlist.register(&netlist.name(net), net, None);
             nets.iter().map(held).collect()
         };
         Self {
@@ -78,11 +77,12 @@ impl Framer {
     /// `lines` lines must follow a frame.
     pub fn build(netlist: &mut Netlist, line: &Line, entry: &Entry, lines: usize) -> Self {
         let place = line.place(netlist, "beat");
-        let [has_room, was_in_frame, line_was_real] = ["has_room", "was_in_frame", "line_was_real"]
-            .map(|name| netlist.state(name, Width::BIT, Some(0)));
-        let owed = netlist.state("lines_owed", Width::to_index(lines + 1), Some(0));
-        let starts_line = netlist.logic_with("starts_line", Op::Equal, place, 0);
-        let owes_none = netlist.logic_with("owes_none", Op::Equal, owed, 0);
+        let [has_room, was_in_frame, line_was_real] =
+            netlist.flags(["has_room", "was_in_frame", "line_was_real"]);
+        let count = Width::to_index(lines + 1);
+        let owed = netlist.state("lines_owed", count, Some(0));
+        let starts_line = netlist.equals("starts_line", place, 0);
+        let owes_none = netlist.equals("owes_none", owed, 0);
         let is_done = netlist.all("is_done", &[starts_line, owes_none]);
         let is_owing = netlist.not("is_owing", is_done);
         let is_fed = netlist.any("is_fed", &[entry.valid, was_in_frame]);
@@ -93,37 +93,28 @@ impl Framer {
         let step = netlist.any("steps", &[entry.valid, fills]);
         let ends_line = line.advance(netlist, place, step);
 
-        let goes_on = netlist.not("frame_goes_on", entry.last);
-        let is_in_frame = netlist.select("is_in_frame", entry.valid, goes_on, was_in_frame);
-        netlist.connect(was_in_frame, is_in_frame, None);
+        let is_in_frame = entry.is_in_frame(netlist, was_in_frame);
         let line_is_real = netlist.any("line_is_real", &[entry.valid, line_was_real]);
         let line_goes_on = netlist.not("line_goes_on", ends_line);
         let stays_real = netlist.all("line_stays_real", &[line_is_real, line_goes_on]);
         netlist.connect(line_was_real, stays_real, Some(step));
         let [one, all] = [1, lines as i64].map(|value| netlist.constant(value));
-        let fewer = netlist.logic_as(
-            "fewer_owed",
-            Op::Subtract,
-            &[owed, one],
-            netlist.width(owed),
-        );
+        let fewer = netlist.logic_as("fewer_owed", Op::Subtract, &[owed, one], count);
         let next_owed = netlist.select("next_owed", line_is_real, all, fewer);
         let turns = netlist.all("line_turns", &[step, ends_line]);
         netlist.connect(owed, next_owed, Some(turns));
 
         let next_starts = netlist.select("next_starts_line", step, ends_line, starts_line);
         let fits = netlist.any("next_beat_fits", &[is_in_frame, next_starts]);
-        let mut or_empty =
-            |&net: &NetId| netlist.gate(&netlist.nets[net.0].name.clone(), entry.valid, net);
+        let mut or_empty = |&net: &NetId| netlist.gate(&netlist.name(net), entry.valid, net);
         let beat = Beat {
             valid: step,
             tags: [&[entry.valid, or_empty(&entry.last)], &entry.user[..]].concat(),
-            values: Vec::from_iter(
-                entry
-                    .values
-                    .iter()
-                    .map(|lane| lane.iter().map(&mut or_empty).collect()),
-            ),
+            values: entry
+                .values
+                .iter()
+                .map(|lane| lane.iter().map(&mut or_empty).collect())
+                .collect(),
         };
         let steps = beat.held(netlist);
         Self {
@@ -207,21 +198,16 @@ impl History {
     /// The tags of the step that came `lines` lines earlier.
     pub fn tags(&self, netlist: &mut Netlist, tags: &[NetId], lines: usize) -> Vec<NetId> {
         let name = |index| ["is_real", "is_last"].get(index).copied().unwrap_or("user");
-        let values = Vec::from_iter(
-            tags.iter()
-                .enumerate()
-                .map(|(index, &tag)| (name(index), tag, lines)),
-        );
+        let value = |(index, &tag)| (name(index), tag, lines);
+        let values = Vec::from_iter(tags.iter().enumerate().map(value));
         let columns = self.columns(netlist, &values, RamStyle::Any);
         let mut delayed = Vec::from_iter(columns.iter().map(|column| column[lines]));
         // The memories keep what they held before a reset, or when lines were longer.
-        let is_first = netlist.logic_with("starts_line", Op::Equal, self.place, 0);
+        let is_first = netlist.equals("starts_line", self.place, 0);
         let starts = netlist.all("line_starts", &[self.step, is_first]);
         let line_is_real = netlist.control("line_is_real", tags[IS_REAL], Some(starts));
-        if let Some(&was_real) = self
-            .flags(netlist, "line_is_real", line_is_real, lines)
-            .last()
-        {
+        let were_real = self.flags(netlist, "line_is_real", line_is_real, lines);
+        if let Some(&was_real) = were_real.last() {
             let was_real = netlist.register("line_was_real", was_real, None);
             delayed[IS_REAL] = netlist.all("beat_is_real", &[was_real, delayed[IS_REAL]]);
         }

@@ -30,10 +30,10 @@ use units::Shared;
 
 use super::StageTiming;
 use super::beat::BeatLayout;
-use super::netlist::{BlockId, Blocks, Driver, MemoryId, Net, NetId, Netlist, OutputPin};
-use super::pipeline::{CellId, Flow, Phases, Pipeline, Rhythm};
+use super::netlist::{BlockId, Blocks, Driver, MemoryId, Net, NetId, Netlist, OutputPin, RamStyle};
+use super::pipeline::{CellId, Flow, Listing, Phases, Pipeline, Rhythm};
 use crate::design::address_map::{AddressMap, OVERRUNS};
-use crate::{Design, Error, Family, Layout, NodeId, Op, Port, Source, TableKind, Width};
+use crate::{Design, Error, Family, Layout, NodeId, Op, Port, Source, TableKind};
 
 /// A design's datapath. It never stalls, so the shell admits an item only if its result has a slot.
 #[derive(Debug)]
@@ -60,10 +60,8 @@ pub(crate) struct Datapath {
 impl Datapath {
     /// Whether writes must be three cycles apart, for the sake of [`records::add_record`].
     pub fn has_records(&self) -> bool {
-        self.netlist
-            .memories
-            .iter()
-            .any(|memory| memory.style == super::netlist::RamStyle::Ultra)
+        let mut memories = self.netlist.memories.iter();
+        memories.any(|memory| memory.style == RamStyle::Ultra)
     }
 }
 
@@ -82,8 +80,8 @@ type Tallies<'d> = HashMap<&'d str, Vec<NetId>>;
 
 struct Lowering<'d> {
     design: &'d Design,
-    /// An empty flow, for the clock and the device.
-    blank: Flow,
+    /// Of the stage that is being listed.
+    flow: Flow,
     netlist: Netlist,
     places: Places<'d>,
     phases: Phases,
@@ -105,6 +103,16 @@ struct Lane {
     cells: HashMap<NodeId, CellId>,
     /// The item's slot, or the beat's place in its line.
     place: CellId,
+}
+
+impl Lane {
+    fn new(index: usize, place: CellId) -> Self {
+        Self {
+            index,
+            cells: HashMap::new(),
+            place,
+        }
+    }
 }
 
 impl Datapath {
@@ -158,7 +166,7 @@ impl Datapath {
         let (stages, kept, constants, lead, tallies) = Default::default();
         let mut lowering = Lowering {
             design,
-            blank,
+            flow: blank,
             phases: Phases::new(&mut netlist, engine),
             places: Places::new(design, engine),
             netlist,
@@ -199,13 +207,8 @@ impl Datapath {
         netlist.output(OutputPin::Close, 0, 1, closes);
         let is_drained = pacer.as_ref().map(|pacer| pacer.is_drained);
         let mut readable = supervisor::swap(&mut netlist, banks, (entry, &exit), slots, is_drained);
-        readable.extend(supervisor::count(
-            &mut netlist,
-            design,
-            &storage,
-            &exit,
-            tallies,
-        ));
+        let counters = supervisor::count(&mut netlist, design, &storage, &exit, tallies);
+        readable.extend(counters);
         storage.answer_reads(&mut netlist, design, &addresses, readable);
         netlist.enter(engine);
         let slots = latency.map_or(slots, |_| PACED_SLOTS);
@@ -249,33 +252,32 @@ impl Lowering<'_> {
     /// Enters a stage's block, and gives it.
     fn begin_stage(&mut self, stage: usize) -> BlockId {
         let block = self.places.stage(&mut self.netlist.blocks, stage);
-        self.netlist.enter(block);
+        self.enter(block);
         block
     }
 
-    /// An empty flow in the current block.
-    fn flow(&self) -> Flow {
-        let mut flow = self.blank.nested();
-        flow.here = self.netlist.here;
-        flow
-    }
-
     /// The cells that follow belong with this node.
-    fn visit(&mut self, flow: &mut Flow, lane: &Lane, id: NodeId) {
+    fn visit(&mut self, lane: &Lane, id: NodeId) {
         let (blocks, node) = (&mut self.netlist.blocks, self.design.node(id));
         let block = (self.places).of(blocks, node.stage, lane.index, node.block);
+        self.enter(block);
+    }
+
+    /// New nets and new cells go there.
+    fn enter(&mut self, block: BlockId) {
         self.netlist.enter(block);
-        flow.here = self.netlist.here;
+        self.flow.here = self.netlist.here;
+    }
+
+    fn listing(&mut self) -> Listing<'_> {
+        Listing {
+            flow: &mut self.flow,
+            netlist: &mut self.netlist,
+        }
     }
 
     /// A word of a table that is not in registers.
-    fn read(
-        &mut self,
-        flow: &mut Flow,
-        name: &str,
-        [table, word, lane]: [usize; 3],
-        row: CellId,
-    ) -> CellId {
+    fn read(&mut self, name: &str, [table, word, lane]: [usize; 3], row: CellId) -> CellId {
         let (netlist, own) = (&mut self.netlist, &self.design.tables[table]);
         let width = own.words[word].format.width;
         if own.kind == TableKind::Constant {
@@ -284,25 +286,15 @@ impl Lowering<'_> {
                 netlist.memories[rom.0].constants = own.words[0].constants.clone();
                 rom
             });
-            return flow.read(netlist, name, rom, row);
+            return self.listing().read(name, rom, row);
         }
-        let home = self.storage.home(table, word, lane);
+        let (home, mut listing) = (self.storage.home(table, word, lane), self.listing());
         let Some(low) = home.low else {
-            return flow.read(netlist, name, home.memory, row);
+            return listing.read(name, home.memory, row);
         };
-        let (record, places) = (
-            flow.read(netlist, "record", home.memory, row),
-            flow.constant(netlist, low.into()),
-        );
-        let rest = Width::unsigned(netlist.memories[home.memory.0].width.bits - low);
-        let rest = flow.apply(
-            netlist,
-            &format!("{name}_and_above"),
-            Op::ShiftRight,
-            &[record, places],
-            rest,
-        );
-        flow.apply(netlist, name, Op::Wrap(width), &[rest], width)
+        let record = listing.read("record", home.memory, row);
+        let rest = listing.above(&format!("{name}_and_above"), record, low);
+        listing.wrap(name, rest, width)
     }
 
     /// Constant tables go where they are read.
@@ -323,34 +315,27 @@ impl Lowering<'_> {
     }
 
     /// Lists a stage's nodes. The lane already holds its inputs, state and neighbours.
-    fn list_nodes(&mut self, flow: &mut Flow, stage: usize, lane: &mut Lane) {
-        let (shared, outer) = (self.share_formulas(flow, stage), flow.here);
+    fn list_nodes(&mut self, stage: usize, lane: &mut Lane) {
+        let (shared, outer) = (self.share_formulas(stage), self.flow.here);
         for (id, node) in self.design.stage_nodes(stage) {
-            self.visit(flow, lane, id);
+            self.visit(lane, id);
             match shared.get(&id) {
-                Some(Shared::Root(..)) => self.use_unit(flow, lane, &shared[&id]),
-                Some(Shared::FlagOf(root)) => self.use_unit(flow, lane, &shared[root]),
+                Some(Shared::Root(..)) => self.use_unit(lane, &shared[&id]),
+                Some(Shared::FlagOf(root)) => self.use_unit(lane, &shared[root]),
                 Some(Shared::Inner) => continue,
                 None => {}
             }
             if lane.cells.contains_key(&id) {
                 continue;
             }
-            let operands: Vec<_> = node
-                .operands
-                .iter()
-                .map(|&id| self.cell(flow, lane, id))
-                .collect();
-            let name = &node.name;
+            let (name, operands) = (&node.name, self.cells(lane, &node.operands));
             let cell = match node.source {
-                Source::Apply(op) => {
-                    flow.apply(&mut self.netlist, name, op, &operands, node.width())
-                }
+                Source::Apply(op) => self.listing().apply(name, op, &operands, node.width()),
                 Source::Read { table, word } => match self.storage.setting(table, word) {
-                    Some(register) => flow.steady(&self.netlist, register),
+                    Some(register) => self.listing().steady(register),
                     None => {
                         let row = operands.first().copied().unwrap_or(lane.place);
-                        self.read(flow, name, [table, word, lane.index], row)
+                        self.read(name, [table, word, lane.index], row)
                     }
                 },
                 _ => unreachable!("the lane holds every other source"),
@@ -361,73 +346,69 @@ impl Lowering<'_> {
             let Some(&cell) = lane.cells.get(&id) else {
                 continue;
             };
-            flow.set_fraction(cell, node.fraction);
+            self.flow.set_fraction(cell, node.fraction);
             let name = match self.design.layout.lanes() {
                 1 => node.name.clone(),
                 _ => format!("lane{}_{}", lane.index, node.name),
             };
-            flow.named.extend(node.is_named.then_some((name, cell)));
+            self.flow
+                .named
+                .extend(node.is_named.then_some((name, cell)));
         }
-        (flow.here, self.netlist.here) = (outer, outer);
+        (self.flow.here, self.netlist.here) = (outer, outer);
     }
 
     /// Lists the root of a formula, and its flag.
-    fn use_unit(&mut self, flow: &mut Flow, lane: &mut Lane, root: &Shared) {
+    fn use_unit(&mut self, lane: &mut Lane, root: &Shared) {
         let Shared::Root(unit, member) = root else {
             return;
         };
         if lane.cells.contains_key(&member.root) {
             return;
         }
-        let inputs: Vec<_> = member
-            .inputs
-            .iter()
-            .map(|&id| self.cell(flow, lane, id))
-            .collect();
+        let inputs = self.cells(lane, &member.inputs);
         let name = format!("{}_q", self.design.node(member.root).name);
-        let both = flow.use_unit(&name, *unit, &inputs);
-        for (id, low) in [(member.root, member.flag.is_some().into())]
-            .into_iter()
-            .chain(member.flag.map(|flag| (flag, 0)))
-        {
-            let (node, low) = (self.design.node(id), flow.constant(&mut self.netlist, low));
-            lane.cells.insert(
-                id,
-                flow.apply(
-                    &mut self.netlist,
-                    &node.name,
-                    Op::ShiftRight,
-                    &[both, low],
-                    node.width(),
-                ),
-            );
+        let both = self.flow.use_unit(&name, *unit, &inputs);
+        let (root, flag) = (member.root, member.flag.map(|flag| (flag, 0)));
+        for (id, low) in [(root, flag.is_some().into())].into_iter().chain(flag) {
+            let (node, mut listing) = (self.design.node(id), self.listing());
+            let cell = listing.apply_with(&node.name, Op::ShiftRight, both, low, node.width());
+            lane.cells.insert(id, cell);
         }
     }
 
     /// The cell of a constant, of a node of this stage, or of one that was kept for it.
-    fn cell(&mut self, flow: &mut Flow, lane: &mut Lane, id: NodeId) -> CellId {
+    fn cell(&mut self, lane: &mut Lane, id: NodeId) -> CellId {
         if let Some(&cell) = lane.cells.get(&id) {
             return cell;
         }
         let node = self.design.node(id);
         let cell = match node.source {
-            Source::Constant(value) => flow.constant(&mut self.netlist, value),
-            _ => flow.read(&self.netlist, &node.name, self.kept[&id], lane.place),
+            Source::Constant(value) => self.listing().constant(value),
+            _ => {
+                let memory = self.kept[&id];
+                self.listing().read(&node.name, memory, lane.place)
+            }
         };
-        flow.set_fraction(cell, node.fraction);
+        self.flow.set_fraction(cell, node.fraction);
         lane.cells.insert(id, cell);
         cell
     }
 
-    /// `extra` is the latency of what joins this stage to its neighbour.
+    fn cells(&mut self, lane: &mut Lane, ids: &[NodeId]) -> Vec<CellId> {
+        ids.iter().map(|&id| self.cell(lane, id)).collect()
+    }
+
+    /// Builds what was listed. `extra` is the latency of what joins this stage to its neighbour.
     fn pipeline(
         &mut self,
         stage: usize,
-        mut flow: Flow,
         outputs: &[CellId],
         rhythm: Rhythm,
         extra: u32,
     ) -> Pipeline {
+        let blank = self.flow.nested();
+        let mut flow = std::mem::replace(&mut self.flow, blank);
         flow.fuse_products(outputs, rhythm.interval);
         let first = self.netlist.nets.len();
         let pipeline = Pipeline::build(&mut self.netlist, &mut self.phases, &flow, outputs, rhythm);

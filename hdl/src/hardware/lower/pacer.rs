@@ -44,10 +44,9 @@ impl Pacer {
         // So the queue fills only with beats that will be late anyway.
         let rows = latency as usize + 2 * OVERSHOOT;
         let [room, is_in_event, event_is_admitted, taken] =
-            ["has_room", "is_in_event", "event_is_admitted", "taken"]
-                .map(|name| netlist.state(name, Width::BIT, Some(0)));
+            netlist.flags(["has_room", "is_in_event", "event_is_admitted", "taken"]);
         let overdue = netlist.state("overdue", Width::to_index(2 * rows + 1), Some(0));
-        let is_on_time = netlist.logic_with("is_on_time", Op::Equal, overdue, 0);
+        let is_on_time = netlist.equals("is_on_time", overdue, 0);
         let has_tables = netlist.any("has_tables", &[banks.is_loaded, banks.is_pending]);
         let may_start = netlist.all("may_start", &[is_on_time, has_tables, room]);
         let is_admitted = netlist.select("is_admitted", is_in_event, event_is_admitted, may_start);
@@ -63,8 +62,9 @@ impl Pacer {
             ..port.clone()
         };
         let waiting = Queue::new(netlist, "waiting", rows, pushes, &plain.nets());
-        let queued = level(netlist, ("queued", rows), pushes, &[taken]);
+        let queued = level(netlist, "queued", rows, pushes, &[taken]);
         has_room(netlist, room, queued, rows);
+        let cycles = latency - SHELL_LATENCY - OUTPUT_LATENCY;
         Self {
             beats: plain.with_nets(taken, &waiting.values),
             is_drained: netlist.state("is_drained", Width::BIT, Some(0)),
@@ -72,12 +72,7 @@ impl Pacer {
             waiting,
             rows,
             overdue,
-            due: Due::after(
-                netlist,
-                port,
-                pushes,
-                latency - SHELL_LATENCY - OUTPUT_LATENCY,
-            ),
+            due: Due::after(netlist, port, pushes, cycles),
         }
     }
 
@@ -86,12 +81,8 @@ impl Pacer {
         netlist.enter(self.block);
         let was_in_event = netlist.state("engine_was_in_event", Width::BIT, Some(0));
         let goes_on = netlist.not("engine_goes_on", self.beats.last);
-        let is_in_event = netlist.select(
-            "engine_is_in_event",
-            self.beats.valid,
-            goes_on,
-            was_in_event,
-        );
+        let valid = self.beats.valid;
+        let is_in_event = netlist.select("engine_is_in_event", valid, goes_on, was_in_event);
         netlist.connect(was_in_event, is_in_event, None);
         let stays_open = netlist.not("stays_open", closes);
         let is_open = netlist.any("is_open", &[is_in_event, stays_open]);
@@ -99,14 +90,14 @@ impl Pacer {
         netlist.connect(self.is_drained, is_closed, None);
         let takes = netlist.all("takes", &[self.waiting.is_filled, engine.ready, is_open]);
         self.waiting.take_when(netlist, takes);
-        netlist.connect(self.beats.valid, takes, None);
+        netlist.connect(valid, takes, None);
 
         let has_result = netlist.state("has_result", Width::BIT, Some(0));
         let is_expected = netlist.all("is_expected", &[self.due.valid, self.due.was_admitted]);
         let gives = netlist.all("gives", &[is_expected, has_result]);
         let lacks_result = netlist.not("lacks_result", has_result);
         let misses = netlist.all("misses", &[is_expected, lacks_result]);
-        let owes_none = netlist.logic_with("owes_none", Op::Equal, self.overdue, 0);
+        let owes_none = netlist.equals("owes_none", self.overdue, 0);
         let is_not_missed = netlist.not("is_not_missed", misses);
         let stores = netlist.all("stores", &[engine.valid, owes_none, is_not_missed]);
         let discards = netlist.logic("discards", Op::Xor, &[engine.valid, stores]);
@@ -114,9 +105,9 @@ impl Pacer {
         let nets = [engine.user.clone(), engine.values.concat()].concat();
         let results = Queue::new(netlist, "results", self.rows, stores, &nets);
         results.take_when(netlist, gives);
-        let stored = level(netlist, ("stored", self.rows), stores, &[gives]);
+        let stored = level(netlist, "stored", self.rows, stores, &[gives]);
         // `has_result` is whether `stored` is above 0, worked out a cycle ahead.
-        let is_final = netlist.logic_with("has_one", Op::Equal, stored, 1);
+        let is_final = netlist.equals("has_one", stored, 1);
         let empties = netlist.all("empties", &[gives, is_final]);
         let keeps_some = netlist.logic("keeps_some", Op::Xor, &[has_result, empties]);
         let will_have = netlist.any("will_have_result", &[stores, keeps_some]);

@@ -1,10 +1,12 @@
 //! Memories that hold many nets side by side, queues of those, and counts of what is under way.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
+
+use itertools::Itertools;
 
 use super::store::{join, pack, part};
 use crate::hardware::netlist::{MemoryId, NetId, Netlist, RamStyle};
-use crate::hardware::pipeline::{CellId, Flow};
+use crate::hardware::pipeline::{CellId, Listing};
 use crate::{Op, Width};
 
 /// What may still enter after [`has_room`] has seen its limit.
@@ -24,11 +26,8 @@ impl Bundle {
         [enable, row]: [NetId; 2],
         nets: &[NetId],
     ) -> Self {
-        let varying = nets
-            .iter()
-            .copied()
-            .filter(|&net| netlist.value(net).is_none());
-        let nets = Vec::from_iter(BTreeSet::from_iter(varying));
+        let varying = nets.iter().filter(|&&net| netlist.value(net).is_none());
+        let nets = varying.copied().sorted().dedup().collect_vec();
         let (mut memories, mut homes) = (Vec::new(), HashMap::new());
         for word in pack(nets.iter().map(|&net| netlist.width(net)), RamStyle::Block) {
             let mut low = 0;
@@ -36,16 +35,10 @@ impl Bundle {
                 homes.insert(nets[field], (memories.len(), low));
                 low += width.bits;
             }
-            let word = join(
-                netlist,
-                name,
-                &Vec::from_iter(word.iter().map(|&(field, _)| nets[field])),
-            );
-            let memory = netlist.memory(
-                &format!("{name}{}", memories.len()),
-                netlist.width(word),
-                rows,
-            );
+            let fields = Vec::from_iter(word.iter().map(|&(field, _)| nets[field]));
+            let word = join(netlist, name, &fields);
+            let name = format!("{name}{}", memories.len());
+            let memory = netlist.memory(&name, netlist.width(word), rows);
             netlist.write(memory, enable, row, word);
             memories.push(memory);
         }
@@ -63,44 +56,22 @@ impl Bundle {
             let Some(&(word, low)) = self.homes.get(&net) else {
                 return net;
             };
-            let (name, width) = (
-                format!("{}_q", netlist.nets[net.0].name),
-                netlist.width(net),
-            );
-            part(netlist, &name, ports[word], low, width)
+            let name = netlist.name(net) + "_q";
+            part(netlist, &name, ports[word], low, netlist.width(net))
         };
         let values = nets.iter().map(field).collect();
         [ports, values]
     }
 
     /// The same within a pipeline.
-    pub fn cell(&self, flow: &mut Flow, netlist: &mut Netlist, row: CellId, net: NetId) -> CellId {
+    pub fn cell(&self, listing: &mut Listing, row: CellId, net: NetId) -> CellId {
         let Some(&(word, low)) = self.homes.get(&net) else {
-            return flow.steady(netlist, net);
+            return listing.steady(net);
         };
-        let (memory, name) = (self.memories[word], netlist.nets[net.0].name.clone());
-        let (whole, width) = (netlist.memories[memory.0].width, netlist.width(net));
-        let word = flow.read(netlist, "queued", memory, row);
-        field(flow, netlist, &name, (word, whole), low, width)
+        let (name, width) = (listing.netlist.name(net), listing.netlist.width(net));
+        let word = listing.read("queued", self.memories[word], row);
+        listing.field(&name, word, low, width)
     }
-}
-
-/// Some bits of a cell of the width `whole`.
-pub(super) fn field(
-    flow: &mut Flow,
-    netlist: &mut Netlist,
-    name: &str,
-    (cell, whole): (CellId, Width),
-    low: u32,
-    width: Width,
-) -> CellId {
-    let places = flow.constant(netlist, low.into());
-    let rest = Width {
-        bits: whole.bits - low,
-        ..whole
-    };
-    let lowered = flow.apply(netlist, name, Op::ShiftRight, &[cell, places], rest);
-    flow.apply(netlist, name, Op::Wrap(width), &[lowered], width)
 }
 
 /// A row of a ring, which a reset makes 0.
@@ -110,7 +81,7 @@ pub(super) fn pointer(netlist: &mut Netlist, name: &str, rows: usize) -> NetId {
 
 /// Moves a [`pointer`] on with each `step`, and says whether it is at the last row.
 pub(super) fn advance(netlist: &mut Netlist, pointer: NetId, rows: usize, step: NetId) -> NetId {
-    let wraps = netlist.logic_with("wraps", Op::Equal, pointer, rows as i64 - 1);
+    let wraps = netlist.equals("wraps", pointer, rows as i64 - 1);
     netlist.count_until(pointer, wraps, step);
     wraps
 }
@@ -160,7 +131,7 @@ impl Queue {
 
 /// Makes the register `level` go up with `up`, and down with each of `downs`.
 pub(super) fn follow(netlist: &mut Netlist, level: NetId, up: NetId, downs: &[NetId]) {
-    let name = netlist.nets[level.0].name.clone();
+    let name = netlist.name(level);
     let less =
         |change, &down| netlist.logic(&format!("{name}_change"), Op::Subtract, &[change, down]);
     let change = downs.iter().fold(up, less);
@@ -172,7 +143,8 @@ pub(super) fn follow(netlist: &mut Netlist, level: NetId, up: NetId, downs: &[Ne
 /// How many have come with `up` and not gone with `downs`, if those are at most `most`.
 pub(super) fn level(
     netlist: &mut Netlist,
-    (name, most): (&str, usize),
+    name: &str,
+    most: usize,
     up: NetId,
     downs: &[NetId],
 ) -> NetId {

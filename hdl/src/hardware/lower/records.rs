@@ -1,5 +1,7 @@
 //! Deep tables as wide records in UltraRAM, where a memory for each word would waste most of every row.
 
+use itertools::Itertools;
+
 use crate::hardware::netlist::{MemoryId, NetId, Netlist, RamStyle};
 use crate::{Design, Source, Table, TableKind, Width};
 
@@ -25,20 +27,15 @@ pub(super) fn records(design: &Design, index: usize) -> Vec<Vec<usize>> {
         return Vec::new();
     }
     let rows_of = |word: usize| {
-        let reads = design
-            .nodes
-            .iter()
-            .filter(|node| node.source == Source::Read { table: index, word });
+        let source = Source::Read { table: index, word };
+        let reads = design.nodes.iter().filter(|node| node.source == source);
         Vec::from_iter(reads.map(|node| (node.stage, &node.operands)))
     };
     let bits = |word: &usize| table.words[*word].format.width.bits;
     let filled = |record: &[usize]| record.iter().map(bits).sum::<u32>();
-    let (mut words, mut records) = (
-        Vec::from_iter(0..table.words.len()),
-        Vec::<Vec<usize>>::new(),
-    );
-    words.retain(|&word| rows_of(word).len() == 1);
-    words.sort_by_key(|word| std::cmp::Reverse(bits(word)));
+    let words = (0..table.words.len()).filter(|&word| rows_of(word).len() == 1);
+    let words = words.sorted_by_key(|word| std::cmp::Reverse(bits(word)));
+    let mut records = Vec::<Vec<usize>>::new();
     for word in words {
         match records.iter_mut().find(|record| {
             filled(record) + bits(&word) <= MOST_BITS && rows_of(record[0]) == rows_of(word)
@@ -72,18 +69,13 @@ pub(super) fn add_record(
     let bits = |word: usize| table.words[word].format.width.bits;
     let width = Width::unsigned(words.iter().map(|&word| bits(word)).sum());
     let memory = netlist.memory(name, width, table.banks * table.rows);
-    let begins = netlist.any(
-        &format!("{name}_write"),
-        &Vec::from_iter(words.iter().map(|&word| store.enables[word])),
-    );
+    let enables = Vec::from_iter(words.iter().map(|&word| store.enables[word]));
+    let begins = netlist.any(&format!("{name}_write"), &enables);
     let mut hold = |part: &str, net| netlist.register(&format!("{name}_{part}"), net, Some(begins));
     let (row, data) = (hold("row", store.row), hold("data", store.data));
-    let chosen = Vec::from_iter(words.iter().map(|&word| {
-        hold(
-            &format!("takes_{}", table.words[word].name),
-            store.enables[word],
-        )
-    }));
+    let takes =
+        |(&word, enable): (&usize, _)| hold(&format!("takes_{}", table.words[word].name), enable);
+    let chosen = Vec::from_iter(words.iter().zip(enables).map(takes));
     let ends = (1..=3).fold(begins, |net, n| {
         netlist.control(&format!("{name}_write_d{n}"), net, None)
     });
@@ -110,9 +102,7 @@ pub(super) fn add_record(
         low += bits(word);
     }
     netlist.write(memory, ends, row, after.expect("a record has a word"));
-    (
-        netlist.memories[memory.0].bank,
-        netlist.memories[memory.0].style,
-    ) = (store.bank, RamStyle::Ultra);
+    netlist.memories[memory.0].bank = store.bank;
+    netlist.memories[memory.0].style = RamStyle::Ultra;
     homes
 }

@@ -3,7 +3,7 @@
 //! entering to leaving is bounded by the cap.
 
 use crate::hardware::netlist::{NetId, Netlist};
-use crate::{Op, Width};
+use crate::{Node, Op, Width};
 
 /// An item in the first cycle of a stage. If it `is_fresh` it has had no pass, and `state` is not its.
 pub(super) struct Arrival {
@@ -63,29 +63,24 @@ impl Queue {
     }
 }
 
-/// The registers at the start of a ring.
-pub(super) struct Circuit {
-    pub start: Arrival,
-}
-
-impl Circuit {
+impl Arrival {
+    /// The registers at the start of a ring, with one for each of these nodes.
     pub fn declare<'a>(
         netlist: &mut Netlist,
         queue: &Queue,
-        state: impl Iterator<Item = (&'a str, Width)>,
+        state: impl Iterator<Item = &'a Node>,
     ) -> Self {
-        let start = Arrival {
+        Self {
             valid: netlist.state("ring_valid", Width::BIT, Some(0)),
             tag: netlist.state("ring_tag", netlist.width(queue.tag), None),
             is_fresh: netlist.state("ring_is_fresh", Width::BIT, None),
             state: state
-                .map(|(name, width)| netlist.state(&format!("ring_{name}"), width, None))
+                .map(|node| netlist.state(&format!("ring_{}", node.name), node.width(), None))
                 .collect(),
-        };
-        Self { start }
+        }
     }
 
-    /// Joins the end of the pass to its start, in the cycles of `turn`, and gives what leaves.
+    /// Joins the end of the pass to this start, in the cycles of `turn`, and gives what leaves.
     pub fn close(
         self,
         netlist: &mut Netlist,
@@ -93,7 +88,7 @@ impl Circuit {
         turn: NetId,
         [valid, tag, done]: [NetId; 3],
         state: &[NetId],
-    ) -> Arrival {
+    ) -> Self {
         let not_done = netlist.not("not_done", done);
         let again = netlist.all("goes_again", &[turn, valid, not_done]);
         let finished = netlist.all("is_finished", &[turn, valid, done]);
@@ -102,39 +97,28 @@ impl Circuit {
             netlist.not("exit_is_free", finished),
         );
         let needs_pass = netlist.not("needs_pass", queue.skips);
-        let enters = netlist.all(
-            "enters",
-            &[turn, queue.is_waiting, needs_pass, ring_is_free],
-        );
-        let skips = netlist.all(
-            "skips",
-            &[turn, queue.is_waiting, queue.skips, exit_is_free],
-        );
+        let waits = queue.is_waiting;
+        let enters = netlist.all("enters", &[turn, waits, needs_pass, ring_is_free]);
+        let skips = netlist.all("skips", &[turn, waits, queue.skips, exit_is_free]);
         let pop = netlist.any("queue_pop", &[enters, skips]);
         queue.pop_on(netlist, pop);
 
         let starts = netlist.any("starts", &[again, enters]);
         let starting_tag = netlist.select("starting_tag", again, tag, queue.tag);
-        let start = &self.start;
-        let control = [
-            (start.valid, starts),
-            (start.tag, starting_tag),
-            (start.is_fresh, ring_is_free),
-        ];
-        for (register, input) in control
-            .into_iter()
-            .chain(start.state.iter().copied().zip(state.iter().copied()))
-        {
+        netlist.connect(self.valid, starts, None);
+        netlist.connect(self.tag, starting_tag, None);
+        netlist.connect(self.is_fresh, ring_is_free, None);
+        for (&register, &input) in self.state.iter().zip(state) {
             netlist.connect(register, input, None);
         }
 
         let leaves = netlist.any("leaves", &[finished, skips]);
         let leaving_tag = netlist.select("leaving_tag", finished, tag, queue.tag);
-        Arrival {
+        Self {
             valid: netlist.control("exit_valid", leaves, None),
             tag: netlist.register("exit_tag", leaving_tag, None),
             is_fresh: netlist.register("exit_is_fresh", exit_is_free, None),
-            state: self.start.state,
+            state: self.state,
         }
     }
 }

@@ -16,14 +16,9 @@ pub(super) const DELAY_LATENCY: u32 = WATCH_LATENCY as u32 + 1;
 
 /// A net, and its values in the last few cycles.
 fn taps(netlist: &mut Netlist, name: &str, mut net: NetId, is_control: bool) -> Vec<NetId> {
-    let hold = if is_control {
-        Netlist::control
-    } else {
-        Netlist::register
-    };
     let mut taps = vec![net];
     for cycle in 1..=WATCH_LATENCY {
-        net = hold(netlist, &format!("{name}_d{cycle}"), net, None);
+        net = netlist.hold(&format!("{name}_d{cycle}"), net, None, is_control);
         taps.push(net);
     }
     taps
@@ -69,11 +64,8 @@ impl Watch {
         let goes_on = netlist.not("frame_goes_on", entry.last);
         let continues = netlist.control("is_later_line", goes_on, Some(turns));
         let was_over = netlist.state("was_over", Width::BIT, Some(0));
-        let is_final = netlist.logic(
-            "is_final_line",
-            Op::Equal,
-            &[lines, setting(screen.last_line)],
-        );
+        let last_line = setting(screen.last_line);
+        let is_final = netlist.logic("is_final_line", Op::Equal, &[lines, last_line]);
         let is_late = netlist.any("is_late", &[was_over, is_final]);
         let is_over = netlist.all("is_over", &[is_late, goes_on]);
         netlist.connect(was_over, is_over, Some(turns));
@@ -139,20 +131,12 @@ impl Update {
             netlist.any("next_is_busy", &[was_busy, exceeds]),
             netlist.any("next_is_spared", &[was_spared, spares]),
         ];
-        store.write(
-            netlist,
-            [self.is_watched, self.places[WATCH_LATENCY]],
-            &next,
-        );
+        let place = self.places[WATCH_LATENCY];
+        store.write(netlist, [self.is_watched, place], &next);
         let is_not_spared = netlist.not("is_not_spared", is_spared);
         let verdict = netlist.all("verdict", &[is_busy, is_not_spared]);
         let verdicts = netlist.memory("verdicts", Width::BIT, line.beats);
-        netlist.write(
-            verdicts,
-            self.is_watched,
-            self.places[WATCH_LATENCY],
-            verdict,
-        );
+        netlist.write(verdicts, self.is_watched, place, verdict);
         verdicts
     }
 }
@@ -203,20 +187,12 @@ impl Delay {
         self.queue.take_when(netlist, take);
         netlist.connect(self.beats.valid, take, None);
         let room = netlist.state("has_room", Width::BIT, Some(0));
-        let held = level(
-            netlist,
-            ("held", self.rows),
-            entry.valid,
-            &[self.beats.valid],
-        );
+        let held = level(netlist, "held", self.rows, entry.valid, &[self.beats.valid]);
         has_room(netlist, room, held, self.rows);
 
         // A frame's first line overwrites the verdicts, so it waits until the last frame has its copy.
-        let [was_in_frame, was_owed] = ["was_in_frame", "verdict_was_owed"]
-            .map(|name| netlist.state(name, Width::BIT, Some(0)));
-        let goes_on = netlist.not("frame_goes_on", entry.last);
-        let is_in_frame = netlist.select("is_in_frame", entry.valid, goes_on, was_in_frame);
-        netlist.connect(was_in_frame, is_in_frame, None);
+        let [was_in_frame, was_owed] = netlist.flags(["was_in_frame", "verdict_was_owed"]);
+        let is_in_frame = entry.is_in_frame(netlist, was_in_frame);
         let was_between = netlist.not("was_between_frames", was_in_frame);
         let starts = netlist.all("frame_starts", &[entry.valid, was_between]);
         let is_owed = netlist.any("verdict_is_owed", &[was_owed, starts]);

@@ -42,11 +42,8 @@ impl Turn {
         value: NetId,
         [put, get]: [NetId; 2],
     ) -> NetId {
-        let memory = netlist.memory(
-            &format!("{name}_lines"),
-            netlist.width(value),
-            2 * line.beats,
-        );
+        let width = netlist.width(value);
+        let memory = netlist.memory(&format!("{name}_lines"), width, 2 * line.beats);
         let other = netlist.not("other_half", self.half);
         let put = netlist.concatenate(&format!("{name}_put"), put, self.half, 1);
         let get = netlist.concatenate(&format!("{name}_get"), get, other, 1);
@@ -126,7 +123,7 @@ fn choose(netlist: &mut Netlist, mut words: Vec<NetId>, mut choice: NetId) -> Ne
 fn split(netlist: &mut Netlist, word: NetId, like: &[NetId]) -> Vec<NetId> {
     let mut low = 0;
     let field = |&net: &NetId| {
-        let (name, width) = (netlist.nets[net.0].name.clone(), netlist.width(net));
+        let (name, width) = (netlist.name(net), netlist.width(net));
         low += width.bits;
         part(netlist, &name, word, low - width.bits, width)
     };

@@ -1,18 +1,16 @@
 //! A sparse stage. The beats in which its guard holds are queued with their windows, and each of a few
 //! units takes one such cell a cycle. Unit u serves the lanes u, u + units, and so on.
 
-use std::collections::HashMap;
-
 use super::image::Tail;
 use super::line::{IS_LAST, IS_REAL, Line, USER};
-use super::queue::{Bundle, Queue, field};
+use super::queue::{Bundle, Queue};
 use super::store::join;
 use super::window::{WINDOW_LATENCY, Window};
 use super::{Lane, Lowering};
 use crate::design::Sparse;
 use crate::hardware::netlist::{NetId, Netlist};
-use crate::hardware::pipeline::{CellId, Flow, Rhythm};
-use crate::{Design, Format, Layout, Offset, Op, Port, Source, Width};
+use crate::hardware::pipeline::{CellId, Listing, Rhythm};
+use crate::{Design, Format, Layout, NodeId, Offset, Op, Port, Source, Width};
 
 /// The beats that may be on their way to the units. A RAM block has no fewer rows.
 pub(super) const QUEUE_ROWS: usize = 512;
@@ -25,30 +23,22 @@ pub(super) fn position_ports(design: &Design) -> Vec<Port> {
     let (Layout::Image { lanes, beats }, Some(_)) = (design.layout, design.sparse) else {
         return Vec::new();
     };
-    let fields = [
-        (
+    let port = |name, width, text| Port::new(name, Format { width, fraction: 0 }, text);
+    let (beat, lane) = (Width::to_index(beats), Width::to_index(lanes));
+    vec![
+        port(
             "line",
             LINE,
             "The line of its cell, counted from the frame's start",
         ),
-        (
-            "beat",
-            Width::to_index(beats),
-            "The beat of its cell in that line",
-        ),
-        ("lane", Width::to_index(lanes), "The lane of its cell"),
-        (
+        port("beat", beat, "The beat of its cell in that line"),
+        port("lane", lane, "The lane of its cell"),
+        port(
             "is_used",
             Width::BIT,
             "This lane holds a result. Without it every field is 0",
         ),
-    ];
-    let port = |(name, width, description): (&str, _, &str)| Port {
-        name: name.into(),
-        format: Format { width, fraction: 0 },
-        description: description.into(),
-    };
-    fields.map(port).into()
+    ]
 }
 
 /// The cells that go to the units, from registers.
@@ -66,8 +56,7 @@ struct Picks {
 impl Picks {
     /// The queue's values are, for each unit, the bits of the lanes that wait for it.
     fn build(netlist: &mut Netlist, queue: &Queue) -> Self {
-        let [has_next, has_beat, has_room] = ["has_next", "has_beat", "has_room"]
-            .map(|name| netlist.state(name, Width::BIT, Some(0)));
+        let [has_next, has_beat, has_room] = netlist.flags(["has_next", "has_beat", "has_room"]);
         let one = netlist.constant(1);
         let (mut units, mut are_final) = (Vec::new(), Vec::new());
         for &next in &queue.values {
@@ -75,7 +64,7 @@ impl Picks {
             let waiting = netlist.state("waiting", width, None);
             let below = netlist.logic_as("waiting_less_1", Op::Subtract, &[waiting, one], width);
             let rest = netlist.logic("rest", Op::And, &[waiting, below]);
-            are_final.push(netlist.logic_with("has_no_rest", Op::Equal, rest, 0));
+            are_final.push(netlist.equals("has_no_rest", rest, 0));
             units.push((next, waiting, rest));
         }
         let is_final = netlist.all("is_final", &are_final);
@@ -117,49 +106,30 @@ struct Choice {
 }
 
 impl Choice {
-    fn new(flow: &mut Flow, netlist: &mut Netlist, picked: NetId) -> Self {
-        let width = netlist.width(picked);
-        let (picked, zero) = (
-            flow.arrive(netlist, "picked", picked),
-            flow.constant(netlist, 0),
-        );
-        let is_used = flow.apply(netlist, "is_used", Op::Less, &[zero, picked], Width::BIT);
+    fn new(listing: &mut Listing, picked: NetId) -> Self {
+        let (picked, zero) = (listing.arrive("picked", picked), listing.constant(0));
+        let is_used = listing.apply("is_used", Op::Less, &[zero, picked], Width::BIT);
         let mut bits = Vec::new();
-        if width.bits > 1 {
-            let above = field(
-                flow,
-                netlist,
-                "picked_above",
-                (picked, width),
-                1,
-                Width::unsigned(width.bits - 1),
-            );
-            let width = Width::to_index(width.bits as usize);
-            let number = flow.apply(netlist, "choice", Op::BitLength, &[above], width);
-            bits.extend((0..width.bits).map(|bit| {
-                field(
-                    flow,
-                    netlist,
-                    "choice_bit",
-                    (number, width),
-                    bit,
-                    Width::BIT,
-                )
-            }));
+        if let lanes @ 2.. = listing.width(picked).bits {
+            let above = listing.field("picked_above", picked, 1, Width::unsigned(lanes - 1));
+            let width = Width::to_index(lanes as usize);
+            let number = listing.apply("choice", Op::BitLength, &[above], width);
+            let bit = |bit| listing.field("choice_bit", number, bit, Width::BIT);
+            bits.extend((0..width.bits).map(bit));
         }
         Self { is_used, bits }
     }
 
     fn of(
         &self,
-        flow: &mut Flow,
-        netlist: &mut Netlist,
-        (name, width): (&str, Width),
+        listing: &mut Listing,
+        name: &str,
+        width: Width,
         mut cells: Vec<CellId>,
     ) -> CellId {
         for &bit in &self.bits {
             let pair = |pair: &[CellId]| match *pair {
-                [even, odd] => flow.apply(netlist, name, Op::Select, &[bit, odd, even], width),
+                [even, odd] => listing.apply(name, Op::Select, &[bit, odd, even], width),
                 _ => pair[0],
             };
             cells = cells.chunks(2).map(pair).collect();
@@ -175,6 +145,12 @@ struct Queued<'a> {
     row: CellId,
     /// The beat's line, and its place there.
     position: [NetId; 2],
+}
+
+impl Queued<'_> {
+    fn cell(&self, listing: &mut Listing, net: NetId) -> CellId {
+        self.bundle.cell(listing, self.row, net)
+    }
 }
 
 impl Lowering<'_> {
@@ -209,67 +185,45 @@ impl Lowering<'_> {
             join(netlist, "guards", &own)
         };
         let masks = Vec::from_iter((0..sparse.units).map(mask));
-        let is_wanted = netlist.any(
-            "is_wanted",
-            &[&guards[..], &[window.tags[IS_LAST]]].concat(),
-        );
+        let reasons = [&guards[..], &[window.tags[IS_LAST]]].concat();
+        let is_wanted = netlist.any("is_wanted", &reasons);
         let pushes = netlist.all("pushes", &[is_real, is_wanted]);
         let queue = Queue::new(netlist, "guards", QUEUE_ROWS, pushes, &masks);
         let does_not_push = netlist.not("does_not_push", pushes);
         let skips = netlist.all("skips", &[window.valid, does_not_push]);
         let skips = netlist.control("has_skipped", skips, None);
 
-        let seen = design
-            .stage_nodes(stage)
-            .filter(|&(id, _)| id != sparse.guard);
-        let neighbours = Vec::from_iter(seen.filter_map(|(_, node)| match node.source {
-            Source::Neighbour(offset) => Some((node.operands[0], offset)),
-            _ => None,
-        }));
-        let in_lane = |lane| {
-            neighbours
-                .iter()
-                .map(move |&(id, offset)| window.at(id, lane, offset))
-        };
+        let neighbours = || seen(design, stage, sparse);
+        let in_lane = |lane| neighbours().map(move |(_, of, at)| window.at(of, lane, at));
         let mut nets = Vec::from_iter((0..lanes).flat_map(in_lane));
         nets.extend(window.tags[IS_LAST..].iter().chain(&[lines, place]));
         // The row at the tail is always free, so writing need not wait for the verdict on the beat.
-        let bundle = Bundle::write(
-            netlist,
-            ("windows", QUEUE_ROWS),
-            [window.valid, queue.tail],
-            &nets,
-        );
+        let port = [window.valid, queue.tail];
+        let bundle = Bundle::write(netlist, ("windows", QUEUE_ROWS), port, &nets);
         let picks = Picks::build(netlist, &queue);
 
         self.begin_stage(stage);
-        let mut flow = self.flow();
-        let netlist = &mut self.netlist;
+        let listing = &mut self.listing();
         let queued = Queued {
             window,
             bundle,
-            row: flow.arrive(netlist, "row", picks.row),
+            row: listing.arrive("row", picks.row),
             position: [lines, place],
         };
-        let is_final = flow.arrive(netlist, "is_final", picks.is_final);
-        let mut outputs = vec![flow.arrive_valid(picks.valid), is_final];
+        let is_final = listing.arrive("is_final", picks.is_final);
+        let mut outputs = vec![listing.flow.arrive_valid(picks.valid), is_final];
         for &tag in &window.tags[IS_LAST..] {
-            outputs.push(queued.bundle.cell(&mut flow, netlist, queued.row, tag));
+            outputs.push(queued.cell(listing, tag));
         }
-        outputs[2] = flow.apply(
-            netlist,
-            "last",
-            Op::And,
-            &[outputs[2], is_final],
-            Width::BIT,
-        );
+        outputs[2] = listing.apply("last", Op::And, &[outputs[2], is_final], Width::BIT);
         let head = outputs.len();
         for (unit, &picked) in picks.lanes.iter().enumerate() {
-            outputs.extend(self.sparse_unit(&mut flow, (stage, sparse), (unit, picked), &queued));
+            outputs.extend(self.sparse_unit((stage, sparse), (unit, picked), &queued));
         }
-        flow.here = self.netlist.here;
         let extra = WINDOW_LATENCY + QUEUE_LATENCY;
-        let nets = (self.pipeline(stage, flow, &outputs, Rhythm::EVERY_CYCLE, extra)).outputs;
+        let nets = self
+            .pipeline(stage, &outputs, Rhythm::EVERY_CYCLE, extra)
+            .outputs;
         let fields = (nets.len() - head) / sparse.units;
         Tail {
             valid: nets[0],
@@ -284,81 +238,61 @@ impl Lowering<'_> {
     /// Lists one copy of the stage, and gives its results with their position.
     fn sparse_unit(
         &mut self,
-        flow: &mut Flow,
         (stage, sparse): (usize, Sparse),
         (unit, picked): (usize, NetId),
         queued: &Queued,
     ) -> Vec<CellId> {
-        let (design, netlist) = (self.design, &mut self.netlist);
-        let block = self.places.of(&mut netlist.blocks, stage, unit, None);
-        let picker = netlist
-            .blocks
-            .child(block, "pick", "Takes one cell's window from the queue");
-        flow.here = netlist.blocks.place(picker);
-        let choice = Choice::new(flow, netlist, picked);
+        let (design, blocks) = (self.design, &mut self.netlist.blocks);
+        let block = self.places.of(blocks, stage, unit, None);
+        let picker = blocks.child(block, "pick", "Takes one cell's window from the queue");
+        self.flow.here = blocks.place(picker);
+        let listing = &mut self.listing();
+        let choice = Choice::new(listing, picked);
         let lanes = || (unit..design.layout.lanes()).step_by(sparse.units);
-        let mut cells = HashMap::from([(sparse.guard, choice.is_used)]);
-        for (id, node) in design
-            .stage_nodes(stage)
-            .filter(|&(id, _)| id != sparse.guard)
-        {
-            if let Source::Neighbour(offset) = node.source {
-                let nets = lanes().map(|lane| queued.window.at(node.operands[0], lane, offset));
-                let all = nets
-                    .map(|net| queued.bundle.cell(flow, netlist, queued.row, net))
-                    .collect();
-                cells.insert(
-                    id,
-                    choice.of(flow, netlist, (&node.name, node.width()), all),
-                );
-            }
+        let mut cells = vec![(sparse.guard, choice.is_used)];
+        for (id, of, offset) in seen(design, stage, sparse) {
+            let nets = lanes().map(|lane| queued.window.at(of, lane, offset));
+            let all = nets.map(|net| queued.cell(listing, net)).collect();
+            let node = design.node(id);
+            cells.push((id, choice.of(listing, &node.name, node.width(), all)));
         }
         let lane_width = Width::to_index(design.layout.lanes());
-        let numbers = lanes()
-            .map(|lane| flow.constant(netlist, lane as i64))
-            .collect();
-        let number = choice.of(flow, netlist, ("lane", lane_width), numbers);
-        let [line, beat] = queued
-            .position
-            .map(|net| queued.bundle.cell(flow, netlist, queued.row, net));
-        let beat_width = netlist.width(queued.position[1]);
-        let (width, places) = (
-            Width::unsigned(beat_width.bits + lane_width.bits),
-            flow.constant(netlist, lane_width.bits.into()),
-        );
-        let raised = flow.apply(
-            netlist,
-            "place_high",
-            Op::ShiftLeft(width),
-            &[beat, places],
-            width,
-        );
-        let mut lane = Lane {
-            index: unit,
-            cells,
-            place: flow.apply(netlist, "place", Op::Or, &[raised, number], width),
+        let numbers = lanes().map(|lane| listing.constant(lane as i64)).collect();
+        let number = choice.of(listing, "lane", lane_width, numbers);
+        let [line, beat] = queued.position.map(|net| queued.cell(listing, net));
+        let beat_width = listing.netlist.width(queued.position[1]);
+        let width = Width::unsigned(beat_width.bits + lane_width.bits);
+        let up = Op::ShiftLeft(width);
+        let raised = listing.apply_with("place_high", up, beat, lane_width.bits, width);
+        let place = listing.apply("place", Op::Or, &[raised, number], width);
+        let zero = listing.constant(0);
+        let mut if_used = |name, cell, width| {
+            listing.apply(name, Op::Select, &[choice.is_used, cell, zero], width)
         };
-        let zero = flow.constant(netlist, 0);
         let position = [
-            ("line", line, LINE),
-            ("beat", beat, beat_width),
-            ("lane", number, lane_width),
-        ]
-        .map(|(name, cell, width)| {
-            flow.apply(
-                netlist,
-                name,
-                Op::Select,
-                &[choice.is_used, cell, zero],
-                width,
-            )
-        });
-        flow.here = netlist.here;
-        self.list_nodes(flow, stage, &mut lane);
-        let results = design
-            .results
-            .iter()
-            .map(|&id| self.cell(flow, &mut lane, id));
-        results.chain(position).chain([choice.is_used]).collect()
+            if_used("line", line, LINE),
+            if_used("beat", beat, beat_width),
+            if_used("lane", number, lane_width),
+            choice.is_used,
+        ];
+        let mut lane = Lane::new(unit, place);
+        lane.cells.extend(cells);
+        self.flow.here = self.netlist.here;
+        self.list_nodes(stage, &mut lane);
+        [self.cells(&mut lane, &design.results), position.into()].concat()
     }
+}
+
+/// Each neighbour that the stage sees besides its guard: its node, whose value it has, and where.
+fn seen(
+    design: &Design,
+    stage: usize,
+    sparse: Sparse,
+) -> impl Iterator<Item = (NodeId, NodeId, Offset)> {
+    design
+        .stage_nodes(stage)
+        .filter_map(move |(id, node)| match node.source {
+            Source::Neighbour(offset) if id != sparse.guard => Some((id, node.operands[0], offset)),
+            _ => None,
+        })
 }

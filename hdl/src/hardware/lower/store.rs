@@ -60,14 +60,10 @@ pub(super) fn part(
     low: u32,
     width: Width,
 ) -> NetId {
+    let above = format!("{name}_and_above");
     let lowered = match low {
         0 => word,
-        _ => netlist.logic_with(
-            &format!("{name}_and_above"),
-            Op::ShiftRight,
-            word,
-            low.into(),
-        ),
+        _ => netlist.logic_with(&above, Op::ShiftRight, word, low.into()),
     };
     netlist.resize(name, lowered, width)
 }
@@ -87,10 +83,8 @@ impl Store {
         row: NetId,
     ) -> Self {
         let (mut values, mut words) = (vec![row; fields.len()], Vec::new());
-        for (number, word) in pack(fields.iter().map(|field| field.1), style)
-            .into_iter()
-            .enumerate()
-        {
+        let packed = pack(fields.iter().map(|field| field.1), style);
+        for (number, word) in packed.into_iter().enumerate() {
             let width = match word[..] {
                 [(_, only)] => only,
                 _ => Width::unsigned(bits(&word)),
@@ -115,11 +109,8 @@ impl Store {
     pub fn write(&self, netlist: &mut Netlist, [enable, row]: [NetId; 2], values: &[NetId]) {
         for (memory, fields) in &self.words {
             let name = format!("{}_d", netlist.memories[memory.0].name);
-            let word = join(
-                netlist,
-                &name,
-                &Vec::from_iter(fields.iter().map(|&field| values[field])),
-            );
+            let own = Vec::from_iter(fields.iter().map(|&field| values[field]));
+            let word = join(netlist, &name, &own);
             netlist.write(*memory, enable, row, word);
         }
     }

@@ -65,19 +65,17 @@ pub(super) fn count<'d>(
     let sentence = "Counts the results, and holds the last snapshot of the counts";
     netlist.open(Blocks::ROOT, "counters", sentence);
     tallies.insert("beats", vec![exit.valid]);
-    tallies.insert(
-        "events",
-        vec![netlist.all("event_ends", &[exit.valid, exit.last])],
-    );
+    let event_ends = netlist.all("event_ends", &[exit.valid, exit.last]);
+    tallies.insert("events", vec![event_ends]);
     for counter in &design.counters {
         let name = |part: &str| format!("{}_{part}", counter.name);
         let happens = |values: &Vec<NetId>| {
             let value = values[counter.port];
             let applies = match counter.mask {
-                0 => netlist.logic_with(&name("is_clear"), Op::Equal, value, 0),
+                0 => netlist.equals(&name("is_clear"), value, 0),
                 mask => {
                     let masked = netlist.logic_with(&name("bits"), Op::And, value, mask);
-                    let is_clear = netlist.logic_with(&name("is_clear"), Op::Equal, masked, 0);
+                    let is_clear = netlist.equals(&name("is_clear"), masked, 0);
                     netlist.not(&name("is_set"), is_clear)
                 }
             };
@@ -96,12 +94,9 @@ pub(super) fn count<'d>(
     for (index, (name, _)) in counters(design).enumerate() {
         let count = counter(netlist, name, tallies[name].clone());
         let seen = netlist.control(&format!("{name}_snapshot"), count, Some(storage.snapshot));
-        let address = counter_address(index);
-        readable.push((address, netlist.slice(&format!("{name}_low"), seen, 0, 32)));
-        readable.push((
-            address + 4,
-            netlist.slice(&format!("{name}_high"), seen, 32, COUNTER_BITS - 32),
-        ));
+        let low = netlist.slice(&format!("{name}_low"), seen, 0, 32);
+        let high = netlist.slice(&format!("{name}_high"), seen, 32, COUNTER_BITS - 32);
+        readable.extend((counter_address(index)..).step_by(4).zip([low, high]));
     }
     readable
 }

@@ -4,7 +4,7 @@ use std::collections::{HashMap, VecDeque};
 
 use super::Lowering;
 use super::formulas::{Formula, Member, recurring};
-use crate::hardware::pipeline::{CellId, Flow, UnitId};
+use crate::hardware::pipeline::{CellId, UnitId};
 use crate::range::Range;
 use crate::{NodeId, Op};
 
@@ -20,21 +20,11 @@ pub(super) enum Shared {
 
 type Known = (CellId, Range);
 
-struct Builder<'a, 'd> {
-    lowering: &'a mut Lowering<'d>,
-    flow: Flow,
-    inputs: std::vec::IntoIter<Known>,
-}
-
 impl Lowering<'_> {
-    pub(super) fn share_formulas(
-        &mut self,
-        flow: &mut Flow,
-        stage: usize,
-    ) -> HashMap<NodeId, Shared> {
+    pub(super) fn share_formulas(&mut self, stage: usize) -> HashMap<NodeId, Shared> {
         let mut shared = HashMap::new();
         for (formula, members) in recurring(self.design, stage) {
-            let Some(unit) = self.unit(flow, &formula, &members) else {
+            let Some(unit) = self.unit(&formula, &members) else {
                 continue;
             };
             for member in members {
@@ -46,118 +36,90 @@ impl Lowering<'_> {
         shared
     }
 
-    /// `None` if the uses together need more than 64 bits. A flag is the lowest bit of the result.
-    fn unit(&mut self, outer: &mut Flow, formula: &Formula, members: &[Member]) -> Option<UnitId> {
-        let (design, mut flow) = (self.design, outer.nested());
-        let widest = |node: &dyn Fn(&Member) -> NodeId| {
-            members
-                .iter()
-                .map(|member| design.node(node(member)).range)
-                .reduce(Range::union)
-        };
-        let ranges: Vec<_> = (0..members[0].inputs.len())
-            .map(|n| widest(&|member| member.inputs[n]))
-            .collect::<Option<_>>()?;
-        let inputs: Vec<_> = ranges
-            .into_iter()
-            .enumerate()
-            .map(|(n, range)| (flow.input(&format!("in{n}"), range.width()), range))
-            .collect();
-        let mut builder = Builder {
-            lowering: self,
-            flow,
-            inputs: inputs.into_iter(),
-        };
-        let result = match (formula, members[0].flag) {
-            (Formula::Apply(op @ (Op::Saturate(width) | Op::Wrap(width)), operands), Some(_)) => {
-                let (whole, one) = (builder.build(&operands[0])?, builder.constant(1));
-                let (value, flag) = (
-                    builder.apply(*op, &[whole])?,
-                    builder.apply(Op::Overflows(*width), &[whole])?,
-                );
-                let raised = builder.raise(value, one)?;
-                builder.apply(Op::Or, &[raised, flag])?
-            }
-            _ => builder.build(formula)?,
-        };
-        let flow = builder.flow;
-        Some(outer.add_unit(flow, result.0, &self.netlist.blocks))
+    /// `None` if the uses together need more than 64 bits.
+    fn unit(&mut self, formula: &Formula, members: &[Member]) -> Option<UnitId> {
+        let nested = self.flow.nested();
+        let outer = std::mem::replace(&mut self.flow, nested);
+        let result = self.list_unit(formula, members);
+        let flow = std::mem::replace(&mut self.flow, outer);
+        Some(self.flow.add_unit(flow, result?.0, &self.netlist.blocks))
     }
-}
 
-impl Builder<'_, '_> {
+    /// A flag is the lowest bit of the result.
+    fn list_unit(&mut self, formula: &Formula, members: &[Member]) -> Option<Known> {
+        let mut inputs = VecDeque::new();
+        for n in 0..members[0].inputs.len() {
+            let range = |member: &Member| self.design.node(member.inputs[n]).range;
+            let range = members.iter().map(range).reduce(Range::union)?;
+            inputs.push_back((self.flow.input(&format!("in{n}"), range.width()), range));
+        }
+        match (formula, members[0].flag) {
+            (Formula::Apply(op @ (Op::Saturate(width) | Op::Wrap(width)), operands), Some(_)) => {
+                let whole = self.formula(&operands[0], &mut inputs)?;
+                let value = self.apply(*op, &[whole])?;
+                let flag = self.apply(Op::Overflows(*width), &[whole])?;
+                let raised = self.raise(value, 1)?;
+                self.apply(Op::Or, &[raised, flag])
+            }
+            _ => self.formula(formula, &mut inputs),
+        }
+    }
+
     fn constant(&mut self, value: i64) -> Known {
-        (
-            self.flow.constant(&mut self.lowering.netlist, value),
-            Range::point(value),
-        )
+        (self.listing().constant(value), Range::point(value))
     }
 
     fn apply(&mut self, op: Op, operands: &[Known]) -> Option<Known> {
         let (cells, ranges): (Vec<_>, Vec<_>) = operands.iter().copied().unzip();
         let range = Some(op.range(&ranges)).filter(|range| range.width().is_valid())?;
-        let name = op.mnemonic();
-        Some((
-            self.flow
-                .apply(&mut self.lowering.netlist, name, op, &cells, range.width()),
-            range,
-        ))
+        let (name, width) = (op.mnemonic(), range.width());
+        Some((self.listing().apply(name, op, &cells, width), range))
     }
 
-    fn raise(&mut self, value: Known, places: Known) -> Option<Known> {
-        let width = Range::new(value.1.min << places.1.max, value.1.max << places.1.max).width();
+    fn raise(&mut self, value: Known, places: i64) -> Option<Known> {
+        let width = Range::new(value.1.min << places, value.1.max << places).width();
+        let operands = [value, self.constant(places)];
         width
             .is_valid()
-            .then(|| self.apply(Op::ShiftLeft(width), &[value, places]))?
+            .then(|| self.apply(Op::ShiftLeft(width), &operands))?
     }
 
-    fn build(&mut self, formula: &Formula) -> Option<Known> {
+    fn formula(&mut self, formula: &Formula, inputs: &mut VecDeque<Known>) -> Option<Known> {
         match formula {
-            Formula::Input => self.inputs.next(),
+            Formula::Input => inputs.pop_front(),
             Formula::Constant(value) => Some(self.constant(*value)),
             Formula::Read { table, word, row } => {
-                let (row, own) = (
-                    self.build(row)?.0,
-                    &self.lowering.design.tables[*table].words[*word],
-                );
-                Some((
-                    self.lowering
-                        .read(&mut self.flow, &own.name, [*table, *word, 0], row),
-                    own.format.width.into(),
-                ))
+                let (row, _) = self.formula(row, inputs)?;
+                let own = &self.design.tables[*table].words[*word];
+                let cell = self.read(&own.name, [*table, *word, 0], row);
+                Some((cell, own.format.width.into()))
             }
             Formula::Raised(value, places) => {
-                let (value, places) = (self.build(value)?, self.constant(*places));
-                self.raise(value, places)
+                let value = self.formula(value, inputs)?;
+                self.raise(value, *places)
             }
             Formula::Apply(op, operands) => {
-                let operands: Vec<_> = operands
-                    .iter()
-                    .map(|operand| self.build(operand))
-                    .collect::<Option<_>>()?;
+                let operands = operands.iter().map(|own| self.formula(own, inputs));
+                let operands: Vec<_> = operands.collect::<Option<_>>()?;
                 self.apply(*op, &operands)
             }
             // The simplest terms are added first, and then each product in turn, as a row of DSP slices does.
             Formula::Sum(terms) => {
                 let (mut others, mut products) = (VecDeque::new(), VecDeque::new());
                 for (term, minus) in terms {
-                    let is_product = matches!(term, Formula::Apply(Op::Multiply, _));
-                    if is_product {
-                        &mut products
-                    } else {
-                        &mut others
+                    let signed = (self.formula(term, inputs)?, *minus);
+                    match term {
+                        Formula::Apply(Op::Multiply, _) => products.push_back(signed),
+                        _ => others.push_back(signed),
                     }
-                    .push_back((self.build(term)?, *minus));
                 }
                 while others.len() + products.len() > 1 {
                     let mut next = || others.pop_front().or_else(|| products.pop_front());
                     let (op, pair, minus) = Op::joining(next()?, next()?);
                     others.push_back((self.apply(op, &pair)?, minus));
                 }
-                others
-                    .pop_front()
-                    .or(products.pop_front())
-                    .map(|(total, _)| total)
+                let (total, _) = others.pop_front().or(products.pop_front())?;
+                Some(total)
             }
         }
     }

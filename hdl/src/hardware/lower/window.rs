@@ -70,11 +70,8 @@ impl Window {
             let value = |(&id, &depth): (&NodeId, &usize)| {
                 (design.node(id).name.as_str(), beat.values[&id][lane], depth)
             };
-            let columns = history.columns(
-                netlist,
-                &Vec::from_iter(depths.iter().map(value)),
-                line.style,
-            );
+            let values = Vec::from_iter(depths.iter().map(value));
+            let columns = history.columns(netlist, &values, line.style);
             for (&id, column) in depths.keys().zip(columns) {
                 for (back, cell) in column.into_iter().enumerate() {
                     let name = |part: &str| format!("{}_back{back}_{part}", design.node(id).name);
@@ -90,15 +87,12 @@ impl Window {
                 }
             }
         }
-        let rows = beats
-            .into_iter()
-            .map(|(key, row)| (key, row.concat()))
-            .collect();
+        let rows = beats.into_iter().map(|(key, row)| (key, row.concat()));
         netlist.enter(control);
         Self {
             valid: netlist.all("window_is_valid", &[shift, centre_valid]),
             tags,
-            rows,
+            rows: rows.collect(),
         }
     }
 

@@ -1,6 +1,6 @@
 //! Adds registers, counters and memories to a netlist.
 
-use super::{BlockId, Driver, InputPin, Memory, MemoryId, NetId, Netlist, RamStyle, Write};
+use super::{BlockId, Driver, InputPin, Memory, MemoryId, NetId, Netlist, RamStyle};
 use crate::{Op, Width};
 
 impl Netlist {
@@ -11,30 +11,18 @@ impl Netlist {
             pin,
             InputPin::Freed | InputPin::InputWaits | InputPin::OutputWaits
         );
-        let reset = (is_counted || matches!(pin, InputPin::Valid | InputPin::Write)).then_some(0);
-        self.add(
-            name,
-            width,
-            Driver::Register {
-                input,
-                enable: None,
-                reset,
-            },
-        )
+        let is_control = is_counted || matches!(pin, InputPin::Valid | InputPin::Write);
+        self.hold(name, input, None, is_control)
     }
 
     /// A register that holds its value until [`Netlist::connect`] gives it an input.
     pub fn state(&mut self, name: &str, width: Width, reset: Option<i64>) -> NetId {
-        let input = NetId(self.nets.len());
-        self.add(
-            name,
-            width,
-            Driver::Register {
-                input,
-                enable: None,
-                reset,
-            },
-        )
+        let driver = Driver::Register {
+            input: NetId(self.nets.len()),
+            enable: None,
+            reset,
+        };
+        self.add(name, width, driver)
     }
 
     /// Sets the input of a register, or the address of a read, and when it is taken.
@@ -60,16 +48,24 @@ impl Netlist {
     }
 
     pub fn register(&mut self, name: &str, input: NetId, enable: Option<NetId>) -> NetId {
-        let register = self.state(name, self.width(input), None);
-        self.connect(register, input, enable);
-        register
+        self.hold(name, input, enable, false)
     }
 
     /// A register that a reset clears.
     pub fn control(&mut self, name: &str, input: NetId, enable: Option<NetId>) -> NetId {
-        let register = self.state(name, self.width(input), Some(0));
-        self.connect(register, input, enable);
+        self.hold(name, input, enable, true)
+    }
+
+    /// Either kind of register.
+    pub fn hold(&mut self, name: &str, net: NetId, when: Option<NetId>, is_control: bool) -> NetId {
+        let register = self.state(name, self.width(net), is_control.then_some(0));
+        self.connect(register, net, when);
         register
+    }
+
+    /// Registers of one bit that a reset clears, and that wait to be connected.
+    pub fn flags<const N: usize>(&mut self, names: [&str; N]) -> [NetId; N] {
+        names.map(|name| self.state(name, Width::BIT, Some(0)))
     }
 
     /// Two registers that wait to be connected, and their product behind another: the form that packs into a DSP slice.
@@ -113,14 +109,9 @@ impl Netlist {
 
     /// Makes the register `count` go up on each `step`, or back to 0 if `restart` holds.
     pub fn count_until(&mut self, count: NetId, restart: NetId, step: NetId) {
-        let name = self.nets[count.0].name.clone();
+        let (name, width) = (self.name(count), self.width(count));
         let (zero, one) = (self.constant(0), self.constant(1));
-        let mut next = self.logic_as(
-            &format!("{name}_up"),
-            Op::Add,
-            &[count, one],
-            self.width(count),
-        );
+        let mut next = self.logic_as(&format!("{name}_up"), Op::Add, &[count, one], width);
         if self.value(restart) != Some(0) {
             next = self.select(&format!("{name}_next"), restart, zero, next);
         }
@@ -142,11 +133,7 @@ impl Netlist {
     }
 
     pub fn write(&mut self, memory: MemoryId, enable: NetId, address: NetId, data: NetId) {
-        self.memories[memory.0].write = Some(Write {
-            enable,
-            address,
-            data,
-        });
+        self.memories[memory.0].write = Some([enable, address, data]);
     }
 
     pub fn read(
@@ -156,16 +143,12 @@ impl Netlist {
         address: NetId,
         enable: Option<NetId>,
     ) -> NetId {
-        let width = self.memories[memory.0].width;
-        let read = self.add(
-            name,
-            width,
-            Driver::Read {
-                memory,
-                address,
-                enable: None,
-            },
-        );
+        let driver = Driver::Read {
+            memory,
+            address,
+            enable,
+        };
+        let read = self.add(name, self.memories[memory.0].width, driver);
         self.connect(read, address, enable);
         read
     }

@@ -37,6 +37,11 @@ impl Netlist {
         self.logic(name, op, &[net, value])
     }
 
+    /// Whether a net has this value.
+    pub fn equals(&mut self, name: &str, net: NetId, value: i64) -> NetId {
+        self.logic_with(name, Op::Equal, net, value)
+    }
+
     pub fn resize(&mut self, name: &str, net: NetId, width: Width) -> NetId {
         if self.width(net) == width {
             net
@@ -56,12 +61,8 @@ impl Netlist {
     /// `high`, followed by the lowest `bits` bits of `low`.
     pub fn concatenate(&mut self, name: &str, high: NetId, low: NetId, bits: u32) -> NetId {
         let width = Width::unsigned(self.width(high).bits + bits);
-        let raised = self.logic_with(
-            &format!("{name}_high"),
-            Op::ShiftLeft(width),
-            high,
-            bits.into(),
-        );
+        let up = Op::ShiftLeft(width);
+        let raised = self.logic_with(&format!("{name}_high"), up, high, bits.into());
         self.logic(name, Op::Or, &[raised, low])
     }
 
@@ -78,11 +79,8 @@ impl Netlist {
     }
 
     fn tree(&mut self, name: &str, op: Op, nets: &[NetId], neutral: i64) -> NetId {
-        let nets: Vec<_> = nets
-            .iter()
-            .copied()
-            .filter(|&net| self.value(net) != Some(neutral))
-            .collect();
+        let mut nets = nets.to_vec();
+        nets.retain(|&net| self.value(net) != Some(neutral));
         match nets[..] {
             [] => self.constant(neutral),
             [only] => only,

@@ -134,20 +134,14 @@ pub(crate) struct Net {
     pub place: Place,
 }
 
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Write {
-    pub enable: NetId,
-    pub address: NetId,
-    pub data: NetId,
-}
-
 #[derive(Clone, Debug)]
 pub(crate) struct Memory {
     pub name: String,
     pub width: Width,
     pub rows: usize,
     pub constants: Vec<i64>,
-    pub write: Option<Write>,
+    /// Enable, address and data.
+    pub write: Option<[NetId; 3]>,
     /// If it has two banks, the lowest address bit of every read.
     pub bank: Option<NetId>,
     pub style: RamStyle,
@@ -284,6 +278,19 @@ impl Netlist {
         }
     }
 
+    pub fn ids(&self) -> impl Iterator<Item = NetId> + use<> {
+        (0..self.nets.len()).map(NetId)
+    }
+
+    pub fn driver(&self, net: NetId) -> &Driver {
+        &self.nets[net.0].driver
+    }
+
+    /// A copy, to call other nets after it.
+    pub fn name(&self, net: NetId) -> String {
+        self.nets[net.0].name.clone()
+    }
+
     pub fn width(&self, net: NetId) -> Width {
         self.nets[net.0].width
     }
@@ -296,17 +303,13 @@ impl Netlist {
     }
 
     pub fn constant(&mut self, value: i64) -> NetId {
-        *self.constants.entry(value).or_insert_with(|| {
-            let (width, driver) = (Range::point(value).width(), Driver::Constant(value));
-            self.nets.push(Net {
-                name: String::new(),
-                width,
-                fraction: None,
-                driver,
-                place: Place::default(),
-            });
-            NetId(self.nets.len() - 1)
-        })
+        if let Some(&known) = self.constants.get(&value) {
+            return known;
+        }
+        let net = self.add("", Range::point(value).width(), Driver::Constant(value));
+        self.nets[net.0].place = Place::default();
+        self.constants.insert(value, net);
+        net
     }
 
     pub fn output(&mut self, pin: OutputPin, offset: u32, bits: u32, net: NetId) {
@@ -331,12 +334,7 @@ impl Netlist {
             pending.extend(driver.inputs());
             if let Driver::Read { memory, .. } = driver {
                 memories[memory.0] = true;
-                let write = self.memories[memory.0].write;
-                pending.extend(
-                    write
-                        .iter()
-                        .flat_map(|write| [write.enable, write.address, write.data]),
-                );
+                pending.extend(self.memories[memory.0].write.iter().flatten());
             }
         }
         (nets, memories)

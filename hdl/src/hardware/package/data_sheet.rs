@@ -1,17 +1,20 @@
 //! The data sheet that goes with the Verilog. Its prose is a template, and its tables are made here.
 
+use itertools::Itertools;
+
 use super::timing;
 use crate::design::address_map::{
     CHECKSUM, COUNTER_BITS, SPARE_CHECKSUM, counter_address, counters,
 };
 use crate::template::{Blanks, lines};
-use crate::{BeatLayout, Hardware, Layout, Port, StageKind, TableKind};
+use crate::{BeatLayout, Hardware, Layout, Loop, Port, TableKind};
 
 pub(super) fn data_sheet(hardware: &Hardware, blanks: &Blanks) -> String {
     let design = hardware.design();
     let counter = |(index, (name, meaning))| {
         format!("| {:#x} | `{name}` | {meaning} |", counter_address(index))
     };
+    let note = |(heading, text): &_| format!("\n## {heading}\n\n{text}\n");
     let [.., low, high] = hardware.identity();
     let blanks = blanks
         .clone()
@@ -19,15 +22,7 @@ pub(super) fn data_sheet(hardware: &Hardware, blanks: &Blanks) -> String {
         .with("INPUT", beat(hardware.input(), design.inputs()))
         .with("OUTPUT", beat(hardware.output(), hardware.output_ports()))
         .with("RESULT_USER", result_user(hardware))
-        .with(
-            "NOTES",
-            String::from_iter(
-                design
-                    .notes
-                    .iter()
-                    .map(|(heading, text)| format!("\n## {heading}\n\n{text}\n")),
-            ),
-        )
+        .with("NOTES", String::from_iter(design.notes.iter().map(note)))
         .with("RATE", timing::rate(hardware))
         .with("DELAY", timing::latency(hardware))
         .with("DIAGRAM", timing::diagram(hardware))
@@ -64,12 +59,11 @@ fn framing(hardware: &Hardware) -> String {
 fn result_user(hardware: &Hardware) -> String {
     let interface = hardware.design().interface();
     let (bits, mut rows) = (interface.tuser_bits, Vec::new());
-    rows.extend((bits > 0).then(|| {
-        format!(
-            "| {}:0 | `s_axis_tuser` of the beat that it answers |",
-            bits - 1
-        )
-    }));
+    if let Some(top) = bits.checked_sub(1) {
+        rows.push(format!(
+            "| {top}:0 | `s_axis_tuser` of the beat that it answers |"
+        ));
+    }
     let marks = [
         (
             interface.tuser_bank,
@@ -88,7 +82,7 @@ fn result_user(hardware: &Hardware) -> String {
 fn resources(hardware: &Hardware) -> String {
     let own = hardware.estimate();
     let counts = [own.lut, own.lut_ram, own.ff, own.dsp, own.bram, own.uram];
-    format!("| {} |", counts.map(|count| count.to_string()).join(" | "))
+    format!("| {} |", counts.iter().join(" | "))
 }
 
 fn beat(layout: &BeatLayout, ports: &[Port]) -> String {
@@ -111,10 +105,8 @@ fn beat(layout: &BeatLayout, ports: &[Port]) -> String {
 fn stages(hardware: &Hardware) -> String {
     let stages = hardware.design().stages().iter().zip(hardware.stages());
     lines(stages, |(stage, timing)| {
-        let passes = match &stage.kind {
-            StageKind::Iterate(body) => format!(" a pass, for at most {} passes", body.cap),
-            _ => String::new(),
-        };
+        let passes = |body: &Loop| format!(" a pass, for at most {} passes", body.cap);
+        let passes = stage.body().map(passes).unwrap_or_default();
         format!(
             "| {} | {} | {}{passes} | {} |",
             stage.name, timing.interval, timing.latency, timing.multipliers
@@ -148,12 +140,12 @@ fn tables(hardware: &Hardware) -> String {
 }
 
 fn single_banks(hardware: &Hardware) -> String {
-    let singles = hardware
-        .design()
-        .tables()
-        .iter()
-        .filter(|table| table.banks == 1);
-    match Vec::from_iter(singles.map(|table| format!("`{}`", table.name))).join(" and ") {
+    let tables = hardware.design().tables().iter();
+    let singles = tables.filter(|table| table.banks == 1);
+    match singles
+        .map(|table| format!("`{}`", table.name))
+        .join(" and ")
+    {
         names if names.is_empty() => names,
         names => format!(
             ", apart from {names}.\nA write to those takes effect at once, so make it only while no beat is in flight"

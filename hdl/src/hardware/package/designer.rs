@@ -1,7 +1,9 @@
 //! A component for Intel's Platform Designer.
 
-use crate::hardware::modules::{Library, Module, instance};
-use crate::hardware::shell::{TopPort, top_ports};
+use itertools::Itertools;
+
+use crate::hardware::modules::{Library, Module, Port, instance};
+use crate::hardware::shell::top_ports;
 use crate::template::{Blanks, banner, lines};
 use crate::{Hardware, SourceFile};
 
@@ -18,43 +20,30 @@ pub(super) fn files(
     sources: &[String],
 ) -> Vec<SourceFile> {
     let mut ports = top_ports(&hardware.datapath);
-    let connections = Vec::from_iter(
-        ports
-            .iter()
-            .map(|port| (port.name.clone(), port.name.clone())),
-    );
-    ports.extend(["s_axi_awprot", "s_axi_arprot"].map(|name| TopPort {
-        name: name.into(),
-        is_input: true,
-        bits: 3,
-    }));
+    let connections = Vec::from_iter(ports.iter().map(Port::passed_on));
+    ports.extend(["s_axi_awprot", "s_axi_arprot"].map(|name| Port::input(name, 3)));
+    // The clock and the reset have no bus.
+    let of_bus = |port @ Port { name, bits, .. }: &Port| {
+        let (bus, role) = name.rsplit_once('_')?;
+        let way = if port.is_input() { "Input" } else { "Output" };
+        Some(format!(
+            "add_interface_port {bus} {name} {role} {way} {bits}"
+        ))
+    };
+    let source =
+        |path: &String| format!("    add_fileset_file [file tail {path}] VERILOG PATH ../{path}");
+    let blanks = (blanks.clone())
+        .with("BUS_PORTS", ports.iter().filter_map(of_bus).join("\n"))
+        .with("FILES", lines(sources, source));
     let mut library = Library::new(top, banner(hardware.design()));
     library.add(Module {
         name: "component".into(),
         header:
             "The top module with the `prot` inputs, which Platform Designer demands of AXI4-Lite."
                 .into(),
-        ports: ports.iter().map(TopPort::declared).collect(),
+        ports,
         body: instance(top, "ip", &connections),
     });
-    let of_bus = |port: &TopPort| {
-        let ((bus, role), way) = (
-            port.parts()?,
-            if port.is_input { "Input" } else { "Output" },
-        );
-        Some(format!(
-            "add_interface_port {bus} {} {role} {way} {}",
-            port.name, port.bits
-        ))
-    };
-    let source =
-        |path: &String| format!("    add_fileset_file [file tail {path}] VERILOG PATH ../{path}");
-    let blanks = (blanks.clone())
-        .with(
-            "BUS_PORTS",
-            lines(ports.iter().filter_map(of_bus), |line| line),
-        )
-        .with("FILES", lines(sources, source));
     let mut files = library.files;
     files
         .iter_mut()

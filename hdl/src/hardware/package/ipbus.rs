@@ -26,12 +26,13 @@ fn at(bytes: u32) -> String {
 }
 
 fn register(id: &str, bytes: u32, permission: &str, description: &str) -> String {
-    node(
-        id,
-        &format!("{} permission=\"{permission}\"", at(bytes)),
-        description,
-        "",
-    )
+    let attributes = format!("{} permission=\"{permission}\"", at(bytes));
+    node(id, &attributes, description, "")
+}
+
+/// Its children's addresses count from its own.
+fn group(id: &str, bytes: u32, description: &str, children: &str) -> String {
+    node(id, &at(bytes), description, children)
 }
 
 pub(super) fn address_table(hardware: &Hardware, top: &str) -> SourceFile {
@@ -48,13 +49,10 @@ pub(super) fn address_table(hardware: &Hardware, top: &str) -> SourceFile {
         ("bank", 2, "The bank in use"),
     ];
     let bits = lines(bits, |(id, mask, text)| {
-        node(
-            id,
-            &format!("mask=\"{mask:#x}\" permission=\"r\""),
-            text,
-            "",
-        )
+        let attributes = format!("mask=\"{mask:#x}\" permission=\"r\"");
+        node(id, &attributes, text, "")
     });
+    let state = format!("{} permission=\"r\"", at(STATE));
     nodes.extend([
         register(
             "swap",
@@ -68,12 +66,7 @@ pub(super) fn address_table(hardware: &Hardware, top: &str) -> SourceFile {
             "w",
             "Write 1 to make the counters readable",
         ),
-        node(
-            "state",
-            &format!("{} permission=\"r\"", at(STATE)),
-            "The banks",
-            &bits,
-        ),
+        node("state", &state, "The banks", &bits),
     ]);
     if design.interface().monitoring {
         nodes.extend([
@@ -91,45 +84,25 @@ pub(super) fn address_table(hardware: &Hardware, top: &str) -> SourceFile {
             register("low", 0, "r", "Bits 31 to 0"),
             register("high", 4, "r", "The bits above"),
         ];
-        node(id, &at(counter_address(index)), meaning, &halves.join("\n"))
+        group(id, counter_address(index), meaning, &halves.join("\n"))
     });
-    nodes.push(node(
-        "counters",
-        &at(0),
-        "As of the last snapshot",
-        &counters,
-    ));
-    nodes.push(node(
-        "tables",
-        &at(0),
-        "Writes go to the spare bank",
-        &tables(hardware),
-    ));
+    nodes.push(group("counters", 0, "As of the last snapshot", &counters));
+    let tables = tables(hardware);
+    nodes.push(group("tables", 0, "Writes go to the spare bank", &tables));
     let endpoint = format!("fwinfo=\"endpoint;width={}\"", hardware.address_bits() - 2);
-    SourceFile {
-        name: format!("ipbus/{top}.xml"),
-        text: format!(
-            "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n{}\n",
-            node(top, &endpoint, &banner(design), &nodes.join("\n"))
-        ),
-    }
+    let root = node(top, &endpoint, &banner(design), &nodes.join("\n"));
+    let text = format!("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n{root}\n");
+    SourceFile::new(format!("ipbus/{top}.xml"), text)
 }
 
 fn tables(hardware: &Hardware) -> String {
     lines(hardware.mapped_tables(), |(table, region)| {
         let base = at(region.address(0, 0));
         if table.kind == TableKind::Settings {
-            let words = lines(
-                table.words.iter().zip((0..).step_by(4)),
-                |(word, offset)| {
-                    register(
-                        &word.name,
-                        offset,
-                        "rw",
-                        &format!("{}: {}", word.format, word.description),
-                    )
-                },
-            );
+            let words = lines(table.words.iter().zip(0..), |(word, index)| {
+                let text = format!("{}: {}", word.format, word.description);
+                register(&word.name, 4 * index, "rw", &text)
+            });
             return node(&table.name, &base, "One row", &words);
         }
         let (stride, words) = (1u64 << (region.row_shift() - 2), table.words.len());
@@ -142,11 +115,7 @@ fn tables(hardware: &Hardware) -> String {
                 1 << region.word_bits
             ),
         };
-        node(
-            &table.name,
-            &attributes,
-            &(text + ". The gaps refuse a write"),
-            "",
-        )
+        let text = text + ". The gaps refuse a write";
+        node(&table.name, &attributes, &text, "")
     })
 }

@@ -54,20 +54,13 @@ impl Hardware {
             file.name.insert_str(0, "rtl/");
         }
         let paths = Vec::from_iter(files.iter().map(|file| file.name.clone()));
-        let sources = |line: fn(&str) -> String| lines(&paths, |path| line(path));
         let blanks = kernel
             .blanks(self.blanks(top))
             .when("VITIS", kernel.is_possible())
             .with("MORE_TARGETS", include_str!("templates/targets.mk"))
-            .with("MAKE_SOURCES", sources(|path| format!("RTL += {path}")))
-            .with("CORE_SOURCES", sources(|path| format!("      - {path}")))
-            .with("QIP_SOURCES", sources(qip_line))
-            .with("TCL_SOURCES", sources(|path| format!("    {path}")));
+            .with_sources(&files);
         files.extend(TEMPLATES.map(|template| blanks.file(template)));
-        files.push(SourceFile {
-            name: "README.md".into(),
-            text: data_sheet(self, &blanks),
-        });
+        files.push(SourceFile::new("README.md", data_sheet(self, &blanks)));
         files.push(self.header(top));
         files.push(ipbus::address_table(self, top));
         files.extend(vhdl::files(self, top, &blanks));
@@ -93,10 +86,7 @@ impl Hardware {
     }
 
     pub(crate) fn header(&self, top: &str) -> SourceFile {
-        SourceFile {
-            name: format!("include/{top}.h"),
-            text: Header(self, top).to_string(),
-        }
+        SourceFile::new(format!("include/{top}.h"), Header(self, top).to_string())
     }
 
     /// Where a table sits on the control bus. A constant table has no place there.
@@ -109,7 +99,6 @@ impl Hardware {
         let [magic, version, ..] = self.identity();
         let (design, input, output) = (self.design(), self.input(), self.output());
         let interface = design.interface();
-        let megahertz = self.target_mhz();
         Blanks::new(design, top)
             .when("PACED", interface.never_stall)
             .when("MONITORING", interface.monitoring)
@@ -126,8 +115,7 @@ impl Hardware {
             .with("LATENCY", self.latency(self.line_beats()))
             .with("INTERVAL", self.interval())
             .with("FAMILY", self.family.name())
-            .with("MEGAHERTZ", megahertz)
-            .with("PERIOD", format!("{:.3}", 1000.0 / megahertz))
+            .with_clock(self.target_mhz())
             .with("INPUT_BITS", self.input().bits())
             .with("OUTPUT_BITS", self.output().bits())
             .with("ADDRESS_BITS", self.address_bits())
@@ -147,6 +135,22 @@ impl Hardware {
     fn mapped_tables(&self) -> impl Iterator<Item = (&Table, Region)> {
         let tables = self.design().tables().iter().enumerate();
         tables.filter_map(|(index, table)| Some((table, self.region(index)?)))
+    }
+}
+
+impl Blanks {
+    pub fn with_clock(self, megahertz: f64) -> Self {
+        self.with("MEGAHERTZ", megahertz)
+            .with("PERIOD", format!("{:.3}", 1000.0 / megahertz))
+    }
+
+    /// Lists the Verilog's files for each tool.
+    pub fn with_sources(self, files: &[SourceFile]) -> Self {
+        let sources = |line: fn(&str) -> String| lines(files, |file| line(&file.name));
+        self.with("MAKE_SOURCES", sources(|path| format!("RTL += {path}")))
+            .with("CORE_SOURCES", sources(|path| format!("      - {path}")))
+            .with("QIP_SOURCES", sources(qip_line))
+            .with("TCL_SOURCES", sources(|path| format!("    {path}")))
     }
 }
 

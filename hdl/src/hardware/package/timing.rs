@@ -1,16 +1,11 @@
 //! What the data sheet says of time: the rate, the latency, and a diagram of both.
 
-use crate::template::lines;
-use crate::{Hardware, StageKind};
+use crate::Hardware;
 
 pub(super) fn rate(hardware: &Hardware) -> String {
     let design = hardware.design();
     let mut text = format!("One beat every {} cycle(s).", hardware.interval());
-    for stage in design
-        .stages()
-        .iter()
-        .filter(|stage| matches!(stage.kind, StageKind::Iterate(_)))
-    {
+    for stage in design.stages.iter().filter(|own| own.body().is_some()) {
         text += &format!(
             " It is less if `{}` cannot keep up, which starts one pass every {} cycle(s), or if \
              the beats in flight reach their limit.",
@@ -86,11 +81,8 @@ pub(super) fn diagram(hardware: &Hardware) -> String {
     let columns = Vec::from_iter(cycles.iter().flat_map(column));
     let width = (latency + 3 * interval).to_string().len().max(3) + 1;
     let row = |name: &str, cell: &dyn Fn(Option<u64>) -> String| {
-        let cells = String::from_iter(
-            columns
-                .iter()
-                .map(|&cycle| format!("{:^width$}", cell(cycle))),
-        );
+        let padded = |&cycle| format!("{:^width$}", cell(cycle));
+        let cells = String::from_iter(columns.iter().map(padded));
         format!("{name:14} {cells}").trim_end().to_owned()
     };
     let level = |is_high: bool| if is_high { "‾" } else { "_" }.repeat(width);
@@ -110,5 +102,5 @@ pub(super) fn diagram(hardware: &Hardware) -> String {
             |cycle| beat(cycle).map_or(String::new(), |beat: usize| format!("<{}>", NAMES[beat]));
         rows.push(row(&format!("{bus}_tdata"), &data));
     }
-    lines(rows, |row| row)
+    rows.join("\n")
 }

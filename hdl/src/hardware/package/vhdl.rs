@@ -1,6 +1,9 @@
 //! The VHDL package, and the entity that joins the design to the links and the IPbus of CMS's EMP framework.
 
-use crate::hardware::shell::{TopPort, top_ports};
+use itertools::Itertools;
+
+use crate::hardware::modules;
+use crate::hardware::shell::top_ports;
 use crate::names::identifier;
 use crate::template::{Blanks, lines};
 use crate::{BeatLayout, Hardware, Port, SourceFile, Width};
@@ -38,49 +41,39 @@ fn spelt(name: &str) -> String {
 }
 
 pub(super) fn files(hardware: &Hardware, top: &str, blanks: &Blanks) -> [SourceFile; 2] {
-    let sides = [
-        ("input", hardware.input(), hardware.design().inputs()),
-        ("output", hardware.output(), hardware.output_ports()),
-    ];
-    let sides = sides.map(|(name, layout, ports)| Side {
+    let side = |name, layout, ports| Side {
         name,
         layout,
         ports,
-    });
-    let ports = top_ports(&hardware.datapath);
-    let joined = |line: fn(&TopPort) -> String, between: &str| {
-        Vec::from_iter(ports.iter().map(line)).join(between)
     };
+    let sides = [
+        side("input", hardware.input(), hardware.design().inputs()),
+        side("output", hardware.output(), hardware.output_ports()),
+    ];
+    let ports = top_ports(&hardware.datapath);
+    let signal = |own: &modules::Port| format!("    signal {:13} : {};", own.name, kind(own));
+    let mapped = |own: &modules::Port| format!("            {0:13} => {0}", own.name);
     let blanks = blanks
         .clone()
         .with("UNIT", identifier(top))
         .with("COMPONENT", spelt(top))
         .with("DECLARATIONS", lines(&sides, Side::declarations))
         .with("CONVERSIONS", lines(&sides, Side::conversions))
-        .with("PORTS", joined(port, ";\n"))
-        .with(
-            "SIGNALS",
-            joined(
-                |own| format!("    signal {:13} : {};", own.name, kind(own)),
-                "\n",
-            ),
-        )
-        .with(
-            "PORT_MAP",
-            joined(|own| format!("            {0:13} => {0}", own.name), ",\n"),
-        );
+        .with("PORTS", ports.iter().map(port).join(";\n"))
+        .with("SIGNALS", lines(&ports, signal))
+        .with("PORT_MAP", ports.iter().map(mapped).join(",\n"));
     TEMPLATES.map(|template| blanks.file(template))
 }
 
-fn kind(port: &TopPort) -> String {
+fn kind(port: &modules::Port) -> String {
     match port.bits {
         1 if !port.name.ends_with("tuser") => "std_logic".into(),
         bits => format!("std_logic_vector({} downto 0)", bits - 1),
     }
 }
 
-fn port(port: &TopPort) -> String {
-    let way = if port.is_input { "in " } else { "out" };
+fn port(port: &modules::Port) -> String {
+    let way = if port.is_input() { "in " } else { "out" };
     format!("            {:13} : {way} {}", port.name, kind(port))
 }
 
@@ -103,12 +96,8 @@ impl Side<'_> {
                 Width::BIT => "std_logic".into(),
                 width => format!("{}({} downto 0)", number(width), width.bits - 1),
             };
-            format!(
-                "        {} : {kind};  -- {}: {}",
-                spelt(&port.name),
-                port.format,
-                port.description
-            )
+            let (name, format, meaning) = (spelt(&port.name), port.format, &port.description);
+            format!("        {name} : {kind};  -- {format}: {meaning}")
         });
         format!(
             "\n    constant {upper}_BITS : positive := {};\n    \

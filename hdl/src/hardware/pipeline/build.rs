@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::cell::{CellId, UnitId, Work};
-use super::flow::{Flow, Unit};
+use super::cell::{Cell, CellId, UnitId, Work};
+use super::flow::Flow;
 use super::phases::Phases;
 use super::schedule::Schedule;
 use crate::hardware::netlist::{BlockId, NetId, Netlist};
@@ -93,13 +93,8 @@ impl Pipeline {
             let net = assembler.taps[*cell][&0];
             assembler.netlist.named.push((stage, name.clone(), net));
         }
-        Self {
-            latency,
-            outputs: outputs
-                .iter()
-                .map(|&cell| assembler.at(cell, latency))
-                .collect(),
-        }
+        let outputs = Vec::from_iter(outputs.iter().map(|&cell| assembler.at(cell, latency)));
+        Self { latency, outputs }
     }
 }
 
@@ -184,21 +179,16 @@ impl Assembler<'_> {
     }
 
     fn pulse(&mut self, cycle: u32) -> NetId {
-        self.phases.pulse(
-            self.netlist,
-            self.rhythm.interval,
-            self.rhythm.phase + cycle,
-        )
+        let (interval, phase) = (self.rhythm.interval, self.rhythm.phase + cycle);
+        self.phases.pulse(self.netlist, interval, phase)
     }
 
     fn unshared(&mut self, id: CellId) -> NetId {
         let (cell, start) = (&self.flow.cells[id], self.schedule.start[id]);
-        let operands: Vec<_> = cell
-            .uses()
-            .map(|(operand, lag)| self.at(operand, start + lag))
-            .collect();
+        let at = |(operand, lag)| self.at(operand, start + lag);
+        let operands = Vec::from_iter(cell.uses().map(at));
         match cell.work {
-            Work::Steady(net) | Work::Arrive { net, .. } => net,
+            Work::Steady(net) | Work::Arrive(net) | Work::Valid(net) => net,
             Work::Logic(op) => self.netlist.logic_as(&cell.name, op, &operands, cell.width),
             Work::Accumulate(op) => {
                 let name = |part: &str| format!("{}_{part}", cell.name);
@@ -206,12 +196,8 @@ impl Assembler<'_> {
                 let (inputs, product) = self.netlist.multiplier(name, widths);
                 (inputs.into_iter().zip(&operands))
                     .for_each(|(input, &operand)| self.netlist.connect(input, operand, None));
-                (self.netlist).accumulate(
-                    [&name("sum"), &cell.name],
-                    op,
-                    [operands[2], product],
-                    cell.width,
-                )
+                let (sum, terms) = (name("sum"), [operands[2], product]);
+                (self.netlist).accumulate([&sum, &cell.name], op, terms, cell.width)
             }
             Work::Write(memory) => {
                 let pulse = self.pulse(start);
@@ -228,13 +214,12 @@ impl Assembler<'_> {
     fn operator(&mut self, number: usize, group: &[CellId]) -> Operator {
         let cells = &self.flow.cells;
         let first = &cells[group[0]];
-        let widest = |width_of: &dyn Fn(CellId) -> Width| {
-            group
-                .iter()
-                .map(|&cell| width_of(cell))
-                .fold(width_of(group[0]), Width::union)
+        let widest = |width_of: &dyn Fn(&Cell) -> Width| {
+            let widths = group.iter().map(|&cell| width_of(&cells[cell]));
+            widths.fold(width_of(first), Width::union)
         };
-        let operand = |index: usize| widest(&|cell| cells[cells[cell].operands[index]].width);
+        let operand = |index: usize| widest(&|cell| cells[cell.operands[index]].width);
+        let width = widest(&|cell| cell.width);
         let name = |kind: &str, part: &str| match group {
             [_] => format!("{}_{part}", first.name),
             _ => format!("{kind}{number}_{part}"),
@@ -252,20 +237,15 @@ impl Assembler<'_> {
                     netlist.multiplier(|part| name("mac", part), [0, 1].map(operand));
                 let [c, sum, q] = ["c", "sum", "q"].map(|part| name("mac", part));
                 let c = netlist.state(&c, operand(2), None);
-                let width = widest(&|cell| cells[cell].width);
-                (
-                    vec![a, b, c],
-                    netlist.accumulate([&sum, &q], op, [c, product], width),
-                )
+                let result = netlist.accumulate([&sum, &q], op, [c, product], width);
+                (vec![a, b, c], result)
             }
             Work::Logic(op) => {
                 let inputs = [(0, "a"), (1, "by")]
                     .map(|(i, part)| netlist.state(&name("shift", part), operand(i), None));
-                let width = widest(&|cell| cells[cell].width);
-                let op = if op == Op::ShiftRight {
-                    op
-                } else {
-                    Op::ShiftLeft(width)
+                let op = match op {
+                    Op::ShiftRight => op,
+                    _ => Op::ShiftLeft(width),
                 };
                 let result = netlist.logic_as(&name("shift", "q"), op, &inputs, width);
                 (inputs.into(), result)
@@ -282,12 +262,8 @@ impl Assembler<'_> {
     /// One copy of a unit, in a block of its own. Gives its input registers and its result.
     fn unit(&mut self, number: usize, unit: UnitId, group: &[CellId]) -> (Vec<NetId>, NetId) {
         let (netlist, cells) = (&mut *self.netlist, &self.flow.cells);
-        let Unit {
-            mut flow,
-            result,
-            latency,
-            ..
-        } = self.flow.units[unit].clone();
+        let unit = &self.flow.units[unit];
+        let (mut flow, result, latency) = (unit.flow.clone(), unit.result, unit.latency);
         let sentence = "A formula that recurs, so that several values take turns on it";
         let block = netlist.open(netlist.here.block, &format!("unit{number}"), sentence);
         let own = &mut netlist.blocks[block];
@@ -296,10 +272,7 @@ impl Assembler<'_> {
         let mut inputs = Vec::new();
         for cell in &mut flow.cells[..cells[group[0]].operands.len()] {
             let net = netlist.state(&cell.name, cell.width, None);
-            cell.work = Work::Arrive {
-                net,
-                is_control: false,
-            };
+            cell.work = Work::Arrive(net);
             inputs.push(net);
         }
         netlist.unit_operands.extend(&inputs);
@@ -311,13 +284,18 @@ impl Assembler<'_> {
         (inputs, pipeline.outputs[0])
     }
 
-    /// Operand `index`, if all of the group take the same within one interval, and the cycle of the first.
-    fn held(&self, group: &[CellId], index: usize) -> Option<(CellId, u32)> {
+    /// Operand `index` of each cell of the group, with the cycle in which it is taken.
+    fn taken(&self, group: &[CellId], index: usize) -> Vec<(CellId, u32)> {
         let taken = |&cell: &CellId| {
             let (operand, lag) = self.flow.cells[cell].uses().nth(index)?;
             Some((operand, self.schedule.start[cell] + lag))
         };
-        let uses = Vec::from_iter(group.iter().filter_map(taken));
+        group.iter().filter_map(taken).collect()
+    }
+
+    /// Operand `index`, if all of the group take the same within one interval, and the cycle of the first.
+    fn held(&self, group: &[CellId], index: usize) -> Option<(CellId, u32)> {
+        let uses = self.taken(group, index);
         let &(operand, first) = uses.iter().min()?;
         let is_alike = |&(own, cycle): &_| own == operand && cycle < first + self.rhythm.interval;
         let varies = group.len() > 1 && !self.flow.is_steady(operand);
@@ -326,15 +304,10 @@ impl Assembler<'_> {
 
     /// Operand `index` of whichever cell of the group has its turn, chosen by the phase's bits.
     fn choice(&mut self, name: &str, group: &[CellId], index: usize) -> NetId {
-        let Rhythm {
-            interval, phase, ..
-        } = self.rhythm;
+        let (interval, phase) = (self.rhythm.interval, self.rhythm.phase);
         let mut turns = vec![None; interval.next_power_of_two() as usize];
-        for &cell in group {
-            let start =
-                self.schedule.start[cell] + self.flow.cells[cell].lags.get(index).unwrap_or(&0);
-            turns[((phase + start) % interval) as usize] =
-                Some(self.at(self.flow.cells[cell].operands[index], start));
+        for (operand, cycle) in self.taken(group, index) {
+            turns[((phase + cycle) % interval) as usize] = Some(self.at(operand, cycle));
         }
         for bit in 0..turns.len().ilog2() {
             let join = |pair: &[Option<NetId>]| match *pair {
@@ -357,13 +330,7 @@ impl Assembler<'_> {
         waits: &BTreeMap<u32, BlockId>,
     ) -> BTreeMap<u32, NetId> {
         let cell = &self.flow.cells[id];
-        let is_control = matches!(
-            cell.work,
-            Work::Arrive {
-                is_control: true,
-                ..
-            }
-        );
+        let is_control = matches!(cell.work, Work::Valid(_));
         let mut taps = BTreeMap::from([(0, result)]);
         let (mut reached, mut net) = (0, result);
         for (&wait, &site) in waits.range(1..) {
@@ -385,13 +352,8 @@ impl Assembler<'_> {
                 self.netlist.write(line, enable, pointer, net);
                 net = self.netlist.read(&name(wait), line, pointer, Some(enable));
             } else {
-                let register = if is_control {
-                    Netlist::control
-                } else {
-                    Netlist::register
-                };
                 for step in reached + 1..=wait {
-                    net = register(self.netlist, &name(step), net, Some(enable));
+                    net = (self.netlist).hold(&name(step), net, Some(enable), is_control);
                 }
             }
             reached = wait;

@@ -10,11 +10,10 @@ pub(crate) type UnitId = usize;
 pub(super) enum Work {
     /// A net that does not change while items flow: a constant or a setting.
     Steady(NetId),
-    /// A net that holds the item's value in the first cycle. A reset clears it if it `is_control`.
-    Arrive {
-        net: NetId,
-        is_control: bool,
-    },
+    /// A net that holds the item's value in the first cycle.
+    Arrive(NetId),
+    /// The same for the bit that says whether there is an item. A reset clears it.
+    Valid(NetId),
     Logic(Op),
     /// One DSP slice, with the wider operand first.
     Multiply,
@@ -53,9 +52,7 @@ pub(super) struct Cell {
 impl Cell {
     /// Each operand, with its lag.
     pub fn uses(&self) -> impl Iterator<Item = (CellId, u32)> {
-        self.operands
-            .iter()
-            .copied()
-            .zip(self.lags.iter().copied().chain(std::iter::repeat(0)))
+        let lags = self.lags.iter().copied().chain(std::iter::repeat(0));
+        self.operands.iter().copied().zip(lags)
     }
 }

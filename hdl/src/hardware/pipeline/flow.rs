@@ -5,17 +5,17 @@ use std::collections::HashMap;
 use super::cell::{Cell, CellId, UnitId, Work};
 use super::schedule::Schedule;
 use super::timing;
-use crate::hardware::netlist::{Blocks, MemoryId, NetId, Netlist, Place};
+use crate::hardware::netlist::{Blocks, MemoryId, NetId, Place};
 use crate::math::ACCUMULATOR_BITS;
 use crate::{Op, Width};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Flow {
     pub(super) cells: Vec<Cell>,
     pub(super) units: Vec<Unit>,
     /// Lanes that do the same to the same values share the cell.
-    applied: HashMap<(Op, Vec<CellId>, Width), CellId>,
-    reads: HashMap<(MemoryId, CellId), CellId>,
+    pub(super) applied: HashMap<(Op, Vec<CellId>, Width), CellId>,
+    pub(super) reads: HashMap<(MemoryId, CellId), CellId>,
     /// The cells of the values that the kernel named.
     pub named: Vec<(String, CellId)>,
     /// Where new cells go.
@@ -41,15 +41,9 @@ pub(super) struct Unit {
 impl Flow {
     pub fn new(cycle: u32, wide_operand: u32) -> Self {
         Self {
-            cells: Vec::new(),
-            units: Vec::new(),
-            applied: HashMap::new(),
-            reads: HashMap::new(),
-            named: Vec::new(),
-            here: Place::default(),
-            names: HashMap::new(),
             cycle,
             wide_operand,
+            ..Self::default()
         }
     }
 
@@ -60,15 +54,7 @@ impl Flow {
 
     /// An input of a unit. Each copy of the unit gives it a register.
     pub fn input(&mut self, name: &str, width: Width) -> CellId {
-        self.add(
-            name,
-            Work::Arrive {
-                net: NetId(0),
-                is_control: false,
-            },
-            &[],
-            width,
-        )
+        self.add(name, Work::Arrive(NetId(0)), &[], width)
     }
 
     /// Makes each sum with a product that nothing else needs one DSP slice. With an `interval` above 1
@@ -76,12 +62,8 @@ impl Flow {
     pub fn fuse_products(&mut self, outputs: &[CellId], interval: u32) {
         let mut users = vec![0; self.cells.len()];
         let needed = self.named.iter().map(|(_, cell)| cell).chain(outputs);
-        (self
-            .cells
-            .iter()
-            .flat_map(|cell| &cell.operands)
-            .chain(needed))
-        .for_each(|&cell| users[cell] += 1);
+        let operands = self.cells.iter().flat_map(|cell| &cell.operands);
+        operands.chain(needed).for_each(|&cell| users[cell] += 1);
         for op in [Op::Add, Op::Subtract] {
             let fusable = |id| Some((id, self.sum_and_product(id, op, &users)?));
             let mut found = Vec::from_iter((0..self.cells.len()).filter_map(fusable));
@@ -129,14 +111,9 @@ impl Flow {
                     .map(|(_, lag)| start + lag - u32::from(lag > 0))
                     .min()
             };
-            if matches!(flow.cells[input].work, Work::Arrive { .. }) {
-                flow.cells[input].earliest = flow
-                    .cells
-                    .iter()
-                    .zip(&start)
-                    .filter_map(needs)
-                    .min()
-                    .unwrap_or(0);
+            if matches!(flow.cells[input].work, Work::Arrive(_)) {
+                let uses = flow.cells.iter().zip(&start).filter_map(needs);
+                flow.cells[input].earliest = uses.min().unwrap_or(0);
             }
         }
         let schedule = Schedule::new(&flow, &[result], 1, blocks);
@@ -156,143 +133,23 @@ impl Flow {
     }
 
     pub fn use_unit(&mut self, name: &str, unit: UnitId, inputs: &[CellId]) -> CellId {
-        let Unit {
-            ref flow,
-            result,
-            latency,
-            delay,
-        } = self.units[unit];
-        let lags = flow.cells[..inputs.len()]
-            .iter()
-            .map(|input| input.earliest)
-            .collect();
-        let cell = self.add(
-            name,
-            Work::Unit { unit, latency },
-            inputs,
-            flow.cells[result].width,
-        );
+        let own = &self.units[unit];
+        let (cells, latency, delay) = (&own.flow.cells, own.latency, own.delay);
+        let lags = Vec::from_iter(cells[..inputs.len()].iter().map(|input| input.earliest));
+        let width = cells[own.result].width;
+        let cell = self.add(name, Work::Unit { unit, latency }, inputs, width);
         (self.cells[cell].lags, self.cells[cell].delay) = (lags, delay);
         cell
     }
 
-    pub fn steady(&mut self, netlist: &Netlist, net: NetId) -> CellId {
-        self.add("", Work::Steady(net), &[], netlist.width(net))
-    }
-
-    pub fn constant(&mut self, netlist: &mut Netlist, value: i64) -> CellId {
-        let net = netlist.constant(value);
-        self.steady(netlist, net)
-    }
-
-    pub fn arrive(&mut self, netlist: &Netlist, name: &str, net: NetId) -> CellId {
-        self.add(
-            name,
-            Work::Arrive {
-                net,
-                is_control: false,
-            },
-            &[],
-            netlist.width(net),
-        )
-    }
-
     /// The bit that says whether a cycle holds an item.
     pub fn arrive_valid(&mut self, net: NetId) -> CellId {
-        self.add(
-            "valid",
-            Work::Arrive {
-                net,
-                is_control: true,
-            },
-            &[],
-            Width::BIT,
-        )
-    }
-
-    pub fn read(
-        &mut self,
-        netlist: &Netlist,
-        name: &str,
-        memory: MemoryId,
-        address: CellId,
-    ) -> CellId {
-        if let Some(&cell) = self.reads.get(&(memory, address)) {
-            return cell;
-        }
-        let stored = &netlist.memories[memory.0];
-        let is_logic = !stored.constants.is_empty() && !stored.is_block_rom();
-        let work = Work::Read { memory, is_logic };
-        let cell = self.add(name, work, &[address], stored.width);
-        self.cells[cell].delay = timing::read_delay(stored, self.cycle);
-        self.reads.insert((memory, address), cell);
-        cell
+        self.add("valid", Work::Valid(net), &[], Width::BIT)
     }
 
     pub fn write(&mut self, memory: MemoryId, enable: CellId, address: CellId, data: CellId) {
-        self.add(
-            "store",
-            Work::Write(memory),
-            &[enable, address, data],
-            Width::BIT,
-        );
-    }
-
-    pub fn apply(
-        &mut self,
-        netlist: &mut Netlist,
-        name: &str,
-        op: Op,
-        operands: &[CellId],
-        width: Width,
-    ) -> CellId {
-        let mut key = (op, operands.to_vec(), width);
-        if op.commutes() {
-            key.1.sort_unstable();
-        }
-        if let Some(&cell) = self.applied.get(&key) {
-            return cell;
-        }
-        let cell = self.apply_anew(netlist, name, op, operands, width);
-        self.applied.insert(key, cell);
-        cell
-    }
-
-    fn apply_anew(
-        &mut self,
-        netlist: &mut Netlist,
-        name: &str,
-        op: Op,
-        operands: &[CellId],
-        width: Width,
-    ) -> CellId {
-        if let Some(cell) = self.split(netlist, name, op, operands, width) {
-            return cell;
-        }
-        let steady = |&cell: &CellId| match self.cells[cell].work {
-            Work::Steady(net) => Some(net),
-            _ => None,
-        };
-        let by_constant = operands
-            .get(1)
-            .and_then(steady)
-            .and_then(|net| netlist.value(net))
-            .is_some();
-        let widths: Vec<_> = operands
-            .iter()
-            .map(|&cell| self.cells[cell].width)
-            .collect();
-        let delay = timing::logic_delay(op, &widths, by_constant).min(self.cycle);
-        if let (0, Some(nets)) = (
-            delay,
-            operands.iter().map(steady).collect::<Option<Vec<_>>>(),
-        ) {
-            let net = netlist.logic_as(name, op, &nets, width);
-            return self.steady(netlist, net);
-        }
-        let cell = self.add(name, Work::Logic(op), operands, width);
-        self.cells[cell].delay = delay;
-        cell
+        let operands = [enable, address, data];
+        self.add("store", Work::Write(memory), &operands, Width::BIT);
     }
 
     pub(super) fn add(

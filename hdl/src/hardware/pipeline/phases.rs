@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
+use crate::Width;
 use crate::hardware::netlist::{BlockId, NetId, Netlist};
-use crate::{Op, Width};
 
 /// Each is made once, when it is first needed. `cycleN` counts cycles modulo N, and `beatN_of_I` whole
 /// intervals of I cycles.
@@ -48,7 +48,7 @@ impl Phases {
         let phase = self.phase(netlist, interval);
         let before = (wanted + interval - 1) % interval;
         let pulse = netlist.within(self.block, |netlist| {
-            let next = netlist.logic_with(&format!("{name}_next"), Op::Equal, phase, before.into());
+            let next = netlist.equals(&format!("{name}_next"), phase, before.into());
             let pulse = netlist.state(&name, Width::BIT, Some((wanted == 0).into()));
             netlist.connect(pulse, next, None);
             pulse
@@ -69,12 +69,8 @@ impl Phases {
         let step = self.pulse(netlist, interval, interval - 1);
         let counter = netlist.within(self.block, |netlist| {
             let counter = netlist.state(&name, Width::to_index(modulus as usize), Some(0));
-            let at_end = netlist.logic_with(
-                &format!("{name}_end"),
-                Op::Equal,
-                counter,
-                i64::from(modulus) - 1,
-            );
+            let last = i64::from(modulus) - 1;
+            let at_end = netlist.equals(&format!("{name}_end"), counter, last);
             netlist.count_until(counter, at_end, step);
             counter
         });

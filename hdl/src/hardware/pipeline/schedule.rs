@@ -95,13 +95,11 @@ impl Schedule {
 }
 
 fn end_of(start: &[u32], timing: &[Timing]) -> u32 {
-    start
+    let ready = start
         .iter()
         .zip(timing)
-        .map(|(start, timing)| start + timing.latency)
-        .max()
-        .unwrap_or(0)
-        + 1
+        .map(|(start, timing)| start + timing.latency);
+    ready.max().unwrap_or(0) + 1
 }
 
 impl<'a> Scheduler<'a> {
@@ -167,15 +165,10 @@ impl<'a> Scheduler<'a> {
     }
 
     fn result_at(&self, cell: CellId, (cycle, delay): Instant) -> Instant {
-        let Timing {
-            before,
-            latency,
-            after,
-        } = self.timing[cell];
-        if latency == 0 {
-            (cycle, delay + before)
-        } else {
-            (cycle + latency, after)
+        let timing = self.timing[cell];
+        match timing.latency {
+            0 => (cycle, delay + timing.before),
+            latency => (cycle + latency, timing.after),
         }
     }
 
@@ -261,11 +254,7 @@ impl<'a> Scheduler<'a> {
         firsts.sort_by_key(|&(first, _)| first);
         let begins = (firsts.iter().zip(0..)).map(|(&(first, _), turn)| first.saturating_sub(turn));
         let begin = begins.fold(wish, u32::max);
-        firsts
-            .into_iter()
-            .map(|(_, cell)| cell)
-            .zip(begin..)
-            .collect()
+        firsts.iter().map(|&(_, cell)| cell).zip(begin..).collect()
     }
 
     /// The last cycle for each cell that delays no output and no write.
@@ -360,12 +349,8 @@ impl<'a> Scheduler<'a> {
                 };
                 let count = count.unwrap_or(0);
                 for n in 0..count {
-                    operators.push(
-                        phases
-                            .iter()
-                            .filter_map(|own| own.get(n).copied())
-                            .collect(),
-                    );
+                    let turns = phases.iter().filter_map(|own| own.get(n).copied());
+                    operators.push(turns.collect());
                 }
                 for &cell in phases.iter().flat_map(|own| own.iter().skip(count)) {
                     waiting.entry(blocks[block].parent).or_default().push(cell);

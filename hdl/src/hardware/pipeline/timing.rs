@@ -107,7 +107,7 @@ impl Timing {
         let choice = MULTIPLEXER * sharers.next_power_of_two().ilog2().div_ceil(2);
         let (before, latency, after) = match cell.work {
             Work::Steady(_) => (0, 0, 0),
-            Work::Arrive { .. } => (4, 0, 0),
+            Work::Arrive(_) | Work::Valid(_) => (4, 0, 0),
             Work::Logic(_) if sharers == 1 => (cell.delay, 0, 0),
             Work::Logic(_) => (choice, 1, cell.delay),
             Work::Multiply => (choice, 2, 0),

@@ -130,19 +130,15 @@ impl Body<'_> {
     /// Declares a memory before its first read, with its contents or its write port.
     fn memory(&mut self, id: MemoryId, read: NetId) {
         let scope = self.scope;
-        let (memory, name) = (
-            &scope.netlist.memories[id.0],
-            &scope.names[&Named::Memory(id)],
-        );
+        let memory = &scope.netlist.memories[id.0];
+        let name = &scope.names[&Named::Memory(id)];
         let style = match memory.is_block_rom() {
             true => "(* rom_style = \"block\" *) ",
             false => memory.style.attribute(),
         };
         let (bits, last) = (memory.width.bits, memory.rows.max(2) - 1);
-        (self.lines).push(format!(
-            "{style}{} [0:{last}];",
-            declaration("reg", bits, name)
-        ));
+        let declared = declaration("reg", bits, name);
+        self.lines.push(format!("{style}{declared} [0:{last}];"));
         if !memory.constants.is_empty() {
             let row = |(row, &value)| format!("{name}[{row}] = {};", literal(value, bits));
             let rows = Vec::from_iter(memory.constants.iter().enumerate().map(row));
@@ -150,10 +146,10 @@ impl Body<'_> {
             (self.lines).extend(rows.chunks(4).map(|rows| indent(&rows.join(" "))));
             self.lines.push("end".into());
         }
-        if let Some(write) = memory.write {
-            let (row, data) = (self.row(id, write.address), scope.whole(write.data, bits));
-            let nets = [read, write.enable, write.address, write.data];
-            let condition = self.condition(Some(write.enable));
+        if let Some([enable, address, data]) = memory.write {
+            let nets = [read, enable, address, data];
+            let (row, data) = (self.row(id, address), scope.whole(data, bits));
+            let condition = self.condition(Some(enable));
             (self.clocked(nets, condition, format!("{row} <= {data};"))).is_memory = true;
         }
     }
@@ -209,12 +205,8 @@ impl Body<'_> {
         if statements.is_empty() {
             return;
         }
-        statements.sort_by_key(|own| {
-            (
-                own.condition.as_deref() == Some("reset"),
-                own.condition.clone(),
-            )
-        });
+        let is_reset = |own: &Statement| own.condition.as_deref() == Some("reset");
+        statements.sort_by_key(|own| (is_reset(own), own.condition.clone()));
         self.lines
             .extend(["", "always @(posedge clock) begin"].map(String::from));
         for group in statements.chunk_by(|a, b| a.condition == b.condition) {

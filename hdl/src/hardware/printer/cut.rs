@@ -46,7 +46,7 @@ impl Cut {
             users: vec![Vec::new(); netlist.nets.len()],
             is_on_port: vec![false; netlist.nets.len()],
         };
-        let ids = (0..netlist.nets.len()).map(NetId);
+        let ids = netlist.ids();
         for id in ids.filter(|&id| live_nets[id.0] && netlist.value(id).is_none()) {
             let mut block = home(netlist, id);
             cut.shares[block.0].own.push(id);
@@ -54,15 +54,13 @@ impl Cut {
                 cut.shares[block.0].operands.push(id);
                 block = netlist.blocks[block].parent;
             }
-            for input in netlist.nets[id.0].driver.inputs() {
+            for input in netlist.driver(id).inputs() {
                 cut.route(netlist, input, block, User::Net(id));
             }
         }
         for (memory, is_live) in netlist.memories.iter().zip(live_memories) {
-            if let Some(write) = memory.write.filter(|_| is_live) {
-                for net in [write.enable, write.address, write.data] {
-                    cut.route(netlist, net, memory.place.block, User::Write);
-                }
+            for net in memory.write.filter(|_| is_live).into_iter().flatten() {
+                cut.route(netlist, net, memory.place.block, User::Write);
             }
         }
         for output in &netlist.outputs {

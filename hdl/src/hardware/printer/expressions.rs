@@ -133,11 +133,8 @@ impl Scope<'_> {
             piece => format!("{{{piece}, {}}}", literal(0, low)),
         };
         let mut steps: Vec<_> = (0..bits).step_by(2).map(step).collect();
-        let entering = self
-            .netlist
-            .width(value)
-            .bits
-            .saturating_sub(self.netlist.zero_bits(value));
+        let (whole, zeros) = (self.netlist.width(value), self.netlist.zero_bits(value));
+        let entering = whole.bits.saturating_sub(zeros);
         if self.demand[shift.0].count_ones() <= entering {
             steps.reverse();
         }
@@ -146,7 +143,7 @@ impl Scope<'_> {
 
     /// What drives a net of logic, in `bits` bits. Only one that is inline may differ from its own width.
     pub fn expression(&self, id: NetId, bits: u32) -> String {
-        let (op, operands) = match &self.netlist.nets[id.0].driver {
+        let (op, operands) = match self.netlist.driver(id) {
             Driver::Logic(op, operands) if !self.forms.is_wiring(id) => (*op, operands),
             _ => return self.spell((0..bits).map(|n| self.forms.wired_bit(id, n))),
         };
@@ -183,12 +180,10 @@ impl Scope<'_> {
             }
             (Op::Less, _) => binary("<", common.bits),
             (Op::Equal, _) => binary("==", common.bits),
-            (Op::Select, _) => format!(
-                "{} ? {} : {}",
-                fit(a, 1),
-                fit(b, bits),
-                fit(operands[2], bits)
-            ),
+            (Op::Select, _) => {
+                let [then, otherwise] = [b, operands[2]].map(|net| fit(net, bits));
+                format!("{} ? {then} : {otherwise}", fit(a, 1))
+            }
             (Op::BitLength, _) => {
                 let size = bit_length_size(a_width);
                 let kept = size - 1;
@@ -207,11 +202,8 @@ impl Scope<'_> {
                 } else {
                     max
                 };
-                format!(
-                    "{} ? {nearest} : {}",
-                    self.overflows(a, limit),
-                    fit(a, bits)
-                )
+                let overflows = self.overflows(a, limit);
+                format!("{overflows} ? {nearest} : {}", fit(a, bits))
             }
         }
     }

@@ -72,7 +72,7 @@ impl<'a> Forms<'a> {
 
     /// An or whose operands have no bit in common.
     fn is_concatenation(&self, net: NetId) -> bool {
-        let Driver::Logic(Op::Or, operands) = &self.netlist.nets[net.0].driver else {
+        let Driver::Logic(Op::Or, operands) = self.netlist.driver(net) else {
             return false;
         };
         let has_zero = |n| (operands.iter()).any(|&net| self.bit(net, n) == Bit::Fixed(false));
@@ -119,7 +119,7 @@ impl<'a> Forms<'a> {
 
     /// Where bit `n` of some wiring comes from.
     pub fn wired_bit(&self, net: NetId, n: u32) -> Bit {
-        let Driver::Logic(op, operands) = &self.netlist.nets[net.0].driver else {
+        let Driver::Logic(op, operands) = self.netlist.driver(net) else {
             unreachable!("wiring is logic")
         };
         let (a, b) = (operands[0], operands[operands.len() - 1]);

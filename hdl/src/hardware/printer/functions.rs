@@ -10,7 +10,7 @@ pub(super) const LOCALS: [&str; 4] = ["value", "high", "low", "found"];
 
 /// The position of the leading one, as a tree, in each size that these nets use.
 pub(super) fn bit_length_functions(netlist: &Netlist, nets: &[NetId]) -> String {
-    let size = |&net: &NetId| match &netlist.nets[net.0].driver {
+    let size = |&net: &NetId| match netlist.driver(net) {
         Driver::Logic(Op::BitLength, operands) => Some((
             bit_length_size(netlist.width(operands[0])),
             netlist.width(net).bits,

@@ -13,6 +13,7 @@ use std::collections::HashSet;
 use cut::Cut;
 use expressions::{Scope, literal};
 use forms::{Form, Forms};
+use itertools::Itertools;
 use names::Named;
 
 use super::demand::demanded_bits;
@@ -78,10 +79,8 @@ impl<'a> Printer<'a> {
             Driver::Read { memory, .. } => Some(Named::Memory(memory)),
             _ => None,
         });
-        let mut taken: HashSet<_> = (["clock", "reset"].into_iter())
-            .chain(functions::LOCALS)
-            .map(String::from)
-            .collect();
+        let reserved = ["clock", "reset"].into_iter().chain(functions::LOCALS);
+        let mut taken = HashSet::from_iter(reserved.map(String::from));
         let instance = |child| identifier(&format!("{}_inst", netlist.blocks[child].name));
         taken.extend(self.children(block).map(instance));
         let mut pins = Vec::new();
@@ -89,17 +88,12 @@ impl<'a> Printer<'a> {
             for &net in &share.own {
                 if let Driver::Pin { pin, .. } = netlist.nets[net.0].driver {
                     taken.insert(pin.name().into());
-                    pins.extend(
-                        (pin != InputPin::Data).then(|| (Named::Net(net), pin.name().into())),
-                    );
+                    if pin != InputPin::Data {
+                        pins.push((Named::Net(net), pin.name().into()));
+                    }
                 }
             }
-            taken.extend(
-                netlist
-                    .outputs
-                    .iter()
-                    .map(|output| output.pin.name().into()),
-            );
+            taken.extend(netlist.outputs.iter().map(|own| own.pin.name().into()));
         }
         let things = nets.map(|&net| Named::Net(net)).chain(memories).chain(rows);
         let mut names = names::assign(netlist, block, things, taken);
@@ -137,7 +131,7 @@ impl<'a> Printer<'a> {
                 Connection::Net(net) => (port, scope.name(net).into()),
                 Connection::Load(enable) => (port, scope.whole(enable, 1)),
                 Connection::Operand(net) => {
-                    let next = netlist.nets[net.0].driver.inputs()[0];
+                    let next = netlist.driver(net).inputs()[0];
                     (port, scope.whole(next, netlist.width(net).bits))
                 }
             };
@@ -157,7 +151,7 @@ impl<'a> Printer<'a> {
             instances,
         ];
         let parts = parts.iter().map(|part| part.trim_matches('\n'));
-        let text = Vec::from_iter(parts.filter(|part| !part.is_empty())).join("\n\n");
+        let text = parts.filter(|part| !part.is_empty()).join("\n\n");
         (text, clocking)
     }
 
@@ -165,47 +159,40 @@ impl<'a> Printer<'a> {
     fn module(&mut self, id: BlockId) -> (String, Vec<(String, Connection)>) {
         let (netlist, share, scope) = (self.netlist, &self.cut.shares[id.0], self.scope(id));
         let (body, clocking) = self.body(id, &scope);
-        let port = |kind, name: String, net: Option<NetId>| Port {
-            kind,
-            bits: net.map_or(1, |net| netlist.width(net).bits),
-            name,
-            comment: net.map_or(String::new(), |net| format_of(&netlist.nets[net.0])),
+        let (mut ports, mut connections) = (Vec::new(), Vec::new());
+        let mut add = |mut port: Port, connection| {
+            if let Connection::Net(net) | Connection::Operand(net) = connection {
+                port.comment = format_of(&netlist.nets[net.0]);
+            }
+            connections.push((port.name.clone(), connection));
+            ports.push(port);
         };
-        let mut ports = Vec::new();
         for name in clocking {
-            ports.push((
-                port("input  wire", name.into(), None),
-                Connection::Clocking(name),
-            ));
+            add(Port::input(name, 1), Connection::Clocking(name));
         }
         for &net in &share.operands {
-            let name = format!("{}_next", scope.name(net));
-            ports.push((
-                port("input  wire", name, Some(net)),
-                Connection::Operand(net),
-            ));
-            if let Driver::Register {
+            let [next, load] = ["next", "load"].map(|part| format!("{}_{part}", scope.name(net)));
+            let bits = netlist.width(net).bits;
+            add(Port::input(&next, bits), Connection::Operand(net));
+            if let &Driver::Register {
                 enable: Some(enable),
                 ..
-            } = netlist.nets[net.0].driver
+            } = netlist.driver(net)
             {
-                let name = format!("{}_load", scope.name(net));
-                ports.push((port("input  wire", name, None), Connection::Load(enable)));
+                add(Port::input(&load, 1), Connection::Load(enable));
             }
         }
         for &net in share.inputs.iter().chain(&share.outputs) {
-            let kind = match (share.own.binary_search(&net), &netlist.nets[net.0].driver) {
-                _ if share.inputs.contains(&net) => "input  wire",
-                (Ok(_), Driver::Register { .. } | Driver::Read { .. }) => "output reg",
-                _ => "output wire",
+            let (name, bits) = (scope.name(net), netlist.width(net).bits);
+            let port = match (share.own.binary_search(&net), netlist.driver(net)) {
+                _ if share.inputs.contains(&net) => Port::input(name, bits),
+                (Ok(_), Driver::Register { .. } | Driver::Read { .. }) => {
+                    Port::new("output reg", name, bits)
+                }
+                _ => Port::output(name, bits),
             };
-            ports.push((
-                port(kind, scope.name(net).into(), Some(net)),
-                Connection::Net(net),
-            ));
+            add(port, Connection::Net(net));
         }
-        let split = |(port, connection): (Port, _)| ((port.name.clone(), connection), port);
-        let (connections, ports) = ports.into_iter().map(split).unzip();
         let block = &netlist.blocks[id];
         let latency =
             (block.cycles).map(|[first, last]| format!("\nLatency: {} cycle(s)", last - first));

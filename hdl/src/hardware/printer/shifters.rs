@@ -56,11 +56,8 @@ impl Scope<'_> {
         let (Range { start, end }, bits) = (row.built.clone(), row.built.len() as u32);
         let choice = |offset| self.taken(shifter, source, start + offset..end + offset);
         let choices = Vec::from_iter(row.offsets.iter().map(choice));
-        let by = self.bits(
-            shifter.amount,
-            row.chosen_by.start,
-            row.chosen_by.len() as u32,
-        );
+        let (low, count) = (row.chosen_by.start, row.chosen_by.len() as u32);
+        let by = self.bits(shifter.amount, low, count);
         let wire = declaration("wire", bits, name);
         if let [stays, moves] = &choices[..] {
             return vec![format!("{wire} = {by} ? {moves} : {stays};")];

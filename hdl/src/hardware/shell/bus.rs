@@ -1,8 +1,9 @@
-//! A rust-hdl signal whose width is chosen at run time.
+//! A rust-hdl signal whose width is chosen at run time, and a constant whose value is.
 
 use std::marker::PhantomData;
 use std::sync::Arc;
 
+use derive_more::{Deref, DerefMut};
 use rust_hdl_core::prelude::*;
 use rust_hdl_core::signal::get_signal_id;
 
@@ -23,6 +24,22 @@ pub(crate) type Wide = Arc<[u64]>;
 impl Payload for Wide {
     fn zero(bits: u32) -> Self {
         vec![0; bits.div_ceil(64) as usize].into()
+    }
+}
+
+/// rust-hdl's `Constant`, with the default that a block needs to derive its own.
+#[derive(Deref, DerefMut)]
+pub(crate) struct Parameter<T: Synth>(Constant<T>);
+
+impl<T: Synth> Parameter<T> {
+    pub fn new(value: T) -> Self {
+        Self(Constant::new(value))
+    }
+}
+
+impl<T: Synth> Default for Parameter<T> {
+    fn default() -> Self {
+        Self::new(T::default())
     }
 }
 

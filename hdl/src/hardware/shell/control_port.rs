@@ -3,7 +3,7 @@
 use rust_hdl_core::prelude::*;
 use rust_hdl_widgets::prelude::*;
 
-use super::bus::Bus;
+use super::bus::{Bus, Parameter};
 use super::reorder::Reorder;
 use super::skid::Skid;
 use super::storage::{Pointer, Register};
@@ -12,7 +12,7 @@ use super::title::Title;
 /// Enough slots for the answers that are on their way at full rate.
 const ANSWER_SLOT_BITS: u32 = 3;
 
-#[derive(LogicBlock)]
+#[derive(LogicBlock, Default)]
 pub(crate) struct WritePort {
     title: Title,
     pub clock: Signal<In, Clock>,
@@ -34,7 +34,7 @@ pub(crate) struct WritePort {
     pub written: Signal<In, Bit>,
     pub write_failed: Signal<In, Bit>,
     starts: Signal<Local, Bit>,
-    is_paced: Constant<Bit>,
+    is_paced: Parameter<Bit>,
     rests: DFF<Bit>,
     still_rests: DFF<Bit>,
     address: Skid<u64>,
@@ -50,32 +50,16 @@ impl WritePort {
                 "write_port",
                 "AXI4-Lite writes: joins address and data, and queues the answers.",
             ),
-            clock: Signal::default(),
-            reset: Signal::default(),
-            awvalid: Signal::default(),
-            awready: Signal::default(),
             awaddr: Bus::new(address_bits),
-            wvalid: Signal::default(),
-            wready: Signal::default(),
             wdata: Bus::new(32),
-            wstrb: Signal::default(),
-            bvalid: Signal::default(),
-            bready: Signal::default(),
-            bfailed: Signal::default(),
-            write: Signal::default(),
             write_address: Bus::new(address_bits),
             write_data: Bus::new(32),
-            write_is_whole: Signal::default(),
-            written: Signal::default(),
-            write_failed: Signal::default(),
-            starts: Signal::default(),
-            is_paced: Constant::new(is_paced),
-            rests: DFF::default(),
-            still_rests: DFF::default(),
+            is_paced: Parameter::new(is_paced),
             address: Skid::new(address_bits),
             data: Skid::new(32),
             answered: Pointer::new(ANSWER_SLOT_BITS),
             answers: Reorder::new(ANSWER_SLOT_BITS, 1),
+            ..Self::default()
         }
     }
 }

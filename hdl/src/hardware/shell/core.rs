@@ -11,7 +11,7 @@ use crate::hardware::netlist::{InputPin, NetId, OutputPin};
 use crate::hardware::stepper::Stepper;
 
 /// The netlist's printer names these pins too.
-#[derive(LogicBlock)]
+#[derive(LogicBlock, Default)]
 pub(crate) struct Core {
     title: Title,
     pub clock: Signal<In, Clock>,
@@ -44,51 +44,29 @@ pub(crate) struct Core {
     pub read_address: Bus<In, u64>,
     pub read_data: Bus<Out, u64>,
     pub read_failed: Signal<Out, Bit>,
-    _datapath: Arc<Datapath>,
     _verilog: String,
-    /// Made at the first clock edge, so that printing does not pay for it.
-    _stepper: Option<Stepper>,
+    _stepper: Stepper,
 }
 
 impl Core {
-    /// `verilog` is the body of its module, if it is to be printed.
-    pub fn new(datapath: Arc<Datapath>, verilog: String) -> Self {
+    pub fn new(datapath: &Datapath, verilog: String, stepper: Stepper) -> Self {
         Self {
             title: Title::new("datapath", "The tables and the pipelines. It never stalls."),
-            clock: Signal::default(),
-            reset: Signal::default(),
-            in_valid: Signal::default(),
-            in_ready: Signal::default(),
             in_data: Bus::new(datapath.input.whole_bits()),
-            in_last: Signal::default(),
-            in_close: Signal::default(),
-            in_drained: Signal::default(),
-            in_waits: Signal::default(),
-            out_waits: Signal::default(),
-            out_freed: Signal::default(),
-            out_valid: Signal::default(),
             out_slot: Bus::new(datapath.slots.ilog2()),
-            out_lap: Signal::default(),
             out_data: Bus::new(datapath.output.whole_bits()),
-            out_last: Signal::default(),
-            write: Signal::default(),
             write_address: Bus::new(datapath.addresses.bits),
             write_data: Bus::new(32),
-            write_is_whole: Signal::default(),
-            written: Signal::default(),
-            write_failed: Signal::default(),
             read_address: Bus::new(datapath.addresses.bits),
             read_data: Bus::new(32),
-            read_failed: Signal::default(),
-            _datapath: datapath,
             _verilog: verilog,
-            _stepper: None,
+            _stepper: stepper,
+            ..Self::default()
         }
     }
 
-    /// 0 before the first clock edge.
     pub fn value(&self, net: NetId) -> i64 {
-        (self._stepper.as_ref()).map_or(0, |stepper| stepper.value(net))
+        self._stepper.value(net)
     }
 
     fn output_bits(&mut self) -> [(OutputPin, &mut Signal<Out, Bit>); 8] {
@@ -110,10 +88,7 @@ impl Logic for Core {
         if !self.clock.pos_edge() {
             return;
         }
-        let mut stepper = self
-            ._stepper
-            .take()
-            .unwrap_or_else(|| Stepper::new(&self._datapath.netlist));
+        let mut stepper = std::mem::take(&mut self._stepper);
         let data = self.in_data.val();
         let words = [
             self.write_address.val(),
@@ -146,7 +121,7 @@ impl Logic for Core {
         self.out_slot.next = word(OutputPin::Slot);
         self.read_data.next = word(OutputPin::ReadData);
         stepper.output(OutputPin::Data, Arc::make_mut(&mut self.out_data.next));
-        self._stepper = Some(stepper);
+        self._stepper = stepper;
     }
 
     fn connect(&mut self) {

@@ -19,7 +19,7 @@ mod wrapper;
 
 pub(super) use top::Top;
 pub(super) use verilog::write;
-pub(super) use wrapper::{TopPort, top_ports, wrap};
+pub(super) use wrapper::{top_ports, wrap};
 
 const TOP_SENTENCE: &str =
     "The top module: AXI4-Stream in and out, and AXI4-Lite for tables and counters.";

@@ -1,10 +1,8 @@
 //! The top module: gate, skid buffer, datapath, reorder buffer, skid buffer, and the control port.
 
-use std::sync::Arc;
-
 use rust_hdl_core::prelude::*;
 
-use super::bus::{Bus, Wide};
+use super::bus::{Bus, Parameter, Wide};
 use super::control_port::{ReadPort, WritePort};
 use super::core::Core;
 use super::gate::Gate;
@@ -14,8 +12,9 @@ use super::title::Title;
 use crate::hardware::lower::Datapath;
 use crate::hardware::netlist::NetId;
 use crate::hardware::pins::{InputPins, OutputPins};
+use crate::hardware::stepper::Stepper;
 
-#[derive(LogicBlock)]
+#[derive(LogicBlock, Default)]
 pub(crate) struct Top {
     title: Title,
     aclk: Signal<In, Clock>,
@@ -45,11 +44,11 @@ pub(crate) struct Top {
     s_axi_rready: Signal<In, Bit>,
     s_axi_rdata: Bus<Out, u64>,
     s_axi_rresp: Signal<Out, Bits<2>>,
-    okay: Constant<Bits<2>>,
-    slave_error: Constant<Bits<2>>,
+    okay: Parameter<Bits<2>>,
+    slave_error: Parameter<Bits<2>>,
     /// A beat needs a slot of the result buffer to enter; or it does not even wait for that buffer's reset.
-    needs_slots: Constant<Bit>,
-    is_paced: Constant<Bit>,
+    needs_slots: Parameter<Bit>,
+    is_paced: Parameter<Bit>,
     reset: Signal<Local, Bit>,
     may_admit: Signal<Local, Bit>,
     gate: Gate,
@@ -62,57 +61,33 @@ pub(crate) struct Top {
 }
 
 impl Top {
-    pub fn new(datapath: Arc<Datapath>, verilog: String) -> Self {
-        let (input, output, address) = (
-            datapath.input.whole_bits(),
-            datapath.output.whole_bits(),
-            datapath.addresses.bits,
-        );
+    /// To be printed it needs the body of the datapath's module, and to be clocked its stepper.
+    pub fn new(datapath: &Datapath, verilog: String, stepper: Stepper) -> Self {
+        let (input, output) = (datapath.input.whole_bits(), datapath.output.whole_bits());
+        let address = datapath.addresses.bits;
         let mut top = Self {
             title: match datapath.is_wrapped {
                 true => Title::new("core", "The top module's work, with TUSER above TDATA."),
                 false => Title::new("", super::TOP_SENTENCE),
             },
-            aclk: Signal::default(),
-            aresetn: Signal::default(),
-            s_axis_tvalid: Signal::default(),
-            s_axis_tready: Signal::default(),
             s_axis_tdata: Bus::new(input),
-            s_axis_tlast: Signal::default(),
-            m_axis_tvalid: Signal::default(),
-            m_axis_tready: Signal::default(),
             m_axis_tdata: Bus::new(output),
-            m_axis_tlast: Signal::default(),
-            s_axi_awvalid: Signal::default(),
-            s_axi_awready: Signal::default(),
             s_axi_awaddr: Bus::new(address),
-            s_axi_wvalid: Signal::default(),
-            s_axi_wready: Signal::default(),
             s_axi_wdata: Bus::new(32),
-            s_axi_wstrb: Signal::default(),
-            s_axi_bvalid: Signal::default(),
-            s_axi_bready: Signal::default(),
-            s_axi_bresp: Signal::default(),
-            s_axi_arvalid: Signal::default(),
-            s_axi_arready: Signal::default(),
             s_axi_araddr: Bus::new(address),
-            s_axi_rvalid: Signal::default(),
-            s_axi_rready: Signal::default(),
             s_axi_rdata: Bus::new(32),
-            s_axi_rresp: Signal::default(),
-            okay: Constant::new(0.into()),
-            slave_error: Constant::new(2.into()),
-            needs_slots: Constant::new(datapath.needs_slots),
-            is_paced: Constant::new(datapath.latency.is_some()),
-            reset: Signal::default(),
-            may_admit: Signal::default(),
+            okay: Parameter::new(0.into()),
+            slave_error: Parameter::new(2.into()),
+            needs_slots: Parameter::new(datapath.needs_slots),
+            is_paced: Parameter::new(datapath.latency.is_some()),
             gate: Gate::new(),
             intake: Skid::new(input),
             results: Reorder::new(datapath.slots.ilog2(), output),
-            datapath: Core::new(datapath.clone(), verilog),
+            datapath: Core::new(datapath, verilog, stepper),
             outlet: Skid::new(output),
             writes: WritePort::new(address, datapath.has_records()),
             reads: ReadPort::new(),
+            ..Self::default()
         };
         top.connect_all();
         top

@@ -3,7 +3,7 @@
 //! rust-hdl prints the statements, but would put all of them into one process, the clocks' among them.
 //! Here a signal that is assigned once is a wire, and a child's input is connected where it is used.
 
-use std::collections::HashMap;
+use itertools::Itertools;
 
 use rust_hdl_core::prelude::*;
 use rust_hdl_core::verilog_gen::verilog_combinatorial;
@@ -99,10 +99,10 @@ impl Statements {
         fn assignment(line: &str) -> Option<(&str, &str)> {
             line.trim().strip_suffix(';')?.split_once(" = ")
         }
-        let mut counts = HashMap::new();
-        for (target, _) in text.lines().filter_map(assignment) {
-            *counts.entry(target).or_insert(0) += 1;
-        }
+        let counts = text
+            .lines()
+            .filter_map(assignment)
+            .counts_by(|(target, _)| target);
         let (mut wires, mut rest) = (Vec::new(), Vec::new());
         for line in text.trim_end().lines() {
             let is_nested = line.starts_with("     ");
@@ -133,27 +133,18 @@ impl Scope {
             let is_wire = matches!(self.code, Verilog::Wrapper(_))
                 || statements.wires.iter().any(|wire| wire.0 == signal.name);
             let (name, bits) = (signal.name.clone(), signal.bits);
-            let kind = match (signal.kind, is_wire) {
-                (AtomKind::InputParameter, _) => "input  wire",
-                (AtomKind::OutputParameter, true) => "output wire",
-                (AtomKind::OutputParameter, false) => "output reg",
+            match (signal.kind, is_wire) {
+                (AtomKind::InputParameter, _) => ports.push(Port::input(&name, bits)),
+                (AtomKind::OutputParameter, true) => ports.push(Port::output(&name, bits)),
+                (AtomKind::OutputParameter, false) => {
+                    ports.push(Port::new("output reg", &name, bits))
+                }
                 (AtomKind::Constant, _) => {
-                    declared.push(("localparam", bits, name, format!(" = {}", signal.constant)));
-                    continue;
+                    declared.push(("localparam", bits, name, format!(" = {}", signal.constant)))
                 }
-                _ => {
-                    let kind = if is_wire { "wire" } else { "reg" };
-                    declared.push((kind, bits, name, String::new()));
-                    continue;
-                }
-            };
-            let comment = String::new();
-            ports.push(Port {
-                kind,
-                bits,
-                name,
-                comment,
-            });
+                (_, true) => declared.push(("wire", bits, name, String::new())),
+                (_, false) => declared.push(("reg", bits, name, String::new())),
+            }
         }
         for child in &self.children {
             let mut connections = Vec::new();
@@ -179,7 +170,7 @@ impl Scope {
             statements.rest,
         ];
         let parts = own.iter().chain(&parts).map(|part| part.trim_end());
-        let body = Vec::from_iter(parts.filter(|part| !part.is_empty())).join("\n\n");
+        let body = parts.filter(|part| !part.is_empty()).join("\n\n");
         let names = (ports.iter().map(|port| port.name.clone()))
             .chain(declared.into_iter().map(|(_, _, name, _)| name))
             .collect();
@@ -206,7 +197,7 @@ impl Scope {
             connection.map_or(word, |(_, net)| net).to_owned() + end
         };
         let statement = |text: &str| {
-            let line = Vec::from_iter(text.split_whitespace()).join(" ") + "\n";
+            let line = text.split_whitespace().join(" ") + "\n";
             String::from_iter(line.split_inclusive(|c| !is_in_word(c)).map(connect))
         };
         let code = Statements::of(&self.code).rest;

@@ -4,83 +4,39 @@ use crate::hardware::lower::Datapath;
 use crate::hardware::modules::{Library, Module, Port, declaration, instance, source_line};
 use crate::template::lines;
 
-#[derive(Clone)]
-pub(in crate::hardware) struct TopPort {
-    pub name: String,
-    pub is_input: bool,
-    pub bits: u32,
-}
-
-impl TopPort {
-    /// Its bus, and its role in that. The clock and the reset have none.
-    pub fn parts(&self) -> Option<(&str, &str)> {
-        self.name.rsplit_once('_')
-    }
-
-    pub fn declared(&self) -> Port {
-        Port {
-            kind: if self.is_input {
-                "input  wire"
-            } else {
-                "output wire"
-            },
-            bits: self.bits,
-            name: self.name.clone(),
-            comment: String::new(),
+pub(in crate::hardware) fn top_ports(datapath: &Datapath) -> Vec<Port> {
+    let mut ports = vec![Port::input("aclk", 1), Port::input("aresetn", 1)];
+    // A channel's ready goes against the rest. A port of no bits is left out.
+    let mut channel = |prefix: &str, is_input: bool, roles: &[(&str, u32)]| {
+        for &(role, bits) in roles.iter().filter(|(_, bits)| *bits > 0) {
+            let name = format!("{prefix}{role}");
+            ports.push(match is_input != (role == "ready") {
+                true => Port::input(&name, bits),
+                false => Port::output(&name, bits),
+            });
         }
-    }
-}
-
-pub(in crate::hardware) fn top_ports(datapath: &Datapath) -> Vec<TopPort> {
-    let (address, ready) = (
-        datapath.addresses.bits,
-        u32::from(datapath.latency.is_none()),
-    );
-    let mut ports = vec![("aclk".into(), true, 1), ("aresetn".into(), true, 1)];
-    for (bus, is_input, beat) in [
-        ("s_axis", true, &datapath.input),
-        ("m_axis", false, &datapath.output),
-    ] {
-        let roles = [
-            ("tvalid", 1),
-            ("tready", ready),
-            ("tdata", beat.bits()),
-            ("tlast", 1),
-            ("tuser", beat.user_bits()),
-        ];
-        ports.extend(roles.map(|(role, bits)| {
-            (
-                format!("{bus}_{role}"),
-                is_input != (role == "tready"),
-                bits,
-            )
-        }));
-    }
-    let channels: [(_, _, &[_]); 5] = [
-        ("aw", true, &[("addr", address)]),
-        ("w", true, &[("data", 32), ("strb", 4)]),
-        ("b", false, &[("resp", 2)]),
-        ("ar", true, &[("addr", address)]),
-        ("r", false, &[("data", 32), ("resp", 2)]),
-    ];
-    for (channel, is_input, payload) in channels {
-        let roles = [("valid", 1), ("ready", 1)].iter().chain(payload);
-        ports.extend(roles.map(|&(role, bits)| {
-            (
-                format!("s_axi_{channel}{role}"),
-                is_input != (role == "ready"),
-                bits,
-            )
-        }));
-    }
-    let port = |(name, is_input, bits)| {
-        (bits > 0).then_some(TopPort {
-            name,
-            is_input,
-            bits,
-        })
     };
-    ports.into_iter().filter_map(port).collect()
+    let streams = [
+        ("s_axis_t", true, &datapath.input),
+        ("m_axis_t", false, &datapath.output),
+    ];
+    for (prefix, is_input, beat) in streams {
+        let handshake = [("valid", 1), ("ready", datapath.latency.is_none().into())];
+        let payload = [
+            ("data", beat.bits()),
+            ("last", 1),
+            ("user", beat.user_bits()),
+        ];
+        channel(prefix, is_input, &[&handshake[..], &payload].concat());
+    }
+    let (valid, ready) = (("valid", 1), ("ready", 1));
+    let (address, data, response) = (("addr", datapath.addresses.bits), ("data", 32), ("resp", 2));
+    channel("s_axi_aw", true, &[valid, ready, address]);
+    channel("s_axi_w", true, &[valid, ready, data, ("strb", 4)]);
+    channel("s_axi_b", false, &[valid, ready, response]);
+    channel("s_axi_ar", true, &[valid, ready, address]);
+    channel("s_axi_r", false, &[valid, ready, data, response]);
+    ports
 }
 
 /// Adds the top module round the shell's, `core`. Gives the names of its signals.
@@ -95,12 +51,8 @@ pub(in crate::hardware) fn wrap(
         (_, 0) => "{s_axis_tuser, s_axis_tdata}".into(),
         (_, gap) => format!("{{s_axis_tuser, {gap}'d0, s_axis_tdata}}"),
     };
-    let is_passed =
-        |port: &&TopPort| !port.name.ends_with("tuser") && !port.name.ends_with("tdata");
-    let passed = ports
-        .iter()
-        .filter(is_passed)
-        .map(|port| (port.name.clone(), port.name.clone()));
+    let is_passed = |port: &&Port| !port.name.ends_with("tuser") && !port.name.ends_with("tdata");
+    let passed = ports.iter().filter(is_passed).map(Port::passed_on);
     let mut own = vec![("s_axis_tdata", beat), ("m_axis_tdata", "result".into())];
     let mut wires = vec![("result", output.whole_bits())];
     if datapath.latency.is_some() {
@@ -121,14 +73,13 @@ pub(in crate::hardware) fn wrap(
         output.user_offset(),
         instance(core, "core", &connections)
     );
+    let names = ports.iter().map(|port| port.name.clone());
+    let names = Vec::from_iter(names.chain(wires.iter().map(|&(name, _)| name.into())));
     library.add(Module {
         name: String::new(),
         header: format!("{}\n{}", super::TOP_SENTENCE, source_line(file!())),
-        ports: ports.iter().map(TopPort::declared).collect(),
+        ports,
         body,
     });
-    let names = ports.into_iter().map(|port| port.name);
     names
-        .chain(wires.iter().map(|&(name, _)| name.into()))
-        .collect()
 }

@@ -1,8 +1,13 @@
 //! The kernel's arguments: one description for its registers and for `kernel.xml`.
 
-use serde::Serialize;
+use std::io;
 
+use quick_xml::Writer;
+
+use crate::SourceFile;
 use crate::template::{Blanks, lines};
+
+type Xml = Writer<Vec<u8>>;
 
 const CONTROL_PORT: &str = "s_axi_control";
 
@@ -51,17 +56,10 @@ impl Signature {
 
     /// Adds the registers' number of words, and a wire for each argument.
     pub fn blanks(&self, blanks: Blanks) -> Blanks {
-        let wire = |Register {
-                        name,
-                        offset,
-                        bytes,
-                        ..
-                    }| {
-            format!(
-                "    wire [{}:0] argument_{name} = registers[8 * 'h{offset:x} +: {}];",
-                8 * bytes - 1,
-                8 * bytes
-            )
+        let wire = |register: Register| {
+            let (name, offset, bits) = (register.name, register.offset, 8 * register.bytes);
+            let top = bits - 1;
+            format!("    wire [{top}:0] argument_{name} = registers[8 * 'h{offset:x} +: {bits}];")
         };
         let end = self
             .registers()
@@ -78,144 +76,78 @@ impl Signature {
         ports.dedup();
         ports
     }
-}
 
-#[derive(Serialize)]
-#[serde(rename = "root")]
-struct Root {
-    #[serde(rename = "@versionMajor")]
-    major: u32,
-    #[serde(rename = "@versionMinor")]
-    minor: u32,
-    kernel: Kernel,
-}
+    pub fn kernel_xml(&self, name: &str) -> SourceFile {
+        let vlnv = format!("pulsegate:kernel:{name}:1.0");
+        let kernel = |xml: &mut Xml| {
+            let element = xml.create_element("kernel").with_attributes([
+                ("name", name),
+                ("language", "ip_c"),
+                ("vlnv", &vlnv),
+                ("attributes", ""),
+                ("preferredWorkGroupSizeMultiple", "0"),
+                ("workGroupSize", "1"),
+                ("interrupt", "true"),
+                ("hwControlProtocol", "ap_ctrl_hs"),
+            ]);
+            element.write_inner_content(|xml| {
+                xml.create_element("ports")
+                    .write_inner_content(|xml| self.ports(xml))?;
+                xml.create_element("args")
+                    .write_inner_content(|xml| self.args(xml))?;
+                Ok(())
+            })?;
+            Ok(())
+        };
+        let mut xml = Writer::new_with_indent(Vec::new(), ' ', 2);
+        xml.create_element("root")
+            .with_attributes([("versionMajor", "1"), ("versionMinor", "6")])
+            .write_inner_content(kernel)
+            .expect("writing into memory cannot fail");
+        let root = String::from_utf8_lossy(xml.get_ref());
+        let text = format!("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n{root}\n");
+        SourceFile::new("vitis/kernel.xml", text)
+    }
 
-#[derive(Serialize)]
-struct Kernel {
-    #[serde(rename = "@name")]
-    name: String,
-    #[serde(rename = "@language")]
-    language: &'static str,
-    #[serde(rename = "@vlnv")]
-    vlnv: String,
-    #[serde(rename = "@attributes")]
-    attributes: &'static str,
-    #[serde(rename = "@preferredWorkGroupSizeMultiple")]
-    group_multiple: u32,
-    #[serde(rename = "@workGroupSize")]
-    group_size: u32,
-    #[serde(rename = "@interrupt")]
-    interrupt: bool,
-    #[serde(rename = "@hwControlProtocol")]
-    protocol: &'static str,
-    ports: Ports,
-    args: Arguments,
-}
-
-#[derive(Serialize)]
-struct Ports {
-    port: Vec<Port>,
-}
-
-#[derive(Serialize)]
-struct Port {
-    #[serde(rename = "@name")]
-    name: &'static str,
-    #[serde(rename = "@mode")]
-    mode: &'static str,
-    #[serde(rename = "@range")]
-    range: &'static str,
-    #[serde(rename = "@dataWidth")]
-    bits: u32,
-    #[serde(rename = "@portType")]
-    kind: &'static str,
-    #[serde(rename = "@base")]
-    base: &'static str,
-}
-
-#[derive(Serialize)]
-struct Arguments {
-    arg: Vec<Argument>,
-}
-
-#[derive(Serialize)]
-struct Argument {
-    #[serde(rename = "@name")]
-    name: &'static str,
-    /// 0 for a number, 1 for global memory.
-    #[serde(rename = "@addressQualifier")]
-    space: u32,
-    #[serde(rename = "@id")]
-    position: usize,
-    #[serde(rename = "@port")]
-    port: &'static str,
-    #[serde(rename = "@size")]
-    size: String,
-    #[serde(rename = "@offset")]
-    offset: String,
-    #[serde(rename = "@hostOffset")]
-    host_offset: &'static str,
-    #[serde(rename = "@hostSize")]
-    host_size: String,
-    #[serde(rename = "@type")]
-    kind: &'static str,
-}
-
-pub(crate) fn kernel_xml(name: &str, signature: &Signature) -> String {
-    let port = |name, mode, range, bits| Port {
-        name,
-        mode,
-        range,
-        bits,
-        kind: "addressable",
-        base: "0x0",
-    };
-    let argument = |(position, register): (usize, Register)| {
-        let (is_buffer, size) = (register.port.is_some(), format!("{:#x}", register.bytes));
-        Argument {
-            name: register.name,
-            space: is_buffer.into(),
-            position,
-            port: register.port.unwrap_or(CONTROL_PORT),
-            offset: format!("{:#x}", register.offset),
-            host_offset: "0x0",
-            host_size: size.clone(),
-            size,
-            kind: if is_buffer {
-                "unsigned int*"
-            } else {
-                "unsigned int"
-            },
+    fn ports(&self, xml: &mut Xml) -> io::Result<()> {
+        let control = (CONTROL_PORT, "slave", "0x1000", 32);
+        let master = |name| (name, "master", "0xFFFFFFFFFFFFFFFF", self.memory_bits);
+        let masters = self.memory_ports().into_iter().map(master);
+        for (name, mode, range, bits) in [control].into_iter().chain(masters) {
+            let element = xml.create_element("port").with_attributes([
+                ("name", name),
+                ("mode", mode),
+                ("range", range),
+                ("dataWidth", &bits.to_string()),
+                ("portType", "addressable"),
+                ("base", "0x0"),
+            ]);
+            element.write_empty()?;
         }
-    };
-    let master = |name| port(name, "master", "0xFFFFFFFFFFFFFFFF", signature.memory_bits);
-    let root = Root {
-        major: 1,
-        minor: 6,
-        kernel: Kernel {
-            name: name.into(),
-            language: "ip_c",
-            vlnv: format!("pulsegate:kernel:{name}:1.0"),
-            attributes: "",
-            group_multiple: 0,
-            group_size: 1,
-            interrupt: true,
-            protocol: "ap_ctrl_hs",
-            ports: Ports {
-                port: [port(CONTROL_PORT, "slave", "0x1000", 32)]
-                    .into_iter()
-                    .chain(signature.memory_ports().into_iter().map(master))
-                    .collect(),
-            },
-            args: Arguments {
-                arg: signature.registers().enumerate().map(argument).collect(),
-            },
-        },
-    };
-    let mut text = String::from("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n");
-    let mut serializer = quick_xml::se::Serializer::new(&mut text);
-    serializer.indent(' ', 2);
-    root.serialize(serializer)
-        .expect("it is plain attributes and elements");
-    text + "\n"
+        Ok(())
+    }
+
+    fn args(&self, xml: &mut Xml) -> io::Result<()> {
+        for (position, register) in self.registers().enumerate() {
+            // Address space 0 is for a number, and 1 is global memory.
+            let (space, kind) = match register.port {
+                None => ("0", "unsigned int"),
+                Some(_) => ("1", "unsigned int*"),
+            };
+            let size = format!("{:#x}", register.bytes);
+            let element = xml.create_element("arg").with_attributes([
+                ("name", register.name),
+                ("addressQualifier", space),
+                ("id", &position.to_string()),
+                ("port", register.port.unwrap_or(CONTROL_PORT)),
+                ("size", &size),
+                ("offset", &format!("{:#x}", register.offset)),
+                ("hostOffset", "0x0"),
+                ("hostSize", &size),
+                ("type", kind),
+            ]);
+            element.write_empty()?;
+        }
+        Ok(())
+    }
 }

@@ -14,6 +14,8 @@ const TEMPLATES: [(&str, &str); 2] = [
 const COMPILE: &str = r#"v++ --compile "${options[@]}" --kernel @KERNEL@ --output @KERNEL@.xo \
     --define @MACRO@_AP_INT --include "$here/../include" "$here/../src/@TOP@_kernel.cpp""#;
 
+const EACH_CELL: &str = "for (Walk walk(line_of(tables)); walk.is_inside(); walk.to_next_cell())";
+
 impl Kernel<'_> {
     /// `blanks` are those of [`Self::blanks`], with the directives for the tables' `STORAGE`.
     pub fn cpp(&self, blanks: &Blanks) -> Vec<SourceFile> {
@@ -59,30 +61,23 @@ impl Kernel<'_> {
         let tables = design.tables().iter().zip(&self.buffers.tables).enumerate();
         let loaded = tables.filter(|(_, (table, _))| table.kind != TableKind::Constant);
         lines(loaded, |(index, (table, layout))| {
-            let (head, row, place) = match table.kind {
-                TableKind::PerCell => (
-                    "for (Walk walk(line_of(tables)); walk.is_inside(); walk.to_next_cell())"
-                        .into(),
-                    "walk.column()",
-                    "[walk.beat][walk.lane]",
-                ),
+            let (head, row) = match table.kind {
+                TableKind::PerCell => (EACH_CELL.into(), "walk.column()"),
                 _ => (
                     format!("for (int row = 0; row < {}; row++)", table.rows),
                     "row",
-                    if table.kind == TableKind::Indexed {
-                        "[row]"
-                    } else {
-                        ""
-                    },
                 ),
+            };
+            let place = match table.kind {
+                TableKind::PerCell => "[walk.beat][walk.lane]",
+                TableKind::Indexed => "[row]",
+                _ => "",
             };
             let (start, words) = (layout.start, layout.row.words);
             let stores = lines(layout.row.fields.iter().enumerate(), |(word, field)| {
                 let value = field.read(|word| format!("own.word[{word}]"));
-                format!(
-                    "    tables.{}{place} = {value};",
-                    member(design, index, word)
-                )
+                let name = member(design, index, word);
+                format!("    tables.{name}{place} = {value};")
             });
             format!(
                 "{head} {{\n    const auto own = fetch<{words}>(memory + {start} + {row} * {words});\n{stores}\n}}"

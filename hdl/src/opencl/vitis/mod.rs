@@ -9,9 +9,9 @@ mod launches;
 mod verilog;
 
 use super::layout::Buffers;
-use super::{IDENTITY_KERNEL, Program, kernels};
+use super::{IDENTITY_KERNEL, Program, Step, kernels};
 use crate::template::{Blanks, lines};
-use crate::{Design, Error, Hardware, Layout, SourceFile, TableKind, names};
+use crate::{Design, Error, Hardware, SourceFile, names};
 
 pub(crate) const PACKAGE: (&str, &str) =
     ("vitis/package.tcl", include_str!("templates/package.tcl"));
@@ -65,45 +65,32 @@ impl<'a> Kernel<'a> {
     pub fn blanks(&self, blanks: Blanks) -> Blanks {
         let (kernel, idle) = self.names();
         let routine = &self.program.routines()[0];
-        let most_beats = match self.design.layout() {
-            Layout::Image { beats, .. } => beats,
-            Layout::Items { .. } => 1,
-        };
+        let most_beats = self.hardware.line_beats().max(1);
         // A screen that is switched off holds one line back.
         let lines_ahead = self.design.lookahead_lines() + self.design.held_lines().min(1);
+        let in_flight = (self.hardware.slots() + lines_ahead * most_beats).next_power_of_two();
+        let companions = [&[IDENTITY_KERNEL], &idle[..]].concat().join(" ");
+        let idlers = lines(&idle, |name| format!("IDLE_KERNEL({name})"));
+        let call = |step: &Step| format!("    STEP({}) \\", step.name);
+        let (shift, gap) = self
+            .buffers
+            .image
+            .map_or((0, 0), |own| (own.column_shift, own.gap));
         blanks
             .with("PROGRAM", self.program.name())
             .with("PROGRAM_HASH", format!("{:016x}", self.program.hash()))
             .with("KERNEL", kernel)
             .with("IDENTITY", IDENTITY_KERNEL)
-            .with(
-                "COMPANIONS",
-                [&[IDENTITY_KERNEL], &idle[..]].concat().join(" "),
-            )
-            .with(
-                "IDLE_KERNELS",
-                lines(&idle, |name| format!("IDLE_KERNEL({name})")),
-            )
-            .with(
-                "CALLS",
-                lines(self.program.steps(), |step| {
-                    format!("    STEP({})", step.name) + " \\"
-                }),
-            )
+            .with("COMPANIONS", companions)
+            .with("IDLE_KERNELS", idlers)
+            .with("CALLS", lines(self.program.steps(), call))
             .with("INPUT_WORDS", routine.inputs)
             .with("OUTPUT_WORDS", routine.outputs)
             .with("TABLE_WORDS", self.buffers.table_words)
-            .with(
-                "COLUMN_SHIFT",
-                self.buffers.image.map_or(0, |image| image.column_shift),
-            )
+            .with("COLUMN_SHIFT", shift)
             // What must be in flight, and as much again for the buffers around it.
-            .with(
-                "IN_FLIGHT",
-                (2 * (self.hardware.slots() + lines_ahead * most_beats).next_power_of_two())
-                    .max(16),
-            )
-            .with("GAP", self.gap())
+            .with("IN_FLIGHT", (2 * in_flight).max(16))
+            .with("GAP", gap)
             .with("MOST_BEATS", most_beats)
     }
 
@@ -119,22 +106,5 @@ impl<'a> Kernel<'a> {
     fn names(&self) -> (&str, Vec<&str>) {
         let mut names: Vec<_> = self.program.steps().map(|step| &*step.name).collect();
         (names.pop().expect("a design has a stage"), names)
-    }
-
-    /// The empty columns that the host leaves before each row of an image.
-    fn gap(&self) -> usize {
-        self.buffers.image.map_or(0, |image| image.gap)
-    }
-
-    /// The rows that a table has in the buffer. A per-cell table has one for each column.
-    fn rows(&self, table: usize) -> usize {
-        let (own, layouts) = (&self.design.tables()[table], &self.buffers.tables);
-        let end = layouts
-            .get(table + 1)
-            .map_or(self.buffers.table_words, |next| next.start);
-        match own.kind {
-            TableKind::PerCell => (end - layouts[table].start) / layouts[table].row.words,
-            _ => own.rows,
-        }
     }
 }

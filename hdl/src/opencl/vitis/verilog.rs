@@ -1,8 +1,8 @@
 //! The RTL kernel. Its movers are templates; what is made here is where each field lies.
 
-use super::arguments::{PROGRAM, kernel_xml};
+use super::arguments::PROGRAM;
 use super::{CONTROL, Kernel, PACKAGE};
-use crate::opencl::packing::{Field, Packing};
+use crate::opencl::packing::Packing;
 use crate::table::{LINE_BEATS, ROW_STARTS};
 use crate::template::{Blanks, indent, lines};
 use crate::{BeatLayout, Port, SourceFile, TableKind, Width};
@@ -26,17 +26,6 @@ const TEMPLATES: [(&str, &str); 6] = [
 ];
 
 const COMPILE: &str = r#"vivado -mode batch -source "$here/package.tcl""#;
-
-/// A field's lowest bit, counted through all words.
-fn position(field: Field) -> u32 {
-    let mut lowest = u32::MAX;
-    field.put(1, |word, bits| {
-        if bits != 0 {
-            lowest = 32 * word as u32 + bits.trailing_zeros();
-        }
-    });
-    lowest
-}
 
 /// Some bits of a vector, extended by their sign to `bits`.
 fn extended(vector: &str, low: u32, width: Width, bits: u32) -> String {
@@ -80,10 +69,7 @@ impl Kernel<'_> {
         };
         let own = [&TEMPLATES[..], &[("vitis/rtl/@TOP@_kernel_beats.v", beats)]].concat();
         let mut files = self.files(blanks, COMPILE, &own);
-        files.push(SourceFile {
-            name: "vitis/kernel.xml".into(),
-            text: kernel_xml(self.names().0, &PROGRAM),
-        });
+        files.push(PROGRAM.kernel_xml(self.names().0));
         files
     }
 
@@ -91,14 +77,14 @@ impl Kernel<'_> {
     fn table_fields(&self) -> String {
         let tables = self.design.tables().iter().zip(&self.buffers.tables);
         let cases = lines(tables.enumerate(), |(index, (table, layout))| {
-            let (name, rows) = (&table.name, self.rows(index));
+            let (name, rows) = (&table.name, layout.rows);
             let Some(region) = self.hardware.region(index) else {
                 let words = rows * layout.row.words;
                 return format!(
                     "{index}: {{rows, is_stored}} = {{32'd{words}, 1'b0}}; // {name} is a constant."
                 );
             };
-            let places = layout.row.fields.iter().map(|&field| position(field));
+            let places = layout.row.fields.iter().map(|field| field.position());
             let mut places: Vec<_> = places.zip(0..).collect();
             places.sort_unstable();
             let fields = lines(places.iter().enumerate(), |(turn, &(place, word))| {
@@ -134,12 +120,10 @@ fn fields(
     packing: &Packing,
     statement: impl Fn(&str, &str) -> String,
 ) -> String {
-    lines(
-        ports.iter().zip(&packing.fields).enumerate(),
-        |(index, (port, &field))| {
-            let range = |low: u32| format!("{low} +: {}", port.format.width.bits);
-            let text = statement(&range(beat.offset(0, index)), &range(position(field)));
-            format!("        {text} // {}", port.name)
-        },
-    )
+    let fields = ports.iter().zip(&packing.fields).enumerate();
+    lines(fields, |(index, (port, field))| {
+        let range = |low: u32| format!("{low} +: {}", port.format.width.bits);
+        let text = statement(&range(beat.offset(0, index)), &range(field.position()));
+        format!("        {text} // {}", port.name)
+    })
 }
