@@ -5,6 +5,9 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
+use itertools::Itertools;
+use pulsegate_hdl::SourceFile;
+
 use crate::RtlError;
 
 const LOG_LINES: usize = 40;
@@ -30,14 +33,28 @@ impl Tool {
         Self { name, ..self }
     }
 
-    /// Runs it to its end, and gives its standard output.
-    pub fn run(
+    /// Runs it to its end in a folder.
+    pub fn run<'a>(
         self,
-        arguments: impl FnOnce(&mut Command) -> &mut Command,
-    ) -> Result<String, RtlError> {
-        let output = arguments(Command::new(self.name).env("TMPDIR", scratch_folder()))
-            .output()
-            .map_err(|error| self.not_started(error))?;
+        folder: &Path,
+        arguments: impl IntoIterator<Item = &'a str>,
+    ) -> Result<(), RtlError> {
+        self.output(self.command().current_dir(folder).args(arguments))
+            .map(drop)
+    }
+
+    pub fn version(self) -> Result<String, RtlError> {
+        self.output(self.command().arg("--version"))
+    }
+
+    fn command(self) -> Command {
+        let mut command = Command::new(self.name);
+        command.env("TMPDIR", scratch_folder());
+        command
+    }
+
+    fn output(self, command: &mut Command) -> Result<String, RtlError> {
+        let output = command.output().map_err(|error| self.not_started(error))?;
         if output.status.success() {
             return Ok(String::from_utf8_lossy(&output.stdout).into());
         }
@@ -45,19 +62,20 @@ impl Tool {
     }
 
     /// Like [`Self::run`], and says whether it ended in time. If not, it is killed.
-    pub fn run_within(
+    pub fn run_within<'a>(
         self,
         limit: Duration,
-        arguments: impl FnOnce(&mut Command) -> &mut Command,
+        folder: &Path,
+        arguments: impl IntoIterator<Item = &'a str>,
     ) -> Result<bool, RtlError> {
         let scratch = scratch_folder();
         let log = tempfile::NamedTempFile::new_in(&scratch).map_err(at(&scratch))?;
-        let mut command = Command::new(self.name);
-        command
-            .env("TMPDIR", &scratch)
+        let mut child = self
+            .command()
+            .current_dir(folder)
+            .args(arguments)
             .stdout(Stdio::null())
-            .stderr(log.reopen().map_err(at(log.path()))?);
-        let mut child = arguments(&mut command)
+            .stderr(log.reopen().map_err(at(log.path()))?)
             .spawn()
             .map_err(|error| self.not_started(error))?;
         let start = Instant::now();
@@ -74,11 +92,12 @@ impl Tool {
 
     fn failed(self, errors: &[u8]) -> RtlError {
         let text = String::from_utf8_lossy(errors);
-        let log = Vec::from_iter(text.lines().take(LOG_LINES)).join("\n");
-        RtlError::Tool {
-            tool: self.name,
-            log,
-        }
+        self.error(text.lines().take(LOG_LINES).join("\n"))
+    }
+
+    pub fn error(self, log: String) -> RtlError {
+        let tool = self.name;
+        RtlError::Tool { tool, log }
     }
 
     pub fn not_started(self, error: io::Error) -> RtlError {
@@ -106,14 +125,14 @@ fn scratch_folder() -> PathBuf {
     }
 }
 
-/// A new temporary folder that holds these (name, text) files.
-pub(crate) fn folder_with(files: &[(String, String)]) -> Result<tempfile::TempDir, RtlError> {
+/// A new temporary folder that holds these files.
+pub(crate) fn folder_with(files: &[SourceFile]) -> Result<tempfile::TempDir, RtlError> {
     let scratch = scratch_folder();
     let folder = tempfile::Builder::new()
         .prefix("pulsegate-")
         .tempdir_in(&scratch)
         .map_err(at(&scratch))?;
-    for (name, text) in files {
+    for SourceFile { name, text, .. } in files {
         let path = folder.path().join(name);
         std::fs::write(&path, text).map_err(at(&path))?;
     }

@@ -1,11 +1,12 @@
 //! Joins two sides' rows, and tallies the checks.
 
+use itertools::merge_join_by;
 use pulsegate_kernels::{Limit, Outline};
 use serde::Serialize;
 
 use super::residuals::quanta;
 use super::row::{Row, VALUES};
-use super::rules::{DUPLICATE, EXTRA, Judge, MISSING, OUTCOME, Rules};
+use super::rules::{DUPLICATE, EXTRA, MISSING, OUTCOME, Rules, Scores};
 use super::statistics::{Offender, PICTURED, Statistics, Tally, WORST};
 use super::tolerance::Tolerance;
 
@@ -32,35 +33,6 @@ pub struct Comparison {
     #[serde(skip)]
     limits: Vec<Option<Limit>>,
     found: Statistics,
-}
-
-/// One event's tallies.
-struct Scores {
-    limits: Vec<Option<Limit>>,
-    tallies: Vec<Tally>,
-    /// Of the current row.
-    missed: Vec<usize>,
-    is_imprecise: bool,
-    size: f64,
-}
-
-impl Judge for Scores {
-    #[inline]
-    fn test(&mut self, check: usize, passes: impl FnOnce(&Limit) -> bool) {
-        let Some(limit) = &self.limits[check] else {
-            return;
-        };
-        if (limit.exempts_imprecise && self.is_imprecise)
-            || limit.above.is_some_and(|e| self.size <= e)
-        {
-            return;
-        }
-        self.tallies[check].tested += 1;
-        if !passes(limit) {
-            self.tallies[check].missed += 1;
-            self.missed.push(check);
-        }
-    }
 }
 
 impl Comparison {
@@ -90,27 +62,16 @@ impl Comparison {
         let mut scores = Scores {
             limits: self.limits.clone(),
             tallies: vec![Tally::default(); self.limits.len()],
-            missed: Vec::new(),
-            is_imprecise: false,
-            size: 0.0,
+            ..Scores::default()
         };
         ours.sort_by_cached_key(|row| row.place);
         theirs.sort_by_cached_key(|row| row.place);
-        let (mut ours, mut theirs) = (ours.iter().peekable(), theirs.iter().peekable());
         let (mut change, mut last_pair) = (0, None);
-        while let Some(place) = [ours.peek(), theirs.peek()]
-            .iter()
-            .flatten()
-            .map(|r| r.place)
-            .min()
-        {
-            let here = |row: &&Row| row.place == place;
-            let pair = (ours.next_if(here), theirs.next_if(here));
+        for rows in merge_join_by(&*ours, &*theirs, |a, b| a.place.cmp(&b.place)) {
+            let pair = rows.left_and_right();
             let row = pair.1.or(pair.0).expect("one side has this place");
-            scores.is_imprecise = [pair.0, pair.1]
-                .into_iter()
-                .flatten()
-                .any(Row::is_imprecise);
+            let place = row.place;
+            scores.is_imprecise = row.is_imprecise() || pair.0.is_some_and(Row::is_imprecise);
             scores.size = row.size();
             let is_again = last_pair == Some(place);
             if !is_again && pair.1.is_none() && self.may_be_absent(row) {
@@ -158,13 +119,9 @@ impl Comparison {
         change: &mut i128,
     ) -> f64 {
         self.found.rows += 1;
+        let residuals = &mut self.found.residuals;
         if let Some(iterations) = pair.0.iterations {
-            *self
-                .found
-                .residuals
-                .iterations
-                .entry(iterations)
-                .or_default() += 1;
+            *residuals.iterations.entry(iterations).or_default() += 1;
         }
         if !self.rules.apply(pair, has, scores) {
             return u8::from(scores.missed.contains(&OUTCOME)).into();
@@ -180,9 +137,7 @@ impl Comparison {
         };
         let residual = difference / expected.abs().max(1.0);
         *change += quanta(difference, 1e9);
-        self.found
-            .residuals
-            .add(residual, found, expected, &self.found.tolerance.thresholds);
+        residuals.add(residual, found, expected, &self.found.tolerance.thresholds);
         if let Some([bias, loose]) = self.rules.bias
             && scores.limits[bias].is_some()
             && !scores.missed.contains(&loose)
@@ -200,11 +155,8 @@ impl Comparison {
             *self.found.misses.entry(channel).or_default() += 1;
         }
         let rank = (!missed.is_empty(), residual);
-        let bar = self
-            .found
-            .worst
-            .get(WORST - 1)
-            .map(|last| (!last.missed.is_empty(), last.residual));
+        let last = self.found.worst.get(WORST - 1);
+        let bar = last.map(|last| (!last.missed.is_empty(), last.residual));
         if rank == (false, 0.0) || Some(rank) < bar {
             return;
         }

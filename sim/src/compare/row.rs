@@ -47,18 +47,13 @@ impl Row {
     }
 
     pub fn of<K: Kernel>(event: &Event, item: &K::Item, record: &K::Record) -> Self {
+        let place = K::place(item, record);
         let mut row = Self {
             is_single: true,
             iterations: K::iterations(record),
             kind: K::kind(item, record),
             pulse: K::Detector::pulse(item),
-            ..Self::new(
-                event.run,
-                event.number,
-                K::place(item, record),
-                None,
-                [None; VALUES],
-            )
+            ..Self::new(event.run, event.number, place, None, [None; VALUES])
         };
         let compared = K::COLUMNS.iter().filter(|column| column.is_compared);
         for (value, column) in row.values.iter_mut().zip(compared) {

@@ -3,6 +3,7 @@
 use pulsegate_kernels::{Limit, Outline, Rows, Rule, Status};
 
 use super::row::{Row, VALUES};
+use super::statistics::Tally;
 
 /// The checks of every kernel, which come before its own.
 pub(super) const COMMON: [&str; 6] = [
@@ -26,9 +27,35 @@ const STATUS: usize = 4;
 /// Every value and the status, bit for bit.
 pub(super) const IDENTICAL: usize = 5;
 
-/// Gets a check, and a way to tell whether the pair passes that check's limit.
-pub(super) trait Judge {
-    fn test(&mut self, check: usize, passes: impl FnOnce(&Limit) -> bool);
+/// One event's tallies.
+#[derive(Default)]
+pub(super) struct Scores {
+    pub limits: Vec<Option<Limit>>,
+    pub tallies: Vec<Tally>,
+    /// Of the current row.
+    pub missed: Vec<usize>,
+    pub is_imprecise: bool,
+    pub size: f64,
+}
+
+impl Scores {
+    /// Tallies a check that applies. `passes` tells whether the pair is within its limit.
+    #[inline]
+    pub fn test(&mut self, check: usize, passes: impl FnOnce(&Limit) -> bool) {
+        let Some(limit) = &self.limits[check] else {
+            return;
+        };
+        if (limit.exempts_imprecise && self.is_imprecise)
+            || limit.above.is_some_and(|e| self.size <= e)
+        {
+            return;
+        }
+        self.tallies[check].tested += 1;
+        if !passes(limit) {
+            self.tallies[check].missed += 1;
+            self.missed.push(check);
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -51,23 +78,15 @@ impl Rules {
             "{} compares too many columns",
             kernel.name
         );
-        let names = Vec::from_iter(
-            COMMON
-                .into_iter()
-                .chain(kernel.checks.iter().map(|check| check.name)),
-        );
+        let own = kernel.checks.iter().map(|check| check.name);
+        let names = Vec::from_iter(COMMON.into_iter().chain(own));
         let position = |name| {
-            names
-                .iter()
-                .position(|&other| other == name)
-                .expect("it is a check")
+            let found = names.iter().position(|&other| other == name);
+            found.expect("it is a check")
         };
         let column = |name: &&str| {
-            kernel
-                .values
-                .iter()
-                .position(|value| value.name == *name)
-                .expect("it is a compared column")
+            let found = kernel.values.iter().position(|value| value.name == *name);
+            found.expect("it is a compared column")
         };
         let columns = kernel.checks.iter().map(|check| match &check.rule {
             Rule::Value(name, _) | Rule::Packed(name, _) => vec![column(name)],
@@ -98,7 +117,7 @@ impl Rules {
         &self,
         (ours, theirs): (&Row, &Row),
         has: [bool; VALUES],
-        judge: &mut impl Judge,
+        scores: &mut Scores,
     ) -> bool {
         let admits = |limit: &Limit, column: usize| {
             let is_single = ours.is_single && self.kernel.values[column].is_real;
@@ -115,13 +134,13 @@ impl Rules {
         let (we_have, they_have) = (self.has_result(ours), self.has_result(theirs));
         let both_have = we_have && (they_have || !is_told);
         if is_told {
-            judge.test(OUTCOME, |_| we_have == they_have);
+            scores.test(OUTCOME, |_| we_have == they_have);
         }
         let statuses = ours.status().zip(theirs.status());
         if let Some((one, other)) = statuses {
-            judge.test(STATUS, |_| (one ^ other) - Status::IMPRECISE == Status::OK);
+            scores.test(STATUS, |_| (one ^ other) - Status::IMPRECISE == Status::OK);
         }
-        judge.test(IDENTICAL, |limit| {
+        scores.test(IDENTICAL, |limit| {
             (0..self.kernel.values.len()).all(|column| admits(limit, column))
                 && statuses.is_none_or(|(one, other)| one == other)
         });
@@ -135,6 +154,7 @@ impl Rules {
             Rows::WithResult => has_result,
             Rows::OfKind { with, without } => ours.kind & (with | without) == with,
         };
+        let both_give = |&column: &usize| has[column] && ours.values[column].is_some();
         for ((index, check), columns) in (COMMON.len()..).zip(self.kernel.checks).zip(&self.columns)
         {
             let all_admit = |limit: &Limit| columns.iter().all(|&column| admits(limit, column));
@@ -143,18 +163,12 @@ impl Rules {
                 Rule::Value(_, rows)
                     if has[columns[0]] && is_among(rows, both_have || !is_told) =>
                 {
-                    judge.test(index, all_admit)
+                    scores.test(index, all_admit)
                 }
-                Rule::Values(_)
-                    if columns
-                        .iter()
-                        .any(|&column| has[column] && ours.values[column].is_some()) =>
-                {
-                    judge.test(index, all_admit)
-                }
+                Rule::Values(_) if columns.iter().any(both_give) => scores.test(index, all_admit),
                 Rule::Packed(_, agrees) if has[columns[0]] => {
                     let word = |row: &Row| row.values[columns[0]].map(|word| word as u32);
-                    judge.test(index, |limit| agrees(limit, word(ours), word(theirs)));
+                    scores.test(index, |limit| agrees(limit, word(ours), word(theirs)));
                 }
                 Rule::Proportional(..)
                     if both_have && columns.iter().all(|&column| has[column]) =>
@@ -162,12 +176,12 @@ impl Rules {
                     let crossed = |one: &Row, other: &Row| {
                         Some(one.values[columns[0]]? * other.values[columns[1]]?)
                     };
-                    judge.test(index, |limit| {
+                    scores.test(index, |limit| {
                         limit.admits(crossed(ours, theirs), crossed(theirs, ours))
                     });
                 }
                 Rule::Precise(rows) if is_among(rows, both_have) => {
-                    judge.test(index, |_| is_precise)
+                    scores.test(index, |_| is_precise)
                 }
                 _ => {}
             }

@@ -121,17 +121,15 @@ impl Statistics {
             return false;
         }
         self.rows += other.rows;
-        other
-            .tallies
-            .iter()
-            .for_each(|(check, &tally)| self.add_tally(check, tally));
+        for (check, &tally) in &other.tallies {
+            self.add_tally(check, tally);
+        }
         self.bias.merge(&other.bias);
         self.residuals.merge(&other.residuals);
         add_counts(&mut self.misses, &other.misses);
-        other
-            .worst
-            .iter()
-            .for_each(|offender| self.keep(offender.clone()));
+        for offender in &other.worst {
+            self.keep(offender.clone());
+        }
         true
     }
 }

@@ -53,12 +53,10 @@ impl Tolerance {
     /// With each bound times `share`. Packed fields move in whole steps, and keep theirs.
     pub fn narrowed(&self, kernel: &Outline, share: f64) -> Self {
         let mut narrowed = self.clone();
-        for check in kernel
-            .checks
-            .iter()
-            .filter(|check| !matches!(check.rule, Rule::Packed(..)))
-        {
-            if let Some(limit) = narrowed.limits.get_mut(check.name) {
+        for check in kernel.checks {
+            if !matches!(check.rule, Rule::Packed(..))
+                && let Some(limit) = narrowed.limits.get_mut(check.name)
+            {
                 limit.absolute *= share;
                 limit.relative *= share;
             }

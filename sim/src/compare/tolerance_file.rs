@@ -46,31 +46,19 @@ struct LimitChange {
 impl ToleranceFile {
     pub fn tolerance(&self, kernel: &Outline) -> Result<Tolerance, String> {
         let mut tolerance = Tolerance::new(kernel, self.base);
-        let own = kernel
-            .checks
-            .iter()
-            .map(|check| (check.name, check.limits.into_iter().flatten().next()));
-        let (names, usual): (Vec<_>, Vec<_>) = COMMON
-            .map(|name| (name, None))
-            .into_iter()
-            .chain(own)
-            .unzip();
+        let own = kernel.checks.iter().map(|check| check.name);
+        let names = Vec::from_iter(COMMON.into_iter().chain(own));
         for (check, change) in &self.limits {
-            let unknown = || {
-                format!(
-                    "this kernel has no check `{}`; {}",
-                    check.escape_debug(),
-                    name_hint(check, &names)
-                )
-            };
-            let position = names
-                .iter()
-                .position(|name| name == check)
-                .ok_or_else(unknown)?;
+            if !names.contains(&check.as_str()) {
+                let (check, hint) = (check.escape_debug(), name_hint(check, &names));
+                return Err(format!("this kernel has no check `{check}`; {hint}"));
+            }
+            let own = kernel.checks.iter().find(|own| own.name == check);
+            let usual = own.and_then(|own| own.limits.into_iter().flatten().next());
             let limit = tolerance
                 .limits
                 .entry(check.clone())
-                .or_insert(usual[position].unwrap_or(Limit::EQUAL));
+                .or_insert(usual.unwrap_or(Limit::EQUAL));
             *limit = Limit {
                 absolute: change.absolute.unwrap_or(limit.absolute),
                 relative: change.relative.unwrap_or(limit.relative),
@@ -89,11 +77,7 @@ impl ToleranceFile {
             }
         }
         tolerance.thresholds = self.thresholds.clone().unwrap_or(tolerance.thresholds);
-        match tolerance
-            .thresholds
-            .iter()
-            .all(|threshold| threshold.is_finite())
-        {
+        match tolerance.thresholds.iter().all(|own| own.is_finite()) {
             true => Ok(tolerance),
             false => Err("thresholds must be finite".to_owned()),
         }

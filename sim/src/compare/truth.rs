@@ -269,11 +269,7 @@ fn nearby([sector, row, pad, time]: Place) -> impl Iterator<Item = Place> {
     const STEPS: [(i32, i32); 9] =
         [(0, 0), (-1, 0), (1, 0), (0, -1), (0, 1), (-1, -1), (-1, 1), (1, -1), (1, 1)];
     STEPS.into_iter().filter_map(move |(across, along)| {
-        Some([
-            sector,
-            row,
-            pad.checked_add_signed(across)?,
-            time.checked_add_signed(along)?,
-        ])
+        let pad = pad.checked_add_signed(across)?;
+        Some([sector, row, pad, time.checked_add_signed(along)?])
     })
 }

@@ -82,10 +82,7 @@ impl Model {
             Framing::Items(_) => (CHUNK, &[][..]),
         };
         let mut columns = vec![vec![0; stream.len()]; self.compiled.results.len()];
-        let mut parts: Vec<_> = columns
-            .iter_mut()
-            .map(|column| column.chunks_mut(chunk))
-            .collect();
+        let mut parts = Vec::from_iter(columns.iter_mut().map(|column| column.chunks_mut(chunk)));
         let chunks: Vec<(_, Vec<_>)> = (0..stream.len())
             .step_by(chunk)
             .map(|first| (first, parts.iter_mut().filter_map(Iterator::next).collect()))
@@ -130,20 +127,16 @@ impl Machine<'_> {
                 Visit::Every => self.visit(stage, &all, cells),
                 Visit::Guarded { guard, results } => {
                     let guard = self.memory.store(*guard);
-                    let chosen: Vec<_> = all
-                        .iter()
-                        .copied()
-                        .filter(|&item| guard[item as usize] != 0)
-                        .collect();
+                    let holds = |&item: &u32| guard[item as usize] != 0;
+                    let chosen = Vec::from_iter(all.iter().copied().filter(holds));
                     self.visit(stage, &chosen, cells);
                     for &store in results {
                         let values = self.memory.store(store);
                         let packed = values[..chosen.len()].to_vec();
                         values.fill(0);
-                        chosen
-                            .iter()
-                            .zip(packed)
-                            .for_each(|(&item, value)| values[item as usize] = value);
+                        for (&item, value) in chosen.iter().zip(packed) {
+                            values[item as usize] = value;
+                        }
                     }
                 }
                 Visit::UntilDone(body) => self.iterate(stage, body, all.clone()),
@@ -153,13 +146,8 @@ impl Machine<'_> {
 
     /// The results of `items` go to the front of the stage's stores.
     fn visit(&mut self, stage: &Stage, items: &[u32], cells: &[Cell]) {
-        let mut neighbours = Neighbours::new(
-            cells,
-            &stage.offsets,
-            self.contents,
-            self.model.design.layout().lanes(),
-            self.grid,
-        );
+        let (offsets, lanes) = (&stage.offsets, self.model.design.layout().lanes());
+        let mut neighbours = Neighbours::new(cells, offsets, self.contents, lanes, self.grid);
         let rows = |&table| Rows::new(&self.model.design, self.contents, table);
         let mut cursors = Vec::from_iter(stage.cursors.iter().map(rows));
         let mut places = [0; LANES];
@@ -190,18 +178,10 @@ impl Machine<'_> {
         loop {
             let has_ended = |&position: &u32| self.memory.value(ended, position as usize) != 0;
             let (gone, staying): (Vec<_>, Vec<_>) = (0..active.len() as u32).partition(has_ended);
-            let homecomings: Vec<_> = gone
-                .iter()
-                .map(|&position| (position, active[position as usize]))
-                .collect();
+            let homecomings = Vec::from_iter(gone.iter().map(|&at| (at, active[at as usize])));
             // The last items fill the gaps, so that few move.
-            let moves: Vec<_> = staying
-                .iter()
-                .rev()
-                .copied()
-                .zip(gone)
-                .take_while(|(from, to)| to < from)
-                .collect();
+            let moves = staying.iter().rev().copied().zip(gone);
+            let moves = Vec::from_iter(moves.take_while(|(from, to)| to < from));
             for &(current, last) in &body.state {
                 self.memory.move_items(current, last, &homecomings);
             }

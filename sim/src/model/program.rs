@@ -1,8 +1,8 @@
 //! Compiles a design: gives each value that outlives its stage a store, and the others registers.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
-use pulsegate_hdl::{Design, Loop, NodeId, Offset, Source, StageKind};
+use pulsegate_hdl::{Design, Loop, NodeId, Offset, Source};
 
 use super::instruction::{Action, Instruction, Place};
 use super::select::select;
@@ -64,37 +64,34 @@ struct Compiler<'d> {
 
 impl Compiled {
     pub fn new(design: &Design) -> Self {
-        let (compiled, constants, stores, state) = Default::default();
+        let mut compiled = Self {
+            stores: design.inputs().len() as u32,
+            constants: vec![0],
+            ..Self::default()
+        };
+        let mut constants = HashMap::new();
+        for (id, node) in design.node_ids().zip(design.nodes()) {
+            if let Source::Constant(value) = node.source {
+                constants.insert(id, compiled.constants.len() as u32);
+                compiled.constants.push(value);
+            }
+        }
         let mut compiler = Compiler {
             design,
             compiled,
             constants,
-            stores,
-            state,
+            stores: HashMap::new(),
+            state: Vec::new(),
         };
-        compiler.compiled.stores = design.inputs().len() as u32;
-        compiler.compiled.constants.push(0);
-        for (id, node) in design.node_ids().zip(design.nodes()) {
-            if let Source::Constant(value) = node.source {
-                compiler
-                    .constants
-                    .insert(id, compiler.compiled.constants.len() as u32);
-                compiler.compiled.constants.push(value);
-            }
-        }
         let mut outlives = design.shared_nodes();
-        design
-            .results()
-            .iter()
-            .for_each(|id| outlives[id.index()] = true);
+        for id in design.results() {
+            outlives[id.index()] = true;
+        }
         for stage in 0..design.stages().len() {
             compiler.add_stage(stage, &outlives);
         }
-        compiler.compiled.results = design
-            .results()
-            .iter()
-            .map(|&id| compiler.place(id))
-            .collect();
+        let results = design.results().iter().map(|&id| compiler.place(id));
+        compiler.compiled.results = results.collect();
         compiler.compiled
     }
 }
@@ -117,7 +114,7 @@ impl Compiler<'_> {
 
     fn add_stage(&mut self, stage: usize, outlives: &[bool]) {
         let design = self.design;
-        if let StageKind::Iterate(iteration) = &design.stages()[stage].kind {
+        if let Some(iteration) = design.stages()[stage].body() {
             return self.add_loop(stage, iteration);
         }
         let mut wanted = Vec::new();
@@ -153,33 +150,20 @@ impl Compiler<'_> {
         let mut moving: Vec<_> = state.iter().map(|&(current, _)| current).collect();
 
         // Moving items spoils a store, so one that is needed afterwards is copied first.
-        let later_nodes = design.nodes().iter().filter(|node| node.stage > stage);
-        let mut needed_later: HashSet<_> = later_nodes
-            .flat_map(|node| &node.operands)
-            .chain(design.results())
-            .collect();
-        for later in &design.stages()[stage + 1..] {
-            if let StageKind::Iterate(other) = &later.kind {
-                needed_later.extend(other.nodes());
-            }
+        let mut needed_later = HashSet::<NodeId>::from_iter(design.results().iter().copied());
+        for (later, own) in design.stages().iter().enumerate().skip(stage + 1) {
+            needed_later.extend(design.stage_operands(later));
+            needed_later.extend(own.body().into_iter().flat_map(Loop::nodes));
         }
-        let operands = design
-            .stage_nodes(stage)
-            .flat_map(|(_, node)| &node.operands);
-        let mut read: Vec<_> = operands
-            .chain(&iteration.next)
-            .chain([&iteration.done])
-            .filter(|id| at_home.contains_key(id))
-            .collect();
-        read.sort_unstable();
-        read.dedup();
-        for id in read {
-            if needed_later.contains(id) {
+        let wanted = [&iteration.next[..], &[iteration.done]].concat();
+        let read = design.stage_operands(stage).chain(wanted.iter().copied());
+        for id in BTreeSet::from_iter(read.filter(|id| at_home.contains_key(id))) {
+            if needed_later.contains(&id) {
                 let copy = self.new_store();
-                initial.push((copy, self.place(*id)));
-                self.stores.insert(*id, copy);
+                initial.push((copy, self.place(id)));
+                self.stores.insert(id, copy);
             }
-            moving.push(self.stores[id]);
+            moving.push(self.stores[&id]);
         }
         for (id, node) in design.stage_nodes(stage) {
             if let Source::State(index) = node.source {
@@ -187,27 +171,17 @@ impl Compiler<'_> {
             }
         }
 
-        let updates: Vec<_> = iteration
-            .next
-            .iter()
-            .copied()
-            .zip(state.iter().map(|pair| pair.0))
-            .chain([(iteration.done, done)])
-            .collect();
-        let wanted: Vec<_> = updates.iter().map(|update| update.0).collect();
+        let targets = state.iter().map(|&(current, _)| current).chain([done]);
+        let updates = Vec::from_iter(wanted.iter().copied().zip(targets));
         self.state = state.iter().map(|&(_, last)| last).collect();
-        self.push_stage(
-            stage,
-            &wanted,
-            &updates,
-            Visit::UntilDone(Body {
-                initial,
-                moving,
-                state,
-                skip,
-                done,
-            }),
-        );
+        let body = Body {
+            initial,
+            moving,
+            state,
+            skip,
+            done,
+        };
+        self.push_stage(stage, &wanted, &updates, Visit::UntilDone(body));
         self.stores = at_home;
     }
 
@@ -223,13 +197,8 @@ impl Compiler<'_> {
         let selection = select(self.design, stage, wanted, &self.stores);
         let mut last_use = HashMap::new();
         for (index, instruction) in selection.instructions.iter().enumerate() {
-            last_use.extend(
-                instruction
-                    .save
-                    .iter()
-                    .chain(&instruction.load)
-                    .map(|&id| (id, index)),
-            );
+            let moved = instruction.save.iter().chain(&instruction.load);
+            last_use.extend(moved.map(|&id| (id, index)));
             instruction.action.map(|id| last_use.insert(id, index));
         }
         last_use.extend(updates.iter().map(|&(id, _)| (id, usize::MAX)));

@@ -97,20 +97,14 @@ impl Beats {
         let (layout, lanes) = (hardware.input(), hardware.input().lanes());
         let line = move |first: u64| {
             let own = first..first + self.line_beats;
-            let mut beats = Vec::from_iter(
-                own.clone()
-                    .map(|beat| self.blank(layout, layout.user_bits(), beat)),
-            );
+            let blank = |beat| self.blank(layout, layout.user_bits(), beat);
+            let mut beats = Vec::from_iter(own.clone().map(blank));
             for (at, beat) in own.enumerate() {
                 for (row, lane) in self.rows(beat) {
                     let source = self.sources[at * lanes + lane];
+                    let words = &mut beats[source / lanes].words;
                     for (port, column) in stream.columns.iter().enumerate() {
-                        layout.put(
-                            &mut beats[source / lanes].words,
-                            source % lanes,
-                            port,
-                            column[row],
-                        );
+                        layout.put(words, source % lanes, port, column[row]);
                     }
                 }
             }
@@ -133,32 +127,21 @@ impl Beats {
             }
             let (first, mut turns) = (beats.len(), vec![0; layout.lanes()]);
             beats.extend((guard.is_empty() || blank.last).then(|| blank.clone()));
-            for (row, lane) in self
-                .rows(beat)
-                .filter(|&(row, _)| guard.iter().all(|own| own[row] != 0))
-            {
+            let is_listed = |&(row, _): &(usize, _)| guard.iter().all(|own| own[row] != 0);
+            for (row, lane) in self.rows(beat).filter(is_listed) {
                 let unit = lane % layout.lanes();
                 beats.resize(beats.len().max(first + turns[unit] + 1), blank.clone());
-                let position = [
-                    beat / self.line_beats,
-                    beat % self.line_beats,
-                    lane as u64,
-                    1,
-                ];
-                let fields = results
-                    .iter()
-                    .map(|column| column[row])
-                    .chain(position.map(|own| own as i64));
+                let (line, place) = (beat / self.line_beats, beat % self.line_beats);
+                let position = [line, place, lane as u64, 1].map(|own| own as i64);
+                let fields = results.iter().map(|column| column[row]).chain(position);
                 for (port, value) in fields.enumerate().take(hardware.output_ports().len()) {
                     layout.put(&mut beats[first + turns[unit]].words, unit, port, value);
                 }
                 turns[unit] += 1;
             }
-            beats[first..]
-                .iter_mut()
-                .rev()
-                .skip(1)
-                .for_each(|beat| beat.last = false);
+            for earlier in beats[first..].iter_mut().rev().skip(1) {
+                earlier.last = false;
+            }
         }
         beats
     }

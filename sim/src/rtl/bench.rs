@@ -97,11 +97,8 @@ impl Bench {
             writes.insert(0, (Hardware::SPARE_CHECKSUM, 1));
         }
         writes.push((Hardware::SWAP, 1));
-        if let Some(refused) = self
-            .write(&writes, 0b1111)?
-            .iter()
-            .position(|stored| !stored)
-        {
+        let stored = self.write(&writes, 0b1111)?;
+        if let Some(refused) = stored.iter().position(|stored| !stored) {
             let (address, data) = writes[refused];
             return Err(RtlError::Protocol(format!(
                 "refused {data:#x} at address {address:#x}"
@@ -174,19 +171,15 @@ impl Bench {
         let mut waited = 0;
         loop {
             self.inputs.read_data_ready = self.stalls.goes(Side::Sink);
-            let OutputPins {
-                read_address_ready,
-                read_data_valid,
-                read_data,
-                read_failed,
-                ..
-            } = self.outputs;
+            let before = &self.outputs;
+            let (address_moves, is_valid) = (before.read_address_ready, before.read_data_valid);
+            let answer = (!before.read_failed).then_some(before.read_data);
             self.tick_patiently(&mut waited, PATIENCE, "answer a read")?;
-            if read_address_ready {
+            if address_moves {
                 (self.inputs.read_address_valid, self.inputs.read_address) = (false, !address);
             }
-            if read_data_valid && self.inputs.read_data_ready {
-                return Ok((!read_failed).then_some(read_data));
+            if is_valid && self.inputs.read_data_ready {
+                return Ok(answer);
             }
         }
     }
@@ -209,19 +202,12 @@ impl Bench {
     fn exchange(&mut self, streams: &[&Stream], limit: u64) -> Result<Vec<Columns>, RtlError> {
         let (hardware, contents) = (self.hardware.clone(), self.contents.clone());
         let design = hardware.design();
-        streams
-            .iter()
-            .try_for_each(|stream| stream.check(design, &contents))?;
-        let mut sinks = Vec::from_iter(
-            streams
-                .iter()
-                .map(|stream| Collector::new(&hardware, &contents, stream)),
-        );
-        let all = Vec::from_iter(
-            streams
-                .iter()
-                .map(|stream| (stream, Beats::new(design, &contents, stream))),
-        );
+        let (mut sinks, mut all) = (Vec::new(), Vec::new());
+        for &stream in streams {
+            stream.check(design, &contents)?;
+            sinks.push(Collector::new(&hardware, &contents, stream));
+            all.push((stream, Beats::new(design, &contents, stream)));
+        }
         let mut source = all
             .iter()
             .flat_map(|(stream, beats)| beats.inputs(&hardware, stream));
@@ -274,10 +260,8 @@ impl Bench {
         }
         self.cycles.total += now;
         let lines = all.iter().map(|(_, beats)| beats.lines);
-        let held = lines
-            .clone()
-            .fold(0, u64::max)
-            .min(design.held_lines() as u64);
+        let longest = lines.clone().fold(0, u64::max);
+        let held = longest.min(design.held_lines() as u64);
         self.cycles.lines += match lines.sum() {
             0 => 0,
             sent => sent + held + design.lookahead_lines() as u64,
@@ -287,23 +271,19 @@ impl Bench {
 
     /// `held` is the result that waited in the last cycle, which must not have changed.
     fn is_result_taken(&self, held: &mut Option<(Vec<u64>, bool)>) -> Result<bool, RtlError> {
-        let OutputPins {
-            result_valid,
-            ref result_data,
-            result_last,
-            ..
-        } = self.outputs;
-        if (held.take()).is_some_and(|(data, last)| {
-            !result_valid || data != *result_data || last != result_last
-        }) {
+        let (pins, is_ready) = (&self.outputs, self.inputs.result_ready);
+        let offered = pins
+            .result_valid
+            .then_some((&pins.result_data, pins.result_last));
+        if (held.take()).is_some_and(|(data, last)| offered != Some((&data, last))) {
             return Err(RtlError::Protocol(
                 "changed a result while it waited".into(),
             ));
         }
-        if result_valid && !self.inputs.result_ready {
-            *held = Some((result_data.clone(), result_last));
-        }
-        Ok(result_valid && self.inputs.result_ready)
+        *held = offered
+            .filter(|_| !is_ready)
+            .map(|(data, last)| (data.clone(), last));
+        Ok(pins.result_valid && is_ready)
     }
 
     /// Of the result at the port, which belongs to this beat of its stream.

@@ -66,17 +66,16 @@ impl CardBench {
             let (is_taking, before) = (self.stalls.goes(Side::Sink), self.outputs);
             let mut inputs =
                 [1 | u64::from(offered.is_some()) << 1 | u64::from(is_taking) << 2; WORDS];
-            for (word, bytes) in inputs[1..]
-                .iter_mut()
-                .zip(offered.map_or(&[][..], |beat| beat.as_chunks().0))
-            {
+            let data = offered.map_or(&[][..], |beat| beat.as_chunks().0);
+            for (word, bytes) in inputs[1..].iter_mut().zip(data) {
                 *word = u64::from_le_bytes(*bytes);
             }
             self.device.tick(&inputs, &mut self.outputs)?;
 
             let [is_ready, is_valid, is_last] = [0, 1, 2].map(|bit| before[0] >> bit & 1 == 1);
             let has_entered = offered.take_if(|_| is_ready).is_some();
-            silence = if has_entered || (is_valid && is_taking) {
+            let has_left = is_valid && is_taking;
+            silence = if has_entered || has_left {
                 0
             } else {
                 silence + 1
@@ -94,7 +93,7 @@ impl CardBench {
                     "changed a beat that was not yet taken".into(),
                 ));
             }
-            if is_valid && is_taking {
+            if has_left {
                 answer.extend(before[1..].iter().flat_map(|word| word.to_le_bytes()));
                 if is_last && offered.or_else(|| beats.next()).is_some() {
                     return Err(RtlError::Protocol(
@@ -146,20 +145,16 @@ impl Builtin {
 
 impl Wrapper for Builtin {
     fn tick(&mut self, inputs: &[u64], outputs: &mut [u64]) -> Result<(), RtlError> {
-        let Self {
-            machine,
-            flags,
-            data,
-        } = self;
-        (0..)
-            .zip(flags[0])
-            .for_each(|(bit, port)| machine.set(port, &[inputs[0] >> bit & 1]));
-        machine.set(data[0], &inputs[1..]);
+        let machine = &mut self.machine;
+        for (bit, port) in self.flags[0].into_iter().enumerate() {
+            machine.set(port, &[inputs[0] >> bit & 1]);
+        }
+        machine.set(self.data[0], &inputs[1..]);
         machine.tick();
-        outputs[0] = flags[1]
+        outputs[0] = self.flags[1]
             .iter()
             .rfold(0, |word, &port| word << 1 | machine.get(port)[0]);
-        outputs[1..].copy_from_slice(machine.get(data[1]));
+        outputs[1..].copy_from_slice(machine.get(self.data[1]));
         Ok(())
     }
 }

@@ -3,11 +3,14 @@
 use std::io::{self, BufRead, BufReader, Write};
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 
-use super::{RtlError, Wrapper};
+use pulsegate_hdl::SourceFile;
+
+use super::{RtlError, Wrapper, hex};
 use crate::tool::{Tool, folder_with};
 
 const COMPILER: Tool = Tool::named("iverilog");
 const RUNTIME: Tool = COMPILER.beside("vvp");
+const COMPILE: &str = "-g2001 -s exchange -o model";
 
 pub(super) struct Icarus {
     process: Child,
@@ -17,30 +20,20 @@ pub(super) struct Icarus {
 }
 
 impl Icarus {
-    pub fn start(mut sources: Vec<(String, String)>, words: [usize; 2]) -> Result<Self, RtlError> {
-        sources.push(("exchange.v".into(), exchange(words)));
+    pub fn start(mut sources: Vec<SourceFile>, words: [usize; 2]) -> Result<Self, RtlError> {
+        sources.push(SourceFile::new("exchange.v", exchange(words)));
         let folder = folder_with(&sources)?;
-        let names = sources.iter().map(|(name, _)| name);
-        COMPILER.run(|compiler| {
-            compiler
-                .current_dir(&folder)
-                .args(["-g2001", "-s", "exchange", "-o", "model"])
-                .args(names)
-        })?;
-        let mut runtime = Command::new(RUNTIME.name);
-        runtime
+        let names = sources.iter().map(|file| file.name.as_str());
+        COMPILER.run(folder.path(), COMPILE.split(' ').chain(names))?;
+        let mut process = Command::new(RUNTIME.name)
             .current_dir(&folder)
             .args(["-n", "model"])
             .stdin(Stdio::piped())
-            .stdout(Stdio::piped());
-        let mut process = runtime
+            .stdout(Stdio::piped())
             .spawn()
             .map_err(|error| RUNTIME.not_started(error))?;
-        let (requests, answers) = process
-            .stdin
-            .take()
-            .zip(process.stdout.take())
-            .expect("both were piped");
+        let pipes = process.stdin.take().zip(process.stdout.take());
+        let (requests, answers) = pipes.expect("both were piped");
         Ok(Self {
             process,
             requests,
@@ -50,12 +43,7 @@ impl Icarus {
     }
 
     fn exchange(&mut self, inputs: &[u64]) -> io::Result<String> {
-        let request: String = inputs
-            .iter()
-            .rev()
-            .map(|word| format!("{word:016x}"))
-            .collect();
-        self.requests.write_all((request + "\n").as_bytes())?;
+        self.requests.write_all((hex(inputs) + "\n").as_bytes())?;
         let mut answer = String::new();
         match self.answers.read_line(&mut answer)? {
             0 => Err(io::ErrorKind::UnexpectedEof.into()),

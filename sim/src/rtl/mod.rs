@@ -54,12 +54,11 @@ impl Simulator {
     /// Starts Verilator or Icarus on these files and a module `wrapper`, whose ports `i` and `o` have this many words.
     fn wrap(
         self,
-        files: Vec<SourceFile>,
+        mut sources: Vec<SourceFile>,
         wrapper: String,
         words: [usize; 2],
     ) -> Result<Box<dyn Wrapper>, RtlError> {
-        let sources = files.into_iter().map(|file| (file.name, file.text));
-        let sources = sources.chain([("wrapper.v".into(), wrapper)]).collect();
+        sources.push(SourceFile::new("wrapper.v", wrapper));
         Ok(match self {
             Self::Icarus => Box::new(icarus::Icarus::start(sources, words)?),
             _ => Box::new(verilator::Verilated::start(sources, words)?),
@@ -96,6 +95,11 @@ impl RtlError {
         let context = context.to_string();
         Self::Io { context, source }
     }
+}
+
+/// Words that come lowest first, as one number.
+fn hex(words: &[u64]) -> String {
+    String::from_iter(words.iter().rev().map(|word| format!("{word:016x}")))
 }
 
 /// Hardware with a clock to turn.

@@ -32,11 +32,8 @@ impl Packed {
             INPUT_HEAD + hardware.input().empty().len(),
             OUTPUT_HEAD + hardware.output().empty().len(),
         ];
-        let wrapper = simulator.wrap(
-            hardware.verilog(TOP)?,
-            Self::wrapper(hardware, words),
-            words,
-        )?;
+        let text = Self::wrapper(hardware, words);
+        let wrapper = simulator.wrap(hardware.verilog(TOP)?, text, words)?;
         let [inputs, outputs] = words.map(|words| vec![0; words]);
         Ok(Self {
             inputs,
@@ -92,22 +89,12 @@ impl Packed {
     /// A module `wrapper` round the top one. What is not valid reads as 0, and so is never unknown.
     fn wrapper(hardware: &Hardware, words: [usize; 2]) -> String {
         let [inputs, outputs] = words.map(|words| 64 * words);
-        let (input, output, address) = (
-            hardware.input().bits(),
-            hardware.output().bits(),
-            hardware.address_bits(),
-        );
+        let (input, output) = (hardware.input(), hardware.output());
         let (mut more, mut ties) = (String::new(), "");
-        if let bits @ 1.. = hardware.input().user_bits() {
-            more += &format!(
-                ".s_axis_tuser(i[128 + {} +: {bits}]), ",
-                hardware.input().user_offset()
-            );
+        if let (bits @ 1.., offset) = (input.user_bits(), input.user_offset()) {
+            more += &format!(".s_axis_tuser(i[128 + {offset} +: {bits}]), ");
         }
-        let (user, offset) = (
-            hardware.output().user_bits(),
-            hardware.output().user_offset(),
-        );
+        let (user, offset) = (output.user_bits(), output.user_offset());
         let mut shown = String::new();
         if user > 0 {
             more += ".m_axis_tuser(tuser), ";
@@ -117,7 +104,8 @@ impl Packed {
             true => ties = "assign tready = 1'b1;",
             false => more += ".s_axis_tready(tready), .m_axis_tready(i[3]),",
         }
-        let user = user.max(1);
+        let (input, output, user) = (input.bits(), output.bits(), user.max(1));
+        let address = hardware.address_bits();
         format!(
             "module wrapper (input wire clock, input wire [{inputs}-1:0] i, output reg [{outputs}-1:0] o);
     wire tready, tvalid, tlast, awready, wready, bvalid, arready, rvalid;

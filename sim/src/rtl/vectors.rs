@@ -8,6 +8,7 @@ use pulsegate_hdl::{BeatLayout, Carry, Cell, Columns, Contents, Error, Framing, 
 use pulsegate_kernels::design::Job;
 
 use super::beats::{Beat, Beats};
+use super::hex;
 use crate::Model;
 
 /// An image of fewer lines than this hardly fills its windows.
@@ -39,13 +40,8 @@ impl Vectors {
         let (mut vectors, mut loaded, mut sets, mut carry) =
             (Self::default(), None, 0, Carry::default());
         let jobs: Vec<_> = jobs.iter().filter(|job| !job.stream.is_empty()).collect();
-        for (
-            index,
-            Job {
-                contents, stream, ..
-            },
-        ) in jobs.iter().enumerate()
-        {
+        for (index, job) in jobs.iter().enumerate() {
+            let (contents, stream) = (&job.contents, &job.stream);
             let room = most.saturating_sub(vectors.beats);
             if room == 0 {
                 vectors.is_shortened = true;
@@ -56,11 +52,8 @@ impl Vectors {
             let is_new = loaded.replace(contents) != Some(contents);
             if is_new {
                 sets += 1;
-                for (address, data) in hardware
-                    .writes(contents)
-                    .into_iter()
-                    .chain([(Hardware::SWAP, 1)])
-                {
+                let writes = hardware.writes(contents).into_iter();
+                for (address, data) in writes.chain([(Hardware::SWAP, 1)]) {
                     _ = writeln!(vectors.control, "{address:08x} {data:08x}");
                 }
             }
@@ -76,11 +69,8 @@ impl Vectors {
                 beats.inputs(hardware, &part).collect(),
                 beats.outputs(hardware, &results, sets % 2 == 1),
             ];
-            vectors.input += &text(
-                hardware.input(),
-                &sides[0],
-                if is_new { STARTS_SET } else { 0 },
-            );
+            let flags = if is_new { STARTS_SET } else { 0 };
+            vectors.input += &text(hardware.input(), &sides[0], flags);
             vectors.expected += &text(hardware.output(), &sides[1], 0);
             if sets == 1 {
                 let (_, all) = (vectors.first_set)
@@ -138,7 +128,7 @@ fn beginning(stream: &Stream, contents: &Contents, room: usize, jobs: usize) -> 
 fn text(layout: &BeatLayout, beats: &[Beat], mut flags: u8) -> String {
     let mut text = String::new();
     for Beat { words, last } in beats {
-        let digits = String::from_iter(words.iter().rev().map(|word| format!("{word:016x}")));
+        let digits = hex(words);
         let unused = digits.len() - layout.whole_bits().div_ceil(4) as usize;
         let flags = std::mem::take(&mut flags) | u8::from(*last);
         _ = writeln!(text, "{flags}{}", &digits[unused..]);

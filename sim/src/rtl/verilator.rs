@@ -5,7 +5,9 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use libloading::Library;
+use pulsegate_hdl::SourceFile;
 use sha2::{Digest, Sha256};
 
 use super::{RtlError, Wrapper};
@@ -38,11 +40,9 @@ unsafe impl Send for Verilated {}
 
 impl Verilated {
     #[expect(unsafe_code, reason = "foreign calls")]
-    pub fn start(mut sources: Vec<(String, String)>, words: [usize; 2]) -> Result<Self, RtlError> {
-        sources.push((
-            "verilated_face.cpp".into(),
-            include_str!("verilated.cpp").into(),
-        ));
+    pub fn start(mut sources: Vec<SourceFile>, words: [usize; 2]) -> Result<Self, RtlError> {
+        let face = include_str!("verilated.cpp").into();
+        sources.push(SourceFile::new("verilated_face.cpp", face));
         let path = cached_library(&sources)?;
         let context = format!(
             "loading {} (delete it to have it built again)",
@@ -97,15 +97,12 @@ fn cache_folder() -> Result<PathBuf, RtlError> {
 }
 
 /// The library for these sources, built unless the cache holds it.
-fn cached_library(sources: &[(String, String)]) -> Result<PathBuf, RtlError> {
+fn cached_library(sources: &[SourceFile]) -> Result<PathBuf, RtlError> {
     let mut digest = Sha256::new();
-    digest.update(VERILATOR.run(|verilator| verilator.arg("--version"))?);
+    digest.update(VERILATOR.version()?);
     digest.update([VERILATE, COMPILE, std::env::consts::ARCH].concat());
-    sources.iter().for_each(|(_, text)| digest.update(text));
-    let key: String = digest.finalize()[..16]
-        .iter()
-        .map(|byte| format!("{byte:02x}"))
-        .collect();
+    sources.iter().for_each(|file| digest.update(&file.text));
+    let key = format!("{:02x}", digest.finalize()[..16].iter().format(""));
     let path = cache_folder()?.join(key).with_extension("so");
     if !path.exists() {
         // Others that need the same model wait here, and then find it.
@@ -119,25 +116,14 @@ fn cached_library(sources: &[(String, String)]) -> Result<PathBuf, RtlError> {
     Ok(path)
 }
 
-fn build(sources: &[(String, String)], library: &Path) -> Result<(), RtlError> {
-    COMPILER.run(|compiler| compiler.arg("--version"))?;
+fn build(sources: &[SourceFile], library: &Path) -> Result<(), RtlError> {
+    COMPILER.version()?;
     let folder = folder_with(sources)?;
-    let names = sources.iter().map(|(name, _)| name);
-    VERILATOR.run(|verilator| {
-        verilator
-            .current_dir(&folder)
-            .args(VERILATE.split_whitespace())
-            .args(names)
-    })?;
-    let jobs = format!(
-        "-j{}",
-        std::thread::available_parallelism().map_or(1, usize::from)
-    );
-    MAKE.run(|make| {
-        make.current_dir(&folder)
-            .args(COMPILE.split_whitespace())
-            .arg(jobs)
-    })?;
+    let names = sources.iter().map(|file| file.name.as_str());
+    VERILATOR.run(folder.path(), VERILATE.split_whitespace().chain(names))?;
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let arguments = format!("{COMPILE} -j{cores}");
+    MAKE.run(folder.path(), arguments.split_whitespace())?;
     let partial = library.with_extension("part");
     fs::copy(folder.path().join("obj_dir/model.so"), &partial).map_err(at(&partial))?;
     fs::rename(&partial, library).map_err(at(library))

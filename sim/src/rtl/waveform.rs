@@ -3,6 +3,7 @@
 use std::io;
 use std::sync::mpsc::{Sender, channel};
 
+use itertools::Itertools;
 use pulsegate_hdl::{
     BeatLayout, Circuit, Contents, Hardware, InputPins, OutputPins, Port, Signal, Stream,
 };
@@ -45,10 +46,16 @@ pub fn waveform(
     Ok(text.expect("writing into memory cannot fail"))
 }
 
+fn streams(hardware: &Hardware) -> [(&str, &BeatLayout, &[Port]); 2] {
+    [
+        ("s_axis", hardware.input(), hardware.design().inputs()),
+        ("m_axis", hardware.output(), hardware.output_ports()),
+    ]
+}
+
 /// Each field of a beat, as its lane and its port's position.
 fn fields(layout: &BeatLayout, ports: &[Port]) -> impl Iterator<Item = (usize, usize)> + use<> {
-    let (lanes, ports) = (layout.lanes(), ports.len());
-    (0..lanes * ports).map(move |field| (field / ports, field % ports))
+    (0..layout.lanes()).cartesian_product(0..ports.len())
 }
 
 impl Device for Recorder {
@@ -56,32 +63,24 @@ impl Device for Recorder {
         self.has_begun |= inputs.stream_valid;
         if self.has_begun {
             // What this edge samples.
-            let (hardware, mut values) = (&self.hardware, Vec::new());
-            let mut stream = |handshakes: [bool; 3], layout: &BeatLayout, ports, data: &[u64]| {
-                values.extend(handshakes.map(i64::from));
-                values
-                    .extend(fields(layout, ports).map(|(lane, port)| layout.get(data, lane, port)));
-            };
-            stream(
+            let handshakes = [
                 [
                     inputs.stream_valid,
                     outputs.stream_ready,
                     inputs.stream_last,
                 ],
-                hardware.input(),
-                hardware.design().inputs(),
-                &inputs.stream_data,
-            );
-            stream(
                 [
                     outputs.result_valid,
                     inputs.result_ready,
                     outputs.result_last,
                 ],
-                hardware.output(),
-                hardware.output_ports(),
-                &outputs.result_data,
-            );
+            ];
+            let (data, mut values) = ([&inputs.stream_data, &outputs.result_data], Vec::new());
+            for (side, (_, layout, ports)) in streams(&self.hardware).into_iter().enumerate() {
+                let field = |(lane, port)| layout.get(data[side], lane, port);
+                values.extend(handshakes[side].map(i64::from));
+                values.extend(fields(layout, ports).map(field));
+            }
             values.extend(self.signals.iter().map(|signal| self.circuit.value(signal)));
             self.cycles
                 .send(values)
@@ -95,10 +94,7 @@ impl Device for Recorder {
 /// Each variable's scope, name and bits, in the recorder's order.
 fn variables(hardware: &Hardware) -> Vec<(String, String, u32)> {
     let (design, mut variables) = (hardware.design(), Vec::new());
-    for (scope, layout, ports) in [
-        ("s_axis", hardware.input(), design.inputs()),
-        ("m_axis", hardware.output(), hardware.output_ports()),
-    ] {
+    for (scope, layout, ports) in streams(hardware) {
         variables.extend(HANDSHAKES.map(|name| (scope.to_owned(), name.to_owned(), 1)));
         for (lane, port) in fields(layout, ports) {
             let Port { name, format, .. } = &ports[port];
@@ -125,11 +121,8 @@ fn write(hardware: &Hardware, cycles: impl Iterator<Item = Vec<i64>>) -> io::Res
         file.add_module(&scope[0].0)?;
         for (position, (_, name, bits)) in scope.iter().enumerate() {
             // A table's column may be read at several rows.
-            let name = match scope[..position]
-                .iter()
-                .filter(|other| other.1 == *name)
-                .count()
-            {
+            let namesakes = scope[..position].iter().filter(|other| other.1 == *name);
+            let name = match namesakes.count() {
                 0 => name.clone(),
                 earlier => format!("{name}_n{earlier}"),
             };

@@ -38,31 +38,20 @@ pub fn synthesise_card(card: &CardParts, limit: std::time::Duration) -> Result<R
     let family = Family::Xcup;
     let module = |(name, module, count): &(&str, Module, u64)| {
         let (cone, _) = yosys::module(module, family)?;
-        Ok((
-            Figures {
-                instances: *count,
-                ..Figures::measured(name, &cone, family)
-            },
-            Vec::new(),
-        ))
+        let whole = Figures::measured(name, &cone, family).times(*count);
+        Ok((whole, Vec::new()))
     };
     let datapath = |&(name, hardware, instances): &(&str, &Hardware, u64)| {
         let (stages, _) = by_parts(hardware, family)?;
-        let whole = Figures {
-            instances,
-            ..Figures::sum(name, &stages, family)
-        };
+        let whole = Figures::sum(name, &stages, family).times(instances);
         let own = stages.into_iter().map(|stage| Figures {
             name: format!("{name}.{}", stage.name),
             ..stage
         });
         Ok((whole, own.collect()))
     };
-    let parts = card
-        .modules
-        .par_iter()
-        .map(module)
-        .chain(card.datapaths.par_iter().map(datapath));
+    let datapaths = card.datapaths.par_iter().map(datapath);
+    let parts = card.modules.par_iter().map(module).chain(datapaths);
     let (stages, blocks): (Vec<_>, Vec<Vec<_>>) = parts.collect::<Result<_, RtlError>>()?;
 
     let route = |(name, module): &(&str, Module)| {
@@ -70,16 +59,12 @@ pub fn synthesise_card(card: &CardParts, limit: std::time::Duration) -> Result<R
         let fmax = route::fmax(cone.resources, ROUTED_MHZ, limit, || Ok((cone, folder)))?;
         Ok(fmax.map(|fmax| Figures::measured(name, &cone, Family::Ecp5).routed_at(fmax)))
     };
-    let routed: Vec<_> = card
-        .routed
-        .par_iter()
-        .map(route)
-        .collect::<Result<_, RtlError>>()?;
+    let routed = card.routed.par_iter().map(route);
+    let routed: Vec<_> = routed.collect::<Result<_, RtlError>>()?;
 
     let total = Figures::sum("card", &stages, family);
-    let (used, share) = (total.resources, |used: u64, all: u64| {
-        used as f64 / all as f64
-    });
+    let used = total.resources;
+    let share = |used: u64, all: u64| used as f64 / all as f64;
     Ok(Report {
         version: FORMAT_VERSION,
         family,

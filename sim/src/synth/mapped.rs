@@ -50,13 +50,8 @@ pub(super) struct Cone {
 
 pub(super) struct Mapped<'a> {
     module: &'a Module,
-    listed: Vec<&'a Cell>,
-    cells: Vec<(Resources, Role)>,
-    /// For each cell, the cells that drive it, and whether a path goes on from each to its outputs.
-    drivers: Vec<Vec<(usize, bool)>>,
+    cells: Vec<(&'a Cell, Resources, Role)>,
     driver_of_wire: HashMap<u32, usize>,
-    /// After each cell's output.
-    levels: Vec<Option<u32>>,
     is_counted: Vec<bool>,
 }
 
@@ -82,7 +77,8 @@ impl Tracer<'_, '_> {
             return gate.map(Origin::Gate);
         }
         self.gate_of_cell.insert(cell, None);
-        let (own, is_register) = (mapped.listed[cell], mapped.cells[cell].1 == Role::Register);
+        let (own, _, role) = mapped.cells[cell];
+        let is_register = role == Role::Register;
         let mut inputs = Vec::new();
         for (port, wire) in own.wires("input") {
             if is_register || is_write_port(&own.kind, port) {
@@ -111,85 +107,63 @@ impl Bit {
     }
 }
 
-fn wires(bits: &[Bit]) -> impl Iterator<Item = u32> {
-    bits.iter().filter_map(Bit::wire)
-}
-
 impl Cell {
     fn wires(&self, direction: &str) -> impl Iterator<Item = (&str, u32)> {
-        let has_direction = move |port: &String| {
-            self.port_directions
-                .get(port)
-                .is_some_and(|own| own == direction)
-        };
-        self.connections
+        let ports = self
+            .port_directions
             .iter()
-            .filter(move |(port, _)| has_direction(port))
-            .flat_map(|(port, bits)| wires(bits).map(|wire| (port.as_str(), wire)))
+            .filter(move |(_, own)| *own == direction);
+        ports.flat_map(|(port, _)| {
+            let bits = self.connections.get(port).into_iter().flatten();
+            bits.filter_map(|bit| Some((port.as_str(), bit.wire()?)))
+        })
     }
 }
 
 impl<'a> Mapped<'a> {
     /// Cells whose type ends with `hole` are counted elsewhere. The error is the type of an unknown cell.
     pub fn new(module: &'a Module, hole: &str) -> Result<Self, &'a str> {
-        let classify = |cell: &'a Cell| match cell.kind.ends_with(hole) {
-            true => Ok((Resources::default(), Role::Register)),
-            false => classify(&cell.kind).ok_or(cell.kind.as_str()),
-        };
-        let cells: Vec<_> = module
-            .cells
-            .values()
-            .map(classify)
-            .collect::<Result<_, _>>()?;
-        let outputs = module
-            .cells
-            .values()
-            .enumerate()
-            .flat_map(|(index, cell)| cell.wires("output").map(move |(_, wire)| (wire, index)));
-        let driver_of_wire: HashMap<_, _> = outputs.collect();
-        let drivers = |cell: &Cell| {
-            cell.wires("input")
-                .filter_map(|(port, wire)| {
-                    Some((
-                        *driver_of_wire.get(&wire)?,
-                        !is_write_port(&cell.kind, port),
-                    ))
-                })
-                .collect()
-        };
+        let (mut cells, mut driver_of_wire) = (Vec::new(), HashMap::new());
+        for (index, cell) in module.cells.values().enumerate() {
+            let (cost, role) = match cell.kind.ends_with(hole) {
+                true => (Resources::default(), Role::Register),
+                false => classify(&cell.kind).ok_or(cell.kind.as_str())?,
+            };
+            cells.push((cell, cost, role));
+            driver_of_wire.extend(cell.wires("output").map(|(_, wire)| (wire, index)));
+        }
         Ok(Self {
             module,
-            listed: module.cells.values().collect(),
-            drivers: module.cells.values().map(drivers).collect(),
             driver_of_wire,
-            levels: vec![None; cells.len()],
             is_counted: vec![false; cells.len()],
             cells,
         })
     }
 
-    /// Counts the cells behind the ports that `is_wanted`, apart from those counted before.
-    pub fn cone(&mut self, is_wanted: impl Fn(&str) -> bool) -> Cone {
-        let ports = self.module.ports.iter().filter(|(name, _)| is_wanted(name));
-        let mut open: Vec<_> = ports
-            .flat_map(|(_, port)| wires(&port.bits))
-            .filter_map(|wire| self.driver_of_wire.get(&wire).copied())
-            .collect();
-        let mut cone = Cone::default();
-        while let Some(cell) = open.pop() {
-            if !std::mem::replace(&mut self.is_counted[cell], true) {
-                cone.resources += self.cells[cell].0;
-                cone.levels = cone.levels.max(self.levels_after(cell));
-                open.extend(self.drivers[cell].iter().map(|&(driver, _)| driver));
-            }
-        }
-        cone
+    /// What lies behind all ports.
+    pub fn whole(&mut self) -> Cone {
+        let bits = self.module.ports.values().flat_map(|port| &port.bits);
+        let (resources, paths) = self.trace(&[], bits);
+        let (levels, _) = paths.levels(&[]);
+        Cone { resources, levels }
     }
 
     /// The logic behind the port `output`, in terms of the bits of the port `input`.
-    pub fn paths(&self, input: &str, output: &str) -> Paths {
-        let bits = |port: &str| self.module.ports[port].bits.iter().map(Bit::wire);
-        let inputs = (bits(input).enumerate()).filter_map(|(bit, wire)| Some((wire?, bit)));
+    pub fn part(&mut self, input: &str, output: &str) -> (Resources, Paths) {
+        let ports = &self.module.ports;
+        self.trace(&ports[input].bits, ports[output].bits.iter())
+    }
+
+    /// Cells that were counted before cost nothing.
+    fn trace(
+        &mut self,
+        inputs: &[Bit],
+        outputs: impl Iterator<Item = &'a Bit>,
+    ) -> (Resources, Paths) {
+        let inputs = inputs
+            .iter()
+            .enumerate()
+            .filter_map(|(at, bit)| Some((bit.wire()?, at)));
         let mut tracer = Tracer {
             mapped: self,
             inputs: inputs.collect(),
@@ -197,43 +171,23 @@ impl<'a> Mapped<'a> {
             gates: Vec::new(),
             ends: Vec::new(),
         };
-        let outputs = bits(output).map(|wire| tracer.origin(wire?)).collect();
+        let outputs = outputs.map(|bit| tracer.origin(bit.wire()?)).collect();
         while let Some(wire) = tracer.ends.pop() {
             tracer.origin(wire);
         }
-        Paths {
-            gates: tracer.gates,
-            outputs,
-        }
+        let (gates, reached) = (tracer.gates, tracer.gate_of_cell.into_keys());
+        let fresh = reached.filter(|&cell| !std::mem::replace(&mut self.is_counted[cell], true));
+        let resources = fresh.map(|cell| self.cells[cell].1).sum();
+        (resources, Paths { gates, outputs })
     }
 
     /// The levels that a cell adds to a path. `driver` is the cell that the path comes from.
     fn step(&self, cell: usize, driver: Option<usize>) -> u32 {
-        match (
-            self.cells[cell].1,
-            driver.map(|driver| self.cells[driver].1),
-        ) {
+        let role = |cell: usize| self.cells[cell].2;
+        match (role(cell), driver.map(role)) {
             (Role::Free | Role::Register, _) | (Role::Carry, Some(Role::Carry)) => 0,
             _ => 1,
         }
-    }
-
-    fn levels_after(&mut self, cell: usize) -> u32 {
-        let role = self.cells[cell].1;
-        if let Some(levels) = self.levels[cell].or((role == Role::Register).then_some(0)) {
-            return levels;
-        }
-        // Ends the search in a netlist with a loop.
-        self.levels[cell] = Some(0);
-        let mut most = self.step(cell, None);
-        for index in 0..self.drivers[cell].len() {
-            let (driver, true) = self.drivers[cell][index] else {
-                continue;
-            };
-            most = most.max(self.levels_after(driver) + self.step(cell, Some(driver)));
-        }
-        self.levels[cell] = Some(most);
-        most
     }
 }
 
@@ -265,7 +219,7 @@ mod tests {
                 },
             });
             let module = serde_json::from_value(module).unwrap();
-            let cone = Mapped::new(&module, "hole").unwrap().cone(|_| true);
+            let cone = Mapped::new(&module, "hole").unwrap().whole();
             assert_eq!((cone.levels, cone.resources.lut), (levels, 2), "{port}");
         }
     }
@@ -281,7 +235,7 @@ mod tests {
             },
         });
         let module = serde_json::from_value(module).unwrap();
-        let paths = Mapped::new(&module, "hole").unwrap().paths("in", "out");
+        let (_, paths) = Mapped::new(&module, "hole").unwrap().part("in", "out");
         assert_eq!(paths.levels(&[0, 0, 0]), (2, vec![2, 0, 0, 0]));
         assert_eq!(paths.levels(&[3, 0, 1]), (5, vec![5, 0, 1, 0]));
         assert_eq!(paths.levels(&[0, 4, 0]).1, [2, 0, 0, 0]);

@@ -112,6 +112,10 @@ impl Figures {
         self.fmax_mhz = family.megahertz_with(self.logic_levels.into()).round();
     }
 
+    fn times(self, instances: u64) -> Self {
+        Self { instances, ..self }
+    }
+
     fn routed_at(self, fmax_mhz: f64) -> Self {
         Self {
             fmax_mhz,
@@ -140,11 +144,10 @@ pub fn synthesise(
             stages.push(Figures::measured("shell", &shell?, family));
             Figures::sum(name, &stages, family)
         }
-        Method::Whole => Figures::measured(
-            name,
-            &mapped.insert(yosys::whole(hardware, family)?).0,
-            family,
-        ),
+        Method::Whole => {
+            let (cone, _) = mapped.insert(yosys::whole(hardware, family)?);
+            Figures::measured(name, cone, family)
+        }
     };
     let mut not_routed = None;
     if family == Family::Ecp5 {
@@ -173,15 +176,14 @@ pub fn synthesise(
 /// Of the datapath's stages, and of its blocks.
 fn by_parts(hardware: &Hardware, family: Family) -> Result<(Vec<Figures>, Vec<Figures>), RtlError> {
     let parts = hardware.parts();
-    let cones = yosys::shapes(&parts, family)?;
-    let (design, empty) = (hardware.design(), |name: &str| {
-        Figures::sum(name, &[], family)
-    });
+    let shapes = yosys::shapes(&parts, family)?;
+    let design = hardware.design();
+    let empty = |name: &str| Figures::sum(name, &[], family);
     let names = hardware.stages().iter().map(|stage| stage.name.as_str());
     let mut stages = Vec::from_iter(names.chain(["tables and control"]).map(empty));
     let (mut blocks, mut levels_after) = (BTreeMap::new(), Vec::<Vec<u32>>::new());
     for part in &parts.parts {
-        let (cone, paths) = &cones[part.shape];
+        let &(resources, ref paths) = &shapes[part.shape];
         let mut before = vec![0; parts.shapes[part.shape].input_bits as usize];
         for &(earlier, low) in &part.after {
             let bits = &levels_after[earlier];
@@ -189,29 +191,18 @@ fn by_parts(hardware: &Hardware, family: Family) -> Result<(Vec<Figures>, Vec<Fi
         }
         let (levels, outputs) = paths.levels(&before);
         levels_after.push(outputs);
-        let mut own = Figures::measured("", &Cone { levels, ..*cone }, family);
+        let mut own = Figures::measured("", &Cone { resources, levels }, family);
         if part.is_dsp && family == Family::Xcup {
             (own.resources, own.is_packed_by_rule) = (Resources::default(), true);
             own.resources.dsp = 1;
         }
         let stage = part.stage.unwrap_or(stages.len() - 1);
         stages[stage].add(&own, family);
-        for block in part
-            .block
-            .into_iter()
-            .flat_map(|block| design.nesting(block))
-        {
-            let fresh = || {
-                empty(&format!(
-                    "{}.{}",
-                    stages[stage].name,
-                    design.block_path(block)
-                ))
-            };
-            blocks
-                .entry((stage, design.nesting(block)))
-                .or_insert_with(fresh)
-                .add(&own, family);
+        let around = part.block.map(|block| design.nesting(block));
+        for block in around.unwrap_or_default() {
+            let name = || format!("{}.{}", stages[stage].name, design.block_path(block));
+            let figures = blocks.entry((stage, design.nesting(block)));
+            figures.or_insert_with(|| empty(&name())).add(&own, family);
         }
     }
     Ok((stages, blocks.into_values().collect()))

@@ -2,40 +2,25 @@
 
 use std::fmt;
 
-use pulsegate_hdl::Resources;
-
-use super::{Figures, Method, Report, Shares, route};
+use super::{Figures, Method, Report, route};
 
 fn row(out: &mut fmt::Formatter, figures: &Figures) -> fmt::Result {
-    let Figures {
-        name,
-        instances,
-        logic_levels,
-        fmax_mhz,
-        ..
-    } = figures;
+    let (name, instances, own) = (&figures.name, figures.instances, figures.resources);
     let name = match name.rsplit_once('.') {
         Some((_, own)) => "  ".repeat(name.matches('.').count()) + own,
-        None if *instances > 1 => format!("{name}, each of {instances}"),
+        None if instances > 1 => format!("{name}, each of {instances}"),
         None => name.clone(),
     };
-    let Resources {
-        lut,
-        lut_ram,
-        ff,
-        dsp,
-        bram,
-        uram,
-        ..
-    } = figures.resources;
     let source = match figures.fmax_is_measured {
         true => &format!("measured on an {}", route::DEVICE),
         false => "estimated from the levels",
     };
+    let (levels, fmax) = (figures.logic_levels, figures.fmax_mhz);
     let mark = if figures.is_packed_by_rule { '*' } else { ' ' };
     writeln!(
         out,
-        "{name:22}{lut:>9}{mark}{lut_ram:>8}{ff:>9}{mark}{dsp:>5}{mark}{bram:>5}{uram:>6}{logic_levels:>8}  {fmax_mhz:.0}, {source}"
+        "{name:22}{:>9}{mark}{:>8}{:>9}{mark}{:>5}{mark}{:>5}{:>6}{levels:>8}  {fmax:.0}, {source}",
+        own.lut, own.lut_ram, own.ff, own.dsp, own.bram, own.uram
     )
 }
 
@@ -48,14 +33,12 @@ impl fmt::Display for Report {
         )?;
         for stage in &self.stages {
             let prefix = format!("{}.", stage.name);
-            let own = self
-                .blocks
-                .iter()
-                .filter(|block| block.name.starts_with(&prefix));
-            [stage]
-                .into_iter()
-                .chain(own)
-                .try_for_each(|figures| row(out, figures))?;
+            row(out, stage)?;
+            for block in &self.blocks {
+                if block.name.starts_with(&prefix) {
+                    row(out, block)?;
+                }
+            }
         }
         row(out, &self.total)?;
         if !self.routed.is_empty() {
@@ -64,33 +47,20 @@ impl fmt::Display for Report {
         self.routed
             .iter()
             .try_for_each(|figures| row(out, figures))?;
-        if let Some(Shares {
-            device,
-            lut,
-            ff,
-            dsp,
-            bram,
-            uram,
-        }) = &self.shares
-        {
-            let [lut, ff, dsp, bram, uram] =
-                [lut, ff, dsp, bram, uram].map(|share| format!("{:.1}%", 100.0 * share));
+        if let Some(own) = &self.shares {
+            let (device, shares) = (&own.device, [own.lut, own.ff, own.dsp, own.bram, own.uram]);
+            let [lut, ff, dsp, bram, uram] = shares.map(|share| format!("{:.1}%", 100.0 * share));
             writeln!(
                 out,
                 "Of the {device} that is {lut} of the LUTs with LUT RAM, {ff} of the registers, {dsp} of the DSPs, {bram} of the RAM blocks and {uram} of the URAM."
             )?;
         }
-        if let Figures {
-            is_packed_by_rule: true,
-            plain_lut,
-            plain_ff,
-            plain_dsp,
-            ..
-        } = self.total
-        {
+        if self.total.is_packed_by_rule {
+            let total = &self.total;
+            let (lut, ff, dsp) = (total.plain_lut, total.plain_ff, total.plain_dsp);
             writeln!(
                 out,
-                "* Packed by rule: each product with its sum and its registers is one DSP slice. Yosys packs none, and measures {plain_lut} LUT, {plain_ff} FF and {plain_dsp} DSP."
+                "* Packed by rule: each product with its sum and its registers is one DSP slice. Yosys packs none, and measures {lut} LUT, {ff} FF and {dsp} DSP."
             )?;
         }
         if let Some(estimate) = self.estimate {

@@ -3,9 +3,11 @@
 use std::fmt::Write;
 use std::path::Path;
 
+use itertools::Itertools;
 use pulsegate_hdl::rtl::Module;
-use pulsegate_hdl::{Hardware, Parts, Shape, SourceFile};
+use pulsegate_hdl::{Hardware, Parts, Resources, Shape, SourceFile};
 use rayon::prelude::*;
+use tempfile::TempDir;
 
 use super::Family;
 use super::mapped::{Cone, Mapped, Netlist};
@@ -24,10 +26,7 @@ const YOSYS: Tool = Tool::named("yosys");
 const BATCH_BITS: u32 = 12_000;
 
 /// The Verilog that `generate` writes, in a folder that then also holds [`MAPPED`].
-pub(super) fn whole(
-    hardware: &Hardware,
-    family: Family,
-) -> Result<(Cone, tempfile::TempDir), RtlError> {
+pub(super) fn whole(hardware: &Hardware, family: Family) -> Result<(Cone, TempDir), RtlError> {
     design(hardware.verilog(TOP)?, TOP, family, "")
 }
 
@@ -37,17 +36,11 @@ pub(super) fn shell(hardware: &Hardware, family: Family) -> Result<Cone, RtlErro
 }
 
 /// As [`whole`], without the datapaths.
-pub(super) fn module(
-    module: &Module,
-    family: Family,
-) -> Result<(Cone, tempfile::TempDir), RtlError> {
+pub(super) fn module(module: &Module, family: Family) -> Result<(Cone, TempDir), RtlError> {
     let mut files = module.verilog(TOP, "")?;
     // Reading a datapath's own modules would take longer than all the rest.
-    let kinds = Vec::from_iter(
-        files
-            .iter()
-            .filter_map(|file| Some(format!("{}_", file.name.strip_suffix("_datapath.v")?))),
-    );
+    let kind = |file: &SourceFile| Some(format!("{}_", file.name.strip_suffix("_datapath.v")?));
+    let kinds = Vec::from_iter(files.iter().filter_map(kind));
     files.retain(|file| {
         file.name.ends_with("_datapath.v") || !kinds.iter().any(|kind| file.name.starts_with(kind))
     });
@@ -59,36 +52,27 @@ fn design(
     top: &str,
     family: Family,
     before: &str,
-) -> Result<(Cone, tempfile::TempDir), RtlError> {
-    let files = Vec::from_iter(files.into_iter().map(|file| (file.name, file.text)));
+) -> Result<(Cone, TempDir), RtlError> {
     let folder = folder_with(&files)?;
-    let names = Vec::from_iter(files.iter().map(|(name, _)| name.as_str())).join(" ");
+    let names = files.iter().map(|file| &file.name).join(" ");
     let reading =
         format!("read_verilog {names}; {before} hierarchy -top {top}; rename -top {TOP};");
-    let cone = map(folder.path(), &reading, family, |mapped| {
-        mapped.cone(|_| true)
-    })?;
+    let cone = map(folder.path(), &reading, family, |mapped| mapped.whole())?;
     Ok((cone, folder))
 }
 
 /// What each shape costs, and the paths through it.
-pub(super) fn shapes(parts: &Parts, family: Family) -> Result<Vec<(Cone, Paths)>, RtlError> {
+pub(super) fn shapes(parts: &Parts, family: Family) -> Result<Vec<(Resources, Paths)>, RtlError> {
     let shapes = &parts.shapes;
     let total: u32 = shapes.iter().map(|shape| shape.input_bits).sum();
     let batches = total.div_ceil(BATCH_BITS).max(1) as usize;
     let batch = |first: usize| {
         let members: Vec<_> = shapes.iter().skip(first).step_by(batches).collect();
-        let folder = folder_with(&[("parts.v".into(), side_by_side(&members) + &parts.modules)])?;
+        let text = side_by_side(&members) + &parts.modules;
+        let folder = folder_with(&[SourceFile::new("parts.v", text)])?;
         map(folder.path(), "read_verilog parts.v;", family, |mapped| {
-            (0..members.len())
-                .map(|index| [format!("in{index}"), format!("out{index}")])
-                .map(|[input, output]| {
-                    (
-                        mapped.cone(|name| name == output),
-                        mapped.paths(&input, &output),
-                    )
-                })
-                .collect()
+            let part = |index| mapped.part(&format!("in{index}"), &format!("out{index}"));
+            (0..members.len()).map(part).collect()
         })
     };
     let cones: Vec<Vec<_>> = (0..batches)
@@ -147,26 +131,15 @@ fn map<T>(
         "{reading} {} -top {TOP}; setattr -unset keep_hierarchy; flatten; write_json {MAPPED}",
         command(family)
     );
-    YOSYS.run(|command| {
-        command
-            .current_dir(folder)
-            .args(["-q", "-w", ".*", "-p", &script])
-    })?;
+    YOSYS.run(folder, ["-q", "-w", ".*", "-p", &script])?;
     let path = folder.join(MAPPED);
-    let unreadable = |log| RtlError::Tool {
-        tool: YOSYS.name,
-        log,
-    };
     let netlist: Netlist = serde_json::from_slice(&std::fs::read(&path).map_err(at(&path))?)
-        .map_err(|error| unreadable(format!("its netlist cannot be read: {error}")))?;
+        .map_err(|error| YOSYS.error(format!("its netlist cannot be read: {error}")))?;
     let module = netlist
         .modules
         .get(TOP)
-        .ok_or_else(|| unreadable("its netlist has no top module".into()))?;
-    let mut mapped = Mapped::new(module, DATAPATH).map_err(|cell| {
-        unreadable(format!(
-            "it mapped to the cell `{cell}`, whose cost is unknown"
-        ))
-    })?;
+        .ok_or_else(|| YOSYS.error("its netlist has no top module".into()))?;
+    let unknown = |cell| format!("it mapped to the cell `{cell}`, whose cost is unknown");
+    let mut mapped = Mapped::new(module, DATAPATH).map_err(|cell| YOSYS.error(unknown(cell)))?;
     Ok(measure(&mut mapped))
 }

@@ -18,6 +18,7 @@ fn is_short(width: Width) -> bool {
 }
 
 /// A stage's instructions, with the nodes themselves for places.
+#[derive(Default)]
 pub(super) struct Selection {
     pub instructions: Vec<Instruction<NodeId>>,
     pub offsets: Vec<Offset>,
@@ -57,13 +58,7 @@ pub(super) fn select(
         is_done[id.index()] = matches!(node.source, Source::Input(_) | Source::State(_));
     }
     wanted.iter().for_each(|id| users[id.index()] += 2);
-    let selection = Selection {
-        instructions: Vec::new(),
-        offsets: Vec::new(),
-        flag_registers: 0,
-        cursors: Vec::new(),
-    };
-    let (gatherings, flag_of, held, load) = Default::default();
+    let (gatherings, flag_of, held, load, selection) = Default::default();
     let mut selector = Selector {
         design,
         stage,
@@ -160,20 +155,14 @@ impl Selector<'_> {
             return self.fetch(id, quad);
         }
         self.compute(id);
-        if self.load.is_some()
-            || self
-                .selection
-                .instructions
-                .last()
-                .is_none_or(|last| last.save.is_some())
-        {
-            self.emit(Action::Keep);
+        match self.selection.instructions.last_mut() {
+            Some(last) if self.load.is_none() && last.save.is_none() => last.save = Some(id),
+            _ => self.selection.instructions.push(Instruction {
+                load: self.load.take(),
+                action: Action::Keep,
+                save: Some(id),
+            }),
         }
-        self.selection
-            .instructions
-            .last_mut()
-            .expect("one was just emitted")
-            .save = Some(id);
         self.held = Some(id);
     }
 
@@ -218,17 +207,12 @@ impl Selector<'_> {
             Source::Read { table, word } => self.read(table, word, &node.operands),
             Source::Neighbour(offset) => {
                 let offsets = &mut self.selection.offsets;
-                let number = offsets
-                    .iter()
-                    .position(|&known| known == offset)
-                    .unwrap_or_else(|| {
-                        offsets.push(offset);
-                        offsets.len() - 1
-                    });
-                self.emit(Action::Neighbour(
-                    self.stores[&node.operands[0]],
-                    number as u32,
-                ));
+                let known = offsets.iter().position(|&known| known == offset);
+                let number = known.unwrap_or(offsets.len()) as u32;
+                if known.is_none() {
+                    offsets.push(offset);
+                }
+                self.emit(Action::Neighbour(self.stores[&node.operands[0]], number));
             }
             Source::Input(_) | Source::State(_) | Source::Constant(_) => {
                 unreachable!("these have a place from the start")
