@@ -33,16 +33,13 @@ pub(crate) fn require_finite(
     subject: impl ToString,
     groups: &[(&str, &[f32])],
 ) -> Result<(), ConditionsError> {
-    match groups
-        .iter()
-        .find(|(_, values)| values.iter().any(|value| !value.is_finite()))
-    {
-        Some((name, _)) => Err(ConditionsError::new(
-            subject,
-            format!("{name} is not finite"),
-        )),
-        None => Ok(()),
+    for (name, values) in groups {
+        if values.iter().any(|value| !value.is_finite()) {
+            let problem = format!("{name} is not finite");
+            return Err(ConditionsError::new(subject, problem));
+        }
     }
+    Ok(())
 }
 
 /// Finds slots by a detector's dense index.

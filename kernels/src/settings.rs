@@ -48,6 +48,14 @@ pub(crate) fn require(
     }
 }
 
+pub(crate) fn require_numbers<T: Copy + Into<f64>>(
+    key: &'static str,
+    values: &[T],
+) -> Result<(), SettingsError> {
+    let are_finite = values.iter().all(|&value| value.into().is_finite());
+    require(are_finite, key, "must be finite")
+}
+
 fn folded(name: &str) -> impl Iterator<Item = char> {
     name.chars()
         .filter(|c| !matches!(c, '_' | '-' | ' '))

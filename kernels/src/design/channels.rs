@@ -42,31 +42,33 @@ pub trait ChannelDesign: Sized + Send + Sync + 'static {
         true
     }
 
-    fn fill(&self, loader: &mut Loader, setting: &Setting<Self>) -> Result<(), DesignError>;
+    fn fill(&self, loader: &mut Loader, setting: &SettingOf<Self>) -> Result<(), DesignError>;
 
-    fn encode(setting: &Setting<Self>, event: &Event, item: &Self::Item) -> Self::Input;
+    fn encode(setting: &SettingOf<Self>, event: &Event, item: &Self::Item) -> Self::Input;
 
     /// The outcome in one row of the output ports.
     fn decode(&self, outputs: &Columns, row: usize, item: &Self::Item) -> Self::Outcome;
 
     /// Adds what the host works out after the design.
     fn complete(
-        _setting: &Setting<Self>,
+        _setting: &SettingOf<Self>,
         _batch: &Batch<Self::Item>,
         _outcomes: &mut [Self::Outcome],
     ) {
     }
 
     /// As [`FixedPointKernel::annotate`].
-    fn annotate(setting: &Setting<Self>, subject: &Subject<Self::Item>, steps: &mut Vec<Step>);
+    fn annotate(setting: &SettingOf<Self>, subject: &Subject<Self::Item>, steps: &mut Vec<Step>);
 }
 
 /// What the tables are filled from.
-pub struct Setting<D: ChannelDesign> {
-    pub settings: D::Settings,
-    pub conditions: Arc<D::Conditions>,
+pub struct Setting<S, C> {
+    pub settings: S,
+    pub conditions: Arc<C>,
     pub placement: Placement,
 }
+
+type SettingOf<D> = Setting<<D as ChannelDesign>::Settings, <D as ChannelDesign>::Conditions>;
 
 pub struct PerChannel<D> {
     capacity: usize,
@@ -78,7 +80,7 @@ impl<D: ChannelDesign> FixedPointKernel for PerChannel<D> {
     type Parameters = D::Parameters;
     type Settings = D::Settings;
     type Conditions = D::Conditions;
-    type Loaded = (Setting<D>, Arc<Contents>);
+    type Loaded = (SettingOf<D>, Arc<Contents>);
     type Item = D::Item;
     type Outcome = D::Outcome;
 
@@ -138,11 +140,12 @@ impl<D: ChannelDesign> FixedPointKernel for PerChannel<D> {
 
     fn reconstruct<E>(
         &self,
-        loaded: &Self::Loaded,
+        (setting, contents): &Self::Loaded,
         batch: &Batch<D::Item>,
         execute: impl FnOnce(&[Job]) -> Result<Vec<Columns>, E>,
     ) -> Result<Vec<D::Outcome>, E> {
-        let (columns, items) = (execute(&[self.job(loaded, batch)])?, batch.items());
+        let columns = execute(&[self.job(setting, contents, batch)])?;
+        let items = batch.items();
         let outcome = |row| self.tables.decode(&columns[0], row, &items[row]);
         let mut outcomes = match items {
             [] => Vec::new(),
@@ -150,14 +153,13 @@ impl<D: ChannelDesign> FixedPointKernel for PerChannel<D> {
                 sink.put(rows.map(outcome))
             }),
         };
-        D::complete(&loaded.0, batch, &mut outcomes);
+        D::complete(setting, batch, &mut outcomes);
         Ok(outcomes)
     }
 
     fn isolate(&self, loaded: &Self::Loaded, subject: &Subject<D::Item>) -> Option<(Job, usize)> {
-        let mut batch = Batch::default();
-        batch.push_event(*subject.event, [subject.item.clone()]);
-        Some((self.job(loaded, &batch), 0))
+        let batch = Batch::of_event(*subject.event, vec![subject.item.clone()]);
+        Some((self.job(&loaded.0, &loaded.1, &batch), 0))
     }
 
     fn annotate((setting, _): &Self::Loaded, subject: &Subject<D::Item>, steps: &mut Vec<Step>) {
@@ -167,11 +169,7 @@ impl<D: ChannelDesign> FixedPointKernel for PerChannel<D> {
 
 impl<D: ChannelDesign> PerChannel<D> {
     /// One row for each item, with each event's end marked.
-    fn job(
-        &self,
-        (setting, contents): &(Setting<D>, Arc<Contents>),
-        batch: &Batch<D::Item>,
-    ) -> Job {
+    fn job(&self, setting: &SettingOf<D>, contents: &Arc<Contents>, batch: &Batch<D::Item>) -> Job {
         let count = batch.items().len();
         let mut columns = Vec::from_iter(self.design.inputs().iter().map(|_| vec![0; count]));
         let mut rests = Vec::from_iter(columns.iter_mut().map(Vec::as_mut_slice));

@@ -140,13 +140,15 @@ macro_rules! design_keys {
 pub(crate) use design_keys;
 
 pub(crate) fn require_version(version: u32) -> Result<(), SettingsError> {
+    let known = 1..=DESIGN_FILE_VERSION;
     let problem =
         format!("is {version}, and this release reads up to version {DESIGN_FILE_VERSION}");
-    require(
-        (1..=DESIGN_FILE_VERSION).contains(&version),
-        "version",
-        problem,
-    )
+    require(known.contains(&version), "version", problem)
+}
+
+/// Those of a ring.
+pub(crate) fn require_slots(slots: usize) -> Result<(), SettingsError> {
+    require(slots.is_power_of_two(), "slots", "must be a power of two")
 }
 
 pub(crate) fn require_within<T: PartialOrd + Display>(
@@ -154,10 +156,7 @@ pub(crate) fn require_within<T: PartialOrd + Display>(
     value: T,
     limits: RangeInclusive<T>,
 ) -> Result<(), SettingsError> {
-    let problem = format!(
-        "must be from {} to {}, not {value}",
-        limits.start(),
-        limits.end()
-    );
+    let (low, high) = (limits.start(), limits.end());
+    let problem = format!("must be from {low} to {high}, not {value}");
     require(limits.contains(&value), key, problem)
 }

@@ -37,6 +37,18 @@ impl<'d> Loader<'d> {
         }
     }
 
+    /// Each column gets its number.
+    pub fn set_each(
+        &mut self,
+        columns: &[Column],
+        row: usize,
+        numbers: impl IntoIterator<Item: Into<f64>>,
+    ) {
+        for (&column, number) in columns.iter().zip(numbers) {
+            self.set(column, row, number);
+        }
+    }
+
     /// For a value that the design needs within ±`limit`, though its column holds more.
     pub fn set_within(&mut self, column: Column, row: usize, number: impl Into<f64>, limit: f64) {
         let number = number.into();

@@ -12,7 +12,9 @@ mod trace;
 use std::sync::Arc;
 
 pub use channels::{ChannelDesign, PerChannel, Setting};
-pub(crate) use keys::{DESIGN_FILE_VERSION, design_keys, require_version, require_within};
+pub(crate) use keys::{
+    DESIGN_FILE_VERSION, design_keys, require_slots, require_version, require_within,
+};
 pub use keys::{DesignParameters, Key};
 pub use loader::Loader;
 pub(crate) use ports::{Identity, count_imprecise, status_bit};
@@ -82,6 +84,12 @@ pub trait FixedPointKernel: Sized + Send + Sync + 'static {
         batch: &Batch<Self::Item>,
         execute: impl FnOnce(&[Job]) -> Result<Vec<Columns>, E>,
     ) -> Result<Vec<Self::Outcome>, E>;
+
+    /// The jobs that [`Self::reconstruct`] would have run.
+    fn jobs(&self, loaded: &Self::Loaded, batch: &Batch<Self::Item>) -> Vec<Job> {
+        let handed_back = self.reconstruct(loaded, batch, |jobs| Err(jobs.to_vec()));
+        handed_back.err().unwrap_or_default()
+    }
 
     /// Each set of table contents that a board may need, by name.
     fn tables(&self, loaded: &Self::Loaded) -> Vec<(String, Arc<Contents>)>;

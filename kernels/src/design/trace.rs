@@ -117,19 +117,11 @@ pub(crate) fn pair_iterations<const N: usize>(
     let (mut iterations, mut count) = (iterations.iter(), 0);
     let pair = |step: &mut Step, float: Option<&([f32; N], f32)>| {
         for j in 0..N {
-            step.derive(
-                &format!("amplitude{j}"),
-                amplitude(step, j),
-                float.map(|(x, _)| x[j]),
-                amplitude_margin,
-            );
+            let (name, float) = (format!("amplitude{j}"), float.map(|(x, _)| x[j]));
+            step.derive(&name, amplitude(step, j), float, amplitude_margin);
         }
-        step.derive(
-            "fit_chi2",
-            step.get("next_chi2"),
-            float.map(|&(_, chi2)| chi2),
-            chi2_margin,
-        );
+        let chi2 = float.map(|&(_, chi2)| chi2);
+        step.derive("fit_chi2", step.get("next_chi2"), chi2, chi2_margin);
     };
     for pass in &mut steps[1..] {
         if pass.get("accepted") != Some(1.0) {
@@ -143,12 +135,8 @@ pub(crate) fn pair_iterations<const N: usize>(
         pair(pass, float);
     }
     for (number, float) in (count + 1..).zip(iterations) {
-        pair(
-            steps.push_mut(Step::new(format!(
-                "iteration {number}, after the design has stopped"
-            ))),
-            Some(float),
-        );
+        let title = format!("iteration {number}, after the design has stopped");
+        pair(steps.push_mut(Step::new(title)), Some(float));
     }
 }
 

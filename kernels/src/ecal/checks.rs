@@ -58,10 +58,8 @@ pub(super) const CHECKS: &[Check] = &[
 
 /// The chi-square in steps, and the bits that are neither it nor the error.
 pub(crate) fn chi2_agrees(limit: &Limit, found: Option<u32>, expected: Option<u32>) -> bool {
-    let (chi2, rest) = (
-        |word: u32| f64::from(word & 0x7f),
-        |word: u32| word & !0x001f_ff7f,
-    );
+    let chi2 = |word: u32| f64::from(word & 0x7f);
+    let rest = |word: u32| word & !0x001f_ff7f;
     found.map(rest) == expected.map(rest) && limit.admits(found.map(chi2), expected.map(chi2))
 }
 

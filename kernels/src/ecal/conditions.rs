@@ -137,20 +137,9 @@ impl Conditions {
             }
         }
         for (name, part) in ["EB", "EE"].iter().zip(parts) {
-            let Some(PartConstants {
-                adc_to_gev,
-                time_offset,
-            }) = part
-            else {
-                continue;
-            };
-            require_finite(
-                name,
-                &[
-                    ("adc_to_gev", &[adc_to_gev]),
-                    ("time_offset", &[time_offset]),
-                ],
-            )?;
+            let Some(part) = part else { continue };
+            require_finite(name, &[("adc_to_gev", &[part.adc_to_gev])])?;
+            require_finite(name, &[("time_offset", &[part.time_offset])])?;
         }
         weight_groups.sort_by_key(|group| group.id);
         for (position, group) in weight_groups.iter().enumerate() {
@@ -186,15 +175,8 @@ impl Conditions {
     ) -> Result<Self, ConditionsError> {
         let (mut known, mut sets) = (BTreeMap::new(), Vec::new());
         let noise = self.crystals.iter().map(|&Crystal { position, .. }| {
-            let (
-                CrystalPulse {
-                    rms,
-                    shape_group,
-                    covariance_group,
-                },
-                part,
-            ) = (of(position)?, position.part());
-            let groups = [shape_group, covariance_group];
+            let (own, part) = (of(position)?, position.part());
+            let (rms, groups) = (own.rms, [own.shape_group, own.covariance_group]);
             let set = *known.entry((part as usize, groups)).or_insert_with(|| {
                 sets.push(tables.set(part, groups)?);
                 Some(sets.len() - 1)
@@ -203,20 +185,15 @@ impl Conditions {
         });
         self.noise = noise.collect();
         sets.iter().try_for_each(PulseSet::validate)?;
-        let is_wrong = |(_, noise): &(_, &Option<Noise>)| {
-            noise.is_some_and(|own| !own.rms.iter().all(|rms| (0.0..f32::INFINITY).contains(rms)))
-        };
-        match self.crystals.iter().zip(&self.noise).find(is_wrong) {
-            Some((crystal, _)) => Err(ConditionsError::new(
-                crystal.position,
-                "an RMS is negative or not finite",
-            )),
-            None => Ok(Self {
-                pulse_tables: tables,
-                pulse_sets: sets,
-                ..self
-            }),
+        let is_valid = |rms: &f32| (0.0..f32::INFINITY).contains(rms);
+        for (crystal, noise) in self.crystals.iter().zip(&self.noise) {
+            if noise.is_some_and(|own| !own.rms.iter().all(is_valid)) {
+                let problem = "an RMS is negative or not finite";
+                return Err(ConditionsError::new(crystal.position, problem));
+            }
         }
+        (self.pulse_tables, self.pulse_sets) = (tables, sets);
+        Ok(self)
     }
 
     /// Those in use.

@@ -123,13 +123,8 @@ impl PulseSet {
     }
 
     pub(super) fn validate(&self) -> Result<(), ConditionsError> {
-        require_finite(
-            self,
-            &[
-                ("the shape", &self.shape),
-                ("the covariance", &self.covariance),
-            ],
-        )?;
+        require_finite(self, &[("the shape", &self.shape)])?;
+        require_finite(self, &[("the covariance", &self.covariance)])?;
         match self.shape[PEAK] > 0.0 {
             true => Ok(()),
             false => Err(ConditionsError::new(self, "h2 is not above 0")),

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::{PHASE2_SAMPLES, Part, RecoFlag, STATUS_CODES, StatusCode, Timing};
-use crate::settings::{deserialize_name, require};
+use crate::settings::{deserialize_name, require, require_numbers};
 use crate::{KernelSettings, Mode, SettingsError};
 
 /// What finds a Phase 1 digi's amplitude.
@@ -216,31 +216,17 @@ impl KernelSettings for Settings {
             "cannot be `multifit` with is_phase2: the multifit is for Phase 1 digis",
         )?;
         self.timing.validate()?;
-        for (key, values) in [
-            ("eb_laser_min", &[self.eb_laser_min][..]),
-            ("eb_laser_max", &[self.eb_laser_max]),
-            ("ee_laser_min", &[self.ee_laser_min]),
-            ("ee_laser_max", &[self.ee_laser_max]),
-            ("weights", &self.weights),
-            ("time_weights", &self.time_weights),
-        ] {
-            require(
-                values.iter().all(|value| value.is_finite()),
-                key,
-                "must be finite",
-            )?;
-        }
+        require_numbers("eb_laser_min", &[self.eb_laser_min])?;
+        require_numbers("eb_laser_max", &[self.eb_laser_max])?;
+        require_numbers("ee_laser_min", &[self.ee_laser_min])?;
+        require_numbers("ee_laser_max", &[self.ee_laser_max])?;
+        require_numbers("weights", &self.weights)?;
+        require_numbers("time_weights", &self.time_weights)?;
         for code in (0..STATUS_CODES as u8).map(StatusCode) {
-            let flags = self
-                .flags_map_db_reco
-                .values()
-                .filter(|codes| codes.contains(&code))
-                .count();
-            require(
-                flags < 2,
-                "flags_map_db_reco",
-                format!("lists {} under two flags", code.name()),
-            )?;
+            let lists = self.flags_map_db_reco.values();
+            let flags = lists.filter(|codes| codes.contains(&code)).count();
+            let problem = format!("lists {} under two flags", code.name());
+            require(flags < 2, "flags_map_db_reco", problem)?;
         }
         Ok(())
     }

@@ -8,7 +8,6 @@ use super::{
     PHASE2_SAMPLES, Part, PartConstants, Position, PulseTables, Reference, RegionTimes, Samples,
     Settings, Signal, UncalibratedHit, WeightGroup, Weights, stock,
 };
-use crate::Event;
 
 use crate::synthetic::{Dice, Events, PileUp, Recipe, Scenario, Truth, cms_event};
 
@@ -123,12 +122,8 @@ pub fn synthetic(settings: &Settings, recipe: &Recipe) -> Events<Conditions, Inp
             ..Weights::default()
         },
     ];
-    let conditions = Conditions::new(
-        crystals,
-        regions,
-        parts,
-        vec![WeightGroup { id: 1, matrices }],
-    );
+    let groups = vec![WeightGroup { id: 1, matrices }];
+    let conditions = Conditions::new(crystals, regions, parts, groups);
     let is_multifit = settings.is_multifit();
     let widths = PHASE1_NOISE.map(|width| recipe.scenario.noise_factor() * width);
     let pulse = |position: Position| {
@@ -194,14 +189,9 @@ pub fn synthetic(settings: &Settings, recipe: &Recipe) -> Events<Conditions, Inp
             truth.push(Truth::of_channel(detid.0, energy));
             inputs.push(Input { detid, signal });
         }
-        let time = Some(seconds << 32 | source.dice.below(1_000_000) as u64);
-        (
-            Event {
-                time,
-                ..cms_event(count)
-            },
-            inputs,
-        )
+        let mut event = cms_event(count);
+        event.time = Some(seconds << 32 | source.dice.below(1_000_000) as u64);
+        (event, inputs)
     })
 }
 
@@ -273,11 +263,7 @@ impl Source {
 
     /// ADC counts in each sample: a pulse of this height, and those of other crossings.
     fn trace<const N: usize>(&mut self, shape: Shape, height: f32, gev: f32) -> [f32; N] {
-        let Scenario {
-            time_shift,
-            time_spread,
-            ..
-        } = self.scenario;
+        let (time_shift, time_spread) = (self.scenario.time_shift, self.scenario.time_spread);
         let peak = |crossing: i32, dice: &mut Dice| {
             let late = 25.0 * crossing as f32 + time_shift.unwrap_or(0.0);
             let spread = time_spread.map_or(0.04, |ns| ns / shape.sample_ns());

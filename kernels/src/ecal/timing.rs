@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Part;
 use crate::SettingsError;
-use crate::settings::require;
+use crate::settings::{require, require_numbers};
 
 /// Each key is there for the barrel and for the endcaps. The defaults are CMSSW's.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -100,16 +100,9 @@ impl Timing {
             values: &[T],
             length: usize,
         ) -> Result<(), SettingsError> {
-            require(
-                values.len() == length,
-                key,
-                format!("must have {length} numbers, not {}", values.len()),
-            )?;
-            require(
-                values.iter().all(|&value| value.into().is_finite()),
-                key,
-                "must be finite",
-            )
+            let problem = format!("must have {length} numbers, not {}", values.len());
+            require(values.len() == length, key, problem)?;
+            require_numbers(key, values)
         }
         macro_rules! lists {
             ($length:literal: $($key:ident),*) => { $(list(stringify!($key), &self.$key, $length)?;)* };
@@ -117,16 +110,11 @@ impl Timing {
         lists!(2: eb_amplitude_fit_parameters, ee_amplitude_fit_parameters, eb_time_fit_limits, ee_time_fit_limits);
         lists!(8: eb_time_fit_parameters, ee_time_fit_parameters);
         lists!(4: eb_out_of_time_thresholds, ee_out_of_time_thresholds);
-        let keys = [
-            ("eb_amplitude_fit_parameters", Part::Barrel),
-            ("ee_amplitude_fit_parameters", Part::Endcap),
-        ];
-        keys.into_iter().try_for_each(|(key, part)| {
-            require(
-                self.of(part).shape.iter().all(|&x| x > 0.0),
-                key,
-                "must both be above 0",
-            )
-        })
+        let positive = |key, part| {
+            let holds = self.of(part).shape.iter().all(|&x| x > 0.0);
+            require(holds, key, "must both be above 0")
+        };
+        positive("eb_amplitude_fit_parameters", Part::Barrel)?;
+        positive("ee_amplitude_fit_parameters", Part::Endcap)
     }
 }

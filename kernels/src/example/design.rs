@@ -111,7 +111,7 @@ impl ChannelDesign for Tables {
             settings,
             conditions,
             placement,
-        }: &Setting<Self>,
+        }: &Setting<Settings, Conditions>,
     ) -> Result<(), DesignError> {
         loader.set(self.shared.channels, 0, placement.rows() as u32);
         loader.set(self.shared.offset, 0, settings.offset);
@@ -131,7 +131,7 @@ impl ChannelDesign for Tables {
             conditions,
             placement,
             ..
-        }: &Setting<Self>,
+        }: &Setting<Settings, Conditions>,
         _: &Event,
         input: &ecal::Input,
     ) -> Input {
@@ -155,7 +155,11 @@ impl ChannelDesign for Tables {
         }
     }
 
-    fn annotate(setting: &Setting<Self>, subject: &Subject<ecal::Input>, steps: &mut Vec<Step>) {
+    fn annotate(
+        setting: &Setting<Settings, Conditions>,
+        subject: &Subject<ecal::Input>,
+        steps: &mut Vec<Step>,
+    ) {
         let hit = reference(&setting.settings, &setting.conditions, subject.item);
         steps[0].pair("energy", hit.energy.to_f64(), Margin(1e-3, 1e-3));
     }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Deserializer, Serialize};
 
-use crate::settings::require;
+use crate::settings::{require, require_numbers};
 use crate::{KernelSettings, Mode, SettingsError};
 
 /// Times are in ns and energies in GeV. The defaults are CMSSW's, apart from `mode`.
@@ -97,13 +97,8 @@ impl KernelSettings for Settings {
             let problem = format!("must be from {low} to {high} ns, not {value}");
             require((low..=high).contains(&value), key, problem)?;
         }
-        for (key, value) in [
-            ("ts4_thresh", self.ts4_thresh),
-            ("tzero_time_slew", self.tzero_time_slew),
-            ("slope_time_slew", self.slope_time_slew),
-        ] {
-            require(value.is_finite(), key, "must be finite")?;
-        }
-        Ok(())
+        require_numbers("ts4_thresh", &[self.ts4_thresh])?;
+        require_numbers("tzero_time_slew", &[self.tzero_time_slew])?;
+        require_numbers("slope_time_slew", &[self.slope_time_slew])
     }
 }

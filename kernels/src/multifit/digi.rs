@@ -99,10 +99,8 @@ impl<'a> Digi<'a> {
     }
 
     pub fn variance(&self) -> f32 {
-        let (ratio, rms) = (
-            self.front_end.ratios()[self.noise_gain()],
-            self.noise.rms[self.noise_gain()],
-        );
+        let ratio = self.front_end.ratios()[self.noise_gain()];
+        let rms = self.noise.rms[self.noise_gain()];
         ratio * ratio * rms * rms
     }
 

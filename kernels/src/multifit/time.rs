@@ -124,10 +124,8 @@ impl Pulse {
                 _ => digi.samples[s].into(),
             };
             if is_unmasked(s) && gain_id(word) != 0 && errors[s] > 0.0 {
-                let (own, best) = (
-                    (values[s], errors[s]),
-                    largest.unwrap_or((values[s], errors[s])),
-                );
+                let own = (values[s], errors[s]);
+                let best = largest.unwrap_or((values[s], errors[s]));
                 largest = Some(select_unpredictable(own.0 > best.0, own, best));
                 weights[s] = weights_by_gain[gain(word)];
             }
@@ -220,21 +218,14 @@ impl Pulse {
         (end, mean)
     }
 
-    fn at_pair(
-        &self,
-        Pair {
-            first,
-            distance,
-            ratio,
-            variance,
-            top,
-        }: Pair,
-    ) -> Trial {
-        let (k, Self { alpha, beta, .. }) = (f64::from(distance), self);
+    fn at_pair(&self, pair: Pair) -> Trial {
+        let Pair { ratio, top, .. } = pair;
+        let (k, Self { alpha, beta, .. }) = (f64::from(pair.distance), self);
         let peak = |ratio: f64| {
-            f64::from(first) + alpha * beta - k / (((k / beta - ratio.ln()) / alpha).exp() - 1.0)
+            f64::from(pair.first) + alpha * beta
+                - k / (((k / beta - ratio.ln()) / alpha).exp() - 1.0)
         };
-        let error = variance.sqrt();
+        let error = pair.variance.sqrt();
         let [one, other] = [(ratio - error).max(LOWEST_RATIO), (ratio + error).min(top)].map(peak);
         Trial {
             error: (one - other).abs() / 2.0,
@@ -296,10 +287,8 @@ pub fn times(digis: &[(Digi, f32)], settings: &Settings, arithmetic: Arithmetic)
             .map(|(digi, _)| Pulse::new(digi, &timings[digi.part() as usize])),
     );
 
-    let (mut pairs, mut found) = (
-        Vec::with_capacity(24 * digis.len()),
-        Vec::with_capacity(digis.len()),
-    );
+    let mut pairs = Vec::with_capacity(24 * digis.len());
+    let mut found = Vec::with_capacity(digis.len());
     let mut own_pairs = [Question::default(); PAIRS];
     for (pulse, ((digi, _), own)) in digis.iter().zip(&pulses).enumerate() {
         let (part, start) = (digi.part() as usize, pairs.len());
@@ -347,12 +336,8 @@ pub fn times(digis: &[(Digi, f32)], settings: &Settings, arithmetic: Arithmetic)
                 from_fn(|n| (1.0 - share) * shape[n] + share * polynomial[n])
             }
         };
-        finish(
-            digi,
-            amplitude.into(),
-            &timings[digi.part() as usize],
-            chosen,
-        )
+        let timing = &timings[digi.part() as usize];
+        finish(digi, amplitude.into(), timing, chosen)
     };
     (0..digis.len()).map(time).collect()
 }
@@ -363,10 +348,8 @@ fn best(trials: &[Trial]) -> Option<[f64; 2]> {
         let is_good = (trial.peak > 0.0) & (trial.error > 0.0) & (trial.misfit > 0.0);
         select_unpredictable(is_good, trial.misfit, f64::INFINITY)
     };
-    let (limit, mut mean) = (
-        trials.iter().map(misfit).fold(f64::INFINITY, f64::min) + 1.0,
-        Mean::default(),
-    );
+    let limit = trials.iter().map(misfit).fold(f64::INFINITY, f64::min) + 1.0;
+    let mut mean = Mean::default();
     for trial in trials {
         let (peak, error) = select_unpredictable(
             misfit(trial) < limit,

@@ -38,12 +38,8 @@ pub fn add_times(
             let found = times(&digis, settings, Arithmetic::Lanes(simd));
             for ((row, (digi, _)), time) in rows.into_iter().zip(&digis).zip(found) {
                 let rule = |code: StatusCode| rules[digi.part() as usize][code.index()].flag_bits;
-                add_time(
-                    &mut hits[row],
-                    digi,
-                    time,
-                    digi.crystal.status_code().map_or(0, rule),
-                );
+                let initial = digi.crystal.status_code().map_or(0, rule);
+                add_time(&mut hits[row], digi, time, initial);
             }
         });
 }

@@ -71,7 +71,7 @@ impl<'g, const N: usize> Choice<'g, N> {
 /// The covariance of the held amplitudes. The free rows are those of a unit matrix.
 pub fn held_block<'g, const N: usize>(
     graph: &'g Builder,
-    covariance: &Matrix<'g, N>,
+    covariance: &ScaledMatrix<'g, N>,
     is_held: &Vector<'g, N>,
 ) -> Matrix<'g, N> {
     symmetric(|i, k| {
@@ -81,7 +81,7 @@ pub fn held_block<'g, const N: usize>(
             graph.integer(0)
         };
         (is_held[i] & is_held[k])
-            .select(covariance[i][k], otherwise)
+            .select(covariance.entries[i][k], otherwise)
             .named(format!("held{i}_{k}"))
     })
 }
@@ -90,7 +90,7 @@ pub fn held_block<'g, const N: usize>(
 pub fn pulls<'g, const N: usize>(
     graph: &'g Builder,
     precision: &Precision,
-    covariance: &Matrix<'g, N>,
+    covariance: &ScaledMatrix<'g, N>,
     multipliers: &Vector<'g, N>,
     is_held: &Vector<'g, N>,
 ) -> Matrix<'g, N> {
@@ -98,7 +98,7 @@ pub fn pulls<'g, const N: usize>(
     symmetric(|i, k| match i == k {
         true => graph.integer(0),
         false => {
-            covariance[i][k].expect(precision.narrow(0))
+            covariance.entries[i][k].expect(precision.narrow(0))
                 * is_held[k].select(multipliers[k], multipliers[i])
         }
     })
@@ -119,7 +119,7 @@ impl<'g, const N: usize> Nnls<'g, N> {
                 .scale(exponent, precision.amplitude())
                 .named(format!("scaled{i}"))
         });
-        let held = held_block(graph, &covariance.entries, is_held);
+        let held = held_block(graph, covariance, is_held);
         let ldl = graph.block("ldl", "Factors the held pulses' covariance", || {
             Ldl::new(graph, precision, &held)
         });
@@ -133,14 +133,8 @@ impl<'g, const N: usize> Nnls<'g, N> {
             "amplitudes",
             "What the constraints leave of the free amplitudes",
             || {
-                constrain(
-                    graph,
-                    precision,
-                    &covariance.entries,
-                    &unconstrained,
-                    &multipliers,
-                    is_held,
-                )
+                let pulls = pulls(graph, precision, covariance, &multipliers, is_held);
+                constrain(graph, precision, &pulls, &unconstrained, is_held)
             },
         );
         let squares = (0..N).map(|i| (whitened[i] * divided[i]).floor(CHI2.fraction + 2));
@@ -178,18 +172,14 @@ impl<'g, const N: usize> Nnls<'g, N> {
 fn constrain<'g, const N: usize>(
     graph: &'g Builder,
     precision: &Precision,
-    covariance: &Matrix<'g, N>,
+    pulls: &Matrix<'g, N>,
     unconstrained: &Vector<'g, N>,
-    multipliers: &Vector<'g, N>,
     is_held: &Vector<'g, N>,
 ) -> Vector<'g, N> {
     let amplitude = precision.amplitude();
-    let pulls = pulls(graph, precision, covariance, multipliers, is_held);
     from_fn(|i| {
-        let terms = pulls[i]
-            .map(|pull| -pull)
-            .into_iter()
-            .chain([unconstrained[i]]);
+        let pushes = pulls[i].map(|pull| -pull);
+        let terms = pushes.into_iter().chain([unconstrained[i]]);
         let solved = graph
             .sum_to(amplitude.fraction + FINER_BITS, terms)
             .round(amplitude.fraction);

@@ -146,9 +146,7 @@ impl<C: Send + Sync + 'static, T> Events<C, T> {
             .for_each(|(event, items)| batch.push_event(event, items));
         batch
     }
-}
 
-impl<C, T> Events<C, T> {
     fn advance(&mut self) -> (Event, Vec<T>, Vec<Truth>) {
         let mut truth = Vec::new();
         let (event, items, is_complete) = (self.next)(self.count, &mut truth);
@@ -157,7 +155,7 @@ impl<C, T> Events<C, T> {
     }
 }
 
-impl<C, T> Iterator for Events<C, T> {
+impl<C: Send + Sync + 'static, T> Iterator for Events<C, T> {
     type Item = (Event, Vec<T>);
 
     fn next(&mut self) -> Option<Self::Item> {

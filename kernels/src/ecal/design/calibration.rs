@@ -5,10 +5,10 @@ use pulsegate_hdl::{Builder, Format, Graph, Scaled, Value};
 use super::input::Time;
 use super::laser::LaserTables;
 use super::tables::{Constants, Rule, Shared, Tables};
-use super::{MANTISSA_FRACTION, Parameters, complement_if};
+use super::{MANTISSA_FRACTION, Parameters, Setting, complement_if};
 use crate::Status;
-use crate::design::{DesignError, DesignParameters, Identity, Loader, Placement, status_bit};
-use crate::ecal::{Conditions, Crystal, RecoFlag, Settings};
+use crate::design::{DesignError, DesignParameters, Identity, Loader, status_bit};
+use crate::ecal::RecoFlag;
 
 const ENERGY: Format = Format::spanning(48, 23);
 
@@ -45,38 +45,31 @@ impl Calibration {
     }
 
     /// All but the crystals.
-    pub fn load_shared(
-        &self,
-        loader: &mut Loader,
-        settings: &Settings,
-        conditions: &Conditions,
-        placement: &Placement,
-    ) -> Result<(), DesignError> {
-        self.energy
-            .load_settings(loader, settings, placement.rows());
-        self.laser.load_regions(loader, settings, conditions);
+    pub fn load_shared(&self, loader: &mut Loader, setting: &Setting) -> Result<(), DesignError> {
+        self.energy.load_settings(loader, setting);
+        self.laser.load_regions(loader, setting);
         // Valid but not calibrated, these give `no_conditions`.
-        for slot in placement.gaps() {
+        for slot in setting.placement.gaps() {
             loader.set(self.energy.crystal.is_defined, slot, true);
         }
         loader.refuse_misfit("these settings")
     }
 
-    /// `load_more` loads the amplitude's own tables, and says whether something that the crystal shares did not fit.
-    pub fn load_crystal(
+    /// `load_more` gets a crystal's slot and its position in the conditions. It loads the amplitude's own tables,
+    /// and says whether something that the crystal shares did not fit.
+    pub fn load_crystals(
         &self,
         loader: &mut Loader,
-        slot: usize,
-        crystal: &Crystal,
-        (settings, conditions): (&Settings, &Conditions),
-        load_more: impl FnOnce(&mut Loader) -> bool,
+        setting: &Setting,
+        load_more: impl Fn(&mut Loader, usize, usize) -> bool,
     ) {
-        self.energy
-            .load_crystal(loader, slot, crystal, settings, conditions);
-        self.laser
-            .load_crystal(loader, slot, crystal, settings.mode, conditions);
-        let misfit = load_more(loader) | loader.warn_of_misfit(crystal.position);
-        loader.set(self.energy.crystal.out_of_range, slot, misfit);
+        for (index, slot) in setting.placement.slots().enumerate() {
+            let crystal = &setting.conditions.crystals()[index];
+            self.energy.load_crystal(loader, slot, crystal, setting);
+            self.laser.load_crystal(loader, slot, crystal, setting);
+            let misfit = load_more(loader, slot, index) | loader.warn_of_misfit(crystal.position);
+            loader.set(self.energy.crystal.out_of_range, slot, misfit);
+        }
     }
 
     pub fn look_up<'g>(
@@ -103,18 +96,14 @@ impl Calibration {
         entry: &Entry<'g>,
         time: Time<'g>,
     ) -> Gain<'g> {
-        let Entry {
-            identity,
-            shared,
-            crystal,
-            rule,
-        } = entry;
+        let Entry { crystal, rule, .. } = entry;
+        let (row, is_corrected) = (entry.identity.row, entry.shared.is_corrected);
         let correction = graph.block(
             "laser",
             "The laser correction at the event's time, as a logarithm",
             || {
                 self.laser
-                    .correction(graph, parameters, identity.row, time, shared.is_corrected)
+                    .correction(graph, parameters, row, time, is_corrected)
             },
         );
         let [lowest, highest] =
@@ -188,9 +177,6 @@ fn hit_flags<'g>(graph: &'g Builder, flags: Value<'g>, is_poor: Value<'g>) -> Va
         (flags.bits(0, 4).equals(0), RecoFlag::GOOD),
         (is_poor, RecoFlag::POOR_CALIB),
     ];
-    graph.any(
-        copied
-            .chain(derived)
-            .map(|(holds, flag)| holds.select(i64::from(flag.mask()), 0)),
-    )
+    let flags = copied.chain(derived);
+    graph.any(flags.map(|(holds, flag)| holds.select(i64::from(flag.mask()), 0)))
 }

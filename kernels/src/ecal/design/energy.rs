@@ -2,11 +2,11 @@
 
 use pulsegate_hdl::{Builder, Format, Scaled};
 
-use super::calibration::{Entry, Verdict};
+use super::calibration::Verdict;
 use super::extra::extra;
 use super::input::{Beat, Ports};
 use super::output::Output;
-use super::{AllTables, COUNTS, Parameters, Switches};
+use super::{AllTables, COUNTS, Parameters};
 use crate::design::count_imprecise;
 use crate::ecal::{PHASE1_SAMPLES, PHASE2_SAMPLES};
 
@@ -19,21 +19,11 @@ const CANCELLED_JITTER_BITS: i64 = 10;
 
 pub(super) fn ecal(graph: &Builder, parameters: &Parameters, all: &AllTables) {
     let beat = graph.inputs(Beat::fields());
-    let (entry, ports) = (
-        all.calibration.look_up(graph, parameters, beat.slot),
-        Ports::new(beat),
-    );
-    let Entry {
-        identity,
-        shared,
-        crystal,
-        rule,
-    } = entry;
+    let entry = all.calibration.look_up(graph, parameters, beat.slot);
+    let ports = Ports::new(beat);
+    let (identity, shared) = (entry.identity, entry.shared);
+    let (crystal, rule) = (entry.crystal, entry.rule);
     let (is_phase2, is_corrected) = (shared.is_phase2, shared.is_corrected);
-    let switches = Switches {
-        is_phase2,
-        is_corrected,
-    };
 
     let has_length = ports
         .length
@@ -53,15 +43,12 @@ pub(super) fn ecal(graph: &Builder, parameters: &Parameters, all: &AllTables) {
     let frame = graph.block(
         "front_end",
         "Undoes the pedestals and the gain switches",
-        || {
-            all.front_end
-                .frame(graph, parameters, identity.row, switches, &ports)
-        },
+        || all.front_end.frame(graph, parameters, &entry, &ports),
     );
     let weighted = graph.block(
         "weights",
         "Weighs the samples for the amplitude, the time and the pedestal",
-        || all.weights.weigh(graph, parameters, switches, &frame),
+        || all.weights.weigh(graph, parameters, &shared, &frame),
     );
     let hit = ports.hit_or(&weighted.hit);
     let (amplitude, is_limited) = weighted.hit.amplitude.limit_quietly(COUNTS);
@@ -77,11 +64,8 @@ pub(super) fn ecal(graph: &Builder, parameters: &Parameters, all: &AllTables) {
     let is_usable = is_in_tables & (rule.dropped | !gain.is_unknown);
     let is_kept = is_usable & !rule.dropped;
     let is_digi = is_usable & !ports.is_hit;
-    let (energy, magnitude, sign) = (
-        gain.energy(graph, hit.amplitude),
-        gain.magnitude,
-        crystal.gain_sign,
-    );
+    let energy = gain.energy(graph, hit.amplitude);
+    let (magnitude, sign) = (gain.magnitude, crystal.gain_sign);
 
     // The sample period is 25 ns, and a quarter of that in Phase 2.
     let period = is_phase2.select(25, 100).times_power_of_two(-2);

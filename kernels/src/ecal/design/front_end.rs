@@ -4,10 +4,11 @@ use std::array::from_fn;
 
 use pulsegate_hdl::{Builder, Format, Scaled, Stored, Value, record};
 
+use super::calibration::Entry;
 use super::input::Ports;
-use super::{MANTISSA_FRACTION, Parameters, Switches};
+use super::{MANTISSA_FRACTION, Parameters};
 use crate::design::{Loader, SHARED_EXPONENT, shared_exponent};
-use crate::ecal::{Conditions, Crystal, PHASE1_SAMPLES, PHASE2_SAMPLES, UncalibratedHit};
+use crate::ecal::{Conditions, PHASE1_SAMPLES, PHASE2_SAMPLES, UncalibratedHit};
 
 /// The Phase 1 samples in which a gain switch chooses the other weights.
 pub(super) const PEAK: std::ops::RangeInclusive<usize> = 4..=6;
@@ -72,67 +73,50 @@ impl FrontEndTables {
         &self,
         loader: &mut Loader,
         slot: usize,
-        crystal: &Crystal,
+        index: usize,
         conditions: &Conditions,
         groups: &[usize],
     ) {
-        let known = crystal.front_end.and_then(|front_end| {
-            let place = groups
-                .binary_search(&conditions.weight_group_index(&front_end)?)
-                .ok()?;
-            Some((front_end, place))
-        });
-        loader.set(self.0.has_weights, slot, known.is_some());
+        let own = &self.0;
+        let known = conditions.crystals()[index]
+            .front_end
+            .and_then(|front_end| {
+                let group = conditions.weight_group_index(&front_end)?;
+                Some((front_end, groups.binary_search(&group).ok()?))
+            });
+        loader.set(own.has_weights, slot, known.is_some());
         let Some((front, place)) = known else { return };
-        loader.set(self.0.group, slot, place as u32);
-        let ratios = [
-            1.0,
-            front.gain12_over6,
-            front.gain6_over1 * front.gain12_over6,
-        ]
-        .map(f64::from);
-        let means = [front.mean_x12, front.mean_x6, front.mean_x1].map(f64::from);
-        for (gain, column) in [self.0.offset_x12, self.0.offset_x6, self.0.offset_x1]
-            .into_iter()
-            .enumerate()
-        {
-            loader.set(column, slot, means[gain] * ratios[gain]);
-        }
-        loader.set(self.0.ratio_x6, slot, ratios[1]);
-        loader.set(self.0.ratio_x1, slot, ratios[2]);
+        loader.set(own.group, slot, place as u32);
+        let ratios = front.ratios().map(f64::from);
+        let means = front.pedestals().map(f64::from);
+        loader.set(own.offset_x12, slot, means[0]);
+        loader.set(own.offset_x6, slot, means[1] * ratios[1]);
+        loader.set(own.offset_x1, slot, means[2] * ratios[2]);
+        loader.set(own.ratio_x6, slot, ratios[1]);
+        loader.set(own.ratio_x1, slot, ratios[2]);
         let full_scale = (FULL_SCALE - means[2]) * ratios[2];
         let exponent = shared_exponent(&[full_scale]);
-        loader.set(self.0.full_scale, slot, full_scale / exponent.exp2());
-        loader.set(self.0.full_scale_exponent, slot, exponent);
+        loader.set(own.full_scale, slot, full_scale / exponent.exp2());
+        loader.set(own.full_scale_exponent, slot, exponent);
     }
 
     pub fn frame<'g>(
         &self,
         graph: &'g Builder,
         parameters: &Parameters,
-        row: Value<'g>,
-        switches: Switches<'g>,
+        entry: &Entry<'g>,
         ports: &Ports<'g>,
     ) -> Frame<'g> {
-        let Switches {
-            is_phase2,
-            is_corrected,
-        } = switches;
+        let (is_phase2, is_corrected) = (entry.shared.is_phase2, entry.shared.is_corrected);
         let (words, is_phase1) = (ports.samples(), !(is_phase2 | ports.is_hit));
-        let own = self.0.read(graph, row);
+        let own = self.0.read(graph, entry.identity.row);
         let adc = words.map(|word| word.bits(0, 12));
         let gain_ids = words.map(|word| word.bits(12, 2));
         let is_low_gain = words.map(|word| word.bits(12, 1));
         let switched_by = |last: usize| {
             is_phase1 & graph.any(PEAK.filter(|&i| i <= last).map(|i| !gain_ids[i].equals(1)))
         };
-        let has_gain = |id: i64| {
-            graph.any(
-                gain_ids[..PHASE1_SAMPLES]
-                    .iter()
-                    .map(|gain| gain.equals(id)),
-            )
-        };
+        let has_gain = |id: i64| graph.any((0..PHASE1_SAMPLES).map(|i| gain_ids[i].equals(id)));
         let converts_all = is_phase1 & is_corrected & graph.any([0, 2, 3].map(has_gain));
         let is_converted = |i: usize| converts_all | switched_by(i);
         let [x12, x6, x1] = [own.offset_x12, own.offset_x6, own.offset_x1];

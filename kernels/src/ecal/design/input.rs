@@ -4,9 +4,10 @@ use std::array::from_fn;
 
 use pulsegate_hdl::{Builder, Format, Graph, Scaled, Value, record};
 
+use super::Setting;
 use crate::Event;
-use crate::design::{Identity, Placement};
-use crate::ecal::{Conditions, Input, PHASE2_SAMPLES, Part, Signal};
+use crate::design::Identity;
+use crate::ecal::{Input, PHASE2_SAMPLES, Part, Position, Signal};
 
 const DATA_WORDS: usize = PHASE2_SAMPLES / 2;
 /// The length that marks a hit.
@@ -29,20 +30,24 @@ record! {
         /// amplitude_error, jitter and chi2 as f32, then aux and flags
         data: [u32; DATA_WORDS],
     }
+
+    pub struct Stamp {
+        /// {prefix}, seconds
+        seconds: u32,
+        /// {prefix}, microseconds
+        microseconds: u32,
+    }
 }
 
-pub(super) fn encode(
-    event: &Event,
-    input: &Input,
-    conditions: &Conditions,
-    placement: &Placement,
-    is_phase2: bool,
-) -> Beat {
+/// The `slot` port's value, for an id that names this crystal or none.
+pub fn encode_slot(setting: &Setting, position: Option<Position>) -> u32 {
+    let (placement, conditions) = (&setting.placement, &setting.conditions);
+    Identity::encode(position.map(|at| placement.slot(conditions.slot(at), at.detid().0)))
+}
+
+pub(super) fn encode(setting: &Setting, event: &Event, input: &Input) -> Beat {
     // The Phase 2 detector has no endcaps.
-    let position = input
-        .detid
-        .position()
-        .filter(|position| !is_phase2 || position.part() == Part::Barrel);
+    let exists = |at: &Position| !setting.settings.is_phase2 || at.part() == Part::Barrel;
     let (length, data): (u8, [u32; DATA_WORDS]) = match &input.signal {
         Signal::Hit(hit) => {
             let [a, b, c, d] =
@@ -58,9 +63,8 @@ pub(super) fn encode(
         }
     };
     let time = event.time.unwrap_or(0);
-    let slot = position.map(|at| placement.slot(conditions.slot(at), at.detid().0));
     Beat {
-        slot: Identity::encode(slot),
+        slot: encode_slot(setting, input.detid.position().filter(exists)),
         length,
         has_time: event.time.is_some(),
         time_low: time as u32,
@@ -70,11 +74,7 @@ pub(super) fn encode(
 }
 
 /// An unsigned 64-bit time, which is one bit more than a value holds.
-#[derive(Clone, Copy)]
-pub struct Time<'g> {
-    pub seconds: Value<'g>,
-    pub microseconds: Value<'g>,
-}
+pub type Time<'g> = Stamp<Graph<'g>>;
 
 impl<'g> Time<'g> {
     pub fn select(condition: Value<'g>, then: Self, otherwise: Self) -> Self {
@@ -161,11 +161,7 @@ impl<'g> Ports<'g> {
     }
 
     pub fn hit_is_finite(&self, graph: &'g Builder) -> Value<'g> {
-        !graph.any(
-            self.data[..4]
-                .iter()
-                .map(|float| float.bits(23, 8).equals(0xff)),
-        )
+        !graph.any((0..4).map(|n| self.data[n].bits(23, 8).equals(0xff)))
     }
 
     /// The hit on the port if there is one, else `from_digi`.

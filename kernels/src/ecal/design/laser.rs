@@ -2,13 +2,13 @@
 
 use std::array::from_fn;
 
-use pulsegate_hdl::{Builder, Format, Graph, Stored, Value, record};
+use pulsegate_hdl::{Builder, Format, Stored, Value, record};
 
-use super::input::Time;
-use super::{LOGARITHM, Parameters};
+use super::input::{Stamp, Time};
+use super::{LOGARITHM, Parameters, Setting};
 use crate::design::{DesignParameters, Loader, shared_exponent};
 use crate::ecal::lifetime::lifetime;
-use crate::ecal::{Conditions, Crystal, LASER_REGIONS, Mode, Settings};
+use crate::ecal::{Conditions, Crystal, LASER_REGIONS};
 
 /// A response may lose this many bits to cancellation, and be as small as 2^`MIN_EXPONENT`.
 const MAX_CANCELLED_BITS: f64 = 6.0;
@@ -21,13 +21,6 @@ const SHIFT: Format = Format::unsigned(6, 0);
 const LEAST_EXPONENT: Format = Format::signed(5, 0);
 
 record! {
-    struct Stamp {
-        /// {prefix}, seconds
-        seconds: u32,
-        /// {prefix}, microseconds
-        microseconds: u32,
-    }
-
     struct Lifetime {
         /// The {prefix} response, in `corrected`: the first second of the first segment, with laser_max_age
         valid_from: u32,
@@ -130,10 +123,10 @@ impl LaserTables {
         }
     }
 
-    pub fn load_regions(&self, loader: &mut Loader, settings: &Settings, conditions: &Conditions) {
+    pub fn load_regions(&self, loader: &mut Loader, setting: &Setting) {
         for row in 0..LASER_REGIONS {
-            for (kind, times) in times(conditions, row + 1).into_iter().enumerate() {
-                let [valid_from, expiry] = lifetime(times, settings.laser_max_age);
+            for (kind, times) in times(&setting.conditions, row + 1).into_iter().enumerate() {
+                let [valid_from, expiry] = lifetime(times, setting.settings.laser_max_age);
                 loader.set(self.validity[kind].0.valid_from, row, valid_from);
                 loader.set(self.validity[kind].0.expiry, row, expiry);
                 let tables = &self.responses[kind];
@@ -155,13 +148,11 @@ impl LaserTables {
         loader: &mut Loader,
         slot: usize,
         crystal: &Crystal,
-        mode: Mode,
-        conditions: &Conditions,
+        setting: &Setting,
     ) {
-        let (reference, region) = (
-            f64::from(crystal.laser_ref),
-            crystal.position.laser_region(mode),
-        );
+        let (mode, conditions) = (setting.settings.mode, &setting.conditions);
+        let reference = f64::from(crystal.laser_ref);
+        let region = crystal.position.laser_region(mode);
         loader.set(self.crystal.region, slot, region as u32 - 1);
         loader.set(self.crystal.alpha, slot, crystal.laser_alpha);
         let ages = conditions
@@ -179,11 +170,8 @@ impl LaserTables {
                 loader.set(validity.ages, row, ages[kind]);
                 loader.set(validity.ends_positive, row, end > 0.0);
                 let is_positive = length != 0.0 && start.min(end) >= 0.0 && start.max(end) > 0.0;
-                loader.set(
-                    validity.is_positive_inside,
-                    row,
-                    is_positive && mode.is_corrected(),
-                );
+                let is_vouched = is_positive && mode.is_corrected();
+                loader.set(validity.is_positive_inside, row, is_vouched);
                 if exists && length == 0.0 {
                     // Only an event outside the measurements meets such a segment.
                     tables.load_segment(loader, row, [start, end][segment], 0.0);
@@ -263,32 +251,23 @@ fn times(conditions: &Conditions, region: usize) -> [[u64; 3]; 2] {
 
 impl ResponseTables {
     fn load_segment(&self, loader: &mut Loader, row: usize, start: f64, slope: f64) {
+        let own = &self.segment;
         // A start beyond its format is flagged, but the response must keep its sign all along.
-        let format = self.segment.start.format();
+        let format = own.start.format();
         let [least, most] = [1, format.width.max()].map(|raw| format.decode(raw));
-        loader.set(
-            self.segment.start,
-            row,
-            if start > 0.0 { start.max(least) } else { start },
-        );
+        let stored = if start > 0.0 { start.max(least) } else { start };
+        loader.set(own.start, row, stored);
         let scaled = slope * (most / start.abs()).min(1.0) / least;
         let shift = (-shared_exponent(&[scaled])).min(SHIFT.width.max() as f64);
         if shift < 0.0 {
             // Only a segment of a few microseconds is so steep.
-            return loader.set(
-                self.segment.least_exponent,
-                row,
-                LEAST_EXPONENT.width.max() as f64,
-            );
+            return loader.set(own.least_exponent, row, LEAST_EXPONENT.width.max() as f64);
         }
-        loader.set(self.segment.shift, row, shift);
-        loader.set(self.segment.slope, row, scaled * shift.exp2());
+        loader.set(own.shift, row, shift);
+        loader.set(own.slope, row, scaled * shift.exp2());
         let least = start.abs().log2().floor() + 1.0 - MAX_CANCELLED_BITS;
-        loader.set_clipped(
-            self.segment.least_exponent,
-            row,
-            least.max(f64::from(MIN_EXPONENT + 1)),
-        );
+        let least = least.max(f64::from(MIN_EXPONENT + 1));
+        loader.set_clipped(own.least_exponent, row, least);
     }
 
     /// If it `is_held`, it stays at the first or the last measurement outside them.
@@ -300,17 +279,7 @@ impl ResponseTables {
         now: Time<'g>,
         is_held: Value<'g>,
     ) -> Response<'g> {
-        let time = |stamp: &Stored<Stamp>, row| {
-            let Stamp::<Graph> {
-                seconds,
-                microseconds,
-            } = stamp.read(graph, row);
-            Time {
-                seconds,
-                microseconds,
-            }
-        };
-        let [first, second, third] = self.times.each_ref().map(|stamp| time(stamp, region));
+        let [first, second, third] = self.times.each_ref().map(|stamp| stamp.read(graph, region));
         let is_before = now.is_before(first);
         let is_after = third.is_before_or_at_if(now, is_held);
         let is_late = !(now.is_before(second) | (!is_held & is_after & is_before));
@@ -319,7 +288,7 @@ impl ResponseTables {
         let stays_first = is_held & !is_late & is_before;
         let stays_last = is_held & is_late & is_after;
         let held = Time::select(stays_last, third, Time::select(stays_first, first, now));
-        let elapsed = held.since(time(&self.begin, region.concatenate(is_late, 1)));
+        let elapsed = held.since(self.begin.read(graph, region.concatenate(is_late, 1)));
         let Lifetime { valid_from, expiry } = lifetime.read(graph, region);
         let is_outside = is_late.select(now.seconds.ge(expiry), now.seconds.lt(valid_from));
 

@@ -17,13 +17,13 @@ mod weights;
 
 pub(crate) use calibration::{Calibration, Verdict};
 pub(crate) use extra::chi2_steps;
-pub(crate) use input::Time;
+pub(crate) use input::{Time, encode_slot};
 pub use parameters::Parameters;
 use pulsegate_hdl::{Builder, Columns, Format, Record, Value};
 
-use super::{Conditions, Hit, Input, Reference, Settings};
+use super::{Conditions, Hit, Input, Settings};
 use crate::Event;
-use crate::design::{ChannelDesign, DesignError, Loader, PerChannel, Setting, Step, Subject};
+use crate::design::{ChannelDesign, DesignError, Loader, PerChannel, Step, Subject};
 
 /// A mantissa has as many bits as a float32's.
 const MANTISSA_FRACTION: i32 = 24;
@@ -32,12 +32,8 @@ const LOGARITHM: Format = Format::spanning(31, 6);
 /// What the weights give.
 const COUNTS: Format = Format::signed(42, 18);
 
-/// The settings that choose among the datapath's ways.
-#[derive(Clone, Copy)]
-struct Switches<'g> {
-    is_phase2: Value<'g>,
-    is_corrected: Value<'g>,
-}
+/// What the tables are filled from, for either amplitude.
+pub(crate) type Setting = crate::design::Setting<Settings, Conditions>;
 
 /// The complement needs no adder, and is as good as the negative within a reciprocal's or an
 /// exponential's own error.
@@ -79,43 +75,21 @@ impl ChannelDesign for AllTables {
         conditions.detids()
     }
 
-    fn fill(
-        &self,
-        loader: &mut Loader,
-        Setting {
-            settings,
-            conditions,
-            placement,
-        }: &Setting<Self>,
-    ) -> Result<(), DesignError> {
-        settings.require_weights()?;
-        self.calibration
-            .load_shared(loader, settings, conditions, placement)?;
-        let groups = self.weights.load_groups(loader, settings, conditions)?;
-        for (slot, crystal) in placement.slots().zip(conditions.crystals()) {
-            self.calibration.load_crystal(
-                loader,
-                slot,
-                crystal,
-                (settings, conditions),
-                |loader| {
-                    self.front_end
-                        .load_crystal(loader, slot, crystal, conditions, &groups);
-                    false
-                },
-            );
-        }
+    fn fill(&self, loader: &mut Loader, setting: &Setting) -> Result<(), DesignError> {
+        setting.settings.require_weights()?;
+        self.calibration.load_shared(loader, setting)?;
+        let groups = self.weights.load_groups(loader, setting)?;
+        let load_more = |loader: &mut Loader, slot, index| {
+            self.front_end
+                .load_crystal(loader, slot, index, &setting.conditions, &groups);
+            false
+        };
+        self.calibration.load_crystals(loader, setting, load_more);
         Ok(())
     }
 
-    fn encode(setting: &Setting<Self>, event: &Event, input: &Input) -> Self::Input {
-        input::encode(
-            event,
-            input,
-            &setting.conditions,
-            &setting.placement,
-            setting.settings.is_phase2,
-        )
+    fn encode(setting: &Setting, event: &Event, input: &Input) -> Self::Input {
+        input::encode(setting, event, input)
     }
 
     #[inline]
@@ -123,12 +97,7 @@ impl ChannelDesign for AllTables {
         output::decode(Record::read(outputs, row), input)
     }
 
-    fn annotate(setting: &Setting<Self>, subject: &Subject<Input>, steps: &mut Vec<Step>) {
-        let reference = Reference::new(&setting.settings, setting.conditions.clone());
-        trace::annotate(
-            &reference.expect("the design has loaded these settings"),
-            subject,
-            &mut steps[0],
-        );
+    fn annotate(setting: &Setting, subject: &Subject<Input>, steps: &mut Vec<Step>) {
+        trace::annotate(setting, subject, &mut steps[0]);
     }
 }

@@ -3,9 +3,9 @@
 use fixed::types::I12F20;
 use pulsegate_hdl::{Builder, Format, Stored, record};
 
-use super::{LOGARITHM, Parameters};
+use super::{LOGARITHM, Parameters, Setting};
 use crate::design::{Identity, Loader};
-use crate::ecal::{Conditions, Crystal, Part, STATUS_CODES, Settings};
+use crate::ecal::{Crystal, Part, STATUS_CODES};
 
 const PARTS: [Part; 2] = [Part::Barrel, Part::Endcap];
 const RULES: usize = PARTS.len() * STATUS_CODES;
@@ -73,28 +73,23 @@ impl Tables {
         }
     }
 
-    pub fn load_settings(&self, loader: &mut Loader, settings: &Settings, crystals: usize) {
-        loader.set(self.shared.channels, 0, crystals as u32);
-        loader.set(self.shared.is_phase2, 0, settings.is_phase2);
-        loader.set(self.shared.is_corrected, 0, settings.mode.is_corrected());
-        loader.set(
-            self.shared.weights_give_time,
-            0,
-            settings.phase2_weights_give_time(),
-        );
+    pub fn load_settings(&self, loader: &mut Loader, setting: &Setting) {
+        let (own, settings) = (&self.shared, &setting.settings);
+        loader.set(own.channels, 0, setting.placement.rows() as u32);
+        loader.set(own.is_phase2, 0, settings.is_phase2);
+        loader.set(own.is_corrected, 0, settings.mode.is_corrected());
+        let give_time = settings.phase2_weights_give_time();
+        loader.set(own.weights_give_time, 0, give_time);
         for part in PARTS {
             let limits: [f32; 2] = settings.laser_limits(part).into();
+            let [lowest, highest] = limits.map(|limit| f64::from(limit).max(0.0).log2());
             for (code, rule) in settings.status_table(part).into_iter().enumerate() {
                 let row = part as usize * STATUS_CODES + code;
                 loader.set(self.rule.dropped, row, rule.dropped);
                 loader.set(self.rule.zeroed, row, rule.zeroed);
                 loader.set(self.rule.flag_bits, row, rule.flag_bits);
-                for (column, limit) in [self.rule.log_laser_min, self.rule.log_laser_max]
-                    .into_iter()
-                    .zip(limits)
-                {
-                    loader.set_clipped(column, row, f64::from(limit).max(0.0).log2());
-                }
+                loader.set_clipped(self.rule.log_laser_min, row, lowest);
+                loader.set_clipped(self.rule.log_laser_max, row, highest);
             }
         }
     }
@@ -104,31 +99,23 @@ impl Tables {
         loader: &mut Loader,
         slot: usize,
         crystal: &Crystal,
-        settings: &Settings,
-        conditions: &Conditions,
+        setting: &Setting,
     ) {
+        let (own, conditions) = (&self.crystal, &setting.conditions);
         let (part, code) = (crystal.position.part(), crystal.status_code());
-        let has_region = conditions
-            .region(crystal.position.laser_region(settings.mode))
-            .is_some();
-        let constants = conditions.part(part).filter(|_| has_region);
-        loader.set(
-            self.crystal.rule,
-            slot,
-            (part as usize * STATUS_CODES + code.map_or(0, |code| code.index())) as u32,
-        );
-        loader.set(self.crystal.is_defined, slot, code.is_some());
-        loader.set(self.crystal.is_calibrated, slot, constants.is_some());
+        let region = conditions.region(crystal.position.laser_region(setting.settings.mode));
+        let constants = region.and(conditions.part(part));
+        let rule = part as usize * STATUS_CODES + code.map_or(0, |code| code.index());
+        loader.set(own.rule, slot, rule as u32);
+        loader.set(own.is_defined, slot, code.is_some());
+        loader.set(own.is_calibrated, slot, constants.is_some());
         let Some(constants) = constants else { return };
         let gain = f64::from(constants.adc_to_gev) * f64::from(crystal.intercalib);
         if gain != 0.0 {
-            loader.set(self.crystal.log_gain, slot, gain.abs().log2());
-            loader.set(self.crystal.gain_sign, slot, gain.signum());
+            loader.set(own.log_gain, slot, gain.abs().log2());
+            loader.set(own.gain_sign, slot, gain.signum());
         }
-        loader.set(
-            self.crystal.time_offset,
-            slot,
-            f64::from(crystal.time_calib) + f64::from(constants.time_offset),
-        );
+        let offset = f64::from(crystal.time_calib) + f64::from(constants.time_offset);
+        loader.set(own.time_offset, slot, offset);
     }
 }

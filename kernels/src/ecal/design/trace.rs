@@ -1,5 +1,6 @@
 //! Which of the design's values the reference has too.
 
+use super::Setting;
 use crate::design::{Margin, Step, Subject};
 use crate::ecal::{Input, Reference};
 
@@ -7,15 +8,14 @@ use crate::ecal::{Input, Reference};
 const ENERGY: Margin = Margin(1e-3, 1e-4);
 const TIME: Margin = Margin(1e-2, 1e-3);
 
-pub(super) fn annotate(reference: &Reference, subject: &Subject<Input>, step: &mut Step) {
+pub(super) fn annotate(setting: &Setting, subject: &Subject<Input>, step: &mut Step) {
+    let reference = Reference::new(&setting.settings, setting.conditions.clone());
+    let reference = reference.expect("the design has loaded these settings");
     let time = subject.event.time;
     let hit = reference.reconstruct(subject.item, time);
     if let Some(correction) = reference.correction(subject.item, time) {
-        step.pair(
-            "log_correction",
-            f64::from(correction).log2(),
-            Margin(1e-4, 0.0),
-        );
+        let logarithm = f64::from(correction).log2();
+        step.pair("log_correction", logarithm, Margin(1e-4, 0.0));
     }
     if let Some(weighed) = hit.amplitude {
         step.pair("amplitude", weighed.amplitude.to_f64(), Margin(1e-2, 1e-4));

@@ -5,13 +5,14 @@
 
 use std::array::from_fn;
 
-use pulsegate_hdl::{Builder, Column, Format, Scaled, Value};
+use pulsegate_hdl::{Builder, Column, Format, Graph, Scaled, Value};
 
 use super::front_end::{Frame, PEAK, SAMPLE};
 use super::input::{Signed, Uncalibrated};
-use super::{MANTISSA_FRACTION, Parameters, Switches, complement_if};
+use super::tables::Shared;
+use super::{MANTISSA_FRACTION, Parameters, Setting, complement_if};
 use crate::design::{DesignError, Loader, SHARED_EXPONENT, in_use, shared_exponent};
-use crate::ecal::{Conditions, Mode, PHASE1_SAMPLES, PHASE2_SAMPLES, Settings, Weights};
+use crate::ecal::{Crystal, Mode, PHASE1_SAMPLES, PHASE2_SAMPLES, Settings, Weights};
 
 const SPARE: usize = PHASE2_SAMPLES - PHASE1_SAMPLES;
 /// CMSSW multiplies a Phase 2 sample by the amplifier's gain, where one would divide. That
@@ -84,18 +85,15 @@ impl WeightTables {
     pub fn load_groups(
         &self,
         loader: &mut Loader,
-        settings: &Settings,
-        conditions: &Conditions,
+        setting: &Setting,
     ) -> Result<Vec<usize>, DesignError> {
+        let (settings, conditions) = (&setting.settings, &setting.conditions);
         if settings.is_phase2 {
             self.load_phase2(loader, settings);
             return loader.refuse_misfit("these settings").map(|()| Vec::new());
         }
-        let front_ends = conditions
-            .crystals()
-            .iter()
-            .filter_map(|crystal| crystal.front_end);
-        let used = front_ends.filter_map(|front_end| conditions.weight_group_index(&front_end));
+        let group = |crystal: &Crystal| conditions.weight_group_index(&crystal.front_end?);
+        let used = conditions.crystals().iter().filter_map(group);
         let used = in_use(used, "weight groups", "weight_groups", self.groups)?;
         // A digi without conditions reads the first group, which must hold something.
         loader.set(self.exponents[0], 1, 0);
@@ -120,9 +118,8 @@ impl WeightTables {
             let exponent = shared_exponent(rows.as_flattened());
             for (row, weights) in rows.into_iter().enumerate() {
                 loader.set(self.exponents[bank], row, exponent);
-                for (column, weight) in self.banks[bank].into_iter().zip(weights) {
-                    loader.set(column, row, weight / exponent.exp2());
-                }
+                let mantissas = weights.map(|weight| weight / exponent.exp2());
+                loader.set_each(&self.banks[bank], row, mantissas);
             }
         }
     }
@@ -137,11 +134,8 @@ impl WeightTables {
         for (bank, columns) in self.banks.iter().enumerate() {
             for (n, &column) in columns.iter().enumerate() {
                 let spare = pedestal_sample(bank, n).map(|sample| &mantissas[2][sample]);
-                loader.set(
-                    column,
-                    row,
-                    *mantissas[bank].get(n).or(spare).unwrap_or(&0.0),
-                );
+                let mantissa = mantissas[bank].get(n).or(spare).unwrap_or(&0.0);
+                loader.set(column, row, *mantissa);
             }
         }
         for (&column, n) in self.short_pairs.iter().zip(fine_samples()) {
@@ -157,13 +151,10 @@ impl WeightTables {
         &self,
         graph: &'g Builder,
         parameters: &Parameters,
-        switches: Switches<'g>,
+        shared: &Shared<Graph<'g>>,
         frame: &Frame<'g>,
     ) -> Weighted<'g> {
-        let Switches {
-            is_phase2,
-            is_corrected,
-        } = switches;
+        let (is_phase2, is_corrected) = (shared.is_phase2, shared.is_corrected);
         let coarse = |n: usize| match frame.samples[n] {
             sample if sample.format().fraction == 0 => sample,
             sample if parameters.fine_samples => sample.floor(COARSE_FRACTION),

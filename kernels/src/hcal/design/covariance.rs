@@ -85,12 +85,9 @@ pub(super) fn covariance<'g>(
     });
 
     let timing_rows = problem.timing_exponents.map(|exponent| exponent + excess);
+    let noise = problem.noise;
     let parts = [
-        (
-            problem.noise.entries,
-            problem.noise.exponents,
-            NOISE_FRACTION,
-        ),
+        (noise.entries, noise.exponents, NOISE_FRACTION),
         (timing, timing_rows, timing_fraction),
     ];
     (

@@ -92,13 +92,8 @@ pub(super) fn fit<'g>(
         skip: unfitted.skips,
     };
     let finished = graph.iterate(iteration, |state| {
-        pass(
-            graph,
-            parameters,
-            problem,
-            unfitted.gain.exponent,
-            State::collect(state.to_vec()),
-        )
+        let last = State::collect(state.to_vec());
+        pass(graph, parameters, problem, unfitted.gain.exponent, last)
     });
     let last = State::collect(finished.state);
     graph.flag(finished.capped);
@@ -133,13 +128,8 @@ fn pass<'g>(
         || covariance(graph, precision, problem, &last.amplitudes()),
     );
     let solution = graph.block("solve", "The best amplitudes, with some held at 0", || {
-        Nnls::step(
-            graph,
-            precision,
-            &covariance,
-            &problem.unconstrained,
-            &last.is_held,
-        )
+        let unconstrained = &problem.unconstrained;
+        Nnls::step(graph, precision, &covariance, unconstrained, &last.is_held)
     });
     let exponent = covariance
         .exponents
@@ -160,13 +150,9 @@ fn pass<'g>(
         has_overflowed,
         ..last
     };
+    let early = parameters.stop_early.then_some(gain_exponent);
     let [stops, may_stop_short] = graph.block("stop", "Applies the stopping rule", || {
-        stop(
-            graph,
-            &last,
-            &updated,
-            parameters.stop_early.then_some(gain_exponent),
-        )
+        stop(graph, &last, &updated, early)
     });
     updated.may_stop_short = last.may_stop_short | may_stop_short;
     updated.imprecise = last.imprecise | has_overflowed | graph.take_flags();
@@ -191,9 +177,7 @@ fn stop<'g>(
     next: &State<Graph<'g>>,
     early: Option<Value<'g>>,
 ) -> [Value<'g>; 2] {
-    let State {
-        chi2, iterations, ..
-    } = *next;
+    let (chi2, iterations) = (next.chi2, next.iterations);
     // An amplitude's change, to this many fraction bits, unless it is far.
     let movement = |j: usize, fraction: i32| {
         let steps = last.exponent[j] - next.exponent[j];

@@ -54,13 +54,8 @@ pub(super) struct Window<'g> {
 
 impl<'g> Window<'g> {
     pub fn new(graph: &'g Builder, input: Input<Graph<'g>>, is_corrected: Value<'g>) -> Self {
-        let Input {
-            length,
-            presamples,
-            header,
-            word: data,
-            ..
-        } = input;
+        let (length, presamples) = (input.length, input.presamples);
+        let (header, data) = (input.header, input.word);
         let is_flavor = |flavor: i64| header.bits(12, 4).equals(0b1000 | flavor);
         let is_sipm = graph.any([0, 1, 3].map(is_flavor)).named("is_sipm");
         let has_samples = |samples: usize| {

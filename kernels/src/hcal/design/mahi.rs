@@ -34,13 +34,8 @@ pub(super) fn mahi(
         || Problem::new(graph, parameters, &samples, &templates),
     );
     let fitted = fit(graph, parameters, &problem, &unfitted);
-    output(
-        graph,
-        parameters,
-        &unfitted,
-        &fitted,
-        problem.unconstrained.exponent,
-    );
+    let exponent = problem.unconstrained.exponent;
+    output(graph, parameters, &unfitted, &fitted, exponent);
 }
 
 /// All that reads a channel's tables. On a card it runs once for each digi, and the rest only for those that are fitted.

@@ -25,7 +25,7 @@ use tables::Tables;
 use templates::TemplateTables;
 
 use super::{Conditions, Digi, Hit, SAMPLES, Settings};
-use crate::design::{ChannelDesign, DesignError, Loader, PerChannel, Setting, Step, Subject};
+use crate::design::{ChannelDesign, DesignError, Loader, PerChannel, Step, Subject};
 use crate::{Event, solve};
 
 type Vector<'g> = solve::Vector<'g, SAMPLES>;
@@ -33,6 +33,8 @@ type Matrix<'g> = solve::Matrix<'g, SAMPLES>;
 
 /// fC. The fit's hard switches are taken from this, before anything is narrowed.
 const CHARGE: Format = Format::signed(44, 16);
+
+type Setting = crate::design::Setting<Settings, Conditions>;
 
 pub type FixedPoint = PerChannel<Mahi>;
 
@@ -52,17 +54,13 @@ impl ChannelDesign for Mahi {
 
     fn build(parameters: &Parameters) -> (Builder, Self) {
         let graph = Builder::for_items("hcal", "setup", parameters.setup_interval);
-        let tables = Tables::declare(&graph, parameters);
-        let templates = TemplateTables::declare(&graph, parameters);
-        mahi::mahi(&graph, parameters, &tables, &templates);
-        (
-            graph,
-            Self {
-                tables,
-                templates,
-                has_short_hits: parameters.is_on_card,
-            },
-        )
+        let own = Self {
+            tables: Tables::declare(&graph, parameters),
+            templates: TemplateTables::declare(&graph, parameters),
+            has_short_hits: parameters.is_on_card,
+        };
+        mahi::mahi(&graph, parameters, &own.tables, &own.templates);
+        (graph, own)
     }
 
     fn detids(conditions: &Conditions) -> Vec<u32> {
@@ -70,21 +68,12 @@ impl ChannelDesign for Mahi {
         channels.map(|channel| channel.cell.detid().0).collect()
     }
 
-    fn fill(
-        &self,
-        loader: &mut Loader,
-        Setting {
-            settings,
-            conditions,
-            placement,
-        }: &Setting<Self>,
-    ) -> Result<(), DesignError> {
-        let shapes = shapes::load(&self.templates, loader, settings, conditions)?;
-        self.tables
-            .load(loader, settings, conditions, placement, &shapes)
+    fn fill(&self, loader: &mut Loader, setting: &Setting) -> Result<(), DesignError> {
+        let shapes = shapes::load(&self.templates, loader, setting)?;
+        self.tables.load(loader, setting, &shapes)
     }
 
-    fn encode(setting: &Setting<Self>, _: &Event, digi: &Digi) -> Self::Input {
+    fn encode(setting: &Setting, _: &Event, digi: &Digi) -> Self::Input {
         input::encode(digi, &setting.conditions, &setting.placement)
     }
 
@@ -96,12 +85,7 @@ impl ChannelDesign for Mahi {
         }
     }
 
-    fn annotate(setting: &Setting<Self>, subject: &Subject<Digi>, steps: &mut Vec<Step>) {
-        let reference = super::Reference::new(&setting.settings, setting.conditions.clone());
-        trace::annotate(
-            &reference.expect("the design has loaded these settings"),
-            subject.item,
-            steps,
-        );
+    fn annotate(setting: &Setting, subject: &Subject<Digi>, steps: &mut Vec<Step>) {
+        trace::annotate(setting, subject.item, steps);
     }
 }

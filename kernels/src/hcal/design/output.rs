@@ -138,16 +138,14 @@ pub(super) fn output<'g>(
             .chi2
             .to_f32_bits()
             .bits(CHI2_DROPPED_BITS, u32::BITS - CHI2_DROPPED_BITS);
-        graph.outputs(
-            ShortOutput::fields(),
-            ShortOutput {
-                time_m0,
-                status: output.status,
-                chi2,
-                energy: output.energy.to_f32_bits(),
-                energy_m0,
-            },
-        );
+        let short = ShortOutput {
+            time_m0,
+            status: output.status,
+            chi2,
+            energy: output.energy.to_f32_bits(),
+            energy_m0,
+        };
+        graph.outputs(ShortOutput::fields(), short);
         count_imprecise(graph);
     } else {
         graph.outputs(Output::fields(), output);
@@ -155,12 +153,8 @@ pub(super) fn output<'g>(
         graph.count_in("capped", "capped", "Fits that the pass cap stopped", 1);
     }
     let mask = Status::READOUT_ERROR.bits().into();
-    graph.count_in(
-        "status",
-        "readout_error",
-        "Digis with a readout error",
-        mask,
-    );
+    let text = "Digis with a readout error";
+    graph.count_in("status", "readout_error", text, mask);
 }
 
 impl From<Output> for Hit {
@@ -188,22 +182,12 @@ impl From<Output> for Hit {
 impl From<ShortOutput> for Hit {
     #[inline]
     fn from(output: ShortOutput) -> Self {
-        let [energy, chi2, energy_m0] = [
-            output.energy,
-            output.chi2 << CHI2_DROPPED_BITS,
-            output.energy_m0,
-        ]
-        .map(|bits| f32::from_bits(bits).into());
-        let (time_m0, status) = (
-            (f32::from(output.time_m0.to_bits()) / f32::from(I9F7::ONE.to_bits())).into(),
-            Status::from_bits_truncate(output.status),
-        );
         Self {
-            energy,
-            chi2,
-            energy_m0,
-            time_m0,
-            status,
+            energy: f32::from_bits(output.energy).into(),
+            chi2: f32::from_bits(output.chi2 << CHI2_DROPPED_BITS).into(),
+            energy_m0: f32::from_bits(output.energy_m0).into(),
+            time_m0: (f32::from(output.time_m0.to_bits()) / f32::from(I9F7::ONE.to_bits())).into(),
+            status: Status::from_bits_truncate(output.status),
             fit: None,
         }
     }

@@ -1,9 +1,8 @@
 //! What a Mahi design file sets.
 
 use crate::SettingsError;
-use crate::design::{design_keys, require_within};
+use crate::design::{design_keys, require_slots, require_within};
 use crate::hcal::{DetId, SOI};
-use crate::settings::require;
 use crate::solve::Precision;
 
 design_keys! {
@@ -49,11 +48,7 @@ impl Parameters {
 
     fn check(&self) -> Result<(), SettingsError> {
         require_within("narrow_bits", self.narrow_bits, 10..=self.wide_bits.min(27))?;
-        require(
-            self.slots.is_power_of_two(),
-            "slots",
-            "must be a power of two",
-        )
+        require_slots(self.slots)
     }
 
     /// The columns that an in-time pulse fills first are those that carry their remainders.

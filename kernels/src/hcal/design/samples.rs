@@ -46,11 +46,8 @@ impl<'g> Samples<'g> {
             let range = is_qie11.select(code.bits(6, 2), code.bits(5, 2));
             let coder_row = capacitor_rows[s].concatenate(range, RANGES.ilog2());
             let hpd_bin = is_qie11.select(0b11, 0b10).concatenate(code.bits(0, 7), 7);
-            decode(
-                graph,
-                tables.coder.read(graph, coder_row),
-                window.is_sipm.select(code, hpd_bin),
-            )
+            let coder = tables.coder.read(graph, coder_row);
+            decode(graph, coder, window.is_sipm.select(code, hpd_bin))
         });
         let charges: Vector = from_fn(|s| decoded[s].0.named(format!("charge{s}")));
 
@@ -114,17 +111,15 @@ impl<'g> Samples<'g> {
 /// A code's charge above the pedestal, and the variance of its quantisation.
 fn decode<'g>(
     graph: &'g Builder,
-    Coder {
-        inverse_slope,
-        bias,
-    }: Coder<Graph<'g>>,
+    coder: Coder<Graph<'g>>,
     bin: Value<'g>,
 ) -> (Value<'g>, Value<'g>) {
     let (centres, deviations): (Vec<_>, Vec<_>) = bins().unzip();
 
-    let scaled = graph.lookup("bin_centre", &centres, 2, bin) * inverse_slope;
-    let charge = graph.sum_into(RAW_CHARGE, [scaled, bias]);
-    let deviation = graph.lookup("bin_deviation", &deviations, 18, bin) * inverse_slope.floor(18);
+    let scaled = graph.lookup("bin_centre", &centres, 2, bin) * coder.inverse_slope;
+    let charge = graph.sum_into(RAW_CHARGE, [scaled, coder.bias]);
+    let deviation =
+        graph.lookup("bin_deviation", &deviations, 18, bin) * coder.inverse_slope.floor(18);
     let deviation = deviation.expect(Format::unsigned(31, VARIANCE_FRACTION));
     // In two parts, the square takes two multipliers and not four.
     let low = deviation.wrap(Format::unsigned(17, VARIANCE_FRACTION));
@@ -175,14 +170,10 @@ fn saturation_excess<'g>(
     let total = graph
         .sum_into(Format::spanning(27, CHARGE_SUM_EXPONENT), terms)
         .times_power_of_two(-CHARGE_SUM_EXPONENT);
-    let Constants {
-        saturation_0: constant,
-        saturation_1: linear,
-        saturation_2: square,
-        ..
-    } = *channel;
+    let (linear, square) = (channel.saturation_1, channel.saturation_2);
     let slope = graph.sum_into(linear.format(), [square * total, linear]);
+    let terms = [slope * total, channel.saturation_0];
     graph
-        .sum_into(Format::spanning(27, 6), [slope * total, constant])
+        .sum_into(Format::spanning(27, 6), terms)
         .named("saturation_excess")
 }

@@ -46,20 +46,17 @@ impl<'g> Problem<'g> {
         templates: &Templates<'g>,
     ) -> Self {
         let (precision, spare) = (&parameters.precision(), parameters.spare_bits());
-        let (inverse, inverse_columns) =
-            graph.block("inverse", "Factors and inverts the template matrix", || {
-                let inverse = Inverse::new(graph, precision, &templates.shares);
-                let inverse_columns: Matrix = from_fn(|k| {
-                    let unit = from_fn(|s| graph.integer((s == k).into()));
-                    let column = inverse.times(
-                        &unit,
-                        k.saturating_sub(INVERSE_BAND),
-                        precision.wide(INVERSE_BITS + spare),
-                    );
-                    from_fn(|i| column[i].named(format!("inverse{i}_{k}")))
-                });
-                (inverse, inverse_columns)
+        let sentence = "Factors and inverts the template matrix";
+        let (inverse, inverse_columns) = graph.block("inverse", sentence, || {
+            let inverse = Inverse::new(graph, precision, &templates.shares);
+            let format = precision.wide(INVERSE_BITS + spare);
+            let inverse_columns: Matrix = from_fn(|k| {
+                let unit = from_fn(|s| graph.integer((s == k).into()));
+                let column = inverse.times(&unit, k.saturating_sub(INVERSE_BAND), format);
+                from_fn(|i| column[i].named(format!("inverse{i}_{k}")))
             });
+            (inverse, inverse_columns)
+        });
 
         let unconstrained = graph.block(
             "unconstrained",
@@ -131,13 +128,8 @@ fn timing<'g>(
     let (band, precision) = (parameters.timing_band, &parameters.precision());
     let changes = [0, 1].map(|part| {
         let columns = &templates.differences[part];
-        let solve = |j: usize| {
-            inverse.times(
-                &columns[j],
-                j.saturating_sub(band),
-                precision.wide(CHANGE_BITS + parameters.spare_bits()),
-            )
-        };
+        let format = precision.wide(CHANGE_BITS + parameters.spare_bits());
+        let solve = |j: usize| inverse.times(&columns[j], j.saturating_sub(band), format);
         let sentence = "This part of the amplitudes' change when a pulse moves";
         graph.block(["odd", "even"][part], sentence, || from_fn(solve))
     });
@@ -150,11 +142,8 @@ fn timing<'g>(
     };
     let of_pulse = |j: usize| {
         let sentence = "These pulses' changes, each times its transpose";
-        graph.block(
-            if j < SAMPLES / 2 { "early" } else { "late" },
-            sentence,
-            || symmetric(|i, k| product(j, i, k)),
-        )
+        let half = if j < SAMPLES / 2 { "early" } else { "late" };
+        graph.block(half, sentence, || symmetric(|i, k| product(j, i, k)))
     };
     (from_fn(of_pulse), exponents)
 }
@@ -218,13 +207,8 @@ fn noise<'g>(
 ) -> ScaledMatrix<'g, SAMPLES> {
     let precision = &parameters.precision();
     let ([factors], exponents) = graph.block("rows", "Scales the inverse row by row", || {
-        by_row(
-            graph,
-            precision,
-            [*inverse_columns],
-            deviations,
-            INVERSE_BAND,
-        )
+        let matrices = [*inverse_columns];
+        by_row(graph, precision, matrices, deviations, INVERSE_BAND)
     });
     let scaled =
         |value: Value<'g>, exponent: Value<'g>| value.scale_down_to(-exponent, precision.wide(0));

@@ -2,9 +2,10 @@
 
 use std::f64::consts::LN_2;
 
+use super::Setting;
 use super::templates::{REACH, STEP_NS, STEPS, TemplateTables};
 use crate::design::{DesignError, Loader, in_use};
-use crate::hcal::{Conditions, PulseShape, SAMPLES, SHAPE_BINS, Settings};
+use crate::hcal::{PulseShape, SAMPLES, SHAPE_BINS, Settings};
 
 /// The design keeps the inverse of the template matrix, which grows geometrically when a pulse has
 /// more charge in the next sample than in its own. Eight such pulses in a row may give this much,
@@ -19,21 +20,17 @@ const MAX_LOST_SHARE: f64 = 1e-5;
 pub(super) fn load(
     tables: &TemplateTables,
     loader: &mut Loader,
-    settings: &Settings,
-    conditions: &Conditions,
+    setting: &Setting,
 ) -> Result<Vec<usize>, DesignError> {
-    let used = conditions
-        .channels()
-        .iter()
-        .filter_map(|channel| conditions.shape_index(channel));
+    let (settings, conditions) = (&setting.settings, &setting.conditions);
+    let channels = conditions.channels().iter();
+    let used = channels.filter_map(|channel| conditions.shape_index(channel));
     let used = in_use(used, "pulse shapes", "shapes", tables.shapes)?;
 
     let times = Times::new(settings);
     let origin = ((times.earliest - times.sigma) / STEP_NS - 0.5).floor() * STEP_NS;
-    let (span, room) = (
-        times.latest + times.sigma - origin,
-        (STEPS - 1) as f64 * STEP_NS,
-    );
+    let span = times.latest + times.sigma - origin;
+    let room = (STEPS - 1) as f64 * STEP_NS;
     if span > room {
         return Err(DesignError::Refused(format!(
             "pulse times over {span:.1} ns: the slew and twice the time sigma may span {room} ns"
@@ -44,11 +41,8 @@ pub(super) fn load(
     loader.set(tables.timing.time_sigma_hpd, 0, settings.time_sigma_hpd);
     if settings.apply_time_slew {
         loader.set(tables.timing.slew_start, 0, settings.tzero_time_slew);
-        loader.set(
-            tables.timing.slew_slope,
-            0,
-            f64::from(settings.slope_time_slew) * LN_2,
-        );
+        let slope = f64::from(settings.slope_time_slew) * LN_2;
+        loader.set(tables.timing.slew_slope, 0, slope);
         loader.set(tables.timing.slew_limit, 0, times.latest - times.earliest);
     }
     // A digi without conditions reads the first shape, which must hold something.
@@ -101,7 +95,7 @@ impl Times {
     }
 
     fn check(&self, shape: &PulseShape, most: f64) -> Result<(), DesignError> {
-        let refuse = |time: f64, cause: String| {
+        let refuse = |time: f64, cause: &str| {
             Err(DesignError::Refused(format!(
                 "pulse shape {} at {time:.1} ns, which `mean_time`, the time slew and the time sigmas allow: {cause}. \
                  The float backends have no such limit",
@@ -111,10 +105,7 @@ impl Times {
         let soonest = self.earliest - self.sigma;
         let lost = share(shape, soonest, REACH.start() - 1);
         if lost.abs() > MAX_LOST_SHARE {
-            return refuse(
-                soonest,
-                "the pulse starts two samples before its own".into(),
-            );
+            return refuse(soonest, "the pulse starts two samples before its own");
         }
         for time in [self.latest, self.earliest] {
             let inverse = inverse_templates(shape, time);
@@ -131,10 +122,13 @@ impl Times {
                     "so much of the pulse misses its own sample that the inverse of the templates reaches {:.0}, and {most} is the most",
                     largest(false)
                 );
-                return refuse(time, cause);
+                return refuse(time, &cause);
             }
             if largest(true) > MAX_CUT {
-                return refuse(time, "so much of the pulse is in the sample before its own that the inverse of the templates is no longer banded".into());
+                return refuse(
+                    time,
+                    "so much of the pulse is in the sample before its own that the inverse of the templates is no longer banded",
+                );
             }
         }
         Ok(())

@@ -3,8 +3,8 @@
 use fixed::types::{I8F24, I12F20, I16F16, U8F24};
 use pulsegate_hdl::{Builder, Format, Stored, record};
 
-use super::{CHARGE, Parameters};
-use crate::design::{DesignError, DesignParameters, Identity, Loader, Placement, shared_exponent};
+use super::{CHARGE, Parameters, Setting};
+use crate::design::{DesignError, DesignParameters, Identity, Loader, shared_exponent};
 use crate::hcal::{CAPACITORS, Channel, Conditions, QieBins, SAMPLES, SOI, Sensor, Settings};
 
 pub(super) const RANGES: usize = 4;
@@ -121,11 +121,11 @@ impl Tables {
     pub fn load(
         &self,
         loader: &mut Loader,
-        settings: &Settings,
-        conditions: &Conditions,
-        placement: &Placement,
+        setting: &Setting,
         shapes: &[usize],
     ) -> Result<(), DesignError> {
+        let (settings, conditions) = (&setting.settings, &setting.conditions);
+        let placement = &setting.placement;
         let summed = from_soi(settings.sipm_qts_shift)..from_soi(settings.sipm_qnts_to_sum);
         loader.set(self.shared.channels, 0, placement.rows() as u32);
         loader.set(self.shared.saturation_samples, 0, sample_bits(summed));
@@ -160,63 +160,37 @@ impl Tables {
         channel: &Channel,
         settings: &Settings,
     ) {
-        loader.set(
-            self.channel.is_qie11,
-            slot,
-            channel.bins() == QieBins::Qie11,
-        );
+        let (own, by_capacitor) = (&self.channel, &self.capacitor);
+        loader.set(own.is_qie11, slot, channel.bins() == QieBins::Qie11);
         let correlation = channel.noise_correlation;
-        loader.set_within(self.channel.correlation, slot, correlation, MAX_CORRELATION);
+        loader.set_within(own.correlation, slot, correlation, MAX_CORRELATION);
         for (sensor, width, common) in [
-            (
-                Sensor::Sipm,
-                self.capacitor.width_sipm,
-                self.channel.common_noise_sipm,
-            ),
-            (
-                Sensor::Hpd,
-                self.capacitor.width_hpd,
-                self.channel.common_noise_hpd,
-            ),
+            (Sensor::Sipm, by_capacitor.width_sipm, own.common_noise_sipm),
+            (Sensor::Hpd, by_capacitor.width_hpd, own.common_noise_hpd),
         ] {
-            let widths = channel
-                .fit_pedestals(sensor, settings)
-                .widths
-                .map(f64::from);
+            let pedestals = channel.fit_pedestals(sensor, settings);
+            let widths = pedestals.widths.map(f64::from);
             for (capacitor, value) in widths.into_iter().enumerate() {
                 loader.set(width, slot * CAPACITORS + capacitor, value);
             }
             // A correlation of exactly 0 stands for fully correlated pedestals.
             let mean_square = widths.iter().map(|width| width * width).sum::<f64>() / 4.0;
             let is_common = correlation == 0.0;
-            loader.set(
-                common,
-                slot,
-                if is_common { mean_square.sqrt() } else { 0.0 },
-            );
+            let noise = if is_common { mean_square.sqrt() } else { 0.0 };
+            loader.set(common, slot, noise);
         }
         for capacitor in 0..CAPACITORS {
             let row = slot * CAPACITORS + capacitor;
             let pedestal = f64::from(channel.pedestals.means[capacitor]);
             let subtracted = channel.fit_pedestals(Sensor::Sipm, settings).means[capacitor];
-            loader.set(
-                self.capacitor.pedestal_shift,
-                row,
-                pedestal - f64::from(subtracted),
-            );
+            let shift = pedestal - f64::from(subtracted);
+            loader.set(by_capacitor.pedestal_shift, row, shift);
             for range in 0..RANGES {
                 let slope = f64::from(channel.coder.slopes[capacitor][range]);
                 let offset = f64::from(channel.coder.offsets[capacitor][range]);
-                loader.set(
-                    self.coder.inverse_slope,
-                    row * RANGES + range,
-                    slope.recip(),
-                );
-                loader.set(
-                    self.coder.bias,
-                    row * RANGES + range,
-                    -offset / slope - pedestal,
-                );
+                let row = row * RANGES + range;
+                loader.set(self.coder.inverse_slope, row, slope.recip());
+                loader.set(self.coder.bias, row, -offset / slope - pedestal);
             }
         }
     }
@@ -237,15 +211,10 @@ impl Tables {
         };
         loader.set_clipped(self.channel.threshold, slot, threshold);
 
-        let (first, count) = (
-            from_soi(settings.first_sample_shift),
-            channel.samples_to_add as usize,
-        );
-        loader.set(
-            self.channel.method0_samples,
-            slot,
-            sample_bits(first..first.saturating_add(count)),
-        );
+        let first = from_soi(settings.first_sample_shift);
+        let count = channel.samples_to_add as usize;
+        let summed = sample_bits(first..first.saturating_add(count));
+        loader.set(self.channel.method0_samples, slot, summed);
         loader.set(self.channel.method0_from_soi, slot, count < SAMPLES);
     }
 
@@ -267,16 +236,9 @@ impl Tables {
             let [c1, c2, c3] = [sipm.c1, sipm.c2, sipm.c3].map(f64::from);
             [c1 - 1.0, c2 * unit, c3 * unit * unit]
         });
-        for (column, coefficient) in [
-            self.channel.saturation_0,
-            self.channel.saturation_1,
-            self.channel.saturation_2,
-        ]
-        .into_iter()
-        .zip(polynomial)
-        {
-            loader.set(column, slot, coefficient);
-        }
+        loader.set(self.channel.saturation_0, slot, polynomial[0]);
+        loader.set(self.channel.saturation_1, slot, polynomial[1]);
+        loader.set(self.channel.saturation_2, slot, polynomial[2]);
     }
 }
 

@@ -63,11 +63,9 @@ pub fn covariance<'g>(
         "squares",
         "Their amplitudes squared, over one power of two",
         || {
-            let sizes = Vec::from_iter(
-                chosen
-                    .iter()
-                    .map(|[amplitude, _]| (*amplitude * problem.inverse_noise).floor(10)),
-            );
+            let size =
+                |[amplitude, _]: &[Value<'g>; 2]| (*amplitude * problem.inverse_noise).floor(10);
+            let sizes = Vec::from_iter(chosen.iter().map(size));
             let exponent = graph.common_exponent(sizes.iter().copied());
             let square = |size: &Value<'g>| {
                 let size = size.scale_fitting(-exponent, 10, below_one);
@@ -79,11 +77,8 @@ pub fn covariance<'g>(
     let entry = |i: usize, k: usize| i * (i + 1) / 2 + k;
     let (first_row, last_bit) = (problem.set * SAMPLES as i64, precision.wide(0).fraction + 1);
     let spreads = graph.block("spreads", "Sums the pulses' uncertainties of shape", || {
-        let rows = Vec::from_iter(
-            chosen
-                .iter()
-                .map(|&[_, pulse]| tables.spread.read(graph, first_row + pulse).entry),
-        );
+        let spread = |pulse| tables.spread.read(graph, first_row + pulse).entry;
+        let rows = Vec::from_iter(chosen.iter().map(|&[_, pulse]| spread(pulse)));
         symmetric(|i, k| {
             let terms = rows
                 .iter()
@@ -99,17 +94,12 @@ pub fn covariance<'g>(
     let noise = tables.noise.read(graph, problem.noise_row).entry;
     let half =
         exponent - problem.noise_exponent + graph.read(tables.tail.spread_exponent, problem.set);
+    let noise = symmetric(|i, k| noise[entry(i, k)]);
+    let noise_rows = [graph.integer(0); SAMPLES];
+    let spread_rows = [half.clip(Format::signed(6, 0)); SAMPLES];
     let parts = [
-        (
-            symmetric(|i, k| noise[entry(i, k)]),
-            [graph.integer(0); SAMPLES],
-            NOISE_FRACTION,
-        ),
-        (
-            spreads,
-            [half.clip(Format::signed(6, 0)); SAMPLES],
-            last_bit,
-        ),
+        (noise, noise_rows, NOISE_FRACTION),
+        (spreads, spread_rows, last_bit),
     ];
     ScaledMatrix::sum(graph, &precision, parts)
 }

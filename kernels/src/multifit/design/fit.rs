@@ -72,22 +72,14 @@ pub fn fit<'g>(
         skip,
     };
     let finished = graph.iterate(iteration, |state| {
-        pass(
-            graph,
-            parameters,
-            tables,
-            problem,
-            State::collect(state.to_vec()),
-        )
+        let last = State::collect(state.to_vec());
+        pass(graph, parameters, tables, problem, last)
     });
     let last = State::collect(finished.state);
     graph.flag(finished.capped);
     graph.flag(last.chi2.ge(TRUSTED_CHI2).named("large_chi2"));
-    graph.flag(
-        last.iterations
-            .gt(TRUSTED_ITERATIONS)
-            .named("many_iterations"),
-    );
+    let is_slow = last.iterations.gt(TRUSTED_ITERATIONS);
+    graph.flag(is_slow.named("many_iterations"));
     // If no pass was accepted, the unconstrained amplitude stands in.
     let (mut amplitudes, is_unsettled) =
         (last.amplitude, finished.capped & last.iterations.equals(0));
@@ -144,22 +136,13 @@ fn pass<'g>(
             residuals: last.residual,
             is_held,
         };
-        step(
-            graph,
-            &parameters.precision(),
-            (problem, &tables.tail.read(graph, problem.set)),
-            &covariance,
-            start,
-        )
+        let (precision, shares) = (parameters.precision(), tables.tail.read(graph, problem.set));
+        step(graph, &precision, (problem, &shares), &covariance, start)
     });
     solution.doubts.iter().for_each(|&doubt| graph.flag(doubt));
     let choice = graph.block("choose", "Finds the pulses that must change sides", || {
-        Choice::new(
-            graph,
-            &last.is_held,
-            &violations(graph, &solution, &last),
-            last.rejected,
-        )
+        let violates = violations(graph, &solution, &last);
+        Choice::new(graph, &last.is_held, &violates, last.rejected)
     });
     let kept = State {
         tail: solution.tail,
@@ -211,10 +194,8 @@ fn violations<'g>(
 
 fn stop<'g>(graph: &'g Builder, last: &State<Graph<'g>>, next: &State<Graph<'g>>) -> Value<'g> {
     let tolerance = graph.number(CHI2_TOLERANCE, CHI2.fraction);
-    let (change, return_gap) = (
-        (next.chi2 - last.chi2).abs(),
-        (next.chi2 - last.chi2_before).abs(),
-    );
+    let change = (next.chi2 - last.chi2).abs();
+    let return_gap = (next.chi2 - last.chi2_before).abs();
     // CMSSW runs a cycle of two to its last iteration, which is an even one.
     let is_cycle = graph.all([
         next.iterations.ge(6),

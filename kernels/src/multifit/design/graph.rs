@@ -1,7 +1,5 @@
 //! The whole graph, from the input port to the output port.
 
-use std::array::from_fn;
-
 use fixed::types::{I40F24, U18F14};
 use pulsegate_hdl::{Builder, Format, Scaled, record};
 
@@ -65,14 +63,7 @@ pub fn multifit(graph: &Builder, parameters: &Parameters, all: &AllTables) {
     let digi = graph.block(
         "samples",
         "Undoes the pedestals and the gain switches",
-        || {
-            Samples::new(
-                graph,
-                &own,
-                from_fn(|s| beat.sample[s]),
-                entry.shared.is_corrected,
-            )
-        },
+        || Samples::new(graph, &own, beat.sample, entry.shared.is_corrected),
     );
     graph.flag(entry.crystal.out_of_range);
     let samples_are_imprecise = graph.take_flags();
@@ -97,15 +88,11 @@ pub fn multifit(graph: &Builder, parameters: &Parameters, all: &AllTables) {
             digi.is_fitted,
             problem.inverse_noise.equals(0),
         ]);
-    let gain = all.calibration.gain(
-        graph,
-        &energy,
-        &entry,
-        Time {
-            seconds: beat.time_high,
-            microseconds: beat.time_low,
-        },
-    );
+    let time = Time {
+        seconds: beat.time_high,
+        microseconds: beat.time_low,
+    };
+    let gain = all.calibration.gain(graph, &energy, &entry, time);
     let is_usable = is_in_tables & !is_invalid & (rule.dropped | !gain.is_unknown);
     let is_kept = is_usable & !rule.dropped;
     let imprecise = (is_usable & digi_is_imprecise) | (is_kept & graph.take_flags());
@@ -120,21 +107,14 @@ pub fn multifit(graph: &Builder, parameters: &Parameters, all: &AllTables) {
         .map(|value| is_usable.select(value, 0));
     let is_fitted = is_usable & digi.is_fitted;
 
-    let fitted = fit(
-        graph,
-        parameters,
-        &all.fit,
-        &problem,
-        (!is_fitted).named("skips"),
-    );
+    let skips = (!is_fitted).named("skips");
+    let fitted = fit(graph, parameters, &all.fit, &problem, skips);
     let amplitude = is_fitted.select(fitted.amplitudes[SIGNAL], unfitted);
-    let energy = gain.energy(
-        graph,
-        Scaled {
-            mantissa: amplitude,
-            exponent: graph.integer(0),
-        },
-    );
+    let counts = Scaled {
+        mantissa: amplitude,
+        exponent: graph.integer(0),
+    };
+    let energy = gain.energy(graph, counts);
     let imprecise = fitted.imprecise | (is_kept & graph.take_flags());
     let output = Output {
         energy: is_kept.select(energy, -1),

@@ -16,11 +16,9 @@ use pulsegate_hdl::{Builder, Columns, Record, Value};
 
 use super::dual::Dual;
 use super::timed::add_times;
-use super::{Fit, Hit, Reference, SAMPLES};
-use crate::design::{
-    ChannelDesign, DesignError, Identity, Loader, PerChannel, Setting, Step, Subject,
-};
-use crate::ecal::design::Calibration;
+use super::{Fit, Hit, SAMPLES};
+use crate::design::{ChannelDesign, DesignError, Loader, PerChannel, Step, Subject};
+use crate::ecal::design::{Calibration, Setting, encode_slot};
 use crate::ecal::{self, Amplitude, Conditions, Input, Settings, Signal};
 use crate::{Batch, Event, KernelSettings, Real, Simd, Status};
 use graph::{Beat, Output};
@@ -59,25 +57,16 @@ impl ChannelDesign for AllTables {
     }
 
     fn sized_for(parameters: &Parameters, conditions: &[&Conditions]) -> Parameters {
-        parameters.with_sets(
-            conditions
-                .iter()
-                .map(|conditions| conditions.pulse_sets().len())
-                .max()
-                .unwrap_or(0),
-        )
+        let sets = conditions.iter().map(|own| own.pulse_sets().len());
+        parameters.with_sets(sets.max().unwrap_or(0))
     }
 
     fn holds(built: &Parameters, needed: &Parameters) -> bool {
         built.sets() >= needed.sets()
     }
 
-    fn fill(&self, loader: &mut Loader, setting: &Setting<Self>) -> Result<(), DesignError> {
-        let Setting {
-            settings,
-            conditions,
-            placement,
-        } = setting;
+    fn fill(&self, loader: &mut Loader, setting: &Setting) -> Result<(), DesignError> {
+        let (settings, conditions) = (&setting.settings, &setting.conditions);
         settings.for_multifit().validate()?;
         let sets = conditions.pulse_sets();
         if sets.len() > self.sets {
@@ -88,48 +77,29 @@ impl ChannelDesign for AllTables {
             );
             return Err(DesignError::Refused(cause));
         }
-        self.calibration
-            .load_shared(loader, settings, conditions, placement)?;
+        self.calibration.load_shared(loader, setting)?;
         let load = |(row, set)| {
             self.fit
                 .load_set(loader, row, &Dual::new(set, conditions, settings.mode));
             loader.warn_of_misfit(set)
         };
         let misfits = Vec::from_iter(sets.iter().enumerate().map(load));
-        for (index, (slot, crystal)) in placement.slots().zip(conditions.crystals()).enumerate() {
-            let noise = conditions.noise(index);
-            self.calibration.load_crystal(
-                loader,
-                slot,
-                crystal,
-                (settings, conditions),
-                |loader| {
-                    self.fit.load_crystal(
-                        loader,
-                        slot,
-                        crystal,
-                        noise.map(|noise| (noise, &sets[noise.set])),
-                    );
-                    noise.is_some_and(|noise| misfits[noise.set])
-                },
-            );
-        }
+        let load_more = |loader: &mut Loader, slot, index| {
+            self.fit.load_crystal(loader, slot, index, conditions);
+            conditions.noise(index).is_some_and(|own| misfits[own.set])
+        };
+        self.calibration.load_crystals(loader, setting, load_more);
         Ok(())
     }
 
-    fn encode(setting: &Setting<Self>, event: &Event, input: &Input) -> Beat {
+    fn encode(setting: &Setting, event: &Event, input: &Input) -> Beat {
         let words = match &input.signal {
             Signal::Digi(words) => &words[..],
             Signal::Hit(_) => &[],
         };
-        let slot = input.detid.position().map(|at| {
-            setting
-                .placement
-                .slot(setting.conditions.slot(at), at.detid().0)
-        });
         let time = event.time.unwrap_or(0);
         Beat {
-            slot: Identity::encode(slot),
+            slot: encode_slot(setting, input.detid.position()),
             length: words.len().min(u8::MAX.into()) as u8,
             has_time: event.time.is_some(),
             time_low: time as u32,
@@ -166,22 +136,12 @@ impl ChannelDesign for AllTables {
         Hit { calibrated, fit }
     }
 
-    fn complete(setting: &Setting<Self>, batch: &Batch<Input>, hits: &mut [Hit]) {
-        add_times(
-            &setting.settings,
-            &setting.conditions,
-            Simd::default(),
-            batch,
-            hits,
-        );
+    fn complete(setting: &Setting, batch: &Batch<Input>, hits: &mut [Hit]) {
+        let (settings, conditions) = (&setting.settings, &setting.conditions);
+        add_times(settings, conditions, Simd::default(), batch, hits);
     }
 
-    fn annotate(setting: &Setting<Self>, subject: &Subject<Input>, steps: &mut Vec<Step>) {
-        let reference = Reference::new(&setting.settings, setting.conditions.clone());
-        trace::annotate(
-            &reference.expect("the design has loaded these settings"),
-            subject,
-            steps,
-        );
+    fn annotate(setting: &Setting, subject: &Subject<Input>, steps: &mut Vec<Step>) {
+        trace::annotate(setting, subject, steps);
     }
 }

@@ -1,7 +1,7 @@
 //! What a multifit design file sets.
 
 use crate::SettingsError;
-use crate::design::{design_keys, require_within};
+use crate::design::{design_keys, require_slots, require_within};
 use crate::ecal::{self, AmplitudeMethod, DetId};
 use crate::settings::require;
 use crate::solve::Precision;
@@ -47,18 +47,11 @@ design_keys! {
 impl Parameters {
     fn check(&self) -> Result<(), SettingsError> {
         let is_own = self.amplitude_method == AmplitudeMethod::Multifit;
-        require(
-            is_own,
-            "amplitude_method",
-            "is `multifit` in the settings, and must be so here",
-        )?;
+        let problem = "is `multifit` in the settings, and must be so here";
+        require(is_own, "amplitude_method", problem)?;
         require_within("table_sets", self.sets(), FEWEST_SETS..=MOST_SETS)?;
         require_within("narrow_bits", self.narrow_bits, 12..=self.wide_bits.min(27))?;
-        require(
-            self.slots.is_power_of_two(),
-            "slots",
-            "must be a power of two",
-        )
+        require_slots(self.slots)
     }
 
     pub(super) fn sets(&self) -> usize {
@@ -67,27 +60,19 @@ impl Parameters {
 
     /// With room for this many sets, unless the number is given. Like capacities, it is a power of two.
     pub(super) fn with_sets(&self, needed: usize) -> Self {
+        let room = needed.next_power_of_two().max(FEWEST_SETS);
         Self {
-            table_sets: self
-                .table_sets
-                .or(Some(needed.next_power_of_two().max(FEWEST_SETS))),
+            table_sets: self.table_sets.or(Some(room)),
             ..self.clone()
         }
     }
 
     pub(super) fn energy(&self) -> ecal::Parameters {
-        let Self {
-            capacity,
-            function_bits,
-            response_bits,
-            banks,
-            ..
-        } = *self;
         ecal::Parameters {
-            capacity,
-            function_bits,
-            response_bits,
-            banks,
+            capacity: self.capacity,
+            function_bits: self.function_bits,
+            response_bits: self.response_bits,
+            banks: self.banks,
             ..Default::default()
         }
     }

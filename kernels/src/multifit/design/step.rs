@@ -48,16 +48,11 @@ pub fn step<'g>(
     precision: &Precision,
     (problem, shares): (&Problem<'g>, &Tail<Graph<'g>>),
     covariance: &ScaledMatrix<'g, SAMPLES>,
-    Start {
-        tail,
-        residuals,
-        is_held,
-    }: Start<'g>,
+    start: Start<'g>,
 ) -> Step<'g> {
-    let (rows, amplitude) = (
-        covariance.exponents.map(|row| row.expect(EXPONENT)),
-        precision.amplitude(),
-    );
+    let (tail, residuals, is_held) = (start.tail, start.residuals, start.is_held);
+    let rows = covariance.exponents.map(|row| row.expect(EXPONENT));
+    let amplitude = precision.amplitude();
     let (residuals_held, slopes, [excess, unit, slope_exponent]) =
         graph.block("scale", "Scales the held rows", || {
             let largest = |sizes: Vector<'g>| {
@@ -69,18 +64,14 @@ pub fn step<'g>(
             let size = largest(held.map(|residual| residual.floor(0).exponent()));
             let excess =
                 (size - problem.noise_exponent - LARGEST_RESIDUAL).clip(Format::unsigned(5, 0));
-            let (unit, slope_exponent) = (
-                problem.noise_exponent + excess,
-                largest(shares.tail_exponent),
-            );
+            let unit = problem.noise_exponent + excess;
+            let slope_exponent = largest(shares.tail_exponent);
             let scaled = from_fn(|i| {
                 held[i].scale_fitting(-(rows[i] + unit), FINEST_NOISE - LOWEST_ROW, amplitude)
             });
             let slopes = from_fn(|i| {
-                let (share, below_one) = (
-                    is_held[i].select(shares.tail[i], 0),
-                    Format::signed(amplitude.fraction as u32 + 1, amplitude.fraction),
-                );
+                let share = is_held[i].select(shares.tail[i], 0);
+                let below_one = Format::signed(amplitude.fraction as u32 + 1, amplitude.fraction);
                 share.scale_fitting(
                     -(rows[i] + slope_exponent),
                     share.format().fraction,
@@ -89,7 +80,7 @@ pub fn step<'g>(
             });
             (scaled, slopes, [excess, unit, slope_exponent])
         });
-    let block = held_block(graph, &covariance.entries, &is_held);
+    let block = held_block(graph, covariance, &is_held);
     let ldl = graph.block("ldl", "Factors the held pulses' covariance", || {
         Ldl::new(graph, precision, &block)
     });
@@ -159,13 +150,7 @@ pub fn step<'g>(
             let residuals: Vector = from_fn(|i| {
                 graph.sum_into(COUNTS, [problem.unconstrained[i], -(tail * shares.tail[i])])
             });
-            let pulls = pulls(
-                graph,
-                precision,
-                &covariance.entries,
-                &multipliers,
-                &is_held,
-            );
+            let pulls = pulls(graph, precision, covariance, &multipliers, &is_held);
             let amplitudes = from_fn(|i| {
                 let pull = is_held[i]
                     .select(0, graph.sum_to(amplitude.fraction, pulls[i]))

@@ -4,7 +4,7 @@ use pulsegate_hdl::{Builder, Format, Stored, record};
 
 use super::Parameters;
 use crate::design::{Loader, SHARED_EXPONENT, shared_exponent};
-use crate::ecal::{Crystal, GAINS, Noise, PEAK, Part, PulseSet};
+use crate::ecal::{Conditions, GAINS, PEAK, Part};
 use crate::multifit::SAMPLES;
 use crate::multifit::dual::{Dual, TRIANGLE};
 
@@ -86,50 +86,32 @@ impl Tables {
     }
 
     pub fn load_set(&self, loader: &mut Loader, set: usize, dual: &Dual) {
-        let mut put = |columns: &[_], row: usize, numbers: &[f64], scale: f64| {
-            columns
-                .iter()
-                .zip(numbers)
-                .for_each(|(&column, number)| loader.set(column, row, number * scale))
-        };
-        put(&self.inverse.inverse, set, dual.inverse.as_flattened(), 1.0);
-        put(&self.tail.tail, set, &dual.tail, 1.0);
+        let inverse = dual.inverse.into_iter().flatten();
+        loader.set_each(&self.inverse.inverse, set, inverse);
+        loader.set_each(&self.tail.tail, set, dual.tail);
         let step = f64::from(-TAIL.fraction).exp2();
-        put(
-            &self.tail.tail_exponent,
-            set,
-            &dual
-                .tail
-                .map(|entry| shared_exponent(&[entry.abs() + step])),
-            1.0,
-        );
-        for (gain, noise) in dual.noise.iter().enumerate() {
-            put(&self.noise.entry, set << GAIN_BITS | gain, noise, 1.0);
+        let exponents = dual.tail.map(|own| shared_exponent(&[own.abs() + step]));
+        loader.set_each(&self.tail.tail_exponent, set, exponents);
+        for (gain, noise) in dual.noise.into_iter().enumerate() {
+            loader.set_each(&self.noise.entry, set << GAIN_BITS | gain, noise);
         }
         let half = (shared_exponent(dual.spreads.as_flattened()) / 2.0).ceil();
-        put(&[self.tail.spread_exponent], set, &[half], 1.0);
+        loader.set(self.tail.spread_exponent, set, half);
+        let scale = (-2.0 * half).exp2();
         for (pulse, spread) in dual.spreads.iter().enumerate() {
-            put(
-                &self.spread.entry,
-                set * SAMPLES + pulse,
-                spread,
-                (-2.0 * half).exp2(),
-            );
+            let scaled = spread.map(|entry| entry * scale);
+            loader.set_each(&self.spread.entry, set * SAMPLES + pulse, scaled);
         }
     }
 
-    pub fn load_crystal(
-        &self,
-        loader: &mut Loader,
-        slot: usize,
-        crystal: &Crystal,
-        known: Option<(&Noise, &PulseSet)>,
-    ) {
-        let (own, known) = (&self.amplifiers, known.zip(crystal.front_end));
+    pub fn load_crystal(&self, loader: &mut Loader, slot: usize, index: usize, from: &Conditions) {
+        let own = &self.amplifiers;
+        let known = from.noise(index).zip(from.crystals()[index].front_end);
         loader.set(own.is_known, slot, known.is_some());
-        let Some(((noise, set), front_end)) = known else {
+        let Some((noise, front_end)) = known else {
             return;
         };
+        let set = &from.pulse_sets()[noise.set];
         loader.set(own.set, slot, noise.set as u32);
         loader.set(own.is_barrel, slot, set.part == Part::Barrel);
         loader.set(own.inverse_peak, slot, f64::from(set.shape[PEAK]).recip());

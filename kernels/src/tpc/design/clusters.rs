@@ -99,32 +99,21 @@ impl Tables {
     }
 
     pub fn load_settings(&self, loader: &mut Loader, settings: &Settings) {
-        for (column, value) in [
-            (self.shared.inner_threshold, settings.cf_inner_threshold),
-            (self.shared.qtot_cutoff, settings.cf_qtot_cutoff),
-            (
-                self.shared.single_pad_cutoff,
-                settings.cf_qmax_cutoff_single_pad,
-            ),
-            (
-                self.shared.single_time_cutoff,
-                settings.cf_qmax_cutoff_single_time,
-            ),
-            (self.shared.fewest_split, settings.cf_min_split_num),
-        ] {
-            loader.set(column, 0, value);
-        }
+        let own = &self.shared;
+        let mut set = |column, value| loader.set(column, 0, value);
+        set(own.inner_threshold, settings.cf_inner_threshold);
+        set(own.qtot_cutoff, settings.cf_qtot_cutoff);
+        set(own.single_pad_cutoff, settings.cf_qmax_cutoff_single_pad);
+        set(own.single_time_cutoff, settings.cf_qmax_cutoff_single_time);
+        set(own.fewest_split, settings.cf_min_split_num);
     }
 
     pub fn load_pad(&self, loader: &mut Loader, place: usize, pad: Pad) {
         loader.set(self.place.row, place, pad.row() as u32);
         loader.set(self.place.pad, place, pad.pad() as u32);
         loader.set(self.place.is_at_start, place, pad.pad() < 2);
-        loader.set(
-            self.place.is_at_end,
-            place,
-            pad.pad() + 2 >= pads_in_row(pad.row()),
-        );
+        let is_at_end = pad.pad() + 2 >= pads_in_row(pad.row());
+        loader.set(self.place.is_at_end, place, is_at_end);
     }
 }
 
@@ -271,12 +260,8 @@ pub(super) fn find_clusters<'g>(
         }
     };
     // A kept peak's share is its whole charge.
-    let members = Vec::from_iter(
-        [vec![(0, 0)], ring(1), ring(2)]
-            .concat()
-            .into_iter()
-            .map(member),
-    );
+    let offsets = [(0, 0)].into_iter().chain(ring(1)).chain(ring(2));
+    let members = Vec::from_iter(offsets.map(member));
     let [pads, bins] = graph.block("sums", "The cluster's charge and moments", || {
         [0, 1].map(|axis| Axis::new(graph, &members, axis))
     });
@@ -295,15 +280,10 @@ pub(super) fn find_clusters<'g>(
     let is_rejected = qtot.le(shared.qtot_cutoff)
         | (is_one_pad & cell.charge.le(shared.single_pad_cutoff))
         | (is_one_bin & cell.charge.le(shared.single_time_cutoff));
+    let is_split = |axis: &Axis<'g>| axis.split_members.ge(shared.fewest_split);
     let flags = [
-        (
-            ClusterFlags::SPLIT_PAD,
-            pads.split_members.ge(shared.fewest_split),
-        ),
-        (
-            ClusterFlags::SPLIT_TIME,
-            bins.split_members.ge(shared.fewest_split),
-        ),
+        (ClusterFlags::SPLIT_PAD, is_split(&pads)),
+        (ClusterFlags::SPLIT_TIME, is_split(&bins)),
         (ClusterFlags::EDGE, place.is_at_start | place.is_at_end),
         (ClusterFlags::SINGLE, is_one_pad | is_one_bin),
     ];

@@ -34,12 +34,8 @@ impl Layout {
         for region in 0..REGIONS {
             let mut contents = Contents::new(design);
             let lengths = Vec::from_iter(rows_of_region(region).map(pads_in_row));
-            rows.extend(
-                contents
-                    .set_rows(design, &lengths)?
-                    .into_iter()
-                    .map(|first| (region, first)),
-            );
+            let firsts = contents.set_rows(design, &lengths)?;
+            rows.extend(firsts.into_iter().map(|first| (region, first)));
             blanks.push(contents);
         }
         Ok(Self {

@@ -208,10 +208,8 @@ impl FixedPointKernel for FixedPoint {
 impl FixedPoint {
     /// The sector and the region of a run's digits.
     fn region_of(&self, digits: &[Digit]) -> (usize, usize) {
-        (
-            digits[0].cell.pad.sector(),
-            self.layout.region(digits[0].cell.pad),
-        )
+        let pad = digits[0].cell.pad;
+        (pad.sector(), self.layout.region(pad))
     }
 
     fn contents(
@@ -225,12 +223,8 @@ impl FixedPoint {
         let pads = || pads_of_region(sector, region).map(|pad| (pad, self.layout.place(pad)));
         self.peaks.load_settings(&mut loader, &loaded.settings);
         for (pad, place) in pads() {
-            (self.peaks).load_pad(
-                &mut loader,
-                place,
-                conditions.gain(pad),
-                noisy.contains(pad),
-            );
+            let (gain, is_noisy) = (conditions.gain(pad), noisy.contains(pad));
+            self.peaks.load_pad(&mut loader, place, gain, is_noisy);
         }
         if let Some(tables) = &self.clusters {
             tables.load_settings(&mut loader, &loaded.settings);

@@ -69,21 +69,15 @@ impl Tables {
         };
         let share =
             (255 - i64::from(settings.cf_noise_suppression_epsilon_relative)) << SHARE.fraction;
-        loader.set(
-            self.shared.cutoff,
-            0,
-            f64::from(settings.cf_qmax_cutoff) + fraction,
-        );
+        let cutoff = f64::from(settings.cf_qmax_cutoff) + fraction;
+        loader.set(self.shared.cutoff, 0, cutoff);
         let depth = match share {
             0 => CHARGE.decode(CHARGE.width.max()),
             _ => settings.cf_noise_suppression_epsilon.into(),
         };
         loader.set(self.shared.dip_depth, 0, depth + CHARGE.decode(1));
-        loader.set(
-            self.shared.dip_share,
-            0,
-            SHARE.decode((share - 1).max(0) / 255),
-        );
+        let share = SHARE.decode((share - 1).max(0) / 255);
+        loader.set(self.shared.dip_share, 0, share);
     }
 
     pub fn load_pad(&self, loader: &mut Loader, place: usize, gain: GainCode, is_noisy: bool) {
@@ -132,11 +126,8 @@ pub(super) fn find_peaks<'g>(
     let sample = match parameters.clusters {
         true => {
             let format = Format::unsigned(SAMPLE.width.bits + 1, SAMPLE.fraction);
-            graph.input(
-                "sample",
-                format,
-                &format!("{text}, and 1024 for a digit of no charge"),
-            )
+            let text = format!("{text}, and 1024 for a digit of no charge");
+            graph.input("sample", format, &text)
         }
         false => graph.input("sample", SAMPLE, text),
     };

@@ -48,11 +48,8 @@ pub(super) fn annotate(
         step.pair("is_peak", peak.is_some(), Margin::NONE);
     }
     if let Some(last) = steps.last_mut() {
-        last.pair(
-            "charge",
-            counts(peak.map_or(0, |peak| peak.charge)),
-            Margin::NONE,
-        );
+        let charge = peak.map_or(0, |peak| peak.charge);
+        last.pair("charge", counts(charge), Margin::NONE);
         last.pair("kept", peak.is_some_and(|peak| peak.kept), Margin::NONE);
     }
 }
