@@ -42,10 +42,8 @@ impl<'a> Cell<'a> {
             }
             DataType::LargeList(_) => {
                 let lists = column.as_list::<i64>();
-                let (words, ends) = (
-                    lists.values().as_primitive::<UInt16Type>().values(),
-                    &lists.value_offsets()[row..],
-                );
+                let words = lists.values().as_primitive::<UInt16Type>().values();
+                let ends = &lists.value_offsets()[row..];
                 Self::Words(&words[ends[0] as usize..ends[1] as usize])
             }
             _ => Self::Empty,

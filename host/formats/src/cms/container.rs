@@ -36,6 +36,19 @@ pub(super) struct RawEvent<'a> {
     pub place: Place<'a>,
 }
 
+impl<'a> RawEvent<'a> {
+    /// From a container that keeps its fragments apart, and has done its own checks.
+    pub fn apart(event: Event, is_simulated: bool, own: Vec<Piece<'a>>, place: Place<'a>) -> Self {
+        Self {
+            event,
+            is_simulated,
+            integrity: Integrity::Verified,
+            fragments: Fragments::Apart(own),
+            place,
+        }
+    }
+}
+
 pub(super) trait Container: Send {
     fn next(&mut self) -> Result<Option<RawEvent<'_>>>;
 

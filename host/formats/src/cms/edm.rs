@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::num::NonZeroU64;
 
-use super::container::{Container, Fragments, Integrity, RawEvent};
+use super::container::{Container, RawEvent};
 use super::products::{auxiliary, collection};
 use crate::root::{Branch, Branches, Key, Listed, RootFile, Scan};
 use crate::text::excerpt;
@@ -65,10 +65,8 @@ impl Index {
                 branches.push(Branch { name, baskets });
             }
         }
-        Ok(Edm(
-            Branches::new(file, branches, scan, part, log)?,
-            log.clone(),
-        ))
+        let branches = Branches::new(file, branches, scan, part, log)?;
+        Ok(Edm(branches, log.clone()))
     }
 
     /// Then only the tree itself shows that the file is one of raw data.
@@ -90,6 +88,10 @@ impl Index {
         let listed = |stems: &[&str]| {
             Vec::from_iter(stems.iter().map(|stem| excerpt(&stem.replace('_', ":")))).join(", ")
         };
+        let is_unsplit = |stem| {
+            self.baskets
+                .contains_key(&format!("{COLLECTION}{stem}.obj"))
+        };
         let is_chosen = |stem: &&str| chosen.is_none_or(|tag| is_named_by(stem, tag));
         match Vec::from_iter(stems.iter().copied().filter(is_chosen))[..] {
             _ if stems.is_empty() => Err(
@@ -104,13 +106,7 @@ impl Index {
                     listed(&stems)
                 ))
             }
-            [stem]
-                if self
-                    .baskets
-                    .contains_key(&format!("{COLLECTION}{stem}.obj")) =>
-            {
-                Ok(stem.to_owned())
-            }
+            [stem] if is_unsplit(stem) => Ok(stem.to_owned()),
             [_] => Err(
                 "its raw collection is split into `.obj.data_`, which is not read; have CMSSW \
                 copy the file with splitLevel = 1"
@@ -142,18 +138,11 @@ impl Edm {
         let (_, (event, is_simulated)) =
             auxiliary(identity.unwrap_or_default()).or(Err("its EventAuxiliary is broken"))?;
         let pieces = match collection(fragments.unwrap_or_default()) {
+            _ if present == Some(&[0]) => Vec::new(),
             Ok((_, pieces)) => pieces,
-            Err(_) if present == Some(&[0]) => Vec::new(),
             Err(_) => return Err("its collection of fragments is broken"),
         };
-        let is_present = present != Some(&[0]);
-        Ok(RawEvent {
-            event,
-            is_simulated,
-            integrity: Integrity::Verified,
-            fragments: Fragments::Apart(if is_present { pieces } else { Vec::new() }),
-            place: self.0.place(),
-        })
+        Ok(RawEvent::apart(event, is_simulated, pieces, self.0.place()))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::num::NonZeroU64;
 
-use super::container::{Container, Fragments, Integrity, RawEvent};
+use super::container::{Container, RawEvent};
 use super::slink::Piece;
 use crate::log::Place;
 use crate::{Contents, Handed, Result, Source, Survey};
@@ -18,12 +18,10 @@ impl Container for OneEvent {
         let piece = |(fed, span): (u16, std::ops::Range<usize>)| {
             Piece::of_fed(fed, &self.source.ahead()[span])
         };
-        Ok(self.handed.take().map(|handed| RawEvent {
-            event: handed.event,
-            is_simulated: handed.is_simulated,
-            integrity: Integrity::Verified,
-            fragments: Fragments::Apart(handed.fragments.into_iter().map(piece).collect()),
-            place: Place::new(self.source.name(), 0),
+        Ok(self.handed.take().map(|handed| {
+            let pieces = handed.fragments.into_iter().map(piece).collect();
+            let place = Place::new(self.source.name(), 0);
+            RawEvent::apart(handed.event, handed.is_simulated, pieces, place)
         }))
     }
 

@@ -55,10 +55,8 @@ impl<'a> CutEvent<'a> {
     ) -> Result<(), E> {
         let (integrity, place) = (self.facts.integrity, self.place);
         let own = self.own.iter().zip(crcs_hold).map(|(piece, &crc_holds)| {
-            (
-                piece,
-                piece.fragment(crc_holds, self.facts.may_be_unsealed(piece)),
-            )
+            let may_be_unsealed = self.facts.may_be_unsealed(piece);
+            (piece, piece.fragment(crc_holds, may_be_unsealed))
         });
         let own = Vec::from_iter(own);
 
@@ -69,11 +67,8 @@ impl<'a> CutEvent<'a> {
             && own.iter().all(|(_, fragment)| is_sound(fragment))
         {
             if self.facts.others_are_sound {
-                log.damage(
-                    "event_checksum",
-                    place,
-                    "the CRC-32C fails; the event is dropped",
-                );
+                let detail = "the CRC-32C fails; the event is dropped";
+                log.damage("event_checksum", place, detail);
                 return Ok(());
             }
             let detail = "the CRC-32C fails; the fragments whose own checksums hold are kept";
@@ -87,11 +82,8 @@ impl<'a> CutEvent<'a> {
             let place = piece.fed.map_or(place, |fed| place.of("FED", fed));
             let Some(fragment) = fragment else {
                 if !is_counted {
-                    log.damage(
-                        "fragment_header",
-                        place,
-                        "words that are no fragment are dropped",
-                    );
+                    let detail = "words that are no fragment are dropped";
+                    log.damage("fragment_header", place, detail);
                 }
                 continue;
             };
@@ -105,11 +97,8 @@ impl<'a> CutEvent<'a> {
             }
             if fragment.is_verified || fragment.may_be_unsealed {
                 if seen.contains(&fragment.fed) {
-                    log.damage(
-                        "fragment_twice",
-                        place,
-                        "a second fragment of this FED is dropped",
-                    );
+                    let detail = "a second fragment of this FED is dropped";
+                    log.damage("fragment_twice", place, detail);
                     continue;
                 }
                 seen.push(fragment.fed);

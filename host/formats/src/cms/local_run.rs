@@ -6,7 +6,7 @@ use std::num::NonZeroU64;
 use pulsegate_kernels::Event;
 
 use super::Word;
-use super::container::{Container, Fragments, Integrity, RawEvent};
+use super::container::{Container, RawEvent};
 use super::slink::{Piece, fed_of};
 use crate::root::{Basket, Branch, Branches, Hole, Key, Listed, RootFile, Scan};
 use crate::{Contents, Log, Part, Result, Survey};
@@ -47,36 +47,26 @@ impl Index {
                 outcome => unknown.push((listed, outcome.is_err())),
             }
         }
-        let mut branches = Vec::from_iter(NAMES.into_iter().zip([runs, numbers]).map(
-            |(name, baskets)| Branch {
-                name: name.to_owned(),
-                baskets,
-            },
-        ));
+        let branch = |name, baskets| Branch { name, baskets };
+        let mut branches = vec![
+            branch(NAMES[0].into(), runs),
+            branch(NAMES[1].into(), numbers),
+        ];
         let total = |baskets: &[Listed]| baskets.iter().map(|b| u64::from(b.entries)).sum::<u64>();
         let events = total(&branches[1].baskets);
         let is_any_short = by_fed.values().any(|baskets| total(baskets) < events);
-        for (
-            Listed {
-                offset, entries, ..
-            },
-            is_damaged,
-        ) in unknown
-        {
+        for (basket, is_damaged) in unknown {
             // Where no known branch lacks it, it was all of one.
             if is_damaged || is_any_short {
                 scan.holes.push(Hole {
-                    offset,
-                    entries: is_any_short.then_some(entries),
+                    offset: basket.offset,
+                    entries: is_any_short.then_some(basket.entries),
                 });
             }
         }
         scan.holes.sort_by_key(|hole| hole.offset);
         let feds = Vec::from_iter(by_fed.keys().copied());
-        let of_fed = |(fed, baskets)| Branch {
-            name: format!("FED {fed}"),
-            baskets,
-        };
+        let of_fed = |(fed, baskets)| branch(format!("FED {fed}"), baskets);
         branches.extend(by_fed.into_iter().map(of_fed));
         Ok(LocalRun {
             branches: Branches::new(file, branches, scan, part, log)?,
@@ -126,27 +116,16 @@ impl Container for LocalRun {
                 self.branches.drop_entry("its run or its number is broken");
                 continue;
             };
-            for (fragment, entry) in self
-                .fragments
-                .iter_mut()
-                .zip(self.branches.entries().skip(2))
-            {
+            let entries = self.branches.entries().skip(2);
+            for (fragment, entry) in self.fragments.iter_mut().zip(entries) {
                 fragment.clear();
                 fragment.extend(words(entry));
             }
-            let filled = self
-                .feds
-                .iter()
-                .zip(&self.fragments)
-                .filter(|(_, words)| !words.is_empty());
+            let all = self.feds.iter().zip(&self.fragments);
+            let filled = all.filter(|(_, words)| !words.is_empty());
             let pieces = filled.map(|(&fed, words)| Piece::of_fed(fed, words.as_flattened()));
-            return Ok(Some(RawEvent {
-                event,
-                is_simulated: false,
-                integrity: Integrity::Verified,
-                fragments: Fragments::Apart(pieces.collect()),
-                place: self.branches.place(),
-            }));
+            let place = self.branches.place();
+            return Ok(Some(RawEvent::apart(event, false, pieces.collect(), place)));
         }
         Ok(None)
     }

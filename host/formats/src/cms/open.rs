@@ -21,44 +21,44 @@ pub(super) fn open(
     log: &Log,
 ) -> Result<Opened<Box<dyn Container>>> {
     if let handed @ Some(_) = source.take_handed() {
-        return Ok(Opened::Events(Box::new(OneEvent { source, handed })));
+        return Ok(events(OneEvent { source, handed }));
     }
     let (kind, collection) = (Kind::of(&mut source)?, options.collection.as_deref());
     let name = source.name().to_owned();
-    let opened: Opened<Box<dyn Container>> = match kind {
+    let mut has_collections = false;
+    let opened = match kind {
         Kind::Text | Kind::Parquet => Opened::Table(Box::new(source)),
-        Kind::Bare => Opened::Events(Box::new(FrdReader::open(source, log)?)),
+        Kind::Bare => events(FrdReader::open(source, log)?),
         Kind::Streamer => {
-            return Ok(Opened::Events(Box::new(Streamer::open(
-                source, collection, log,
-            )?)));
+            has_collections = true;
+            events(Streamer::open(source, collection, log)?)
         }
         Kind::TimeFrames => {
-            return Err(Error::in_file(
-                name,
-                "holds ALICE's time frames, which are for tpc",
-            ));
+            let cause = "holds ALICE's time frames, which are for tpc";
+            return Err(Error::in_file(name, cause));
         }
         Kind::Root => {
             let file = RootFile::open(source.seekable()?)?;
-            let (events, chunks, scan) = index(&file)?;
-            if events.is_edm() {
-                let reader = events.open(file, scan, collection, source.part(), log)?;
-                return Ok(Opened::Events(Box::new(reader)));
+            let (edm, chunks, scan) = index(&file)?;
+            has_collections = edm.is_edm();
+            if edm.is_edm() {
+                events(edm.open(file, scan, collection, source.part(), log)?)
             } else if chunks.is_local_run() {
-                Opened::Events(Box::new(chunks.open(file, scan, source.part(), log)?))
+                events(chunks.open(file, scan, source.part(), log)?)
             } else {
                 Opened::Table(Box::new(source))
             }
         }
     };
-    match collection {
-        Some(_) => Err(Error::in_file(
-            name,
-            "--collection is for EDM and streamer files, and this is neither",
-        )),
-        None => Ok(opened),
+    if collection.is_some() && !has_collections {
+        let cause = "--collection is for EDM and streamer files, and this is neither";
+        return Err(Error::in_file(name, cause));
     }
+    Ok(opened)
+}
+
+fn events(container: impl Container + 'static) -> Opened<Box<dyn Container>> {
+    Opened::Events(Box::new(container))
 }
 
 fn index(file: &RootFile) -> Result<(edm::Index, local_run::Index, Scan)> {

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 
 use pulsegate_kernels::Event;
 
-use super::container::{Container, Fragments, Integrity, RawEvent};
+use super::container::{Container, Fragments, Integrity};
 use super::judge::{CutEvent, EventFacts};
 use super::open::{Opened, open};
 use super::slink::{Fragment, Piece, Verifier};
@@ -107,25 +107,13 @@ impl<D: Decoder> RawEvents<D> {
         &mut self,
         take: impl FnOnce(&mut D, &mut Verifier, CutEvent, &Log) -> Result<()>,
     ) -> Result<Option<Event>> {
-        let Self {
-            container,
-            verifier,
-            decoder,
-            log,
-            ..
-        } = self;
-        let is_local_run = container.is_local_run();
-        let Some(RawEvent {
-            mut event,
-            is_simulated,
-            integrity,
-            fragments,
-            place,
-        }) = container.next()?
-        else {
+        let (verifier, decoder) = (&mut self.verifier, &mut self.decoder);
+        let is_local_run = self.container.is_local_run();
+        let Some(raw) = self.container.next()? else {
             return Ok(None);
         };
-        let pieces = match fragments {
+        let (mut event, integrity) = (raw.event, raw.integrity);
+        let pieces = match raw.fragments {
             Fragments::Joined(payload) => {
                 split::split(payload, integrity, |fed| D::FEDS.contains(&fed))
             }
@@ -137,7 +125,7 @@ impl<D: Decoder> RawEvents<D> {
         });
         let place = Place {
             event: Some(event.number),
-            ..place
+            ..raw.place
         };
 
         decoder.begin_event(&event);
@@ -160,11 +148,11 @@ impl<D: Decoder> RawEvents<D> {
             && others.iter().all(|piece| verifier.verifies(piece));
         let facts = EventFacts {
             integrity,
-            is_simulated: is_simulated && is_intact,
+            is_simulated: raw.is_simulated && is_intact,
             others: others.len(),
             others_are_sound,
         };
-        take(decoder, verifier, CutEvent { facts, own, place }, log).map(|()| Some(event))
+        take(decoder, verifier, CutEvent { facts, own, place }, &self.log).map(|()| Some(event))
     }
 }
 
@@ -181,10 +169,8 @@ pub(crate) fn excerpts(
     while let Some(mut raw) = container.next()? {
         if let Fragments::Apart(pieces) = &raw.fragments {
             trigger::complete(&mut raw.event, pieces, |_| true);
-            take(
-                raw.event,
-                super::streamer::pack_message(&raw.event, raw.is_simulated, pieces),
-            );
+            let message = super::streamer::pack_message(&raw.event, raw.is_simulated, pieces);
+            take(raw.event, message);
         }
     }
     Ok(())

@@ -10,7 +10,7 @@ use nom::multi::length_data;
 use nom::number::complete::{le_u8, le_u32};
 use pulsegate_kernels::Event;
 
-use super::container::{Container, Fragments, Integrity, RawEvent};
+use super::container::{Container, RawEvent};
 use super::products::{auxiliary, collection, pack_auxiliary, pack_collection, pack_record};
 use super::slink::Piece;
 use crate::limits::EVENT_BYTES;
@@ -56,16 +56,14 @@ fn event_header(input: &[u8]) -> Parsed<'_, Header> {
     let (rest, (_, _, checksum, _host, length)) =
         (bits(8), bits(4), le_u32, length_data(le_u8), le_u32).parse(rest)?;
     let data = (input.len() - rest.len(), size as usize);
+    let header = Header {
+        run,
+        unpacked: unpacked as usize,
+        checksum,
+        data,
+    };
     match data.0 + length as usize == data.1 && length > 0 {
-        true => Ok((
-            rest,
-            Header {
-                run,
-                unpacked: unpacked as usize,
-                checksum,
-                data,
-            },
-        )),
+        true => Ok((rest, header)),
         false => Err(nom::Err::Error(())),
     }
 }
@@ -168,14 +166,12 @@ impl Streamer {
                 "no valid message; {} bytes are skipped",
                 self.source.offset() - start
             );
-            match self.source.peek(1)?.is_empty() {
-                false if is_event => self
-                    .log
-                    .lose_events("message", 1, self.place(start), detail),
-                false => self
-                    .log
-                    .damage("opening_message", self.place(start), detail),
-                true => self.log.damage("truncated", self.place(start), detail),
+            let is_at_end = self.source.peek(1)?.is_empty();
+            let place = self.place(start);
+            match is_at_end {
+                false if is_event => self.log.lose_events("message", 1, place, detail),
+                false => self.log.damage("opening_message", place, detail),
+                true => self.log.damage("truncated", place, detail),
             }
         }
         if let Some(flaw) = self
@@ -210,12 +206,8 @@ impl Streamer {
             let Some(data) = self.source.peek(end)?.get(first..end) else {
                 self.search()?;
                 self.source.take_flaw();
-                self.log.lose_events(
-                    "truncated",
-                    1,
-                    self.place(start),
-                    "the data ends inside a message",
-                );
+                let (place, detail) = (self.place(start), "the data ends inside a message");
+                self.log.lose_events("truncated", 1, place, detail);
                 continue;
             };
             let is_intact = simd_adler32::adler32(&data) == header.checksum;
@@ -311,27 +303,19 @@ impl Container for Streamer {
     fn next(&mut self) -> Result<Option<RawEvent<'_>>> {
         while let Some(offset) = self.unpack_next()? {
             let is_there = self.fragments()?.map(|pieces| pieces.is_some());
-            let (is_there, (_, (event, is_simulated))) = match (is_there, identity(&self.unpacked))
-            {
+            let identity = identity(&self.unpacked).or(Err("its EventAuxiliary is broken"));
+            let (is_there, (_, (event, is_simulated))) = match (is_there, identity) {
                 (Ok(is_there), Ok(identity)) => (is_there, identity),
-                (Err(cause), _) => {
+                (Err(cause), _) | (_, Err(cause)) => {
                     self.drop_event(offset, cause);
-                    continue;
-                }
-                (_, Err(_)) => {
-                    self.drop_event(offset, "its EventAuxiliary is broken");
                     continue;
                 }
             };
             *self.has_collection.get_or_insert(false) |= is_there;
             self.log.skip("absent_collection", (!is_there).into());
-            return Ok(Some(RawEvent {
-                event,
-                is_simulated,
-                integrity: Integrity::Verified,
-                fragments: Fragments::Apart(self.fragments()?.ok().flatten().unwrap_or_default()),
-                place: self.place(offset),
-            }));
+            let pieces = self.fragments()?.ok().flatten().unwrap_or_default();
+            let place = self.place(offset);
+            return Ok(Some(RawEvent::apart(event, is_simulated, pieces, place)));
         }
         if self.has_collection == Some(false) && self.source.part().is_first() {
             let position = self

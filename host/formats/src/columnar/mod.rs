@@ -60,6 +60,15 @@ enum Fault {
     Data(String),
 }
 
+impl Fault {
+    fn into_error(self, of_data: impl FnOnce(String) -> Error) -> Error {
+        match self {
+            Self::File(error) => error,
+            Self::Data(cause) => of_data(cause),
+        }
+    }
+}
+
 const ENDS_EARLY: &str = "it ends before the table does";
 
 trait ColumnReader: Send {
@@ -165,32 +174,22 @@ impl StoredTable {
 
     /// Has a column read from the first row on. Gives what completes a sentence about why it cannot be.
     pub fn want(&self, column: usize) -> Option<&str> {
-        self.columns[column].is_wanted.set(true);
-        self.columns[column]
-            .reader
-            .as_ref()
-            .err()
-            .map(String::as_str)
+        let column = &self.columns[column];
+        column.is_wanted.set(true);
+        column.reader.as_ref().err().map(String::as_str)
     }
 
     /// Rows must be read in order, and count from 0.
     pub fn read_row(&mut self, row: u64) -> Result<()> {
         for (name, column) in self.names.iter().zip(&mut self.columns) {
-            if let Some(reader) = column
-                .reader
-                .as_mut()
-                .ok()
-                .filter(|_| column.is_wanted.get())
+            if let Ok(reader) = &mut column.reader
+                && column.is_wanted.get()
+                && let Err(fault) = reader.read_next(&mut column.slot)
             {
-                reader
-                    .read_next(&mut column.slot)
-                    .map_err(|fault| match fault {
-                        Fault::File(error) => error,
-                        Fault::Data(cause) => {
-                            let place = format!("{}, row {row}", self.file.name());
-                            Error::in_file(place, format!("column {}: {cause}", excerpt(name)))
-                        }
-                    })?;
+                return Err(fault.into_error(|cause| {
+                    let place = format!("{}, row {row}", self.file.name());
+                    Error::in_file(place, format!("column {}: {cause}", excerpt(name)))
+                }));
             }
         }
         Ok(())
@@ -220,12 +219,9 @@ fn check_version(file: &Seekable, version: Option<&str>) -> Result<()> {
 
 fn open_root(file: RootFile) -> Result<(u64, Vec<Declared>)> {
     let own_name = file.first_key()?.map_or(String::new(), |key| key.name);
-    check_version(
-        &file.file,
-        own_name
-            .strip_prefix(FORMAT.0)
-            .and_then(|rest| rest.strip_prefix('=')?.split(' ').next()),
-    )?;
+    let rest = own_name.strip_prefix(FORMAT.0);
+    let version = rest.and_then(|rest| rest.strip_prefix('=')?.split(' ').next());
+    check_version(&file.file, version)?;
     let is_table = |key: &Key| ["TTree", "ROOT::RNTuple"].contains(&key.class.as_str());
     let mut tables = Vec::from_iter(file.objects()?.into_iter().filter(is_table));
     if tables.iter().any(|key| key.name == TREE) {

@@ -64,19 +64,13 @@ fn guarded<T>(work: impl FnOnce() -> Result<T, ParquetError>) -> Result<T, Fault
 type File = Arc<SerializedFileReader<Seekable>>;
 
 pub(super) fn open(file: &Seekable) -> Result<(u64, Vec<Declared>)> {
-    let reader = guarded(|| SerializedFileReader::new(file.clone())).map_err(|fault| match fault {
-        Fault::File(error) => error,
-        Fault::Data(cause) => file.error(cause),
-    });
-    let reader: File = Arc::new(reader?);
+    let reader = guarded(|| SerializedFileReader::new(file.clone()));
+    let reader: File =
+        Arc::new(reader.map_err(|fault| fault.into_error(|cause| file.error(cause)))?);
     let metadata = reader.metadata().file_metadata();
     let mut pairs = metadata.key_value_metadata().into_iter().flatten();
-    check_version(
-        file,
-        pairs
-            .find(|pair| pair.key == FORMAT.0)
-            .and_then(|pair| pair.value.as_deref()),
-    )?;
+    let version = pairs.find(|pair| pair.key == FORMAT.0);
+    check_version(file, version.and_then(|pair| pair.value.as_deref()))?;
     let schema = metadata.schema_descr();
     let declare = |(index, column): (usize, &Arc<ColumnDescriptor>)| {
         let name = schema.get_column_root(index).name().to_owned();
@@ -204,12 +198,8 @@ impl<T: DataType> ColumnReader for Values<T> {
         if self.taken.0 == 0 && !guarded(|| self.decode())? {
             return Err(ENDS_EARLY.into());
         }
-        let column = &self
-            .file
-            .metadata()
-            .file_metadata()
-            .schema_descr()
-            .columns()[self.index];
+        let schema = self.file.metadata().file_metadata().schema_descr();
+        let column = &schema.columns()[self.index];
         let ((rows, level, value), (defined, repeated)) = (&mut self.taken, &self.levels);
         let is_list = column.max_rep_level() > 0;
         *rows -= 1;

@@ -15,7 +15,7 @@ const KEPT_BYTES: u64 = 256 << 20;
 /// The most sets of a resident folder.
 const RESIDENT_SETS: usize = 4096;
 
-type Read<T> = Arc<dyn Fn(&Folder) -> Result<T> + Send + Sync>;
+type Read<T> = Box<dyn Fn(&Folder) -> Result<T> + Send + Sync>;
 /// The addresses of a choice's entries.
 type Choice = Vec<usize>;
 
@@ -25,21 +25,9 @@ pub(crate) struct Catalogue<T> {
     base: Folder,
     role: Role,
     read: Read<T>,
-    loaded: Arc<Mutex<Recent<Choice, Result<Arc<T>>>>>,
+    loaded: Mutex<Recent<Choice, Result<Arc<T>>>>,
     /// The one set of a folder that has no other, so that no event need choose.
-    only: Option<Arc<OnceLock<Result<Set<T>>>>>,
-}
-
-impl<T> Clone for Catalogue<T> {
-    fn clone(&self) -> Self {
-        Self {
-            base: self.base.clone(),
-            role: self.role,
-            read: self.read.clone(),
-            loaded: self.loaded.clone(),
-            only: self.only.clone(),
-        }
-    }
+    only: Option<OnceLock<Result<Set<T>>>>,
 }
 
 /// What stands in where none of a table's dumps covers an event.
@@ -55,32 +43,27 @@ impl<T: Send + Sync + 'static> Catalogue<T> {
         folder: &Folder,
         role: Role,
         read: impl Fn(&Folder) -> Result<T> + Send + Sync + 'static,
-    ) -> Result<Self> {
+    ) -> Result<Arc<Self>> {
+        let is_resident = folder.is_resident();
         folder.remember(|base| {
-            let budget = if folder.is_resident() {
-                u64::MAX
-            } else {
-                KEPT_BYTES
-            };
-            let loaded = Arc::new(Mutex::new(Recent::new(budget)));
+            let budget = if is_resident { u64::MAX } else { KEPT_BYTES };
             let catalogue = Self {
                 base: base.clone(),
                 role,
-                read: Arc::new(read),
-                only: (!base.varies()).then(Arc::default),
-                loaded,
+                read: Box::new(read),
+                loaded: Mutex::new(Recent::new(budget)),
+                only: (!base.varies()).then(OnceLock::new),
             };
-            if folder.is_resident() {
+            if is_resident {
                 for (name, layers) in catalogue.choices()? {
-                    catalogue
-                        .load(name, layers)
-                        .err()
-                        .map_or(Ok(()), |error| folder.excuse_lack(&error))?;
+                    if let Err(error) = catalogue.load(name, layers) {
+                        folder.excuse_lack(&error)?;
+                    }
                 }
                 // With intervals, the base need not be whole on its own.
                 _ = catalogue.fallback(&Event::default());
             }
-            Ok(catalogue)
+            Ok(Arc::new(catalogue))
         })
     }
 
@@ -94,10 +77,8 @@ impl<T: Send + Sync + 'static> Catalogue<T> {
 
     /// Reads one set before any event asks, so that bad tables are refused whatever the input.
     pub fn first(&self) -> Result<Set<T>> {
-        self.load_nearest(
-            self.base.intervals.as_ref().and_then(|all| all.first()),
-            &Event::default(),
-        )
+        let interval = self.base.intervals.as_ref().and_then(|all| all.first());
+        self.load_nearest(interval, &Event::default())
     }
 
     pub fn covering(&self, event: &Event) -> Result<Option<Set<T>>> {
@@ -145,12 +126,8 @@ impl<T: Send + Sync + 'static> Catalogue<T> {
         event: &Event,
         otherwise: Otherwise,
     ) -> Option<(Arc<str>, Vec<Layer>)> {
-        let layers = self
-            .base
-            .layers
-            .iter()
-            .chain(interval.and_then(|interval| interval.layer.as_ref()));
-        let mut layers = Vec::from_iter(layers.cloned());
+        let mut layers = self.base.layers.clone();
+        layers.extend(interval.and_then(|interval| interval.layer.clone()));
         let (mut overridden, mut latest) = (Vec::new(), [None; 2]);
         for layer in layers.iter_mut().rev() {
             let mut kept = Vec::new();
@@ -174,12 +151,8 @@ impl<T: Send + Sync + 'static> Catalogue<T> {
                     }
                     covers.unwrap_or(is_only)
                 };
-                kept.extend(
-                    files
-                        .iter()
-                        .filter(|entry| entry.validity.is_none_or(holds))
-                        .cloned(),
-                );
+                let valid = files.iter().filter(|own| own.validity.is_none_or(holds));
+                kept.extend(valid.cloned());
                 if first.is_some()
                     && kept[start..].iter().all(|entry| entry.validity.is_none())
                     && !is_overridden
@@ -190,12 +163,7 @@ impl<T: Send + Sync + 'static> Catalogue<T> {
                     {
                         return None;
                     }
-                    kept.extend(
-                        files
-                            .iter()
-                            .filter(|entry| entry.validity == first)
-                            .cloned(),
-                    );
+                    kept.extend(files.iter().filter(|own| own.validity == first).cloned());
                 }
                 for validity in kept[start..].iter().filter_map(|entry| entry.validity) {
                     let known = &mut latest[usize::from(matches!(validity, Validity::Times(..)))];
@@ -224,11 +192,8 @@ impl<T: Send + Sync + 'static> Catalogue<T> {
         for validity in self.base.entries().filter_map(|entry| entry.validity) {
             match validity {
                 Validity::Runs(first, last) => {
-                    runs.extend(
-                        [first, last.saturating_add(1)]
-                            .into_iter()
-                            .filter_map(|run| Some((run.try_into().ok()?, 0))),
-                    );
+                    let bounds = [first, last.saturating_add(1)].map(u32::try_from);
+                    runs.extend(bounds.into_iter().flatten().map(|run| (run, 0)));
                 }
                 Validity::Times(first, last) => times.extend([first, last.saturating_add(1)]),
             }
@@ -257,15 +222,10 @@ impl<T: Send + Sync + 'static> Catalogue<T> {
     fn load(&self, name: Arc<str>, layers: Vec<Layer>) -> Result<Set<T>> {
         let mut loaded = self.loaded.lock().unwrap_or_else(PoisonError::into_inner);
         let tables = loaded.get_or_insert_with(identity(&layers), || {
-            let bytes = layers
-                .iter()
-                .flat_map(|layer| &layer.entries)
-                .map(|entry| unzipped_size(entry))
-                .sum::<u64>();
-            (
-                (self.read)(&self.base.of_layers(layers)).map(Arc::new),
-                bytes.max(1 << 20),
-            )
+            let entries = layers.iter().flat_map(|layer| &layer.entries);
+            let bytes: u64 = entries.map(|entry| unzipped_size(entry)).sum();
+            let tables = (self.read)(&self.base.of_layers(layers));
+            (tables.map(Arc::new), bytes.max(1 << 20))
         });
         Ok(Set {
             name,

@@ -175,10 +175,8 @@ impl Layer {
             .find(|(path, why)| !is_meant(why) && holds_files(path))
         {
             Some((path, why)) if self.entries.is_empty() => {
-                let (kernel, name) = (
-                    tables.prefixes[0],
-                    path.file_name().unwrap_or_default().display(),
-                );
+                let kernel = tables.prefixes[0];
+                let name = path.file_name().unwrap_or_default().display();
                 let cause = format!("holds no table of {kernel}'s conditions; `{name}` is {why}");
                 Err(Error::in_file(self.path.display(), cause))
             }

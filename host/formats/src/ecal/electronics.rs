@@ -48,10 +48,8 @@ impl Address {
         } else {
             5 - xtal
         };
-        let (ring, y) = (
-            5 * ((tower - 1) / 4) + along + 1,
-            5 * ((tower - 1) % 4) + across,
-        );
+        let ring = 5 * ((tower - 1) / 4) + along + 1;
+        let y = 5 * ((tower - 1) % 4) + across;
         match dcc {
             ..28 => Position::barrel(-ring, 20 * (dcc - 10) + y + 1),
             _ => Position::barrel(ring, 20 * (dcc - 28) + 20 - y),
@@ -115,27 +113,22 @@ fn checked(row: &Table, [dcc, tower, strip, xtal]: [u8; 4]) -> Result<Address> {
 }
 
 fn read_csv(source: Source) -> Result<Keyed<Address, Position>> {
-    let mut table = Table::with_header(source, &COLUMNS)?;
-    let ([parts @ .., detid], mut rows) = (table.columns(COLUMNS)?, Keyed::default());
-    while table.advance()? {
-        let address = checked(&table, each(|i| table.integer(parts[i]))?)?;
-        rows.insert(&table, address, read_position(&table, detid)?)?;
-    }
-    Ok(rows)
+    Keyed::read(source, COLUMNS, |row, [parts @ .., detid]| {
+        let address = checked(row, each(|i| row.integer(parts[i]))?)?;
+        Ok((address, read_position(row, detid)?))
+    })
 }
 
 fn read_ee_map(source: Source) -> Result<Keyed<Address, Position>> {
-    let (mut table, mut rows) = (Table::dump(source), Keyed::default());
-    while table.advance()? {
-        let [ix, iy, side] = each(|column| table.integer(column))?;
+    Keyed::of(&mut Table::dump(source), |row| {
+        let [ix, iy, side] = each(|column| row.integer(column))?;
         let position = Position::endcap(ix, iy, side)
-            .ok_or_else(|| table.error("there is no crystal at these coordinates"))?;
-        let mut parts: [u8; 4] = each(|i| table.integer(4 + i))?;
+            .ok_or_else(|| row.error("there is no crystal at these coordinates"))?;
+        let mut parts: [u8; 4] = each(|i| row.integer(4 + i))?;
         // The hardware of these two DCCs skips seven tower ids, and the file does not.
         if let [8 | 53, tower @ 18..=TOWERS, ..] = &mut parts {
             *tower += 7;
         }
-        rows.insert(&table, checked(&table, parts)?, position)?;
-    }
-    Ok(rows)
+        Ok((checked(row, parts)?, position))
+    })
 }

@@ -10,7 +10,6 @@ mod times;
 mod unpack;
 
 use std::path::Path;
-use std::sync::Arc;
 
 use pulsegate_kernels::Event;
 use pulsegate_kernels::ecal::{Conditions, Input, Readout, Settings, Signal};
@@ -32,7 +31,7 @@ impl Files for Readout {
     const TABLES: &Tables = &TABLES;
 
     fn opener(folder: &Folder, _: &Settings, options: &InputOptions) -> Result<Opener<Input>> {
-        let maps = Arc::new(Catalogue::open(folder, Role::Map, ElectronicsMap::read)?);
+        let maps = Catalogue::open(folder, Role::Map, ElectronicsMap::read)?;
         let dead = Catalogue::open(folder, Role::Calibration, conditions::DeadCrystals::read)?;
         let open = |path| options.stand_in(path).unwrap_or_else(|| Source::open(path));
         let read_times = |path| EventTimes::read(open(path)?);

@@ -21,12 +21,9 @@ impl EventTimes {
         let names = ["event", "time"];
         let mut table = Table::with_header(source, &names)?;
         let [_, time] = table.columns(names)?;
-        let (columns, mut times) = (EventColumns::find(&table, Some(time))?, Keyed::default());
-        while table.advance()? {
-            let event = columns.read(&table)?;
-            times.insert(&table, (event.run, event.number), event.time)?;
-        }
-        Ok(Self(times))
+        let columns = EventColumns::find(&table, Some(time))?;
+        let entry = |event: Event| ((event.run, event.number), event.time);
+        Keyed::of(&mut table, |row| columns.read(row).map(entry)).map(Self)
     }
 
     pub fn of(&self, event: &Event) -> Option<u64> {
@@ -40,17 +37,13 @@ struct SectionTimes(Keyed<(u32, u32), u64>);
 
 impl SectionTimes {
     fn read(source: Source) -> Result<Arc<Self>> {
-        let names = ["run", "lumi", "time"];
-        let mut table = Table::with_header(source, &names)?;
-        let ([run, lumi, time], mut times) = (table.columns(names)?, Keyed::default());
-        while table.advance()? {
-            let value = table.time(time)?;
+        let times = Keyed::read(source, ["run", "lumi", "time"], |row, [run, lumi, time]| {
+            let value = row.time(time)?;
             if value >> 32 == 0 {
-                let problem = "lies in the first second of 1970";
-                return Err(table.field_error(time, problem));
+                return Err(row.field_error(time, "lies in the first second of 1970"));
             }
-            times.insert(&table, (table.integer(run)?, table.integer(lumi)?), value)?;
-        }
+            Ok(((row.integer(run)?, row.integer(lumi)?), value))
+        })?;
         Ok(Arc::new(Self(times)))
     }
 

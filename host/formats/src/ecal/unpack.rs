@@ -20,7 +20,7 @@ use crate::{Log, Result};
 
 pub(super) struct Unpacker {
     maps: Arc<Catalogue<ElectronicsMap>>,
-    dead: Catalogue<DeadCrystals>,
+    dead: Arc<Catalogue<DeadCrystals>>,
     event: Event,
     /// The event's, once a fragment has needed it.
     map: Option<Arc<ElectronicsMap>>,
@@ -30,7 +30,7 @@ pub(super) struct Unpacker {
 impl Unpacker {
     pub fn new(
         maps: Arc<Catalogue<ElectronicsMap>>,
-        dead: Catalogue<DeadCrystals>,
+        dead: Arc<Catalogue<DeadCrystals>>,
         log: &Log,
     ) -> Self {
         let (map, log) = (None, log.clone());
@@ -59,10 +59,8 @@ impl Unpacker {
         place: Place,
         detail: impl Display,
     ) -> Result<()> {
-        let (dead, crystals) = (
-            self.dead.covering_or_base(&self.event)?,
-            crystals.iter().flatten(),
-        );
+        let dead = self.dead.covering_or_base(&self.event)?;
+        let crystals = crystals.iter().flatten();
         match crystals.clone().count() {
             count @ 1.. if crystals.copied().all(|position| dead.contains(position)) => {
                 self.log.skip("dead_channel", count as u64)

@@ -81,11 +81,9 @@ impl Channels {
         self.words
             .extend(payload.data.iter().map(|&word| u16::from_le_bytes(word)));
         let (mut unmapped, mut foreign) = (0, 0);
-        let (words, waiting, present) = (
-            &self.words[..],
-            &mut self.waiting[..],
-            &mut self.present[..],
-        );
+        let words = &self.words[..];
+        let waiting = &mut self.waiting[..];
+        let present = &mut self.present[..];
         while let Some(&header) = words.get(end) {
             let start = end;
             end += 1 + data_words(&words[start + 1..]);
@@ -137,14 +135,12 @@ impl Channels {
         for (block, &flags) in self.present.iter().enumerate() {
             digis.extend(set_bits(flags).map(move |bit| {
                 let rank = 64 * block + bit;
-                let (
-                    Waiting {
-                        start,
-                        length,
-                        presamples,
-                    },
-                    detid,
-                ) = (waiting[rank], detids[rank]);
+                let Waiting {
+                    start,
+                    length,
+                    presamples,
+                } = waiting[rank];
+                let detid = detids[rank];
                 let inline = words[start as usize..]
                     .first_chunk()
                     .expect("room was made");

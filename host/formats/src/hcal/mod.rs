@@ -12,7 +12,6 @@ mod unpack;
 mod verdict;
 
 use std::path::Path;
-use std::sync::Arc;
 
 use pulsegate_kernels::Event;
 use pulsegate_kernels::hcal::{Conditions, Digi, Readout, Settings};
@@ -31,7 +30,7 @@ impl Files for Readout {
     const TABLES: &Tables = &TABLES;
 
     fn opener(folder: &Folder, _: &Settings, options: &InputOptions) -> Result<Opener<Digi>> {
-        let maps = Arc::new(Catalogue::open(folder, Role::Map, ElectronicsMap::read)?);
+        let maps = Catalogue::open(folder, Role::Map, ElectronicsMap::read)?;
         let (options, log) = (options.clone(), folder.log().clone());
         Ok(Box::new(move |source| {
             let log = source.log_or(&log);

@@ -69,10 +69,8 @@ impl Branch {
         let baskets = &self.baskets;
         let is_numbered = baskets.len() > 1 && baskets.is_sorted_by(|a, b| a.cycle < b.cycle);
         let gap = |before: usize| {
-            let (earlier, later) = (
-                before.checked_sub(1).map(|i| baskets[i]),
-                baskets.get(before),
-            );
+            let earlier = before.checked_sub(1).map(|i| baskets[i]);
+            let later = baskets.get(before);
             let first_after = |offset| holes.partition_point(|hole| hole.offset < offset);
             let start = earlier.map_or(0, |basket| first_after(basket.offset));
             let end = later.map_or(holes.len(), |basket| first_after(basket.offset));
@@ -242,36 +240,22 @@ impl Branches {
         if part.is_first() {
             let place = |offset| Place::new(file.name(), offset);
             for hole in scan.holes.iter().filter(|hole| hole.entries.is_none()) {
-                log.damage(
-                    "root_key",
-                    place(hole.offset),
-                    "no valid key; the next is searched for",
-                );
+                let detail = "no valid key; the next is searched for";
+                log.damage("root_key", place(hole.offset), detail);
             }
             if let Some(cause) = &scan.cut {
-                log.damage(
-                    "truncated",
-                    place(file.file.size()),
-                    format_args!("the data ends early: {cause}"),
-                );
+                let detail = format_args!("the data ends early: {cause}");
+                log.damage("truncated", place(file.file.size()), detail);
             }
         }
-        let bytes = |branch: &&Branch| {
-            branch
-                .baskets
-                .iter()
-                .map(|b| u64::from(b.bytes))
-                .sum::<u64>()
-        };
+        let bytes = |own: &&Branch| own.baskets.iter().map(|b| u64::from(b.bytes)).sum::<u64>();
         let largest = branches
             .iter()
             .max_by_key(bytes)
             .map_or(&[][..], |b| &b.baskets);
         let weights = largest.iter().scan(0, |first, basket| {
-            Some((
-                basket.bytes,
-                std::mem::replace(first, *first + u64::from(basket.entries)),
-            ))
+            let next = *first + u64::from(basket.entries);
+            Some((basket.bytes, std::mem::replace(first, next)))
         });
         let own = part.positions();
         Ok(Self {
@@ -306,11 +290,9 @@ impl Branches {
 
     /// The current entry of each branch, in their order.
     pub fn entries(&self) -> impl Iterator<Item = &[u8]> {
-        let loaded = self
-            .cursors
+        self.cursors
             .iter()
-            .filter_map(|cursor| cursor.loaded.as_ref());
-        loaded
+            .flat_map(|cursor| &cursor.loaded)
             .map(|(span, basket)| basket.entry((self.left.start - 1 - span.entries.start) as usize))
     }
 

@@ -19,7 +19,6 @@ mod tf;
 mod unpack;
 
 use std::path::Path;
-use std::sync::Arc;
 
 use pulsegate_kernels::Event;
 use pulsegate_kernels::tpc::{Cell, Conditions, Cutter, Readout, Settings, TimeFrame};
@@ -74,7 +73,7 @@ impl Files for Readout {
     const TABLES: &Tables = &TABLES;
 
     fn opener(folder: &Folder, settings: &Settings, _: &InputOptions) -> Result<Opener<TimeFrame>> {
-        let cabling = Arc::new(Catalogue::open(folder, Role::Map, Cabling::read)?);
+        let cabling = Catalogue::open(folder, Role::Map, Cabling::read)?;
         let (settings, log) = (settings.clone(), folder.log().clone());
         Ok(Box::new(move |mut source| {
             let kind = Kind::of(&mut source)?;

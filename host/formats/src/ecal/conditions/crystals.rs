@@ -8,7 +8,7 @@ use pulsegate_kernels::ecal::Position;
 use super::exports;
 use super::quantity::Quantity::{self, *};
 use super::quantity::{FILES, Values, read_position};
-use crate::conditions::{Keyed, Layer, about};
+use crate::conditions::{Keyed, Layer};
 use crate::text::Table;
 use crate::{Error, Folder, Result};
 
@@ -60,13 +60,10 @@ impl DeadCrystals {
             }
             tables.columns.entry(Status).or_default().overlay(&rows);
         }
-        let rows = tables
-            .columns
-            .remove(&Status)
-            .unwrap_or_default()
-            .0
-            .into_iter();
-        let dead = rows.filter(|(_, [status, ..])| Self::CODES.contains(&(*status as u16 & 0x1f)));
+        let Column(rows) = tables.columns.remove(&Status).unwrap_or_default();
+        let dead = rows
+            .into_iter()
+            .filter(|(_, [status, ..])| Self::CODES.contains(&(*status as u16 & 0x1f)));
         Ok(Self(dead.map(|(position, _)| position).collect()))
     }
 
@@ -152,10 +149,7 @@ impl CrystalTables {
             let position = read_position(&table, detid)?;
             for (quantity, columns, rows) in &mut present {
                 let values = quantity.read(&table, columns.iter().copied());
-                about(
-                    position,
-                    values.and_then(|v| rows.insert(&table, position, v)),
-                )?;
+                rows.insert_channel(&table, position, values)?;
             }
         }
         for (quantity, _, rows) in present {

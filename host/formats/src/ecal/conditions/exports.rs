@@ -6,7 +6,7 @@ use pulsegate_kernels::ecal::Position;
 
 use super::quantity::{Quantity, Values, read_position};
 use super::xml;
-use crate::conditions::{Entry, Keyed, Layer, about};
+use crate::conditions::{Entry, Keyed, Layer};
 use crate::text::{Table, each, folded};
 use crate::{Error, Result, Source};
 
@@ -107,10 +107,7 @@ fn read_rows<V: PartialEq>(
         let layout =
             *known.insert(known.map_or_else(|| Layout::of(&table, width, has_side_first), Ok)?);
         let position = layout.locate(&table)?;
-        about(
-            position,
-            read(&table, layout.first).and_then(|values| rows.insert(&table, position, values)),
-        )?;
+        rows.insert_channel(&table, position, read(&table, layout.first))?;
     }
     Ok(())
 }
@@ -147,11 +144,8 @@ impl Layout {
     fn locate(self, row: &Table) -> Result<Position> {
         // A short row must not pass for another layout.
         if row.len() != self.fields {
-            return Err(row.error(format!(
-                "{} fields, but the first row has {}",
-                row.len(),
-                self.fields
-            )));
+            let (own, first) = (row.len(), self.fields);
+            return Err(row.error(format!("{own} fields, but the first row has {first}")));
         }
         let has_point = |column| row.text(column).contains('.');
         if self.has_error

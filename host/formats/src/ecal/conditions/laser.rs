@@ -5,7 +5,7 @@ use pulsegate_kernels::ecal::{LASER_REGIONS, RegionTimes};
 use super::Regions;
 use super::crystals::Column;
 use super::quantity::{Quantity, read_position};
-use crate::conditions::{Keyed, about};
+use crate::conditions::Keyed;
 use crate::text::{Table, each};
 use crate::{Error, Folder, Result, Source};
 
@@ -20,18 +20,15 @@ pub(super) const REGION_COLUMNS: [&str; 7] = [
 ];
 
 pub(super) fn read_regions(source: Source) -> Result<Regions> {
-    let mut table = Table::with_header(source, &REGION_COLUMNS)?;
-    let [region, times @ ..] = table.columns(REGION_COLUMNS)?;
-    let mut rows = Keyed::default();
-    while table.advance()? {
-        let number: usize = table.integer(region)?;
+    let rows = Keyed::read(source, REGION_COLUMNS, |row, [region, times @ ..]| {
+        let number: usize = row.integer(region)?;
         if !(1..=LASER_REGIONS).contains(&number) {
-            return Err(table.field_error(region, "is not from 1 to 92"));
+            return Err(row.field_error(region, "is not from 1 to 92"));
         }
-        let laser = each(|i| table.time(times[i]))?;
-        let linear = each(|i| table.time(times[3 + i]))?;
-        rows.insert(&table, number, RegionTimes { laser, linear })?;
-    }
+        let laser = each(|i| row.time(times[i]))?;
+        let linear = each(|i| row.time(times[3 + i]))?;
+        Ok((number, RegionTimes { laser, linear }))
+    })?;
     Ok(std::array::from_fn(|index| rows.get(&(index + 1)).copied()))
 }
 
@@ -103,11 +100,7 @@ fn read_intervals(mut table: Table, intervals: &mut Vec<LaserInterval>) -> Resul
         let (mut rows, mut responses) = (Keyed::default(), Column::default());
         while has_row && is_marked(&table, "P") {
             let position = read_position(&table, 1)?;
-            let values = Quantity::Laser.read(&table, 2..5);
-            about(
-                position,
-                values.and_then(|v| rows.insert(&table, position, v)),
-            )?;
+            rows.insert_channel(&table, position, Quantity::Laser.read(&table, 2..5))?;
             has_row = table.advance()?;
         }
         responses.overlay(&rows);

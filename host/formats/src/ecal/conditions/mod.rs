@@ -53,10 +53,8 @@ pub(super) fn calendar(
     settings: &Settings,
     contents: Contents,
 ) -> Result<Calendar<Conditions>> {
-    let (needs_front_ends, needs_linear) = (
-        contents.digis && !settings.is_phase2,
-        !settings.linear_corrections_optional,
-    );
+    let needs_front_ends = contents.digis && !settings.is_phase2;
+    let needs_linear = !settings.linear_corrections_optional;
     let is_multifit = settings.is_multifit();
     if is_multifit && contents.hits {
         return Err(Error::refused(

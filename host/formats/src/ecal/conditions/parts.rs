@@ -9,6 +9,7 @@ use crate::text::{Table, each};
 use crate::{Error, Folder, Result, Source};
 
 pub(super) const PARTS: [&str; 2] = ["EB", "EE"];
+pub(super) const PART_COLUMNS: [&str; 3] = ["subdet", "adc_to_gev", "time_offset"];
 
 /// One constant of the two parts.
 type Pair = [Option<f32>; 2];
@@ -37,15 +38,17 @@ pub(super) fn read(folder: &Folder) -> Result<[Option<PartConstants>; 2]> {
     }))
 }
 
+pub(super) fn part(row: &Table, column: usize) -> Result<usize> {
+    find_name("subdet", row.text(column), &PARTS).map_err(|cause| row.error(cause))
+}
+
 fn read_csv(source: Source) -> Result<[Pair; 2]> {
-    let names = ["subdet", "adc_to_gev", "time_offset"];
-    let mut table = Table::with_header(source, &names)?;
-    let [subdet, constants @ ..] = table.columns(names)?;
-    let mut rows = Keyed::<usize, [f32; 2]>::default();
-    while table.advance()? {
-        let part = find_name("subdet", table.text(subdet), &PARTS).map_err(|e| table.error(e))?;
-        rows.insert(&table, part, each(|i| table.finite(constants[i]))?)?;
-    }
+    let rows = Keyed::read(source, PART_COLUMNS, |row, [subdet, constants @ ..]| {
+        Ok((
+            part(row, subdet)?,
+            each::<f32, 2>(|i| row.finite(constants[i]))?,
+        ))
+    })?;
     Ok([0, 1].map(|i| [0, 1].map(|part| rows.get(&part).map(|row| row[i]))))
 }
 
@@ -54,10 +57,8 @@ fn read_export(mut source: Source) -> Result<Pair> {
     if xml::is_xml(&mut source)? {
         return xml::read_pair(source);
     }
-    let (mut table, mut values) = (
-        Table::dump(source).with_equals_as_blanks(),
-        Keyed::default(),
-    );
+    let mut table = Table::dump(source).with_equals_as_blanks();
+    let mut values = Keyed::default();
     while table.advance()? {
         for column in (0..table.len()).step_by(2) {
             let part = find_name("part", table.text(column), &PARTS).map_err(|e| table.error(e))?;

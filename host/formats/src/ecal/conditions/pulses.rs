@@ -6,12 +6,11 @@ use std::sync::Arc;
 use pulsegate_kernels::ecal::{
     COVARIANCE_ENTRIES, CrystalPulse, PEAK, PHASE1_SAMPLES, Position, PulseTables, SHAPE_SAMPLES,
 };
-use pulsegate_kernels::find_name;
 
 use super::exports;
-use super::parts::PARTS;
+use super::parts::{PARTS, part};
 use super::quantity::{Quantity, read_position};
-use crate::conditions::{Keyed, about};
+use crate::conditions::Keyed;
 use crate::text::{Table, each};
 use crate::{Error, Folder, Result, Source};
 
@@ -58,10 +57,6 @@ fn open(source: Source, keys: &[&str], values: &[String]) -> Result<(Table, Vec<
     Ok((table, columns))
 }
 
-fn part(row: &Table, column: usize) -> Result<usize> {
-    find_name("subdet", row.text(column), &PARTS).map_err(|cause| row.error(cause))
-}
-
 fn shape(row: &Table, column: impl Fn(usize) -> usize) -> Result<[f32; SHAPE_SAMPLES]> {
     let shape = each(|n| row.finite(column(n)))?;
     match shape[PEAK] > 0.0 {
@@ -75,18 +70,9 @@ fn by_group<const N: usize>(
     (key, names): (&str, &[String]),
     read: impl Fn(&Table, &[usize]) -> Result<[f32; N]>,
 ) -> Result<BTreeMap<u32, [f32; N]>> {
-    let ((mut table, columns), mut rows) = (open(source, &[key], names)?, Keyed::default());
-    while table.advance()? {
-        rows.insert(
-            &table,
-            table.integer(columns[0])?,
-            read(&table, &columns[1..])?,
-        )?;
-    }
-    Ok(rows
-        .iter()
-        .map(|(&group, &values)| (group, values))
-        .collect())
+    let (mut table, columns) = open(source, &[key], names)?;
+    let entry = |row: &Table| Ok((row.integer(columns[0])?, read(row, &columns[1..])?));
+    Keyed::of(&mut table, entry).map(Keyed::into_map)
 }
 
 impl Pulses {
@@ -102,11 +88,10 @@ impl Pulses {
         }
         let mut tables = PulseTables::default();
         if let Some(source) = folder.find("pulse_shapes.csv")? {
-            tables.shapes = by_group(
-                source,
-                (GROUPS[0], &numbered("h", SHAPE_SAMPLES)),
-                |row, columns| shape(row, |n| columns[n]),
-            )?;
+            let names = numbered("h", SHAPE_SAMPLES);
+            tables.shapes = by_group(source, (GROUPS[0], &names), |row, columns| {
+                shape(row, |n| columns[n])
+            })?;
         }
         if let Some(source) = folder.find("pulse_covariances.csv")? {
             let names = Vec::from_iter(triangle().map(|(row, column)| format!("v{row}_{column}")));
@@ -114,18 +99,15 @@ impl Pulses {
                 each(|n| row.finite(columns[n]))
             })?;
         }
-        folder
-            .find("noise_correlations.csv")?
-            .map(|source| read_correlations(source, &mut tables))
-            .transpose()?;
-        folder
-            .find("time_bias.csv")?
-            .map(|source| read_time_bias(source, &mut tables))
-            .transpose()?;
-        folder
-            .find("global.csv")?
-            .map(|source| read_masks(source, &mut tables))
-            .transpose()?;
+        if let Some(source) = folder.find("noise_correlations.csv")? {
+            read_correlations(source, &mut tables)?;
+        }
+        if let Some(source) = folder.find("time_bias.csv")? {
+            read_time_bias(source, &mut tables)?;
+        }
+        if let Some(source) = folder.find("global.csv")? {
+            read_masks(source, &mut tables)?;
+        }
 
         let mut pulses = Self {
             tables: Arc::default(),
@@ -140,19 +122,13 @@ impl Pulses {
             for file in layer.files("EcalPedestals") {
                 let mut rows = Keyed::default();
                 exports::read_file(file, Quantity::Noise, &mut rows)?;
-                pulses
-                    .rms
-                    .extend(rows.iter().map(|(&position, &rms)| (position, rms)));
+                pulses.rms.extend(rows.into_map());
             }
             for file in layer.files("EcalPulseShapes") {
                 let rows = exports::read_wide(file, SHAPE_SAMPLES, |row, first| {
                     shape(row, |n| first + n)
                 })?;
-                regroup(
-                    &rows,
-                    &mut tables.shapes,
-                    pulses.groups[0].get_or_insert_default(),
-                );
+                regroup(&rows, &mut tables.shapes, &mut pulses.groups[0]);
             }
             for file in layer.files("EcalPulseCovariances") {
                 let places =
@@ -161,11 +137,7 @@ impl Pulses {
                     each::<f32, COVARIANCE_ENTRIES>(|n| row.finite(first + places[n]))
                 };
                 let rows = exports::read_wide(file, SHAPE_SAMPLES * SHAPE_SAMPLES, read)?;
-                regroup(
-                    &rows,
-                    &mut tables.covariances,
-                    pulses.groups[1].get_or_insert_default(),
-                );
+                regroup(&rows, &mut tables.covariances, &mut pulses.groups[1]);
             }
         }
         match gap {
@@ -181,10 +153,8 @@ impl Pulses {
     fn read_front_ends(&mut self, source: Source) -> Result<Option<Error>> {
         let names = [&["detid"][..], &RMS, &GROUPS].concat();
         let mut table = Table::with_header(source, &names)?;
-        let ([detid], groups) = (
-            table.columns(["detid"])?,
-            each::<_, 2>(|n| table.optional(GROUPS[n]))?,
-        );
+        let [detid] = table.columns(["detid"])?;
+        let groups = each::<_, 2>(|n| table.optional(GROUPS[n]))?;
         let rms = match table.columns(RMS) {
             Err(gap) if RMS.iter().any(|name| table.header().has(name)) => return Err(gap),
             rms => rms,
@@ -193,24 +163,12 @@ impl Pulses {
         while table.advance()? {
             let position = read_position(&table, detid)?;
             let read = || {
-                let noise = rms
-                    .as_ref()
-                    .ok()
-                    .map(|columns| Quantity::Noise.read(&table, *columns))
-                    .transpose()?;
-                Ok((
-                    noise,
-                    each::<_, 2>(|n| {
-                        groups[n]
-                            .map(|column| table.integer::<u32>(column))
-                            .transpose()
-                    })?,
-                ))
+                let noise = |columns: &[usize; 3]| Quantity::Noise.read(&table, *columns);
+                let noise = rms.as_ref().ok().map(noise).transpose()?;
+                let group = |column| table.integer::<u32>(column);
+                Ok((noise, each::<_, 2>(|n| groups[n].map(group).transpose())?))
             };
-            about(
-                position,
-                read().and_then(|values| rows.insert(&table, position, values)),
-            )?;
+            rows.insert_channel(&table, position, read())?;
         }
         self.rms = rows
             .iter()
@@ -241,8 +199,9 @@ impl Pulses {
 fn regroup<const N: usize>(
     rows: &Keyed<Position, [f32; N]>,
     table: &mut BTreeMap<u32, [f32; N]>,
-    groups: &mut BTreeMap<Position, u32>,
+    groups: &mut Option<BTreeMap<Position, u32>>,
 ) {
+    let groups = groups.get_or_insert_default();
     let (mut known, mut unused) = (HashMap::new(), 1..);
     let taken = std::collections::BTreeSet::from_iter(table.keys().chain(groups.values()).copied());
     for (&position, values) in rows.iter() {
@@ -258,31 +217,23 @@ fn regroup<const N: usize>(
 }
 
 fn read_correlations(source: Source, tables: &mut PulseTables) -> Result<()> {
-    let ((mut table, columns), mut rows) = (
-        open(source, &["subdet", "gain"], &numbered("r", PHASE1_SAMPLES))?,
-        Keyed::default(),
-    );
-    while table.advance()? {
-        let gain: u32 = table.integer(columns[1])?;
-        let gain = GAINS
-            .iter()
-            .position(|&known| known == gain)
-            .ok_or_else(|| table.field_error(columns[1], "is not 12, 6 or 1"))?;
-        let correlations = each(|n| table.finite(columns[2 + n]))?;
+    let values = numbered("r", PHASE1_SAMPLES);
+    let (mut table, columns) = open(source, &["subdet", "gain"], &values)?;
+    let rows = Keyed::of(&mut table, |row| {
+        let gain: u32 = row.integer(columns[1])?;
+        let gain = GAINS.iter().position(|&known| known == gain);
+        let gain = gain.ok_or_else(|| row.field_error(columns[1], "is not 12, 6 or 1"))?;
+        let correlations = each(|n| row.finite(columns[2 + n]))?;
         if PulseTables::factor(&correlations).is_none() {
-            return Err(table
-                .error("no noise has these correlations: their matrix is not positive definite"));
+            let cause = "no noise has these correlations: their matrix is not positive definite";
+            return Err(row.error(cause));
         }
-        rows.insert(&table, (part(&table, columns[0])?, gain), correlations)?;
-    }
+        Ok(((part(row, columns[0])?, gain), correlations))
+    })?;
     let row = |part: usize, gain: usize| {
-        let lack = || {
-            Error::in_file(
-                table.file(),
-                format!("has no row for {} at gain {}", PARTS[part], GAINS[gain]),
-            )
-        };
-        rows.get(&(part, gain)).copied().ok_or_else(lack)
+        let cause = || format!("has no row for {} at gain {}", PARTS[part], GAINS[gain]);
+        let found = rows.get(&(part, gain)).copied();
+        found.ok_or_else(|| Error::in_file(table.file(), cause()))
     };
     tables.correlations = each(|part| each(|gain| row(part, gain)))?;
     Ok(())
@@ -291,10 +242,8 @@ fn read_correlations(source: Source, tables: &mut PulseTables) -> Result<()> {
 fn read_time_bias(source: Source, tables: &mut PulseTables) -> Result<()> {
     let (mut table, columns) = open(source, &["subdet", "amplitude", "shift"], &[])?;
     while table.advance()? {
-        let (points, point) = (
-            &mut tables.time_bias[part(&table, columns[0])?],
-            each(|n| table.finite(columns[1 + n]))?,
-        );
+        let points = &mut tables.time_bias[part(&table, columns[0])?];
+        let point = each(|n| table.finite(columns[1 + n]))?;
         match points.last() {
             Some(&last) if last == point => {}
             Some(&[last, _]) if last >= point[0] => {
@@ -317,17 +266,13 @@ fn read_time_bias(source: Source, tables: &mut PulseTables) -> Result<()> {
 
 fn read_masks(source: Source, tables: &mut PulseTables) -> Result<()> {
     let (mut table, columns) = open(source, &["subdet"], &[])?;
-    let (mask, mut rows) = (table.optional("sample_mask")?, Keyed::default());
-    while let Some(column) = mask
-        && table.advance()?
-    {
-        match table.integer(column)? {
-            mask @ ..=PulseTables::ALL_SAMPLES => {
-                rows.insert(&table, part(&table, columns[0])?, mask)?
-            }
-            _ => return Err(table.field_error(column, "has more than ten bits")),
-        }
-    }
+    let Some(column) = table.optional("sample_mask")? else {
+        return Ok(());
+    };
+    let rows = Keyed::of(&mut table, |row| match row.integer(column)? {
+        mask @ ..=PulseTables::ALL_SAMPLES => Ok((part(row, columns[0])?, mask)),
+        _ => Err(row.field_error(column, "has more than ten bits")),
+    })?;
     rows.iter()
         .for_each(|(&part, &mask)| tables.sample_masks[part] = mask);
     Ok(())

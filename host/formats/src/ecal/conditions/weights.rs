@@ -35,11 +35,8 @@ pub(super) fn read(folder: &Folder) -> Result<Vec<WeightGroup>> {
             return groups(&read_csv(source)?, &file);
         }
         for set in ["CMS", "TB"] {
-            if layer
-                .files(&format!("ampWeights_{set}.txt"))
-                .next()
-                .is_some()
-            {
+            let first = format!("ampWeights_{set}.txt");
+            if layer.files(&first).next().is_some() {
                 return groups(&read_texts(layer, set)?, &layer.path.display().to_string());
             }
         }
@@ -48,19 +45,16 @@ pub(super) fn read(folder: &Folder) -> Result<Vec<WeightGroup>> {
 }
 
 fn read_csv(source: Source) -> Result<Rows> {
-    let mut table = Table::with_header(source, &WEIGHT_COLUMNS)?;
-    let [group, switch, quantity, weights @ ..] = table.columns(WEIGHT_COLUMNS)?;
-    let mut rows = Rows::default();
-    while table.advance()? {
-        let quantity = find_name("quantity", table.text(quantity), &QUANTITIES);
-        let quantity = quantity.map_err(|cause| table.error(cause))?;
-        let key = match table.integer(switch)? {
-            switched @ 0..2 => (table.integer(group)?, switched, quantity),
-            _ => return Err(table.field_error(switch, "is neither 0 nor 1")),
+    Rows::read(source, WEIGHT_COLUMNS, |row, columns| {
+        let [group, switch, quantity, weights @ ..] = columns;
+        let quantity = find_name("quantity", row.text(quantity), &QUANTITIES);
+        let quantity = quantity.map_err(|cause| row.error(cause))?;
+        let key = match row.integer(switch)? {
+            switched @ 0..2 => (row.integer(group)?, switched, quantity),
+            _ => return Err(row.field_error(switch, "is neither 0 nor 1")),
         };
-        rows.insert(&table, key, each(|i| table.finite(weights[i]))?)?;
-    }
-    Ok(rows)
+        Ok((key, each(|i| row.finite(weights[i]))?))
+    })
 }
 
 /// Each file holds one row of one matrix, with a line for each group from 1.
@@ -74,11 +68,8 @@ fn read_texts(layer: &Layer, set: &str) -> Result<Rows> {
             let mut group = 0;
             while table.advance()? {
                 group += 1;
-                rows.insert(
-                    &table,
-                    (group, switched, quantity),
-                    each(|i| table.finite(i))?,
-                )?;
+                let weights = each(|i| table.finite(i))?;
+                rows.insert(&table, (group, switched, quantity), weights)?;
             }
         }
     }

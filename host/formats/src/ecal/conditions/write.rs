@@ -5,7 +5,7 @@ use std::path::Path;
 use pulsegate_kernels::ecal::{Conditions, LASER_REGIONS, Part};
 
 use super::laser::REGION_COLUMNS;
-use super::parts::PARTS;
+use super::parts::{PART_COLUMNS, PARTS};
 use super::pulses::RMS;
 use super::quantity::{FILES, Quantity};
 use super::weights::{QUANTITIES, WEIGHT_COLUMNS};
@@ -38,15 +38,8 @@ pub(in crate::ecal) fn write(conditions: &Conditions, folder: &Path) -> Result<(
                 .integer(detid)
                 .reals([end.mean_x12, end.mean_x6, end.mean_x1]);
             front_ends.reals([end.gain12_over6, end.gain6_over1]);
-            front_ends
-                .integer(end.weight_group)
-                .reals(
-                    conditions
-                        .noise(slot)
-                        .into_iter()
-                        .flat_map(|noise| noise.rms),
-                )
-                .end_row()?;
+            let rms = conditions.noise(slot).into_iter().flat_map(|own| own.rms);
+            front_ends.integer(end.weight_group).reals(rms).end_row()?;
         }
     }
 
@@ -59,8 +52,7 @@ pub(in crate::ecal) fn write(conditions: &Conditions, folder: &Path) -> Result<(
         regions.end_row()?;
     }
 
-    let names = ["subdet", "adc_to_gev", "time_offset"];
-    let mut parts = TableWriter::plain(&folder.join("global.csv"), &names)?;
+    let mut parts = TableWriter::plain(&folder.join("global.csv"), &PART_COLUMNS)?;
     for (name, part) in PARTS.into_iter().zip([Part::Barrel, Part::Endcap]) {
         if let Some(constants) = conditions.part(part) {
             parts
@@ -73,16 +65,10 @@ pub(in crate::ecal) fn write(conditions: &Conditions, folder: &Path) -> Result<(
     let mut weights = TableWriter::plain(&folder.join("weights.csv"), &WEIGHT_COLUMNS)?;
     for group in conditions.weight_groups() {
         for (switched, m) in group.matrices.iter().enumerate() {
-            for (name, row) in QUANTITIES
-                .into_iter()
-                .zip([m.amplitude, m.pedestal, m.time])
-            {
-                weights
-                    .integer(group.id)
-                    .integer(switched)
-                    .text(name)
-                    .reals(row)
-                    .end_row()?;
+            let rows = [m.amplitude, m.pedestal, m.time];
+            for (name, row) in QUANTITIES.into_iter().zip(rows) {
+                weights.integer(group.id).integer(switched).text(name);
+                weights.reals(row).end_row()?;
             }
         }
     }

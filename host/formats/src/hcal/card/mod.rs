@@ -94,23 +94,16 @@ impl Fragments {
     }
 
     fn cut(&self) -> CutEvent<'_> {
-        let Stored {
-            packets,
-            pieces,
-            facts,
-            file,
-            place,
-            ..
-        } = &*self.0;
+        let (own, file) = (&*self.0, &self.0.file);
         let piece = |(fed, bytes, offset): &(_, Range<usize>, _)| Piece {
             fed: *fed,
-            bytes: &packets[bytes.clone()],
+            bytes: &own.packets[bytes.clone()],
             offset: *offset,
         };
         CutEvent {
-            facts: *facts,
-            own: pieces.iter().map(piece).collect(),
-            place: Place { file, ..*place },
+            facts: own.facts,
+            own: own.pieces.iter().map(piece).collect(),
+            place: Place { file, ..own.place },
         }
     }
 
@@ -143,10 +136,8 @@ impl EventReader<Fragments> for Cutter {
     fn read_event(&mut self, items: &mut Vec<Fragments>) -> Result<Option<Event>> {
         self.0.cut_next(|unpacker, _, cut, _| {
             let needs_map = cut.own.iter().any(|piece| piece.fed.is_some());
-            items.push(Fragments::new(
-                cut,
-                needs_map.then(|| unpacker.map()).transpose()?,
-            )?);
+            let map = needs_map.then(|| unpacker.map()).transpose()?;
+            items.push(Fragments::new(cut, map)?);
             Ok(())
         })
     }
@@ -176,16 +167,12 @@ impl Files for CardReadout {
     const TABLES: &Tables = Readout::TABLES;
 
     fn opener(folder: &Folder, _: &Settings, options: &InputOptions) -> Result<Opener<Fragments>> {
-        let maps = Arc::new(Catalogue::open(folder, Role::Map, ElectronicsMap::read)?);
+        let maps = Catalogue::open(folder, Role::Map, ElectronicsMap::read)?;
         let (options, log) = (options.clone(), folder.log().clone());
         Ok(Box::new(move |source| {
             let log = source.log_or(&log);
-            match RawEvents::open(
-                source,
-                Unpacker::new(maps.clone(), false, &log),
-                &options,
-                &log,
-            )? {
+            let unpacker = Unpacker::new(maps.clone(), false, &log);
+            match RawEvents::open(source, unpacker, &options, &log)? {
                 Opened::Events(events) => Ok(Box::new(Cutter(events))),
                 Opened::Table(source) => Err(Error::in_file(
                     source.name(),

@@ -101,10 +101,8 @@ impl<V: PartialEq> Dump<V> {
             }
             let value =
                 value(&table).and_then(|value| refuse_surplus(&table, counts).map(|()| value));
-            about(
-                cell,
-                value.and_then(|v| rows.insert(&table, cell.detid(), v)),
-            )?;
+            let entered = value.and_then(|value| rows.insert(&table, cell.detid(), value));
+            about(cell, entered)?;
         }
         Ok(Self { table, rows })
     }
@@ -240,12 +238,8 @@ impl PedestalDumps {
         let means = Dump::read(folder, &format!("{prefix}Pedestals"), &[4, 8], |row| {
             numbers(row, VALUES)
         })?;
-        let widths = Dump::read(
-            folder,
-            &format!("{prefix}PedestalWidths"),
-            &[10, 16],
-            widths,
-        )?;
+        let name = format!("{prefix}PedestalWidths");
+        let widths = Dump::read(folder, &name, &[10, 16], widths)?;
         let in_adc = [means.is_in_adc()?, widths.is_in_adc()?];
         Ok(Self {
             means,
@@ -287,28 +281,24 @@ impl PedestalDumps {
 }
 
 fn sipm_types(source: Source) -> Result<BTreeMap<i32, Saturation>> {
-    let (mut table, mut types) = (Table::dump(source), Keyed::default());
-    while table.advance()? {
-        let [_pixels, c1, c2, c3, _crosstalk, _, _] = numbers(&table, 1)?;
-        types.insert(&table, table.integer(0)?, Saturation { c1, c2, c3 })?;
-    }
-    Ok(types.iter().map(|(&id, &curve)| (id, curve)).collect())
+    let types = Keyed::of(&mut Table::dump(source), |row| {
+        let [_pixels, c1, c2, c3, _crosstalk, _, _] = numbers(row, 1)?;
+        Ok((row.integer(0)?, Saturation { c1, c2, c3 }))
+    });
+    types.map(Keyed::into_map)
 }
 
 fn pulse_shapes(source: Source) -> Result<Vec<PulseShape>> {
-    let names = ["shape_id", "bin", "value"];
-    let mut table = Table::with_header(source, &names)?;
-    let [id, bin, value] = table.columns(names)?;
-    let mut values = Keyed::default();
-    while table.advance()? {
-        let key: (u16, u8) = (table.integer(id)?, table.integer(bin)?);
-        values.insert(&table, key, table.finite::<f32>(value)?)?;
-    }
+    let (file, names) = (source.name().to_owned(), ["shape_id", "bin", "value"]);
+    let values = Keyed::read(source, names, |row, [id, bin, value]| {
+        let key: (u16, u8) = (row.integer(id)?, row.integer(bin)?);
+        Ok((key, row.finite::<f32>(value)?))
+    })?;
     let mut ids: Vec<u16> = values.iter().map(|(&(id, _), _)| id).collect();
     ids.dedup();
     let mut shapes = Vec::new();
     for id in ids {
-        let missing = |bin| Error::in_file(table.file(), format!("shape {id} has no bin {bin}"));
+        let missing = |bin| Error::in_file(&file, format!("shape {id} has no bin {bin}"));
         let bin = |bin: usize| values.get(&(id, bin as u8)).ok_or_else(|| missing(bin));
         let bins = each::<f32, SHAPE_BINS>(|index| bin(index).copied())?;
         shapes.push(PulseShape { id, bins });
