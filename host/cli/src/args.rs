@@ -6,13 +6,11 @@ use std::path::PathBuf;
 
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Arg, Args};
-use pulsegate_engine::{
-    AnyKernel, BackendName, BackendOptions, DesignOptions, Job, Log, Purpose, Result, Simd,
-    Simulator, by_name, refuse_idle_options,
-};
+use pulsegate_engine::{AnyKernel, DesignOptions, Job, Log, Result};
 
-use crate::device_args::DeviceArgs;
 use crate::outcome::say;
+
+pub use pulsegate_engine::BackendArgs;
 
 /// Parses a kernel's name, and lists them in the help.
 pub fn kernels() -> impl TypedValueParser<Value = AnyKernel> {
@@ -86,25 +84,6 @@ pub struct SettingsArgs {
     pub overrides: Vec<String>,
 }
 
-/// What only some backends take.
-#[derive(Args)]
-pub struct BackendArgs {
-    /// The instruction set of float and fixed: avx512, avx2, neon or scalar; results never depend
-    /// on it [default: the best]
-    #[arg(long, value_name = "NAME")]
-    simd: Option<Simd>,
-    #[command(flatten)]
-    pub design: DesignOptions,
-    /// What executes the rtl backend: builtin, or verilator or icarus on the emitted Verilog [default: builtin]
-    #[arg(long, value_name = "NAME", value_parser = by_name::<Simulator>)]
-    simulator: Option<Simulator>,
-    /// Have the rtl backend's source idle and its sink push back at random, from this seed
-    #[arg(long, value_name = "SEED")]
-    stalls: Option<u64>,
-    #[command(flatten)]
-    device: DeviceArgs,
-}
-
 impl SettingsArgs {
     /// Nobody hears its warnings.
     pub fn job(&self) -> Job {
@@ -150,33 +129,6 @@ impl JobArgs {
         job.input_options.collection.clone_from(&self.collection);
         job.log = Log::new(|message| say(format_args!("warning: {message}")));
         job
-    }
-}
-
-impl BackendArgs {
-    /// Refuses an option that none of the backends takes.
-    pub fn apply(&self, mut job: Job, backends: &[BackendName], purpose: Purpose) -> Result<Job> {
-        refuse_idle_options(backends, purpose, |option| match option {
-            "simd" => self.simd.is_some(),
-            "design" => self.design.file.is_some(),
-            "card" => self.design.card.is_some(),
-            "capacity" => self.design.capacity.is_some(),
-            "clock" => self.design.clock_mhz.is_some(),
-            "family" => self.design.family.is_some(),
-            "simulator" => self.simulator.is_some(),
-            "stalls" => self.stalls.is_some(),
-            _ => self.device.has(option),
-        })?;
-        job.backend_options = self.options();
-        Ok(job)
-    }
-
-    pub fn options(&self) -> BackendOptions {
-        let mut options = BackendOptions::default();
-        (options.simd, options.device) = (self.simd.unwrap_or_default(), self.device.options());
-        (options.design, options.stall_seed) = (self.design.clone(), self.stalls);
-        options.simulator = self.simulator.unwrap_or_default();
-        options
     }
 }
 

@@ -3,7 +3,6 @@
 
 pub mod args;
 mod commands;
-mod device_args;
 mod outcome;
 mod progress_bar;
 mod side_file;

@@ -3,6 +3,7 @@
 #![allow(unsafe_code)]
 
 use std::collections::VecDeque;
+use std::num::NonZeroUsize;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -16,7 +17,7 @@ use opencl3::types::CL_NON_BLOCKING;
 use crate::error::{During, Failure, attempt};
 use crate::memory::{Pinned, WORD_BYTES, buffer};
 use crate::slot::{self, Launcher};
-use crate::{Device, Error, Options};
+use crate::{Device, Error, Options, Usage};
 
 /// One launch can be sent, one run and one fetched at the same time.
 const IN_FLIGHT: usize = 3;
@@ -43,8 +44,7 @@ pub struct CardDriver {
     launch_bytes: usize,
     /// `None` once the device is lost.
     board: Option<Board>,
-    kernel_time: Duration,
-    bytes_sent: u64,
+    pub usage: Usage,
 }
 
 struct Board {
@@ -80,20 +80,14 @@ impl CardDriver {
         let kernel = Kernel::create(&program, protocol.kernel)
             .ok()
             .filter(|kernel| kernel.num_args().ok() == Some(4));
-        let kernel = kernel.ok_or_else(|| {
-            Error::Refused(format!(
-                "{}: it was not built from `generate --card`",
-                path.display()
-            ))
-        })?;
+        let cause = "it was not built from `generate --card`";
+        let kernel =
+            kernel.ok_or_else(|| Error::Refused(format!("{}: {cause}", path.display())))?;
+        let bytes = |items: NonZeroUsize| items.get().saturating_mul(protocol.item_bytes);
+        let launch_bytes = options.launch_items.map_or(LAUNCH_BYTES, bytes);
         Ok(Self {
             device,
-            launch_bytes: (options.launch_items).map_or(LAUNCH_BYTES, |items| {
-                items
-                    .get()
-                    .saturating_mul(protocol.item_bytes)
-                    .min(16 * LAUNCH_BYTES)
-            }),
+            launch_bytes: launch_bytes.min(16 * LAUNCH_BYTES),
             board: Some(Board {
                 idle: Vec::new(),
                 flying: VecDeque::new(),
@@ -101,17 +95,8 @@ impl CardDriver {
                 context,
                 protocol,
             }),
-            kernel_time: Duration::ZERO,
-            bytes_sent: 0,
+            usage: Usage::default(),
         })
-    }
-
-    pub fn kernel_time(&self) -> Duration {
-        self.kernel_time
-    }
-
-    pub fn bytes_sent(&self) -> u64 {
-        self.bytes_sent
     }
 
     /// Sends pieces of whole beats, none of which depends on another. `read` sees each launch's number
@@ -128,18 +113,14 @@ impl CardDriver {
                     let totals = pieces.iter().scan(0, |total, piece| {
                         Some(*total + piece.len()).inspect(|sum| *total = *sum)
                     });
+                    let fitting = totals.take_while(|&total| total <= self.launch_bytes);
                     let own;
-                    (own, pieces) = pieces.split_at(
-                        totals
-                            .take_while(|&total| total <= self.launch_bytes)
-                            .count()
-                            .max(1),
-                    );
-                    self.bytes_sent += board.submit(own, 2)? as u64;
+                    (own, pieces) = pieces.split_at(fitting.count().max(1));
+                    self.usage.bytes_sent += board.submit(own, 2)? as u64;
                     launches.push_back(own);
                 }
                 let own = launches.pop_front().expect("one is in flight");
-                self.kernel_time += board.collect(own, |answer| read(own.len(), answer))?;
+                self.usage.kernel_time += board.collect(own, |answer| read(own.len(), answer))?;
             }
             Ok(())
         })
@@ -198,10 +179,8 @@ impl Board {
 
 impl Flight {
     fn new(context: &Context, bytes: [usize; 2]) -> Result<Self, Failure> {
-        let (queue, [input, output]) = (
-            Rc::new(slot::queue(context)?),
-            bytes.map(|bytes| bytes / WORD_BYTES),
-        );
+        let queue = Rc::new(slot::queue(context)?);
+        let [input, output] = bytes.map(|bytes| bytes / WORD_BYTES);
         Ok(Self {
             host: [
                 Pinned::new(context, &queue, input)?,
@@ -222,11 +201,9 @@ impl Flight {
                 .during("setting a kernel's argument")?;
             slot::bind(&launcher.0, position + 2, buffer)?;
         }
-        let ([input, output], [to, from], words) = (
-            &mut self.host,
-            &mut self.on_card,
-            self.bytes.map(|bytes| bytes / WORD_BYTES),
-        );
+        let [input, output] = &mut self.host;
+        let [to, from] = &mut self.on_card;
+        let words = self.bytes.map(|bytes| bytes / WORD_BYTES);
         // SAFETY: here and for the download, the host's words are not touched until the events have been waited for.
         let sent = unsafe {
             self.queue

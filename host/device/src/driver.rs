@@ -25,7 +25,6 @@ const WORK_GROUP_SIZE: usize = 64;
 
 /// How a device is driven.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Options {
     /// A prebuilt program, in place of the source.
     pub binary: Option<PathBuf>,
@@ -35,13 +34,21 @@ pub struct Options {
     pub launch_items: Option<NonZeroUsize>,
 }
 
+/// What a driver has done since it was opened.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Usage {
+    /// The time that the device has spent in kernels.
+    pub kernel_time: Duration,
+    /// Of input.
+    pub bytes_sent: u64,
+}
+
 pub struct Driver {
     device: &'static Device,
     routines: Vec<Routine>,
     launch_items: Option<NonZeroUsize>,
     table_words: usize,
-    kernel_time: Duration,
-    bytes_sent: u64,
+    pub usage: Usage,
     /// `None` once the device is lost.
     resources: Option<Resources>,
 }
@@ -111,25 +118,17 @@ impl Driver {
                 size => Ok((kernel, Some(size))),
             }
         };
-        let launchers = |routine: &Routine| {
-            routine
-                .steps
-                .iter()
-                .map(|step| launcher(&step.name))
-                .collect()
-        };
-        let kernels = program
-            .routines()
-            .iter()
-            .map(launchers)
-            .collect::<Result<_, Error>>()?;
+        let mut kernels = Vec::new();
+        for routine in program.routines() {
+            let launchers = routine.steps.iter().map(|step| launcher(&step.name));
+            kernels.push(launchers.collect::<Result<_, Error>>()?);
+        }
         Ok(Self {
             device,
             routines: program.routines().into(),
             launch_items: options.launch_items,
             table_words: 0,
-            kernel_time: Duration::ZERO,
-            bytes_sent: 0,
+            usage: Usage::default(),
             resources: Some(Resources {
                 slots: Vec::new(),
                 tables: None,
@@ -138,16 +137,6 @@ impl Driver {
                 context,
             }),
         })
-    }
-
-    /// The time that the device has spent in kernels.
-    pub fn kernel_time(&self) -> Duration {
-        self.kernel_time
-    }
-
-    /// Of input, since it was opened.
-    pub fn bytes_sent(&self) -> u64 {
-        self.bytes_sent
     }
 
     /// The most items of a routine that fit a slot's share of the memory.
@@ -238,11 +227,11 @@ impl Executor for Driver {
             }
             Ok(time)
         })?;
-        self.kernel_time += time;
+        self.usage.kernel_time += time;
         let words = pieces
             .iter()
             .map(|piece| slot::sizes(&self.routines[routine], piece.items.len())[0]);
-        self.bytes_sent += (words.sum::<usize>() * WORD_BYTES) as u64;
+        self.usage.bytes_sent += (words.sum::<usize>() * WORD_BYTES) as u64;
         Ok(())
     }
 }

@@ -19,10 +19,8 @@ pub fn identify(
     queue: &Rc<CommandQueue>,
     kernel: Kernel,
 ) -> Result<Identity, Failure> {
-    let (answer, mut words) = (
-        buffer(context, Identity::WORDS)?,
-        Pinned::new(context, queue, Identity::WORDS)?,
-    );
+    let answer = buffer(context, Identity::WORDS)?;
+    let mut words = Pinned::new(context, queue, Identity::WORDS)?;
     slot::bind(&kernel, 0, &answer)?;
     slot::launch(queue, &(kernel, None), 1)?
         .wait()

@@ -4,7 +4,7 @@
 //! The OpenCL library is loaded when a device is first asked for, so nothing else needs it. Only calls
 //! of OpenCL 1.2 that AMD's and Intel's FPGA runtimes also have are used.
 //!
-//! Only [`Options`] is stable; the rest is for pulsegate's own crates.
+//! It is for pulsegate's own crates, and none of its items is stable.
 
 mod binary;
 mod build;
@@ -20,13 +20,11 @@ mod memory;
 mod probe;
 mod slot;
 
-pub use driver::Options;
-
 pub use {
     binary::is_xclbin,
     card::{CardDriver, Protocol},
     clock::own_thread_time,
     device::{Device, DeviceKind},
-    driver::Driver,
+    driver::{Driver, Options, Usage},
     error::Error,
 };

@@ -21,10 +21,8 @@ impl Device {
         let context = self.context()?;
         let measure = || {
             let queue = Rc::new(slot::queue(&context)?);
-            let (mut from, mut to) = (
-                Pinned::new(&context, &queue, words)?,
-                buffer(&context, words)?,
-            );
+            let mut from = Pinned::new(&context, &queue, words)?;
+            let mut to = buffer(&context, words)?;
             (0..8).try_fold(0.0, |best: f64, _| {
                 let start = Instant::now();
                 upload(&queue, &mut to, from.words())?;

@@ -75,10 +75,8 @@ impl Pinned {
             let mut words = vec![0; total];
             (words.as_mut_ptr(), Owner::Heap { _words: words })
         } else {
-            let (buffer, mut mapping) = (
-                allocate(context, CL_MEM_ALLOC_HOST_PTR, total)?,
-                ptr::null_mut(),
-            );
+            let buffer = allocate(context, CL_MEM_ALLOC_HOST_PTR, total)?;
+            let mut mapping = ptr::null_mut();
             // SAFETY: the range is the whole buffer, and the call returns only when it is mapped.
             unsafe {
                 let access = CL_MAP_READ | CL_MAP_WRITE;

@@ -57,12 +57,8 @@ pub fn wait(events: &mut Vec<Event>, kernels: Range<usize>) -> Result<Duration, 
         waiting(|| event.wait()).during("waiting for results")?;
     }
     let nanoseconds = |event: &Event| {
-        Some(
-            event
-                .profiling_command_end()
-                .ok()?
-                .saturating_sub(event.profiling_command_start().ok()?),
-        )
+        let end = event.profiling_command_end().ok()?;
+        Some(end.saturating_sub(event.profiling_command_start().ok()?))
     };
     let in_kernels = events[kernels].iter().filter_map(nanoseconds).sum();
     events.clear();
@@ -124,12 +120,8 @@ impl Slot {
     ) -> Result<(), Failure> {
         let ([input_words, _, output_words], stride) = (sizes(routine, items), stride(items));
         let input = &mut self.host_input.words()[..input_words];
-        pack(
-            &mut input
-                .chunks_mut(stride)
-                .map(|column| &mut column[..items])
-                .collect::<Vec<_>>(),
-        );
+        let columns = input.chunks_mut(stride).map(|column| &mut column[..items]);
+        pack(&mut Vec::from_iter(columns));
         // AMD's FPGA runtime picks a buffer's memory bank from the argument that it first becomes.
         for (kernel, _) in kernels {
             for (position, number) in [(0, items), (1, stride)] {

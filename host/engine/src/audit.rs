@@ -103,10 +103,8 @@ pub fn known_answer_test<K: Kernel>(name: BackendName, options: &BackendOptions)
             backend.load(&conditions)?;
             backend.reconstruct(&batch)
         };
-        let (found, known) = (
-            answer(twin, &plain)?,
-            answer(BackendName::Reference, &plain)?,
-        );
+        let found = answer(twin, &plain)?;
+        let known = answer(BackendName::Reference, &plain)?;
         let tolerance = Tolerance::new(&K::outline(), Preset::Default);
         let comparison = K::compare(tolerance, &batch, [&found, &known]);
         if !comparison.passed() {
@@ -123,18 +121,12 @@ pub fn known_answer_test<K: Kernel>(name: BackendName, options: &BackendOptions)
 }
 
 fn worst_row(comparison: &Comparison) -> String {
-    comparison
-        .found()
-        .worst
-        .first()
-        .map_or("no row was compared".into(), |row| {
-            format!(
-                "{} gave [{}] in place of [{}]",
-                comparison.kernel().detector.describe(row.place),
-                row.found.join(", "),
-                row.expected.join(", ")
-            )
-        })
+    let Some(row) = comparison.found().worst.first() else {
+        return "no row was compared".into();
+    };
+    let place = comparison.kernel().detector.describe(row.place);
+    let (found, expected) = (row.found.join(", "), row.expected.join(", "));
+    format!("{place} gave [{found}] in place of [{expected}]")
 }
 
 #[cfg(test)]

@@ -38,14 +38,16 @@ impl<K: Kernel> Board<K> {
     ) -> Result<Self> {
         let rows = design.rows_with::<K::FixedPoint>(conditions);
         let parameters = with_room(&design.parameters, rows)?;
-        let kernel = K::FixedPoint::new(&parameters).map_err(Error::refused)?;
-        let loaded = kernel.load(settings, conditions.clone(), design.channels());
-        let fitted = job.backend_options.design.fit(design, kernel.design())?;
+        let options = &job.backend_options.design;
+        let (kernel, fitted, hardware) = options.build::<K>(design, &parameters)?;
+        let (loaded, _) = kernel
+            .load(settings, conditions.clone(), design.channels())
+            .map_err(Error::refused)?;
         Ok(Self {
-            loaded: loaded.map_err(Error::refused)?.0,
-            hardware: design.pipelining().hardware(&fitted.design)?,
             kernel,
+            loaded,
             fitted,
+            hardware,
         })
     }
 }
@@ -83,12 +85,9 @@ impl Capture<'_> {
                 break;
             }
             let batch = Batch::of_event(*event, items[..covered].to_vec());
-            let answer = |runs: &[Run]| {
-                runs.iter()
-                    .map(|run| self.answer(board, event, run))
-                    .collect()
-            };
-            let theirs = board.kernel.reconstruct(&board.loaded, &batch, answer)?;
+            let answer = |run: &Run| self.answer(board, event, run);
+            let answers = |runs: &[Run]| runs.iter().map(answer).collect();
+            let theirs = board.kernel.reconstruct(&board.loaded, &batch, answers)?;
             let [mut ours, mut theirs] =
                 [ours, &theirs].map(|outcomes| K::rows(event, batch.items(), outcomes));
             comparison.add_event(&mut ours, &mut theirs, [true; VALUES]);
@@ -106,27 +105,21 @@ impl Capture<'_> {
             )));
         }
         let hardware = &board.hardware;
-        let (mut collector, links) = (
-            Collector::new(hardware, &run.contents, &run.stream),
-            hardware.output().empty().len(),
-        );
+        let mut collector = Collector::new(hardware, &run.contents, &run.stream);
+        let links = hardware.output().empty().len();
         let is_image = matches!(hardware.design().layout(), Layout::Image { .. });
         while !collector.is_complete() {
-            let Some(Frame {
-                number,
-                words,
-                ends_packet,
-            }) = self.frames.pop_front()
-            else {
+            let Some(frame) = self.frames.pop_front() else {
                 return Err(self.refuse(format_args!("it ends within {subject}")));
             };
+            let (number, words) = (frame.number, frame.words);
             if words.len() != links {
                 return Err(self.refuse(format_args!(
                     "frame {number} has {} valid links, and the design's results take {links}; give the board's design file as --design",
                     words.len()
                 )));
             }
-            let last = ends_packet || (self.frames.is_empty() && !is_image);
+            let last = frame.ends_packet || (self.frames.is_empty() && !is_image);
             let fault = |cause| {
                 self.refuse(format_args!(
                     "frame {number}: in {subject} the board {cause}"
@@ -156,11 +149,11 @@ impl<K: Kernel> Session<K> {
             events: 0,
             is_short: false,
         };
-        if design.card().is_some() || capture.frames.is_empty() {
-            return Err(capture.refuse(match design.card() {
-                Some(_) => "a card has no EMP links",
-                None => "it has no valid frame",
-            }));
+        if design.card().is_some() {
+            return Err(capture.refuse("a card has no EMP links"));
+        }
+        if capture.frames.is_empty() {
+            return Err(capture.refuse("it has no valid frame"));
         }
         let mut boards = Prepared::default();
         let summary = self.reconstruct(&[backend], |part| match &part.conditions {

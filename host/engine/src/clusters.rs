@@ -24,14 +24,10 @@ pub(crate) fn write<K: Kernel>(
     outcomes: &[K::Outcome],
     find: impl Fn(&K::Item, &K::Outcome) -> Vec<(Place, K::Cluster)>,
 ) -> Result<()> {
+    let columns = (&K::DETECTOR, K::CLUSTER_COLUMNS);
     for ((event, item), outcome) in batch.iter().zip(outcomes) {
         for (place, cluster) in find(item, outcome) {
-            table.record(
-                (&K::DETECTOR, K::CLUSTER_COLUMNS),
-                (event, place),
-                &cluster,
-                Status::OK,
-            )?;
+            table.record(columns, (event, place), &cluster, Status::OK)?;
         }
     }
     Ok(())
@@ -44,11 +40,9 @@ pub(crate) fn writer<'a, K: Kernel>(
 ) -> Result<Observer<'a, K>> {
     let simd = simd(backend, session.job.backend_options.simd);
     // The writer's thread is outside the job's pool.
-    let (settings, pool, mut loaded) = (
-        session.settings.clone(),
-        session.job.pool()?,
-        Prepared::default(),
-    );
+    let settings = session.settings.clone();
+    let pool = session.job.pool()?;
+    let mut loaded = Prepared::default();
     Ok(Box::new(move |part: &Part<K>| {
         let Some(set) = &part.conditions else {
             return Ok(());

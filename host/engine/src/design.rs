@@ -12,11 +12,11 @@ pub(crate) use fitted::Fitted;
 use pulsegate_formats::read_settings_over;
 use pulsegate_hdl::{Design, Family, Hardware};
 use pulsegate_kernels::KernelSettings;
-use pulsegate_kernels::design::{DesignParameters, FixedPointKernel};
+use pulsegate_kernels::design::{DesignParameters, FixedPointKernel, SlotMap};
 use pulsegate_sim::RtlError;
 
 use crate::card::Card;
-use crate::{Error, Kernel, Result, require_for};
+use crate::{Error, Kernel, Log, Result, require_for};
 
 pub(crate) type Parameters<K> =
     <<K as pulsegate_kernels::Kernel>::FixedPoint as FixedPointKernel>::Parameters;
@@ -60,11 +60,8 @@ impl DesignOptions {
                 .map(DesignFile::of)
         };
         let mut design = read_settings_over(self.file.as_deref(), assignments, preset)?;
-        let beside = self
-            .file
-            .as_deref()
-            .and_then(Path::parent)
-            .unwrap_or(Path::new(""));
+        let beside = self.file.as_deref().and_then(Path::parent);
+        let beside = beside.unwrap_or(Path::new(""));
         let card = match (&self.card, &design.card) {
             (Some(name), _) => Some(Card::find(name, Path::new(""))?),
             (None, Some(name)) => {
@@ -89,10 +86,8 @@ impl DesignOptions {
         if self.clock_mhz.is_none() && design.clock.is_some() {
             design.clock_source.clone_from(&self.file);
         }
-        (design.family, design.clock) = (
-            self.family.or(design.family),
-            self.clock_mhz.or(design.clock),
-        );
+        design.family = self.family.or(design.family);
+        design.clock = self.clock_mhz.or(design.clock);
         design.validate().map_err(Error::refused)?;
         if design.card().is_some() && design.pipelining().family != Family::Xcup {
             return Err(Error::refused("a card's family is xcup"));
@@ -173,6 +168,21 @@ impl Pipelining {
             None => Error::refused(error),
         })
     }
+}
+
+/// `log` hears of the values that are beyond the design's range.
+pub(crate) fn load_tables<F: FixedPointKernel>(
+    kernel: &F,
+    settings: &F::Settings,
+    conditions: &Arc<F::Conditions>,
+    pinned: &SlotMap,
+    log: &Log,
+) -> Result<F::Loaded> {
+    let (loaded, warnings) = kernel
+        .load(settings, conditions.clone(), pinned)
+        .map_err(Error::refused)?;
+    warnings.iter().for_each(|warning| log.warn_once(warning));
+    Ok(loaded)
 }
 
 pub(crate) fn tool_error(error: RtlError) -> Error {

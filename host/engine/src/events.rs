@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use pulsegate_formats::{Files, Layout, Output, TableWriter, TruthWriter, write_settings};
+use pulsegate_kernels::Detector;
 use pulsegate_kernels::synthetic::{Recipe, Truth};
-use pulsegate_kernels::{Detector, Event};
 
 use crate::own_folder::OwnFolder;
 use crate::{Error, Job, Kernel, Result, Session, require_for};
@@ -62,12 +62,8 @@ impl Synthesis {
     pub fn session<K: Kernel>(&self, job: &Job) -> Result<Session<K>> {
         let mut settings = self.settings::<K>(job)?;
         let mut events = K::synthetic(&mut settings, &self.recipe);
-        Session::in_memory(
-            job,
-            settings,
-            events.conditions().clone(),
-            events.batch(self.recipe.count),
-        )
+        let batch = events.batch(self.recipe.count);
+        Session::in_memory(job, settings, events.conditions().clone(), batch)
     }
 
     /// Writes `config.toml`, `conditions/`, the events and their truth, with the job's settings. Gives
@@ -120,13 +116,7 @@ impl Synthesis {
                 follow_items::<K>(&mut truth, &items);
             }
             (truth.iter()).try_for_each(|truth| truths.write(&event, truth))?;
-            if let (
-                Some(times),
-                Event {
-                    time: Some(time), ..
-                },
-            ) = (&mut times, event)
-            {
+            if let Some((times, time)) = times.as_mut().zip(event.time) {
                 times.integer(event.number).integer(time).end_row()?;
             }
             for item in &items {

@@ -38,13 +38,7 @@ impl<K: Kernel> Inputs<K> {
 
     /// Looks at every input, so that a bad one is refused before any work is done.
     pub fn with_opener(job: &Job, opener: Opener<K::Item>) -> Result<Self> {
-        if job
-            .inputs
-            .iter()
-            .filter(|&path| path == Path::new("-"))
-            .count()
-            > 1
-        {
+        if job.inputs.iter().filter(|&path| path == "-").count() > 1 {
             return Err(Error::refused("standard input can be read only once"));
         }
         if job.inputs.len() > 1 && !job.share.part.is_whole() {
@@ -159,11 +153,8 @@ impl<K: Kernel> EventReader<K::Item> for Inputs<K> {
     }
 
     fn count_frames(&mut self) -> Result<()> {
-        if let Some(reader) = self
-            .waiting
-            .front_mut()
-            .and_then(|input| input.reader.as_mut())
-        {
+        let first = self.waiting.front_mut();
+        if let Some(reader) = first.and_then(|input| input.reader.as_mut()) {
             reader.count_frames()?;
             self.contents.frames |= reader.contents().frames;
         }

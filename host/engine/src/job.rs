@@ -118,7 +118,7 @@ impl Job {
             .chain(&self.input_options.event_times)
             .chain(&design.file)
             .chain(design.card.iter().filter(|path| path.is_file()))
-            .chain(&device.driver.binary)
+            .chain(&device.binary)
     }
 
     /// The conditions folder as it is now.

@@ -49,7 +49,6 @@ pub use generate::{Generation, Target};
 pub use job::Job;
 pub use kernel::Kernel;
 pub use progress::Progress;
-pub use pulsegate_device::Options as DriverOptions;
 pub use pulsegate_formats::{Error, InputOptions, Log, Result};
 pub use pulsegate_hdl::Family;
 pub use pulsegate_hdl::opencl::Vendor;
@@ -67,7 +66,7 @@ pub use summary::Summary;
 
 pub use {
     audit::{Auditor, Mismatch, known_answer_test},
-    backends::{Backend, Purpose, refuse_idle_options},
+    backends::{Backend, BackendArgs, Purpose},
     bench::{Benchmark, Timing},
     card::HcalOnCard,
     events::Synthesis,

@@ -78,6 +78,18 @@ impl<K: Kernel> Part<K> {
         spans.map(|(event, span)| (event, &items[span.clone()], &outcomes[span.clone()]))
     }
 
+    /// Each of one backend's rows, with its event and its item.
+    pub(crate) fn records(
+        &self,
+        backend: usize,
+    ) -> impl Iterator<Item = (&Event, &K::Item, &K::Record)> {
+        let outcomes = self.batch.iter().zip(&self.outcomes[backend]);
+        outcomes.flat_map(|((event, item), outcome)| {
+            let records = K::records(item, outcome).iter();
+            records.map(move |record| (event, item, record))
+        })
+    }
+
     /// Tells sets apart that differ in more than their names.
     fn tables(&self) -> Option<usize> {
         self.conditions
@@ -201,14 +213,10 @@ impl<K: Kernel> Workers<K> {
     }
 
     pub fn load(&mut self, tables: &Arc<K::Conditions>) -> Result<()> {
-        if !self
-            .loaded
-            .as_ref()
-            .is_some_and(|loaded| Arc::ptr_eq(loaded, tables))
-        {
-            self.backends
-                .iter_mut()
-                .try_for_each(|backend| backend.load(tables))?;
+        if self.loaded.as_ref().map(Arc::as_ptr) != Some(Arc::as_ptr(tables)) {
+            for backend in &mut self.backends {
+                backend.load(tables)?;
+            }
             self.loaded = Some(tables.clone());
         }
         Ok(())
@@ -245,9 +253,17 @@ impl<K: Kernel> Workers<K> {
     /// Hands every batch to `sink`, in order. With one thread in the pool, no other is started.
     pub(crate) fn drain(
         &mut self,
-        (mut inputs, batcher): (Inputs<K>, Batcher<K>),
+        mut inputs: Inputs<K>,
+        calendar: &Calendar<K::Conditions>,
+        log: &Log,
         mut sink: impl FnMut(&Part<K>) -> Result<()> + Send,
     ) -> Result<()> {
+        let sizes = self.backends.iter().map(|backend| backend.batch_items());
+        let batcher = Batcher::<K> {
+            calendar,
+            log,
+            size: sizes.fold(1, usize::max),
+        };
         let mut next = move || batcher.next(|items| inputs.read_event(items));
         let (to_reuse, written) = mpsc::channel::<Vec<Vec<K::Outcome>>>();
         let mut sink = move |part: Part<K>| sink(&part).map(|()| _ = to_reuse.send(part.outcomes));

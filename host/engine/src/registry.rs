@@ -74,18 +74,13 @@ impl AnyKernel {
             let asks = |text: String| {
                 find_name(key, text.trim_matches([' ', '"', '\'']), &[value]).is_ok()
             };
-            match [
-                stated_text(config, overrides, key),
-                stated_text(design, &[], key),
-            ]
-            .map(|text| text.map(asks))
-            {
+            let in_settings = stated_text(config, overrides, key).map(asks);
+            let in_design = stated_text(design, &[], key).map(asks);
+            match [in_settings, in_design] {
                 [Some(false), Some(true)] => {
                     let cause = format!("its {key} is `{value}`, and that of the settings is not");
-                    return Err(Error::in_file(
-                        design.unwrap_or("".as_ref()).display(),
-                        cause,
-                    ));
+                    let file = design.unwrap_or("".as_ref()).display();
+                    return Err(Error::in_file(file, cause));
                 }
                 [Some(true), _] | [None, Some(true)] => return Ok(kernel),
                 _ => {}
@@ -124,13 +119,8 @@ impl AnyKernel {
             Some(_) if Self::all().any(|usual| usual.name == kernel.name && has(&usual)) => None,
             Some(variant) => Some(format!("{}'s {}", kernel.name, variant.value)),
         };
-        Vec::from_iter(
-            KERNELS
-                .iter()
-                .filter(|kernel| kernel.is_listed && has(kernel))
-                .filter_map(name),
-        )
-        .join(separator)
+        let kernels = KERNELS.iter().filter(|own| own.is_listed && has(own));
+        Vec::from_iter(kernels.filter_map(name)).join(separator)
     }
 }
 
@@ -140,17 +130,13 @@ pub fn require_for<K: Kernel>(
     is_given: bool,
     takes: impl Fn(&Outline) -> bool,
 ) -> Result<()> {
-    match is_given && !takes(&K::outline()) {
-        true if K::VARIANT.is_some() && takes(&*AnyKernel::named(K::NAME)?) => {
-            Err(Error::refused(format!(
-                "{option} is not for the {}",
-                K::VARIANT.map_or("", |variant| variant.value)
-            )))
-        }
-        true => Err(Error::refused(format!(
-            "{option} is for {}",
-            AnyKernel::names(takes, " and ")
-        ))),
-        false => Ok(()),
+    if !is_given || takes(&K::outline()) {
+        return Ok(());
     }
+    Err(Error::Refused(match K::VARIANT {
+        Some(variant) if takes(&*AnyKernel::named(K::NAME)?) => {
+            format!("{option} is not for the {}", variant.value)
+        }
+        _ => format!("{option} is for {}", AnyKernel::names(takes, " and ")),
+    }))
 }

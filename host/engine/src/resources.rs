@@ -15,11 +15,8 @@ pub fn synthesise<K: Kernel>(job: &Job, method: Method, limit: Duration) -> Resu
     let has_choice = |kernel: &Outline| {
         AnyKernel::named(kernel.name).is_ok_and(|own| own.variants().next().is_some())
     };
-    require_for::<K>(
-        "--config or --set",
-        job.config.is_some() || !job.overrides.is_empty(),
-        has_choice,
-    )?;
+    let has_settings = job.config.is_some() || !job.overrides.is_empty();
+    require_for::<K>("--config or --set", has_settings, has_choice)?;
     job.settings::<K::Settings>()?;
     let design = job.backend_options.design.read::<K>()?;
     if design.card().is_some() {

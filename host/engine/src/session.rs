@@ -12,7 +12,7 @@ use pulsegate_kernels::{Batch, KernelSettings};
 
 use crate::guard::spare_tables;
 use crate::inputs::Inputs;
-use crate::pipeline::{Batcher, Workers};
+use crate::pipeline::Workers;
 use crate::{Backend, BackendName, Error, Job, Kernel, Part, Result, Summary};
 
 /// One pass over a job's inputs.
@@ -109,38 +109,19 @@ impl<K: Kernel> Session<K> {
         self.job.pool()?.install(|| {
             let backends = backends.iter().map(|&name| self.backend(name));
             let mut workers = Workers::new(backends.collect::<Result<_>>()?);
-            let size = workers
-                .backends
-                .iter()
-                .map(|b| b.batch_items())
-                .fold(1, usize::max);
             let (log, start) = (&self.job.log, Instant::now());
             let mut summary = Summary::new::<K>(Some(first));
             summary.mode = mode;
-            workers.drain(
-                (
-                    self.inputs,
-                    Batcher {
-                        calendar: &calendar,
-                        log,
-                        size,
-                    },
-                ),
-                |part| {
-                    self.job.progress.check()?;
-                    summary.count(part, log);
-                    sink(part)
-                },
-            )?;
+            workers.drain(self.inputs, &calendar, log, |part| {
+                self.job.progress.check()?;
+                summary.count(part, log);
+                sink(part)
+            })?;
             summary.close(log, &self.folder);
             summary.seconds = start.elapsed().as_secs_f64();
             summary.backend_seconds = workers.seconds;
-            summary.details = workers
-                .backends
-                .iter()
-                .rev()
-                .flat_map(|b| b.summary())
-                .collect();
+            let backends = workers.backends.iter().rev();
+            summary.details = backends.flat_map(|backend| backend.summary()).collect();
             Ok(summary)
         })
     }

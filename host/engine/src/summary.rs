@@ -70,58 +70,23 @@ impl Summary {
 
     /// Counts the first backend's outcomes.
     pub(crate) fn count<K: Kernel>(&mut self, part: &Part<K>, log: &Log) {
-        let lost = Status::INVALID | Status::NO_CONDITIONS;
-        let earlier: u64 = lost.names().map(|name| self.status[name]).sum();
-        let outcomes = part.events(0).flat_map(|(event, items, outcomes)| {
-            items.iter().zip(outcomes).map(move |pair| (event, pair))
-        });
-        let records = outcomes.flat_map(|(event, (item, outcome))| {
-            K::records(item, outcome)
-                .iter()
-                .map(move |record| (event, item, record))
-        });
-        let losses = records.filter(|(.., record)| K::status(record).intersects(lost));
-        part.outcomes[0]
-            .iter()
-            .filter_map(K::losses)
-            .for_each(|losses| log.absorb(losses));
-        let room = part
-            .conditions
-            .as_ref()
-            .map_or(0, |_| NAMED.saturating_sub(earlier));
-        let statuses = Vec::from_iter(part.statuses());
-        let has_losses = statuses
-            .iter()
-            .any(|(name, _)| lost.names().any(|own| own == *name));
-        for (event, item, record) in losses.take(room as usize * usize::from(has_losses)) {
-            let (place, status) = (
-                K::DETECTOR.describe(K::place(item, record)),
-                K::status(record),
-            );
-            let hint = match K::DETECTOR.needs_time && event.time.is_none() {
-                true => "; the event has no time, which --event-times can give",
-                false => "",
-            };
-            log.warn_once(format_args!(
-                "event {}, {place}: {status}{hint}",
-                event.number
-            ));
+        for losses in part.outcomes[0].iter().filter_map(K::losses) {
+            log.absorb(losses);
         }
-        for (name, count) in statuses {
+        let earlier = without_result(&self.status);
+        for (name, count) in part.statuses() {
             *self.status.entry(name.to_owned()).or_default() += count;
         }
+        if part.conditions.is_some() && without_result(&self.status) > earlier {
+            name_rows_without_result(part, NAMED.saturating_sub(earlier), log);
+        }
         self.items += part.count() as u64;
-        let events = part
-            .batch
-            .events()
-            .filter(|(_, items)| K::ends_event(items))
-            .count() as u64;
+        let events = part.batch.events();
+        let events = events.filter(|(_, items)| K::ends_event(items)).count() as u64;
         self.events += events;
-        if !part.set_name().is_empty() {
-            *self
-                .conditions
-                .entry(part.set_name().to_owned())
-                .or_default() += events;
+        let set = part.set_name();
+        if !set.is_empty() {
+            *self.conditions.entry(set.to_owned()).or_default() += events;
         }
     }
 
@@ -131,6 +96,21 @@ impl Summary {
         let owned = |(cause, count): (&str, u64)| (cause.to_owned(), count);
         self.damaged = log.damaged().into_iter().map(owned).collect();
         self.skipped = log.skipped().into_iter().map(owned).collect();
+    }
+}
+
+fn name_rows_without_result<K: Kernel>(part: &Part<K>, most: u64, log: &Log) {
+    let lost = Status::INVALID | Status::NO_CONDITIONS;
+    let rows = part.records(0);
+    let rows = rows.filter(|(.., record)| K::status(record).intersects(lost));
+    for (event, item, record) in rows.take(most as usize) {
+        let place = K::DETECTOR.describe(K::place(item, record));
+        let hint = match K::DETECTOR.needs_time && event.time.is_none() {
+            true => "; the event has no time, which --event-times can give",
+            false => "",
+        };
+        let (number, status) = (event.number, K::status(record));
+        log.warn_once(format_args!("event {number}, {place}: {status}{hint}"));
     }
 }
 

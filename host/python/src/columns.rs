@@ -58,10 +58,8 @@ pub fn export(py: Python, table: RecordBatch) -> PyResult<Vec<Exported>> {
             }
             _ => {
                 let labels = column.as_any_dictionary();
-                let (keys, texts) = (
-                    labels.keys().slice(0, column.len()),
-                    Vec::from_iter(labels.values().as_string::<i32>()),
-                );
+                let keys = labels.keys().slice(0, column.len());
+                let texts = Vec::from_iter(labels.values().as_string::<i32>());
                 let keys = match keys.data_type() {
                     DataType::UInt8 => numbers::<UInt8Type>(py, keys),
                     _ => numbers::<UInt32Type>(py, keys),
@@ -100,10 +98,8 @@ pub fn stand_in(name: &str, data: &Object) -> PyResult<InMemory> {
                 Arc::new(labels.map_err(|error| refused(format!("{name}: `{label}`: {error}")))?)
             }
             "words" => {
-                let (word, offsets) = (
-                    Field::new_list_field(DataType::UInt16, false),
-                    OffsetBuffer::from_lengths(copy::<usize>(&extra)?),
-                );
+                let word = Field::new_list_field(DataType::UInt16, false);
+                let offsets = OffsetBuffer::from_lengths(copy::<usize>(&extra)?);
                 let words = Arc::new(numbers::<UInt16Type>(&values, None)?);
                 Arc::new(
                     LargeListArray::try_new(word.into(), offsets, words, None).map_err(refused)?,

@@ -52,10 +52,8 @@ impl<'py> Options<'py> {
 
     /// One group of options, as the command line's own parser judges them.
     pub fn group<A: Args>(&self) -> PyResult<A> {
-        let (command, mut words) = (
-            A::augment_args(Command::new("").no_binary_name(true)),
-            Vec::new(),
-        );
+        let command = A::augment_args(Command::new("").no_binary_name(true));
+        let mut words = Vec::new();
         for option in command.get_arguments() {
             let Some(name) = option.get_long().map(|name| name.replace('-', "_")) else {
                 continue;
@@ -108,7 +106,7 @@ impl<'py> Options<'py> {
             .group::<ReadingArgs>()?
             .job(self.get("inputs")?.unwrap_or_default());
         (job.log, job.backend_options.design) = (Default::default(), self.group()?);
-        job.backend_options.device.driver.binary = self.get("binary")?;
+        job.backend_options.device.binary = self.get("binary")?;
         job.held = self.get::<Held>("held")?.map(|held| held.0);
         (job.truth, job.coordinates) = (self.get("truth")?, self.flag("coordinates")?);
         if let Some(share) = self.get::<String>("share")? {

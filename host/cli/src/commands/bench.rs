@@ -62,15 +62,11 @@ impl KernelTask for Bench {
             (true, Some(_)) => return Err(Error::refused("--conditions needs an INPUT")),
         };
         let benchmark = session.bench(&self.backend, self.seconds)?;
-        let Benchmark {
-            kernel,
-            items,
-            threads,
-            baseline_ns_per_item: baseline,
-            ..
-        } = &benchmark;
+        let (items, threads) = (benchmark.items, benchmark.threads);
         let text = format!(
-            "{kernel}: {items}{origin} items, {threads} thread(s); ratios are to `reference` on one, at {baseline:.1} ns{}",
+            "{}: {items}{origin} items, {threads} thread(s); ratios are to `reference` on one, at {:.1} ns{}",
+            benchmark.kernel,
+            benchmark.baseline_ns_per_item,
             table(&benchmark, &self.backend)
         );
         json.publish(&benchmark, text).map(|()| Outcome::Done)
@@ -93,16 +89,12 @@ fn table(benchmark: &Benchmark, backends: &[BackendName]) -> String {
             .one_thread_ns_per_item
             .filter(|_| benchmark.threads > 1);
         notes.extend(alone.map(|alone| format!("{:.2}x one thread", alone / ns)));
-        notes.extend(
-            timing
-                .kernel_ns_per_item
-                .map(|ns| format!("{:.2} million/s in the kernels", 1e3 / ns)),
-        );
-        notes.extend(
-            timing
-                .host_ns_per_item
-                .map(|ns| format!("{ns:.1} ns on the host")),
-        );
+        if let Some(ns) = timing.kernel_ns_per_item {
+            notes.push(format!("{:.2} million/s in the kernels", 1e3 / ns));
+        }
+        if let Some(ns) = timing.host_ns_per_item {
+            notes.push(format!("{ns:.1} ns on the host"));
+        }
         let link = timing.share_of_link.zip(timing.upload_bytes_per_second);
         notes.extend(link.map(|(share, rate)| {
             format!("{:.1}% of a link of {:.1} GB/s", 100.0 * share, rate / 1e9)

@@ -56,26 +56,15 @@ impl KernelTask for &Demo {
         print(Generation::default().write::<K>(&Job::default(), &folder.join("verilog"))?)?;
 
         let mut job = Job::new([input.join(Synthesis::raw_name::<K>())]);
-        (job.conditions, job.config) = (
-            Some(input.join("conditions")),
-            Some(input.join("config.toml")),
-        );
+        job.conditions = Some(input.join("conditions"));
+        job.config = Some(input.join("config.toml"));
         job.input_options.event_times =
             Some(input.join("events.csv")).filter(|times| times.exists());
-        let (against, tolerance) = (
-            Against::Backend(BackendName::Reference),
-            tolerance::<K>(Path::new("default"))?,
-        );
-        let json = SideFile::create_unnamed(
-            &folder.join("crosscheck.json"),
-            "\"program\": \"pulsegate",
-            &mut job,
-        )?;
-        let report = SideFile::create_unnamed(
-            &folder.join("report.html"),
-            " rtl against reference",
-            &mut job,
-        )?;
+        let against = Against::Backend(BackendName::Reference);
+        let tolerance = tolerance::<K>(Path::new("default"))?;
+        let mut create = |name, mark| SideFile::create_unnamed(&folder.join(name), mark, &mut job);
+        let json = create("crosscheck.json", "\"program\": \"pulsegate")?;
+        let report = create("report.html", " rtl against reference")?;
         let result = Session::<K>::open(&job)?.crosscheck(BackendName::Rtl, &against, tolerance)?;
         json.write_json(&result)?;
         report.write(|| result.report())?;
@@ -83,10 +72,8 @@ impl KernelTask for &Demo {
             let count = |name: &str| summary.details.get(name).and_then(|count| count.as_u64());
             let (units, unit) =
                 count("region_bins").map_or((summary.items, "channel"), |bins| (bins, "time bin"));
-            let (cycles, latency) = (
-                count("cycles").unwrap_or(0),
-                count("latency_max").unwrap_or(0),
-            );
+            let cycles = count("cycles").unwrap_or(0);
+            let latency = count("latency_max").unwrap_or(0);
             let rate = cycles as f64 / units as f64;
             print(format_args!(
                 "simulated {cycles} clock cycles: {rate:.2} a {unit}, latency at most {latency}"

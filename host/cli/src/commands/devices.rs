@@ -13,26 +13,16 @@ impl Devices {
     pub fn execute(self) -> Result<Outcome> {
         let default = Device::find(None).map_err(Error::refused)?;
         for device in Device::all().map_err(Error::refused)? {
-            let Device {
-                index,
-                kind,
-                version,
-                compute_units,
-                ..
-            } = device;
+            let (index, kind, units) = (device.index, device.kind, device.compute_units);
+            let is_default = index == default.index;
+            let role = if is_default { ", the default" } else { "" };
+            let limit = match device.has_compiler {
+                true => "",
+                false => ", takes only --binary",
+            };
+            let (memory, version) = (device.memory_bytes >> 20, &device.version);
             print(format_args!(
-                "{index} {device}{}\n  {kind}, {compute_units} compute units, {} MiB{}; {version}",
-                if *index == default.index {
-                    ", the default"
-                } else {
-                    ""
-                },
-                device.memory_bytes >> 20,
-                if device.has_compiler {
-                    ""
-                } else {
-                    ", takes only --binary"
-                },
+                "{index} {device}{role}\n  {kind}, {units} compute units, {memory} MiB{limit}; {version}"
             ))?;
         }
         Ok(Outcome::Done)

@@ -129,16 +129,12 @@ impl Serve {
             devices,
             ..Options::from_arg_matches(&matches).map_err(Error::refused)?
         };
-        let unnamed = || {
-            Error::refused(format!(
-                "name the kernel: {}",
-                AnyKernel::names(|_| true, ", ")
-            ))
+        let Some(kernel) = options.kernel else {
+            let names = AnyKernel::names(|_| true, ", ");
+            return Err(Error::refused(format!("name the kernel: {names}")));
         };
-        let kernel = options.job.settings.choose(
-            options.kernel.ok_or_else(unnamed)?,
-            Some(&options.backend_args.design),
-        )?;
+        let design = Some(&options.backend_args.design);
+        let kernel = options.job.settings.choose(kernel, design)?;
         // A log that cannot be written must not stop the data.
         let log = tracing_subscriber::fmt()
             .with_writer(std::io::stderr)
@@ -165,15 +161,11 @@ impl KernelTask for Options {
         service.job.other_files.extend(read.cloned());
         let summary = SideFile::create(self.summary.as_deref(), &mut service.job)?;
         let account = service.run::<K>(|ready| {
+            let (listen, metrics) = (ready.listen, ready.metrics);
             let lines = [
-                self.watch
-                    .map(|folder| format!("watching {}", folder.display())),
-                ready
-                    .listen
-                    .map(|address| format!("listening on {address}")),
-                ready
-                    .metrics
-                    .map(|address| format!("metrics on http://{address}/metrics")),
+                self.watch.map(|dir| format!("watching {}", dir.display())),
+                listen.map(|address| format!("listening on {address}")),
+                metrics.map(|address| format!("metrics on http://{address}/metrics")),
                 Some("ready".into()),
             ];
             // The service runs whether or not anyone reads this.

@@ -44,24 +44,17 @@ impl Trace {
         let is_svg = |path: &Path| {
             (path.extension()).is_none_or(|ending| ending.eq_ignore_ascii_case("svg"))
         };
-        let misuses = [
-            (
-                !self.plot.as_deref().is_none_or(is_svg),
-                "--plot writes SVG; name a .svg file",
-            ),
-            (
-                self.vcd.is_some() && self.backend != BackendName::Rtl,
-                "--vcd needs --backend rtl",
-            ),
-            (self.input.summary.is_some(), "trace writes no summary"),
-        ];
-        match misuses.into_iter().find(|&(applies, _)| applies) {
-            Some((_, cause)) => Err(Error::refused(cause)),
-            None => self
-                .input
-                .chosen(Some(&self.backend_args.design))?
-                .perform(self),
+        if !self.plot.as_deref().is_none_or(is_svg) {
+            return Err(Error::refused("--plot writes SVG; name a .svg file"));
         }
+        if self.vcd.is_some() && self.backend != BackendName::Rtl {
+            return Err(Error::refused("--vcd needs --backend rtl"));
+        }
+        if self.input.summary.is_some() {
+            return Err(Error::refused("trace writes no summary"));
+        }
+        let kernel = self.input.chosen(Some(&self.backend_args.design))?;
+        kernel.perform(self)
     }
 }
 

@@ -77,12 +77,8 @@ impl Diagnosis {
                 StageKind::Iterate(_) => most * i64::from(timing.latency),
                 _ => timing.latency.into(),
             };
-            let total: i64 = design
-                .stages()
-                .iter()
-                .zip(hardware.stages())
-                .map(cycles)
-                .sum();
+            let stages = design.stages().iter().zip(hardware.stages());
+            let total: i64 = stages.map(cycles).sum();
             summary.insert("datapath_latency_max".into(), total.into());
         }
         summary

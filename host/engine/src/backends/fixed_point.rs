@@ -11,7 +11,7 @@ use serde_json::{Map, Value};
 use super::diagnosis::Diagnosis;
 use super::prepared::Prepared;
 use super::{BATCH_ITEMS, Backend, Setup};
-use crate::design::{DesignFile, Fitted, Parameters, Pipelining, with_room};
+use crate::design::{DesignFile, Fitted, Parameters, Pipelining, load_tables};
 use crate::{DesignOptions, Error, Kernel, Log, Result};
 
 /// Runs any design on raw integers.
@@ -73,34 +73,19 @@ pub(crate) fn backend<K: Kernel>(
 
 impl<K: Kernel, E: Executor> Backend<K> for FixedPoint<K, E> {
     fn load(&mut self, conditions: &Arc<K::Conditions>) -> Result<()> {
-        let rows = self.design.rows_with::<K::FixedPoint>(conditions);
-        let parameters = with_room(
-            &K::FixedPoint::sized_for(&self.design.parameters, &[conditions]),
-            rows,
-        )?;
+        let parameters = self.design.sized_for::<K::FixedPoint>(conditions)?;
         // Refused conditions leave the backend as it was, and cost no compiling.
-        let larger = match &self.built {
-            Some((built, ..))
-                if built.capacity() >= parameters.capacity()
-                    && K::FixedPoint::holds(built, &parameters) =>
-            {
-                None
-            }
-            _ => Some(K::FixedPoint::new(&parameters).map_err(Error::refused)?),
-        };
         let prepare = |kernel: &K::FixedPoint| {
-            let (loaded, warnings) = kernel
-                .load(&self.settings, conditions.clone(), self.design.channels())
-                .map_err(Error::refused)?;
-            warnings
-                .iter()
-                .for_each(|warning| self.log.warn_once(warning));
-            Ok(loaded)
+            let pinned = self.design.channels();
+            load_tables(kernel, &self.settings, conditions, pinned, &self.log)
         };
-        let Some(kernel) = larger else {
-            let (_, kernel, _) = self.built.as_ref().expect("it is large enough");
+        if let Some((built, kernel, _)) = &self.built
+            && built.capacity() >= parameters.capacity()
+            && K::FixedPoint::holds(built, &parameters)
+        {
             return self.loaded.load(conditions, || prepare(kernel)).map(drop);
-        };
+        }
+        let kernel = K::FixedPoint::new(&parameters).map_err(Error::refused)?;
         // What was prepared for a smaller design does not fit this one.
         let mut loaded = Prepared::default();
         loaded.load(conditions, || prepare(&kernel))?;
@@ -142,14 +127,11 @@ impl<K: Kernel, E: Executor> Backend<K> for FixedPoint<K, E> {
 
     fn summary(&self) -> Map<String, Value> {
         let mut summary = self.executor.summary();
-        let hash = self
-            .built
-            .as_ref()
-            .map(|(.., fitted)| format!("{:016x}", fitted.design.hash()));
-        summary.extend(hash.map(|hash| ("design".into(), hash.into())));
-        if let Some((diagnosis, (_, kernel, _))) = self.diagnosis.as_ref().zip(self.built.as_ref())
-        {
-            summary.extend(diagnosis.summary(kernel.design()));
+        if let Some((_, kernel, fitted)) = &self.built {
+            let hash = format!("{:016x}", fitted.design.hash());
+            summary.insert("design".into(), hash.into());
+            let diagnoses = self.diagnosis.iter();
+            summary.extend(diagnoses.flat_map(|own| own.summary(kernel.design())));
         }
         summary
     }

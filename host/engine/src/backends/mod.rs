@@ -1,8 +1,8 @@
 //! The one place that chooses a backend.
 
+mod args;
 mod diagnosis;
 mod direct;
-mod effect;
 mod fixed_point;
 mod model;
 mod opencl;
@@ -19,9 +19,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::{DesignOptions, Error, Kernel, Log, Result};
+pub use args::{BackendArgs, Purpose};
 pub(crate) use diagnosis::passes;
 pub(crate) use direct::Direct;
-pub use effect::{Purpose, refuse_idle_options};
+pub(crate) use model::interpret;
 pub use opencl::DeviceOptions;
 pub(crate) use opencl::{Guarded, Target as DeviceTarget, failure as device_failure, questions};
 pub(crate) use prepared::Prepared;
@@ -82,15 +83,19 @@ impl BackendOptions {
         settings: &K::Settings,
         log: &Log,
     ) -> Result<Box<dyn Backend<K>>> {
-        let options = self;
-        choose(
-            name,
-            &Setup {
-                settings,
-                options,
-                log,
-            },
-        )
+        choose(name, &self.setup(settings, log))
+    }
+
+    pub(crate) fn setup<'a, K: Kernel>(
+        &'a self,
+        settings: &'a K::Settings,
+        log: &'a Log,
+    ) -> Setup<'a, K> {
+        Setup {
+            settings,
+            options: self,
+            log,
+        }
     }
 }
 
@@ -107,15 +112,12 @@ fn choose<K: Kernel>(name: BackendName, setup: &Setup<K>) -> Result<Box<dyn Back
     if let Some(own) = K::own_backend(name, setup) {
         return own;
     }
+    let (settings, simd) = (setup.settings, setup.options.simd);
     match name {
-        BackendName::Reference | BackendName::Float => Ok(Box::new(Direct::new(
-            name,
-            setup.settings,
-            setup.options.simd,
-        ))),
-        BackendName::Fixed => {
-            fixed_point::backend(setup, model::Interpreter::new(setup.options.simd))
+        BackendName::Reference | BackendName::Float => {
+            Ok(Box::new(Direct::new(name, settings, simd)))
         }
+        BackendName::Fixed => fixed_point::backend(setup, model::Interpreter::new(simd)),
         BackendName::Rtl => fixed_point::backend(setup, rtl::Simulation::new(setup.options)),
         BackendName::OpenclFixed => opencl::fixed(setup),
         BackendName::OpenclFloat => opencl::float(setup),

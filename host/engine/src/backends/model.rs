@@ -30,11 +30,11 @@ impl Executor for Interpreter {
 
     fn execute(&mut self, jobs: &[Job]) -> Result<Vec<Columns>> {
         let model = self.model.as_ref().expect("it is prepared first");
-        let run = |job: &Job| {
-            model
-                .run(&job.contents, &job.stream)
-                .map_err(Error::stopped)
-        };
-        jobs.par_iter().map(run).collect()
+        jobs.par_iter().map(|job| interpret(model, job)).collect()
     }
+}
+
+pub(crate) fn interpret(model: &Model, job: &Job) -> Result<Columns> {
+    let outputs = model.run(&job.contents, &job.stream);
+    outputs.map_err(Error::stopped)
 }

@@ -15,6 +15,7 @@ use crate::{Error, Result};
 /// The pipeline drains after each batch, so batches are long.
 const BATCH_ITEMS: usize = 200_000;
 
+#[derive(Default)]
 pub(crate) struct Simulation {
     simulator: Simulator,
     stall_seed: Option<u64>,
@@ -30,10 +31,7 @@ impl Simulation {
         Self {
             simulator: options.simulator,
             stall_seed: options.stall_seed,
-            bench: None,
-            contents: None,
-            is_image: false,
-            earlier: Vec::new(),
+            ..Self::default()
         }
     }
 }
@@ -75,12 +73,8 @@ impl Executor for Simulation {
 
     fn summary(&self) -> Map<String, Value> {
         let mut summary = Map::from_iter([("simulator".into(), self.simulator.name().into())]);
-        let runs = || {
-            self.earlier
-                .iter()
-                .copied()
-                .chain(self.bench.as_ref().map(Bench::cycles))
-        };
+        let current = self.bench.as_ref().map(Bench::cycles);
+        let runs = || self.earlier.iter().copied().chain(current);
         let total = |count: fn(Cycles) -> u64| Value::from(runs().map(count).sum::<u64>());
         if self.is_image {
             summary.insert("region_bins".into(), total(|cycles| cycles.lines));
@@ -88,13 +82,8 @@ impl Executor for Simulation {
         // Under stalls, times say nothing about the design.
         if self.stall_seed.is_none() {
             summary.insert("cycles".into(), total(|cycles| cycles.total));
-            summary.insert(
-                "latency_max".into(),
-                runs()
-                    .map(|cycles| cycles.latency_max)
-                    .fold(0, u64::max)
-                    .into(),
-            );
+            let longest = runs().map(|cycles| cycles.latency_max).max();
+            summary.insert("latency_max".into(), longest.unwrap_or(0).into());
         }
         summary
     }

@@ -97,10 +97,8 @@ impl<K: Kernel> Session<K> {
             timing.kernel_ns_per_item.is_some() && !timing.details.contains_key("fallback")
         };
         let device = &job.backend_options.device;
-        let measure = || {
-            Device::find_for(device.device.as_deref(), device.driver.binary.as_deref())?
-                .upload_rate()
-        };
+        let measure =
+            || Device::find_for(device.device.as_deref(), device.binary.as_deref())?.upload_rate();
         let link = timings
             .iter()
             .any(has_device)

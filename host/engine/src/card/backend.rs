@@ -12,6 +12,7 @@ use serde_json::{Map, Value};
 
 use super::{Card, HcalOnCard};
 use crate::backends::{Prepared, Setup};
+use crate::design::load_tables;
 use crate::{Backend, Error, Log, Result};
 
 /// Sees the answer to a launch, with the number of its pieces.
@@ -74,21 +75,17 @@ impl<L: Link> OnCard<L> {
         if self.held.as_ref().is_some_and(is_held) {
             return Ok(());
         }
-        let (image, hash) = (
-            self.logic
-                .image(&conditions, wiring)
-                .map_err(Error::refused)?,
-            self.logic.hash(),
-        );
+        let image = self
+            .logic
+            .image(&conditions, wiring)
+            .map_err(Error::refused)?;
+        let hash = self.logic.hash();
         self.held = None;
-        self.link.exchange(
-            &[&image.packets],
-            true,
-            &mut |_, output| match before_mark(output) {
-                Some(([], own)) if own == hash => Ok(()),
-                _ => Err(nonsense()),
-            },
-        )?;
+        let mut check = |_, output: &[u8]| match before_mark(output) {
+            Some(([], own)) if own == hash => Ok(()),
+            _ => Err(nonsense()),
+        };
+        self.link.exchange(&[&image.packets], true, &mut check)?;
         self.held = Some(Held {
             conditions,
             wiring: wiring.clone(),
@@ -105,17 +102,9 @@ fn nonsense() -> Error {
 
 impl<L: Link> Backend<HcalOnCard> for OnCard<L> {
     fn load(&mut self, conditions: &Arc<Conditions>) -> Result<()> {
-        let prepare = || {
-            let (loaded, warnings) = self
-                .logic
-                .kernel
-                .load(&self.settings, conditions.clone(), &SlotMap::EMPTY)
-                .map_err(Error::refused)?;
-            warnings
-                .iter()
-                .for_each(|warning| self.log.warn_once(warning));
-            Ok(Arc::new(loaded))
-        };
+        let (kernel, settings, log) = (&self.logic.kernel, &self.settings, &self.log);
+        let prepare =
+            || load_tables(kernel, settings, conditions, &SlotMap::EMPTY, log).map(Arc::new);
         self.loaded.load(conditions, prepare).map(drop)
     }
 
@@ -137,11 +126,8 @@ impl<L: Link> Backend<HcalOnCard> for OnCard<L> {
             self.link.exchange(&pieces, false, &mut |count, output| {
                 let (mut entries, _) = before_mark(output).ok_or_else(nonsense)?;
                 for event in events.split_off(..count).ok_or_else(nonsense)? {
-                    answers.push(
-                        collector
-                            .collect(event, &mut entries)
-                            .ok_or_else(nonsense)?,
-                    );
+                    let answer = collector.collect(event, &mut entries);
+                    answers.push(answer.ok_or_else(nonsense)?);
                 }
                 entries.is_empty().then_some(()).ok_or_else(nonsense)
             })?;
@@ -155,11 +141,9 @@ impl<L: Link> Backend<HcalOnCard> for OnCard<L> {
 
     fn summary(&self) -> Map<String, Value> {
         let mut summary = self.link.summary();
+        let hash = format!("{:016x}", self.logic.kernel.design().hash());
         summary.extend([
-            (
-                "design".into(),
-                format!("{:016x}", self.logic.kernel.design().hash()).into(),
-            ),
+            ("design".into(), hash.into()),
             ("card".into(), self.card.title.clone().into()),
             ("tiles".into(), self.card.dies.into()),
             ("table_loads".into(), self.table_loads.into()),

@@ -8,24 +8,17 @@ use pulsegate_kernels::hcal::card::protocol::{
 
 use super::Card;
 
+fn table(fields: &[Field]) -> String {
+    let mut text = "| field | bits | meaning |\n|---|---|---|".to_owned();
+    for field in fields {
+        let (name, meaning) = (field.name.to_lowercase(), field.meaning.trim());
+        let (high, low) = (field.low + field.bits - 1, field.low);
+        text += &format!("\n| `{name}` | {high}:{low} | {meaning} |");
+    }
+    text
+}
+
 pub(crate) fn data_sheet(card: &Card, logic: &CardDesign, top: &str) -> String {
-    let table = |fields: &[Field]| {
-        let row = |Field {
-                       name,
-                       low,
-                       bits,
-                       meaning,
-                   }: &Field| {
-            format!(
-                "\n| `{}` | {}:{low} |{} |",
-                name.to_lowercase(),
-                low + bits - 1,
-                format_args!(" {}", meaning.trim())
-            )
-        };
-        "| field | bits | meaning |\n|---|---|---|".to_owned()
-            + &String::from_iter(fields.iter().map(row))
-    };
     let (engines, interval) = (card.dies * card.engines, logic.engine.stages()[0].interval);
     format!(
         include_str!("data_sheet.md"),

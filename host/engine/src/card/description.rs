@@ -88,15 +88,11 @@ impl Card {
             ("engines", self.engines, 1..=MOST_ENGINES),
             ("hub_die", self.hub_die, 0..=self.dies.saturating_sub(1)),
         ];
-        if let Some((key, count, limits)) = counts
-            .into_iter()
-            .find(|(_, count, limits)| !limits.contains(count))
-        {
-            return Some(format!(
-                "{key} must be from {} to {}, not {count}",
-                limits.start(),
-                limits.end()
-            ));
+        for (key, count, limits) in counts {
+            if !limits.contains(&count) {
+                let (low, high) = limits.into_inner();
+                return Some(format!("{key} must be from {low} to {high}, not {count}"));
+            }
         }
         let texts = [
             ("title", &self.title, " -.+"),
@@ -104,19 +100,14 @@ impl Card {
             ("input_memory", &self.input_memory, "[:]"),
             ("output_memory", &self.output_memory, "[:]"),
         ];
-        let is_plain = |text: &str, more: &str| {
-            text.starts_with(|c: char| c.is_ascii_alphanumeric())
-                && text
-                    .chars()
-                    .all(|c| c.is_ascii_alphanumeric() || more.contains(c))
-        };
-        if let Some((key, _, more)) = texts
-            .into_iter()
-            .find(|(_, text, more)| !is_plain(text, more))
-        {
-            return Some(format!(
-                "{key} must begin with a letter or a digit, and have only those and `{more}`"
-            ));
+        for (key, text, more) in texts {
+            let is_plain = |c: char| c.is_ascii_alphanumeric() || more.contains(c);
+            if !text.starts_with(|c: char| c.is_ascii_alphanumeric()) || !text.chars().all(is_plain)
+            {
+                return Some(format!(
+                    "{key} must begin with a letter or a digit, and have only those and `{more}`"
+                ));
+            }
         }
         let sizes = [
             ("link", self.link),

@@ -97,11 +97,8 @@ impl crate::Kernel for HcalOnCard {
 
     fn uncovered(fragments: &Fragments) -> Answer {
         let (digis, losses) = fragments.unpack();
-        answer(
-            &digis,
-            std::iter::repeat(Hcal::without_conditions()),
-            losses,
-        )
+        let hits = std::iter::repeat(Hcal::without_conditions());
+        answer(&digis, hits, losses)
     }
 
     fn losses(answer: &Answer) -> Option<&Log> {

@@ -60,14 +60,7 @@ pub(crate) fn recording(
             ..Simulation::new(logic, options)?
         })
     };
-    OnCard::new(
-        &Setup {
-            settings,
-            options,
-            log,
-        },
-        connect,
-    )
+    OnCard::new(&options.setup(settings, log), connect)
 }
 
 fn mark() -> Vec<u8> {
@@ -172,17 +165,10 @@ impl Link for Board {
     }
 
     fn batch_items(&self) -> usize {
-        self.target.batch_items(HcalOnCard::DETECTOR)
+        self.target.batch_items()
     }
 
     fn summary(&self) -> Map<String, Value> {
-        Map::from_iter([
-            ("device".into(), self.target.device.to_string().into()),
-            (
-                "kernel_seconds".into(),
-                self.driver.kernel_time().as_secs_f64().into(),
-            ),
-            ("bytes_sent".into(), self.driver.bytes_sent().into()),
-        ])
+        self.target.summary(Some(self.driver.usage))
     }
 }

@@ -19,7 +19,7 @@ use crate::{BackendName, BackendOptions, Error, Result};
 
 /// Whether this backend is the card itself, or simulates it. The others only share its arithmetic.
 pub(crate) fn is_hardware(name: BackendName, options: &BackendOptions) -> bool {
-    let binary = options.device.driver.binary.as_deref();
+    let binary = options.device.binary.as_deref();
     name == BackendName::Rtl
         || (name == BackendName::OpenclFixed && binary.is_some_and(pulsegate_device::is_xclbin))
 }
@@ -29,11 +29,7 @@ pub(crate) fn lay_out(design: &DesignFile<Parameters>) -> Result<(&Card, CardDes
     let card = design
         .card()
         .ok_or_else(|| Error::refused("no card is named"))?;
-    let logic = CardDesign::new(
-        &design.parameters,
-        card.floor(),
-        |half| design.pipelining().hardware(half),
-        Error::refused,
-    )?;
+    let hardware = |half: &_| design.pipelining().hardware(half);
+    let logic = CardDesign::new(&design.parameters, card.floor(), hardware, Error::refused)?;
     Ok((card, logic))
 }

@@ -48,15 +48,11 @@ impl Against {
 /// `default`, `exact`, `edge`, or else the path of a tolerance file.
 pub fn tolerance<K: Kernel>(name: &Path) -> Result<Tolerance> {
     const NAMES: [&str; 3] = ["default", "exact", "edge"];
+    const PRESETS: [Preset; 3] = [Preset::Default, Preset::Exact, Preset::Edge];
     let text = name.to_string_lossy();
-    match NAMES
-        .iter()
-        .position(|known| known.eq_ignore_ascii_case(&text))
-    {
-        Some(i) => Ok(Tolerance::new(
-            &K::outline(),
-            [Preset::Default, Preset::Exact, Preset::Edge][i],
-        )),
+    let is_named = |known: &&str| known.eq_ignore_ascii_case(&text);
+    match NAMES.iter().position(is_named) {
+        Some(i) => Ok(Tolerance::new(&K::outline(), PRESETS[i])),
         None if !name.exists() && name.extension().is_none() => {
             let hint = name_hint(&text, &NAMES);
             Err(Error::refused(format!(
@@ -108,15 +104,16 @@ impl<K: Kernel> Session<K> {
         let mut job = self.job.clone();
         let score = |path| Scoring::<K>::open(path, &job, &settings, has_runs);
         let mut scoring = job.truth.as_deref().map(score).transpose()?;
+        let score_part = |scoring: &mut Option<Scoring<K>>, part: &Part<K>| {
+            scoring.as_mut().map_or(Ok(()), |own| own.add_part(part))
+        };
         let summary = match against {
             Against::Backend(other) => self.reconstruct(&[backend, *other], |part| {
                 for (mut ours, mut theirs) in rows(part, 0).zip(rows(part, 1)) {
                     comparison.add_event(&mut ours, &mut theirs, [true; VALUES]);
                 }
                 pictures::add(&mut comparison, part, &[backend, *other], &settings);
-                scoring
-                    .iter_mut()
-                    .try_for_each(|scoring| scoring.add_part(part))
+                score_part(&mut scoring, part)
             })?,
             Against::File(path) if is_capture => {
                 self.compare_with_capture(backend, path, &mut comparison)?
@@ -129,9 +126,7 @@ impl<K: Kernel> Session<K> {
                 let again = self.inputs.again().filter(|_| !is_piped);
                 let summary = self.reconstruct(&[backend], |part| {
                     rows(part, 0).flatten().try_for_each(|row| join.add(row))?;
-                    scoring
-                        .iter_mut()
-                        .try_for_each(|scoring| scoring.add_part(part))
+                    score_part(&mut scoring, part)
                 })?;
                 join.finish(&mut comparison)?;
                 if let Some(inputs) = again {
@@ -143,19 +138,13 @@ impl<K: Kernel> Session<K> {
                 summary
             }
         };
-        let truth = scoring.map(|scoring| scoring.finish(&job.log, summary.items > 0));
+        let finish = |scoring: Scoring<K>| scoring.finish(&job.log, summary.items > 0);
+        let truth = scoring.map(finish).transpose()?;
         // Of a file in parts only the first names it, so that the parts merge as one input.
         if !job.share.part.is_first() {
             job.inputs.clear();
         }
         let settings = serde_json::to_value(settings).expect("settings are plain values");
-        Crosscheck::new(
-            &job,
-            against,
-            settings,
-            summary,
-            comparison,
-            truth.transpose()?,
-        )
+        Crosscheck::new(&job, against, settings, summary, comparison, truth)
     }
 }

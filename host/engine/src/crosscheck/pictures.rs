@@ -57,7 +57,7 @@ pub(super) fn add_afterwards<K: Kernel>(
     // Only the backend can say that the input has a row's event.
     let is_ours = |row: &&mut Offender| !row.found.is_empty() || K::DETECTOR.is_framed;
     let mut waiting = Vec::from_iter(comparison.unpictured().filter(is_ours));
-    let (mut backend, mut items) = (None, Vec::new());
+    let (options, mut backend, mut items) = (&job.backend_options, None, Vec::new());
     while !waiting.is_empty()
         && let Some(event) = inputs.read_event(&mut items)?
     {
@@ -73,11 +73,9 @@ pub(super) fn add_afterwards<K: Kernel>(
             };
             let backend = match &mut backend {
                 Some(backend) => backend,
-                none => none.insert((job.backend_options).create::<K>(
-                    name.on_cpu(),
-                    settings,
-                    &Log::default(),
-                )?),
+                none => {
+                    none.insert(options.create::<K>(name.on_cpu(), settings, &Log::default())?)
+                }
             };
             backend.load(&set.tables)?;
             let outcomes = backend.reconstruct(&Batch::of_event(event, vec![items[at].clone()]))?;
@@ -86,13 +84,8 @@ pub(super) fn add_afterwards<K: Kernel>(
                 item: &items[at],
                 place: row.place,
             };
-            row.panels = Vec::from_iter(panel::<K>(
-                name,
-                settings,
-                &set.tables,
-                &subject,
-                &outcomes[0],
-            ));
+            let panel = panel::<K>(name, settings, &set.tables, &subject, &outcomes[0]);
+            row.panels = Vec::from_iter(panel);
         }
         waiting = rest;
         items.clear();

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::BufReader;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use pulsegate_formats::unknown_version;
 use pulsegate_kernels::Mode;
@@ -18,33 +18,24 @@ use crate::{Against, AnyKernel, BackendName, Error, Job, Result, Summary};
 const VERSION: u32 = 1;
 
 fn options(job: &Job) -> Vec<[String; 2]> {
-    let paths = [
-        ("--conditions", &job.conditions),
-        ("--config", &job.config),
-        ("--event-times", &job.input_options.event_times),
-        ("--design", &job.backend_options.design.file),
+    let shown = |path: &PathBuf| path.display().to_string();
+    let path = |path: &Option<PathBuf>| Vec::from_iter(path.iter().map(shown));
+    let input = &job.input_options;
+    let options = [
+        ("--conditions", path(&job.conditions)),
+        ("--config", path(&job.config)),
+        ("--event-times", path(&input.event_times)),
+        ("--design", path(&job.backend_options.design.file)),
+        ("--set", job.overrides.clone()),
+        ("--lumi", job.lumi.iter().map(u32::to_string).collect()),
+        ("--ignore", job.ignored.iter().map(shown).collect()),
+        ("--collection", Vec::from_iter(input.collection.clone())),
     ];
-    let paths = (paths.into_iter())
-        .filter_map(|(name, path)| Some((name, path.as_ref()?.display().to_string())));
-    let overrides = job.overrides.iter().map(|text| ("--set", text.clone()));
-    let lumi = job.lumi.map(|lumi| ("--lumi", lumi.to_string()));
-    let ignored = job
-        .ignored
-        .iter()
-        .map(|name| ("--ignore", name.display().to_string()));
-    let collection = job
-        .input_options
-        .collection
-        .clone()
-        .map(|name| ("--collection", name));
-    let options = paths
-        .chain(overrides)
-        .chain(lumi)
-        .chain(ignored)
-        .chain(collection);
-    options
-        .map(|(name, value)| [name.to_owned(), value])
-        .collect()
+    let mut pairs = Vec::new();
+    for (name, values) in options {
+        pairs.extend(values.into_iter().map(|value| [name.to_owned(), value]));
+    }
+    pairs
 }
 
 /// Counts add up, also those in tables, and a name that ends in `_max` keeps the largest.
@@ -64,17 +55,13 @@ fn merge_details(details: &mut Map<String, Value>, more: Map<String, Value>) {
 
 fn resume<'de, D: Deserializer<'de>>(input: D) -> Result<Comparison, D::Error> {
     let found = Statistics::deserialize(input)?;
-    let kernel = AnyKernel::named(&found.kernel).map_err(serde::de::Error::custom)?;
-    let kernel = match &found.variant {
-        None => kernel,
-        Some(name) => {
-            let own = kernel.variants().find(|(_, variant)| variant.value == name);
-            own.ok_or_else(|| {
-                serde::de::Error::custom(format!("{} has no method `{name}`", kernel.name))
-            })?
-            .0
-        }
-    };
+    let mut kernel = AnyKernel::named(&found.kernel).map_err(serde::de::Error::custom)?;
+    if let Some(name) = &found.variant {
+        let own = kernel.variants().find(|(_, variant)| variant.value == name);
+        let unknown =
+            || serde::de::Error::custom(format!("{} has no method `{name}`", kernel.name));
+        (kernel, _) = own.ok_or_else(unknown)?;
+    }
     Ok(Comparison::resume(&kernel, found))
 }
 
@@ -135,6 +122,7 @@ impl Crosscheck {
             Against::Backend(name) => (name.to_string(), Vec::new()),
             Against::File(path) => ("file".to_owned(), vec![Fingerprint::new(path, job)?]),
         };
+        let inputs = job.inputs.iter().map(|path| Fingerprint::new(path, job));
         let crosscheck = Self {
             version: VERSION,
             program: concat!("pulsegate ", env!("CARGO_PKG_VERSION")).to_owned(),
@@ -150,11 +138,7 @@ impl Crosscheck {
             damaged: summary.damaged.clone(),
             status: summary.status.clone(),
             details: summary.details.clone(),
-            inputs: job
-                .inputs
-                .iter()
-                .map(|path| Fingerprint::new(path, job))
-                .collect::<Result<_>>()?,
+            inputs: inputs.collect::<Result<_>>()?,
             left_out: Vec::new(),
             results_files,
             settings,
@@ -233,23 +217,17 @@ impl Crosscheck {
                 second.name
             )));
         }
+        let has_same_sides = self.backend == other.backend && self.against == other.against;
+        let has_same_constants = self.changed_constants == other.changed_constants;
+        let has_same_truth = self.truth.is_some() == other.truth.is_some();
         let differences = [
             ("kernel", self.kernel != other.kernel),
-            (
-                "backends",
-                (self.backend, &self.against) != (other.backend, &other.against),
-            ),
+            ("backends", !has_same_sides),
             ("version of pulsegate", self.program != other.program),
             ("mode", self.mode != other.mode),
             ("settings", self.settings != other.settings),
-            (
-                "changed constants",
-                self.changed_constants != other.changed_constants,
-            ),
-            (
-                "use of --truth",
-                self.truth.is_some() != other.truth.is_some(),
-            ),
+            ("changed constants", !has_same_constants),
+            ("use of --truth", !has_same_truth),
             ("tolerance", !self.comparison.merge(&other.comparison)),
         ];
         if let Some((what, _)) = differences.iter().find(|(_, differs)| *differs) {

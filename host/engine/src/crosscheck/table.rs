@@ -53,20 +53,10 @@ impl Crosscheck {
         let sides = self.sides();
         let sides = sides.each_ref().map(String::as_str);
         let figures = truth.figures(sides);
-        let heading = |line: usize| {
-            figures
-                .headings
-                .iter()
-                .map(|lines| lines[line].clone())
-                .collect()
-        };
-        let lines = [&[heading(0), heading(1)], &figures.rows[..]].concat();
-        let width = |column: usize| {
-            lines
-                .iter()
-                .map(|line| line[column].len())
-                .fold(0, usize::max)
-        };
+        let heading = |line: usize| figures.headings.iter().map(move |own| own[line].clone());
+        let mut lines = vec![Vec::from_iter(heading(0)), Vec::from_iter(heading(1))];
+        lines.extend(figures.rows.iter().cloned());
+        let width = |at: usize| lines.iter().map(|line| line[at].len()).fold(0, usize::max);
         writeln!(f, "\nthe {} against truth", truth.sums.method)?;
         for line in lines.iter().filter(|_| !figures.rows.is_empty()) {
             write!(f, "{:<1$}", line[0], width(0))?;
@@ -96,11 +86,9 @@ impl Crosscheck {
             )),
             None => {}
         }
-        lines.extend(
-            self.left_out
-                .iter()
-                .map(|cause| format!("left out: {cause}")),
-        );
+        for cause in &self.left_out {
+            lines.push(format!("left out: {cause}"));
+        }
         lines
     }
 }
@@ -151,12 +139,10 @@ pub(super) fn differences(kernel: &Outline, row: &Offender) -> String {
     } else if row.expected.is_empty() {
         return "only the backend has it".to_owned();
     }
-    let names = kernel
-        .values
-        .iter()
-        .map(|value| value.name)
-        .chain(["status"]);
-    let values = names.zip(row.found.iter().zip(&row.expected));
+    let names = kernel.values.iter().map(|value| value.name);
+    let values = names
+        .chain(["status"])
+        .zip(row.found.iter().zip(&row.expected));
     let differing =
         values.filter(|(_, (found, expected))| found != expected && !expected.is_empty());
     let texts = differing.map(|(name, (found, expected))| format!("{name} {found} for {expected}"));

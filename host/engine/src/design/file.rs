@@ -136,8 +136,22 @@ impl<P: DesignParameters> DesignFile<P> {
         }
     }
 
-    /// The keys that are given, each under its meaning. `note` says more of a kernel's parameter.
-    pub fn text(&self, note: impl Fn(&str) -> String) -> String {
+    /// Its parameters, with room for these conditions.
+    pub fn sized_for<F: FixedPointKernel<Parameters = P>>(
+        &self,
+        conditions: &F::Conditions,
+    ) -> crate::Result<P> {
+        let parameters = F::sized_for(&self.parameters, &[conditions]);
+        super::with_room(&parameters, self.rows_with::<F>(conditions))
+    }
+
+    /// The keys that are given, each under its meaning.
+    pub fn text(&self) -> String {
+        self.annotated(|_| String::new())
+    }
+
+    /// `note` says more of a kernel's parameter.
+    pub fn annotated(&self, note: impl Fn(&str) -> String) -> String {
         let values = serde_json::to_value(self).expect("they are plain values");
         let mut text = format!("version = {}\n", values["version"]);
         let parameters = P::keys().into_iter().map(|key| (key.name, key.meaning));
@@ -270,7 +284,7 @@ mod tests {
         let mut design = DesignFile::<F::Parameters>::default();
         _ = design.parameters.set_capacity(8);
         F::suit(&mut design.parameters, &Default::default());
-        let text = format!("\n{}", design.text(|_| String::new()));
+        let text = format!("\n{}", design.text());
         let values = serde_json::to_value(&design.parameters).unwrap();
         for (key, value) in values.as_object().unwrap() {
             assert!(text.contains(&format!("\n{key} = {value}\n")), "{key}");

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use pulsegate_hdl::{Columns, Design, Interface};
+use pulsegate_hdl::{Columns, Design, Interface, Port};
 use pulsegate_kernels::Status;
 
 use crate::{Log, Result};
@@ -20,28 +20,22 @@ impl Fitted {
         interface: &Interface,
     ) -> Result<Self, pulsegate_hdl::Error> {
         let statuses = Status::NAMES.map(|(status, name)| (name, i64::from(status.bits())));
+        let is_kept = |port: &Port| !interface.omit.contains(&port.name);
         Ok(Self {
             design: match *interface == Interface::default() {
                 true => whole.clone(),
                 false => whole.with_interface(interface, &statuses)?.into(),
             },
-            is_kept: Vec::from_iter(
-                whole
-                    .outputs()
-                    .iter()
-                    .map(|port| !interface.omit.contains(&port.name)),
-            ),
+            is_kept: whole.outputs().iter().map(is_kept).collect(),
         })
     }
 
     /// The kernel's output columns, with 0 in those that are left out.
     pub fn widen(&self, columns: Columns) -> Columns {
         let (rows, mut given) = (columns[0].len(), columns.into_iter());
-        let column = |&is_kept: &bool| {
-            is_kept
-                .then(|| given.next())
-                .flatten()
-                .unwrap_or_else(|| vec![0; rows])
+        let column = |&is_kept: &bool| match is_kept {
+            true if let Some(column) = given.next() => column,
+            _ => vec![0; rows],
         };
         self.is_kept.iter().map(column).collect()
     }

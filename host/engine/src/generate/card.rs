@@ -13,6 +13,7 @@ use pulsegate_kernels::hcal::card::protocol::{BEAT_BYTES, DIGI_BYTES};
 use super::events::{self, Period};
 use super::{DESIGN_FILE, Generation, INPUT_BEATS, Target, files, open};
 use crate::card::{self, Card, HcalOnCard};
+use crate::design::load_tables;
 use crate::{Auditor, Backend, BackendName, Error, Job, Result};
 
 /// Enough for a uHTR on each of four tiles.
@@ -45,56 +46,36 @@ impl Generation {
         };
         let sources = place.files(&logic.top()).map_err(Error::refused)?;
         let mut all = Vec::from_iter(sources.into_iter().map(|file| (file.name, file.text)));
-        all.push((DESIGN_FILE.into(), design.text(|_| String::new())));
+        all.push((DESIGN_FILE.into(), design.text()));
         all.push(("README.md".into(), card::data_sheet(card, &logic, &top)));
         if card.key() == Card::FILE {
-            all.push((
-                Card::FILE.into(),
-                toml::to_string(card).expect("it is plain values"),
-            ));
+            let text = toml::to_string(card).expect("it is plain values");
+            all.push((Card::FILE.into(), text));
         }
 
         let settings = job.settings()?;
-        let (periods, origin) = match job.inputs.is_empty() {
-            true => (
-                events::synthetic_of::<HcalOnCard>(&CHANNELS, &settings, |conditions| {
-                    logic
-                        .kernel
-                        .load(&settings, conditions, &SlotMap::EMPTY)
-                        .map(drop)
-                })?,
-                "synthetic events, under invented conditions".into(),
-            ),
-            false => {
-                let most = design.bench_beats.map_or(INPUT_BEATS, usize::from);
-                let (periods, has_more) = events::from_inputs(
-                    job,
-                    &settings,
-                    most.saturating_mul(BEAT_BYTES) / DIGI_BYTES,
-                )?;
-                let (share, hint) = if has_more {
-                    ("the first", "; --bench-beats takes more")
-                } else {
-                    ("all", "")
-                };
-                (
-                    periods,
-                    format!("{share} events of {}{hint}", events::names(job)),
-                )
-            }
+        let (periods, origin) = if job.inputs.is_empty() {
+            let periods = events::synthetic_of(&CHANNELS, &logic.kernel, &settings)?;
+            let origin = "synthetic events, under invented conditions";
+            (periods, origin.into())
+        } else {
+            let beats = design.bench_beats.map_or(INPUT_BEATS, usize::from);
+            let most = beats.saturating_mul(BEAT_BYTES) / DIGI_BYTES;
+            let (periods, has_more) = events::from_inputs(job, &settings, most)?;
+            let names = events::names(job);
+            let origin = match has_more {
+                true => format!("the first events of {names}; --bench-beats takes more"),
+                false => format!("all events of {names}"),
+            };
+            (periods, origin)
         };
         if job.conditions.is_some() {
-            all.extend(tables(
-                job,
-                &settings,
-                &logic,
-                periods.first().filter(|_| !job.inputs.is_empty()),
-            )?);
+            let first = periods.first().filter(|_| !job.inputs.is_empty());
+            all.extend(tables(job, &settings, &logic, first)?);
         }
         all.extend(job.pool()?.install(|| vectors(job, &settings, &periods))?);
         all.push(("tb/origin.txt".into(), format!("{origin}\n")));
-        job.progress.check()?;
-        open(folder, "verilog", job, &design)?.write(|folder| files::write(folder, &all))?;
+        files::write(open(folder, "verilog", job, &design)?, all)?;
         Ok(format!(
             "{top} in {}\n  for an {} at {megahertz} MHz: {} tile(s) of {} engine(s), {} channels in each\n  bench: {origin}",
             folder.display(),
@@ -126,32 +107,24 @@ fn tables(
     logic: &CardDesign,
     first: Option<&Period<HcalOnCard>>,
 ) -> Result<[(String, String); 2]> {
-    let conditions = first.map_or_else(
-        || events::conditions::<HcalOnCard>(job, settings),
-        |first| Ok(first.conditions.clone()),
-    )?;
-    let event = first.map_or(events::chosen(job), |first| first.events.spans()[0].0);
-    let (loaded, warnings) = logic
-        .kernel
-        .load(settings, conditions, &SlotMap::EMPTY)
-        .map_err(Error::refused)?;
-    warnings
-        .iter()
-        .for_each(|warning| job.log.warn_once(warning));
-    let image = logic
-        .image(&loaded, &*wiring(&job.folder::<HcalOnCard>()?, &event)?)
-        .map_err(Error::refused)?;
-    let rows = image
-        .channels
-        .iter()
-        .enumerate()
-        .map(|(channel, detid)| format!("{channel},{}\n", detid.0));
+    let (conditions, event) = match first {
+        Some(first) => (first.conditions.clone(), first.events.spans()[0].0),
+        None => (
+            events::conditions::<HcalOnCard>(job, settings)?,
+            events::chosen(job),
+        ),
+    };
+    let (kernel, log) = (&logic.kernel, &job.log);
+    let loaded = load_tables(kernel, settings, &conditions, &SlotMap::EMPTY, log)?;
+    let wiring = wiring(&job.folder::<HcalOnCard>()?, &event)?;
+    let image = logic.image(&loaded, &wiring).map_err(Error::refused)?;
+    let mut map = "channel,detid\n".to_owned();
+    for (channel, detid) in image.channels.iter().enumerate() {
+        _ = writeln!(map, "{channel},{}", detid.0);
+    }
     Ok([
         ("tables/conditions.hex".into(), hex(&image.packets, |_| "")),
-        (
-            files::CHANNEL_MAP.into(),
-            "channel,detid\n".to_owned() + &String::from_iter(rows),
-        ),
+        (files::CHANNEL_MAP.into(), map),
     ])
 }
 
@@ -182,13 +155,8 @@ fn vectors(
     let (mut input, mut expected) = (String::new(), String::new());
     for (sent, answer) in card.link.launches.into_iter().flatten() {
         input += &hex(&sent, |_| "");
-        expected += &hex(&answer, |beat| {
-            if (beat + 1) * BEAT_BYTES == answer.len() {
-                "1 "
-            } else {
-                "0 "
-            }
-        });
+        let is_last = |beat: usize| (beat + 1) * BEAT_BYTES == answer.len();
+        expected += &hex(&answer, |beat| if is_last(beat) { "1 " } else { "0 " });
     }
     Ok([
         ("tb/input.hex".into(), input),

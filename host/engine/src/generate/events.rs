@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use pulsegate_formats::{Contents, EventReader};
 use pulsegate_hdl::Layout;
-use pulsegate_kernels::design::{DesignError, FixedPointKernel};
+use pulsegate_kernels::design::FixedPointKernel;
 use pulsegate_kernels::synthetic::Recipe;
 use pulsegate_kernels::{Batch, Event};
 
@@ -109,18 +109,14 @@ pub(super) fn synthetic<K: Kernel>(
         Layout::Items { .. } => &CHANNELS[..],
         Layout::Image { .. } => &PADS,
     };
-    synthetic_of(sizes, settings, |conditions| {
-        kernel
-            .load(settings, conditions, &Default::default())
-            .map(drop)
-    })
+    synthetic_of(sizes, kernel, settings)
 }
 
-/// Of the first of these numbers of channels whose conditions `load` takes.
+/// Of the first of these numbers of channels whose conditions `kernel` holds.
 pub(super) fn synthetic_of<K: Kernel>(
     sizes: &[usize],
+    kernel: &impl FixedPointKernel<Settings = K::Settings, Conditions = K::Conditions>,
     settings: &K::Settings,
-    load: impl Fn(Arc<K::Conditions>) -> Result<(), DesignError>,
 ) -> Result<Vec<Period<K>>> {
     let (occupancy, count) = if K::DETECTOR.is_framed {
         (0.2, 1)
@@ -139,8 +135,8 @@ pub(super) fn synthetic_of<K: Kernel>(
     let mut refusal = String::new();
     for &channels in sizes {
         let digis = period(channels, false);
-        match load(digis.conditions.clone()) {
-            Ok(()) => {
+        match kernel.load(settings, digis.conditions.clone(), &Default::default()) {
+            Ok(_) => {
                 let hits = K::DETECTOR.takes_hits.then(|| period(channels, true));
                 return Ok([digis].into_iter().chain(hits).collect());
             }

@@ -1,16 +1,13 @@
 //! What a generated folder holds besides its sources: the design file, table images and test vectors.
 
-use std::path::Path;
-use std::sync::Arc;
-
 use pulsegate_formats::emp::{Frame, write_pattern};
-use pulsegate_hdl::{Hardware, SourceFile};
-use pulsegate_kernels::design::{self, FixedPointKernel, SlotMap};
+use pulsegate_hdl::Hardware;
+use pulsegate_kernels::design::{FixedPointKernel, SlotMap};
 use pulsegate_sim::{Beat, Vectors};
 
 use super::events::{self, Period};
-use super::{DESIGN_FILE, INPUT_BEATS, Target, files, slots, tables};
-use crate::design::{DesignFile, Parameters};
+use super::{DESIGN_FILE, INPUT_BEATS, Target, slots, tables};
+use crate::design::{DesignFile, Parameters, load_tables};
 use crate::{Error, Job, Kernel, Result};
 
 const SYNTHETIC_BEATS: usize = 1_000;
@@ -20,7 +17,7 @@ pub(super) struct Material {
     /// What the bench's data is.
     pub origin: String,
     pub advice: Option<String>,
-    files: Vec<(String, String)>,
+    pub files: Vec<(String, String)>,
 }
 
 impl Material {
@@ -52,19 +49,11 @@ impl Material {
         let options = &job.backend_options.design;
         let (kernel, _, hardware) = options.build::<K>(design, &design.parameters)?;
         design.pin_latency(hardware.latency(0) as u32);
-        let load = |conditions: &Arc<K::Conditions>, pinned: &SlotMap| {
-            kernel
-                .load(&settings, conditions.clone(), pinned)
-                .map_err(Error::refused)
-        };
 
-        let mut files = vec![(DESIGN_FILE.into(), design.text(|_| String::new()))];
+        let mut files = vec![(DESIGN_FILE.into(), design.text())];
         if let Some(conditions) = &conditions {
-            files.extend(tables::files(
-                (&kernel, &hardware),
-                load(conditions, design.channels())?,
-                job,
-            ));
+            let loaded = load_tables(&kernel, &settings, conditions, design.channels(), &job.log)?;
+            files.extend(tables::files(&kernel, &hardware, &loaded));
         }
 
         let mut pinned = design.channels().clone();
@@ -74,11 +63,10 @@ impl Material {
         }
         let mut jobs = Vec::new();
         for Period { conditions, events } in &periods {
-            // Only the jobs are wanted, so the executor hands them back in place of results.
-            let taken = kernel.reconstruct(&load(conditions, &pinned)?.0, events, |jobs| {
-                Err(jobs.to_vec())
-            });
-            jobs.extend::<Vec<design::Job>>(taken.err().unwrap_or_default());
+            let (loaded, _) = kernel
+                .load(&settings, conditions.clone(), &pinned)
+                .map_err(Error::refused)?;
+            jobs.extend(kernel.jobs(&loaded, events));
         }
         let vectors = Vectors::new(&hardware, &jobs, most).map_err(Error::refused)?;
         let beats = vectors.beats;
@@ -112,12 +100,6 @@ impl Material {
             advice: kernel.advice(),
             files,
         })
-    }
-
-    pub fn write(&self, sources: Vec<SourceFile>, folder: &Path) -> Result<()> {
-        let sources = sources.into_iter().map(|file| (file.name, file.text));
-        let all: Vec<_> = sources.chain(self.files.iter().cloned()).collect();
-        files::write(folder, &all)
     }
 }
 

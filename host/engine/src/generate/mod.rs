@@ -98,11 +98,11 @@ impl Generation {
             Some(_) => Error::refused(error),
             None => job.backend_options.design.blame_file(error),
         })?;
-        job.progress.check()?;
         let moves = slots::moves(&design, &folder.join(DESIGN_FILE));
         let mut own = open(folder, writer, job, &design)?;
         own.adopt(tables::FOLDER);
-        own.write(|folder| material.write(sources, folder))?;
+        let sources = sources.into_iter().map(|file| (file.name, file.text));
+        files::write(own, sources.chain(material.files))?;
         moves.iter().for_each(|warning| job.log.warn_once(warning));
         let stages = stages.iter().map(|stage| {
             let (name, interval, latency) = (&stage.name, stage.interval, stage.latency);
@@ -137,13 +137,18 @@ impl Generation {
         let target = self.target.or(design.target).unwrap_or_default();
         design.target = Some(target);
         design.vendor = (self.vendor.or(design.vendor)).filter(|_| target == Target::Opencl);
-        let family = design
-            .family
-            .or(design.vendor.map(Vendor::family))
-            .unwrap_or_default();
-        design.family = Some(family);
+        let usual = design.vendor.map(Vendor::family).unwrap_or_default();
+        let family = *design.family.get_or_insert(usual);
         design.clock.get_or_insert(family.default_clock_mhz());
         Ok(design)
+    }
+}
+
+/// Refuses the first of these options that is given.
+fn refuse_idle(options: &[(&str, bool)], cause: &str) -> Result<()> {
+    match options.iter().find(|(_, is_given)| *is_given) {
+        Some((option, _)) => Err(Error::refused(format!("{option} {cause}"))),
+        None => Ok(()),
     }
 }
 
@@ -159,17 +164,14 @@ fn open<'a, P: DesignParameters>(
             .filter_map(|line| Some(line.split_once('#')?.1.trim()))
             .collect()
     }
+    job.progress.check()?;
     let (mut own, path) = (OwnFolder::open(folder, writer)?, folder.join(DESIGN_FILE));
-    let given = job
-        .backend_options
-        .design
-        .file
-        .as_deref()
-        .and_then(|file| file.canonicalize().ok());
+    let given = job.backend_options.design.file.as_deref();
+    let given = given.and_then(|file| file.canonicalize().ok());
     if given.is_some()
         && given == path.canonicalize().ok()
         && let Ok(edited) = std::fs::read_to_string(&path)
-        && comments(&edited).is_subset(&comments(&design.text(|_| String::new())))
+        && comments(&edited).is_subset(&comments(&design.text()))
     {
         own.accept_edit(DESIGN_FILE)?;
     }

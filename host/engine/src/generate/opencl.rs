@@ -29,62 +29,38 @@ impl Generation {
             ("--input", !job.inputs.is_empty()),
             ("--bench-beats", self.bench_beats.is_some()),
         ];
-        if let Some((option, _)) = idle.iter().find(|(_, is_given)| *is_given) {
-            return Err(Error::refused(format!(
-                "{option} has no effect on an OpenCL program, which has no bench and gets its tables at run time; \
-                --capacity sizes them"
-            )));
-        }
+        let cause = "has no effect on an OpenCL program, which has no bench and gets its tables at run time; \
+                     --capacity sizes them";
+        super::refuse_idle(&idle, cause)?;
         design.parameters = with_room(&design.parameters, design.channels().rows())?;
         let (vendor, clock_mhz) = (design.vendor, design.pipelining().clock_mhz());
         let kernel = K::FixedPoint::new(&design.parameters).map_err(Error::refused)?;
-        let fixed = Offload::new(
-            job.backend_options
-                .design
-                .fit(&design, kernel.design())?
-                .design,
-        );
+        let fitted = job.backend_options.design.fit(&design, kernel.design())?;
+        let fixed = Offload::new(fitted.design);
         let device = self.device.as_deref().map(|name| Device::find(Some(name)));
         let device = device.transpose().map_err(device_failure)?;
 
-        let (mut files, mut report) = (
-            Vec::new(),
-            format!("OpenCL programs in {}", folder.display()),
-        );
+        let mut files = Vec::new();
+        let mut report = format!("OpenCL programs in {}", folder.display());
         for program in [fixed.program(), &K::Float::program()] {
             let first = files.len();
-            files.extend(
-                program
-                    .files_at(vendor, clock_mhz)
-                    .into_iter()
-                    .map(|file| (file.name, file.text.into_bytes())),
-            );
+            let sources = program.files_at(vendor, clock_mhz).into_iter();
+            files.extend(sources.map(|file| (file.name, file.text.into_bytes())));
             if let Some(device) = device {
                 let binary = device
                     .build_binary(program, vendor)
                     .map_err(device_failure)?;
                 files.push((format!("{}.bin", program.name()), binary));
             }
-            let names: Vec<_> = files[first..]
-                .iter()
-                .map(|(name, _)| name.as_str())
-                .collect();
-            report += &format!(
-                "\n  {} ({:016x}): {}",
-                program.name(),
-                program.hash(),
-                names.join(", ")
-            );
+            let names = Vec::from_iter(files[first..].iter().map(|(name, _)| name.as_str()));
+            let (name, hash) = (program.name(), program.hash());
+            report += &format!("\n  {name} ({hash:016x}): {}", names.join(", "));
         }
-        files.push((
-            DESIGN_FILE.into(),
-            design.text(|_| String::new()).into_bytes(),
-        ));
-        job.progress.check()?;
+        files.push((DESIGN_FILE.into(), design.text().into_bytes()));
         let moves = slots::moves(&design, &folder.join(DESIGN_FILE));
         // Several kernels' programs can share a folder.
-        super::open(folder, &format!("opencl {}", K::NAME), job, &design)?
-            .write(|folder| super::files::write(folder, &files))?;
+        let writer = format!("opencl {}", K::NAME);
+        super::files::write(super::open(folder, &writer, job, &design)?, files)?;
         moves.iter().for_each(|warning| job.log.warn_once(warning));
         Ok(report)
     }

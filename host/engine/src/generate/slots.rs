@@ -22,14 +22,10 @@ pub(super) fn pin<'a, K: Kernel>(
     let sets = Vec::from_iter(sets.map(Arc::as_ref));
     sets.iter()
         .for_each(|conditions| all.admit(&K::FixedPoint::detids(conditions)));
-    design.parameters = with_room(
-        &K::FixedPoint::sized_for(&design.parameters, &sets),
-        all.rows(),
-    )?;
-    if let Some(capacity) = design
-        .parameters
-        .capacity()
-        .filter(|&room| all.rows() > room)
+    let sized = K::FixedPoint::sized_for(&design.parameters, &sets);
+    design.parameters = with_room(&sized, all.rows())?;
+    if let Some(capacity) = design.parameters.capacity()
+        && all.rows() > capacity
     {
         let new = all.channels().count() - pinned;
         return Err(match pinned {

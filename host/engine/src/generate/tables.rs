@@ -6,33 +6,24 @@ use pulsegate_hdl::Hardware;
 use pulsegate_kernels::design::{ChannelMap, DesignParameters, FixedPointKernel};
 
 use super::{DESIGN_FILE, Generation, Target, events, files, slots};
-use crate::design::{DesignFile, Parameters};
+use crate::design::{DesignFile, Parameters, load_tables};
 use crate::{Error, Job, Kernel, Result};
 
 pub(super) const FOLDER: &str = "tables";
 
 /// The images and the map of the channels, by their paths.
 pub(super) fn files<F: FixedPointKernel>(
-    (kernel, hardware): (&F, &Hardware),
-    (loaded, warnings): (F::Loaded, Vec<String>),
-    job: &Job,
+    kernel: &F,
+    hardware: &Hardware,
+    loaded: &F::Loaded,
 ) -> Vec<(String, String)> {
-    warnings
-        .iter()
-        .for_each(|warning| job.log.warn_once(warning));
-    let image = |(name, contents): (String, std::sync::Arc<_>)| {
-        (
-            format!("{FOLDER}/{name}.hex"),
-            hardware.table_image(&contents),
-        )
-    };
-    let map = (files::CHANNEL_MAP.into(), csv(&kernel.channel_map(&loaded)));
-    kernel
-        .tables(&loaded)
-        .into_iter()
-        .map(image)
-        .chain([map])
-        .collect()
+    let mut files = Vec::new();
+    for (name, contents) in kernel.tables(loaded) {
+        let image = hardware.table_image(&contents);
+        files.push((format!("{FOLDER}/{name}.hex"), image));
+    }
+    files.push((files::CHANNEL_MAP.into(), csv(&kernel.channel_map(loaded))));
+    files
 }
 
 fn csv(map: &ChannelMap) -> String {
@@ -56,17 +47,14 @@ impl Generation {
         let (kernel, _, hardware) = options.build::<K>(&design, &design.parameters)?;
         let hash = format!("{:016x}", hardware.design().hash());
         require_same_hardware(file, &design, &hash)?;
-        let loaded = kernel
-            .load(&settings, conditions, design.channels())
-            .map_err(Error::refused)?;
-        let mut all = files((&kernel, &hardware), loaded, job);
+        let loaded = load_tables(&kernel, &settings, &conditions, design.channels(), &job.log)?;
+        let mut all = files(&kernel, &hardware, &loaded);
         let images = all.len() - 1;
-        all.push((DESIGN_FILE.into(), design.text(|_| String::new())));
-        job.progress.check()?;
+        all.push((DESIGN_FILE.into(), design.text()));
         let mut own = super::open(folder, FOLDER, job, &design)?;
         // An image that these conditions no longer need must not stay beside the new ones.
         own.adopt(FOLDER);
-        own.write(|folder| files::write(folder, &all))?;
+        files::write(own, all)?;
         Ok(format!(
             "{images} table image(s) for the design {hash} in {}",
             folder.join(FOLDER).display()
@@ -91,11 +79,8 @@ impl Generation {
             ("--input", !job.inputs.is_empty()),
             ("--bench-beats", self.bench_beats.is_some()),
         ];
-        if let Some((option, _)) = idle.iter().find(|(_, is_given)| *is_given) {
-            return Err(Error::refused(format!(
-                "{option} does not go with --tables-only, whose hardware is already built"
-            )));
-        }
+        let cause = "does not go with --tables-only, whose hardware is already built";
+        super::refuse_idle(&idle, cause)?;
         let (Some(file), Some(_)) = (&options.file, &job.conditions) else {
             return Err(Error::refused(
                 "--tables-only needs --conditions, and as --design the design.toml of the hardware's folder",

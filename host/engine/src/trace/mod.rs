@@ -12,7 +12,8 @@ use pulsegate_sim::compare::{self, Panel};
 use pulsegate_sim::{Model, Probe};
 use serde::Serialize;
 
-use crate::design::{tool_error, with_room};
+use crate::backends::interpret;
+use crate::design::tool_error;
 use crate::{BackendName, Error, Kernel, Result, Session, picture};
 
 pub use selection::Selection;
@@ -63,13 +64,11 @@ impl<K: Kernel> Session<K> {
             let uncovered =
                 || Error::refused(format!("{title}: no interval of validity covers it"));
             let conditions = calendar.covering(&event)?.ok_or_else(uncovered)?.tables;
-            let sized = with_room(
-                &K::FixedPoint::sized_for(&design.parameters, &[&conditions]),
-                design.rows_with::<K::FixedPoint>(&conditions),
-            )?;
-            let kernel = K::FixedPoint::new(&sized).map_err(Error::refused)?;
-            let loaded = kernel.load(&self.settings, conditions.clone(), design.channels());
-            let (loaded, _) = loaded.map_err(Error::refused)?;
+            let kernel = K::FixedPoint::new(&design.sized_for::<K::FixedPoint>(&conditions)?)
+                .map_err(Error::refused)?;
+            let (loaded, _) = kernel
+                .load(&self.settings, conditions.clone(), design.channels())
+                .map_err(Error::refused)?;
             let subject = Subject {
                 event: &event,
                 item: &item,
@@ -81,16 +80,13 @@ impl<K: Kernel> Session<K> {
             let mut steps = steps(kernel.design(), &job, row)?;
             K::FixedPoint::annotate(&loaded, &subject, &mut steps);
             let model = Model::on(kernel.design().clone(), self.job.backend_options.simd);
-            let run = |job: &Job| {
-                model
-                    .run(&job.contents, &job.stream)
-                    .map_err(Error::stopped)
-            };
+            let run = |job: &Job| interpret(&model, job);
             let alone = Batch::of_event(event, vec![item.clone()]);
             let fixed =
                 kernel.reconstruct(&loaded, &alone, |jobs| jobs.iter().map(run).collect())?;
-            let reference = K::reference(&self.settings, conditions.clone());
-            let float = reference.map_err(Error::refused)?(&event, &item);
+            let float = K::reference(&self.settings, conditions.clone()).map_err(Error::refused)?(
+                &event, &item,
+            );
             let sides = [(backend, &fixed[0]), (BackendName::Reference, &float)];
             let panels = Vec::from_iter(sides.into_iter().filter_map(|(name, outcome)| {
                 picture::panel::<K>(name, &self.settings, &conditions, &subject, outcome)
@@ -99,11 +95,8 @@ impl<K: Kernel> Session<K> {
                 let result = |backend| -> Result<Vec<compare::Row>> {
                     let mut backend = self.backend(backend)?;
                     backend.load(&conditions)?;
-                    Ok(K::rows(
-                        &event,
-                        alone.items(),
-                        &backend.reconstruct(&alone)?,
-                    ))
+                    let outcomes = backend.reconstruct(&alone)?;
+                    Ok(K::rows(&event, alone.items(), &outcomes))
                 };
                 if result(backend)? != result(BackendName::Fixed)? {
                     return Err(Error::stopped(format!(

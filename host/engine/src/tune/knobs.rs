@@ -73,7 +73,7 @@ impl<K: Kernel> Knobs<K> {
         let (before, after) = (values(&self.start.parameters), values(parameters));
         let mut design = self.start.clone();
         design.parameters = parameters.clone();
-        design.text(|key| match before.get(key) {
+        design.annotated(|key| match before.get(key) {
             _ if self.pinned.iter().any(|pinned| pinned == key) => " Pinned.".to_owned(),
             Some(before) if *before != after[key] => format!(" Tuned from {before}."),
             _ => String::new(),

@@ -92,9 +92,15 @@ impl<K: Kernel> Session<K> {
             let validate = |(position, (_, choice)): (usize, &(u64, Choice))| {
                 let parameters = knobs.apply(choice)?;
                 let trial = judge.trial(&parameters, &validation, tolerance).ok()?;
-                trial.passed.then_some((position, trial, parameters))
+                trial
+                    .passed
+                    .then(|| (position, trial, knobs.text(&parameters)))
             };
-            let chosen = passing.iter().enumerate().find_map(validate);
+            let (failed_validation, chosen, chosen_keys) =
+                match passing.iter().enumerate().find_map(validate) {
+                    Some((position, trial, keys)) => (position, Some(trial), Some(keys)),
+                    None => (passing.len(), None, None),
+                };
             Ok(Tuning {
                 version: 1,
                 kernel: K::NAME.to_owned(),
@@ -103,13 +109,9 @@ impl<K: Kernel> Session<K> {
                 pinned: knobs.pinned.clone(),
                 signals,
                 start,
-                failed_validation: chosen
-                    .as_ref()
-                    .map_or(passing.len(), |(position, ..)| *position),
-                chosen_keys: chosen
-                    .as_ref()
-                    .map(|(.., parameters)| knobs.text(parameters)),
-                chosen: chosen.map(|(_, trial, _)| trial),
+                failed_validation,
+                chosen_keys,
+                chosen,
                 trials,
                 is_clean,
             })

@@ -66,16 +66,10 @@ impl Tuning {
                 .draw()?;
             let (passed, failed): (Vec<_>, Vec<_>) =
                 self.trials.iter().partition(|trial| trial.passed);
-            chart.draw_series(
-                failed
-                    .into_iter()
-                    .map(|trial| Cross::new(point(trial), 3, RED)),
-            )?;
-            chart.draw_series(
-                passed
-                    .into_iter()
-                    .map(|trial| Circle::new(point(trial), 3, INK.filled())),
-            )?;
+            let cross = |trial| Cross::new(point(trial), 3, RED);
+            chart.draw_series(failed.into_iter().map(cross))?;
+            let dot = |trial| Circle::new(point(trial), 3, INK.filled());
+            chart.draw_series(passed.into_iter().map(dot))?;
             let square = Rectangle::new([(-7, -7), (7, 7)], BLACK.stroke_width(2));
             chart.draw_series([EmptyElement::at(point(&self.start)) + square])?;
             let ring = |trial| Circle::new(point(trial), 8, BLACK.stroke_width(2));

@@ -1,7 +1,5 @@
 //! Tries one design on a sample.
 
-use std::sync::Arc;
-
 use pulsegate_hdl::Resources;
 use pulsegate_kernels::design::{DesignParameters, FixedPointKernel, Job as Work};
 use pulsegate_sim::compare::{Comparison, Tolerance, VALUES};
@@ -12,7 +10,7 @@ use serde_json::{Map, Value};
 
 use super::knobs::values;
 use super::sample::Part;
-use crate::backends::passes;
+use crate::backends::{interpret, passes};
 use crate::design::{DesignFile, Parameters, with_room};
 use crate::{Error, Job, Kernel, Result};
 
@@ -49,7 +47,7 @@ pub(super) struct Judge<'a, K: Kernel> {
     start: &'a DesignFile<Parameters<K>>,
     /// The capacity that every sample's conditions need.
     channels: usize,
-    conditions: Vec<Arc<K::Conditions>>,
+    conditions: Vec<&'a K::Conditions>,
     most_passes: f64,
 }
 
@@ -58,23 +56,17 @@ impl<'a, K: Kernel> Judge<'a, K> {
         job: &'a Job,
         settings: &'a K::Settings,
         start: &'a DesignFile<Parameters<K>>,
-        samples: [&[Part<K>]; 2],
+        samples: [&'a [Part<K>]; 2],
     ) -> Self {
-        let channels = |part: &Part<K>| start.rows_with::<K::FixedPoint>(&part.conditions);
+        let parts = samples.into_iter().flatten();
+        let conditions = Vec::from_iter(parts.map(|part| &*part.conditions));
+        let channels = |own: &&K::Conditions| start.rows_with::<K::FixedPoint>(own);
         Self {
             job,
             settings,
             start,
-            channels: samples
-                .into_iter()
-                .flatten()
-                .map(channels)
-                .fold(0, usize::max),
-            conditions: samples
-                .into_iter()
-                .flatten()
-                .map(|part| part.conditions.clone())
-                .collect(),
+            channels: conditions.iter().map(channels).fold(0, usize::max),
+            conditions,
             most_passes: f64::INFINITY,
         }
     }
@@ -84,10 +76,7 @@ impl<'a, K: Kernel> Judge<'a, K> {
     }
 
     fn build(&self, parameters: &Parameters<K>) -> Result<K::FixedPoint> {
-        let sized = K::FixedPoint::sized_for(
-            parameters,
-            &Vec::from_iter(self.conditions.iter().map(Arc::as_ref)),
-        );
+        let sized = K::FixedPoint::sized_for(parameters, &self.conditions);
         K::FixedPoint::new(&with_room(&sized, self.channels)?).map_err(Error::refused)
     }
 
@@ -99,16 +88,12 @@ impl<'a, K: Kernel> Judge<'a, K> {
         mut see: impl FnMut(&Work, &Vec<Vec<i64>>) -> Result<()>,
     ) -> Result<Vec<K::Outcome>> {
         let model = Model::on(kernel.design().clone(), self.job.backend_options.simd);
-        let loaded = kernel.load(
-            self.settings,
-            part.conditions.clone(),
-            self.start.channels(),
-        );
-        let (loaded, _) = loaded.map_err(Error::refused)?;
+        let pinned = self.start.channels();
+        let (loaded, _) = kernel
+            .load(self.settings, part.conditions.clone(), pinned)
+            .map_err(Error::refused)?;
         let run = |job: &Work| {
-            let outputs = model
-                .run(&job.contents, &job.stream)
-                .map_err(Error::stopped)?;
+            let outputs = interpret(&model, job)?;
             see(job, &outputs).map(|()| outputs)
         };
         kernel.reconstruct(&loaded, &part.batch, |jobs| jobs.iter().map(run).collect())
@@ -168,14 +153,11 @@ impl<'a, K: Kernel> Judge<'a, K> {
         let mut failed: Vec<_> = findings.map(|finding| finding.check.to_string()).collect();
         failed.extend((mean_passes > self.most_passes).then(|| "rate".to_owned()));
         let keys = Parameters::<K>::keys().into_iter();
+        let hardware = self.start.pipelining().hardware(kernel.design())?;
         Ok(Trial {
             parameters: values(parameters),
             keys: keys.map(|key| key.name).collect(),
-            estimate: self
-                .start
-                .pipelining()
-                .hardware(kernel.design())?
-                .estimate(),
+            estimate: hardware.estimate(),
             error: errors.get(errors.len() * 99 / 100).copied().unwrap_or(0.0),
             mean_passes,
             passed: comparison.passed() && failed.is_empty(),

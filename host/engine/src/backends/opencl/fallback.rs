@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use pulsegate_device::Device;
 use pulsegate_kernels::Batch;
 use serde_json::{Map, Value};
 
@@ -27,33 +26,21 @@ impl<K: Kernel> Guarded<K> {
         spare_name: BackendName,
         on_device: impl FnOnce(Target) -> Result<Box<dyn Backend<K>>>,
     ) -> Result<Box<dyn Backend<K>>> {
-        let (options, log) = (&setup.options.device, setup.log.clone());
-        let mut spare = options
-            .fall_back
-            .then(|| crate::backends::choose(spare_name, setup))
-            .transpose()?;
-        let (active, missing) =
-            match Device::find_for(options.device.as_deref(), options.driver.binary.as_deref()) {
-                Ok(device) => (
-                    on_device(Target {
-                        device,
-                        options: options.driver.clone(),
-                        log: log.clone(),
-                    })?,
-                    None,
-                ),
-                Err(error) => (
-                    spare.take().ok_or_else(|| failure(error.clone()))?,
-                    Some(error),
-                ),
-            };
+        let choose_spare = |_| crate::backends::choose(spare_name, setup);
+        let fallback = setup.options.device.fallback;
+        let mut spare = fallback.map(choose_spare).transpose()?;
+        let (active, missing) = match Target::find(setup) {
+            Ok(target) => (on_device(target)?, None),
+            Err(error) if let Some(spare) = spare.take() => (spare, Some(error)),
+            Err(error) => return Err(failure(error)),
+        };
         let mut guarded = Self {
             active,
             spare,
             spare_name,
             conditions: None,
             account: Map::new(),
-            log,
+            log: setup.log.clone(),
         };
         missing.inspect(|error| guarded.announce(error.to_string()));
         Ok(Box::new(guarded))
@@ -119,10 +106,8 @@ impl<K: Kernel> Backend<K> for Guarded<K> {
     }
 
     fn summary(&self) -> Map<String, Value> {
-        self.active
-            .summary()
-            .into_iter()
-            .chain(self.account.clone())
-            .collect()
+        let mut summary = self.active.summary();
+        summary.extend(self.account.clone());
+        summary
     }
 }

@@ -5,28 +5,26 @@ use std::sync::Arc;
 use pulsegate_device::Driver;
 use pulsegate_hdl::opencl::Offload;
 use pulsegate_hdl::{Columns, Design};
-use pulsegate_kernels::Properties;
 use pulsegate_kernels::design::{FixedPointKernel, Job};
 use pulsegate_sim::Model;
 use serde_json::{Map, Value};
 
 use super::{Target, failure, questions};
 use crate::backends::fixed_point::Executor;
+use crate::backends::interpret;
 use crate::design::Pipelining;
 use crate::{Error, Kernel, Result};
 
 pub(super) struct OnDevice {
     target: Target,
     prepared: Option<(Arc<Design>, Offload, Driver)>,
-    detector: Properties,
 }
 
 impl OnDevice {
-    pub fn new(target: Target, detector: Properties) -> Self {
+    pub fn new(target: Target) -> Self {
         Self {
             target,
             prepared: None,
-            detector,
         }
     }
 }
@@ -45,20 +43,13 @@ impl Executor for OnDevice {
         for recipe in questions::<K>(capacity) {
             let mut settings = K::Settings::default();
             let mut events = K::synthetic(&mut settings, &recipe);
+            let conditions = events.conditions().clone();
             let (loaded, _) = kernel
-                .load(&settings, events.conditions().clone(), &Default::default())
+                .load(&settings, conditions, &Default::default())
                 .map_err(Error::refused)?;
-            // Only the jobs are wanted, so they are handed back in place of results.
-            let jobs = kernel.reconstruct(&loaded, &events.batch(recipe.count), |jobs| {
-                Err(jobs.to_vec())
-            });
-            let jobs = jobs.err().unwrap_or_default();
-            let known = jobs.iter().map(|job| model.run(&job.contents, &job.stream));
-            if known
-                .collect::<Result<Vec<_>, _>>()
-                .map_err(Error::stopped)?
-                != self.execute(&jobs)?
-            {
+            let jobs = kernel.jobs(&loaded, &events.batch(recipe.count));
+            let known = jobs.iter().map(|job| interpret(&model, job));
+            if known.collect::<Result<Vec<_>>>()? != self.execute(&jobs)? {
                 return Err(self.target.wrong_answer());
             }
         }
@@ -70,19 +61,16 @@ impl Executor for OnDevice {
         jobs.iter()
             .try_for_each(|job| job.stream.check(design, &job.contents))
             .map_err(Error::stopped)?;
-        let jobs: Vec<_> = jobs
-            .iter()
-            .map(|job| (&job.contents, &job.stream))
-            .collect();
+        let jobs = Vec::from_iter(jobs.iter().map(|job| (&job.contents, &job.stream)));
         offload.run(driver, &jobs).map_err(failure)
     }
 
     fn batch_items(&self) -> usize {
-        self.target.batch_items(self.detector)
+        self.target.batch_items()
     }
 
     fn summary(&self) -> Map<String, Value> {
-        self.target
-            .summary(self.prepared.as_ref().map(|(_, _, driver)| driver))
+        let usage = self.prepared.as_ref().map(|(.., driver)| driver.usage);
+        self.target.summary(usage)
     }
 }

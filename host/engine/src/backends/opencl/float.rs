@@ -58,14 +58,9 @@ impl<K: Kernel> OnDevice<K> {
 
 impl<K: Kernel> Backend<K> for OnDevice<K> {
     fn load(&mut self, conditions: &Arc<K::Conditions>) -> Result<()> {
-        let prepare = || {
-            K::Float::new(&self.settings, conditions.clone(), Simd::default())
-                .map_err(Error::refused)
-        };
-        let kernel = self
-            .kernel
-            .load(conditions, || prepare().map(Arc::new))?
-            .clone();
+        let prepare = || K::Float::new(&self.settings, conditions.clone(), Simd::default());
+        let prepare = || Ok(Arc::new(prepare().map_err(Error::refused)?));
+        let kernel = self.kernel.load(conditions, prepare)?.clone();
         let driver = match &mut self.driver {
             Some(driver) => driver,
             None => self.driver.insert(self.open()?),
@@ -87,10 +82,11 @@ impl<K: Kernel> Backend<K> for OnDevice<K> {
     }
 
     fn batch_items(&self) -> usize {
-        self.target.batch_items(K::DETECTOR)
+        self.target.batch_items()
     }
 
     fn summary(&self) -> Map<String, Value> {
-        self.target.summary(self.driver.as_ref())
+        let usage = self.driver.as_ref().map(|driver| driver.usage);
+        self.target.summary(usage)
     }
 }

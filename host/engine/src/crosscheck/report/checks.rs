@@ -28,10 +28,8 @@ pub(super) fn title<'a>(kernel: &Outline, name: &'a str) -> &'a str {
 
 /// How far a value may be off.
 fn limit(kernel: &Outline, finding: &Finding) -> String {
-    let (limit, unit) = (
-        finding.limit,
-        own(kernel, finding.check).map_or("", |c| c.unit),
-    );
+    let limit = finding.limit;
+    let unit = own(kernel, finding.check).map_or("", |c| c.unit);
     let absolute = format!("{} {unit}", limit.absolute);
     let (absolute, relative) = (absolute.trim_end(), table::percent(limit.relative));
     let mut text = match (limit.absolute > 0.0, limit.relative > 0.0) {

@@ -13,11 +13,8 @@ const NAMED_INPUTS: usize = 8;
 impl Crosscheck {
     fn counts(&self, name: &str) -> Option<Vec<(&str, u64)>> {
         let table = self.details.get(name)?.as_object()?.iter();
-        Some(
-            table
-                .filter_map(|(key, count)| Some((key.as_str(), count.as_u64()?)))
-                .collect(),
-        )
+        let counts = table.filter_map(|(key, count)| Some((key.as_str(), count.as_u64()?)));
+        Some(counts.collect())
     }
 
     pub(super) fn diagnosis(&self) -> Markup {
@@ -93,23 +90,13 @@ impl Crosscheck {
         let is_framed = self.comparison.kernel().detector.is_framed;
         // Time frames are numbered in the order of the inputs, which is not kept.
         let most = if is_framed { 1 } else { NAMED_INPUTS };
-        let inputs = match self.inputs.len() <= most {
-            true => self
-                .inputs
-                .iter()
-                .map(|input| input.name.as_str())
-                .collect(),
-            false => vec!["INPUT..."],
-        };
-        let options = self.options.iter().flatten().map(String::as_str);
-        let words = ["pulsegate", "trace", &self.kernel]
-            .into_iter()
-            .chain(inputs)
-            .chain(options);
-        let run = row
-            .run
-            .map(|run| format!(" --run {run}"))
-            .unwrap_or_default();
+        let mut words = vec!["pulsegate", "trace", &self.kernel];
+        match self.inputs.len() <= most {
+            true => words.extend(self.inputs.iter().map(|input| input.name.as_str())),
+            false => words.push("INPUT..."),
+        }
+        words.extend(self.options.iter().flatten().map(String::as_str));
+        let run = row.run.map_or(String::new(), |run| format!(" --run {run}"));
         let (event, [first, pad_row, pad, time]) = (row.event, row.place);
         let selection = match is_framed {
             true => format!(
@@ -117,9 +104,7 @@ impl Crosscheck {
             ),
             false => format!("--event {event} --detid {first}"),
         };
-        format!(
-            "{}{run} {selection}",
-            shlex::try_join(words).unwrap_or_default()
-        )
+        let command = shlex::try_join(words).unwrap_or_default();
+        format!("{command}{run} {selection}")
     }
 }

@@ -18,21 +18,12 @@ type Axes = [(&'static str, Range<i32>); 2];
 pub(super) fn draw(detector: &Properties, misses: &BTreeMap<u32, u64>) -> Markup {
     let (mut maps, mut unplaced) = (BTreeMap::<String, (Axes, BTreeMap<_, u64>)>::new(), 0);
     for (&place, &count) in misses {
-        match (detector.locate)(place) {
-            Some(MapPoint {
-                map: title,
-                axes,
-                point,
-            }) => {
-                *maps
-                    .entry(title)
-                    .or_insert((axes, BTreeMap::new()))
-                    .1
-                    .entry(point)
-                    .or_default() += count;
-            }
-            None => unplaced += count,
-        }
+        let Some(MapPoint { map, axes, point }) = (detector.locate)(place) else {
+            unplaced += count;
+            continue;
+        };
+        let (_, cells) = maps.entry(map).or_insert((axes, BTreeMap::new()));
+        *cells.entry(point).or_default() += count;
     }
     html! {
         @if misses.is_empty() { p { "No row misses a check." } }

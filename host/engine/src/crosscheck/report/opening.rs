@@ -43,40 +43,36 @@ impl Crosscheck {
     }
 
     fn sentence(&self) -> String {
-        let (ours, theirs) = (
-            in_words(self.backend),
-            self.other_side(|b| in_words(b).into()),
-        );
+        let ours = in_words(self.backend);
+        let theirs = self.other_side(|b| in_words(b).into());
         let title = self.comparison.kernel().title;
         let detector = title.split(':').next().unwrap_or(title);
         let (findings, rows) = (self.comparison.findings(), self.comparison.found().rows);
-        let (all, failed) = (
-            findings.len(),
-            findings.iter().filter(|f| !f.passed).count(),
-        );
+        let all = findings.len();
+        let failed = findings.iter().filter(|f| !f.passed).count();
         let count = grouped(rows);
-        if rows == 0 {
-            format!(
-                "FAIL: for {detector}, {ours} and {theirs} have no result in common to compare."
-            )
+        let finding = if rows == 0 {
+            format!("and {theirs} have no result in common to compare")
         } else if !self.has_results() {
             format!(
-                "FAIL: for {detector}, {ours} has no result in any of {count} rows, so its agreement with {theirs} shows nothing."
+                "has no result in any of {count} rows, so its agreement with {theirs} shows nothing"
             )
         } else if failed > 0 {
             format!(
-                "FAIL: for {detector}, {ours} differs from {theirs} by more than the tolerance, in {failed} of {all} checks on {count} results."
+                "differs from {theirs} by more than the tolerance, in {failed} of {all} checks on {count} results"
             )
         } else if self.passed() {
             format!(
-                "PASS: for {detector}, {ours} agrees with {theirs} within the tolerance, in all {all} checks on {count} results."
+                "agrees with {theirs} within the tolerance, in all {all} checks on {count} results"
             )
         } else {
             format!(
-                "FAIL: for {detector}, {ours} agrees with {theirs} on {count} results, but {} of the inputs could not be read.",
+                "agrees with {theirs} on {count} results, but {} of the inputs could not be read",
                 self.left_out.len()
             )
-        }
+        };
+        let verdict = if self.passed() { "PASS" } else { "FAIL" };
+        format!("{verdict}: for {detector}, {ours} {finding}.")
     }
 
     pub(super) fn opening(&self) -> Markup {
@@ -148,10 +144,9 @@ impl Crosscheck {
     }
 
     fn worst_case(&self, kernel: &Outline, row: &Offender) -> String {
-        let (ours, theirs) = (
-            in_words(self.backend),
-            self.other_side(|b| in_words(b).into()),
-        );
+        let ours = in_words(self.backend);
+        let theirs = self.other_side(|b| in_words(b).into());
+        let three_digits = |value: f64| format!("{value:.2e}").parse().unwrap_or(f64::NAN);
         let size = |texts: &[String]| texts.first()?.parse::<f64>().ok();
         let (quantity, unit) = (kernel.quantity(), super::units(kernel));
         let what = match (size(&row.found), size(&row.expected)) {
@@ -161,11 +156,7 @@ impl Crosscheck {
                 "the {quantity} is {} {unit} in {ours} and {} {unit} in {theirs}, a difference of {} {unit}",
                 rounded(found),
                 rounded(expected),
-                rounded(
-                    format!("{:.2e}", found - expected)
-                        .parse()
-                        .unwrap_or(f64::NAN)
-                ),
+                rounded(three_digits(found - expected)),
             ),
             _ => format!("{ours} has {}", table::differences(kernel, row)),
         };

@@ -86,16 +86,16 @@ pub(super) enum Scale {
     Logarithmic,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// A mark's colour, and its shape.
+#[derive(Clone, Copy)]
 pub(super) enum Mark {
-    Dot,
+    Dot(RGBColor),
     /// Large enough to hold a dot at the same point.
-    Ring,
+    Ring(RGBColor),
 }
 
 pub(super) struct Curve {
     pub name: String,
-    pub colour: RGBColor,
     pub mark: Mark,
     pub points: Vec<(f64, f64)>,
 }
@@ -103,13 +103,8 @@ pub(super) struct Curve {
 /// Against a logarithmic axis. The legend has room above them.
 pub(super) fn curves(curves: &[Curve], axes: [&str; 2], scale: Scale) -> Markup {
     let is_shown = |&(_, y): &(f64, f64)| y.is_finite() && (scale == Scale::Linear || y > 0.0);
-    let points = || {
-        curves
-            .iter()
-            .flat_map(|curve| &curve.points)
-            .copied()
-            .filter(is_shown)
-    };
+    let all = curves.iter().flat_map(|curve| &curve.points);
+    let points = || all.clone().copied().filter(is_shown);
     let span = |values: &mut dyn Iterator<Item = f64>| {
         let ends = values.map(|value| (value, value));
         (ends.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))).unwrap_or((1.0, 1.0))
@@ -121,21 +116,13 @@ pub(super) fn curves(curves: &[Curve], axes: [&str; 2], scale: Scale) -> Markup 
         Scale::Linear => {
             let room = (high - low).max(0.05 * high.abs()).max(0.01);
             let up = low - 0.1 * room..high + 0.45 * room;
-            draw_curves(
-                &mut framed(canvas).build_cartesian_2d(across, up)?,
-                curves,
-                axes,
-                &is_shown,
-            )
+            let mut chart = framed(canvas).build_cartesian_2d(across, up)?;
+            draw_curves(&mut chart, curves, axes, &is_shown)
         }
         Scale::Logarithmic => {
             let up = (low / 2.0..high * (high / low).powf(0.3).max(5.0)).log_scale();
-            draw_curves(
-                &mut framed(canvas).build_cartesian_2d(across, up)?,
-                curves,
-                axes,
-                &is_shown,
-            )
+            let mut chart = framed(canvas).build_cartesian_2d(across, up)?;
+            draw_curves(&mut chart, curves, axes, &is_shown)
         }
     })
 }
@@ -161,17 +148,14 @@ where
         if points.is_empty() {
             continue;
         }
-        let (size, style) = match curve.mark {
-            Mark::Dot => (3, curve.colour.filled()),
-            Mark::Ring => (6, curve.colour.stroke_width(2)),
+        let (colour, size, style) = match curve.mark {
+            Mark::Dot(colour) => (colour, 3, colour.filled()),
+            Mark::Ring(colour) => (colour, 6, colour.stroke_width(2)),
         };
-        chart.draw_series([PathElement::new(points.clone(), curve.colour)])?;
+        chart.draw_series([PathElement::new(points.clone(), colour)])?;
+        let marks = points.iter().map(|&point| Circle::new(point, size, style));
         chart
-            .draw_series(
-                points
-                    .into_iter()
-                    .map(|point| Circle::new(point, size, style)),
-            )?
+            .draw_series(marks)?
             .label(&curve.name)
             .legend(move |(x, y)| Circle::new((x + 8, y), size, style));
     }
@@ -245,11 +229,8 @@ pub(super) fn profile(bins: &BTreeMap<i8, Moments>, axis: &str) -> Markup {
         (middle, 1e6 * moments.mean(), 1e6 * moments.width())
     };
     let points = Vec::from_iter(bins.iter().map(point));
-    let reach = 1.1
-        * points
-            .iter()
-            .map(|(_, mean, width)| mean.abs() + width)
-            .fold(1.0, f64::max);
+    let ends = points.iter().map(|(_, mean, width)| mean.abs() + width);
+    let reach = 1.1 * ends.fold(1.0, f64::max);
     svg(SIZE, |canvas| {
         let mut chart =
             framed(canvas).build_cartesian_2d((1e-3..4e4).log_scale(), -reach..reach)?;
@@ -263,13 +244,8 @@ pub(super) fn profile(bins: &BTreeMap<i8, Moments>, axis: &str) -> Markup {
             PathElement::new([(x, mean - width), (x, mean + width)], INK)
         };
         chart.draw_series(points.iter().map(bar))?;
-        chart
-            .draw_series(
-                points
-                    .iter()
-                    .map(|&(x, mean, _)| Circle::new((x, mean), 3, INK.filled())),
-            )
-            .map(drop)
+        let dot = |&(x, mean, _): &(f64, f64, f64)| Circle::new((x, mean), 3, INK.filled());
+        chart.draw_series(points.iter().map(dot)).map(drop)
     })
 }
 

@@ -14,6 +14,10 @@ fn middle(low: f64, high: Option<f64>) -> f64 {
     (low.max(0.05) * high.unwrap_or(2.0 * low)).sqrt()
 }
 
+const OURS: Mark = Mark::Dot(INK);
+const THEIRS: Mark = Mark::Ring(GREEN);
+const SIMPLE: Mark = Mark::Dot(AMBER);
+
 /// `sides` names the backend and the other side.
 pub(super) fn section(truth: &TruthRecord, sides: [&str; 2]) -> Markup {
     let (figures, by_charge) = (truth.figures(sides), truth.sums.by_charge());
@@ -32,11 +36,10 @@ pub(super) fn section(truth: &TruthRecord, sides: [&str; 2]) -> Markup {
 
 fn energies(truth: &TruthRecord, [ours, theirs]: [&str; 2]) -> Markup {
     let (bins, sums) = (truth.sums.by_energy(), &truth.sums);
-    let curve = |name: &str, colour, mark, value: &dyn Fn(&EnergyBin) -> Option<f64>| {
+    let curve = |name: &str, mark, value: &dyn Fn(&EnergyBin) -> Option<f64>| {
         let points = (bins.iter()).filter_map(|bin| Some((middle(bin.low, bin.high), value(bin)?)));
         Curve {
             name: name.to_owned(),
-            colour,
             mark,
             points: points.collect(),
         }
@@ -44,29 +47,22 @@ fn energies(truth: &TruthRecord, [ours, theirs]: [&str; 2]) -> Markup {
     let simple = sums.simple_method.as_deref().unwrap_or_default();
     let percent = |share: Option<f64>| Some(100.0 * share?);
     let responses = [
-        curve(theirs, GREEN, Mark::Ring, &|bin| Some(bin.response_against)),
-        curve(ours, INK, Mark::Dot, &|bin| Some(bin.response)),
-        curve(simple, AMBER, Mark::Dot, &|bin| {
+        curve(theirs, THEIRS, &|bin| Some(bin.response_against)),
+        curve(ours, OURS, &|bin| Some(bin.response)),
+        curve(simple, SIMPLE, &|bin| {
             bin.response_simple.filter(|&mean| mean <= HIGHEST_RESPONSE)
         }),
     ];
     let resolutions = [
-        curve(theirs, GREEN, Mark::Ring, &|bin| {
-            percent(bin.resolution_against)
-        }),
-        curve(ours, INK, Mark::Dot, &|bin| percent(bin.resolution)),
-        curve(simple, AMBER, Mark::Dot, &|bin| {
-            percent(bin.resolution_simple)
-        }),
+        curve(theirs, THEIRS, &|bin| percent(bin.resolution_against)),
+        curve(ours, OURS, &|bin| percent(bin.resolution)),
+        curve(simple, SIMPLE, &|bin| percent(bin.resolution_simple)),
     ];
     let errors = [
-        curve(
-            &format!("resolution of {theirs}"),
-            GREEN,
-            Mark::Ring,
-            &|bin| percent(bin.resolution_against),
-        ),
-        curve(&format!("{ours} less {theirs}"), RED, Mark::Dot, &|bin| {
+        curve(&format!("resolution of {theirs}"), THEIRS, &|bin| {
+            percent(bin.resolution_against)
+        }),
+        curve(&format!("{ours} less {theirs}"), Mark::Dot(RED), &|bin| {
             percent(Some(bin.difference))
         }),
     ];
@@ -100,26 +96,25 @@ fn energies(truth: &TruthRecord, [ours, theirs]: [&str; 2]) -> Markup {
 }
 
 fn clusters(bins: &[ChargeBin], [ours, theirs]: [&str; 2]) -> Markup {
-    let curve = |name: &str, colour, mark, share: &dyn Fn(&ChargeBin) -> Option<f64>| {
+    let curve = |name: &str, mark, share: &dyn Fn(&ChargeBin) -> Option<f64>| {
         let points =
             (bins.iter()).filter_map(|bin| Some((middle(bin.low, bin.high), 100.0 * share(bin)?)));
         Curve {
             name: name.to_owned(),
-            colour,
             mark,
             points: points.collect(),
         }
     };
     let share = |fakes: u64, peaks: u64| (peaks > 0).then(|| fakes as f64 / peaks as f64);
     let efficiencies = [
-        curve(theirs, GREEN, Mark::Ring, &|bin| bin.efficiency_against),
-        curve(ours, INK, Mark::Dot, &|bin| bin.efficiency),
+        curve(theirs, THEIRS, &|bin| bin.efficiency_against),
+        curve(ours, OURS, &|bin| bin.efficiency),
     ];
     let fakes = [
-        curve(theirs, GREEN, Mark::Ring, &|bin| {
+        curve(theirs, THEIRS, &|bin| {
             share(bin.fakes_against, bin.peaks_against)
         }),
-        curve(ours, INK, Mark::Dot, &|bin| share(bin.fakes, bin.peaks)),
+        curve(ours, OURS, &|bin| share(bin.fakes, bin.peaks)),
     ];
     html! {
         p {

@@ -99,12 +99,10 @@ impl<K: Kernel> Scoring<K> {
         if method.is_some() {
             self.sums.simple_method = Some(K::SIMPLE_METHOD.to_owned());
         }
-        for (side, outcomes) in part.outcomes.iter().enumerate() {
-            for ((event, item), outcome) in part.batch.iter().zip(outcomes) {
-                for record in K::records(item, outcome) {
-                    let simple = method.map(|method| method(event, item, record));
-                    self.add(&Row::of::<K>(event, item, record), side, simple)?;
-                }
+        for side in 0..part.outcomes.len() {
+            for (event, item, record) in part.records(side) {
+                let simple = method.map(|method| method(event, item, record));
+                self.add(&Row::of::<K>(event, item, record), side, simple)?;
             }
         }
         self.simple_method = prepared;
