@@ -153,7 +153,7 @@ fn replay_keeps_to_its_rate() {
 fn small_events_of_several_clients_share_a_batch() {
     let sample = ten_events();
     // The batch is full at 200 events, long before its budget is spent. One thread takes shorter batches.
-let service = sample.serve("--listen 0 --latency-budget 60min --threads 2");
+    let service = sample.serve("--listen 0 --latency-budget 60min --threads 2");
     sample
         .replay(&service, "events.raw --clients 8 --repeat 20")
         .exits(0);

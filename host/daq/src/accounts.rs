@@ -49,6 +49,15 @@ pub(crate) fn raise(counts: &mut Counts, name: impl Into<Cow<'static, str>>, by:
     }
 }
 
+pub(crate) fn raise_all(
+    counts: &mut Counts,
+    more: impl IntoIterator<Item = (impl Into<Cow<'static, str>>, u64)>,
+) {
+    for (name, by) in more {
+        raise(counts, name, by);
+    }
+}
+
 impl Tally {
     /// Events that came in and gave nothing.
     pub(crate) fn lost(cause: &'static str, events: u64) -> Self {
@@ -177,23 +186,16 @@ impl Books {
     }
 
     pub fn account(&self, kernel: &'static str, backend: BackendName) -> Account {
-        let Balance {
-            files: mut total,
-            files_done,
-            files_failed,
-            files_skipped,
-            stream,
-            ..
-        } = self.balance();
-        total.add(&stream);
+        let mut balance = self.balance();
+        balance.files.add(&balance.stream);
         Account {
             version: VERSION,
             kernel,
             backend,
-            total,
-            files_done,
-            files_failed,
-            files_skipped,
+            total: balance.files,
+            files_done: balance.files_done,
+            files_failed: balance.files_failed,
+            files_skipped: balance.files_skipped,
         }
     }
 

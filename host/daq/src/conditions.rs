@@ -74,7 +74,7 @@ impl<K: Kernel> Edition<K> {
     }
 
     /// Refuses what is valid on its own, but looks like a copy of `old` that is not complete.
-    fn succeeding(self, old: &Self) -> Result<Self> {
+    fn succeeding(mut self, old: &Self) -> Result<Self> {
         if let (None, Some(lack)) = (old.folder.lacking(), self.folder.lacking()) {
             return Err(lack);
         }
@@ -88,16 +88,8 @@ impl<K: Kernel> Edition<K> {
             }
         }
         // A table that came later counts from its first edition.
-        let first_channels = self
-            .first_channels
-            .clone()
-            .into_iter()
-            .chain(old.first_channels.clone())
-            .collect();
-        Ok(Self {
-            first_channels,
-            ..self
-        })
+        self.first_channels.extend(&old.first_channels);
+        Ok(self)
     }
 
     /// Lets an answer of the stream be traced by its edition.
@@ -116,13 +108,9 @@ impl<K: Kernel> Edition<K> {
 }
 
 fn fingerprint<K: Kernel>(job: &Job) -> Fingerprint {
-    let files = job
-        .look_at_folder::<K>(&Log::default())?
-        .files()
-        .into_iter();
-    Ok(files
-        .map(|file| (file.clone(), Stamp::of_path(&file)))
-        .collect())
+    let files = job.look_at_folder::<K>(&Log::default())?.files();
+    let stamped = |file: &PathBuf| (file.clone(), Stamp::of_path(file));
+    Ok(files.iter().map(stamped).collect())
 }
 
 pub(crate) struct Editions<K: Kernel> {

@@ -47,15 +47,12 @@ impl<'a, K: Kernel> Device<'a, K> {
         if let Some(name) = service.devices.get(index) {
             options.device.device = Some(name.clone());
         }
+        let backend = options.create(service.backend, settings, &service.job.log.fresh())?;
         let mut device = Self {
             handles,
             name: service.backend,
             index,
-            workers: Workers::new(vec![options.create(
-                service.backend,
-                settings,
-                &service.job.log.fresh(),
-            )?]),
+            workers: Workers::new(vec![backend]),
             in_use: None,
             state: DeviceState::Working,
             sampler: Sampler::new(service.recheck, samples),

@@ -8,7 +8,7 @@ use pulsegate_engine::{Kernel, Log, Part, Result};
 use pulsegate_formats::TableWriter;
 use pulsegate_kernels::Event;
 
-use crate::accounts::{DamagedEvents, Tally, raise};
+use crate::accounts::{DamagedEvents, Tally, raise, raise_all};
 
 /// Where an event's raw bytes can be found again.
 #[derive(Clone)]
@@ -43,9 +43,7 @@ impl<K: Kernel> Parcel<K> {
     /// backend found damaged, by cause.
     pub fn write(&self, table: &mut TableWriter, tally: &mut Tally) -> Result<DamagedEvents> {
         self.part.write(table)?;
-        self.part
-            .statuses()
-            .for_each(|(name, count)| raise(&mut tally.status, name, count));
+        raise_all(&mut tally.status, self.part.statuses());
         tally.items += self.part.count() as u64;
         let mut damaged_events = DamagedEvents::new();
         for ((event, _, outcomes), &was_intact) in self.part.events(0).zip(&self.intact) {
@@ -54,14 +52,8 @@ impl<K: Kernel> Parcel<K> {
             if let Some(losses) = outcomes.first().and_then(K::losses) {
                 self.log.absorb(losses);
                 blame = losses.damaged().into_keys().next();
-                losses
-                    .damaged()
-                    .into_iter()
-                    .for_each(|(cause, count)| raise(&mut tally.damaged, cause, count));
-                losses
-                    .skipped()
-                    .into_iter()
-                    .for_each(|(kind, count)| raise(&mut tally.skipped, kind, count));
+                raise_all(&mut tally.damaged, losses.damaged());
+                raise_all(&mut tally.skipped, losses.skipped());
             }
             match blame.filter(|_| was_intact) {
                 Some(cause) => {

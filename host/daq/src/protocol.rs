@@ -150,38 +150,28 @@ impl AnswerHead {
     pub fn begin_frame(&self, table_bytes: usize) -> Option<Vec<u8>> {
         let mut head = Vec::new();
         head.put_u64_le(self.id);
-        let note_bytes = u32::try_from(self.note.len()).ok()?;
-        for field in [
-            self.events,
-            self.damaged,
-            self.rows_without_result,
-            self.edition,
-            note_bytes,
-        ] {
-            head.put_u32_le(field);
-        }
+        head.put_u32_le(self.events);
+        head.put_u32_le(self.damaged);
+        head.put_u32_le(self.rows_without_result);
+        head.put_u32_le(self.edition);
+        head.put_u32_le(self.note.len().try_into().ok()?);
         head.put(self.note.as_bytes());
         begin_frame(kind::ANSWER, &head, table_bytes)
     }
 
     /// Gives the table too.
     pub fn parse(mut body: &[u8]) -> Option<(Self, &[u8])> {
-        let id = body.try_get_u64_le().ok()?;
-        let mut field = || body.try_get_u32_le().ok();
-        let [events, damaged, rows_without_result, edition, note_bytes] =
-            [field()?, field()?, field()?, field()?, field()?];
+        let mut head = Self {
+            id: body.try_get_u64_le().ok()?,
+            events: body.try_get_u32_le().ok()?,
+            damaged: body.try_get_u32_le().ok()?,
+            rows_without_result: body.try_get_u32_le().ok()?,
+            edition: body.try_get_u32_le().ok()?,
+            note: String::new(),
+        };
+        let note_bytes = body.try_get_u32_le().ok()?;
         let (note, table) = body.split_at_checked(note_bytes as usize)?;
-        let note = String::from_utf8_lossy(note).into_owned();
-        Some((
-            Self {
-                id,
-                events,
-                damaged,
-                rows_without_result,
-                edition,
-                note,
-            },
-            table,
-        ))
+        head.note = String::from_utf8_lossy(note).into_owned();
+        Some((head, table))
     }
 }

@@ -44,15 +44,12 @@ impl Provenance {
         design: Option<Value>,
     ) -> Result<Self> {
         let job = &service.job;
-        let hashed = |path: &Path| {
-            let base = job.conditions.as_deref().unwrap_or(Path::new(""));
-            let name = path
-                .strip_prefix(base)
-                .unwrap_or(path)
-                .display()
-                .to_string();
-            Ok((name, hashes::of_file(path)?))
-        };
+        let base = job.conditions.as_deref().unwrap_or(Path::new(""));
+        let mut conditions = BTreeMap::new();
+        for path in folder.files() {
+            let name = path.strip_prefix(base).unwrap_or(&path).display();
+            conditions.insert(name.to_string(), hashes::of_file(&path)?);
+        }
         let record = Record {
             version: VERSION,
             program: concat!("pulsegate ", env!("CARGO_PKG_VERSION")),
@@ -63,11 +60,7 @@ impl Provenance {
             run: job.run,
             lumi: job.lumi,
             collection: job.input_options.collection.as_deref(),
-            conditions: folder
-                .files()
-                .iter()
-                .map(|path| hashed(path))
-                .collect::<Result<_>>()?,
+            conditions,
         };
         let json = serde_json::to_string_pretty(&record).expect("settings are plain values") + "\n";
         let mut id = hashes::of_reader(json.as_bytes()).map_err(Error::stopped)?;

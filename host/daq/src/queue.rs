@@ -88,16 +88,14 @@ impl<K: Kernel> Queue<K> {
             part.outcomes = vec![vec![K::without_conditions(); items]];
             _ = reply.send(Ok(parcel));
         } else {
-            self.push(
-                Work {
-                    parcel,
-                    origin,
-                    reply,
-                    sender,
-                    due,
-                },
-                VecDeque::push_back,
-            );
+            let work = Work {
+                parcel,
+                origin,
+                reply,
+                sender,
+                due,
+            };
+            self.push(work, VecDeque::push_back);
         }
         promise
     }
@@ -169,6 +167,12 @@ impl<K: Kernel> Queue<K> {
     }
 }
 
+impl<K: Kernel> Work<K> {
+    fn conditions(&self) -> Option<&Set<K::Conditions>> {
+        self.parcel.part.conditions.as_ref()
+    }
+}
+
 impl<K: Kernel> State<K> {
     fn due(&self) -> Option<Instant> {
         self.lanes.iter().map(|lane| lane[0].due).min()
@@ -181,12 +185,8 @@ impl<K: Kernel> State<K> {
             && let Some(mut lane) = self.lanes.pop_front()
         {
             let fits = |work: &mut Work<K>| {
-                (batch.first()).is_none_or(|first| {
-                    Set::is_same(
-                        first.parcel.part.conditions.as_ref(),
-                        work.parcel.part.conditions.as_ref(),
-                    )
-                })
+                (batch.first())
+                    .is_none_or(|first| Set::is_same(first.conditions(), work.conditions()))
             };
             let Some(work) = lane.pop_front_if(fits) else {
                 passed.push_back(lane);

@@ -104,13 +104,12 @@ impl Doors {
         runtime: &Runtime,
     ) -> Result<Self> {
         let _inside = runtime.enter();
-        let [terminate, interrupt, hang_up] = [
-            SignalKind::terminate(),
-            SignalKind::interrupt(),
-            SignalKind::hangup(),
-        ]
-        .map(|kind| signal(kind).map_err(Error::refused));
-        let signals = [terminate?, interrupt?, hang_up?];
+        let hear = |kind| signal(kind).map_err(Error::refused);
+        let signals = [
+            hear(SignalKind::terminate())?,
+            hear(SignalKind::interrupt())?,
+            hear(SignalKind::hangup())?,
+        ];
         let ledger = service.folders.as_ref().map(|folders| {
             watch::prepare(folders).and_then(|()| Ledger::open(folders, kernel, books))
         });
@@ -162,14 +161,8 @@ impl<K: Kernel> Running<K> {
         working: &'s AtomicUsize,
     ) -> Result<()> {
         let (samples, drawn) = mpsc::sync_channel(recheck::BACKLOG);
-        let Intake {
-            service,
-            settings,
-            editions,
-            queue,
-            monitor,
-            ..
-        } = &*self.intake;
+        let intake = &*self.intake;
+        let (service, settings, monitor) = (&intake.service, &intake.settings, &*intake.monitor);
         let job = &service.job;
         let alone = job.pool_of(Some(NonZeroUsize::MIN))?;
         self.essential(scope, move || {
@@ -180,8 +173,8 @@ impl<K: Kernel> Running<K> {
             let (samples, (tell, told)) = (samples.clone(), mpsc::channel());
             let work = move || {
                 let handles = Handles {
-                    editions,
-                    queue,
+                    editions: &intake.editions,
+                    queue: &intake.queue,
                     monitor,
                 };
                 let device = Device::open(service, settings, handles, index, samples);
@@ -212,25 +205,17 @@ impl<K: Kernel> Running<K> {
             metrics: doors.metrics.as_ref().and_then(address),
         };
         let (reload, reloads) = mpsc::sync_channel(1);
+        let (settings, editions) = (&intake.settings, &intake.editions);
         self.essential(scope, || {
-            conditions::follow(
-                service,
-                &intake.settings,
-                &intake.editions,
-                &intake.monitor,
-                reloads,
-            );
+            conditions::follow(service, settings, editions, &intake.monitor, reloads);
             Ok(())
         });
-        let watcher = service
-            .folders
-            .as_ref()
-            .zip(doors.ledger)
-            .map(|(folders, ledger)| {
-                self.essential(scope, move || {
-                    Watcher::new(folders, ledger, intake).map(Watcher::run)
-                })
-            });
+        let watcher = service.folders.as_ref().zip(doors.ledger);
+        let watcher = watcher.map(|(folders, ledger)| {
+            self.essential(scope, move || {
+                Watcher::new(folders, ledger, intake).map(Watcher::run)
+            })
+        });
         if let Some(listener) = doors.metrics {
             let token = service
                 .token

@@ -116,11 +116,9 @@ pub(crate) struct Parts<'a, K: Kernel> {
 impl<K: Kernel> Parts<'_, K> {
     /// The parcels of one batch, or `None` at the end.
     pub fn read(&mut self) -> Result<Option<Vec<Parcel<K>>>> {
-        let (edition, log, mut are_intact) = (
-            self.unpacker.edition.clone(),
-            self.unpacker.log.clone(),
-            VecDeque::new(),
-        );
+        let edition = self.unpacker.edition.clone();
+        let log = self.unpacker.log.clone();
+        let mut are_intact = VecDeque::new();
         let batcher = Batcher::<K> {
             calendar: &edition.calendar,
             log: &log,

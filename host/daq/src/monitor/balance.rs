@@ -27,11 +27,16 @@ impl Collector for Collected {
             }
         }
         let sources = [("files", &balance.files), ("stream", &balance.stream)];
-        let total = |count: fn(&Tally) -> u64| -> Vec<Series> {
-            (sources
-                .iter()
-                .map(|&(source, tally)| (vec![("source", source)], count(tally))))
-            .collect()
+        let mut counter = |name: &str, help: &str, all: &[Series]| {
+            let name = format!("pulsegate_{name}");
+            let mut family = encoder.encode_descriptor(&name, help, None, MetricType::Counter)?;
+            for (labels, count) in all {
+                ConstCounter::new(*count).encode(family.encode_family(labels)?)?;
+            }
+            Ok(())
+        };
+        let total = |count: fn(&Tally) -> u64| {
+            sources.map(|(source, tally)| (vec![("source", source)], count(tally)))
         };
         let by = |label, counts: fn(&Tally) -> &Counts| -> Vec<Series> {
             let each = sources.iter().flat_map(|&(source, tally)| {
@@ -40,80 +45,39 @@ impl Collector for Collected {
             });
             each.collect()
         };
+
+        let events_in = total(|tally| tally.events_in);
+        counter("events_in", "Events taken in.", &events_in)?;
+        let out = total(|tally| tally.events_out);
+        counter("events_out", "Events written or answered intact.", &out)?;
+        let damaged = by("cause", |tally| &tally.events_damaged);
+        counter("events_damaged", "The other events.", &damaged)?;
+        let items = total(|tally| tally.items);
+        counter("items", "Digis, hits or digits.", &items)?;
+        let rows = by("status", |tally| &tally.status);
+        counter("rows", "Rows of results.", &rows)?;
+        let losses = by("cause", |tally| &tally.damaged);
+        counter("losses", "Losses of raw data.", &losses)?;
+        let skipped = by("kind", |tally| &tally.skipped);
+        counter("skipped", "Data passed over by right.", &skipped)?;
         let files = [
             ("done", balance.files_done),
             ("failed", balance.files_failed),
         ];
         let files = files.map(|(outcome, count)| (vec![("outcome", outcome)], count));
+        counter("files", "Files in the ledger.", &files)?;
         let count = |reason| balance.files_skipped.get(reason).copied().unwrap_or(0);
         let skipped = ["ending", "renamed"].map(|reason| (vec![("reason", reason)], count(reason)));
-        for (name, help, all) in [
-            (
-                "events_in",
-                "Events taken in.",
-                total(|tally| tally.events_in),
-            ),
-            (
-                "events_out",
-                "Events written or answered intact.",
-                total(|tally| tally.events_out),
-            ),
-            (
-                "events_damaged",
-                "The other events.",
-                by("cause", |tally| &tally.events_damaged),
-            ),
-            (
-                "items",
-                "Digis, hits or digits.",
-                total(|tally| tally.items),
-            ),
-            (
-                "rows",
-                "Rows of results.",
-                by("status", |tally| &tally.status),
-            ),
-            (
-                "losses",
-                "Losses of raw data.",
-                by("cause", |tally| &tally.damaged),
-            ),
-            (
-                "skipped",
-                "Data passed over by right.",
-                by("kind", |tally| &tally.skipped),
-            ),
-            ("files", "Files in the ledger.", files.into()),
-            (
-                "files_skipped",
-                "Files that were not taken.",
-                skipped.into(),
-            ),
-        ] {
-            let name = format!("pulsegate_{name}");
-            let mut family = encoder.encode_descriptor(&name, help, None, MetricType::Counter)?;
-            for (labels, count) in all {
-                ConstCounter::new(count).encode(family.encode_family(&labels)?)?;
-            }
-        }
-        for (name, help, value) in [
-            (
-                "pulsegate_events_in_flight",
-                "Events in, and not yet answered.",
-                Some(balance.in_flight),
-            ),
-            (
-                "process_resident_memory_bytes",
-                "Resident memory.",
-                resident_bytes(),
-            ),
-        ] {
-            if let Some(value) = value {
-                (encoder.encode_descriptor(name, help, None, MetricType::Gauge)?)
-                    .encode_gauge(&value)?;
-            }
-        }
-        Ok(())
+        counter("files_skipped", "Files that were not taken.", &skipped)?;
+        let mut gauge = |name, help, value: u64| {
+            let mut gauge = encoder.encode_descriptor(name, help, None, MetricType::Gauge)?;
+            gauge.encode_gauge(&value)
+        };
+        let help = "Events in, and not yet answered.";
+        gauge("pulsegate_events_in_flight", help, balance.in_flight)?;
+        resident_bytes().map_or(Ok(()), |bytes| {
+            gauge("process_resident_memory_bytes", "Resident memory.", bytes)
+        })
     }
 }
 

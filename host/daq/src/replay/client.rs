@@ -16,6 +16,7 @@ use crate::accounts::{Counts, raise};
 use crate::protocol::{AnswerHead, kind};
 
 /// What one client saw.
+#[derive(Default)]
 pub(super) struct Score {
     /// Frames, each counted once.
     pub sent: u64,
@@ -29,9 +30,17 @@ pub(super) struct Score {
     pub rows_without_result: u64,
     pub wrong: u64,
     pub first_wrong: Option<String>,
-    pub microseconds: Histogram<u64>,
+    pub microseconds: Microseconds,
     /// Why not every frame was answered.
     pub interruption: Option<Error>,
+}
+
+pub(super) struct Microseconds(pub Histogram<u64>);
+
+impl Default for Microseconds {
+    fn default() -> Self {
+        Self(Histogram::new(3).expect("three digits are allowed"))
+    }
 }
 
 pub(super) struct Client<'a> {
@@ -45,20 +54,7 @@ pub(super) struct Client<'a> {
 
 impl Client<'_> {
     pub fn play(&self, mut connection: Connection) -> Score {
-        let mut score = Score {
-            sent: 0,
-            answered: 0,
-            resent: 0,
-            bytes: 0,
-            events: 0,
-            damaged: 0,
-            notes: Counts::new(),
-            rows_without_result: 0,
-            wrong: 0,
-            first_wrong: None,
-            microseconds: Histogram::new(3).expect("three digits are allowed"),
-            interruption: None,
-        };
+        let mut score = Score::default();
         let (kernel, mut progress) = (connection.welcome.kernel.clone(), (0, Instant::now()));
         while let Err(error) = self.converse(connection, &mut score) {
             if score.answered > progress.0 {
@@ -95,10 +91,8 @@ impl Client<'_> {
 
     /// Succeeds if nothing is left to send or to be answered.
     fn converse(&self, connection: Connection, score: &mut Score) -> Result<()> {
-        let Connection {
-            socket, mut frames, ..
-        } = connection;
-        let (socket, unanswered) = (&socket, score.answered..score.sent);
+        let (socket, mut frames) = (&connection.socket, connection.frames);
+        let unanswered = score.answered..score.sent;
         let ((announce, announced), (proceed, may_proceed)) = (mpsc::channel(), mpsc::channel());
         std::thread::scope(|scope| {
             let sender = scope.spawn(move || {
@@ -173,7 +167,10 @@ impl Client<'_> {
                     (_, text) => return Err(Error::stopped(String::from_utf8_lossy(text))),
                 }
             };
-            _ = score.microseconds.record(due.elapsed().as_micros() as u64);
+            _ = score
+                .microseconds
+                .0
+                .record(due.elapsed().as_micros() as u64);
             let (head, table) =
                 AnswerHead::parse(body).ok_or_else(|| Error::stopped("an answer is malformed"))?;
             let frame = self.frame(score.answered);

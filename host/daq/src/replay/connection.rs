@@ -83,17 +83,10 @@ impl Connection {
             }
             socket.set_nodelay(true)?;
             socket.set_read_timeout(Some(replay.timeout))?;
-            socket.write_all(
-                &[
-                    protocol::greeting(),
-                    protocol::json_frame(kind::HELLO, &hello),
-                ]
-                .concat(),
-            )?;
-            let (mut reader, mut greeting) = (
-                BufReader::with_capacity(256 << 10, socket.try_clone()?),
-                [0; 8],
-            );
+            let hello = protocol::json_frame(kind::HELLO, &hello);
+            socket.write_all(&[protocol::greeting(), hello].concat())?;
+            let mut reader = BufReader::with_capacity(256 << 10, socket.try_clone()?);
+            let mut greeting = [0; 8];
             reader.read_exact(&mut greeting)?;
             Ok((socket, reader, greeting))
         };

@@ -60,10 +60,8 @@ fn difference_from_run<K: Kernel>(
 fn first_difference(table: &Table, path: &Path) -> Result<Option<String>> {
     let expected = Source::open(path)?.read_to_end()?;
     let [found, expected] = [&table.text[..], &expected].map(String::from_utf8_lossy);
-    let (mut found, mut expected) = (
-        found.lines(),
-        expected.trim_start_matches('\u{feff}').trim_end().lines(),
-    );
+    let mut found = found.lines();
+    let mut expected = expected.trim_start_matches('\u{feff}').trim_end().lines();
     let show = |line: Option<&str>| line.map_or("nothing".into(), |line| format!("`{line:.200}`"));
     let mut number = 0;
     loop {

@@ -110,13 +110,8 @@ impl Replay {
             .collect::<Result<_>>()?;
         let welcome = connections[0].welcome.clone();
         let source = Source::in_memory(input.display().to_string(), &bytes)?;
-        let messages = excerpts(
-            source,
-            welcome.cut,
-            &self.job.input_options,
-            &self.job.log,
-            |_| true,
-        )?;
+        let (options, log) = (&self.job.input_options, &self.job.log);
+        let messages = excerpts(source, welcome.cut, options, log, |_| true)?;
         let frames = self.frames(messages, input, &welcome)?;
         let (answers, start) = (Answers::new(frames.len()), Instant::now());
         let scores: Vec<Score> = std::thread::scope(|scope| {

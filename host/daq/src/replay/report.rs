@@ -8,10 +8,11 @@ use pulsegate_engine::BackendName;
 use serde::Serialize;
 
 use super::client::Score;
-use crate::accounts::{Counts, raise};
+use crate::accounts::{Counts, raise_all};
 
 /// In milliseconds, from the time at which a frame was due to its answer's last byte.
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, Serialize, derive_more::Display)]
+#[display("p50 {p50:.2} ms, p90 {p90:.2} ms, p99 {p99:.2} ms, p99.9 {p999:.2} ms, max {max:.2} ms")]
 pub struct Latencies {
     pub p50: f64,
     pub p90: f64,
@@ -60,12 +61,13 @@ impl Report {
         time: Duration,
     ) -> Self {
         let sum = |count: fn(&Score) -> u64| scores.iter().map(count).sum::<u64>();
-        let microseconds: Histogram<u64> =
-            scores.iter().map(|score| score.microseconds.clone()).sum();
+        let microseconds: Histogram<u64> = scores
+            .iter()
+            .map(|score| score.microseconds.0.clone())
+            .sum();
         let quantile = |share| microseconds.value_at_quantile(share) as f64 / 1e3;
         let (mut causes, seconds) = (Counts::new(), time.as_secs_f64());
-        let notes = scores.iter().flat_map(|score| &score.notes);
-        notes.for_each(|(note, &count)| raise(&mut causes, note.clone(), count));
+        raise_all(&mut causes, scores.iter().flat_map(|own| own.notes.clone()));
         Self {
             version: 1,
             kernel,
@@ -100,32 +102,16 @@ impl Report {
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self {
-            frames_sent,
-            frames_answered,
-            frames_resent,
-            events,
-            events_damaged,
-            seconds,
-            ..
-        } = self;
-        let (
-            intact,
-            Latencies {
-                p50,
-                p90,
-                p99,
-                p999,
-                max,
-            },
-        ) = (events.saturating_sub(*events_damaged), self.latency_ms);
         writeln!(
             f,
-            "frames      {frames_sent} sent, {frames_answered} answered, {frames_resent} sent again"
+            "frames      {} sent, {} answered, {} sent again",
+            self.frames_sent, self.frames_answered, self.frames_resent
         )?;
+        let (events, damaged) = (self.events, self.events_damaged);
+        let intact = events.saturating_sub(damaged);
         writeln!(
             f,
-            "events      {events} = {intact} intact + {events_damaged} damaged"
+            "events      {events} = {intact} intact + {damaged} damaged"
         )?;
         for (cause, count) in self.causes.iter().take(10) {
             writeln!(f, "            {count}: {cause}")?;
@@ -140,12 +126,10 @@ impl fmt::Display for Report {
         let (rate, megabytes) = (self.events_per_second, self.bytes_per_second / 1e6);
         writeln!(
             f,
-            "throughput  {rate:.1} events/s, {megabytes:.2} MB/s, over {seconds:.2} s"
+            "throughput  {rate:.1} events/s, {megabytes:.2} MB/s, over {:.2} s",
+            self.seconds
         )?;
-        writeln!(
-            f,
-            "latency     p50 {p50:.2} ms, p90 {p90:.2} ms, p99 {p99:.2} ms, p99.9 {p999:.2} ms, max {max:.2} ms"
-        )?;
+        writeln!(f, "latency     {}", self.latency_ms)?;
         match (&self.first_wrong, &self.against) {
             (Some(fault), _) => write!(f, "answers     WRONG: {fault}"),
             _ if self.interruption.is_some() => write!(f, "answers     incomplete"),

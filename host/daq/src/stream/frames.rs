@@ -41,10 +41,8 @@ struct Break(&'static str, String);
 
 impl From<io::Error> for Break {
     fn from(error: io::Error) -> Self {
-        Self(
-            "disconnected",
-            format!("the connection ends inside a frame: {error}"),
-        )
+        let text = format!("the connection ends inside a frame: {error}");
+        Self("disconnected", text)
     }
 }
 
@@ -137,31 +135,20 @@ impl<'a, K: Kernel> Frames<'a, K> {
 
     async fn read_frame(&mut self) -> Result<(Bytes, OwnedSemaphorePermit), Break> {
         let (limits, drain) = (self.intake.service.limits, &self.intake.drain);
-        let stalled = || {
-            Break(
-                "stalled",
-                "a frame was begun and not finished in time".into(),
-            )
-        };
+        let late = "a frame was begun and not finished in time";
+        let stalled = || Break("stalled", late.into());
         let mut prefix = [0; Prefix::BYTES];
         let read = drain.bear(limits.client_timeout, self.reader.read_exact(&mut prefix));
         read.await.ok_or_else(stalled)??;
         let Prefix { kind, length } = Prefix::parse(prefix);
-        let raw_bytes = length
-            .checked_sub(EventHead::BYTES)
-            .filter(|_| kind == kind::EVENT);
-        let garbage = || {
-            Break(
-                "bad_frame",
-                format!("kind {kind:#04x} with {length} bytes is no event frame"),
-            )
+        let (kind::EVENT, Some(raw_bytes)) = (kind, length.checked_sub(EventHead::BYTES)) else {
+            let text = format!("kind {kind:#04x} with {length} bytes is no event frame");
+            return Err(Break("bad_frame", text));
         };
-        let (raw_bytes, most) = (raw_bytes.ok_or_else(garbage)?, limits.frame_bytes.get());
+        let most = limits.frame_bytes.get();
         if raw_bytes > most {
-            return Err(Break(
-                "oversized",
-                format!("a frame has at most {most} raw bytes, not {raw_bytes}"),
-            ));
+            let text = format!("a frame has at most {most} raw bytes, not {raw_bytes}");
+            return Err(Break("oversized", text));
         }
         // Until there is room nothing is read, and TCP pushes back on the sender.
         let cost = length

@@ -73,14 +73,11 @@ async fn admit<K: Kernel>(
     if hello.kernel != K::NAME {
         return Err(Refusal("kernel", format!("this service runs {}", K::NAME)));
     }
-    let full = || {
+    let Some(seat) = seats.take().await else {
         let most = service.limits.connections;
-        Refusal(
-            "full",
-            format!("the limit of {most} connections is reached"),
-        )
+        let text = format!("the limit of {most} connections is reached");
+        return Err(Refusal("full", text));
     };
-    let seat = seats.take().await.ok_or_else(full)?;
     let staging = intake.clone();
     _ = tokio::task::spawn_blocking(move || staging.editions.catch_up(&staging.service, STAGING))
         .await;
@@ -125,9 +122,6 @@ async fn read_hello(stream: &mut TcpStream) -> Result<Hello, Refusal> {
 /// written could be lost with it.
 pub(super) async fn linger(mut reader: impl AsyncRead + Unpin) {
     let mut sink = tokio::io::sink();
-    _ = timeout(
-        Duration::from_secs(1),
-        tokio::io::copy(&mut reader, &mut sink),
-    )
-    .await;
+    let discard = tokio::io::copy(&mut reader, &mut sink);
+    _ = timeout(Duration::from_secs(1), discard).await;
 }

@@ -77,11 +77,8 @@ pub(super) fn reconstruct<K: Kernel>(
         Error::Stopped(_) if !has_failed.load(Relaxed) => Failure::Blocked(error),
         _ => Failure::Unreadable(error, events),
     };
-    let source = Source::of_file(
-        &input.path.display().to_string(),
-        file.clone(),
-        Arc::new(watch),
-    );
+    let name = input.path.display().to_string();
+    let source = Source::of_file(&name, file.clone(), Arc::new(watch));
     let parts = source.and_then(|source| unpacker.open(source, Labels::default(), intake));
     let mut parts = parts.map_err(|error| blame(error, 0))?;
     let (layout, columns) = (parts.layout, K::outcome_columns(parts.layout));
@@ -110,14 +107,9 @@ pub(super) fn reconstruct<K: Kernel>(
             Ok((tally, found))
         });
         let mut read = || {
-            let submit = |parcel| {
-                intake.queue.submit(
-                    parcel,
-                    Sender::Files,
-                    Origin::File(file.clone()),
-                    Instant::now(),
-                )
-            };
+            let (queue, origin) = (&intake.queue, Origin::File(file.clone()));
+            let submit =
+                |parcel| queue.submit(parcel, Sender::Files, origin.clone(), Instant::now());
             while let Some(batch) = parts.read()?
                 && batch
                     .into_iter()
@@ -127,24 +119,17 @@ pub(super) fn reconstruct<K: Kernel>(
         };
         let read = read();
         drop(promise);
-        (
-            read,
-            writer
-                .join()
-                .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-        )
+        (read, writer.join())
     });
+    let written = written.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
     let mut tally = parts.tally;
     read.map_err(|error| blame(error, tally.events_in))?;
     match written {
         Ok((written, found)) => {
             tally.add(&written);
             for (cause, events) in found {
-                parts
-                    .damaged_events
-                    .entry(cause)
-                    .or_default()
-                    .extend(events);
+                let listed = parts.damaged_events.entry(cause).or_default();
+                listed.extend(events);
             }
         }
         Err(Failure::Unreadable(error, _)) => {

@@ -164,16 +164,15 @@ impl Ledger {
             let line = serde_json::from_slice::<Line>(&text.map_err(failed(&self.path))?);
             let line =
                 line.map_err(|error| Error::stopped(format!("{}: {error}", self.path.display())))?;
-            let is_same = line
-                .entry
-                .sha256
-                .map_or(line.stamp == input.stamp, |known| known == sha256);
-            latest.extend(
-                line.entry
-                    .output
-                    .filter(|name| name.starts_with(stem))
-                    .zip(Some(is_same)),
-            );
+            let Entry {
+                sha256: known,
+                output,
+                ..
+            } = line.entry;
+            let is_same = known.map_or(line.stamp == input.stamp, |known| known == sha256);
+            if let Some(name) = output.filter(|name| name.starts_with(stem)) {
+                latest.insert(name, is_same);
+            }
         }
         latest.retain(|_, is_same| *is_same);
         Ok(latest.into_keys().collect())

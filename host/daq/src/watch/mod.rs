@@ -226,15 +226,8 @@ impl<'a, K: Kernel> Watcher<'a, K> {
                 self.ledger.enter(input, entry, &intake.books)?;
                 error!(file, %error, "the file cannot be read");
             }
-            Ok((
-                Done {
-                    counts,
-                    damaged_events,
-                    sha256,
-                },
-                provenance,
-            )) => {
-                let output = self.free_name(input, &sha256)?;
+            Ok((done, provenance)) => {
+                let (output, counts) = (self.free_name(input, &done.sha256)?, done.counts);
                 note.inspect(|note| _ = std::fs::remove_file(self.folders.output.join(note)));
                 let (events, damaged) = (counts.events_in, counts.events_damaged());
                 let rows_without_result = counts.rows_without_result();
@@ -243,8 +236,8 @@ impl<'a, K: Kernel> Watcher<'a, K> {
                     output: Some(output.clone()),
                     error: None,
                     counts,
-                    damaged_events,
-                    sha256: Some(sha256),
+                    damaged_events: done.damaged_events,
+                    sha256: Some(done.sha256),
                     provenance: Some(provenance),
                 };
                 self.ledger.enter(input, entry, &intake.books)?;
