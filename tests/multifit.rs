@@ -193,6 +193,16 @@ fn a_design_with_too_few_table_sets_is_refused_with_the_number_needed() {
 }
 
 #[test]
+fn a_capture_is_checked_with_as_many_table_sets_as_generate_gave() {
+    let sample = excerpt();
+    let generate = "--input digis.csv --bench-beats 50000 -o ip";
+    sample.command("generate", generate).exits(0);
+    let check = "digis.csv --backend fixed --against ip/emp/expected.txt";
+    let finished = sample.command("crosscheck", check).exits(0);
+    assert!(!finished.stderr.contains("not compared"));
+}
+
+#[test]
 fn without_timing_the_amplitudes_stay_and_the_jitter_is_zero() {
     let sample = excerpt();
     for &backend in BACKENDS {

@@ -13,7 +13,7 @@ use pulsegate_sim::Collector;
 use pulsegate_sim::compare::{Comparison, VALUES};
 
 use crate::backends::Prepared;
-use crate::design::{DesignFile, Fitted, Parameters, with_room};
+use crate::design::{DesignFile, Fitted, Parameters};
 use crate::{BackendName, Error, Job, Kernel, Part, Result, Session, Summary};
 
 /// A pipe can be read only once, so it is taken for a results file.
@@ -36,8 +36,7 @@ impl<K: Kernel> Board<K> {
         conditions: &Arc<K::Conditions>,
         job: &Job,
     ) -> Result<Self> {
-        let rows = design.rows_with::<K::FixedPoint>(conditions);
-        let parameters = with_room(&design.parameters, rows)?;
+        let parameters = design.sized_for::<K::FixedPoint>(conditions)?;
         let options = &job.backend_options.design;
         let (kernel, fitted, hardware) = options.build::<K>(design, &parameters)?;
         let (loaded, _) = kernel

@@ -45,6 +45,7 @@ impl<K: Ord, V: PartialEq> Keyed<K, V> {
     {
         about(key, value.and_then(|value| self.insert(row, key, value)))
     }
+
     pub fn insert(&mut self, row: &Table, key: K, value: V) -> Result<()> {
         self.insert_at(row.line(), key, value)
             .map_err(|cause| row.error(cause))

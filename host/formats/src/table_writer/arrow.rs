@@ -1,7 +1,5 @@
 //! Columns as a Parquet file, or as an Arrow IPC stream.
 
-use arrow_array::cast::AsArray;
-use arrow_array::types::Int32Type;
 use arrow_array::{ArrayRef, RecordBatch};
 use arrow_ipc::writer::StreamWriter;
 use parquet::arrow::arrow_writer::{ArrowWriter, ArrowWriterOptions};
@@ -43,8 +41,10 @@ pub(super) fn parquet(
     })
 }
 
+/// Of a column of 32-bit numbers.
 fn has_long_runs(column: &ArrayRef) -> bool {
-    let values = column.as_primitive::<Int32Type>().values();
+    let data = column.to_data();
+    let values = &data.buffer::<u32>(0)[..data.len()];
     values.chunk_by(PartialEq::eq).count() * LONG_RUN <= values.len()
 }
 
@@ -75,7 +75,9 @@ impl Parquet {
             let (encoding, compression) = match field.kind {
                 // Snappy finds runs, such as an event's number, faster than differences do.
                 Kind::Long => (Encoding::PLAIN, Compression::SNAPPY),
-                Kind::Integer if has_long_runs(column) => (Encoding::PLAIN, Compression::SNAPPY),
+                Kind::Integer | Kind::Word if has_long_runs(column) => {
+                    (Encoding::PLAIN, Compression::SNAPPY)
+                }
                 Kind::Integer | Kind::Word => {
                     (Encoding::DELTA_BINARY_PACKED, Compression::UNCOMPRESSED)
                 }

@@ -1,6 +1,5 @@
 //! A kernel's records as rows.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::builder::BooleanBufferBuilder;
@@ -11,37 +10,27 @@ use pulsegate_kernels::{Batch, Column, ColumnValue, Event, Kernel, Place, Proper
 use super::{Field, Layout, Rows, TableWriter};
 use crate::Result;
 
-/// Few enough for their outcomes to stay in the cache from one column to the next.
-const ITEMS_AT_ONCE: usize = 2048;
-
 /// A batch, with one outcome for each of its items.
 pub struct Results<'a, K: Kernel> {
     batch: &'a Batch<K::Item>,
     outcomes: &'a [K::Outcome],
-    /// Those that it stands for.
-    items: Range<usize>,
+    rows: usize,
 }
 
 impl<'a, K: Kernel> Results<'a, K> {
     pub fn new(batch: &'a Batch<K::Item>, outcomes: &'a [K::Outcome]) -> Self {
-        let items = 0..outcomes.len();
+        let items = batch.items().iter().zip(outcomes);
+        let rows = items.map(|(item, outcome)| K::records(item, outcome).len());
         Self {
             batch,
             outcomes,
-            items,
+            rows: rows.sum(),
         }
-    }
-
-    fn parts(&self) -> impl Iterator<Item = Self> {
-        self.items.clone().step_by(ITEMS_AT_ONCE).map(|first| Self {
-            items: first..self.items.end.min(first + ITEMS_AT_ONCE),
-            ..*self
-        })
     }
 
     #[inline(always)]
     fn each_item(&self, mut take: impl FnMut(&Event, &K::Item, &[K::Record])) {
-        for (event, span) in self.batch.spans_in(self.items.clone()) {
+        for (event, span) in self.batch.spans() {
             let items = self.batch.items()[span.clone()].iter();
             for (item, outcome) in items.zip(&self.outcomes[span.clone()]) {
                 take(event, item, K::records(item, outcome));
@@ -50,11 +39,7 @@ impl<'a, K: Kernel> Results<'a, K> {
     }
 
     pub fn rows(&self) -> usize {
-        let items = self.batch.items()[self.items.clone()].iter();
-        let items = items.zip(&self.outcomes[self.items.clone()]);
-        items
-            .map(|(item, outcome)| K::records(item, outcome).len())
-            .sum()
+        self.rows
     }
 
     #[inline(always)]
@@ -195,28 +180,26 @@ impl TableWriter {
             });
             return written;
         };
-        for results in results.parts() {
-            let mut arrays =
-                Vec::from_iter((0..).map_while(|position| results.column(layout, position)));
-            if layout.runs {
-                arrays.push(results.numbers::<UInt32Type>(|event, _, _| event.run));
-                arrays.push(results.numbers::<UInt32Type>(|event, _, _| event.lumi));
-            }
-            // A file's groups end at the same rows whatever the batches were.
-            let (mut done, rows) = (0, arrays[0].len());
-            while done < rows {
-                let room = file
-                    .as_ref()
-                    .map_or(rows, |file| file.rows_at_once() - columns.rows());
-                let span = done..rows.min(done + room);
-                done = span.end;
-                columns.extend(&arrays, span, set);
-                if let Some(file) = file
-                    .as_mut()
-                    .filter(|file| columns.rows() == file.rows_at_once())
-                {
-                    file.write(columns.take())?;
-                }
+        let mut arrays =
+            Vec::from_iter((0..).map_while(|position| results.column(layout, position)));
+        if layout.runs {
+            arrays.push(results.numbers::<UInt32Type>(|event, _, _| event.run));
+            arrays.push(results.numbers::<UInt32Type>(|event, _, _| event.lumi));
+        }
+        // A file's groups end at the same rows whatever the batches were.
+        let (mut done, rows) = (0, arrays[0].len());
+        while done < rows {
+            let room = file
+                .as_ref()
+                .map_or(rows, |file| file.rows_at_once() - columns.rows());
+            let span = done..rows.min(done + room);
+            done = span.end;
+            columns.extend(&arrays, span, set);
+            if let Some(file) = file
+                .as_mut()
+                .filter(|file| columns.rows() == file.rows_at_once())
+            {
+                file.write(columns.take())?;
             }
         }
         Ok(())

@@ -86,6 +86,7 @@ impl Target {
             log: setup.log.clone(),
         })
     }
+
     fn open(&self, program: &Program) -> Result<Driver> {
         let warn = |warning| self.log.warn_once(warning);
         Driver::open(self.device, program, &self.options, warn).map_err(failure)
