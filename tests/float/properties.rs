@@ -204,12 +204,17 @@ fn ecal_follows_the_reference(mode: Mode) {
 fn crowded_frame(
     random: &mut ChaCha8Rng,
     conditions: &mut tpc::Conditions,
-    bins: u32,
+    (bins, first_rows): (u32, usize),
 ) -> TimeFrame {
     let mut digits = Vec::new();
-    for (sector, start) in [(0, 0), (0, 500_000), (35, tpc::MAX_TIME_BIN + 1 - bins)] {
+    // In the second, a time no longer fits beside a place in one word.
+    for (sector, start) in [
+        (0, 0),
+        (0, (1 << 19) - 9),
+        (35, tpc::MAX_TIME_BIN + 1 - bins),
+    ] {
         let share = random.random_range(0.3..0.9);
-        for pad in Pad::in_sector(sector).filter(|pad| matches!(pad.row(), 0 | 1 | 151)) {
+        for pad in Pad::in_sector(sector).filter(|pad| pad.row() < first_rows || pad.row() == 151) {
             match random.random_range(0..30) {
                 0 => conditions.set_noisy(pad),
                 1..4 => conditions.set_gain(pad, GainCode(random.random_range(0..65535))),
@@ -234,8 +239,17 @@ fn tpc_peaks_and_clusters_are_the_references() {
         .num_threads(3)
         .build()
         .unwrap();
-    // The last is large enough for threads to share.
-    for bins in [1, 5, 20, 40, 40, 40, 500] {
+    // Threads share the longest, and the widest has lines that are erased as a whole.
+    for (bins, rows) in [
+        (1, 2),
+        (5, 2),
+        (20, 2),
+        (40, 2),
+        (40, 2),
+        (40, 2),
+        (500, 2),
+        (40, 30),
+    ] {
         let (mut conditions, mut settings) = (tpc::Conditions::default(), tpc::Settings::default());
         settings.cf_noise_suppression_epsilon = random.random_range(0..20);
         settings.cf_noise_suppression_epsilon_relative = random.random();
@@ -246,7 +260,7 @@ fn tpc_peaks_and_clusters_are_the_references() {
             settings.max_consec_time_bin_above_threshold,
             settings.noisy_pad_saturation_threshold,
         ) = (9, 0);
-        let frame = crowded_frame(&mut random, &mut conditions, bins);
+        let frame = crowded_frame(&mut random, &mut conditions, (bins, rows));
         let (noisy, conditions) = (
             tpc::noisy_pads(&frame, &conditions, &settings),
             Arc::new(conditions),

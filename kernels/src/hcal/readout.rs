@@ -2,7 +2,7 @@
 
 use super::types::flavor;
 use super::{Conditions, DetId, Digi, Settings};
-use crate::lanes::{Cache, prefetch};
+use crate::lanes::prefetch;
 use crate::{
     ConstantChanges, ConstantColumn, Coordinates, Detector, Location, MapPoint, Place, Properties,
     Pulse,
@@ -29,7 +29,7 @@ impl Detector for Readout {
     ) -> Option<Vec<Digi>> {
         let mut digis = Vec::with_capacity(detids.len());
         for (&detid, words) in detids.iter().zip(words) {
-            prefetch(words.as_ptr().wrapping_byte_add(1024), Cache::First);
+            prefetch(words.as_ptr().wrapping_byte_add(1024));
             let digi = digis.push_mut(Digi {
                 detid: DetId(detid),
                 presamples: presamples.filter(|_| flavor(words) == Some(5)),

@@ -71,28 +71,17 @@ fn store_few<V: Pod, const N: usize>(words: &[V; N], rows: &mut [[u32; N]]) {
     }
 }
 
-/// How near to the processor a line is to come.
-#[derive(Clone, Copy)]
-pub(crate) enum Cache {
-    First,
-    /// For what is read only after much other work.
-    Second,
-}
-
 /// Asks for the cache line of `value`, so that a later read need not wait for it.
 #[inline(always)]
-pub(crate) fn prefetch<T>(value: *const T, cache: Cache) {
+pub(crate) fn prefetch<T>(value: *const T) {
     // SAFETY: every x86-64 processor has the instruction, and it takes any address.
     #[cfg(target_arch = "x86_64")]
     #[allow(unsafe_code, unused_unsafe)]
     unsafe {
-        use std::arch::x86_64::{_MM_HINT_T0, _MM_HINT_T1, _mm_prefetch};
-        match cache {
-            Cache::First => _mm_prefetch::<_MM_HINT_T0>(value.cast()),
-            Cache::Second => _mm_prefetch::<_MM_HINT_T1>(value.cast()),
-        }
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(value.cast());
     }
-    _ = (value, cache);
+    _ = value;
 }
 
 /// Reads a word of a row where it is used. The compiler would read it early, and copy it to another place on the stack.

@@ -2,8 +2,6 @@
 
 use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
 
-use super::{Cache, prefetch};
-
 /// The unit of a gather: one 16-byte load for each lane.
 pub(crate) type Quad = [u32; 4];
 
@@ -51,9 +49,9 @@ impl Tables {
 
     /// Asks for the cache lines of so many `quads`, which a gather is soon to read. They need not exist.
     #[inline(always)]
-    pub fn prefetch(&self, first: u32, quads: usize, cache: Cache) {
+    pub fn prefetch(&self, first: u32, quads: usize) {
         let first = (self.lines.as_ptr()).wrapping_add(first as usize / LINE_QUADS);
-        (0..quads.div_ceil(LINE_QUADS)).for_each(|line| prefetch(first.wrapping_add(line), cache));
+        (0..quads.div_ceil(LINE_QUADS)).for_each(|line| super::prefetch(first.wrapping_add(line)));
     }
 
     /// Has the next row start a cache line.

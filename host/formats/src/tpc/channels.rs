@@ -115,10 +115,8 @@ impl Channels {
             let bytes: &[u8; 2 * STEP] = padded(&packed[step * STEP * WIDTH / 8..], spare);
             let adcs = &mut self.adcs[(self.filled + step * STEP) % ROOM..][..STEP];
             for (index, four) in adcs.as_chunks_mut::<4>().0.iter_mut().enumerate() {
-                let word = spread(u64::from_le_bytes(*padded(
-                    &bytes[index * WIDTH / 2..],
-                    &mut None,
-                )));
+                let packed = bytes[index * WIDTH / 2..].first_chunk();
+                let word = spread(u64::from_le_bytes(*packed.expect("a step has room")));
                 *four = [0, 16, 32, 48].map(|shift| (word >> shift) as u16);
             }
         }

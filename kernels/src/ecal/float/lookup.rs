@@ -10,7 +10,7 @@ use crate::ecal::{
     Conditions, DetId, Input, PHASE1_SAMPLES, PHASE2_SAMPLES, Settings, Signal, UncalibratedHit,
     prepare,
 };
-use crate::lanes::{Cache, Directory, RESTRICTED, prefetch};
+use crate::lanes::{Directory, RESTRICTED, prefetch};
 use crate::{Batch, Status};
 
 /// Inputs that go through the CPU's vectors together, few enough to stay in the first cache.
@@ -118,7 +118,7 @@ impl Packer<'_> {
             }
             for (row, input) in inputs.iter().enumerate() {
                 // The look-ups alone are too quick for the processor to fetch their inputs in time.
-                prefetch(std::ptr::from_ref(input).wrapping_add(STEP), Cache::First);
+                prefetch(std::ptr::from_ref(input).wrapping_add(STEP));
                 let (record, mut words) = (columns[0][row], [0; IN]);
                 if K::pack(&input.signal, &mut words[HEADER_WORDS..]) && record < lowest_refused {
                     for column in HEADER_WORDS..IN {

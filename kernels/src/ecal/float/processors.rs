@@ -12,7 +12,7 @@ use super::lookup::{Packer, STEP};
 use crate::Status;
 use crate::chunks::{Sink, in_chunks};
 use crate::ecal::Hit;
-use crate::lanes::{Cache, offload};
+use crate::lanes::offload;
 
 /// The inputs that one thread takes at a time.
 const CHUNK: usize = 16 * STEP;
@@ -70,20 +70,19 @@ fn run_chunk<K: Kind<IN, OUT>, const IN: usize, const OUT: usize>(
 ) {
     const QUADS: usize = (RECORD_WORDS + FRONT_END_WORDS) / 4;
     let (mut inputs, mut rows) = ([[[0; STEP]; IN]; 2], [[0; OUT]; STEP]);
-    let ([mut ready, mut coming], mut count) = (inputs.each_mut(), 0);
+    let [mut ready, mut coming] = inputs.each_mut();
+    let mut count = 0;
     // Each turn packs one step and works out the one before it, whose records have had time to come.
     for first in items.clone().step_by(STEP).chain([items.end]) {
         let packed = STEP.min(items.end - first);
         packer.fill::<K, IN, OUT>(first, coming.each_mut().map(|column| &mut column[..packed]));
         if tables.exceed_cache() {
             for &record in &coming[0][..packed] {
-                tables.prefetch(record & BELOW_STATUS, QUADS, Cache::First);
+                tables.prefetch(record & BELOW_STATUS, QUADS);
             }
         }
-        let (columns, rows) = (
-            ready.each_ref().map(|column| &column[..count]),
-            &mut rows[..count],
-        );
+        let columns = ready.each_ref().map(|column| &column[..count]);
+        let rows = &mut rows[..count];
         K::CPU(*simd, tables.quads(), &[], columns, rows);
         sink.put(rows.iter().map(kinds::hit));
         (ready, coming, count) = (coming, ready, packed);

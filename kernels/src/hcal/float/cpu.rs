@@ -14,7 +14,7 @@ use super::{Float, generated, words};
 use crate::Status;
 use crate::chunks::{Sink, in_chunks};
 use crate::hcal::{Digi, Hit};
-use crate::lanes::{Cache, Tables, sort_by_group};
+use crate::lanes::{Tables, sort_by_group};
 
 /// Enough digis to sort into full vectors, and few enough to stay in the cache.
 const CHUNK: usize = 1024;
@@ -132,13 +132,9 @@ fn prefetch_records(tables: &Tables, inputs: &[[u32; CHUNK]; INPUT_WORDS], rows:
     let peaks = column(SOI / 2).zip(column(SOI / 2 + 1));
     for (record, (peak, tail)) in column(INPUT_WORDS - 1).zip(peaks) {
         let record = record % (1 << STATUS_SHIFT);
-        tables.prefetch(record, USUAL_QUADS as usize, Cache::First);
+        tables.prefetch(record, USUAL_QUADS as usize);
         if (peak | tail) & HIGHER_RANGES != 0 {
-            tables.prefetch(
-                record + USUAL_QUADS,
-                RECORD_QUADS - USUAL_QUADS as usize,
-                Cache::First,
-            );
+            tables.prefetch(record + USUAL_QUADS, RECORD_QUADS - USUAL_QUADS as usize);
         }
     }
 }

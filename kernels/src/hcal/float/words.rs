@@ -1,6 +1,5 @@
 //! A digi and its hit as the words that go into and come out of the lanes.
 
-use std::ptr::from_ref;
 use std::sync::Arc;
 
 use super::layout::{
@@ -9,11 +8,11 @@ use super::layout::{
 use super::tables::BLANK_RECORD;
 use crate::hcal::prepare::decode;
 use crate::hcal::{Conditions, DetId, Digi, Fit, Hit, SAMPLES, SOI, Sensor, prepare};
-use crate::lanes::{Cache, Directory, RESTRICTED, UNKNOWN, prefetch};
+use crate::lanes::{Directory, RESTRICTED, UNKNOWN, prefetch};
 use crate::{Mode, Real, Status};
 
-/// A whole detector's digis are not in the cache, so they are asked for this many ahead, and a call ahead.
-const NEAR: usize = 128;
+/// A whole detector's digis are not in the cache, so they are asked for this many ahead.
+const AHEAD: usize = 128;
 
 const HEADER: u16 = 1 << 15;
 /// The mark, the flavour and the error bits. Flavour 0 has the mark alone.
@@ -86,11 +85,10 @@ impl Packer {
         let [a, b, c, d, records] = columns;
         // In a loop of their own, many look-ups wait for memory at once.
         for (record, digi) in records.iter_mut().zip(digis) {
-            prefetch(from_ref(digi).wrapping_add(NEAR), Cache::First);
+            prefetch(std::ptr::from_ref(digi).wrapping_add(AHEAD));
             *record = self.directory.record(keyed(digi.detid), !0);
         }
         for (row, digi) in digis.iter().enumerate() {
-            prefetch(from_ref(digi).wrapping_add(digis.len()), Cache::Second);
             // With the usual length as a constant, most of its tests fall away.
             let samples = match digi.words.as_array::<{ 1 + SAMPLES }>() {
                 Some(words) => ordinary(words),

@@ -5,7 +5,7 @@ use bytemuck::cast_slice_mut;
 
 use super::layout::{CREST, LINES, PEAK, PLANE, WIDTH};
 use super::{Float, generated};
-use crate::lanes::{Cache, Compress, prefetch, with_set};
+use crate::lanes::{Compress, prefetch, with_set};
 use crate::tpc::geometry::{PadInSector, ROW_STARTS, pads_by_place};
 use crate::tpc::types::count_before;
 use crate::tpc::{Cell, Digit, PADS_PER_SECTOR, Pad, ROWS};
@@ -154,7 +154,7 @@ impl Sweep {
         let rows = digits.iter().zip(adcs.iter_mut().zip(&mut *scales));
         self.positions.extend(rows.map(|(digit, (adc, scale))| {
             // A frame's digits are too many for the cache.
-            prefetch(std::ptr::from_ref(digit).wrapping_add(CHUNK), Cache::First);
+            prefetch(std::ptr::from_ref(digit).wrapping_add(CHUNK));
             let place = place(digit.cell.pad) % WIDTH;
             (*adc, *scale) = (digit.adc.into(), sector[place]);
             digit.cell.time.wrapping_mul(WIDTH as u32) | place as u32
