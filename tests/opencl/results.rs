@@ -1,3 +1,5 @@
+use std::process::Command;
+
 use super::{Environment, TWINS, run};
 use crate::support::{KERNELS, Sample, pulsegate};
 use crate::vectors::Case;
@@ -80,6 +82,30 @@ fn work_groups_and_launches_change_nothing() {
                 );
             }
         }
+    }
+}
+
+/// PoCL may abort if a launch that is wider than all before it overlaps with another. Its cache shows the first one's width.
+#[test]
+fn a_kernels_first_launch_on_pocl_is_wide() {
+    let sample = Sample::small("tpc");
+    let cache = sample.path("pocl");
+    run(&sample, "opencl-float", "")
+        .env("POCL_WORK_GROUP_SPECIALIZATION", "1")
+        .env("POCL_CACHE_DIR", &cache)
+        .exits(0);
+    let listing = Command::new("find").arg(cache).output().unwrap().stdout;
+    let listing = String::from_utf8(listing).unwrap();
+    for kernel in ["tpc_charges", "tpc_peaks", "tpc_noise"] {
+        let builds = Vec::from_iter(listing.lines().filter(|path| path.contains(kernel)));
+        assert!(
+            builds.iter().any(|path| path.ends_with("64-1-1-goffs0")),
+            "{listing}"
+        );
+        assert!(
+            !builds.iter().any(|path| path.contains("smallgrid")),
+            "{listing}"
+        );
     }
 }
 

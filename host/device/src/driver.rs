@@ -22,6 +22,9 @@ const SLOTS: usize = 3;
 /// A launch's buffers: enough to hide its overhead, and few enough for a batch to make several.
 const LAUNCH_BYTES: u64 = 8 << 20;
 const WORK_GROUP_SIZE: usize = 64;
+/// PoCL loads a kernel anew for each launch that is wider than all before it, and may abort if another is
+/// running then. So such a launch runs alone, and is at least this wide.
+const POCL_WIDE_LAUNCH: usize = 1 << 20;
 
 /// How a device is driven.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -48,6 +51,8 @@ pub struct Driver {
     routines: Vec<Routine>,
     launch_items: Option<NonZeroUsize>,
     table_words: usize,
+    /// By routine: the widest launch that may overlap with others.
+    widest: Vec<usize>,
     pub usage: Usage,
     /// `None` once the device is lost.
     resources: Option<Resources>,
@@ -123,8 +128,10 @@ impl Driver {
             let launchers = routine.steps.iter().map(|step| launcher(&step.name));
             kernels.push(launchers.collect::<Result<_, Error>>()?);
         }
+        let is_pocl = device.platform == "Portable Computing Language";
         Ok(Self {
             device,
+            widest: vec![if is_pocl { 0 } else { usize::MAX }; kernels.len()],
             routines: program.routines().into(),
             launch_items: options.launch_items,
             table_words: 0,
@@ -204,6 +211,9 @@ impl Executor for Driver {
                 format!("has room for {room} items at a time, and {largest} must go together");
             return Err(Error::Refused(format!("{} {cause}", self.device)));
         }
+        let mut wide = (largest > self.widest[routine])
+            .then(|| largest.next_power_of_two().max(POCL_WIDE_LAUNCH));
+        self.widest[routine] = wide.unwrap_or(self.widest[routine]);
         let time = attempt(self.device, &mut self.resources, |resources| {
             let (kernels, routine) = (&resources.kernels[routine], &self.routines[routine]);
             let (slots, used) = (&mut resources.slots, pieces.len().min(SLOTS));
@@ -220,9 +230,8 @@ impl Executor for Driver {
                         slot.collect(routine, piece.items.len(), |columns| unpack(piece, columns))?;
                 }
                 if let Some(piece) = pieces.get(turn) {
-                    slot.submit(routine, kernels, piece.items.len(), |columns| {
-                        pack(piece, columns)
-                    })?;
+                    let pack = |columns: &mut [&mut [u32]]| pack(piece, columns);
+                    slot.submit(routine, kernels, piece.items.len(), wide.take(), pack)?;
                 }
             }
             Ok(time)

@@ -111,11 +111,13 @@ impl Slot {
     }
 
     /// Starts the upload, the kernels and the download. [`Self::collect`] must come before the next.
+    /// A `wide` launch has so many work-items, and is waited for.
     pub fn submit(
         &mut self,
         routine: &Routine,
         kernels: &[Launcher],
         items: usize,
+        wide: Option<usize>,
         pack: impl FnOnce(&mut [&mut [u32]]),
     ) -> Result<(), Failure> {
         let ([input_words, _, output_words], stride) = (sizes(routine, items), stride(items));
@@ -143,7 +145,8 @@ impl Slot {
         };
         self.running.push(upload.during("sending input")?);
         for kernel in kernels {
-            self.running.push(launch(&self.queue, kernel, items)?);
+            self.running
+                .push(launch(&self.queue, kernel, wide.unwrap_or(items))?);
         }
         // Nothing writes the last column's padding.
         let output = &mut self.host_output.words()[..output_words - (stride - items)];
@@ -152,7 +155,10 @@ impl Slot {
                 .enqueue_read_buffer(&self.output, CL_NON_BLOCKING, 0, output, &[])
         };
         self.running.push(download.during("fetching results")?);
-        waiting(|| self.queue.flush()).during("starting the queue")
+        match wide {
+            Some(_) => waiting(|| self.queue.finish()).during("running the kernels"),
+            None => waiting(|| self.queue.flush()).during("starting the queue"),
+        }
     }
 
     /// Waits for the launch, shows its output to `unpack`, and gives the time that its kernels took.
