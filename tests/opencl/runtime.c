@@ -59,7 +59,11 @@ void *clCreateProgramWithSource(void *context, unsigned count, const char **text
     return REAL(clCreateProgramWithSource)(context, count, texts, lengths, status);
 }
 
+/* Of the next launch, which may have more work-items than items. */
+static unsigned items;
+
 int clSetKernelArg(void *kernel, unsigned position, size_t size, const void *value) {
+    if (position == 0 && size == sizeof items) items = *(const unsigned *)value;
     if (size == sizeof(void *) && argument_count < MOST_BUFFERS) arguments[argument_count++] = *(void **)value;
     return REAL(clSetKernelArg)(kernel, position, size, value);
 }
@@ -83,7 +87,7 @@ int clEnqueueReadBuffer(void *queue, void *buffer, unsigned blocks, size_t offse
 int clEnqueueNDRangeKernel(void *queue, void *kernel, unsigned dimensions, const size_t *offset, const size_t *global,
                            const size_t *local, unsigned waits, const void *events, void *event) {
     require(*global == 1 && *local == 1, "a single work-item");
-    large_launches += *global >= 10000;
+    large_launches += items >= 10000;
     if (is("lost_at_launch") && is_gone()) return OUT_OF_RESOURCES;
     return REAL(clEnqueueNDRangeKernel)(queue, kernel, dimensions, offset, global, local, waits, events, event);
 }
