@@ -82,6 +82,21 @@ impl Templates {
     }
 }
 
+/// A bit for each pulse that the first iteration will probably leave free, from a Gauss-Seidel sweep each way
+/// over the gradients. That takes a fifth of a pass's work, and a wrong guess only costs more passes.
+fn likely_free(noise: &Matrix, unconstrained: Column, is_live: [Mask; SAMPLES]) -> U32 {
+    let (mut amplitudes, mut gradients) = (unconstrained, [F32::zero(); SAMPLES]);
+    let mut update = |j: usize, others: &mut dyn Iterator<Item = usize>| {
+        let less = |rest: F32, k: usize| rest.less_product(noise[j][k], gradients[k]);
+        amplitudes[j] = others.fold(amplitudes[j], less);
+        let ceiling = F32::from(f32::MAX).only(!is_live[j]);
+        gradients[j] = (amplitudes[j] * noise[j][j].recip()).min(ceiling);
+    };
+    (0..SAMPLES).for_each(|j| update(j, &mut (0..j)));
+    ((0..SAMPLES).rev()).for_each(|j| update(j, &mut (j + 1..SAMPLES).rev()));
+    U32::from_masks(amplitudes.map(|amplitude| amplitude.above(0.0)))
+}
+
 /// What no pass changes.
 struct Problem {
     unconstrained: Column,
@@ -94,6 +109,7 @@ struct Problem {
     spreads: [Matrix; SAMPLES],
     /// A bit for each pulse that may be fitted.
     live: U32,
+    likely_free: U32,
     trusted: Mask,
     zero: U32,
 }
@@ -105,6 +121,9 @@ impl Problem {
         let templates = Templates::new(from_fn(|j| pulses[j].template));
         let scales = templates.pivots.map(F32::recip);
         let noise = templates.transform(window.noise());
+        let (unconstrained, is_live) = (templates.solve(y, 0), y.map(|y| y.above(0.0)));
+        // Before the pulses, whose work fills its waits.
+        let likely_free = likely_free(&noise, unconstrained, is_live);
         let mut trusted = Shared::read().is_banded;
         // This form never factors the noise, so it would not notice one that is not positive.
         for s in 1..SAMPLES {
@@ -130,12 +149,13 @@ impl Problem {
             solved
         });
         Self {
-            unconstrained: templates.solve(y, 0),
+            unconstrained,
             scales,
             noise,
             pulses,
             spreads: pulses.map(|pulse| pulse.spreads()),
-            live: U32::from_masks(y.map(|y| y.above(0.0))),
+            live: U32::from_masks(is_live),
+            likely_free,
             trusted,
             zero: window.hidden_zero(0),
         }
@@ -216,7 +236,7 @@ carried! {
 /// A fit that cannot be trusted has 0 iterations.
 pub fn fit(window: &Window, target: Target) -> Progress {
     let problem = Problem::new(window);
-    let free = U32::from_masks(problem.unconstrained.map(|a| a.above(0.0))) & problem.live;
+    let free = problem.likely_free & problem.live;
     let start = State {
         progress: Progress::start(),
         held: free ^ ((1 << SAMPLES) - 1),
