@@ -11,18 +11,36 @@ pub(crate) enum Sink<'a, T> {
 }
 
 impl<T> Sink<'_, T> {
-    /// Adds the chunk's next results.
+    /// Adds the chunk's next results, and lends them back.
     #[inline(always)]
-    pub fn put(&mut self, results: impl ExactSizeIterator<Item = T>) {
+    pub fn put(&mut self, results: impl ExactSizeIterator<Item = T>) -> &mut [T] {
         match self {
-            Self::End(earlier) => earlier.extend(results),
+            Self::End(earlier) => extend(earlier, results),
             Self::Blanks(rest) => {
                 let blanks = rest.split_off_mut(..results.len());
                 let blanks = blanks.expect("a chunk has one result for each index");
-                (blanks.iter_mut().zip(results)).for_each(|(blank, result)| *blank = result)
+                for (blank, result) in blanks.iter_mut().zip(results) {
+                    *blank = result;
+                }
+                blanks
             }
         }
     }
+}
+
+/// `Vec::extend` is not inlined, and so would lack its caller's vector instructions.
+#[inline(always)]
+#[allow(unsafe_code)]
+fn extend<T>(list: &mut Vec<T>, new: impl ExactSizeIterator<Item = T>) -> &mut [T] {
+    list.reserve(new.len());
+    let (before, mut added) = (list.len(), 0);
+    for (room, value) in list.spare_capacity_mut().iter_mut().zip(new) {
+        room.write(value);
+        added += 1;
+    }
+    // SAFETY: so many have been written.
+    unsafe { list.set_len(before + added) };
+    &mut list[before..]
 }
 
 /// `make` puts a result for each index of its range. Several threads overwrite copies of `blank`.

@@ -150,7 +150,7 @@ impl<D: ChannelDesign> FixedPointKernel for PerChannel<D> {
         let mut outcomes = match items {
             [] => Vec::new(),
             _ => in_chunks(items.len(), CHUNK, outcome(0), |rows, mut sink| {
-                sink.put(rows.map(outcome))
+                sink.put(rows.map(outcome));
             }),
         };
         D::complete(setting, batch, &mut outcomes);

@@ -50,30 +50,35 @@ pub(crate) fn columns<const N: usize>(buffer: &str, first: usize) -> [String; N]
 
 /// Sends `count` items through a routine, and has their results replace those given.
 /// `pack` fills columns with the items from a given one on.
-pub(crate) fn offload<E: Executor, T: Send, const IN: usize, const OUT: usize>(
+pub(crate) fn offload<E: Executor, T: Clone + Send, const IN: usize, const OUT: usize>(
     executor: &mut E,
     routine: usize,
     (count, mut results): (usize, Vec<T>),
     pack: impl Fn(usize, [&mut [u32]; IN]) + Sync,
     unpack: impl Fn(&[u32; OUT]) -> T + Sync,
 ) -> Result<Vec<T>, E::Error> {
-    results.clear();
-    results.reserve(count);
+    // Spent results are overwritten, so only new places need a blank.
+    results.resize(count, unpack(&[0; OUT]));
     executor.run(
         routine,
         &Piece::of_items(count, executor.capacity(routine)),
         |piece, columns| pack_in_parallel(piece, columns, &pack),
         |piece, columns| {
             let columns: &[_; OUT] = columns.try_into().expect("the routine has these outputs");
-            let columns = columns.map(|column| &column[piece.core_rows()]);
-            let count = piece.core.len();
-            // Said once, this need not be checked for each word.
-            assert!(columns.iter().all(|column| column.len() == count));
-            let result = |row: usize| unpack(&std::array::from_fn(|word| columns[word][row]));
-            match rayon::current_num_threads() {
-                1 => results.extend((0..count).map(result)),
-                _ => results.par_extend((0..count).into_par_iter().with_min_len(SHARE).map(result)),
-            }
+            let shares = results[piece.items.clone()].par_chunks_mut(SHARE);
+            shares.enumerate().for_each(|(share, results)| {
+                let columns = columns.map(|column| &column[share * SHARE..]);
+                // Said once, this need not be checked for each word.
+                assert!(columns.iter().all(|column| column.len() >= results.len()));
+                for (row, result) in results.iter_mut().enumerate() {
+                    // `from_fn` would be a call here, which costs as much as the rest.
+                    let mut words = [0; OUT];
+                    for (word, column) in words.iter_mut().zip(&columns) {
+                        *word = column[row];
+                    }
+                    *result = unpack(&words);
+                }
+            });
         },
     )?;
     Ok(results)

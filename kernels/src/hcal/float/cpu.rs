@@ -14,7 +14,7 @@ use super::{Float, generated, words};
 use crate::Status;
 use crate::chunks::{Sink, in_chunks};
 use crate::hcal::{Digi, Hit};
-use crate::lanes::{Tables, sort_by_group};
+use crate::lanes::{Tables, sort_by_group, with_set};
 
 /// Enough digis to sort into full vectors, and few enough to stay in the cache.
 const CHUNK: usize = 1024;
@@ -114,14 +114,21 @@ fn fit_chunk(
         [&order[..fitted]],
         &mut fits[..fitted],
     );
-    let verdicts = measured.iter().zip(&*ranks).enumerate();
-    sink.put(verdicts.map(|(row, (verdict, &rank))| {
-        let fit = &fits[rank as usize];
-        if (fit[ITERATIONS_WORD] == 0) & ((rank as usize) < fitted) {
-            leave(row, *verdict);
+    for (&row, fit) in order.iter().zip(&fits[..fitted]) {
+        if fit[ITERATIONS_WORD] == 0 {
+            leave(row as usize, measured[row as usize]);
         }
-        words::hit(verdict, fit)
-    }));
+    }
+    // No processor predicts which digis were fitted, so the others are put right afterwards.
+    with_set!(simd, |_set| {
+        let hits = sink.put(measured.iter().zip(&*ranks).map(
+            #[inline(always)]
+            |(verdict, &rank)| words::fitted(verdict, &fits[rank as usize]),
+        ));
+        for &row in &order[fitted..count] {
+            hits[row as usize] = words::unfitted(&measured[row as usize]);
+        }
+    });
 }
 
 /// A whole detector's records are not in the cache. Only a large pulse needs more than the first range of one.

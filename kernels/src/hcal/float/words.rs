@@ -175,19 +175,38 @@ fn ordinary(words: &[u16]) -> Option<u128> {
 /// `fit` may be anything if the verdict is not to fit.
 #[inline(always)]
 pub fn hit(verdict: &[u32], fit: &[u32]) -> Hit {
-    let real = |word: u32| Real::single(f32::from_bits(word));
-    let mut hit = Hit {
+    match verdict[STATUS_WORD] {
+        0 => fitted(verdict, fit),
+        _ => unfitted(verdict),
+    }
+}
+
+#[inline(always)]
+pub fn fitted(verdict: &[u32], fit: &[u32]) -> Hit {
+    let mut status = Status::OK;
+    status.set(Status::IMPRECISE, fit[ITERATIONS_WORD] & FAILED != 0);
+    Hit {
+        energy: real(fit[SAMPLES]),
+        chi2: real(fit[SAMPLES + 1]),
+        status,
+        fit: Some(Fit {
+            amplitudes: std::array::from_fn(|j| real(fit[j])),
+            iterations: fit[ITERATIONS_WORD] & !FAILED,
+        }),
+        ..unfitted(verdict)
+    }
+}
+
+#[inline(always)]
+pub fn unfitted(verdict: &[u32]) -> Hit {
+    Hit {
         energy_m0: real(verdict[0]),
         time_m0: real(verdict[1]),
         ..Hit::unfitted(Status::from_bits_retain(verdict[STATUS_WORD] as u8))
-    };
-    if hit.status == Status::OK {
-        (hit.energy, hit.chi2) = (real(fit[SAMPLES]), real(fit[SAMPLES + 1]));
-        hit.fit = Some(Fit {
-            amplitudes: std::array::from_fn(|j| real(fit[j])),
-            iterations: fit[ITERATIONS_WORD] & !FAILED,
-        });
-        (hit.status).set(Status::IMPRECISE, fit[ITERATIONS_WORD] & FAILED != 0);
     }
-    hit
+}
+
+#[inline(always)]
+fn real(word: u32) -> Real {
+    Real::single(f32::from_bits(word))
 }
