@@ -44,6 +44,16 @@ impl Seekable {
         })
     }
 
+    /// Its watcher goes on seeing each read, but none of their bytes.
+    pub fn uncounted(self) -> Self {
+        let watcher = self.watcher;
+        let watcher: Watcher = Arc::new(move |read| match read {
+            Ok(count) => watcher(Ok(0)).and(Ok(count)),
+            failed => watcher(failed),
+        });
+        Self { watcher, ..self }
+    }
+
     pub fn name(&self) -> &str {
         &self.name
     }

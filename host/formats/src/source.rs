@@ -273,6 +273,11 @@ impl Source {
         self.file.is_some()
     }
 
+    /// The file whose offsets these are, if there is one.
+    pub(crate) fn to_read_again(&self) -> Option<Seekable> {
+        self.file.clone().map(Seekable::uncounted)
+    }
+
     /// Bytes consumed so far.
     pub(crate) fn offset(&self) -> u64 {
         self.offset

@@ -13,6 +13,7 @@ mod page;
 mod pages;
 mod samples;
 mod sorted;
+mod store;
 mod streams;
 mod tables;
 mod tf;

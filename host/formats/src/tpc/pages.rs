@@ -7,7 +7,7 @@ use crate::{Error, Log, Result, Source};
 
 /// The pages of a whole file, or of one block of a container.
 pub(super) struct Pages<'a> {
-    source: &'a mut Source,
+    pub source: &'a mut Source,
     log: &'a Log,
     /// The offset at which they end, and whether the container's next block begins with these bytes.
     end: (u64, fn(&[u8]) -> bool),

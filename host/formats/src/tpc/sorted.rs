@@ -1,24 +1,19 @@
-//! The pass over the pages that puts them in order of orbit and sector, in a temporary file.
+//! The pass over the pages that puts them in order of orbit and sector.
 //!
 //! Streams may follow each other or be interleaved, so no orbit is known to be complete before the end.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use nom::Parser;
-use nom::combinator::cond;
-use nom::multi::length_data;
-use nom::number::complete::{le_u8, le_u16, le_u64};
-
 use super::page::{FeeId, Flaw, RDH_BYTES, Rdh, ZsHeader};
 use super::pages::Pages;
+use super::store::Store;
 use super::streams::Streams;
 use crate::log::Place;
-use crate::{Error, Log, Result, Spool};
+use crate::{Error, Log, Result};
 
 #[derive(Default)]
 pub(super) struct Sorted {
-    /// By orbit and sector.
-    pub spool: Spool<(u32, usize)>,
+    pub store: Store,
     /// Those with samples.
     pub orbits: BTreeSet<u32>,
     pub streams: Streams,
@@ -28,21 +23,13 @@ pub(super) struct Sorted {
     cut: BTreeMap<FeeId, (Rdh, u64, Vec<u8>)>,
 }
 
-/// A page's offset in the file, its bytes, and the rest of its last block if that was found.
-pub(super) type Kept<'a> = (u64, &'a [u8], Option<&'a [u8]>);
-
-pub(super) fn kept_page(input: &[u8]) -> nom::IResult<&[u8], Kept<'_>> {
-    let (input, (offset, has_tail, page)) = (le_u64, le_u8, length_data(le_u16)).parse(input)?;
-    let (input, tail) = cond(has_tail == 1, length_data(le_u16)).parse(input)?;
-    Ok((input, (offset, page, tail)))
-}
-
 pub(super) fn drop_page(log: &Log, place: Place, Flaw(cause, detail): Flaw) {
     log.damage(cause, place, format_args!("the page is dropped: {detail}"));
 }
 
 impl Sorted {
     pub fn add(&mut self, mut pages: Pages, file: &str, log: &Log) -> Result<()> {
+        self.store.input = pages.source.to_read_again();
         while let Some((rdh, offset, page)) = pages.next()? {
             let place = Place::new(file, offset).of("CRU", rdh.fee.cru());
             self.streams.follow(&rdh, place, log);
@@ -93,15 +80,8 @@ impl Sorted {
 
     fn keep(&mut self, rdh: &Rdh, offset: u64, page: &[u8], tail: Option<&[u8]>) -> Result<()> {
         self.orbits.insert(rdh.orbit);
-        self.spool
-            .append_with((rdh.orbit, rdh.fee.sector()), |record| {
-                record.extend(offset.to_le_bytes());
-                record.push(tail.is_some().into());
-                for part in [page].into_iter().chain(tail) {
-                    record.extend((part.len() as u16).to_le_bytes());
-                    record.extend(part);
-                }
-            })
+        let key = (rdh.orbit, rdh.fee.sector());
+        self.store.keep(key, offset, page, tail)
     }
 
     /// Gives the ZS version to decode: the one that is `asked` for, or else that of most pages.

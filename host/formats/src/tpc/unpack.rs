@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::num::NonZeroU64;
 use std::sync::Arc;
 
+use nom::combinator::iterator;
 use pulsegate_kernels::Event;
 use pulsegate_kernels::tpc::{Cutter, SECTORS, Settings, TimeFrame};
 
@@ -14,7 +15,8 @@ use super::framing::{self, Frame};
 use super::page::{Flaw, Rdh, ZsHeader};
 use super::pages::Pages;
 use super::samples::{Origin, Samples, Sorter};
-use super::sorted::{Kept, Sorted, drop_page, kept_page};
+use super::sorted::{Sorted, drop_page};
+use super::store::Kept;
 use super::tf::TimeFrames;
 use super::{BC_PER_BIN, BC_PER_ORBIT, next_piece};
 use crate::conditions::Catalogue;
@@ -133,21 +135,17 @@ impl RawFrames {
         let (sector, index) = (*steps / frame.orbits.len(), *steps % frame.orbits.len());
         let orbit = frame.orbits[index];
         *steps += 1;
-        for span in self
-            .sorted
-            .spool
-            .remove(&(frame.first_orbit.wrapping_add_signed(orbit), sector))?
-        {
-            let bytes = self.sorted.spool.read(span)?;
-            let mut rest = &bytes[..];
-            while let Ok((after, kept)) = kept_page(rest) {
-                self.decode(kept, &frame.event, orbit)?;
-                rest = after;
-            }
-            if self.samples.count() > ORBIT_SAMPLES {
-                let cause =
-                    format!("one orbit of sector {sector} has more than {ORBIT_SAMPLES} samples");
-                return Err(Error::in_file(&self.file, cause));
+        let key = (frame.first_orbit.wrapping_add_signed(orbit), sector);
+        for span in self.sorted.store.spool.remove(&key)? {
+            let bytes = self.sorted.store.spool.read(span)?;
+            for kept in iterator(&bytes[..], Kept::parse) {
+                self.decode(&kept, &frame.event, orbit)?;
+                if self.samples.count() > ORBIT_SAMPLES {
+                    let cause = format!(
+                        "one orbit of sector {sector} has more than {ORBIT_SAMPLES} samples"
+                    );
+                    return Err(Error::in_file(&self.file, cause));
+                }
             }
         }
         let first_bin = |&orbit: &i32| orbit.max(0) as u64 * BC_PER_ORBIT / BC_PER_BIN;
@@ -166,7 +164,8 @@ impl RawFrames {
     }
 
     /// `orbit` counts from the start of the frame.
-    fn decode(&mut self, (offset, page, tail): Kept, event: &Event, orbit: i32) -> Result<()> {
+    fn decode(&mut self, kept: &Kept, event: &Event, orbit: i32) -> Result<()> {
+        let (offset, page) = (kept.offset, &*self.sorted.store.page(kept)?);
         let (_, rdh) = Rdh::parse(page).expect("the page was checked before it was kept");
         let header =
             ZsHeader::of_page(&rdh, page).expect("the page was checked before it was kept");
@@ -198,7 +197,7 @@ impl RawFrames {
                 "its orbit is before the first frame's start; first_orbit or orbits_per_frame can give it one",
             ))
         } else {
-            decoder.page(page, tail, wiring)
+            decoder.page(page, kept.tail, wiring)
         };
         let place = Place::new(&self.file, offset).of("CRU", fee.cru());
         let (found, stated) = (samples.count() - first, usize::from(header.samples));

@@ -1,0 +1,148 @@
+//! Pages that wait for their turn to be decoded.
+
+use std::borrow::Cow;
+use std::io::Read;
+
+use crc_fast::crc32_iscsi;
+use nom::Parser;
+use nom::combinator::cond;
+use nom::multi::length_data;
+use nom::number::complete::{le_u8, le_u16, le_u32, le_u64};
+
+use crate::seekable::Seekable;
+use crate::{Error, Result, Spool};
+
+/// A shorter page is copied sooner than it is read again.
+const SHORT_PAGE: usize = 1024;
+
+/// An orbit and a sector.
+type Key = (u32, usize);
+
+/// A page of a plain file stays there, and only its place is noted. Others are copied to a temporary file.
+#[derive(Default)]
+pub(super) struct Store {
+    pub spool: Spool<Key>,
+    pub input: Option<Seekable>,
+}
+
+/// What the spool holds of a page.
+pub(super) struct Kept<'a> {
+    /// In the input.
+    pub offset: u64,
+    /// Empty if it has a `print`.
+    copy: &'a [u8],
+    /// Its length and its checksum.
+    print: Option<(u16, u32)>,
+    /// The rest of its last block, if that was found.
+    pub tail: Option<&'a [u8]>,
+}
+
+impl<'a> Kept<'a> {
+    pub fn parse(input: &'a [u8]) -> nom::IResult<&'a [u8], Self> {
+        let (input, (offset, has_tail, copy)) =
+            (le_u64, le_u8, length_data(le_u16)).parse(input)?;
+        let (input, print) = cond(copy.is_empty(), (le_u16, le_u32)).parse(input)?;
+        let (input, tail) = cond(has_tail == 1, length_data(le_u16)).parse(input)?;
+        let kept = Self {
+            offset,
+            copy,
+            print,
+            tail,
+        };
+        Ok((input, kept))
+    }
+}
+
+impl Store {
+    pub fn keep(&mut self, key: Key, offset: u64, page: &[u8], tail: Option<&[u8]>) -> Result<()> {
+        let stays = self.input.is_some() && page.len() >= SHORT_PAGE;
+        let length = |part: &[u8]| (part.len() as u16).to_le_bytes();
+        self.spool.append_with(key, |record| {
+            record.extend(offset.to_le_bytes());
+            record.push(tail.is_some().into());
+            let copy = if stays { &[] } else { page };
+            record.extend(length(copy));
+            record.extend(copy);
+            if stays {
+                record.extend(length(page));
+                record.extend(crc32_iscsi(page).to_le_bytes());
+            }
+            if let Some(tail) = tail {
+                record.extend(length(tail));
+                record.extend(tail);
+            }
+        })
+    }
+
+    /// The bytes that were kept, and so have been checked.
+    pub fn page<'a>(&self, kept: &Kept<'a>) -> Result<Cow<'a, [u8]>> {
+        let (Some((length, checksum)), Some(input)) = (kept.print, &self.input) else {
+            return Ok(kept.copy.into());
+        };
+        let mut page = Vec::with_capacity(length.into());
+        let mut reader = input.reader(kept.offset).take(length.into());
+        (reader.read_to_end(&mut page)).map_err(|error| Error::io(input.name(), error))?;
+        match crc32_iscsi(&page) == checksum {
+            true => Ok(page.into()),
+            false => Err(input.error(format!(
+                "the page at byte {} changed while the file was read",
+                kept.offset
+            ))),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::FileExt;
+    use std::sync::Arc;
+    use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+    use super::*;
+
+    #[test]
+    fn a_page_comes_back_as_it_was_kept_or_not_at_all() {
+        let bytes = Vec::from_iter((0..9000_u32).map(|index| (index % 251) as u8));
+        let pages = [(0, 100, None), (100, 8192, Some(&b"tail"[..]))];
+        let (file, counted) = (
+            Arc::new(tempfile::tempfile().unwrap()),
+            Arc::new(AtomicUsize::new(0)),
+        );
+        file.write_all_at(&bytes, 0).unwrap();
+        let counter = counted.clone();
+        let watch = move |read: std::io::Result<usize>| {
+            read.inspect(|&count| _ = counter.fetch_add(count, Relaxed))
+        };
+        let input = Seekable::new("pages.raw", file.clone(), Arc::new(watch)).unwrap();
+        for input in [None, Some(input.uncounted())] {
+            let (stays, mut store) = (
+                input.is_some(),
+                Store {
+                    input,
+                    ..Store::default()
+                },
+            );
+            for (offset, length, tail) in pages {
+                store
+                    .keep((7, 3), offset as u64, &bytes[offset..][..length], tail)
+                    .unwrap();
+            }
+            let records = store.spool.take((7, 3)).unwrap();
+            assert_eq!(records.len() < 200, stays);
+            let kept = Vec::from_iter(nom::combinator::iterator(&records[..], Kept::parse));
+            assert_eq!(kept.len(), pages.len());
+            for (kept, (offset, length, tail)) in kept.iter().zip(pages) {
+                assert_eq!((kept.offset, kept.tail), (offset as u64, tail));
+                assert!(store.page(kept).unwrap() == &bytes[offset..][..length]);
+            }
+            if stays {
+                let message = "pages.raw: the page at byte 100 changed while the file was read";
+                file.write_all_at(&[255], 5000).unwrap();
+                assert_eq!(store.page(&kept[1]).unwrap_err().to_string(), message);
+                file.set_len(4000).unwrap();
+                assert_eq!(store.page(&kept[1]).unwrap_err().to_string(), message);
+            }
+        }
+        assert_eq!(counted.load(Relaxed), 0);
+    }
+}
