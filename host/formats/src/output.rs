@@ -10,11 +10,16 @@ use flate2::write::GzEncoder;
 
 use crate::{Error, Result};
 
+/// The bytes that are handed to the disk at a time.
+const SAVED_AT_ONCE: usize = 2 << 20;
+
 /// A file that takes its name only in [`Self::finish`], or a stream. A name ending in `.gz` is gzipped.
 pub struct Output {
     name: String,
     sink: Sink,
     zipper: Option<GzEncoder<Vec<u8>>>,
+    /// Bytes since [`start_saving`].
+    unsaved: usize,
 }
 
 enum Sink {
@@ -30,6 +35,7 @@ impl Output {
                 name: "standard output".to_owned(),
                 sink: Sink::Stream(Box::new(io::stdout())),
                 zipper: None,
+                unsaved: 0,
             });
         };
         // Renaming over a device, a pipe or a link would replace it.
@@ -46,6 +52,7 @@ impl Output {
             name: path.display().to_string(),
             sink: sink.map_err(|error| Error::unwritable(path.display(), error))?,
             zipper: is_zipped.then(|| GzEncoder::new(Vec::new(), Compression::fast())),
+            unsaved: 0,
         })
     }
 
@@ -58,7 +65,13 @@ impl Output {
                     .write_all(&std::mem::take(zipper.get_mut()))
             }),
         };
-        written.map_err(|error| Error::io(&self.name, error))
+        written.map_err(|error| Error::io(&self.name, error))?;
+        self.unsaved += bytes.len();
+        if let (Sink::File(file), SAVED_AT_ONCE..) = (&self.sink, self.unsaved) {
+            start_saving(file);
+            self.unsaved = 0;
+        }
+        Ok(())
     }
 
     pub fn finish(mut self) -> Result<()> {
@@ -82,6 +95,18 @@ impl Sink {
             Self::Stream(stream) => stream,
         }
     }
+}
+
+/// Has the disk work meanwhile, so that the commit waits for little. The commit reports any failure.
+fn start_saving(file: &File) {
+    // SAFETY: the call takes a descriptor, which is open, and no memory.
+    #[cfg(target_os = "linux")]
+    #[allow(unsafe_code)]
+    unsafe {
+        use std::os::fd::AsRawFd;
+        libc::sync_file_range(file.as_raw_fd(), 0, 0, libc::SYNC_FILE_RANGE_WRITE);
+    }
+    _ = file;
 }
 
 /// Writes a whole [`Output`] at once.
