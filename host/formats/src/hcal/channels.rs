@@ -99,9 +99,9 @@ impl Channels {
                 unmapped += 1;
                 continue;
             };
-            let rank = input.rank as usize;
+            let rank = input.rank();
             let (flags, bit) = (&mut present[rank / 64], 1 << (rank % 64));
-            if input.fitted_flavors >> flavor & 1 == 0 && !all_channels {
+            if !input.is_fitted(flavor) && !all_channels {
                 foreign += 1;
             } else if *flags & bit != 0 {
                 count_repeat(map.detids()[rank].0, place, log);

@@ -1,5 +1,6 @@
 //! `ElectronicsMap.txt`: which channel each µTCA fibre carries.
 
+use std::num::NonZeroU32;
 use std::sync::Arc;
 
 use pulsegate_kernels::hcal::DetId;
@@ -10,12 +11,25 @@ use crate::conditions::Keyed;
 use crate::text::{Table, each, folded};
 use crate::{Error, Folder, Result};
 
+/// One word, since a whole detector's inputs are not in the cache.
 #[derive(Clone, Copy)]
-pub(super) struct Input {
+pub(super) struct Input(NonZeroU32);
+
+impl Input {
+    /// The cards have 2^20 inputs in all.
+    fn new(rank: usize, detid: DetId) -> Self {
+        Self(NonZeroU32::MIN | (rank as u32) << 9 | u32::from(fitted_flavors(detid)) << 1)
+    }
+
     /// The channel's position among the map's ids, in ascending order.
-    pub rank: u32,
-    /// A bit for each flavour in which Mahi fits it.
-    pub fitted_flavors: u8,
+    pub fn rank(self) -> usize {
+        self.0.get() as usize >> 9
+    }
+
+    /// Whether Mahi fits it in this flavour, which is below 8.
+    pub fn is_fitted(self, flavor: u16) -> bool {
+        self.0.get() & 2 << flavor != 0
+    }
 }
 
 /// One card's channels, by `8 * fibre + fibre channel`.
@@ -80,11 +94,8 @@ impl ElectronicsMap {
         for (card, wired) in &wiring {
             let inputs = cards[card.index()].insert(Box::new([None; 256]));
             for (&input, &detid) in wired {
-                let rank = detids.partition_point(|&other| other < detid) as u32;
-                inputs[usize::from(input)] = Some(Input {
-                    rank,
-                    fitted_flavors: fitted_flavors(detid),
-                });
+                let rank = detids.partition_point(|&other| other < detid);
+                inputs[usize::from(input)] = Some(Input::new(rank, detid));
             }
         }
         Self {

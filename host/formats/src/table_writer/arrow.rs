@@ -17,12 +17,15 @@ const ROWS_AT_ONCE: usize = 1 << 13;
 /// Equal values in a row.
 const LONG_RUN: usize = 16;
 
+/// Encodes into memory, which is emptied after each row group.
+type Encoder = ArrowWriter<Vec<u8>>;
+
 struct Parquet {
     name: String,
     fields: Vec<Field>,
     layout: Layout,
-    /// From the first rows on. Encodes into memory, which is emptied after each row group.
-    encoder: Option<ArrowWriter<Vec<u8>>>,
+    /// From the first rows on.
+    encoder: Option<Encoder>,
     output: Output,
 }
 
@@ -48,55 +51,49 @@ fn has_long_runs(column: &ArrayRef) -> bool {
     values.chunk_by(PartialEq::eq).count() * LONG_RUN <= values.len()
 }
 
-impl Parquet {
-    fn error(&self, error: ParquetError) -> Error {
-        Error::stopped(format!("{}: {error}", self.name))
-    }
-
-    /// The file's own, or a new one whose encodings suit these rows.
-    fn take_encoder(&mut self, rows: &RecordBatch) -> Result<ArrowWriter<Vec<u8>>> {
-        if let Some(encoder) = self.encoder.take() {
-            return Ok(encoder);
-        }
-        let pair = |(key, value): (&str, String)| KeyValue::new(key.to_owned(), value);
-        let mut properties = WriterProperties::builder()
-            .set_compression(Compression::SNAPPY)
-            .set_statistics_enabled(EnabledStatistics::Chunk)
-            .set_write_batch_size(ROWS_AT_ONCE)
-            .set_max_row_group_row_count(Some(GROUP_ROWS))
-            .set_key_value_metadata(Some(self.layout.metadata().into_iter().map(pair).collect()));
-        // A dictionary of numbers takes longer to build than a kernel takes to make them.
-        for (field, column) in self.fields.iter().zip(rows.columns()) {
-            // Each group has about the whole range of these, so no reader could skip one.
-            if matches!(field.kind, Kind::Real | Kind::Status) {
-                properties = properties
-                    .set_column_statistics_enabled(field.name.into(), EnabledStatistics::None);
-            }
-            let (encoding, compression) = match field.kind {
-                // Snappy finds runs, such as an event's number, faster than differences do.
-                Kind::Long => (Encoding::PLAIN, Compression::SNAPPY),
-                Kind::Integer | Kind::Word if has_long_runs(column) => {
-                    (Encoding::PLAIN, Compression::SNAPPY)
-                }
-                Kind::Integer | Kind::Word => {
-                    (Encoding::DELTA_BINARY_PACKED, Compression::UNCOMPRESSED)
-                }
-                Kind::Real => (Encoding::PLAIN, Compression::UNCOMPRESSED),
-                Kind::Label | Kind::Status | Kind::Samples => continue,
-            };
+/// Its encodings suit these rows.
+fn encoder(fields: &[Field], layout: Layout, rows: &RecordBatch) -> Result<Encoder, ParquetError> {
+    let pair = |(key, value): (&str, String)| KeyValue::new(key.to_owned(), value);
+    let mut properties = WriterProperties::builder()
+        .set_compression(Compression::SNAPPY)
+        .set_statistics_enabled(EnabledStatistics::Chunk)
+        .set_write_batch_size(ROWS_AT_ONCE)
+        .set_max_row_group_row_count(Some(GROUP_ROWS))
+        .set_key_value_metadata(Some(layout.metadata().into_iter().map(pair).collect()));
+    // A dictionary of numbers takes longer to build than a kernel takes to make them.
+    for (field, column) in fields.iter().zip(rows.columns()) {
+        // Each group has about the whole range of these, so no reader could skip one.
+        if matches!(field.kind, Kind::Real | Kind::Status) {
             properties = properties
-                .set_column_dictionary_enabled(field.name.into(), false)
-                .set_column_encoding(field.name.into(), encoding)
-                .set_column_compression(field.name.into(), compression);
+                .set_column_statistics_enabled(field.name.into(), EnabledStatistics::None);
         }
-        // Without Arrow's own schema, readers see text and lists of the usual kinds.
-        let options = ArrowWriterOptions::new()
-            .with_properties(properties.build())
-            .with_skip_arrow_metadata(true)
-            .with_schema_root("pulsegate".into());
-        ArrowWriter::try_new_with_options(Vec::new(), rows.schema(), options)
-            .map_err(|error| self.error(error))
+        let (encoding, compression) = match field.kind {
+            // Snappy finds runs, such as an event's number, faster than differences do.
+            Kind::Long => (Encoding::PLAIN, Compression::SNAPPY),
+            Kind::Integer | Kind::Word if has_long_runs(column) => {
+                (Encoding::PLAIN, Compression::SNAPPY)
+            }
+            Kind::Integer | Kind::Word => {
+                (Encoding::DELTA_BINARY_PACKED, Compression::UNCOMPRESSED)
+            }
+            Kind::Real => (Encoding::PLAIN, Compression::UNCOMPRESSED),
+            Kind::Label | Kind::Status | Kind::Samples => continue,
+        };
+        properties = properties
+            .set_column_dictionary_enabled(field.name.into(), false)
+            .set_column_encoding(field.name.into(), encoding)
+            .set_column_compression(field.name.into(), compression);
     }
+    // Without Arrow's own schema, readers see text and lists of the usual kinds.
+    let options = ArrowWriterOptions::new()
+        .with_properties(properties.build())
+        .with_skip_arrow_metadata(true)
+        .with_schema_root("pulsegate".into());
+    ArrowWriter::try_new_with_options(Vec::new(), rows.schema(), options)
+}
+
+fn failure(name: &str, error: ParquetError) -> Error {
+    Error::stopped(format!("{name}: {error}"))
 }
 
 impl ColumnFile for Parquet {
@@ -105,18 +102,27 @@ impl ColumnFile for Parquet {
     }
 
     fn write(&mut self, rows: RecordBatch) -> Result<()> {
-        let mut encoder = self.take_encoder(&rows)?;
-        encoder.write(&rows).map_err(|error| self.error(error))?;
+        let failed = |error| failure(&self.name, error);
+        let encoder = match &mut self.encoder {
+            Some(encoder) => encoder,
+            none => none.insert(encoder(&self.fields, self.layout, &rows).map_err(failed)?),
+        };
+        encoder.write(&rows).map_err(failed)?;
         self.output.write(encoder.inner_mut())?;
         encoder.inner_mut().clear();
-        self.encoder = Some(encoder);
         Ok(())
     }
 
     fn finish(mut self: Box<Self>) -> Result<()> {
-        let encoder = self.take_encoder(&Columns::new(&self.fields).take())?;
-        let rest = encoder.into_inner().map_err(|error| self.error(error))?;
-        self.output.write(&rest)?;
+        let of_no_rows = || {
+            encoder(
+                &self.fields,
+                self.layout,
+                &Columns::new(&self.fields).take(),
+            )
+        };
+        let rest = (self.encoder.map_or_else(of_no_rows, Ok)).and_then(Encoder::into_inner);
+        (self.output).write(&rest.map_err(|error| failure(&self.name, error))?)?;
         self.output.finish()
     }
 }

@@ -110,13 +110,16 @@ impl Text {
 
     #[inline(always)]
     pub fn real(&mut self, value: Real) {
+        // A sum with this has the number of sixteenths in its low bits, and is quicker than a conversion.
+        const BIAS: f64 = (1_u64 << 48) as f64;
+        let biased = value.to_f64() + BIAS;
+        let count = biased.to_bits().wrapping_sub(BIAS.to_bits()) as usize;
         // A single may read back from fewer digits than these.
         if value.as_f32().is_none()
-            && let count = (value.to_f64() * 16.0) as u16
-            && (f64::from(count) / 16.0).to_bits() == value.to_f64().to_bits()
+            && (biased - BIAS).to_bits() == value.to_f64().to_bits()
+            && let Some(&whole) = WHOLES.get(count / 16)
         {
-            let count = usize::from(count);
-            return self.shorts([WHOLES[count / 16], SIXTEENTHS[count % 16]]);
+            return self.shorts([whole, SIXTEENTHS[count % 16]]);
         }
         self.long_real(value);
     }

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use crate::bits::set_bits;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Separator {
     Byte(u8),
@@ -36,15 +38,13 @@ impl Separator {
     pub fn split(self, line: &str, spans: &mut Spans) -> bool {
         spans.clear();
         let Self::Byte(mark) = self else {
-            let start = |field: &str| field.as_ptr().addr() - line.as_ptr().addr();
-            let span = |field: &str| start(field)..start(field) + field.len();
-            // The quick way does not know the vertical tab, or blanks beyond ASCII.
-            match line
-                .bytes()
-                .fold(false, |found, byte| found | (byte == 0x0b) | (byte > 0x7f))
-            {
-                true => spans.extend(line.split_whitespace().map(span)),
-                false => spans.extend(line.split_ascii_whitespace().map(span)),
+            // The quick way does not know blanks beyond ASCII.
+            if line.is_ascii() {
+                split_at_blanks(line.as_bytes(), spans);
+            } else {
+                let start = |field: &str| field.as_ptr().addr() - line.as_ptr().addr();
+                let span = |field: &str| start(field)..start(field) + field.len();
+                spans.extend(line.split_whitespace().map(span));
             }
             return true;
         };
@@ -62,6 +62,30 @@ impl Separator {
     }
 }
 
+/// Finds the fields' edges in masks, since no processor predicts their lengths.
+fn split_at_blanks(line: &[u8], spans: &mut Spans) {
+    let (blocks, rest) = line.as_chunks::<64>();
+    let mut last = [b' '; 64];
+    last[..rest.len()].copy_from_slice(rest);
+    let (mut start, mut was_filled) = (0, 0);
+    for (first, block) in (0..).step_by(64).zip(blocks.iter().chain([&last])) {
+        let flags = block.map(|byte| u8::from(!matches!(byte, b' ' | b'\t'..=b'\r')));
+        // The product gathers a bit from each of eight bytes in its top one.
+        let gathered =
+            |flags: &[u8; 8]| u64::from_le_bytes(*flags).wrapping_mul(0x0102_0408_1020_4080) >> 56;
+        let filled =
+            (flags.as_chunks().0.iter()).rfold(0, |mask, flags| mask << 8 | gathered(flags));
+        let follows_filled = filled << 1 | was_filled;
+        let mut starts = set_bits(filled & !follows_filled).map(|bit| first + bit);
+        let mut open = (was_filled == 1).then_some(start);
+        spans.extend(set_bits(!filled & follows_filled).map(|bit| {
+            let start = open.take().or_else(|| starts.next());
+            start.expect("a field starts before it ends")..first + bit
+        }));
+        (start, was_filled) = (starts.next().unwrap_or(start), filled >> 63);
+    }
+}
+
 /// A field without the blanks and quotes around it.
 #[inline]
 pub(super) fn bare(field: &str) -> &str {
@@ -73,4 +97,30 @@ pub(super) fn bare(field: &str) -> &str {
     inside('"')
         .or_else(|| inside('\''))
         .map_or(field, str::trim)
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::seq::IndexedRandom;
+    use rand::{RngExt, SeedableRng};
+
+    use super::*;
+
+    #[test]
+    fn blanks_split_a_line_of_any_length_as_white_space_does() {
+        let (mut dice, mut spans) = (rand_chacha::ChaCha8Rng::seed_from_u64(1), Spans::new());
+        for _ in 0..3000 {
+            let mut line = String::new();
+            for _ in 0..dice.random_range(0..12) {
+                let count = [1, 1, 2, 7, 32, 63, 64, 130].choose(&mut dice).unwrap();
+                let byte = [b' ', b'x', dice.random_range(0..34)]
+                    .choose(&mut dice)
+                    .copied();
+                line.extend(std::iter::repeat_n(char::from(byte.unwrap()), *count));
+            }
+            Separator::Blanks.split(&line, &mut spans);
+            let fields = spans.iter().map(|span| &line[span.clone()]);
+            assert!(fields.eq(line.split_whitespace()), "{line:?}");
+        }
+    }
 }
