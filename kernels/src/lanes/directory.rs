@@ -1,8 +1,8 @@
 //! Finds a channel's record in one step.
 
 /// In an entry's record: only some kinds of input may use it.
-pub(crate) const RESTRICTED: u32 = 1 << 31;
-/// In place of a record: the id has no entry.
+pub(crate) const RESTRICTED: u32 = 1 << 30;
+/// In place of a record: the id has no entry. It is above every record, with or without that bit.
 pub(crate) const UNKNOWN: u32 = u32::MAX;
 
 /// An id's key is those of its bits that tell a detector's channels apart. No channel has the key 0.
@@ -22,10 +22,9 @@ impl<const KEYS: usize> Directory<KEYS> {
         Self { entries }
     }
 
-    /// Only the `kept` bits of it, unless it is unknown.
     #[inline(always)]
-    pub fn record(&self, (key, id): (usize, u32), kept: u32) -> u32 {
+    pub fn record(&self, (key, id): (usize, u32)) -> u32 {
         let [own_id, record] = self.entries[key];
-        if own_id == id { record & kept } else { UNKNOWN }
+        if own_id == id { record } else { UNKNOWN }
     }
 }

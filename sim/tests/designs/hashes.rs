@@ -48,10 +48,10 @@ fn a_float_program_changes_only_with_its_revision() {
             float::<multifit::Float>(),
         ],
         [
-            "1376df2300fa69b1 912375a4d3994817",
-            "519d6c9e61e71bfb 40b1c868ec70f639",
+            "99d7d5b9d5aebba4 8f95fa8c52c0cb72",
+            "519d6c9e61e71bfb 89b39dc39324ccd0",
             "916357af3b57fe55 43d83ac77f2fc397",
-            "842987a9bdffc63c 77986037808b03b7"
+            "842987a9bdffc63c 38decac69ce589e4"
         ],
         "A float program's text has changed. Unless it still gives the same bits from the same \
          buffers, raise its REVISION before you pin it here again."

@@ -10,7 +10,7 @@ use crate::ecal::{
     Conditions, DetId, Input, PHASE1_SAMPLES, PHASE2_SAMPLES, Settings, Signal, UncalibratedHit,
     prepare,
 };
-use crate::lanes::{Directory, RESTRICTED, prefetch};
+use crate::lanes::{Directory, RESTRICTED, UNKNOWN, prefetch};
 use crate::{Batch, Status};
 
 /// Inputs that go through the CPU's vectors together, few enough to stay in the first cache.
@@ -109,23 +109,28 @@ impl Packer<'_> {
             let (inputs, directory) = (&self.batch.items()[from..to], &self.lookup.directory);
             // Said once, this need not be checked for each word.
             assert!(columns.iter().all(|column| column.len() == inputs.len()));
-            // One comparison then refuses an unknown id, a digi of a crystal for hits only, and an event without a time.
-            let kept = !(u32::from(K::ROUTINE == Hits::ROUTINE) * RESTRICTED);
-            let lowest_refused = if event.time.is_some() { RESTRICTED } else { 0 };
-            // In a loop of their own, many look-ups wait for memory at once.
-            for (record, input) in columns[0].iter_mut().zip(inputs) {
-                *record = directory.record(keyed(input.detid), kept);
-            }
+            let lifted = u32::from(K::ROUTINE == Hits::ROUTINE) * RESTRICTED;
             for (row, input) in inputs.iter().enumerate() {
-                // The look-ups alone are too quick for the processor to fetch their inputs in time.
+                // The loop is too quick for the processor to fetch its inputs in time.
                 prefetch(std::ptr::from_ref(input).wrapping_add(STEP));
-                let (record, mut words) = (columns[0][row], [0; IN]);
-                if K::pack(&input.signal, &mut words[HEADER_WORDS..]) && record < lowest_refused {
+                let mut words = [0; IN];
+                if K::pack(&input.signal, &mut words[HEADER_WORDS..]) {
+                    columns[0][row] = directory.record(keyed(input.detid)) & !lifted;
                     for column in HEADER_WORDS..IN {
                         columns[column][row] = words[column];
                     }
                 } else {
-                    columns[0][row] = self.rejected(input, event.time);
+                    columns[0][row] = UNKNOWN;
+                }
+            }
+            // One comparison refuses an unknown id, a digi of a crystal for hits only, and an event without a time.
+            let lowest_refused = if event.time.is_some() { RESTRICTED } else { 0 };
+            // A call in the loop above would take its registers.
+            if columns[0].iter().fold(0, |all, record| all | record) >= lowest_refused {
+                for (record, input) in columns[0].iter_mut().zip(inputs) {
+                    if *record >= lowest_refused {
+                        *record = self.rejected(input, event.time);
+                    }
                 }
             }
         }

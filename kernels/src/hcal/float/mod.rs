@@ -30,7 +30,7 @@ const _: () = assert!(
 );
 
 /// Raise it when the kernels' results or the meaning of a word in their buffers change.
-const REVISION: u64 = 2;
+const REVISION: u64 = 3;
 
 /// A device sends back the verdict up to its group, and then the fit.
 const FIT_COLUMN: usize = GROUP_WORD;

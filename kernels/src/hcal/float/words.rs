@@ -86,7 +86,7 @@ impl Packer {
         // In a loop of their own, many look-ups wait for memory at once.
         for (record, digi) in records.iter_mut().zip(digis) {
             prefetch(std::ptr::from_ref(digi).wrapping_add(AHEAD));
-            *record = self.directory.record(keyed(digi.detid), !0);
+            *record = self.directory.record(keyed(digi.detid));
         }
         for (row, digi) in digis.iter().enumerate() {
             // With the usual length as a constant, most of its tests fall away.

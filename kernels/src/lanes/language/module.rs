@@ -260,6 +260,8 @@ impl Function {
              type Vector = {vector};\n\
              const LANES: usize = size_of::<Vector>() / 4;\n\
              let shared = &tables.as_flattened()[..{shared}];\n\
+             // Said once, this need not be checked for each column.\n\
+             let mut columns = columns;\nfor column in &mut columns {{ *column = &column[..rows.len()]; }}\n\
              // Clippy would take many minutes over this.\n#[cfg(not(clippy))]\n\
              for first in (0..rows.len()).step_by({vectors} * LANES) {{\n\
              {loads}{}{stores}}}\n}}\n}}\n",

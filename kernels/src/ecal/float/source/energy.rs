@@ -15,7 +15,8 @@ const OVERFLOWING_ERROR: f32 = 1e5;
 
 pub struct Uncalibrated {
     pub amplitude: F32,
-    pub amplitude_error: F32,
+    /// `None` is 0, and spares the work.
+    pub amplitude_error: Option<F32>,
     pub jitter: F32,
     pub chi2: F32,
     /// The input flags in the low bits, and the encoded time error in the top byte.
@@ -29,7 +30,8 @@ pub fn calibrate(record: U32, now: Time, hit: &Uncalibrated) -> [U32; 4] {
     let laser = laser::correction(&record, now, shared.is_corrected);
     let correction = laser.value;
     let energy = hit.amplitude * record.adc_to_gev * record.intercalib * correction;
-    let error = hit.amplitude_error * record.adc_to_gev * record.intercalib * correction;
+    let error = (hit.amplitude_error)
+        .map(|error| error * record.adc_to_gev * record.intercalib * correction);
     let time = hit.jitter.mul_add(shared.period, record.time_calib) + record.time_offset;
 
     let [lowest, highest] = record.limits;
@@ -44,11 +46,14 @@ pub fn calibrate(record: U32, now: Time, hit: &Uncalibrated) -> [U32; 4] {
     let margin = (correction - lowest)
         .abs()
         .min((correction - highest).abs());
-    let is_marginal = margin.below(correction * POWER_ROUNDING) | error.at_least(OVERFLOWING_ERROR);
+    let overflows = error.map_or(false.into(), |error| error.at_least(OVERFLOWING_ERROR));
+    let is_marginal = margin.below(correction * POWER_ROUNDING) | overflows;
     let imprecise = (laser.is_rounded & is_marginal).then(IMPRECISE_STATUS << STATUS_SHIFT);
     // A method that has no chi-square gives -1.
     let chi2 = hit.chi2.only(!(shared.is_corrected & hit.chi2.below(0.0)));
-    let extra = chi2_field(chi2) | (error_field(error) << 8) | (hit.flags & 0xff00_0000);
+    let extra = chi2_field(chi2)
+        | (error.map_or(U32::zero(), error_field) << 8)
+        | (hit.flags & 0xff00_0000);
 
     let energy = energy.only(!record.rule.has(ZEROED));
     let is_dropped = record.rule.has(DROPPED);

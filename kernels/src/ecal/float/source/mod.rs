@@ -30,7 +30,7 @@ fn hits(mut input: [U32; HEADER_WORDS + 5]) -> [U32; 4] {
         &input,
         &Uncalibrated {
             amplitude,
-            amplitude_error,
+            amplitude_error: Some(amplitude_error),
             jitter,
             chi2,
             flags,

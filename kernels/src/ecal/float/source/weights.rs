@@ -26,11 +26,18 @@ pub fn by_gain<T: Carried>(id: U32, [high, middle, low]: [T; 3]) -> T {
 
 /// A flag for each gain id but 1 that a Phase 1 digi has.
 pub fn gain_flags(words: &[U32]) -> U32 {
-    let ids = (0..PHASE1_SAMPLES).map(|i| U32::from(1) << sample(words, i).1);
-    let ids = ids.fold(U32::zero(), |ids, id| ids | id);
-    ids.has(1).then(SATURATED)
-        | ids.has(4).then(HAS_SWITCH_TO_GAIN6)
-        | ids.has(8).then(HAS_SWITCH_TO_GAIN1)
+    // Both samples of a word are compared at once, in the low bits of their ids.
+    const LOW_BITS: u32 = 0x1_0001 << GAIN_SHIFT;
+    let has_id = |id: u32| {
+        let differences = words[..PHASE1_SAMPLES / 2]
+            .iter()
+            .map(|&word| (word ^ (LOW_BITS * (id & 1))) | ((word >> 1) ^ (LOW_BITS * (id >> 1))));
+        let all_differ = differences.fold(U32::from(LOW_BITS), |all, word| all & word);
+        !all_differ.equals(LOW_BITS)
+    };
+    has_id(0).then(SATURATED)
+        | has_id(2).then(HAS_SWITCH_TO_GAIN6)
+        | has_id(3).then(HAS_SWITCH_TO_GAIN1)
 }
 
 /// Also gives the pedestal.
@@ -66,7 +73,7 @@ pub fn phase1(record: U32, words: &[U32]) -> (Uncalibrated, F32) {
     let [amplitude, pedestal, time] = sums;
     let hit = Uncalibrated {
         amplitude: saturated.select((F32::from(FULL_SCALE as f32) - low[0]) * low[1], amplitude),
-        amplitude_error: F32::zero(),
+        amplitude_error: None,
         jitter: (-time / amplitude).only(!amplitude.equals(0.0)),
         chi2: F32::from(-1.0),
         // CMSSW writes the number of kSaturated here, not its mask.
@@ -98,7 +105,7 @@ pub fn phase2(words: &[U32]) -> Uncalibrated {
     let delay = (-time / (amplitude * shared.period)).only(!amplitude.equals(0.0));
     Uncalibrated {
         amplitude,
-        amplitude_error: F32::from(1.0),
+        amplitude_error: Some(F32::from(1.0)),
         jitter: shared.is_corrected.select(delay, time),
         chi2: F32::zero(),
         flags: switched.then(HAS_SWITCH_TO_GAIN1) | (shared.is_corrected & clipped).then(SATURATED),

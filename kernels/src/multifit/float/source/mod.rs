@@ -49,7 +49,7 @@ fn reconstruct(mut input: [U32; INPUT_WORDS], target: Target) -> [U32; OUTPUT_WO
         amplitude: digi
             .is_unfitted
             .select(digi.unfitted_amplitude, fit.amplitudes[SIGNAL]),
-        amplitude_error: F32::zero(),
+        amplitude_error: None,
         jitter: F32::zero(),
         chi2: fit.chi2,
         flags: digi.flags,
