@@ -73,13 +73,14 @@ impl Transpose for pulp::aarch64::Neon {}
 
 #[cfg(target_arch = "x86_64")]
 mod x86 {
-    use std::arch::x86_64::__m512;
+    use std::arch::x86_64::{__m256, __m512};
     use std::hint::black_box;
 
     use bytemuck::{cast, cast_slice};
     use pulp::x86::{V3, V4};
 
     use super::{Quad, Transpose};
+    use crate::lanes::hidden;
 
     /// Transposes 4 x 4 words in each 128 bits.
     macro_rules! transpose {
@@ -96,16 +97,15 @@ mod x86 {
         }};
     }
 
-    /// Lane `4 * part + k` has its quad in that part of vector `k`.
     #[inline(always)]
-    fn hand_out<const PARTS: usize>(quads: &[Quad], mut put: impl FnMut(usize, Quad)) {
-        // Otherwise the compiler shuffles each quad together on its own, which is slower.
-        let quads = &black_box(quads)[..4 * PARTS];
-        for part in 0..PARTS {
-            for k in 0..4 {
-                put(4 * part + k, quads[PARTS * k + part]);
-            }
-        }
+    fn transpose_halves(set: V3, vectors: [__m256; 4]) -> [__m256; 4] {
+        transpose!(
+            set.avx,
+            _mm256_unpacklo_ps,
+            _mm256_unpackhi_ps,
+            _mm256_shuffle_ps,
+            vectors
+        )
     }
 
     impl Transpose for V3 {
@@ -122,26 +122,39 @@ mod x86 {
             for (k, row) in rows.iter_mut().enumerate() {
                 *row = avx._mm256_set_m128(cast(quad_of(k + 4)), cast(quad_of(k)));
             }
-            cast(transpose!(
-                avx,
-                _mm256_unpacklo_ps,
-                _mm256_unpackhi_ps,
-                _mm256_shuffle_ps,
-                rows
-            ))
+            cast(transpose_halves(self, rows))
         }
 
         #[inline(always)]
-        fn transpose_vectors(self, vectors: [Self::u32s; 4], put: impl FnMut(usize, Quad)) {
-            let (avx, vectors): (_, [_; 4]) = (self.avx, cast(vectors));
-            let rows = transpose!(
-                avx,
-                _mm256_unpacklo_ps,
-                _mm256_unpackhi_ps,
-                _mm256_shuffle_ps,
-                vectors
+        fn transpose_vectors(self, vectors: [Self::u32s; 4], mut put: impl FnMut(usize, Quad)) {
+            for (k, row) in transpose_halves(self, cast(vectors))
+                .into_iter()
+                .enumerate()
+            {
+                // Otherwise the compiler shuffles each quad together on its own, which is slower.
+                let [low, high]: [Quad; 2] = cast(hidden(self, row));
+                put(k, low);
+                put(k + 4, high);
+            }
+        }
+
+        #[inline(always)]
+        fn transpose_eight(
+            self,
+            [first, second]: [[Self::u32s; 4]; 2],
+            mut put: impl FnMut(usize, usize, &[Quad]),
+        ) {
+            let (first, second) = (
+                transpose_halves(self, cast(first)),
+                transpose_halves(self, cast(second)),
             );
-            hand_out::<2>(cast_slice(&rows), put);
+            for k in 0..4 {
+                let (first, second) = (hidden(self, first[k]), hidden(self, second[k]));
+                let low: [Quad; 2] = cast(self.avx._mm256_permute2f128_ps::<0x20>(first, second));
+                let high: [Quad; 2] = cast(self.avx._mm256_permute2f128_ps::<0x31>(first, second));
+                put(k, 0, &low);
+                put(k + 4, 0, &high);
+            }
         }
     }
 
@@ -176,8 +189,15 @@ mod x86 {
         }
 
         #[inline(always)]
-        fn transpose_vectors(self, vectors: [Self::u32s; 4], put: impl FnMut(usize, Quad)) {
-            hand_out::<4>(cast_slice(&transpose_parts(self, cast(vectors))), put);
+        fn transpose_vectors(self, vectors: [Self::u32s; 4], mut put: impl FnMut(usize, Quad)) {
+            let rows = transpose_parts(self, cast(vectors));
+            // Otherwise the compiler shuffles each quad together on its own, which is slower.
+            let quads: &[Quad] = &black_box(cast_slice(&rows))[..16];
+            for part in 0..4 {
+                for k in 0..4 {
+                    put(4 * part + k, quads[4 * k + part]);
+                }
+            }
         }
 
         #[inline(always)]
@@ -202,7 +222,7 @@ mod x86 {
             [first, second]: [[Self::u32s; 4]; 2],
             mut put: impl FnMut(usize, usize, &[Quad]),
         ) {
-            // Hidden for the same reason as in `hand_out`.
+            // Hidden for the same reason as in `transpose_vectors`.
             let orders: &[[u64; 8]; 2] =
                 black_box(&[[0, 1, 8, 9, 2, 3, 10, 11], [4, 5, 12, 13, 6, 7, 14, 15]]);
             let first = transpose_parts(self, cast(first));

@@ -232,8 +232,9 @@ impl Function {
             self.vectors
         };
         let mut nodes = self.interleaved(vectors);
-        // Only this set has the registers for it.
-        let is_scheduled = set.target == Target::Avx512;
+        // AVX2 has too few registers for the order to help Mahi's fit.
+        let is_scheduled =
+            set.target == Target::Avx512 || set.target == Target::Avx2 && vectors > 1;
         if is_scheduled {
             nodes = scheduled(nodes);
         }

@@ -64,10 +64,15 @@ pub fn rust(nodes: &[(Id, Node)], target: Target, keeps_order: bool) -> String {
         if keeps_order && depth == 0 && is_arithmetic(nodes, *id, node) {
             // The compiler cannot put off a value that is read here.
             // SAFETY: the instruction is only a comment.
+            let register = if target == Target::Avx512 {
+                "zmm_reg"
+            } else {
+                "ymm_reg"
+            };
             let options = "options(nomem, nostack, preserves_flags)";
             _ = writeln!(
                 text,
-                "unsafe {{ std::arch::asm!(\"/* {{}} */\", in(zmm_reg) v{id}, {options}) }};"
+                "unsafe {{ std::arch::asm!(\"/* {{}} */\", in({register}) v{id}, {options}) }};"
             );
         }
         depth += usize::from(node.kind == Kind::While);
