@@ -130,11 +130,7 @@ fn ecal_follows_the_reference(mode: Mode) {
     (settings.mode, settings.laser_max_age) = (mode, 500_000);
     let mut events = Ecal::synthetic(&mut settings, &Recipe::new(0, 2));
     let (conditions, mut mixed) = (events.conditions().clone(), Batch::default());
-    for (mut event, mut inputs) in events.by_ref().take(20) {
-        event.time = event
-            .time
-            .map(|time| time + (random.random::<u64>() >> 12))
-            .filter(|_| event.number != 3);
+    for (event, mut inputs) in events.by_ref().take(20) {
         for input in &mut inputs {
             let mut number =
                 || random.random_range(-0.2..1.0) * 10f32.powi(random.random_range(-6..12));
@@ -161,8 +157,16 @@ fn ecal_follows_the_reference(mode: Mode) {
                 _ => {}
             }
         }
-        mixed.push_event(event, inputs);
-        mixed.push_event(event, []);
+        let times = [(); 2].map(|()| {
+            let time = event.time.map(|time| time + (random.random::<u64>() >> 12));
+            time.filter(|_| event.number != 3)
+        });
+        // An event with as many inputs as there are laser regions takes another way, as do later ones of its time.
+        let mut inputs = inputs.into_iter();
+        for size in [1, 92, 93, 0, 7, 30, usize::MAX] {
+            let time = times[random.random_range(0..2)];
+            mixed.push_event(Event { time, ..event }, inputs.by_ref().take(size));
+        }
     }
     let reference = ecal::Reference::new(&settings, conditions.clone()).unwrap();
     for simd in Simd::available() {

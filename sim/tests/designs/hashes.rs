@@ -49,9 +49,9 @@ fn a_float_program_changes_only_with_its_revision() {
         ],
         [
             "99d7d5b9d5aebba4 8f95fa8c52c0cb72",
-            "519d6c9e61e71bfb 89b39dc39324ccd0",
+            "4ed21d6a99e161d5 88037c462488e2b9",
             "916357af3b57fe55 43d83ac77f2fc397",
-            "842987a9bdffc63c 38decac69ce589e4"
+            "9f4e86dade651200 56b3d6faff85089b"
         ],
         "A float program's text has changed. Unless it still gives the same bits from the same \
          buffers, raise its REVISION before you pin it here again."

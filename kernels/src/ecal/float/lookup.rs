@@ -96,16 +96,30 @@ impl Packer<'_> {
     pub fn fill<K: Kind<IN, OUT>, const IN: usize, const OUT: usize>(
         &self,
         first: usize,
-        mut columns: [&mut [u32]; IN],
+        columns: [&mut [u32]; IN],
     ) {
-        for (event, span) in self.batch.spans_in(first..first + columns[0].len()) {
-            let (from, to) = (span.start, span.end);
-            let columns = columns
+        self.fill_with::<K, IN, OUT>(first, columns, |time, _, [_, low, high]| {
+            low.fill(time as u32);
+            high.fill((time >> 32) as u32);
+        });
+    }
+
+    /// Leaves the two words of time to `stamp`. For each event it gets the time, the number of inputs
+    /// from `first` to the event's end, and the header columns of those that were packed.
+    #[inline(always)]
+    pub fn fill_with<K: Kind<IN, OUT>, const IN: usize, const OUT: usize>(
+        &self,
+        first: usize,
+        mut columns: [&mut [u32]; IN],
+        mut stamp: impl FnMut(u64, usize, [&mut [u32]; HEADER_WORDS]),
+    ) {
+        let end = first + columns[0].len();
+        let events = self.batch.spans_in(first..self.count());
+        for (event, span) in events.take_while(|(_, span)| span.start < end) {
+            let (from, to) = (span.start, span.end.min(end));
+            let mut columns = columns
                 .each_mut()
                 .map(|column| &mut column[from - first..][..to - from]);
-            let time = event.time.unwrap_or(0);
-            columns[1].fill(time as u32);
-            columns[2].fill((time >> 32) as u32);
             let (inputs, directory) = (&self.batch.items()[from..to], &self.lookup.directory);
             // Said once, this need not be checked for each word.
             assert!(columns.iter().all(|column| column.len() == inputs.len()));
@@ -133,6 +147,12 @@ impl Packer<'_> {
                     }
                 }
             }
+            let header = columns.first_chunk_mut().expect("every kind has one");
+            stamp(
+                event.time.unwrap_or(0),
+                span.len(),
+                header.each_mut().map(|column| &mut **column),
+            );
         }
     }
 

@@ -5,6 +5,7 @@ mod kinds;
 mod layout;
 mod lookup;
 mod processors;
+mod segments;
 mod tables;
 
 use std::sync::Arc;
@@ -24,11 +25,12 @@ pub(crate) use tables::{first_rows, push_records};
 generated!("ecal");
 
 /// Raise it when the kernels' results or the meaning of a word in their buffers change.
-const REVISION: u64 = 2;
+const REVISION: u64 = 3;
 
 const _: () = assert!(
     layout::PHASE1_SAMPLES == super::PHASE1_SAMPLES
         && layout::PHASE2_SAMPLES == super::PHASE2_SAMPLES
+        && layout::REGIONS == super::LASER_REGIONS + 1
         && layout::INPUT_FLAGS == super::RecoFlag::FROM_INPUT.len()
         && layout::DROPPED_STATUS == Status::DROPPED.bits() as u32
         && layout::INVALID_STATUS == Status::INVALID.bits() as u32
@@ -56,7 +58,7 @@ impl FloatKernel for Float {
         simd: Simd,
     ) -> Result<Self, SettingsError> {
         settings.require_weights()?;
-        let mut tables = first_rows(settings);
+        let mut tables = first_rows(settings, &conditions);
         let records = push_records(&mut tables, settings, &conditions, |_, _| {});
         Ok(Self {
             simd,

@@ -9,6 +9,7 @@ use super::Float;
 use super::kinds::{self, Kind};
 use super::layout::{BELOW_STATUS, FRONT_END_WORDS, RECORD_WORDS};
 use super::lookup::{Packer, STEP};
+use super::segments::Segments;
 use crate::Status;
 use crate::chunks::{Sink, in_chunks};
 use crate::ecal::Hit;
@@ -63,7 +64,7 @@ impl Processor for Cpu<'_> {
 }
 
 fn run_chunk<K: Kind<IN, OUT>, const IN: usize, const OUT: usize>(
-    Float { simd, tables, .. }: &Float,
+    float: &Float,
     packer: &Packer,
     items: Range<usize>,
     mut sink: Sink<Hit>,
@@ -71,11 +72,14 @@ fn run_chunk<K: Kind<IN, OUT>, const IN: usize, const OUT: usize>(
     const QUADS: usize = (RECORD_WORDS + FRONT_END_WORDS) / 4;
     let (mut inputs, mut rows) = ([[[0; STEP]; IN]; 2], [[0; OUT]; STEP]);
     let [mut ready, mut coming] = inputs.each_mut();
-    let mut count = 0;
+    let (mut segments, mut count, tables) = (Segments::new(float, items.len()), 0, &float.tables);
     // Each turn packs one step and works out the one before it, whose records have had time to come.
     for first in items.clone().step_by(STEP).chain([items.end]) {
         let packed = STEP.min(items.end - first);
-        packer.fill::<K, IN, OUT>(first, coming.each_mut().map(|column| &mut column[..packed]));
+        let columns = coming.each_mut().map(|column| &mut column[..packed]);
+        packer.fill_with::<K, IN, OUT>(first, columns, |time, size, header| {
+            segments.note(time, size, header)
+        });
         if tables.exceed_cache() {
             for &record in &coming[0][..packed] {
                 tables.prefetch(record & BELOW_STATUS, QUADS);
@@ -83,7 +87,7 @@ fn run_chunk<K: Kind<IN, OUT>, const IN: usize, const OUT: usize>(
         }
         let columns = ready.each_ref().map(|column| &column[..count]);
         let rows = &mut rows[..count];
-        K::CPU(*simd, tables.quads(), &[], columns, rows);
+        K::CPU(float.simd, tables.quads(), segments.rows(), columns, rows);
         sink.put(rows.iter().map(kinds::hit));
         (ready, coming, count) = (coming, ready, packed);
     }

@@ -1,20 +1,18 @@
 //! Lays out conditions and settings as rows, in the order in which `source/tables.rs` reads them.
 
 use super::layout::{
-    AGES, CORRECTED, DROPPED, FRONT_END_WORDS, MATRIX_WORDS, PHASE2_WEIGHTS,
-    PHASE2_WEIGHTS_GIVE_TIME, RECORD_WORDS, STAMP_WORDS, ZEROED,
+    AGES, CORRECTED, DROPPED, FRONT_END_WORDS, MATRIX_WORDS, PHASE2_WEIGHTS_GIVE_TIME,
+    RECORD_WORDS, REGION_QUADS, REGIONS, STAMP_WORDS, STAMPS, ZEROED,
 };
 use crate::ecal::lifetime::lifetime;
-use crate::ecal::{
-    Conditions, FrontEnd, LASER_REGIONS, PHASE2_SAMPLES, Part, RecoFlag, Settings, Weights,
-};
+use crate::ecal::{Conditions, FrontEnd, Part, RecoFlag, Settings, Weights};
 use crate::lanes::Tables;
 
 /// The first quad of the row of zeros that a rejected input is given.
-pub const BLANK_RECORD: u32 = PHASE2_WEIGHTS + 2 * PHASE2_SAMPLES as u32 / 4;
+pub const BLANK_RECORD: u32 = STAMPS + REGIONS as u32 * REGION_QUADS;
 
 /// The rows that have a fixed place.
-pub fn first_rows(settings: &Settings) -> Tables {
+pub fn first_rows(settings: &Settings, conditions: &Conditions) -> Tables {
     let mut tables = Tables::default();
     let flags = [RecoFlag::GOOD, RecoFlag::POOR_CALIB]
         .into_iter()
@@ -26,6 +24,16 @@ pub fn first_rows(settings: &Settings) -> Tables {
         .chain(flags.map(|flag| f32::from_bits(flag.mask())));
     tables.push(&shared.collect::<Vec<_>>());
     tables.push(settings.phase2_weights().as_flattened());
+    for region in 0..REGIONS {
+        // `prepare` lets no input through whose region is missing.
+        let times =
+            (conditions.region(region)).map_or([[0; 3]; 2], |times| [times.laser, times.linear]);
+        tables.push(
+            times
+                .map(|times| stamps(times, settings.laser_max_age))
+                .as_flattened(),
+        );
+    }
     assert_eq!(
         tables.push(&[0.0; RECORD_WORDS + FRONT_END_WORDS]),
         BLANK_RECORD
@@ -40,15 +48,6 @@ pub fn push_records(
     conditions: &Conditions,
     mut extend: impl FnMut(&mut Tables, usize),
 ) -> Vec<u32> {
-    // `prepare` lets no input through that would use a row which is missing.
-    let mut regions = [BLANK_RECORD; LASER_REGIONS + 1];
-    for (region, start) in regions.iter_mut().enumerate() {
-        if let Some(times) = conditions.region(region) {
-            let stamps =
-                [times.laser, times.linear].map(|times| stamps(times, settings.laser_max_age));
-            *start = tables.push(stamps.as_flattened());
-        }
-    }
     let groups = conditions.weight_groups().iter();
     let groups: Vec<_> = groups
         .map(|group| tables.push(group.matrices.each_ref().map(matrix).as_flattened()))
@@ -80,7 +79,7 @@ pub fn push_records(
                 crystal.linear[0],
                 crystal.linear[1],
                 crystal.linear[2],
-                f32::from_bits(regions[region]),
+                f32::from_bits(region as u32),
                 crystal.laser_alpha,
                 lowest,
                 highest,

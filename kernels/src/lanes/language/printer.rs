@@ -18,7 +18,7 @@ pub fn rust(nodes: &[(Id, Node)], target: Target, keeps_order: bool) -> String {
         let mut long_row = |words: usize, call: String| {
             long_rows.push(*id);
             let room =
-                format!("let mut row{id} = std::mem::MaybeUninit::<[_; {words}]>::uninit();");
+                format!("let mut row{id} = std::mem::MaybeUninit::<[Vector; {words}]>::uninit();");
             format!("{room} let v{id} = {}.{call}, &mut row{id});", operands[0])
         };
         depth -= usize::from(node.kind == Kind::EndWhile);

@@ -26,7 +26,7 @@ generated!("multifit");
 const _: () = assert!(layout::SAMPLES == SAMPLES);
 
 /// Raise it when the kernel's results or the meaning of a word in its buffers change.
-const REVISION: u64 = 3;
+const REVISION: u64 = 4;
 /// Enough digis to sort into vectors of like effort, and few enough to stay in the cache.
 const CHUNK: usize = 512;
 

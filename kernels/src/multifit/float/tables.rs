@@ -8,7 +8,7 @@ use crate::multifit::dual::Dual;
 
 /// The tables, and the first quad of each slot's record.
 pub fn build(settings: &Settings, conditions: &Conditions) -> (Tables, Vec<u32>) {
-    let (mut tables, mut sets) = (first_rows(settings), Vec::new());
+    let (mut tables, mut sets) = (first_rows(settings, conditions), Vec::new());
     // A digi that is not fitted reads a set from quad 0, even if there is none.
     tables.push(&[0.0; 4 * NOISE_QUAD as usize]);
     for set in conditions.pulse_sets() {

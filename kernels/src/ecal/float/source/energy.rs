@@ -1,10 +1,11 @@
 //! From an uncalibrated hit to energy, time, flags and the packed extras.
 
-use super::laser::{self, Time};
+use super::laser;
 use super::layout::{
     DROPPED, DROPPED_STATUS, IMPRECISE_STATUS, INITIAL_FLAGS, NO_CONDITIONS_STATUS, NO_TIME,
     STATUS_SHIFT, ZEROED,
 };
+use super::segments::Clock;
 use super::tables::{Record, Shared};
 use crate::lanes::{F32, Mask, U32};
 
@@ -25,9 +26,9 @@ pub struct Uncalibrated {
 }
 
 /// The energy, the time, the flag bits with the status, and the extras.
-pub fn calibrate(record: U32, now: Time, hit: &Uncalibrated) -> [U32; 4] {
+pub fn calibrate(record: U32, clock: Clock, now: [U32; 2], hit: &Uncalibrated) -> [U32; 4] {
     let (shared, record) = (Shared::read(), Record::read(record));
-    let laser = laser::correction(&record, now, shared.is_corrected);
+    let laser = laser::correction(&record, clock(record.region, now), shared.is_corrected);
     let correction = laser.value;
     let energy = hit.amplitude * record.adc_to_gev * record.intercalib * correction;
     let error = (hit.amplitude_error)

@@ -1,11 +1,9 @@
 //! The correction for a crystal's loss of transparency.
 
-use super::layout::{AGES, STAMP_WORDS};
+use super::layout::AGES;
+use super::segments::Segment;
 use super::tables::Record;
-use crate::lanes::{F32, Mask, U32, gather};
-
-/// A packed time as its low and its high word.
-pub type Time = [U32; 2];
+use crate::lanes::{F32, Mask};
 
 pub struct Correction {
     pub value: F32,
@@ -15,28 +13,16 @@ pub struct Correction {
     pub is_unknown: Mask,
 }
 
-struct Response {
-    value: F32,
-    has_length: Mask,
-    is_stale: Mask,
-}
-
-pub fn correction(record: &Record, now: Time, is_corrected: Mask) -> Correction {
-    let stamps: [_; 2 * STAMP_WORDS] = gather(record.region);
-    let stamps = stamps.as_chunks().0;
-    let responses = [0, 1].map(|kind| {
-        let values = [record.laser, record.linear][kind];
-        response(&stamps[kind], values, record.reference, now, is_corrected)
-    });
+pub fn correction(record: &Record, segments: [Segment; 2], is_corrected: Mask) -> Correction {
+    let values = [record.laser, record.linear];
+    let responses = [0, 1].map(|kind| response(&segments[kind], values[kind], record.reference));
     let is_useless = |kind: usize| {
-        let Response {
-            value, is_stale, ..
-        } = responses[kind];
-        (is_stale & record.rule.has(AGES[kind])) | !value.above(0.0)
+        (segments[kind].is_stale & record.rule.has(AGES[kind])) | !responses[kind].above(0.0)
     };
     let has_reference = !record.reference.equals(0.0);
-    let has_lengths = is_corrected | (responses[0].has_length & responses[1].has_length);
-    let (laser, linear) = (responses[0].value, responses[1].value);
+    let has_length = |kind: usize| !segments[kind].length.equals(0.0);
+    let has_lengths = is_corrected | (has_length(0) & has_length(1));
+    let [laser, linear] = responses;
     let one = F32::from(1.0);
     let linear = (linear.at_least(0.1) & !linear.above(2.0)).select(linear, one);
 
@@ -55,45 +41,10 @@ pub fn correction(record: &Record, now: Time, is_corrected: Mask) -> Correction 
     }
 }
 
-/// The relative response on the line through the two nearer measurements. If it `is_held`, it
-/// stays at the first or the last one outside them.
-fn response(
-    stamps: &[U32; STAMP_WORDS],
-    values: [F32; 3],
-    reference: F32,
-    now: Time,
-    is_held: Mask,
-) -> Response {
-    let first = [stamps[0], stamps[1]];
-    let second = [stamps[2], stamps[3]];
-    let third = [stamps[4], stamps[5]];
-    let is_before = precedes(now, first);
-    let early = precedes(now, second) | (!is_held & precedes(third, now) & is_before);
-    let [from, to, length] = early.select(
-        [values[0], values[1], stamps[6].float()],
-        [values[1], values[2], stamps[7].float()],
-    );
-    let rise = elapsed(early.select(first, second), now) * (to - from);
-    let stays_last = is_held & !early & !precedes(now, third);
-    let stays = stays_last | (is_held & early & is_before);
-    Response {
-        value: stays_last.select(to, from) / reference + (rise / (reference * length)).only(!stays),
-        has_length: !length.equals(0.0),
-        is_stale: (early & now[1].below(stamps[8])) | (!early & now[1].at_least(stamps[9])),
-    }
-}
-
-fn precedes([a_low, a_high]: Time, [b_low, b_high]: Time) -> Mask {
-    let [a, b] = a_high
-        .equals(b_high)
-        .select([a_low, b_low], [a_high, b_high]);
-    a.below(b)
-}
-
-/// The signed 64-bit difference. Both halves are signed, and exact as floats for microseconds and
-/// for 194 days, so that it is rounded once.
-fn elapsed([start_low, start_high]: Time, [low, high]: Time) -> F32 {
-    let rest = low - start_low;
-    let seconds = high - start_high - low.below(start_low).then(1) + (rest >> 31);
-    seconds.convert().mul_add(4_294_967_296.0, rest.convert())
+/// Relative to the `reference`.
+fn response(segment: &Segment, values: [F32; 3], reference: F32) -> F32 {
+    let [from, to] = (segment.is_early).select([values[0], values[1]], [values[1], values[2]]);
+    let rise = segment.elapsed * (to - from);
+    segment.stays_last.select(to, from) / reference
+        + (rise / (reference * segment.length)).only(!segment.stays)
 }

@@ -1,7 +1,8 @@
 //! Reads the rows of settings and conditions that the host has laid out.
 
 use super::layout::{
-    CORRECTED, FRONT_END_WORDS, INPUT_FLAGS, PHASE2_WEIGHTS_GIVE_TIME, RECORD_WORDS, SETTINGS,
+    CORRECTED, FRONT_END_WORDS, INPUT_FLAGS, PHASE2_WEIGHTS_GIVE_TIME, RECORD_WORDS, REGION_WORD,
+    SETTINGS,
 };
 use crate::lanes::{F32, Mask, U32, gather, uniform};
 
@@ -33,7 +34,7 @@ pub struct Record {
     pub laser: [F32; 3],
     pub linear: [F32; 3],
     pub reference: F32,
-    /// The first quad of the region's time stamps.
+    /// The laser region's number.
     pub region: U32,
     pub alpha: F32,
     pub limits: [F32; 2],
@@ -51,7 +52,7 @@ impl Record {
             laser: [words[0].float(), words[1].float(), words[2].float()],
             reference: words[3].float(),
             linear: [words[4].float(), words[5].float(), words[6].float()],
-            region: words[7],
+            region: words[REGION_WORD],
             alpha: words[8].float(),
             limits: [words[9].float(), words[10].float()],
             rule: words[11],

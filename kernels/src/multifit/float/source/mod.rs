@@ -14,6 +14,7 @@ use std::array::from_fn;
 
 use crate::ecal::energy::Uncalibrated;
 use crate::ecal::layout::HEADER_WORDS;
+use crate::ecal::segments::at_time;
 use crate::ecal::weights::{gain_flags, sample};
 use crate::ecal::{digi_words, invalid_unless};
 use crate::lanes::{F32, Functions, Target, U32};
@@ -61,7 +62,7 @@ fn reconstruct(mut input: [U32; INPUT_WORDS], target: Target) -> [U32; OUTPUT_WO
         & hit.chi2.abs().below(f32::INFINITY);
     input[0] = invalid_unless(is_defined, input[0]);
     let numbers = fit.amplitudes.into_iter().chain([fit.chi2]).map(F32::bits);
-    let mut words = digi_words(&input, &hit, digi.pedestal)
+    let mut words = digi_words(&input, at_time, &hit, digi.pedestal)
         .into_iter()
         .chain(numbers)
         .chain([fit.iterations]);
