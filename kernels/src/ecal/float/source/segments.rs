@@ -11,6 +11,7 @@ type Time = [U32; 2];
 pub type Clock = fn(U32, [U32; 2]) -> [Segment; 2];
 
 /// The line through the two nearer of three measurements.
+#[derive(Clone, Copy)]
 pub struct Segment {
     pub elapsed: F32,
     pub length: F32,
