@@ -1,8 +1,5 @@
 //! Moves words between memory and vectors of the type `V`, for generated code.
 
-#[cfg(target_arch = "x86_64")]
-use std::arch::{asm, x86_64::__m256};
-
 use bytemuck::{Pod, cast, cast_slice, cast_slice_mut};
 
 use super::transpose::Transpose;
@@ -95,22 +92,4 @@ pub(crate) fn word_at<V: Pod>(word: &V) -> V {
     unsafe {
         std::ptr::read_volatile(word)
     }
-}
-
-/// The same vector, of which the compiler then knows nothing. It takes no instruction.
-#[cfg(target_arch = "x86_64")]
-#[inline(always)]
-#[allow(unsafe_code)]
-pub(crate) fn hidden(_proof: pulp::x86::V3, vector: __m256) -> __m256 {
-    #[target_feature(enable = "avx")]
-    #[inline]
-    fn through_comment(mut vector: __m256) -> __m256 {
-        // SAFETY: the instruction is only a comment.
-        unsafe {
-            asm!("/* {} */", inout(ymm_reg) vector, options(pure, nomem, nostack, preserves_flags))
-        };
-        vector
-    }
-    // SAFETY: the proof exists only if the processor has AVX.
-    unsafe { through_comment(vector) }
 }

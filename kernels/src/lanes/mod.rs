@@ -24,8 +24,6 @@ pub use simd::{Simd, SimdError};
 pub(crate) use compress::{Compress, STEP, step_at};
 pub(crate) use device::{Snippet, columns, offload, pack_in_parallel};
 pub(crate) use directory::{Directory, RESTRICTED, UNKNOWN};
-#[cfg(target_arch = "x86_64")]
-pub(crate) use memory::hidden;
 pub(crate) use memory::{load, prefetch, store, word_at};
 pub(crate) use rows::{MOST_LANES, Rows};
 pub(crate) use simd::{Set, with_set};

@@ -73,6 +73,7 @@ impl Transpose for pulp::aarch64::Neon {}
 
 #[cfg(target_arch = "x86_64")]
 mod x86 {
+    use std::arch::asm;
     use std::arch::x86_64::{__m256, __m512};
     use std::hint::black_box;
 
@@ -80,7 +81,6 @@ mod x86 {
     use pulp::x86::{V3, V4};
 
     use super::{Quad, Transpose};
-    use crate::lanes::hidden;
 
     /// Transposes 4 x 4 words in each 128 bits.
     macro_rules! transpose {
@@ -95,6 +95,23 @@ mod x86 {
                 $set.$shuffle::<0xee>(ab_high, cd_high),
             ]
         }};
+    }
+
+    /// The same vector, of which the compiler then knows nothing. It takes no instruction.
+    #[inline(always)]
+    #[allow(unsafe_code)]
+    fn hidden(_proof: V3, vector: __m256) -> __m256 {
+        #[target_feature(enable = "avx")]
+        #[inline]
+        fn through_comment(mut vector: __m256) -> __m256 {
+            // SAFETY: the instruction is only a comment.
+            unsafe {
+                asm!("/* {} */", inout(ymm_reg) vector, options(pure, nomem, nostack, preserves_flags))
+            };
+            vector
+        }
+        // SAFETY: the proof exists only if the processor has AVX.
+        unsafe { through_comment(vector) }
     }
 
     #[inline(always)]
@@ -193,6 +210,7 @@ mod x86 {
             let rows = transpose_parts(self, cast(vectors));
             // Otherwise the compiler shuffles each quad together on its own, which is slower.
             let quads: &[Quad] = &black_box(cast_slice(&rows))[..16];
+            // Lane `4 * part + k` has its quad in that part of vector `k`.
             for part in 0..4 {
                 for k in 0..4 {
                     put(4 * part + k, quads[4 * k + part]);

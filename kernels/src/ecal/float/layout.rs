@@ -34,10 +34,9 @@ pub const PHASE2_WEIGHTS: u32 = 3;
 
 /// Of one response in one region: three times, two lengths and a lifetime.
 pub const STAMP_WORDS: usize = 10;
-/// The first quad of each laser region's stamps, for the laser and the linear response. Region 0 stands for none.
+/// The first quad of each laser region's stamps, for the laser and the linear response.
 pub const STAMPS: u32 = PHASE2_WEIGHTS + 2 * PHASE2_SAMPLES as u32 / 4;
 pub const REGION_QUADS: u32 = 2 * STAMP_WORDS as u32 / 4;
-pub const REGIONS: usize = 93;
 /// Of one response in one region at one time.
 pub const SEGMENT_WORDS: usize = 4;
 

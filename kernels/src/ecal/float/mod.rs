@@ -30,7 +30,6 @@ const REVISION: u64 = 3;
 const _: () = assert!(
     layout::PHASE1_SAMPLES == super::PHASE1_SAMPLES
         && layout::PHASE2_SAMPLES == super::PHASE2_SAMPLES
-        && layout::REGIONS == super::LASER_REGIONS + 1
         && layout::INPUT_FLAGS == super::RecoFlag::FROM_INPUT.len()
         && layout::DROPPED_STATUS == Status::DROPPED.bits() as u32
         && layout::INVALID_STATUS == Status::INVALID.bits() as u32

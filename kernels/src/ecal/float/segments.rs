@@ -2,8 +2,9 @@
 
 use std::iter::repeat_n;
 
-use super::layout::{BELOW_STATUS, HEADER_WORDS, REGION_WORD, REGIONS, SEGMENT_WORDS};
+use super::layout::{BELOW_STATUS, HEADER_WORDS, REGION_WORD, SEGMENT_WORDS};
 use super::lookup::STEP;
+use super::tables::REGIONS;
 use super::{Float, generated};
 
 /// The rows that `noted` of `source/segments.rs` reads.

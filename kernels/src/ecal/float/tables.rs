@@ -2,12 +2,14 @@
 
 use super::layout::{
     AGES, CORRECTED, DROPPED, FRONT_END_WORDS, MATRIX_WORDS, PHASE2_WEIGHTS_GIVE_TIME,
-    RECORD_WORDS, REGION_QUADS, REGIONS, STAMP_WORDS, STAMPS, ZEROED,
+    RECORD_WORDS, REGION_QUADS, STAMP_WORDS, STAMPS, ZEROED,
 };
 use crate::ecal::lifetime::lifetime;
-use crate::ecal::{Conditions, FrontEnd, Part, RecoFlag, Settings, Weights};
+use crate::ecal::{Conditions, FrontEnd, LASER_REGIONS, Part, RecoFlag, Settings, Weights};
 use crate::lanes::Tables;
 
+/// With region 0, which stands for none.
+pub const REGIONS: usize = LASER_REGIONS + 1;
 /// The first quad of the row of zeros that a rejected input is given.
 pub const BLANK_RECORD: u32 = STAMPS + REGIONS as u32 * REGION_QUADS;
 

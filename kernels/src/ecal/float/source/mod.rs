@@ -2,7 +2,6 @@
 
 pub mod energy;
 mod laser;
-#[allow(dead_code)]
 #[path = "../layout.rs"]
 pub mod layout;
 pub mod segments;
