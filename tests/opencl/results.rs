@@ -181,13 +181,21 @@ fn bench_times_a_devices_kernels_and_its_link() {
         )
         .exits(0);
     let timing = &sample.json("bench.json")["backends"]["opencl-float"];
-    for figure in [
-        "ns_per_item",
-        "kernel_ns_per_item",
-        "host_ns_per_item",
-        "upload_bytes_per_second",
-        "share_of_link",
-    ] {
+    for figure in ["ns_per_item", "kernel_ns_per_item", "host_ns_per_item"] {
         assert!(timing[figure].as_f64().unwrap() > 0.0, "{figure}");
+    }
+    let figure = |name: &str| timing[name].as_f64().unwrap();
+    for (bytes, rate, share) in [
+        ("bytes_per_item", "upload_bytes_per_second", "share_of_link"),
+        (
+            "fetched_bytes_per_item",
+            "download_bytes_per_second",
+            "share_of_download",
+        ),
+    ] {
+        // A Phase 1 digi and its hit are eight words each.
+        assert!((32.0..32.1).contains(&figure(bytes)), "{timing}");
+        let moved = figure(share) * figure(rate) * figure("ns_per_item") / 1e9;
+        assert!((moved / figure(bytes) - 1.0).abs() < 1e-9, "{timing}");
     }
 }

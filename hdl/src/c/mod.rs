@@ -8,7 +8,7 @@ mod stages;
 
 pub(crate) use stages::Printer;
 
-use crate::{NodeId, Offset, Width};
+use crate::{Design, NodeId, Offset, Width};
 
 /// The machine integer that carries a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -39,4 +39,12 @@ pub(crate) trait Dialect {
     /// Settings and per-cell tables take no row.
     fn read(&self, table: usize, word: usize, row: Option<&str>) -> String;
     fn neighbour(&self, node: NodeId, offset: Offset) -> String;
+    /// A stage's nodes, each after its operands.
+    fn order(&self, design: &Design, stage: usize) -> Vec<NodeId> {
+        design.stage_nodes(stage).map(|(id, _)| id).collect()
+    }
+    /// What stands in a stage for a node's declaration.
+    fn statement(&self, _node: NodeId, declaration: String) -> String {
+        declaration
+    }
 }

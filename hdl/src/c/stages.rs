@@ -67,8 +67,12 @@ impl<D: Dialect> Printer<'_, D> {
     /// `looped` is the stage whose state is meant.
     fn nodes(&self, stage: usize, looped: usize) -> String {
         let state = format!("state{looped}");
-        let statement = |(id, _)| self.declare(id, &self.definition(id, &state));
-        self.design.stage_nodes(stage).map(statement).collect()
+        let statement = |id| {
+            let declaration = self.declare(id, &self.definition(id, &state));
+            self.dialect.statement(id, declaration)
+        };
+        let order = self.dialect.order(self.design, stage);
+        order.into_iter().map(statement).collect()
     }
 
     fn iteration(&self, stage: usize, body: &Loop) -> String {

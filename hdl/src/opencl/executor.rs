@@ -62,13 +62,14 @@ pub trait Executor {
     fn capacity(&self, routine: usize) -> usize;
 
     /// Has `pack` fill each piece's input columns, and shows `unpack` its output columns. Each is
-    /// called once for each piece, in order, but a piece may be packed before the last is unpacked.
+    /// called once for each piece, in order, on any thread of the current `rayon` pool. A piece may be packed
+    /// while an earlier one is unpacked, or before.
     fn run(
         &mut self,
         routine: usize,
         pieces: &[Piece],
-        pack: impl FnMut(&Piece, &mut [&mut [u32]]),
-        unpack: impl FnMut(&Piece, &[&[u32]]),
+        pack: impl FnMut(&Piece, &mut [&mut [u32]]) + Send,
+        unpack: impl FnMut(&Piece, &[&[u32]]) + Send,
     ) -> Result<(), Self::Error>;
 }
 

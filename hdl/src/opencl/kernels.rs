@@ -9,7 +9,8 @@ use itertools::{Itertools, chain};
 
 use super::layout::{Buffers, offsets};
 use super::packing::Packing;
-use super::{Neighbourhood, Program, Routine, Step};
+use super::parking::Parking;
+use super::{Neighbourhood, Program, Routine, Step, order};
 use crate::c::{Carrier, Dialect, Printer};
 use crate::{Design, NodeId, Offset, StageKind, TableKind};
 
@@ -38,6 +39,7 @@ pub(super) fn program(design: &Design, buffers: &Buffers) -> Program {
             buffers,
             scratch: &scratch,
             neighbours: Neighbourhood::new(shift, offsets(design, span.start)),
+            parking: Parking::new(design, span),
         };
         Step {
             name: format!("{}_{}", design.name(), stages[span.start].name),
@@ -91,6 +93,7 @@ struct Kernel<'a> {
     /// The first column of each value that a later kernel takes.
     scratch: &'a BTreeMap<NodeId, (usize, Packing)>,
     neighbours: Neighbourhood,
+    parking: Parking,
 }
 
 impl Kernel<'_> {
@@ -116,6 +119,7 @@ impl Kernel<'_> {
             let value = packing.fields[0].read(|word| column("scratch", first + word));
             text += &printer.declare(id, &value);
         }
+        text += &self.parking.declaration();
         text += &in_short_blocks(&span.clone().map(|stage| printer.stage(stage)).join(""));
 
         let mut store = |buffer: &str, first: usize, packing: &Packing, ids: &[NodeId]| {
@@ -159,6 +163,16 @@ impl Dialect for Kernel<'_> {
         let layout = &self.buffers.tables[table];
         let (start, words) = (layout.start, layout.row.words);
         layout.row.fields[word].read(|word| format!("contents[{} + {row} * {words}]", start + word))
+    }
+
+    fn order(&self, design: &Design, stage: usize) -> Vec<NodeId> {
+        order::frugal(design, stage)
+    }
+
+    fn statement(&self, node: NodeId, declaration: String) -> String {
+        let (design, dialect) = (self.design, self);
+        self.parking
+            .around(&Printer { design, dialect }, node, declaration)
     }
 
     fn neighbour(&self, node: NodeId, offset: Offset) -> String {

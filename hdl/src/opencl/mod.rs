@@ -7,8 +7,11 @@ mod image;
 mod kernels;
 mod layout;
 mod offload;
+mod order;
 mod packing;
+mod parking;
 mod program;
+mod rows;
 mod vendor;
 pub(crate) mod vitis;
 

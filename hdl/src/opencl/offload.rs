@@ -13,10 +13,13 @@ use crate::{Columns, Contents, Design, Framing, Stream};
 /// The most sets of contents that an image design keeps on the device.
 const MOST_RESIDENT: usize = 1024;
 
+/// The items that one thread packs at a time.
+const SHARE: usize = 4096;
+
 /// A design as an OpenCL program, and the tables that its device holds.
 pub struct Offload {
     design: Arc<Design>,
-    buffers: Buffers,
+    pub(super) buffers: Buffers,
     program: Program,
     resident: Vec<Resident>,
 }
@@ -67,7 +70,8 @@ impl Offload {
         );
         let mut results = Vec::with_capacity(jobs.len());
         for jobs in jobs.chunks(most) {
-            self.make_resident(executor, jobs, most)?;
+            let sets = Vec::from_iter(jobs.iter().map(|&(contents, _)| contents));
+            self.make_resident(executor, &sets, most)?;
             results.extend(self.launch(executor, jobs)?);
         }
         Ok(results)
@@ -79,15 +83,14 @@ impl Offload {
             .position(|resident| Arc::ptr_eq(&resident.contents, contents))
     }
 
-    fn make_resident<E: Executor>(
+    pub(super) fn make_resident<E: Executor>(
         &mut self,
         executor: &mut E,
-        jobs: &[(&Arc<Contents>, &Stream)],
+        sets: &[&Arc<Contents>],
         most: usize,
     ) -> Result<(), E::Error> {
-        let sets = jobs.iter().map(|&(contents, _)| contents);
         let missing = sets
-            .clone()
+            .iter()
             .filter(|set| self.position(set).is_none())
             .count();
         if missing == 0 {
@@ -98,7 +101,7 @@ impl Offload {
         if self.resident.len() + missing > most {
             self.resident.clear();
         }
-        for contents in sets {
+        for &contents in sets {
             if self.position(contents).is_none() {
                 let columns = self
                     .buffers
@@ -123,22 +126,44 @@ impl Offload {
     /// The first two words of every cell. The images follow one another as one, with no more empty
     /// lines anywhere than keep cells out of each other's reach.
     fn addresses(&self, jobs: &[(&Arc<Contents>, &Stream)]) -> Vec<[u32; 2]> {
-        let (mut addresses, mut line) = (Vec::new(), 0_u32);
-        for (contents, stream) in jobs {
-            let (Some(image), Framing::Image(cells)) = (self.buffers.image, &stream.framing) else {
-                continue;
-            };
-            let set = self.position(contents).expect("it was made resident");
-            let (columns, mut previous) = (&self.resident[set].columns, None);
-            addresses.extend(cells.iter().map(|cell| {
-                let step = previous
-                    .replace(cell.line)
-                    .map_or(u32::MAX, |last| cell.line - last);
-                line = line.strict_add(step.min(image.reach + 1));
-                let column = columns[cell.place as usize];
-                [line, column << image.column_shift | set as u32]
-            }));
-        }
+        let Some(image) = self.buffers.image else {
+            return Vec::new();
+        };
+        let count = jobs.iter().map(|(_, stream)| stream.len()).sum();
+        let mut addresses: Vec<_> = rayon::iter::repeat_n([0; 2], count)
+            .with_min_len(SHARE)
+            .collect();
+        let mut rest = &mut addresses[..];
+        let parts = jobs
+            .iter()
+            .filter_map(|(_, stream)| rest.split_off_mut(..stream.len()));
+        let mut parts = Vec::from_iter(parts);
+        parts
+            .par_iter_mut()
+            .zip(jobs)
+            .for_each(|(part, (contents, stream))| {
+                let Framing::Image(cells) = &stream.framing else {
+                    return;
+                };
+                let set = self.position(contents).expect("it was made resident");
+                let (columns, mut previous, mut line) = (&self.resident[set].columns, None, 0_u32);
+                for (address, cell) in part.iter_mut().zip(cells) {
+                    let step = previous
+                        .replace(cell.line)
+                        .map_or(u32::MAX, |last| cell.line - last);
+                    line = line.strict_add(step.min(image.reach + 1));
+                    let column = columns[cell.place as usize];
+                    *address = [line, column << image.column_shift | set as u32];
+                }
+            });
+        let mut end = 0_u32;
+        let starts = Vec::from_iter(parts.iter().map(|part| {
+            let lines = part.last().map_or(0, |&[line, _]| line);
+            end = end.strict_add(lines);
+            end - lines
+        }));
+        (parts.into_par_iter().zip(starts))
+            .for_each(|(part, start)| part.iter_mut().for_each(|[line, _]| *line += start));
         addresses
     }
 
@@ -169,41 +194,57 @@ impl Offload {
             0,
             &pieces,
             |Piece { items, .. }, columns| {
-                let (head, ports) = columns.split_at_mut(self.buffers.first_port());
-                for (word, column) in head.iter_mut().enumerate() {
-                    for (own, address) in column.iter_mut().zip(&addresses[items.clone()]) {
-                        *own = address[word];
-                    }
-                }
-                ports.par_iter_mut().enumerate().for_each(|(word, column)| {
-                    column.fill(0);
-                    for (job, shared) in overlaps(&spans, items) {
-                        let words = &mut column[shared.start - items.start..][..shared.len()];
+                let fill = |word: usize, items: Range<usize>, share: &mut [u32]| {
+                    let Some(word) = word.checked_sub(self.buffers.first_port()) else {
+                        let pairs = share.iter_mut().zip(&addresses[items]);
+                        return pairs.for_each(|(own, address)| *own = address[word]);
+                    };
+                    share.fill(0);
+                    for (job, shared) in overlaps(&spans, &items) {
+                        let words = &mut share[shared.start - items.start..][..shared.len()];
                         for (field, values) in inputs.fields.iter().zip(&jobs[job].1.columns) {
                             field.put_all(&values[shared.start - spans[job].start..], word, words);
                         }
                     }
-                });
+                };
+                columns
+                    .par_iter_mut()
+                    .enumerate()
+                    .for_each(|(word, column)| {
+                        let shares = column
+                            .par_chunks_mut(SHARE)
+                            .zip(items.clone().into_par_iter().step_by(SHARE));
+                        shares.for_each(|(share, first)| {
+                            fill(word, first..first + share.len(), share)
+                        });
+                    });
             },
             |Piece { items, core }, columns| {
-                for (job, shared) in overlaps(&spans, core) {
-                    let rows = shared.start - items.start..shared.end - items.start;
-                    (outputs.fields.par_iter().zip(&mut results[job]))
-                        .for_each(|(field, values)| field.get_all(columns, rows.clone(), values));
-                }
+                let shared = Vec::from_iter(overlaps(&spans, core));
+                let first = shared.first().map_or(0, |&(job, _)| job);
+                results[first..]
+                    .par_iter_mut()
+                    .zip(shared)
+                    .for_each(|(results, (_, shared))| {
+                        let rows = shared.start - items.start..shared.end - items.start;
+                        (outputs.fields.par_iter().zip(results)).for_each(|(field, values)| {
+                            field.get_all(columns, rows.clone(), values)
+                        });
+                    });
             },
         )?;
         Ok(results)
     }
 }
 
-/// Each job that has some of these items, and which.
+/// The jobs from the first that has some of these items to the last, and which each has.
 fn overlaps(
     spans: &[Range<usize>],
     items: &Range<usize>,
 ) -> impl Iterator<Item = (usize, Range<usize>)> {
-    let shared = spans
+    let first = spans.partition_point(|span| span.end <= items.start);
+    let met = spans[first..]
         .iter()
-        .map(|span| span.start.max(items.start)..span.end.min(items.end));
-    shared.enumerate().filter(|(_, shared)| !shared.is_empty())
+        .take_while(|span| span.start < items.end);
+    (first..).zip(met.map(|span| span.start.max(items.start)..span.end.min(items.end)))
 }

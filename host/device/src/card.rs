@@ -116,7 +116,9 @@ impl CardDriver {
                     let fitting = totals.take_while(|&total| total <= self.launch_bytes);
                     let own;
                     (own, pieces) = pieces.split_at(fitting.count().max(1));
-                    self.usage.bytes_sent += board.submit(own, 2)? as u64;
+                    let [sent, fetched] = board.submit(own, 2)?;
+                    self.usage.bytes_sent += sent as u64;
+                    self.usage.bytes_fetched += fetched as u64;
                     launches.push_back(own);
                 }
                 let own = launches.pop_front().expect("one is in flight");
@@ -128,8 +130,8 @@ impl CardDriver {
 }
 
 impl Board {
-    /// Starts a launch, with room for an answer of `halves` halves of its input and some more. Gives its bytes.
-    fn submit(&mut self, pieces: &[&[u8]], halves: usize) -> Result<usize, Failure> {
+    /// Starts a launch, with room for an answer of `halves` halves of its input and some more. Gives the bytes of both.
+    fn submit(&mut self, pieces: &[&[u8]], halves: usize) -> Result<[usize; 2], Failure> {
         let pieces = || pieces.iter().copied().chain([&self.protocol.mark[..]]);
         let input: usize = pieces().map(<[u8]>::len).sum();
         let bytes = [
@@ -154,7 +156,7 @@ impl Board {
         self.flying
             .push_back_mut(flight)
             .start(&self.kernel)
-            .map(|()| input)
+            .map(|()| bytes)
     }
 
     /// Waits for the oldest launch, which had these pieces. If its answer was cut, it runs again with more room.

@@ -14,14 +14,15 @@ use pulsegate_hdl::opencl::{Executor, IDENTITY_KERNEL, Piece, Program, Routine};
 use crate::error::{During, Failure, attempt};
 use crate::identity::identify;
 use crate::memory::{Pinned, WORD_BYTES, buffer, upload};
+use crate::relay::{Relay, SLOTS};
 use crate::slot::{self, COLUMN_ALIGNMENT, Launcher, Slot, TABLES_ARGUMENT};
-use crate::{Device, Error};
+use crate::{Device, DeviceKind, Error};
 
-/// One launch can be sent, one run and one fetched at the same time.
-const SLOTS: usize = 3;
 /// A launch's buffers: enough to hide its overhead, and few enough for a batch to make several.
 const LAUNCH_BYTES: u64 = 8 << 20;
 const WORK_GROUP_SIZE: usize = 64;
+/// A group's work-items run together, and share the fetching of a long kernel's instructions.
+const GPU_WORK_GROUP_SIZE: usize = 128;
 /// PoCL loads a kernel anew for each launch that is wider than all before it, and may abort if another is
 /// running then. So such a launch runs alone, and is at least this wide.
 const POCL_WIDE_LAUNCH: usize = 1 << 20;
@@ -44,6 +45,8 @@ pub struct Usage {
     pub kernel_time: Duration,
     /// Of input.
     pub bytes_sent: u64,
+    /// Of results.
+    pub bytes_fetched: u64,
 }
 
 pub struct Driver {
@@ -102,6 +105,10 @@ impl Driver {
             )));
         }
 
+        let usual_group = match device.kind {
+            DeviceKind::Gpu => GPU_WORK_GROUP_SIZE,
+            _ => WORK_GROUP_SIZE,
+        };
         let launcher = |name: &str| {
             let kernel = Kernel::create(&built, name)
                 .during("finding a kernel")
@@ -115,7 +122,7 @@ impl Driver {
                 .map_err(failed)?;
             match options
                 .work_group_size
-                .map_or(most.clamp(1, WORK_GROUP_SIZE), Into::into)
+                .map_or(most.clamp(1, usual_group), Into::into)
             {
                 size if size > most => Err(refuse(format!(
                     "{name} takes work-groups of at most {most}, not {size}"
@@ -199,8 +206,8 @@ impl Executor for Driver {
         &mut self,
         routine: usize,
         pieces: &[Piece],
-        mut pack: impl FnMut(&Piece, &mut [&mut [u32]]),
-        mut unpack: impl FnMut(&Piece, &[&[u32]]),
+        pack: impl FnMut(&Piece, &mut [&mut [u32]]) + Send,
+        unpack: impl FnMut(&Piece, &[&[u32]]) + Send,
     ) -> Result<(), Error> {
         let Some(largest) = pieces.iter().map(|piece| piece.items.len()).max() else {
             return Ok(());
@@ -211,7 +218,7 @@ impl Executor for Driver {
                 format!("has room for {room} items at a time, and {largest} must go together");
             return Err(Error::Refused(format!("{} {cause}", self.device)));
         }
-        let mut wide = (largest > self.widest[routine])
+        let wide = (largest > self.widest[routine])
             .then(|| largest.next_power_of_two().max(POCL_WIDE_LAUNCH));
         self.widest[routine] = wide.unwrap_or(self.widest[routine]);
         let time = attempt(self.device, &mut self.resources, |resources| {
@@ -222,25 +229,19 @@ impl Executor for Driver {
                 let sizes = slot::sizes(routine, largest.next_power_of_two().min(room));
                 slots.push(Slot::new(&resources.context, sizes)?);
             }
-            let mut time = Duration::ZERO;
-            for turn in 0..pieces.len() + used {
-                let slot = &mut slots[turn % used];
-                if let Some(piece) = turn.checked_sub(used).map(|earlier| &pieces[earlier]) {
-                    time +=
-                        slot.collect(routine, piece.items.len(), |columns| unpack(piece, columns))?;
-                }
-                if let Some(piece) = pieces.get(turn) {
-                    let pack = |columns: &mut [&mut [u32]]| pack(piece, columns);
-                    slot.submit(routine, kernels, piece.items.len(), wide.take(), pack)?;
-                }
-            }
-            Ok(time)
+            let relay = Relay {
+                routine,
+                kernels,
+                wide,
+            };
+            relay.run(slots, pieces, pack, unpack)
         })?;
         self.usage.kernel_time += time;
-        let words = pieces
-            .iter()
-            .map(|piece| slot::sizes(&self.routines[routine], piece.items.len())[0]);
-        self.usage.bytes_sent += (words.sum::<usize>() * WORD_BYTES) as u64;
+        for piece in pieces {
+            let [input, _, output] = slot::sizes(&self.routines[routine], piece.items.len());
+            self.usage.bytes_sent += (input * WORD_BYTES) as u64;
+            self.usage.bytes_fetched += (output * WORD_BYTES) as u64;
+        }
         Ok(())
     }
 }

@@ -18,6 +18,7 @@ mod identity;
 mod link;
 mod memory;
 mod probe;
+mod relay;
 mod slot;
 
 pub use {
@@ -27,4 +28,5 @@ pub use {
     device::{Device, DeviceKind},
     driver::{Driver, Options, Usage},
     error::Error,
+    link::Link,
 };

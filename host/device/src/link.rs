@@ -4,15 +4,21 @@ use std::rc::Rc;
 use std::time::Instant;
 
 use crate::error::Failure;
-use crate::memory::{Pinned, WORD_BYTES, buffer, upload};
+use crate::memory::{Pinned, WORD_BYTES, buffer, download, upload};
 use crate::{Device, DeviceKind, Error, slot};
 
 const TRANSFER_BYTES: u64 = 32 << 20;
 
+/// Bytes per second between pinned memory and a device, in one direction at a time.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Link {
+    pub upload: f64,
+    pub download: f64,
+}
+
 impl Device {
-    /// Measures the bytes per second from pinned memory to the device, as the best of a few transfers.
-    /// A board's runtime moves only buffers that a kernel uses, so it has no such figure.
-    pub fn upload_rate(&self) -> Result<Option<f64>, Error> {
+    /// Measures the best of a few transfers. A board's runtime moves only buffers that a kernel uses, so it has no such figure.
+    pub fn link(&self) -> Result<Option<Link>, Error> {
         if self.kind == DeviceKind::Accelerator {
             return Ok(None);
         }
@@ -21,13 +27,19 @@ impl Device {
         let context = self.context()?;
         let measure = || {
             let queue = Rc::new(slot::queue(&context)?);
-            let mut from = Pinned::new(&context, &queue, words)?;
-            let mut to = buffer(&context, words)?;
-            (0..8).try_fold(0.0, |best: f64, _| {
+            let mut on_host = Pinned::new(&context, &queue, words)?;
+            let mut on_device = buffer(&context, words)?;
+            let rate = |since: Instant| (words * WORD_BYTES) as f64 / since.elapsed().as_secs_f64();
+            let mut best = Link::default();
+            for _ in 0..8 {
                 let start = Instant::now();
-                upload(&queue, &mut to, from.words())?;
-                Ok(best.max((words * WORD_BYTES) as f64 / start.elapsed().as_secs_f64()))
-            })
+                upload(&queue, &mut on_device, on_host.words())?;
+                best.upload = best.upload.max(rate(start));
+                let start = Instant::now();
+                download(&queue, &on_device, on_host.words())?;
+                best.download = best.download.max(rate(start));
+            }
+            Ok(best)
         };
         measure()
             .map(Some)

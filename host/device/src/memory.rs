@@ -49,6 +49,18 @@ pub fn upload(queue: &CommandQueue, to: &mut Buffer<u32>, words: &[u32]) -> Resu
     sent.and_then(|event| event.wait()).during("sending tables")
 }
 
+pub fn download(
+    queue: &CommandQueue,
+    from: &Buffer<u32>,
+    words: &mut [u32],
+) -> Result<(), Failure> {
+    // SAFETY: the call returns only when the words have been written.
+    let fetched = unsafe { queue.enqueue_read_buffer(from, CL_BLOCKING, 0, words, &[]) };
+    fetched
+        .and_then(|event| event.wait())
+        .during("fetching words")
+}
+
 /// Aligned host memory that the device reads and writes directly.
 pub struct Pinned {
     queue: Rc<CommandQueue>,

@@ -88,6 +88,12 @@ fn stride(items: usize) -> usize {
     items.next_multiple_of(COLUMN_ALIGNMENT)
 }
 
+/// The first columns of a buffer, without their padding.
+pub fn columns(words: &mut [u32], count: usize, items: usize) -> impl Iterator<Item = &mut [u32]> {
+    let columns = words.chunks_mut(stride(items)).take(count);
+    columns.map(move |column| &mut column[..items])
+}
+
 impl Slot {
     pub fn new(context: &Context, sizes: [usize; 3]) -> Result<Self, Failure> {
         let queue = Rc::new(queue(context)?);
@@ -110,7 +116,13 @@ impl Slot {
             .all(|(&wanted, own)| wanted <= own)
     }
 
-    /// Starts the upload, the kernels and the download. [`Self::collect`] must come before the next.
+    /// The next launch's input, and the last one's output.
+    pub fn on_host(&mut self) -> (&mut [u32], &mut [u32]) {
+        assert!(self.running.is_empty(), "the device has these words");
+        (self.host_input.words(), self.host_output.words())
+    }
+
+    /// Starts the upload, the kernels and the download. [`Self::finish`] must come before the next.
     /// A `wide` launch has so many work-items, and is waited for.
     pub fn submit(
         &mut self,
@@ -118,12 +130,9 @@ impl Slot {
         kernels: &[Launcher],
         items: usize,
         wide: Option<usize>,
-        pack: impl FnOnce(&mut [&mut [u32]]),
     ) -> Result<(), Failure> {
         let ([input_words, _, output_words], stride) = (sizes(routine, items), stride(items));
-        let input = &mut self.host_input.words()[..input_words];
-        let columns = input.chunks_mut(stride).map(|column| &mut column[..items]);
-        pack(&mut Vec::from_iter(columns));
+        let input = &self.host_input.words()[..input_words];
         // AMD's FPGA runtime picks a buffer's memory bank from the argument that it first becomes.
         for (kernel, _) in kernels {
             for (position, number) in [(0, items), (1, stride)] {
@@ -137,7 +146,7 @@ impl Slot {
                 bind(kernel, position, buffer)?;
             }
         }
-        // SAFETY: here and for the download, the pinned words are not touched until `collect` has
+        // SAFETY: here and for the download, the pinned words are not touched until `finish` has
         // waited, and are not freed until the queue is empty.
         let upload = unsafe {
             self.queue
@@ -161,21 +170,9 @@ impl Slot {
         }
     }
 
-    /// Waits for the launch, shows its output to `unpack`, and gives the time that its kernels took.
-    pub fn collect(
-        &mut self,
-        routine: &Routine,
-        items: usize,
-        unpack: impl FnOnce(&[&[u32]]),
-    ) -> Result<Duration, Failure> {
+    /// Waits for the launch, and gives the time that its kernels took.
+    pub fn finish(&mut self) -> Result<Duration, Failure> {
         let kernels = 1..self.running.len() - 1;
-        let in_kernels = wait(&mut self.running, kernels)?;
-        let columns = self
-            .host_output
-            .words()
-            .chunks(stride(items))
-            .take(routine.outputs);
-        unpack(&columns.map(|column| &column[..items]).collect::<Vec<_>>());
-        Ok(in_kernels)
+        wait(&mut self.running, kernels)
     }
 }

@@ -1,13 +1,14 @@
 //! Designs that take one channel at a time, with its conditions in a row of their tables.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use pulsegate_hdl::{Builder, Columns, Contents, Design, Framing, Record, Stream};
 use rayon::prelude::*;
 
 use super::{
-    ChannelMap, DesignError, DesignParameters, FixedPointKernel, Job, Loader, Placement, SlotMap,
-    Step, Subject,
+    ChannelMap, DesignError, DesignParameters, FixedPointKernel, Job, Loader, Placement, RowWise,
+    SlotMap, Step, Subject,
 };
 use crate::chunks::in_chunks;
 use crate::{Batch, Event, KernelSettings};
@@ -70,6 +71,8 @@ pub struct Setting<S, C> {
 
 type SettingOf<D> = Setting<<D as ChannelDesign>::Settings, <D as ChannelDesign>::Conditions>;
 
+type Loaded<D> = (SettingOf<D>, Arc<Contents>);
+
 pub struct PerChannel<D> {
     capacity: usize,
     design: Arc<Design>,
@@ -80,7 +83,7 @@ impl<D: ChannelDesign> FixedPointKernel for PerChannel<D> {
     type Parameters = D::Parameters;
     type Settings = D::Settings;
     type Conditions = D::Conditions;
-    type Loaded = (SettingOf<D>, Arc<Contents>);
+    type Loaded = Loaded<D>;
     type Item = D::Item;
     type Outcome = D::Outcome;
 
@@ -140,12 +143,12 @@ impl<D: ChannelDesign> FixedPointKernel for PerChannel<D> {
 
     fn reconstruct<E>(
         &self,
-        (setting, contents): &Self::Loaded,
+        loaded: &Self::Loaded,
         batch: &Batch<D::Item>,
         execute: impl FnOnce(&[Job]) -> Result<Vec<Columns>, E>,
     ) -> Result<Vec<D::Outcome>, E> {
-        let columns = execute(&[self.job(setting, contents, batch)])?;
         let items = batch.items();
+        let columns = execute(&[self.job(loaded, batch, 0..items.len())])?;
         let outcome = |row| self.tables.decode(&columns[0], row, &items[row]);
         let mut outcomes = match items {
             [] => Vec::new(),
@@ -153,13 +156,17 @@ impl<D: ChannelDesign> FixedPointKernel for PerChannel<D> {
                 sink.put(rows.map(outcome));
             }),
         };
-        D::complete(setting, batch, &mut outcomes);
+        self.complete(loaded, batch, &mut outcomes);
         Ok(outcomes)
+    }
+
+    fn row_wise(&self) -> Option<&dyn RowWise<Self>> {
+        Some(self)
     }
 
     fn isolate(&self, loaded: &Self::Loaded, subject: &Subject<D::Item>) -> Option<(Job, usize)> {
         let batch = Batch::of_event(*subject.event, vec![subject.item.clone()]);
-        Some((self.job(&loaded.0, &loaded.1, &batch), 0))
+        Some((self.job(loaded, &batch, 0..1), 0))
     }
 
     fn annotate((setting, _): &Self::Loaded, subject: &Subject<D::Item>, steps: &mut Vec<Step>) {
@@ -167,14 +174,20 @@ impl<D: ChannelDesign> FixedPointKernel for PerChannel<D> {
     }
 }
 
-impl<D: ChannelDesign> PerChannel<D> {
-    /// One row for each item, with each event's end marked.
-    fn job(&self, setting: &SettingOf<D>, contents: &Arc<Contents>, batch: &Batch<D::Item>) -> Job {
-        let count = batch.items().len();
+impl<D: ChannelDesign> RowWise<Self> for PerChannel<D> {
+    /// The end of each event is marked, or that of its part among the rows.
+    fn job(
+        &self,
+        (setting, contents): &Loaded<D>,
+        batch: &Batch<D::Item>,
+        rows: Range<usize>,
+    ) -> Job {
+        let count = rows.len();
         let mut columns = Vec::from_iter(self.design.inputs().iter().map(|_| vec![0; count]));
         let mut rests = Vec::from_iter(columns.iter_mut().map(Vec::as_mut_slice));
         let (mut chunks, mut ends) = (Vec::new(), Vec::with_capacity(count));
-        for (event, items) in batch.events() {
+        for (event, span) in batch.spans_in(rows) {
+            let items = &batch.items()[span];
             ends.extend((1..=items.len()).map(|seen| seen == items.len()));
             for items in items.chunks(CHUNK) {
                 let rows = rests
@@ -201,5 +214,20 @@ impl<D: ChannelDesign> PerChannel<D> {
                 framing: Framing::Items(ends),
             },
         }
+    }
+
+    fn decode(&self, outputs: &Columns, items: &[D::Item], outcomes: &mut [D::Outcome]) {
+        for (row, (item, outcome)) in items.iter().zip(outcomes).enumerate() {
+            *outcome = self.tables.decode(outputs, row, item);
+        }
+    }
+
+    fn complete(
+        &self,
+        (setting, _): &Loaded<D>,
+        batch: &Batch<D::Item>,
+        outcomes: &mut [D::Outcome],
+    ) {
+        D::complete(setting, batch, outcomes);
     }
 }

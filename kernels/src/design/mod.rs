@@ -9,6 +9,7 @@ mod scaled;
 mod slots;
 mod trace;
 
+use std::ops::Range;
 use std::sync::Arc;
 
 pub use channels::{ChannelDesign, PerChannel, Setting};
@@ -85,6 +86,11 @@ pub trait FixedPointKernel: Sized + Send + Sync + 'static {
         execute: impl FnOnce(&[Job]) -> Result<Vec<Columns>, E>,
     ) -> Result<Vec<Self::Outcome>, E>;
 
+    /// The steps of [`Self::reconstruct`], if each item is one row that depends on no other.
+    fn row_wise(&self) -> Option<&dyn RowWise<Self>> {
+        None
+    }
+
     /// The jobs that [`Self::reconstruct`] would have run.
     fn jobs(&self, loaded: &Self::Loaded, batch: &Batch<Self::Item>) -> Vec<Job> {
         let handed_back = self.reconstruct(loaded, batch, |jobs| Err(jobs.to_vec()));
@@ -104,6 +110,17 @@ pub trait FixedPointKernel: Sized + Send + Sync + 'static {
 
     /// Gives a trace's readings the reference's values, and adds those that follow from others.
     fn annotate(loaded: &Self::Loaded, subject: &Subject<Self::Item>, steps: &mut Vec<Step>);
+}
+
+/// Lets a caller take a batch through a design a few rows at a time.
+pub trait RowWise<K: FixedPointKernel>: Sync {
+    fn job(&self, loaded: &K::Loaded, batch: &Batch<K::Item>, rows: Range<usize>) -> Job;
+
+    /// Replaces the outcomes of some items, from their output columns.
+    fn decode(&self, outputs: &Columns, items: &[K::Item], outcomes: &mut [K::Outcome]);
+
+    /// Adds what the host works out after the design, to a whole batch.
+    fn complete(&self, loaded: &K::Loaded, batch: &Batch<K::Item>, outcomes: &mut [K::Outcome]);
 }
 
 /// A stream, with the table contents that it runs under.

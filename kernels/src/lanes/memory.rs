@@ -74,14 +74,28 @@ fn store_few<V: Pod, const N: usize>(words: &[V; N], rows: &mut [[u32; N]]) {
 /// Asks for the cache line of `value`, so that a later read need not wait for it.
 #[inline(always)]
 pub(crate) fn prefetch<T>(value: *const T) {
+    fetch_line::<false>(value.cast());
+}
+
+/// The same, but only into the second cache, which can wait for several times as many lines at once.
+#[inline(always)]
+pub(crate) fn prefetch_far<T>(value: *const T) {
+    fetch_line::<true>(value.cast());
+}
+
+#[inline(always)]
+fn fetch_line<const IS_FAR: bool>(address: *const i8) {
     // SAFETY: every x86-64 processor has the instruction, and it takes any address.
     #[cfg(target_arch = "x86_64")]
     #[allow(unsafe_code, unused_unsafe)]
     unsafe {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        _mm_prefetch::<_MM_HINT_T0>(value.cast());
+        use std::arch::x86_64::{_MM_HINT_T0, _MM_HINT_T1, _mm_prefetch};
+        match IS_FAR {
+            true => _mm_prefetch::<_MM_HINT_T1>(address),
+            false => _mm_prefetch::<_MM_HINT_T0>(address),
+        }
     }
-    _ = value;
+    _ = address;
 }
 
 /// Reads a word of a row where it is used. The compiler would read it early, and copy it to another place on the stack.

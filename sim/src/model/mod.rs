@@ -24,10 +24,6 @@ use rayon::prelude::*;
 use rows::Rows;
 use vector::LANES;
 
-/// Items that go through all stages together: enough to refill the lanes of a loop, and few enough
-/// for what the stages hand on to stay in the cache.
-const CHUNK: usize = 1024;
-
 /// Gives the same bits as the design's hardware, whatever the threads and instruction set.
 pub struct Model {
     design: Arc<Design>,
@@ -51,6 +47,10 @@ struct Machine<'a> {
 }
 
 impl Model {
+    /// Items that go through all stages together: enough to refill the lanes of a loop, and few enough
+    /// for what the stages hand on to stay in the cache.
+    pub const CHUNK: usize = 1024;
+
     /// Uses the best instruction set of this machine.
     pub fn new(design: Arc<Design>) -> Self {
         Self::on(design, Simd::default())
@@ -79,7 +79,7 @@ impl Model {
         let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
         let (chunk, cells) = match &stream.framing {
             Framing::Image(cells) => (cells.len().max(1), &cells[..]),
-            Framing::Items(_) => (CHUNK, &[][..]),
+            Framing::Items(_) => (Self::CHUNK, &[][..]),
         };
         let mut columns = vec![vec![0; stream.len()]; self.compiled.results.len()];
         let mut parts = Vec::from_iter(columns.iter_mut().map(|column| column.chunks_mut(chunk)));

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use pulsegate_hdl::opencl::Offload;
 use pulsegate_hdl::{Builder, Contents, Design, Format, Hardware, Iteration, Pass};
 use pulsegate_sim::{Bench, Model, Simulator};
 
@@ -164,4 +165,38 @@ fn a_reset_in_mid_stream_drops_what_is_in_flight_and_keeps_the_tables() {
             );
         }
     }
+}
+
+#[test]
+fn a_loop_that_reads_many_values_gives_the_same_from_a_devices_memory() {
+    let graph = Builder::for_items("wide", "first", 1);
+    let n = graph.input("n", NUMBER, "");
+    let terms = Vec::from_iter((2..152).map(|k| (n * (n + k)).wrap(NUMBER)));
+    let mix = Iteration {
+        name: "mix",
+        then: "last",
+        interval: 1,
+        cap: 5,
+        slots: 4,
+        state: vec![("sum".into(), NUMBER, n)],
+        skip: n.lt(2),
+    };
+    let mixed = graph.iterate(mix, |state| {
+        let sum = (terms.iter()).fold(state[0], |sum, &term| (sum * 3 + term).wrap(NUMBER));
+        Pass {
+            next: vec![sum],
+            done: sum.lt(300_000),
+        }
+    });
+    graph.output("sum", NUMBER, "", (mixed.state[0] + terms[7]).wrap(NUMBER));
+    let design = finish(graph);
+    let source = Offload::new(design.clone()).program().source(None);
+    assert!(source.contains("int parked[150];"));
+
+    let (contents, stream) = (Contents::new(&design), random_items(&design, 300, 5));
+    let expected = Model::new(design.clone()).run(&contents, &stream).unwrap();
+    assert_eq!(
+        crate::opencl::run(&design, &contents, &[stream]),
+        [expected]
+    );
 }

@@ -95,10 +95,18 @@ fn table(benchmark: &Benchmark, backends: &[BackendName]) -> String {
         if let Some(ns) = timing.host_ns_per_item {
             notes.push(format!("{ns:.1} ns on the host"));
         }
-        let link = timing.share_of_link.zip(timing.upload_bytes_per_second);
-        notes.extend(link.map(|(share, rate)| {
-            format!("{:.1}% of a link of {:.1} GB/s", 100.0 * share, rate / 1e9)
-        }));
+        for (way, share, rate) in [
+            ("up", timing.share_of_link, timing.upload_bytes_per_second),
+            (
+                "down",
+                timing.share_of_download,
+                timing.download_bytes_per_second,
+            ),
+        ] {
+            notes.extend(share.zip(rate).map(|(share, rate)| {
+                format!("{:.1}% of {:.1} GB/s {way}", 100.0 * share, rate / 1e9)
+            }));
+        }
         _ = write!(
             text,
             "\n{name:<13}{ns:>10.1}{:>11.2}{:>8.2}x  {}",

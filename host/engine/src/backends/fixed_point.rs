@@ -1,11 +1,13 @@
 //! What the fixed-point backends share: the design and its tables. Only the executor differs.
 
 use std::borrow::Cow;
+use std::ops::Range;
 use std::sync::Arc;
 
 use pulsegate_hdl::{Carry, Columns, Design};
 use pulsegate_kernels::Batch;
 use pulsegate_kernels::design::{DesignParameters, FixedPointKernel, Job};
+use rayon::prelude::*;
 use serde_json::{Map, Value};
 
 use super::diagnosis::Diagnosis;
@@ -30,6 +32,20 @@ pub(crate) trait Executor: 'static {
     /// The output columns of each job.
     fn execute(&mut self, jobs: &[Job]) -> Result<Vec<Columns>>;
 
+    /// Runs independent items, with a row for each of `results`, and may ask for a few rows at a time.
+    /// `decode` gets those rows, their output columns and their results.
+    fn execute_rows<T: Send>(
+        &mut self,
+        results: &mut [T],
+        job: impl Fn(Range<usize>) -> Job + Sync,
+        decode: impl Fn(Range<usize>, Columns, &mut [T]) + Sync,
+    ) -> Result<()> {
+        let rows = 0..results.len();
+        let columns = self.execute(&[job(rows.clone())])?.swap_remove(0);
+        decode(rows, columns, results);
+        Ok(())
+    }
+
     fn batch_items(&self) -> usize {
         BATCH_ITEMS
     }
@@ -37,6 +53,11 @@ pub(crate) trait Executor: 'static {
     fn summary(&self) -> Map<String, Value> {
         Map::new()
     }
+}
+
+/// Of a job that has a batch's rows from `first` on.
+pub(super) fn in_rows(first: usize, error: pulsegate_hdl::Error) -> Error {
+    Error::Stopped(format!("{error}, counting from row {first}"))
 }
 
 struct FixedPoint<K: Kernel, E> {
@@ -49,6 +70,7 @@ struct FixedPoint<K: Kernel, E> {
     /// The design, with its sizes.
     built: Option<(Parameters<K>, K::FixedPoint, Fitted)>,
     carry: Carry,
+    spent: Vec<K::Outcome>,
     loaded: Prepared<K::Conditions, <K::FixedPoint as FixedPointKernel>::Loaded>,
 }
 
@@ -67,6 +89,7 @@ pub(crate) fn backend<K: Kernel>(
         design,
         built: None,
         carry: Carry::default(),
+        spent: Vec::new(),
         loaded: Prepared::default(),
     }))
 }
@@ -102,6 +125,27 @@ impl<K: Kernel, E: Executor> Backend<K> for FixedPoint<K, E> {
         let (Some((_, kernel, fitted)), loaded) = (&self.built, self.loaded.current()?) else {
             return Err(Error::refused("no conditions are loaded"));
         };
+        let spent = std::mem::take(&mut self.spent);
+        // A diagnosis needs every column.
+        if let Some(steps) = kernel.row_wise().filter(|_| self.diagnosis.is_none()) {
+            let (items, mut outcomes) = (batch.items(), spent);
+            outcomes.truncate(items.len());
+            outcomes.par_extend(
+                items[outcomes.len()..]
+                    .par_iter()
+                    .with_min_len(1024)
+                    .map(K::uncovered),
+            );
+            self.executor.execute_rows(
+                &mut outcomes,
+                |rows| steps.job(loaded, batch, rows),
+                |rows, columns, outcomes| {
+                    steps.decode(&fitted.widen(columns), &items[rows], outcomes)
+                },
+            )?;
+            steps.complete(loaded, batch, &mut outcomes);
+            return Ok(outcomes);
+        }
         kernel.reconstruct(loaded, batch, |jobs| {
             let mut jobs = Cow::Borrowed(jobs);
             for at in (0..jobs.len()).filter(|_| !E::CARRIES_VERDICTS) {
@@ -119,6 +163,10 @@ impl<K: Kernel, E: Executor> Backend<K> for FixedPoint<K, E> {
             }
             Ok(outputs)
         })
+    }
+
+    fn reuse(&mut self, spent: Vec<K::Outcome>) {
+        self.spent = spent;
     }
 
     fn batch_items(&self) -> usize {

@@ -1,5 +1,6 @@
 //! The `fixed` backend: the bit-exact CPU model of the hardware.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use pulsegate_hdl::{Columns, Design};
@@ -7,7 +8,7 @@ use pulsegate_kernels::design::Job;
 use pulsegate_sim::Model;
 use rayon::prelude::*;
 
-use super::fixed_point::Executor;
+use super::fixed_point::{Executor, in_rows};
 use crate::design::Pipelining;
 use crate::{Error, Result, Simd};
 
@@ -31,6 +32,28 @@ impl Executor for Interpreter {
     fn execute(&mut self, jobs: &[Job]) -> Result<Vec<Columns>> {
         let model = self.model.as_ref().expect("it is prepared first");
         jobs.par_iter().map(|job| interpret(model, job)).collect()
+    }
+
+    fn execute_rows<T: Send>(
+        &mut self,
+        results: &mut [T],
+        job: impl Fn(Range<usize>) -> Job + Sync,
+        decode: impl Fn(Range<usize>, Columns, &mut [T]) + Sync,
+    ) -> Result<()> {
+        let model = self.model.as_ref().expect("it is prepared first");
+        let shares = results.par_chunks_mut(Model::CHUNK).enumerate();
+        shares.with_max_len(1).try_for_each(|(share, results)| {
+            let first = share * Model::CHUNK;
+            let rows = first..first + results.len();
+            let Job { contents, stream } = job(rows.clone());
+            let outputs = model.run(&contents, &stream);
+            decode(
+                rows,
+                outputs.map_err(|error| in_rows(first, error))?,
+                results,
+            );
+            Ok(())
+        })
     }
 }
 

@@ -51,6 +51,10 @@ pub struct Timing {
     pub bytes_per_item: Option<f64>,
     /// The share of that rate that those bytes make.
     pub share_of_link: Option<f64>,
+    /// This and the next two are those three for the way back.
+    pub download_bytes_per_second: Option<f64>,
+    pub fetched_bytes_per_item: Option<f64>,
+    pub share_of_download: Option<f64>,
     /// An input that is smaller than the backend's batch is repeated to fill one.
     pub copies: usize,
     pub passes: usize,
@@ -98,7 +102,7 @@ impl<K: Kernel> Session<K> {
         };
         let device = &job.backend_options.device;
         let measure =
-            || Device::find_for(device.device.as_deref(), device.binary.as_deref())?.upload_rate();
+            || Device::find_for(device.device.as_deref(), device.binary.as_deref())?.link();
         let link = timings
             .iter()
             .any(has_device)
@@ -112,9 +116,14 @@ impl<K: Kernel> Session<K> {
             own.one_thread_ns_per_item = timing((name, 1))
                 .filter(|_| own.kernel_ns_per_item.is_none())
                 .map(|alone| alone.ns_per_item);
-            own.upload_bytes_per_second = link.filter(|_| has_device(&own));
-            let rate = 1e9 * own.bytes_per_item.unwrap_or_default() / own.ns_per_item;
-            own.share_of_link = own.upload_bytes_per_second.map(|link| rate / link);
+            if let Some(link) = link.filter(|_| has_device(&own)) {
+                let share =
+                    |bytes: Option<f64>, rate: f64| Some(1e9 * bytes? / own.ns_per_item / rate);
+                own.share_of_link = share(own.bytes_per_item, link.upload);
+                own.share_of_download = share(own.fetched_bytes_per_item, link.download);
+                own.upload_bytes_per_second = Some(link.upload);
+                own.download_bytes_per_second = Some(link.download);
+            }
             Some((name.to_string(), own))
         });
         Ok(Benchmark {

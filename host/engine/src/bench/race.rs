@@ -112,7 +112,7 @@ impl<K: Kernel> Contender<K> {
     fn turn(&mut self) -> Result<(Duration, Timing)> {
         let (until, items) = (self.spent + TURN, self.items as f64);
         while self.spent < until {
-            let (in_kernels, sent) = (self.figure("kernel_seconds"), self.figure("bytes_sent"));
+            let before = self.usage();
             let (worked, start) = (pool_time(), Instant::now());
             for batch in &self.batches {
                 let outcomes = std::hint::black_box(self.backend.reconstruct(batch)?);
@@ -120,13 +120,12 @@ impl<K: Kernel> Contender<K> {
             }
             let (elapsed, per_item) = (start.elapsed(), |seconds: f64| 1e9 * seconds / items);
             let on_host = per_item(pool_time().saturating_sub(worked).as_secs_f64());
-            let in_kernels = self
-                .figure("kernel_seconds")
-                .zip(in_kernels)
-                .map(|(now, before)| per_item(now - before));
-            let sent = self.figure("bytes_sent").zip(sent);
+            let now = self.usage();
+            let [in_kernels, sent, fetched] =
+                std::array::from_fn(|n| Some((now[n]? - before[n]?) / items));
+            let in_kernels = in_kernels.map(|seconds| 1e9 * seconds);
             let best = &mut self.best;
-            best.bytes_per_item = sent.map(|(now, before)| (now - before) / items);
+            (best.bytes_per_item, best.fetched_bytes_per_item) = (sent, fetched);
             best.ns_per_item = best.ns_per_item.min(per_item(elapsed.as_secs_f64()));
             best.kernel_ns_per_item = best
                 .kernel_ns_per_item
@@ -143,7 +142,10 @@ impl<K: Kernel> Contender<K> {
         Ok((self.spent, self.best.clone()))
     }
 
-    fn figure(&self, name: &str) -> Option<f64> {
-        self.backend.summary().get(name).and_then(Value::as_f64)
+    /// A device's seconds in kernels, and its bytes each way, so far.
+    fn usage(&self) -> [Option<f64>; 3] {
+        let summary = self.backend.summary();
+        ["kernel_seconds", "bytes_sent", "bytes_fetched"]
+            .map(|name| summary.get(name).and_then(Value::as_f64))
     }
 }

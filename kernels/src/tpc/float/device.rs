@@ -7,12 +7,17 @@ use rayon::prelude::*;
 use super::layout::{NOISE_REACH, PEAK, PEAK_REACH, WIDTH};
 use super::sweep::place;
 use super::{Float, REACH, SCALES, SECTOR_SHIFT, generated, line, passes};
-use crate::lanes::{Snippet, columns, pack_in_parallel};
-use crate::tpc::{MAX_ADC, Peak, TimeFrame};
+use crate::lanes::{Snippet, columns, pack_in_parallel, prefetch_far};
+use crate::tpc::{Digit, MAX_ADC, Peak, TimeFrame};
 
 /// A digit's second word: its place, a mark if its pad was found noisy in this frame, its sample.
 const PLACE_SHIFT: u32 = 16;
 const FOUND_NOISY: u32 = 1 << 15;
+
+/// The digits among which one thread finds the peaks at a time.
+const SHARE: usize = 4096;
+/// Digits are asked for this many ahead of those being packed.
+const AHEAD: usize = 256;
 
 /// Applies a rule to the words that the cells around each item have in a column.
 fn around<const N: usize>(
@@ -91,7 +96,7 @@ pub fn find_peaks<E: Executor>(
         pieces.into_iter().map(move |piece| (piece, index))
     };
     let (pieces, owners): (Vec<_>, Vec<_>) = frames.iter().enumerate().flat_map(cut).unzip();
-    let (mut packed, mut unpacked, mut peaks) = (0, 0, vec![Vec::new(); frames.len()]);
+    let (mut packed, mut unpacked, mut shares) = (0, 0, vec![Vec::new(); frames.len()]);
     executor.run(
         0,
         &pieces,
@@ -101,29 +106,59 @@ pub fn find_peaks<E: Executor>(
                 noisy[owners[packed]].as_ref(),
             );
             pack_in_parallel(piece, columns, |first, [lines, words]| {
+                let digits = &digits[first..][..lines.len()];
                 for (digit, (line_word, word)) in
-                    digits[first..].iter().zip(lines.iter_mut().zip(words))
+                    digits.iter().zip(lines.iter_mut().zip(&mut *words))
                 {
-                    let is_noisy = noisy.is_some_and(|mask| mask.contains(digit.cell.pad));
+                    prefetch_far(std::ptr::from_ref(digit).wrapping_add(AHEAD));
                     *line_word = line(digit);
-                    *word = (place(digit.cell.pad) as u32) << PLACE_SHIFT
-                        | (u32::from(is_noisy) * FOUND_NOISY)
-                        | u32::from(digit.adc);
+                    *word = (place(digit.cell.pad) as u32) << PLACE_SHIFT | u32::from(digit.adc);
+                }
+                if let Some(noisy) = noisy {
+                    for (digit, word) in digits.iter().zip(words) {
+                        *word |= u32::from(noisy.contains(digit.cell.pad)) * FOUND_NOISY;
+                    }
                 }
             });
             packed += 1;
         },
         |piece, columns| {
             let digits = &frames[owners[unpacked]].digits()[piece.core.clone()];
-            let results = digits
-                .par_iter()
-                .zip(&columns[0][piece.core_rows()])
-                .with_min_len(1 << 14);
-            let found = results.filter(|&(_, word)| word & PEAK != 0);
-            peaks[owners[unpacked]]
-                .par_extend(found.map(|(digit, &word)| passes::peak(digit.cell, word)));
+            let words = columns[0][piece.core_rows()].par_chunks(SHARE);
+            let own = digits.par_chunks(SHARE).zip(words).with_max_len(1);
+            shares[owners[unpacked]]
+                .par_extend(own.map(|(digits, words)| peaks_among(digits, words)));
             unpacked += 1;
         },
     )?;
-    Ok(peaks)
+    Ok(shares.into_par_iter().map(joined).collect())
+}
+
+/// On one thread, this copying would take as long as all the rest.
+fn joined(shares: Vec<Vec<Peak>>) -> Vec<Peak> {
+    let Some(&blank) = shares.iter().flatten().next() else {
+        return Vec::new();
+    };
+    let blanks = rayon::iter::repeat_n(blank, shares.iter().map(Vec::len).sum());
+    let mut peaks: Vec<_> = blanks.with_min_len(SHARE).collect();
+    let mut rest = &mut peaks[..];
+    let places = shares
+        .iter()
+        .filter_map(|share| rest.split_off_mut(..share.len()));
+    (Vec::from_iter(places).into_par_iter().zip(shares))
+        .with_min_len(8)
+        .for_each(|(place, share)| place.copy_from_slice(&share));
+    peaks
+}
+
+/// Of at most [`SHARE`] digits. A branch for each would often be guessed wrongly.
+fn peaks_among(digits: &[Digit], words: &[u32]) -> Vec<Peak> {
+    let (mut rows, mut count) = ([0_u16; SHARE], 0);
+    for (row, word) in (0..).zip(words) {
+        rows[count % SHARE] = row;
+        count += usize::from(word & PEAK != 0);
+    }
+    let rows = rows[..count].iter().map(|&row| usize::from(row));
+    rows.map(|row| passes::peak(digits[row].cell, words[row]))
+        .collect()
 }

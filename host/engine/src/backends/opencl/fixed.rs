@@ -1,16 +1,18 @@
 //! The fixed-point designs on a device.
 
-use std::sync::Arc;
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
 
 use pulsegate_device::Driver;
 use pulsegate_hdl::opencl::Offload;
 use pulsegate_hdl::{Columns, Design};
 use pulsegate_kernels::design::{FixedPointKernel, Job};
 use pulsegate_sim::Model;
+use rayon::prelude::*;
 use serde_json::{Map, Value};
 
 use super::{Target, failure, questions};
-use crate::backends::fixed_point::Executor;
+use crate::backends::fixed_point::{Executor, in_rows};
 use crate::backends::interpret;
 use crate::design::Pipelining;
 use crate::{Error, Kernel, Result};
@@ -58,11 +60,35 @@ impl Executor for OnDevice {
 
     fn execute(&mut self, jobs: &[Job]) -> Result<Vec<Columns>> {
         let (design, offload, driver) = self.prepared.as_mut().expect("it is prepared first");
-        jobs.iter()
-            .try_for_each(|job| job.stream.check(design, &job.contents))
-            .map_err(Error::stopped)?;
+        let fault = |job: &Job| job.stream.check(design, &job.contents).err();
+        if let Some(error) = jobs.par_iter().find_map_first(fault) {
+            return Err(Error::stopped(error));
+        }
         let jobs = Vec::from_iter(jobs.iter().map(|job| (&job.contents, &job.stream)));
         offload.run(driver, &jobs).map_err(failure)
+    }
+
+    fn execute_rows<T: Send>(
+        &mut self,
+        results: &mut [T],
+        job: impl Fn(Range<usize>) -> Job + Sync,
+        decode: impl Fn(Range<usize>, Columns, &mut [T]) + Sync,
+    ) -> Result<()> {
+        let (design, offload, driver) = self.prepared.as_mut().expect("it is prepared first");
+        let fault = OnceLock::new();
+        let encode = |rows: Range<usize>| {
+            let (first, Job { contents, stream }) = (rows.start, job(rows));
+            match stream.check(design, &contents) {
+                Ok(()) => return stream.columns,
+                Err(error) => _ = fault.set(in_rows(first, error)),
+            }
+            // The device gets zeros, which fit every port, and its answers are dropped.
+            Columns::new()
+        };
+        offload
+            .run_rows(driver, &job(0..0).contents, results, encode, decode)
+            .map_err(failure)?;
+        fault.into_inner().map_or(Ok(()), Err)
     }
 
     fn batch_items(&self) -> usize {

@@ -29,7 +29,7 @@ pub struct DeviceOptions {
     /// Where to go on if the device is missing or lost [default: nowhere]
     #[arg(long, ignore_case = true, value_name = "WHERE")]
     pub fallback: Option<Fallback>,
-    /// Work-items in an OpenCL work-group; results never depend on it [default: 64]
+    /// Work-items in an OpenCL work-group; results never depend on it [default: 128 on a GPU, else 64]
     #[arg(long, value_name = "N")]
     pub work_group_size: Option<NonZeroUsize>,
     /// The most items in one OpenCL launch; results never depend on it [default: 8 MiB of them]
@@ -109,6 +109,7 @@ impl Target {
             ("device".into(), self.device.to_string().into()),
             ("kernel_seconds".into(), seconds.into()),
             ("bytes_sent".into(), usage.bytes_sent.into()),
+            ("bytes_fetched".into(), usage.bytes_fetched.into()),
         ])
     }
 
