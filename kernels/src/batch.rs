@@ -2,6 +2,11 @@
 
 use std::ops::Range;
 
+use rayon::prelude::*;
+
+/// The items that are worth a thread to copy or drop.
+const SHARE: usize = 1024;
+
 /// What is known of an event apart from its digis or hits.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Event {
@@ -85,9 +90,23 @@ impl<T> Batch<T> {
         self.events()
             .flat_map(|(event, items)| items.iter().map(move |item| (event, item)))
     }
+}
 
+/// These use the current `rayon` pool, since one thread copies more slowly than a GPU reconstructs.
+impl<T: Clone + Send + Sync> Batch<T> {
+    /// Adds copies of another's events.
+    pub fn append(&mut self, other: &Self) {
+        let start = self.items.len();
+        let moved =
+            |(event, span): &(Event, Range<usize>)| (*event, start + span.start..start + span.end);
+        self.events.extend(other.events.iter().map(moved));
+        self.items
+            .par_extend(other.items.par_iter().with_min_len(SHARE).cloned());
+    }
+
+    /// Drops everything, and keeps the memory.
     pub fn clear(&mut self) {
         self.events.clear();
-        self.items.clear();
+        self.items.par_drain(..).with_min_len(SHARE).for_each(drop);
     }
 }

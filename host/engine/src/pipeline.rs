@@ -7,6 +7,7 @@ use std::time::Instant;
 
 use pulsegate_formats::{Calendar, EventReader, Results, Set, TableWriter};
 use pulsegate_kernels::{Batch, Event, Status};
+use rayon::prelude::*;
 
 use crate::backends::BATCH_ITEMS;
 use crate::inputs::Inputs;
@@ -90,17 +91,15 @@ impl<K: Kernel> Part<K> {
         })
     }
 
-    /// Tells sets apart that differ in more than their names.
-    fn tables(&self) -> Option<usize> {
-        self.conditions
-            .as_ref()
-            .map(|set| Arc::as_ptr(&set.tables).addr())
-    }
-
     /// Empty if the conditions have no intervals, or none that covers these events.
     pub fn set_name(&self) -> &str {
         self.conditions.as_ref().map_or("", |set| &set.name)
     }
+}
+
+/// Tells sets apart that differ in more than their names.
+fn address<C>(set: Option<&Set<C>>) -> Option<usize> {
+    set.map(|set| Arc::as_ptr(&set.tables).addr())
 }
 
 /// Cuts events into batches. Each has a part for every run of events that share their conditions.
@@ -137,7 +136,7 @@ impl<K: Kernel> Batcher<'_, K> {
                         self.log.warn_once(uncovered(&event));
                     }
                     let part = parts.push_mut(Part::new(conditions));
-                    sets.insert(part.tables());
+                    sets.insert(address(part.conditions.as_ref()));
                     part
                 }
             };
@@ -169,10 +168,21 @@ pub(crate) fn uncovered(event: &Event) -> String {
     )
 }
 
+/// Events, and the conditions that cover them.
+pub(crate) type Covered<'a, K> = (
+    &'a Batch<<K as pulsegate_kernels::Kernel>::Item>,
+    Option<&'a Set<<K as pulsegate_kernels::Kernel>::Conditions>>,
+);
+
+/// For each backend, one outcome for each item.
+type Outcomes<K> = Vec<Vec<<K as pulsegate_kernels::Kernel>::Outcome>>;
+
 /// Backends, with the conditions that they hold.
 pub struct Workers<K: Kernel> {
     pub backends: Vec<Box<dyn Backend<K>>>,
     loaded: Option<Arc<K::Conditions>>,
+    /// Memory for events that are done together.
+    joined: Batch<K::Item>,
     /// Spent in reconstruction.
     pub seconds: f64,
 }
@@ -182,34 +192,55 @@ impl<K: Kernel> Workers<K> {
         Self {
             backends,
             loaded: None,
+            joined: Batch::default(),
             seconds: 0.0,
         }
     }
 
-    /// Parts with the same tables are done together, so that each set is loaded once.
-    pub fn work(&mut self, mut waiting: Vec<&mut Part<K>>) -> Result<()> {
-        while let Some(tables) = waiting.first().map(|part| part.tables()) {
-            let mut alike;
-            (alike, waiting) = waiting
-                .into_iter()
-                .partition::<Vec<_>, _>(|part| part.tables() == tables);
-            if let [part] = &mut alike[..] {
-                part.outcomes = self.reconstruct(part.conditions.as_ref(), &part.batch)?;
-                continue;
-            }
-            let mut joined = Batch::default();
-            for (event, items) in alike.iter().flat_map(|part| part.batch.events()) {
-                joined.push_event(*event, items.iter().cloned());
-            }
-            for outcomes in self.reconstruct(alike[0].conditions.as_ref(), &joined)? {
-                let mut outcomes = outcomes.into_iter();
-                for part in &mut alike {
-                    part.outcomes
-                        .push(outcomes.by_ref().take(part.batch.items().len()).collect());
-                }
-            }
+    /// Gives each part its outcomes.
+    pub fn work(&mut self, parts: Vec<&mut Part<K>>) -> Result<()> {
+        let covered = parts
+            .iter()
+            .map(|part| (&part.batch, part.conditions.as_ref()));
+        let outcomes = self.outcomes(&Vec::from_iter(covered))?;
+        for (part, outcomes) in parts.into_iter().zip(outcomes) {
+            part.outcomes = outcomes;
         }
         Ok(())
+    }
+
+    /// Batches with the same tables are done together, so that each set is loaded once.
+    pub(crate) fn outcomes(&mut self, batches: &[Covered<K>]) -> Result<Vec<Outcomes<K>>> {
+        let (mut found, mut waiting) = (
+            vec![Vec::new(); batches.len()],
+            Vec::from_iter(0..batches.len()),
+        );
+        while let Some(&first) = waiting.first() {
+            let (batch, set) = batches[first];
+            let is_alike = |at: &mut usize| address(batches[*at].1) == address(set);
+            let alike = Vec::from_iter(waiting.extract_if(.., is_alike));
+            if alike.len() == 1 {
+                found[first] = self.reconstruct(set, batch)?;
+                continue;
+            }
+            let mut joined = take(&mut self.joined);
+            let spans = Vec::from_iter(alike.iter().map(|&at| {
+                let start = joined.items().len();
+                joined.append(batches[at].0);
+                start..joined.items().len()
+            }));
+            let outcomes = self.reconstruct(set, &joined)?;
+            joined.clear();
+            self.joined = joined;
+            for (backend, outcomes) in self.backends.iter_mut().zip(outcomes) {
+                let own = spans.par_iter().map(|span| outcomes[span.clone()].to_vec());
+                for (&at, own) in alike.iter().zip(own.collect::<Vec<_>>()) {
+                    found[at].push(own);
+                }
+                backend.reuse(outcomes);
+            }
+        }
+        Ok(found)
     }
 
     pub fn load(&mut self, tables: &Arc<K::Conditions>) -> Result<()> {
@@ -222,12 +253,11 @@ impl<K: Kernel> Workers<K> {
         Ok(())
     }
 
-    /// Each backend's outcomes.
     fn reconstruct(
         &mut self,
         set: Option<&Set<K::Conditions>>,
         batch: &Batch<K::Item>,
-    ) -> Result<Vec<Vec<K::Outcome>>> {
+    ) -> Result<Outcomes<K>> {
         let items = batch.items().len();
         let Some(Set { tables, .. }) = set.filter(|_| items > 0) else {
             let outcomes = Vec::from_iter(batch.items().iter().map(K::uncovered));

@@ -5,7 +5,7 @@ use std::sync::{Arc, mpsc};
 use std::thread::{self, JoinHandle, ThreadId};
 
 use super::{Answer, Finisher, Input};
-use crate::{BackendName, Error, Job, Kernel, Part, Result, Workers};
+use crate::{BackendName, Error, Job, Kernel, Result, Workers};
 
 type Done<K> = Box<dyn FnOnce(Result<Answer<K>>) + Send>;
 type Work<K> = (Arc<Input<K>>, Done<K>);
@@ -140,17 +140,13 @@ fn serve<K: Kernel>(
 }
 
 fn reconstruct<K: Kernel>(workers: &mut Workers<K>, batch: Vec<Work<K>>, finisher: &Finisher<K>) {
-    let part = |(input, _): &Work<K>| Part {
-        batch: input.batch.clone(),
-        ..Part::<K>::new(input.conditions.clone())
-    };
-    let mut parts = Vec::from_iter(batch.iter().map(part));
-    match guarded(|| workers.work(parts.iter_mut().collect())) {
-        Ok(()) => {
-            for ((input, done), mut part) in batch.into_iter().zip(parts) {
-                done(guarded(|| {
-                    finisher.finish(part.outcomes.swap_remove(0), input)
-                }));
+    let covered = batch
+        .iter()
+        .map(|(input, _)| (&input.batch, input.conditions.as_ref()));
+    match guarded(|| workers.outcomes(&Vec::from_iter(covered))) {
+        Ok(outcomes) => {
+            for ((input, done), mut outcomes) in batch.into_iter().zip(outcomes) {
+                done(guarded(|| finisher.finish(outcomes.swap_remove(0), input)));
             }
         }
         // Each is tried alone, so that one event does not cost the others theirs.
