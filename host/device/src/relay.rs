@@ -21,7 +21,7 @@ impl Relay<'_> {
     /// Gives the time that the kernels took. It needs a slot for each piece, up to [`SLOTS`].
     ///
     /// The pool's threads pack and unpack while this one calls the runtime. If they had to wait for
-    /// those calls they would fall asleep, and waking them takes as long as a launch.
+    /// those calls they would fall asleep, and be woken twice for each launch.
     pub fn run(
         mut self,
         slots: &mut [Slot],
