@@ -1,11 +1,6 @@
 //! The data that a design is run on, as columns of raw integers.
 
-use rayon::prelude::*;
-
-use crate::{Contents, Design, Error, Layout, Port};
-
-/// The values that are worth a thread.
-const SHARE: usize = 1 << 15;
+use crate::{Contents, Design, Error, Layout};
 
 /// One column for each port, with one row for each item or cell.
 pub type Columns = Vec<Vec<i64>>;
@@ -64,28 +59,17 @@ impl Stream {
                 self.len()
             ));
         }
-        let misfit = |(port, column): (&Port, &Vec<i64>)| {
-            let width = port.format.width;
+        for (port, column) in ports.iter().zip(&self.columns) {
+            let changed = |&value: &i64| port.format.width.wrap(value) ^ value;
             // A loop that never stops early takes vectors.
-            let changed = |share: &[i64]| {
-                share
-                    .iter()
-                    .fold(0, |all, &value| all | width.wrap(value) ^ value)
-            };
-            let is_unfit = column.par_chunks(SHARE).any(|share| changed(share) != 0);
-            let row =
-                is_unfit.then(|| column.iter().position(|&value| changed(&[value]) != 0))??;
-            Some(format!(
-                "{} in row {row} does not fit `{}`, {}",
-                column[row], port.name, port.format
-            ))
-        };
-        let columns = ports.par_iter().zip(&self.columns);
-        if let Some(cause) = columns
-            .with_min_len(SHARE / self.len().max(1))
-            .find_map_first(misfit)
-        {
-            return refuse(cause);
+            if column.iter().map(changed).fold(0, |all, bits| all | bits) != 0
+                && let Some(row) = column.iter().position(|value| changed(value) != 0)
+            {
+                return refuse(format!(
+                    "{} in row {row} does not fit `{}`, {}",
+                    column[row], port.name, port.format
+                ));
+            }
         }
         match (&self.framing, design.layout()) {
             (Framing::Items(_), Layout::Items { .. }) => Ok(()),

@@ -199,12 +199,10 @@ impl Offload {
                         let pairs = share.iter_mut().zip(&addresses[items]);
                         return pairs.for_each(|(own, address)| *own = address[word]);
                     };
-                    share.fill(0);
                     for (job, shared) in overlaps(&spans, &items) {
                         let words = &mut share[shared.start - items.start..][..shared.len()];
-                        for (field, values) in inputs.fields.iter().zip(&jobs[job].1.columns) {
-                            field.put_all(&values[shared.start - spans[job].start..], word, words);
-                        }
+                        let first = shared.start - spans[job].start;
+                        inputs.put_word(&jobs[job].1.columns, first, word, words);
                     }
                 };
                 columns

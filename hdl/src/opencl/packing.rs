@@ -46,6 +46,14 @@ impl Packing {
         })
     }
 
+    /// Fills a column with one word of the fields' values, from their row `first` on.
+    pub fn put_word(&self, values: &[Vec<i64>], first: usize, word: usize, column: &mut [u32]) {
+        column.fill(0);
+        for (field, values) in self.fields.iter().zip(values) {
+            field.put_all(&values[first..], word, column);
+        }
+    }
+
     /// The expression of each word, from those of the fields.
     pub fn join(&self, values: &[String]) -> Vec<String> {
         let mut words = vec![Vec::new(); self.words];
@@ -94,7 +102,7 @@ impl Field {
     }
 
     /// Adds the values' bits to a column, if the field has any in that word.
-    pub fn put_all(self, values: &[i64], word: usize, column: &mut [u32]) {
+    fn put_all(self, values: &[i64], word: usize, column: &mut [u32]) {
         let (rows, mask) = (column.iter_mut().zip(values), self.mask());
         if word == self.word {
             rows.for_each(|(own, &value)| *own |= (value as u32 & mask) << self.shift);

@@ -45,10 +45,7 @@ impl Offload {
                     .for_each(|(rows, words)| {
                         let values = encode(rows);
                         for (word, column) in words.into_iter().enumerate() {
-                            column.fill(0);
-                            for (field, values) in inputs.fields.iter().zip(&values) {
-                                field.put_all(values, word, column);
-                            }
+                            inputs.put_word(&values, 0, word, column);
                         }
                     });
             },

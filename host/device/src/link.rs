@@ -36,7 +36,7 @@ impl Device {
                 upload(&queue, &mut on_device, on_host.words())?;
                 best.upload = best.upload.max(rate(start));
                 let start = Instant::now();
-                download(&queue, &on_device, on_host.words())?;
+                download(&queue, &on_device, on_host.words(), "fetching words")?;
                 best.download = best.download.max(rate(start));
             }
             Ok(best)

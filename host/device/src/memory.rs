@@ -53,12 +53,11 @@ pub fn download(
     queue: &CommandQueue,
     from: &Buffer<u32>,
     words: &mut [u32],
+    activity: &'static str,
 ) -> Result<(), Failure> {
     // SAFETY: the call returns only when the words have been written.
     let fetched = unsafe { queue.enqueue_read_buffer(from, CL_BLOCKING, 0, words, &[]) };
-    fetched
-        .and_then(|event| event.wait())
-        .during("fetching words")
+    fetched.and_then(|event| event.wait()).during(activity)
 }
 
 /// Aligned host memory that the device reads and writes directly.

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::layout::{NOISE_REACH, PEAK, PEAK_REACH, WIDTH};
 use super::sweep::place;
-use super::{Float, REACH, SCALES, SECTOR_SHIFT, generated, line, passes};
+use super::{Float, REACH, SCALES, SECTOR_SHIFT, generated, joined, line, passes};
 use crate::lanes::{Snippet, columns, pack_in_parallel, prefetch_far};
 use crate::tpc::{Digit, MAX_ADC, Peak, TimeFrame};
 
@@ -132,23 +132,6 @@ pub fn find_peaks<E: Executor>(
         },
     )?;
     Ok(shares.into_par_iter().map(joined).collect())
-}
-
-/// On one thread, this copying would take as long as all the rest.
-fn joined(shares: Vec<Vec<Peak>>) -> Vec<Peak> {
-    let Some(&blank) = shares.iter().flatten().next() else {
-        return Vec::new();
-    };
-    let blanks = rayon::iter::repeat_n(blank, shares.iter().map(Vec::len).sum());
-    let mut peaks: Vec<_> = blanks.with_min_len(SHARE).collect();
-    let mut rest = &mut peaks[..];
-    let places = shares
-        .iter()
-        .filter_map(|share| rest.split_off_mut(..share.len()));
-    (Vec::from_iter(places).into_par_iter().zip(shares))
-        .with_min_len(8)
-        .for_each(|(place, share)| place.copy_from_slice(&share));
-    peaks
 }
 
 /// Of at most [`SHARE`] digits. A branch for each would often be guessed wrongly.

@@ -32,6 +32,8 @@ const SECTOR_SHIFT: u32 = 25;
 /// The most digits that one thread takes at a time, and the fewest that are worth a thread.
 const LONGEST_PIECE: usize = 1 << 19;
 const SHORTEST_PIECE: usize = 1 << 15;
+/// The fewest peaks or clusters that are worth a thread.
+const COPIED_TOGETHER: usize = 1 << 12;
 
 /// Rises with a digit's sector and time, and leaves room for [`REACH`] around each sector.
 fn line(digit: &Digit) -> u32 {
@@ -126,7 +128,7 @@ impl Float {
     fn find_peaks(&self, frame: &TimeFrame) -> Vec<Peak> {
         let (digits, found_noisy) = (frame.digits(), self.noisy_pads(frame));
         let before = |limit: u32| digits.partition_point(|digit| line(digit) < limit);
-        joined(digits.par_chunks(piece_length(digits.len())).map(|piece| {
+        let of_pieces = digits.par_chunks(piece_length(digits.len())).map(|piece| {
             let (first, last) = (&piece[0], &piece[piece.len() - 1]);
             let seen = &digits[before(line(first) - REACH)..before(line(last) + REACH + 1)];
             let mut passes = PeakPasses::new(self, found_noisy.as_ref(), seen.len());
@@ -135,7 +137,8 @@ impl Float {
             peaks.truncate(peaks.partition_point(|peak| peak.cell <= last.cell));
             peaks.drain(..peaks.partition_point(|peak| peak.cell < first.cell));
             peaks
-        }))
+        });
+        joined(of_pieces.collect())
     }
 
     /// The clusters of the kept ones among the frame's `peaks`, in their order.
@@ -143,7 +146,7 @@ impl Float {
         let found = self.noisy_pads(frame);
         let noisy = found.as_ref().unwrap_or(self.conditions.noisy());
         let sectors: Vec<_> = sectors(frame.digits()).collect();
-        joined(sectors.into_par_iter().map(|digits| {
+        let of_sectors = sectors.into_par_iter().map(|digits| {
             let mut passes = ClusterPasses {
                 float: self,
                 noisy,
@@ -152,7 +155,8 @@ impl Float {
             };
             self.sweep(digits, &mut passes);
             passes.clusters
-        }))
+        });
+        joined(of_sectors.collect())
     }
 
     /// Those of the sector that these digits are in.
@@ -197,11 +201,22 @@ fn settings_rows(settings: &Settings) -> [u32; SCALES] {
     ]
 }
 
-fn joined<T: Clone + Send>(parts: impl IndexedParallelIterator<Item = Vec<T>>) -> Vec<T> {
-    let mut parts: Vec<_> = parts.collect();
+/// Every thread of the pool helps, since one alone would copy for as long as a GPU takes over the rest.
+fn joined<T: Clone + Send + Sync>(mut parts: Vec<Vec<T>>) -> Vec<T> {
     if parts.len() == 1 {
-        parts.swap_remove(0)
-    } else {
-        parts.concat()
+        return parts.swap_remove(0);
     }
+    let first = parts.iter().flatten().next();
+    let Some(blank) = first.filter(|_| rayon::current_num_threads() > 1) else {
+        return parts.concat();
+    };
+    let blanks = rayon::iter::repeat_n(blank.clone(), parts.iter().map(Vec::len).sum());
+    let mut all: Vec<_> = blanks.with_min_len(COPIED_TOGETHER).collect();
+    let mut rest = &mut all[..];
+    let places = parts
+        .iter()
+        .filter_map(|part| rest.split_off_mut(..part.len()));
+    (Vec::from_iter(places).into_par_iter().zip(parts))
+        .for_each(|(place, part)| place.clone_from_slice(&part));
+    all
 }
