@@ -31,7 +31,7 @@ impl<T> Sink<'_, T> {
 /// `Vec::extend` is not inlined, and so would lack its caller's vector instructions.
 #[inline(always)]
 #[allow(unsafe_code)]
-fn extend<T>(list: &mut Vec<T>, new: impl ExactSizeIterator<Item = T>) -> &mut [T] {
+pub(crate) fn extend<T>(list: &mut Vec<T>, new: impl ExactSizeIterator<Item = T>) -> &mut [T] {
     list.reserve(new.len());
     let (before, mut added) = (list.len(), 0);
     for (room, value) in list.spare_capacity_mut().iter_mut().zip(new) {

@@ -28,6 +28,7 @@ mod results;
 mod root;
 mod seekable;
 mod settings;
+mod shuffle;
 mod source;
 mod spool;
 mod table_writer;

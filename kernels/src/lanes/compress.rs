@@ -3,21 +3,7 @@
 use super::transpose::Transpose;
 
 /// Words that are taken at once.
-pub(crate) const STEP: usize = 16;
-
-/// For each byte, the positions of its set bits, and how many there are.
-pub static SET_BITS: ([[u16; 8]; 256], [u8; 256]) = {
-    let (mut positions, mut counts, mut step) = ([[0; 8]; 256], [0; 256], 0);
-    while step < 256 * 8 {
-        let (byte, bit) = (step / 8, step % 8);
-        if byte >> bit & 1 == 1 {
-            positions[byte][counts[byte] as usize] = bit as u16;
-            counts[byte] += 1;
-        }
-        step += 1;
-    }
-    (positions, counts)
-};
+const STEP: usize = 16;
 
 pub(crate) trait Compress: Transpose {
     /// Starts `kept` with the words whose mark is not 0, and gives how many those are. The rest may be anything.
@@ -50,7 +36,7 @@ pub(crate) trait Compress: Transpose {
 
 /// Panics if the list ends before it.
 #[inline(always)]
-pub(crate) fn step_at(list: &mut [u32], start: usize) -> &mut [u32; STEP] {
+fn step_at(list: &mut [u32], start: usize) -> &mut [u32; STEP] {
     (list[start..].first_chunk_mut()).expect("the list has room for a step")
 }
 
@@ -64,7 +50,18 @@ mod x86 {
     use bytemuck::cast;
     use pulp::x86::{V3, V4};
 
-    use super::{Compress, SET_BITS, STEP};
+    use super::{Compress, STEP};
+
+    /// For each byte, the positions of its set bits.
+    static SET_BITS: [[u8; 8]; 256] = {
+        let (mut positions, mut step) = ([[0; 8]; 256], 0_usize);
+        while step < 256 * 8 {
+            let (byte, bit) = (step / 8, step % 8);
+            positions[byte][(byte % (1 << bit)).count_ones() as usize] = bit as u8;
+            step += 1;
+        }
+        positions
+    };
 
     impl Compress for V4 {
         #[inline(always)]
@@ -79,14 +76,19 @@ mod x86 {
         #[inline(always)]
         fn compress(self, words: [u32; STEP], marks: [u32; STEP], kept: &mut [u32; STEP]) -> usize {
             let (words, marks): ([_; 2], [_; 2]) = (cast(words), cast(marks));
-            let mut count = 0;
-            for (words, marks) in words.into_iter().zip(marks) {
-                let unmarked = self.avx2._mm256_cmpeq_epi32(marks, cast([0; 8]));
+            let pack = |half: usize| {
+                let unmarked = self.avx2._mm256_cmpeq_epi32(marks[half], cast([0; 8]));
                 let mask = !self.avx._mm256_movemask_ps(cast(unmarked)) as u8;
-                let lanes = (self.avx2)._mm256_cvtepu16_epi32(cast(SET_BITS.0[usize::from(mask)]));
-                let half: [u32; 8] = cast(self.avx2._mm256_permutevar8x32_epi32(words, lanes));
-                kept[count..][..8].copy_from_slice(&half);
-                count += mask.count_ones() as usize;
+                let lanes = cast([SET_BITS[usize::from(mask)], [0; 8]]);
+                let lanes = self.avx2._mm256_cvtepu8_epi32(lanes);
+                let packed: [u32; 8] =
+                    cast(self.avx2._mm256_permutevar8x32_epi32(words[half], lanes));
+                (packed, mask.count_ones() as usize)
+            };
+            let mut count = 0;
+            for (packed, ones) in [pack(0), pack(1)] {
+                kept[count..][..8].copy_from_slice(&packed);
+                count += ones;
             }
             count
         }

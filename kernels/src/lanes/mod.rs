@@ -18,10 +18,9 @@ mod simd;
 mod sort;
 mod tables;
 
-pub use compress::SET_BITS;
 pub use simd::{Simd, SimdError};
 
-pub(crate) use compress::{Compress, STEP, step_at};
+pub(crate) use compress::Compress;
 pub(crate) use device::{Snippet, columns, offload, pack_in_parallel};
 pub(crate) use directory::{Directory, RESTRICTED, UNKNOWN};
 pub(crate) use memory::{load, prefetch, prefetch_far, store, word_at};

@@ -1,29 +1,20 @@
 //! Puts one time bin's samples in cell order.
 //!
-//! A comparison sort would cost more than unpacking them. So they pass through an array of the sector's
-//! pads, and no branch depends on where they lie, since few would be predicted.
+//! A comparison sort would cost more than unpacking them. So each sets a bit for its pad, and the bits
+//! before that one give its rank. No branch depends on where they lie, since few would be predicted.
 
 use std::array::from_fn;
-use std::mem::take;
 
 use super::geometry::{PLACES, PadInSector, pads_by_place};
 use super::{Cell, Digit, MAX_ADC, PADS_PER_SECTOR, SECTORS};
-use crate::lanes::{Compress, STEP, Simd, step_at, with_set};
+use crate::lanes::{Simd, prefetch, with_set};
 
-/// A group is a step of pads, and is skipped if none of them has a sample.
-const GROUPS: usize = PLACES / STEP;
-/// Above a sample.
-const PRESENT: u16 = 1 << 15;
+const WORD_BITS: usize = u64::BITS as usize;
+const WORDS: usize = PLACES / WORD_BITS;
+/// Samples that are loaded at once, since a load may have to wait until the stores before it have their addresses.
+const BATCH: usize = 4;
 
 static PADS: [PadInSector; PLACES] = pads_by_place(0);
-static NUMBERS: [u32; GROUPS] = {
-    let (mut numbers, mut group) = ([0; GROUPS], 0);
-    while group < GROUPS {
-        numbers[group] = group as u32;
-        group += 1;
-    }
-    numbers
-};
 
 /// A digit within its sector and its time bin.
 #[derive(Clone, Copy, Debug, Default)]
@@ -35,17 +26,15 @@ pub struct Sample {
     pub adc: u16,
 }
 
-/// The lists have room to write beyond their ends.
 #[derive(Clone, Copy, bytemuck::Zeroable)]
 #[repr(C, align(64))]
 struct Places {
-    adcs: [[u16; STEP]; GROUPS],
-    /// Bytes, since setting a bit would wait for the bit before it.
-    has_any: [[u8; STEP]; GROUPS / STEP],
-    /// Those with a sample, in order.
-    groups: [u32; GROUPS + STEP],
-    /// Each has its pad above its sample.
-    sorted: [u32; PLACES + STEP],
+    /// A bit for each pad that has a sample.
+    present: [u64; WORDS],
+    /// The set bits before each word.
+    before: [u32; WORDS],
+    /// Each has its sample above its pad.
+    sorted: [u32; PLACES],
 }
 
 /// The room in which a bin is sorted.
@@ -62,7 +51,7 @@ impl BinSorter {
 
     /// Appends the digits. A cell keeps its first sample.
     pub(super) fn sort(&mut self, bin: (usize, u32), samples: &[Sample], digits: &mut Vec<Digit>) {
-        with_set!(self.simd, |set| self.places.sort(set, bin, samples, digits));
+        with_set!(self.simd, |_set| self.places.sort(bin, samples, digits));
     }
 }
 
@@ -73,42 +62,70 @@ impl Default for BinSorter {
 }
 
 impl Places {
+    /// Fills `present` and `before`, and gives how many pads have a sample.
     #[inline(always)]
-    fn sort(
-        &mut self,
-        set: impl Compress,
-        (sector, time): (usize, u32),
-        samples: &[Sample],
-        digits: &mut Vec<Digit>,
-    ) {
-        let (mut all_adcs, mut last_pad) = (0, 0);
-        for sample in samples {
-            (all_adcs, last_pad) = (all_adcs | sample.adc, last_pad.max(sample.pad));
-        }
-        assert!(all_adcs <= MAX_ADC && usize::from(last_pad) < PADS_PER_SECTOR && sector < SECTORS);
-        for &Sample { pad, adc } in samples.iter().rev() {
+    fn mark(&mut self, samples: &[Sample]) -> usize {
+        let joined = |sample: &Sample| u32::from(sample.adc) << 16 | u32::from(sample.pad);
+        let all = samples.iter().fold(0, |all, sample| all | joined(sample));
+        assert!((all >> 16) as u16 <= MAX_ADC && usize::from(all as u16) < PLACES);
+        let mut mark = |pad: u16| {
             let index = usize::from(pad) % PLACES;
-            self.adcs.as_flattened_mut()[index] = adc | PRESENT;
-            self.has_any.as_flattened_mut()[index / STEP] = 1;
+            self.present[index / WORD_BITS] |= 1 << (index % WORD_BITS);
+        };
+        // Neighbours often share a word, and would wait for each other.
+        let part = samples.len() / BATCH;
+        let parts: [_; BATCH] = from_fn(|number| &samples[number * part..][..part]);
+        for at in 0..part {
+            let pads: [_; BATCH] = from_fn(|number| parts[number][at].pad);
+            pads.into_iter().for_each(&mut mark);
         }
-
-        let mut groups = 0;
-        let flags = &mut self.has_any[..=usize::from(last_pad) / STEP / STEP];
-        for (flags, &numbers) in flags.iter_mut().zip(NUMBERS.as_chunks().0) {
-            let room = step_at(&mut self.groups, groups % GROUPS);
-            groups += set.compress(numbers, take(flags).map(u32::from), room);
-        }
+        samples[BATCH * part..]
+            .iter()
+            .for_each(|sample| mark(sample.pad));
+        let (used, beyond) = self.present.split_at(PADS_PER_SECTOR.div_ceil(WORD_BITS));
+        let spare = used[used.len() - 1] >> (PADS_PER_SECTOR % WORD_BITS);
+        assert_eq!(beyond.iter().fold(spare, |all, word| all | word), 0);
         let mut count = 0;
-        for &group in &self.groups[..groups] {
-            let group = group as usize % GROUPS;
-            let adcs = take(&mut self.adcs[group]).map(u32::from);
-            let pads: &[_; STEP] = &PADS.as_chunks().0[group];
-            let words = from_fn(|lane| u32::from(pads[lane].0) << 16 | adcs[lane]);
-            count += set.compress(words, adcs, step_at(&mut self.sorted, count % PLACES));
+        for (before, word) in self.before.iter_mut().zip(used) {
+            *before = count;
+            count += word.count_ones();
         }
+        count as usize
+    }
+
+    #[inline(always)]
+    fn sort(&mut self, (sector, time): (usize, u32), samples: &[Sample], digits: &mut Vec<Digit>) {
+        assert!(sector < SECTORS);
+        let count = self.mark(samples);
+        digits.reserve(count);
+        let ranked = |Sample { pad, adc }| {
+            let index = usize::from(pad) % PLACES;
+            let (word, lower) = (index / WORD_BITS, (1 << (index % WORD_BITS)) - 1);
+            let rank = self.before[word] + (self.present[word] & lower).count_ones();
+            (
+                rank as usize % PLACES,
+                u32::from(adc) << 16 | u32::from(PADS[index].0),
+            )
+        };
+        // Backwards, so that a cell keeps its first.
+        let (batches, rest) = samples.as_chunks::<BATCH>();
+        for (rank, word) in rest.iter().rev().map(|&sample| ranked(sample)) {
+            self.sorted[rank] = word;
+        }
+        let mut coming = digits.spare_capacity_mut().as_ptr();
+        for &batch in batches.iter().rev() {
+            // The digits will go to memory that is not in the cache.
+            prefetch(coming);
+            coming = coming.wrapping_add(BATCH);
+            let batch: [_; BATCH] = from_fn(|at| ranked(batch[at]));
+            for (rank, word) in batch.into_iter().rev() {
+                self.sorted[rank] = word;
+            }
+        }
+        self.present.fill(0);
         let digit = |&word: &u32| {
-            let pad = PadInSector((word >> 16) as u16).of_sector(sector);
-            let (cell, adc) = (Cell { pad, time }, word as u16 & !PRESENT);
+            let pad = PadInSector(word as u16).of_sector(sector);
+            let (cell, adc) = (Cell { pad, time }, (word >> 16) as u16);
             Digit { cell, adc }
         };
         extend_whole_words(digits, self.sorted[..count].iter().map(digit));

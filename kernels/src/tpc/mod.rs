@@ -18,7 +18,6 @@ mod settings;
 mod synthetic;
 mod types;
 
-pub use crate::lanes::SET_BITS;
 pub use bin::{BinSorter, Sample};
 pub use cluster::{Cluster, ClusterFlags};
 pub use conditions::{Conditions, GainCode, Link, PadMask};

@@ -151,20 +151,22 @@ fn frequent_pads(
 fn may_run(mut digits: &[Digit], length: u32) -> bool {
     const LOOKS: u32 = 16;
     let stride = (length / LOOKS).max(1);
+    let looks = length / stride;
     // The look that would go on with each pad's run, and the run so far.
     let mut pads = vec![(0, 0); PADS_PER_SECTOR];
     while let Some(first) = digits.first() {
         let look = first.cell.time.div_ceil(stride);
-        digits = &digits[count_before(digits, look * stride)..];
-        while let [digit, rest @ ..] = digits
-            && digit.cell.time == look * stride
-        {
+        let (time, mut seen) = (look * stride, 0);
+        digits = &digits[count_before(digits, time)..];
+        for digit in digits.iter().take_while(|digit| digit.cell.time == time) {
+            seen += 1;
             let (next, run) = &mut pads[digit.cell.pad.index_in_sector()];
-            (*next, *run, digits) = (look + 1, u32::from(*next == look) * *run + 1, rest);
-            if *run >= length / stride {
+            (*next, *run) = (look + 1, u32::from(*next == look) * *run + 1);
+            if *run >= looks {
                 return true;
             }
         }
+        digits = &digits[seen..];
     }
     false
 }

@@ -14,8 +14,8 @@ pub(super) const COLUMNS: [&str; 5] = ["region", "fec_in_partition", "link_chann
 
 const O2_TABLES: [&str; 4] = ["IROC", "OROC1", "OROC2", "OROC3"];
 
-/// A region's pads, as indices in the sector, by FEC and then link channel. Its length needs no division.
-pub(super) type Wiring = [u16; (FECS * LINK_CHANNELS).next_power_of_two()];
+/// A region's pads, as indices in the sector, by FEC and then link channel. A byte names any group of eight.
+pub(super) type Wiring = [[u16; 8]; 256];
 pub(super) const UNCONNECTED: u16 = u16::MAX;
 
 pub(super) struct Cabling(Vec<Wiring>);
@@ -23,7 +23,7 @@ pub(super) struct Cabling(Vec<Wiring>);
 impl Cabling {
     /// Looks in the conditions, and then under `$O2_ROOT`.
     pub fn read(folder: &Folder) -> Result<Self> {
-        let mut cabling = Self(vec![[UNCONNECTED; _]; REGIONS]);
+        let mut cabling = Self(vec![[[UNCONNECTED; _]; _]; REGIONS]);
         if let Some(source) = folder.find("pad_map.csv")? {
             cabling.read_csv(source)?;
             return Ok(cabling);
@@ -94,7 +94,8 @@ impl Cabling {
             return Err(line.error("FECs go up to 19, and link channels to 79"));
         }
         let index = pad.index_in_sector() as u16;
-        match std::mem::replace(&mut self.0[region][fec * LINK_CHANNELS + channel], index) {
+        let wired = &mut self.0[region].as_flattened_mut()[fec * LINK_CHANNELS + channel];
+        match std::mem::replace(wired, index) {
             earlier if earlier == UNCONNECTED || earlier == index => Ok(()),
             _ => Err(line.error("an earlier line has this channel")),
         }

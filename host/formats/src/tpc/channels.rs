@@ -1,10 +1,14 @@
 //! A page's samples while it is decoded. Each loop takes fixed steps and may write beyond its end, since a
 //! branch on a mask's bits or on a block's length would seldom be predicted.
 
-use pulsegate_kernels::tpc::{SET_BITS, Sample};
+use std::array::from_fn;
+
+use pulp::cast;
+use pulsegate_kernels::tpc::Sample;
 
 use super::cabling::{FECS, LINK_CHANNELS, UNCONNECTED, Wiring};
 use super::page::{Flaw, PAGE_BYTES};
+use crate::shuffle::Shuffler;
 
 /// A link's mask has a byte for each group of channels.
 pub(super) const GROUPS: usize = LINK_CHANNELS / 8;
@@ -17,12 +21,12 @@ const ROOM: usize = (PAGE_BYTES * 8 / 10 + MOST_LINKS * LINK_CHANNELS).next_powe
 const STEP: usize = 16;
 
 pub(super) struct Channels {
-    /// For each group that a link has named: its first position in the region's [`Wiring`], and its mask.
-    firsts: [u16; ROOM + 16],
+    /// For each group that a link has named: its position in the region's [`Wiring`], and its mask.
+    numbers: [u8; ROOM + 16],
     masks: [u8; ROOM + 16],
     groups: usize,
-    /// Those with a sample: positions in the wiring, or pads in the versions without links.
-    listed: [u16; ROOM + 8],
+    /// Of those with a sample.
+    pads: [u16; ROOM + 8],
     count: usize,
     /// Those in blocks that have named all their channels.
     ended: usize,
@@ -33,10 +37,10 @@ pub(super) struct Channels {
 impl Default for Channels {
     fn default() -> Self {
         Self {
-            firsts: [0; _],
+            numbers: [0; _],
             masks: [0; _],
             groups: 0,
-            listed: [0; _],
+            pads: [0; _],
             count: 0,
             ended: 0,
             adcs: [0; _],
@@ -58,7 +62,7 @@ impl Channels {
 
     pub fn add_pads(&mut self, pads: std::ops::Range<u16>) {
         for pad in pads {
-            self.listed[self.count % ROOM] = pad;
+            self.pads[self.count % ROOM] = pad;
             self.count += 1;
         }
     }
@@ -66,58 +70,59 @@ impl Channels {
     /// `masks` starts with a byte for each bit of `groups`. Gives how many those are.
     #[inline(always)]
     pub fn add_link(&mut self, fec: u8, groups: usize, masks: &[u8]) -> Result<usize, Flaw> {
-        /// For each set of groups, their first channels.
-        static FIRSTS: [[u8; 16]; 1 << GROUPS] = {
-            let (mut firsts, mut step) = ([[0; 16]; 1 << GROUPS], 0);
-            while step < GROUPS << GROUPS {
-                let (groups, group) = (step / GROUPS, step % GROUPS);
-                firsts[groups][(groups % (1 << group)).count_ones() as usize] = 8 * group as u8;
-                step += 1;
+        static MEMBERS: [[u8; 16]; 1 << GROUPS] = set_bit_bytes(1);
+        /// For each count, so many bytes of ones.
+        static FIRST_BYTES: [u128; 16] = {
+            let (mut ones, mut count) = ([0; 16], 0);
+            while count < 16 {
+                ones[count] = (1 << (8 * count)) - 1;
+                count += 1;
             }
-            firsts
+            ones
         };
         if usize::from(fec) >= FECS {
             return Err(Flaw::NO_PAD);
         }
         let masks: [u8; 16] = *padded(masks, &mut None);
         let (groups, at) = (groups & ALL_GROUPS, self.groups % ROOM);
-        let first = u16::from(fec) * LINK_CHANNELS as u16;
-        let firsts = FIRSTS[groups].map(|channel| first + u16::from(channel));
-        self.firsts[at..][..16].copy_from_slice(&firsts);
+        let numbers = MEMBERS[groups].map(|group| group.wrapping_add(fec * GROUPS as u8));
+        self.numbers[at..][..16].copy_from_slice(&numbers);
         self.masks[at..][..16].copy_from_slice(&masks);
         let named = groups.count_ones() as usize;
         self.groups += named;
-        self.count += (u128::from_le_bytes(masks) & ((1 << (8 * named)) - 1)).count_ones() as usize;
+        self.count += (u128::from_le_bytes(masks) & FIRST_BYTES[named]).count_ones() as usize;
         Ok(named)
     }
 
     #[inline(always)]
-    fn list_groups(&mut self) {
+    fn list_groups(&mut self, shuffler: Shuffler, wiring: &Wiring) {
+        static CHANNELS: [[u8; 16]; 256] = set_bit_bytes(2);
         let mut count = 0;
-        for (&first, &mask) in self.firsts[..self.groups].iter().zip(&self.masks) {
-            let channels = SET_BITS.0[usize::from(mask)].map(|bit| first + bit);
-            self.listed[count % ROOM..][..8].copy_from_slice(&channels);
+        for (&number, &mask) in self.numbers[..self.groups].iter().zip(&self.masks) {
+            let wired = cast(wiring[usize::from(number)]);
+            let pads: [u16; 8] = cast(shuffler.pick(wired, CHANNELS[usize::from(mask)]));
+            self.pads[count % ROOM..][..8].copy_from_slice(&pads);
             count += mask.count_ones() as usize;
         }
     }
 
     /// Gives the next `count` channels samples of `WIDTH` bits, as quarters of an ADC count.
     #[inline(always)]
-    pub fn fill<const WIDTH: usize>(&mut self, packed: &[u8], count: usize) {
-        // Four samples end on a byte in both widths.
-        let spread = |word: u64| {
-            let (two, one) = ((1 << (2 * WIDTH)) - 1, ((1 << WIDTH) - 1) * (1 << 32 | 1));
-            let halves = word & two | (word >> (2 * WIDTH) & two) << 32;
-            (halves & one | (halves >> WIDTH & one) << 16) << (12 - WIDTH)
-        };
+    pub fn fill<const WIDTH: usize>(&mut self, shuffler: Shuffler, packed: &[u8], count: usize) {
+        // Each sample lies in two bytes, and eight end on a byte.
+        let pairs = from_fn(|byte| (byte / 2 * WIDTH / 8 + byte % 2) as u8);
+        let raisers: [u16; 8] = from_fn(|sample| 1 << (16 - WIDTH - sample * WIDTH % 8));
         for step in 0..count.div_ceil(STEP) {
             let spare = &mut None;
             let bytes: &[u8; 2 * STEP] = padded(&packed[step * STEP * WIDTH / 8..], spare);
             let adcs = &mut self.adcs[(self.filled + step * STEP) % ROOM..][..STEP];
-            for (index, four) in adcs.as_chunks_mut::<4>().0.iter_mut().enumerate() {
-                let packed = bytes[index * WIDTH / 2..].first_chunk();
-                let word = spread(u64::from_le_bytes(*packed.expect("a step has room")));
-                *four = [0, 16, 32, 48].map(|shift| (word >> shift) as u16);
+            for (index, eight) in adcs.as_chunks_mut::<8>().0.iter_mut().enumerate() {
+                let packed = bytes[index * WIDTH..]
+                    .first_chunk()
+                    .expect("a step has room");
+                let words: [u16; 8] = cast(shuffler.pick(*packed, pairs));
+                let top = |at: usize| u16::from_le(words[at]).wrapping_mul(raisers[at]);
+                *eight = from_fn(|at| top(at) >> (16 - WIDTH) << (12 - WIDTH));
             }
         }
         self.filled += count;
@@ -127,26 +132,36 @@ impl Channels {
     #[inline(always)]
     pub fn move_to(
         &mut self,
+        shuffler: Shuffler,
         samples: &mut Vec<Sample>,
         wiring: Option<&Wiring>,
     ) -> Result<(), Flaw> {
-        self.list_groups();
-        let (listed, first) = (self.listed[..self.ended].iter(), samples.len());
-        let pairs = listed.zip(&self.adcs);
-        match wiring {
-            None => samples.extend(pairs.map(|(&pad, &adc)| Sample { pad, adc })),
-            Some(wiring) => samples.extend(pairs.map(|(&channel, &adc)| Sample {
-                pad: wiring[usize::from(channel) % wiring.len()],
-                adc,
-            })),
+        if let Some(wiring) = wiring {
+            self.list_groups(shuffler, wiring);
         }
+        let count = self.ended;
         self.clear();
-        let is_loose = |any, sample: &Sample| any | (sample.pad == UNCONNECTED);
-        match samples[first..].iter().fold(false, is_loose) {
+        let pads = &self.pads[..count];
+        samples.extend((pads.iter().zip(&self.adcs)).map(|(&pad, &adc)| Sample { pad, adc }));
+        match pads.iter().fold(0, |last, &pad| pad.max(last)) == UNCONNECTED {
             true => Err(Flaw::NO_PAD),
             false => Ok(()),
         }
     }
+}
+
+/// For each mask, the bytes that its set bits stand for, if each stands for `size` in a row.
+const fn set_bit_bytes<const MASKS: usize>(size: usize) -> [[u8; 16]; MASKS] {
+    let (mut table, mut step) = ([[0; 16]; MASKS], 0);
+    while step < 16 * MASKS {
+        let (mask, byte) = (step / 16, step % 16);
+        if mask >> (byte / size) & 1 == 1 {
+            let earlier = (mask % (1 << (byte / size))).count_ones() as usize;
+            table[mask][earlier * size + byte % size] = byte as u8;
+        }
+        step += 1;
+    }
+    table
 }
 
 /// The first bytes. If some are missing, `spare` has the others and then zeros.

@@ -1,5 +1,7 @@
 //! From one page to its samples, in each of the four ZS versions.
 
+use std::hint::select_unpredictable;
+
 use nom::number::complete::{le_u8, le_u16, le_u128};
 use pulsegate_kernels::tpc::{MAX_TIME_BIN, Pad, rows_of_region};
 
@@ -8,7 +10,8 @@ use super::channels::{ALL_GROUPS, Channels};
 use super::page::{FeeId, Flaw, RDH_BYTES, ZsHeader};
 use super::samples::{Origin, Samples};
 use super::{BC_PER_BIN, BC_PER_ORBIT};
-use crate::bits::{set_bits, with_best_instructions};
+use crate::bits::set_bits;
+use crate::shuffle::Shuffler;
 
 pub(super) const BLOCK_MAGIC: u8 = 0xfc;
 
@@ -37,6 +40,7 @@ pub(super) fn rows_of_endpoint(region: usize, endpoint: usize) -> std::ops::Rang
 
 /// Appends one page's samples. After a flaw, what was appended must be thrown away.
 pub(super) struct PageDecoder<'a> {
+    pub shuffler: Shuffler,
     pub fee: FeeId,
     pub header: ZsHeader,
     /// Since the start of the time frame.
@@ -65,7 +69,7 @@ impl PageDecoder<'_> {
     fn fill<'a, const WIDTH: usize>(&mut self, input: &'a [u8], time: u32) -> Decoded<'a> {
         let count = self.channels.end_block();
         let (rest, _) = bytes(input, (count * WIDTH).div_ceil(8))?;
-        self.channels.fill::<WIDTH>(input, count);
+        self.channels.fill::<WIDTH>(self.shuffler, input, count);
         self.samples.add_block(count, time, self.origin);
         Ok(rest)
     }
@@ -74,28 +78,28 @@ impl PageDecoder<'_> {
     #[inline(always)]
     fn close<T>(&mut self, decoded: Result<T, Flaw>, wiring: &Wiring) -> Result<T, Flaw> {
         let values = &mut self.samples.values;
-        self.channels.move_to(values, Some(wiring)).and(decoded)
+        self.channels
+            .move_to(self.shuffler, values, Some(wiring))
+            .and(decoded)
     }
 
     /// `tail` is the rest of a last block that the page cuts. False if that block is lost. The versions
     /// with links have a `wiring`.
+    #[inline(always)]
     pub fn page(
         &mut self,
         page: &[u8],
         tail: Option<&[u8]>,
         wiring: Option<&Wiring>,
     ) -> Result<bool, Flaw> {
-        with_best_instructions(
-            #[inline(always)]
-            || match wiring {
-                None => self.by_row(page).map(|()| true),
-                Some(wiring) if self.header.version == 3 => {
-                    let decoded = self.by_link(page);
-                    self.close(decoded, wiring).map(|()| true)
-                }
-                Some(wiring) => self.dense(page, tail, wiring),
-            },
-        )
+        match wiring {
+            None => self.by_row(page).map(|()| true),
+            Some(wiring) if self.header.version == 3 => {
+                let decoded = self.by_link(page);
+                self.close(decoded, wiring).map(|()| true)
+            }
+            Some(wiring) => self.dense(page, tail, wiring),
+        }
     }
 
     /// Versions 1 and 2.
@@ -125,7 +129,8 @@ impl PageDecoder<'_> {
                 input = self.row(input, rows.start + row, time)?;
             }
         }
-        self.channels.move_to(&mut self.samples.values, None)
+        self.channels
+            .move_to(self.shuffler, &mut self.samples.values, None)
     }
 
     #[inline(always)]
@@ -169,7 +174,7 @@ impl PageDecoder<'_> {
             let words = words.as_chunks::<8>().0.get(..count.div_ceil(5));
             for (index, word) in words.ok_or(Flaw::OVERRUN)?.iter().enumerate() {
                 self.channels
-                    .fill::<FINE_BITS>(word, 5.min(count - 5 * index));
+                    .fill::<FINE_BITS>(self.shuffler, word, 5.min(count - 5 * index));
             }
             self.samples.add_block(count, time, self.origin);
         }
@@ -210,13 +215,11 @@ impl PageDecoder<'_> {
         let header = u16::from_le_bytes(header);
         let time = self.time((header >> 4).into(), 0)?;
         for _ in 0..header & 0xf {
-            let (id, groups, rest) = match *input {
-                [id, ref rest @ ..] if id & 0x20 != 0 => (id, ALL_GROUPS, rest),
-                [id, low, ref rest @ ..] => {
-                    (id, usize::from(id >> 6) << 8 | usize::from(low), rest)
-                }
-                _ => return Err(Flaw::OVERRUN),
-            };
+            // A link without a mask of groups has a mask for each, so every one has two bytes.
+            let &[id, low] = input.first_chunk().ok_or(Flaw::OVERRUN)?;
+            let some = (usize::from(id >> 6) << 8 | usize::from(low), 2);
+            let (groups, length) = select_unpredictable(id & 0x20 != 0, (ALL_GROUPS, 1), some);
+            let rest = &input[length..];
             let used = self.channels.add_link(id & 0x1f, groups, rest)?;
             (input, _) = bytes(rest, used)?;
         }

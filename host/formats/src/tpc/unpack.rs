@@ -22,6 +22,7 @@ use super::{BC_PER_BIN, BC_PER_ORBIT, next_piece};
 use crate::conditions::Catalogue;
 use crate::limits::ORBIT_SAMPLES;
 use crate::log::Place;
+use crate::shuffle::with_shuffler;
 use crate::{Contents, Error, EventReader, Log, Result, Source, Survey};
 
 enum Input {
@@ -177,14 +178,6 @@ impl RawFrames {
             cru: fee.cru(),
         };
         self.channels.clear();
-        let mut decoder = PageDecoder {
-            fee,
-            header,
-            orbit: orbit.cast_unsigned(),
-            origin,
-            samples,
-            channels: &mut self.channels,
-        };
         let cabling = cabling.transpose()?;
         let wiring = cabling
             .as_ref()
@@ -197,7 +190,21 @@ impl RawFrames {
                 "its orbit is before the first frame's start; first_orbit or orbits_per_frame can give it one",
             ))
         } else {
-            decoder.page(page, kept.tail, wiring)
+            with_shuffler(
+                #[inline(always)]
+                |shuffler| {
+                    let mut decoder = PageDecoder {
+                        shuffler,
+                        fee,
+                        header,
+                        orbit: orbit.cast_unsigned(),
+                        origin,
+                        samples,
+                        channels: &mut self.channels,
+                    };
+                    decoder.page(page, kept.tail, wiring)
+                },
+            )
         };
         let place = Place::new(&self.file, offset).of("CRU", fee.cru());
         let (found, stated) = (samples.count() - first, usize::from(header.samples));

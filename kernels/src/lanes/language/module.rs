@@ -240,10 +240,10 @@ impl Function {
         }
         let (mut loads, mut stores) = (String::new(), String::new());
         for n in 0..vectors {
-            // A vector past the end does the first one's rows again.
+            // At the end a vector does some rows again, since only a whole one is loaded quickly.
             _ = writeln!(
                 loads,
-                "let first{n} = Some(first + {n} * LANES).filter(|&row| row < rows.len()).unwrap_or(first);"
+                "let first{n} = (first + {n} * LANES).min(rows.len().saturating_sub(LANES));"
             );
             for column in 0..self.inputs {
                 let port = n * self.inputs + column;

@@ -43,7 +43,10 @@ fn line(digit: &Digit) -> u32 {
 /// Gives every thread as many pieces, and few of them, since each also sweeps the bins around it.
 fn piece_length(digits: usize) -> usize {
     let threads = rayon::current_num_threads();
-    let pieces = digits.div_ceil(LONGEST_PIECE).next_multiple_of(threads);
+    let pieces = match threads {
+        1 => 1,
+        _ => digits.div_ceil(LONGEST_PIECE).next_multiple_of(threads),
+    };
     let pieces = pieces.min(digits / SHORTEST_PIECE).max(1);
     digits.div_ceil(pieces).max(1)
 }

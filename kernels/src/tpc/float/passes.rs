@@ -1,12 +1,16 @@
 //! The two sweeps: for peaks, and for clusters.
 
+use std::array::from_fn;
+
 use bytemuck::cast_slice_mut;
 
 use super::layout::{
-    ACTIVE, CHARGE, CLUSTER_REACH, CREST, KEPT, NOISE_REACH, NOISY, PEAK, PEAK_REACH, PLANE,
+    ACTIVE, CHARGE, CLUSTER_REACH, CREST, KEPT, NOISE_REACH, NOISY, PEAK, PEAK_REACH, PLANE, WIDTH,
 };
 use super::sweep::{Passes, Planes, Window};
 use super::{Float, generated};
+use crate::chunks::extend;
+use crate::lanes::{Compress, with_set};
 use crate::tpc::{Cell, Cluster, ClusterFlags, Digit, PadMask, Peak, pads_in_row};
 
 pub fn peak(cell: Cell, word: u32) -> Peak {
@@ -20,6 +24,8 @@ pub fn peak(cell: Cell, word: u32) -> Peak {
 pub struct PeakPasses<'a> {
     float: &'a Float,
     found_noisy: Option<&'a PadMask>,
+    /// A word for each peak of a pass, and the numbers, from 1, of those that have a higher one in reach.
+    lists: [Vec<u32>; 2],
     words: Vec<[u32; 1]>,
     pub peaks: Vec<Peak>,
 }
@@ -29,8 +35,9 @@ impl<'a> PeakPasses<'a> {
         Self {
             float,
             found_noisy,
+            lists: Default::default(),
             words: Vec::new(),
-            peaks: Vec::with_capacity(digits / 8),
+            peaks: Vec::with_capacity(digits / 6),
         }
     }
 }
@@ -55,7 +62,7 @@ impl Passes for PeakPasses<'_> {
             return words.fill(CREST);
         };
         (*first, *last) = (CREST, CREST);
-        let columns = std::array::from_fn(|column| &[positions, cells][column / 3][column % 3..]);
+        let columns = from_fn(|column| &[positions, cells][column / 3][column % 3..]);
         generated::crest(*simd, tables.quads(), &[], columns, cast_slice_mut(inner));
     }
 
@@ -72,16 +79,64 @@ impl Passes for PeakPasses<'_> {
 
     fn second(&mut self, planes: &Planes, positions: &[u32], window: Window) {
         let Float { simd, tables, .. } = self.float;
-        self.words.resize(positions.len(), [0]);
-        generated::suppress(
-            *simd,
-            tables.quads(),
-            &planes[0],
-            [positions],
-            &mut self.words,
-        );
-        let peaks = positions.iter().zip(&self.words);
-        (self.peaks).extend(peaks.map(|(&position, &[word])| peak(window.cell(position), word)));
+        // Most peaks have no higher one in reach, and are kept without a look at the dips.
+        let ([column, rivalled], first) = (&mut self.lists, self.peaks.len());
+        column.resize(positions.len(), 0);
+        rivalled.clear();
+        // Most peaks have no higher one in reach, and are kept without a look at the dips.
+        with_set!(*simd, |set| {
+            let rivals = Rivals::new(planes);
+            let peaks = positions.iter().zip(&mut *column).zip(1..u32::MAX).map(
+                #[inline(always)]
+                |((&position, mark), number)| {
+                    let cell = planes[0][position as usize % PLANE];
+                    *mark = number * u32::from(rivals.exceed(cell, position));
+                    peak(window.cell(position), u32::from(cell) | KEPT)
+                },
+            );
+            extend(&mut self.peaks, peaks);
+            set.extend_marked(rivalled, column, column, u32::MAX);
+        });
+        let rows = rivalled.iter().map(|&number| number as usize - 1);
+        column.clear();
+        column.extend(rows.clone().map(|row| positions[row]));
+        self.words.resize(column.len(), [0]);
+        generated::suppress(*simd, tables.quads(), &planes[0], [column], &mut self.words);
+        for (row, [word]) in rows.zip(&self.words) {
+            self.peaks[first + row].kept = word & KEPT != 0;
+        }
+    }
+}
+
+/// Looks through the reach of noise suppression, a line of eight cells at a time.
+struct Rivals<'a> {
+    cells: &'a [u16],
+    /// All ones for the cells of a line that are out of reach.
+    unseen: [u16; 8],
+}
+
+impl<'a> Rivals<'a> {
+    #[inline(always)]
+    fn new(planes: &'a Planes) -> Self {
+        let unseen = from_fn(|pad| u16::MAX * u16::from(pad as i32 > 2 * NOISE_REACH.0));
+        Self {
+            cells: planes.as_flattened(),
+            // If the compiler knew which those are, it would take the others one by one.
+            unseen: std::hint::black_box(unseen),
+        }
+    }
+
+    /// Whether a higher peak lies around this one.
+    #[inline(always)]
+    fn exceed(&self, peak: u16, position: u32) -> bool {
+        let ((pads, bins), mut highest) = (NOISE_REACH, [0; 8]);
+        for bin in -bins..=bins {
+            let first = position.wrapping_add_signed(bin * WIDTH as i32 - pads) as usize % PLANE;
+            let line: [u16; 8] = *self.cells[first..].first_chunk().expect("a plane follows");
+            highest = from_fn(|pad| line[pad].max(highest[pad]));
+        }
+        let limits: [u16; 8] = from_fn(|pad| peak | self.unseen[pad]);
+        (0..8).fold(false, |any, pad| any | (highest[pad] > limits[pad]))
     }
 }
 

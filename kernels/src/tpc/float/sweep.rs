@@ -104,24 +104,30 @@ impl Default for Sweep {
 
 impl Sweep {
     /// `digits` are in cell order, of one sector, and not none.
-    pub fn run<P: Passes>(&mut self, float: &Float, digits: &[Digit], passes: &mut P) {
+    pub fn run<P: Passes>(&mut self, float: &Float, mut digits: &[Digit], passes: &mut P) {
         let [first_reach, second_reach] = P::REACH;
         let sector = digits[0].cell.pad.sector();
-        let (mut window, mut held) = (Window { sector, start: 0 }, 0..0);
+        let mut window = Window { sector, start: 0 };
         while let Some(oldest) = (self.peaks.first().or(self.crests.first()))
             .map(|&position| window.cell(position))
-            .or(digits.get(held.end).map(|digit| digit.cell))
+            .or(digits.first().map(|digit| digit.cell))
         {
-            window.start = oldest.time.saturating_sub(second_reach);
+            let start = oldest.time.saturating_sub(second_reach);
+            self.erase(window.count_before(&self.positions, start), P::PLANES);
+            window.start = start;
             // At a frame's start, the lines that stand for the bins before it stay empty.
             let end = oldest.time + LINES - second_reach;
-            let stale = count_before(&digits[held.clone()], window.start);
-            self.erase(stale, P::PLANES);
-            let fresh = held.end..held.end + count_before(&digits[held.end..], end);
-            held = held.start + stale..fresh.end;
-            digits[fresh]
-                .chunks(CHUNK)
-                .for_each(|digits| self.fill(float, digits, passes));
+            // A search among all that are to come would wait for memory at each step.
+            while let chunk @ [next, ..] = &digits[..digits.len().min(CHUNK)]
+                && next.cell.time < end
+            {
+                let count = match chunk[chunk.len() - 1].cell.time < end {
+                    true => chunk.len(),
+                    false => count_before(chunk, end),
+                };
+                self.fill(float, &digits[..count], passes);
+                digits = &digits[count..];
+            }
 
             let ready = window.count_before(&self.crests, end - first_reach);
             let earlier = self.peaks.len();
@@ -142,7 +148,7 @@ impl Sweep {
             passes.second(&self.planes, &self.peaks[..ready], window);
             self.peaks.drain(..ready);
         }
-        self.erase(held.len(), P::PLANES);
+        self.erase(self.positions.len(), P::PLANES);
     }
 
     fn fill(&mut self, float: &Float, digits: &[Digit], passes: &mut impl Passes) {
