@@ -7,8 +7,17 @@ use super::fields::{Separator, Spans, bare};
 
 /// A name without its letter case, blanks and punctuation.
 pub(crate) fn folded(name: &str) -> String {
+    letters(name).collect()
+}
+
+/// Whether `key` is the [`folded`] name.
+pub(crate) fn folds_to(name: &str, key: &str) -> bool {
+    letters(name).eq(key.chars())
+}
+
+fn letters(name: &str) -> impl Iterator<Item = char> {
     let letters = name.chars().filter(|c| c.is_alphanumeric());
-    letters.map(|c| c.to_ascii_lowercase()).collect()
+    letters.map(|c| c.to_ascii_lowercase())
 }
 
 #[derive(Clone, Debug, Default)]

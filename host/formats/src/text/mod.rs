@@ -8,7 +8,7 @@ mod table;
 mod toml_file;
 
 use header::Header;
-pub(crate) use header::folded;
+pub(crate) use header::{folded, folds_to};
 pub(crate) use lines::Lines;
 pub(crate) use table::{Table, each};
 pub use toml_file::{PipeMemory, TomlFile};

@@ -11,7 +11,7 @@ use pulsegate_kernels::hcal::{
 use pulsegate_kernels::{find_name, name_hint};
 
 use crate::conditions::{Keyed, about};
-use crate::text::{Table, each, folded};
+use crate::text::{Table, each, folded, folds_to};
 use crate::{Error, Folder, Result, Source};
 
 pub(super) use write::write;
@@ -123,6 +123,9 @@ impl<V: PartialEq> Dump<V> {
 
 /// Values go by position, so a number too many may have pushed them aside. An id and a remark may follow.
 fn refuse_surplus(row: &Table, counts: &[usize]) -> Result<()> {
+    if row.len() <= VALUES + counts[0] {
+        return Ok(());
+    }
     let is_id =
         |column: usize| u32::from_str_radix(row.text(column), 16).is_ok_and(|id| id >> 28 == 4);
     let is_value = |&column: &usize| row.is_number(column) && !is_id(column);
@@ -144,10 +147,10 @@ fn refuse_surplus(row: &Table, counts: &[usize]) -> Result<()> {
 
 /// `None` for another detector's row.
 fn cell(row: &Table) -> Result<Option<Cell>> {
-    let subdetector = match folded(row.text(3)).as_str() {
+    let subdetector = match row.text(3) {
         _ if row.text(0).eq_ignore_ascii_case("SHAPE") => return Ok(None),
-        "hb" => Subdetector::Barrel,
-        "he" => Subdetector::Endcap,
+        name if folds_to(name, "hb") => Subdetector::Barrel,
+        name if folds_to(name, "he") => Subdetector::Endcap,
         _ => return other_detector(row, 3).map(|()| None),
     };
     let [ieta, iphi, depth] = each(|column| row.integer(column))?;

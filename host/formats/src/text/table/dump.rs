@@ -20,9 +20,11 @@ impl Table {
         if self.equals_are_blanks {
             self.text = self.text.replace('=', " ");
         }
-        let comment = memchr::memchr(b'#', self.text.as_bytes());
-        let data = &self.text[..comment.unwrap_or(self.text.len())];
-        let tabs = memchr::memchr_iter(b'\t', data.trim().as_bytes()).count();
+        let (mut data, mut tabs) = (self.text.as_str(), 0);
+        if memchr::memchr2(b'#', b'\t', data.as_bytes()).is_some() {
+            data = data.split_once('#').map_or(data, |(data, _)| data);
+            tabs = memchr::memchr_iter(b'\t', data.trim().as_bytes()).count();
+        }
         self.separator = Separator::after_first_field(data);
         self.separator.split(data, &mut self.spans);
         let text = &self.text;
