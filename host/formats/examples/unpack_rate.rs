@@ -2,9 +2,7 @@
 //!
 //! `cargo run --release --example unpack_rate -- KERNEL FOLDER`, with a folder from `events --raw`.
 
-use std::io::Cursor;
 use std::path::Path;
-use std::sync::Arc;
 use std::time::Instant;
 
 use pulsegate_formats::{Error, Files, Folder, InputOptions, Log, Result, Source, read_settings};
@@ -21,13 +19,11 @@ fn measure<K: Files>(case: &Path, file: &str) -> Result<()> {
     )?;
     let settings = read_settings(Some(&case.join("config.toml")), &[])?;
     let open = K::opener(&folder, &settings, &InputOptions::default())?;
-    let bytes: Arc<[u8]> = std::fs::read(case.join(file))
-        .map_err(Error::refused)?
-        .into();
+    let bytes = bytes::Bytes::from(std::fs::read(case.join(file)).map_err(Error::refused)?);
     let (mut best, mut count, mut items) = (f64::MAX, 0, Vec::new());
     for _ in 0..PASSES {
         let start = Instant::now();
-        let mut reader = open(Source::new(file, Cursor::new(bytes.clone()))?)?;
+        let mut reader = open(Source::of_bytes(file, bytes.clone())?)?;
         count = 0;
         while reader.read_event(&mut items)?.is_some() {
             count += items.iter().map(K::size).sum::<usize>();

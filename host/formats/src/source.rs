@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use arrow_array::RecordBatch;
+use bytes::Bytes;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 
@@ -45,6 +46,8 @@ pub struct Source {
     flaw: Option<String>,
     /// The file under `reader`, if no decoder lies between them.
     file: Option<Seekable>,
+    /// All the bytes under `reader`, if they are in memory and no decoder lies between them.
+    memory: Option<Bytes>,
     /// Whatever would unpack to more than its own size is refused.
     is_bounded: bool,
     /// A table that stands in for the bytes.
@@ -87,7 +90,7 @@ impl Source {
     /// `name` is for messages.
     pub fn in_memory(name: impl Into<String>, input: &InMemory) -> Result<Self> {
         match input {
-            InMemory::Bytes(bytes) => Self::new(name, io::Cursor::new(bytes.clone())),
+            InMemory::Bytes(bytes) => Self::of_bytes(name, Bytes::from_owner(bytes.clone())),
             InMemory::Table(arrays) => Ok(Self {
                 arrays: Some(arrays.clone()),
                 ..Self::new(name, io::empty())?
@@ -95,14 +98,20 @@ impl Source {
         }
     }
 
+    /// A file's bytes. `name` is for messages.
+    pub fn of_bytes(name: impl Into<String>, bytes: Bytes) -> Result<Self> {
+        let mut source = Self::new(name, io::Cursor::new(bytes.clone()))?;
+        source.memory = Some(bytes).filter(|_| !source.zipped);
+        Ok(source)
+    }
+
     pub fn handed(mut handed: Handed) -> Self {
-        let buffer = std::mem::take(&mut handed.bytes);
+        let bytes = Bytes::from(std::mem::take(&mut handed.bytes));
+        let reader = Box::new(io::Cursor::new(bytes.clone()));
         Self {
-            end: buffer.len(),
-            buffer,
-            ended: true,
+            memory: Some(bytes),
             handed: Some(handed),
-            ..Self::plain("the caller's memory".into(), Box::new(io::empty()))
+            ..Self::plain("the caller's memory".into(), reader)
         }
     }
 
@@ -222,6 +231,7 @@ impl Source {
             ended: false,
             flaw: None,
             file: None,
+            memory: None,
             is_bounded: false,
             arrays: None,
             handed: None,
@@ -276,6 +286,11 @@ impl Source {
     /// The file whose offsets these are, if there is one.
     pub(crate) fn to_read_again(&self) -> Option<Seekable> {
         self.file.clone().map(Seekable::uncounted)
+    }
+
+    /// The memory whose offsets these are, if there is any.
+    pub(crate) fn memory(&self) -> Option<&Bytes> {
+        self.memory.as_ref()
     }
 
     /// Bytes consumed so far.

@@ -1,6 +1,6 @@
 //! Reads a client's frames, and puts their events in the queue.
 
-use std::io::{self, Cursor};
+use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -236,7 +236,7 @@ impl<'a, K: Kernel> Frames<'a, K> {
             },
         };
         // The true size of packed data would escape the limit.
-        let source = Source::new(&name, Cursor::new(raw.clone()))?.bounded()?;
+        let source = Source::of_bytes(&name, raw.clone())?.bounded()?;
         let mut reader = unpacker.open(source, labels, intake)?;
         let mut parts = Vec::new();
         while let Some(batch) = reader.read()? {

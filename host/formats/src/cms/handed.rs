@@ -15,9 +15,8 @@ pub(super) struct OneEvent {
 
 impl Container for OneEvent {
     fn next(&mut self) -> Result<Option<RawEvent<'_>>> {
-        let piece = |(fed, span): (u16, std::ops::Range<usize>)| {
-            Piece::of_fed(fed, &self.source.ahead()[span])
-        };
+        let bytes = self.source.memory().expect("handed bytes are in memory");
+        let piece = |(fed, span): (u16, std::ops::Range<usize>)| Piece::of_fed(fed, &bytes[span]);
         Ok(self.handed.take().map(|handed| {
             let pieces = handed.fragments.into_iter().map(piece).collect();
             let place = Place::new(self.source.name(), 0);

@@ -62,7 +62,7 @@ impl<D> RawEvents<D> {
         options: &InputOptions,
         log: &Log,
     ) -> Result<Opened<Self>> {
-        let is_empty = source.peek(1)?.is_empty() && !source.is_handed();
+        let is_empty = !source.is_handed() && source.peek(1)?.is_empty();
         Ok(match open(source, options, log)? {
             Opened::Table(source) => Opened::Table(source),
             Opened::Events(container) => Opened::Events(Self {

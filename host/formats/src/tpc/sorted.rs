@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::page::{FeeId, Flaw, RDH_BYTES, Rdh, ZsHeader};
 use super::pages::Pages;
-use super::store::Store;
+use super::store::{Input, Store};
 use super::streams::Streams;
 use crate::log::Place;
 use crate::{Error, Log, Result};
@@ -29,7 +29,7 @@ pub(super) fn drop_page(log: &Log, place: Place, Flaw(cause, detail): Flaw) {
 
 impl Sorted {
     pub fn add(&mut self, mut pages: Pages, file: &str, log: &Log) -> Result<()> {
-        self.store.input = pages.source.to_read_again();
+        self.store.input = Input::of(pages.source);
         while let Some((rdh, offset, page)) = pages.next()? {
             let place = Place::new(file, offset).of("CRU", rdh.fee.cru());
             self.streams.follow(&rdh, place, log);
