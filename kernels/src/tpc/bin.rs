@@ -65,6 +65,7 @@ impl Places {
     /// Fills `present` and `before`, and gives how many pads have a sample.
     #[inline(always)]
     fn mark(&mut self, samples: &[Sample]) -> usize {
+        // A pad between the last one and `PLACES` shows below, among the bits.
         let joined = |sample: &Sample| u32::from(sample.adc) << 16 | u32::from(sample.pad);
         let all = samples.iter().fold(0, |all, sample| all | joined(sample));
         assert!((all >> 16) as u16 <= MAX_ADC && usize::from(all as u16) < PLACES);
@@ -152,4 +153,28 @@ fn extend_whole_words(digits: &mut Vec<Digit>, new: impl ExactSizeIterator<Item 
     }
     // SAFETY: so many have been written.
     unsafe { digits.set_len(count) };
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_samples_in_range_become_digits() {
+        let is_taken = |pad: usize, adc| {
+            let (samples, mut digits) = (
+                [Sample {
+                    pad: pad as u16,
+                    adc,
+                }],
+                Vec::new(),
+            );
+            let sort = move || BinSorter::default().sort((0, 0), &samples, &mut digits);
+            std::panic::catch_unwind(sort).is_ok()
+        };
+        assert!(is_taken(PADS_PER_SECTOR - 1, MAX_ADC) && !is_taken(0, MAX_ADC + 1));
+        for pad in [PADS_PER_SECTOR, PLACES - 1, PLACES] {
+            assert!(!is_taken(pad, 0), "{pad}");
+        }
+    }
 }

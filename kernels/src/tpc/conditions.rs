@@ -1,6 +1,6 @@
 //! Pad gains, the mask of noisy pads, and the order in which a readout card's links bring the pads.
 
-use super::{PADS_PER_SECTOR, Pad, SECTORS};
+use super::{PADS_PER_SECTOR, Pad, SECTORS, pads_in_row};
 
 const PADS: usize = SECTORS * PADS_PER_SECTOR;
 
@@ -48,9 +48,14 @@ impl PadMask {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = Pad> {
-        (0..SECTORS)
-            .flat_map(Pad::in_sector)
-            .filter(|&pad| self.contains(pad))
+        let words = self.0.iter().enumerate().filter(|&(_, &word)| word != 0);
+        words
+            .flat_map(|(at, word)| {
+                (0..64)
+                    .filter(move |bit| word >> bit & 1 == 1)
+                    .map(move |bit| 64 * at + bit)
+            })
+            .filter_map(|index| Pad::at(index / PADS_PER_SECTOR, index % PADS_PER_SECTOR))
     }
 }
 
@@ -85,6 +90,11 @@ impl Conditions {
         self.gains[pad.index()]
     }
 
+    /// Those of the row that starts with this pad.
+    pub(super) fn gains_of_row(&self, first: Pad) -> &[GainCode] {
+        &self.gains[first.index()..][..pads_in_row(first.row())]
+    }
+
     pub fn set_gain(&mut self, pad: Pad, gain: GainCode) {
         self.gains[pad.index()] = gain;
     }
@@ -115,6 +125,22 @@ impl Conditions {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_mask_lists_its_pads_in_order() {
+        let places = [
+            (0, 0, 0),
+            (0, 0, 63),
+            (0, 0, 64),
+            (0, 151, 137),
+            (1, 0, 0),
+            (35, 151, 137),
+        ];
+        let pads = places.map(|(sector, row, pad)| Pad::new(sector, row, pad).unwrap());
+        let mut mask = PadMask::default();
+        pads.iter().rev().for_each(|&pad| mask.insert(pad));
+        assert!(mask.iter().eq(pads));
+    }
 
     #[test]
     fn float_rounding_carries_a_charge_up() {

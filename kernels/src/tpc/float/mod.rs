@@ -29,7 +29,7 @@ const REACH: u32 = (PEAK_REACH.1 + NOISE_REACH.1) as u32;
 /// The word of the tables at which the scales start: four times each pad's gain, negated if it is noisy.
 const SCALES: usize = 12;
 const SECTOR_SHIFT: u32 = 25;
-/// The most digits that one thread takes at a time, and the fewest that are worth a thread.
+/// The most digits that one of several threads takes at a time, and the fewest that are worth a thread.
 const LONGEST_PIECE: usize = 1 << 19;
 const SHORTEST_PIECE: usize = 1 << 15;
 /// The fewest peaks or clusters that are worth a thread.
@@ -72,26 +72,11 @@ impl FloatKernel for Float {
         simd: Simd,
     ) -> Result<Self, SettingsError> {
         settings.validate()?;
-        let mut tables = Tables::default();
-        tables.push(&settings_rows(settings).map(f32::from_bits));
-        tables.reserve(SECTORS * WIDTH / 4);
-        let mut scales = vec![0.0; WIDTH];
-        for sector in 0..SECTORS {
-            for pad in Pad::in_sector(sector) {
-                let sign = if conditions.noisy().contains(pad) {
-                    -1.0
-                } else {
-                    1.0
-                };
-                scales[place(pad)] = sign * 4.0 * conditions.gain(pad).factor();
-            }
-            tables.push(&scales);
-        }
         Ok(Self {
             settings: settings.clone(),
+            tables: tables(settings, &conditions),
             conditions,
             simd,
-            tables,
             idle_sweeps: Mutex::default(),
         })
     }
@@ -178,6 +163,26 @@ impl Float {
         sweep.run(self, digits, passes);
         idle().push(sweep);
     }
+}
+
+fn tables(settings: &Settings, conditions: &Conditions) -> Tables {
+    let mut tables = Tables::default();
+    tables.push(&settings_rows(settings).map(f32::from_bits));
+    tables.reserve(SECTORS * WIDTH / 4);
+    let (mut scales, mut noisy) = (vec![0.0; WIDTH], conditions.noisy().iter().peekable());
+    for sector in 0..SECTORS {
+        for first in (0..).map_while(|row| Pad::new(sector, row, 0)) {
+            let pairs = scales[place(first)..]
+                .iter_mut()
+                .zip(conditions.gains_of_row(first));
+            pairs.for_each(|(scale, gain)| *scale = 4.0 * gain.factor());
+        }
+        while let Some(pad) = noisy.next_if(|pad| pad.sector() == sector) {
+            scales[place(pad)] *= -1.0;
+        }
+        tables.push(&scales);
+    }
+    tables
 }
 
 /// The rows for peaks and for clusters, with charges in sixteenths of an ADC count.

@@ -24,8 +24,10 @@ pub fn peak(cell: Cell, word: u32) -> Peak {
 pub struct PeakPasses<'a> {
     float: &'a Float,
     found_noisy: Option<&'a PadMask>,
-    /// A word for each peak of a pass, and the numbers, from 1, of those that have a higher one in reach.
-    lists: [Vec<u32>; 2],
+    /// Of the peaks in a pass, counted from 1, those that have a higher one in reach.
+    rivalled: Vec<u32>,
+    /// Room for a word for each peak in a pass.
+    column: Vec<u32>,
     words: Vec<[u32; 1]>,
     pub peaks: Vec<Peak>,
 }
@@ -35,7 +37,8 @@ impl<'a> PeakPasses<'a> {
         Self {
             float,
             found_noisy,
-            lists: Default::default(),
+            rivalled: Vec::new(),
+            column: Vec::new(),
             words: Vec::new(),
             peaks: Vec::with_capacity(digits / 6),
         }
@@ -79,8 +82,7 @@ impl Passes for PeakPasses<'_> {
 
     fn second(&mut self, planes: &Planes, positions: &[u32], window: Window) {
         let Float { simd, tables, .. } = self.float;
-        // Most peaks have no higher one in reach, and are kept without a look at the dips.
-        let ([column, rivalled], first) = (&mut self.lists, self.peaks.len());
+        let (column, rivalled, first) = (&mut self.column, &mut self.rivalled, self.peaks.len());
         column.resize(positions.len(), 0);
         rivalled.clear();
         // Most peaks have no higher one in reach, and are kept without a look at the dips.
