@@ -76,8 +76,8 @@ impl Places {
         // Neighbours often share a word, and would wait for each other.
         let part = samples.len() / BATCH;
         let parts: [_; BATCH] = from_fn(|number| &samples[number * part..][..part]);
-        for at in 0..part {
-            let pads: [_; BATCH] = from_fn(|number| parts[number][at].pad);
+        let pads_at = |at: usize| -> [_; BATCH] { from_fn(|number| parts[number][at].pad) };
+        for pads in (0..part).map(pads_at) {
             pads.into_iter().for_each(&mut mark);
         }
         samples[BATCH * part..]
