@@ -5,6 +5,20 @@ use super::transpose::Transpose;
 /// Words that are taken at once.
 const STEP: usize = 16;
 
+/// For each mask, the bytes that its set bits stand for, if each stands for `size` in a row.
+pub const fn set_bit_bytes<const MASKS: usize>(size: usize) -> [[u8; 16]; MASKS] {
+    let (mut table, mut step) = ([[0; 16]; MASKS], 0);
+    while step < 16 * MASKS {
+        let (mask, byte) = (step / 16, step % 16);
+        if mask >> (byte / size) & 1 == 1 {
+            let earlier = (mask % (1 << (byte / size))).count_ones() as usize;
+            table[mask][earlier * size + byte % size] = byte as u8;
+        }
+        step += 1;
+    }
+    table
+}
+
 pub(crate) trait Compress: Transpose {
     /// Starts `kept` with the words whose mark is not 0, and gives how many those are. The rest may be anything.
     #[inline(always)]
@@ -50,18 +64,9 @@ mod x86 {
     use bytemuck::cast;
     use pulp::x86::{V3, V4};
 
-    use super::{Compress, STEP};
+    use super::{Compress, STEP, set_bit_bytes};
 
-    /// For each byte, the positions of its set bits.
-    static SET_BITS: [[u8; 8]; 256] = {
-        let (mut positions, mut step) = ([[0; 8]; 256], 0_usize);
-        while step < 256 * 8 {
-            let (byte, bit) = (step / 8, step % 8);
-            positions[byte][(byte % (1 << bit)).count_ones() as usize] = bit as u8;
-            step += 1;
-        }
-        positions
-    };
+    static SET_BITS: [[u8; 16]; 256] = set_bit_bytes(1);
 
     impl Compress for V4 {
         #[inline(always)]
@@ -76,19 +81,14 @@ mod x86 {
         #[inline(always)]
         fn compress(self, words: [u32; STEP], marks: [u32; STEP], kept: &mut [u32; STEP]) -> usize {
             let (words, marks): ([_; 2], [_; 2]) = (cast(words), cast(marks));
-            let pack = |half: usize| {
-                let unmarked = self.avx2._mm256_cmpeq_epi32(marks[half], cast([0; 8]));
-                let mask = !self.avx._mm256_movemask_ps(cast(unmarked)) as u8;
-                let lanes = cast([SET_BITS[usize::from(mask)], [0; 8]]);
-                let lanes = self.avx2._mm256_cvtepu8_epi32(lanes);
-                let packed: [u32; 8] =
-                    cast(self.avx2._mm256_permutevar8x32_epi32(words[half], lanes));
-                (packed, mask.count_ones() as usize)
-            };
             let mut count = 0;
-            for (packed, ones) in [pack(0), pack(1)] {
-                kept[count..][..8].copy_from_slice(&packed);
-                count += ones;
+            for (words, marks) in words.into_iter().zip(marks) {
+                let unmarked = self.avx2._mm256_cmpeq_epi32(marks, cast([0; 8]));
+                let mask = !self.avx._mm256_movemask_ps(cast(unmarked)) as u8;
+                let lanes = (self.avx2)._mm256_cvtepu8_epi32(cast(SET_BITS[usize::from(mask)]));
+                let half: [u32; 8] = cast(self.avx2._mm256_permutevar8x32_epi32(words, lanes));
+                kept[count..][..8].copy_from_slice(&half);
+                count += mask.count_ones() as usize;
             }
             count
         }

@@ -18,6 +18,7 @@ mod simd;
 mod sort;
 mod tables;
 
+pub use compress::set_bit_bytes;
 pub use simd::{Simd, SimdError};
 
 pub(crate) use compress::Compress;

@@ -18,6 +18,7 @@ mod settings;
 mod synthetic;
 mod types;
 
+pub use crate::lanes::set_bit_bytes;
 pub use bin::{BinSorter, Sample};
 pub use cluster::{Cluster, ClusterFlags};
 pub use conditions::{Conditions, GainCode, Link, PadMask};

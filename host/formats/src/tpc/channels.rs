@@ -4,7 +4,7 @@
 use std::array::from_fn;
 
 use pulp::cast;
-use pulsegate_kernels::tpc::Sample;
+use pulsegate_kernels::tpc::{Sample, set_bit_bytes};
 
 use super::cabling::{FECS, LINK_CHANNELS, UNCONNECTED, Wiring};
 use super::page::{Flaw, PAGE_BYTES};
@@ -148,20 +148,6 @@ impl Channels {
             false => Ok(()),
         }
     }
-}
-
-/// For each mask, the bytes that its set bits stand for, if each stands for `size` in a row.
-const fn set_bit_bytes<const MASKS: usize>(size: usize) -> [[u8; 16]; MASKS] {
-    let (mut table, mut step) = ([[0; 16]; MASKS], 0);
-    while step < 16 * MASKS {
-        let (mask, byte) = (step / 16, step % 16);
-        if mask >> (byte / size) & 1 == 1 {
-            let earlier = (mask % (1 << (byte / size))).count_ones() as usize;
-            table[mask][earlier * size + byte % size] = byte as u8;
-        }
-        step += 1;
-    }
-    table
 }
 
 /// The first bytes. If some are missing, `spare` has the others and then zeros.
