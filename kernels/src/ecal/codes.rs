@@ -95,8 +95,8 @@ impl RecoFlag {
         Self::HAS_SWITCH_TO_GAIN1,
     ];
 
-    pub fn bit(self) -> u32 {
-        self.0.into()
+    pub const fn bit(self) -> u32 {
+        self.0 as u32
     }
 
     pub fn mask(self) -> u32 {

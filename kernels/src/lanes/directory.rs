@@ -22,9 +22,13 @@ impl<const KEYS: usize> Directory<KEYS> {
         Self { entries }
     }
 
+    /// Gives the record of a key and an id. In a loop that stores, this spares reading the table's address again.
     #[inline(always)]
-    pub fn record(&self, (key, id): (usize, u32)) -> u32 {
-        let [own_id, record] = self.entries[key];
-        if own_id == id { record } else { UNKNOWN }
+    pub fn finder(&self) -> impl Fn((usize, u32)) -> u32 {
+        let entries = &*self.entries;
+        |(key, id)| {
+            let [own_id, record] = entries[key];
+            if own_id == id { record } else { UNKNOWN }
+        }
     }
 }

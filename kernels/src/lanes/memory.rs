@@ -1,28 +1,37 @@
 //! Moves words between memory and vectors of the type `V`, for generated code.
 
-use bytemuck::{Pod, cast, cast_slice, cast_slice_mut};
+use bytemuck::{Pod, cast, cast_slice};
 
 use super::transpose::Transpose;
 
-/// The first words of a column. Spare lanes repeat the first, and so take no pass of their own.
+/// The first words of a column.
 #[inline(always)]
 pub(crate) fn load<V: Pod>(column: &[u32]) -> V {
-    match column.get(..size_of::<V>() / 4) {
-        Some(words) => bytemuck::pod_read_unaligned(cast_slice(words)),
-        None => load_few(column),
+    bytemuck::pod_read_unaligned(cast_slice(&column[..size_of::<V>() / 4]))
+}
+
+/// `run` needs rows enough for a vector. Spare lanes repeat the first, and so take no pass of their own.
+#[inline(always)]
+pub(crate) fn in_whole_vectors<const LANES: usize, const IN: usize, const OUT: usize>(
+    columns: [&[u32]; IN],
+    rows: &mut [[u32; OUT]],
+    run: impl FnOnce([&[u32]; IN], &mut [[u32; OUT]]),
+) {
+    if rows.len() >= LANES {
+        run(columns, rows);
+    } else if !rows.is_empty() {
+        let columns = columns.map(|column| {
+            let mut words = [column[0]; LANES];
+            words[..rows.len()].copy_from_slice(&column[..rows.len()]);
+            words
+        });
+        let mut whole = [[0; OUT]; LANES];
+        run(columns.each_ref().map(|words| &words[..]), &mut whole);
+        rows.copy_from_slice(&whole[..rows.len()]);
     }
 }
 
-#[cold]
-fn load_few<V: Pod>(column: &[u32]) -> V {
-    let mut vector = [V::zeroed()];
-    let words = cast_slice_mut(&mut vector);
-    words.fill(column[0]);
-    words[..column.len()].copy_from_slice(column);
-    vector[0]
-}
-
-/// Writes each lane's words to its row, as far as there are rows.
+/// Writes each lane's words to its row.
 #[inline]
 pub(crate) fn store<S: Transpose, V: Pod, const N: usize>(
     set: S,
@@ -30,10 +39,7 @@ pub(crate) fn store<S: Transpose, V: Pod, const N: usize>(
     rows: &mut [[u32; N]],
 ) {
     const { assert!(N == 1 || N.is_multiple_of(4)) };
-    let Some(rows) = rows.get_mut(..S::U32_LANES) else {
-        // Only this copy need be in memory.
-        return store_few(&std::array::from_fn(|word| words[word]), rows);
-    };
+    let rows = &mut rows[..S::U32_LANES];
     set.enable(
         #[inline(always)]
         || {
@@ -60,15 +66,6 @@ pub(crate) fn store<S: Transpose, V: Pod, const N: usize>(
             }
         },
     );
-}
-
-#[cold]
-fn store_few<V: Pod, const N: usize>(words: &[V; N], rows: &mut [[u32; N]]) {
-    for (lane, row) in rows.iter_mut().enumerate() {
-        *row = words
-            .each_ref()
-            .map(|vector| cast_slice(std::slice::from_ref(vector))[lane]);
-    }
 }
 
 /// Asks for the cache line of `value`, so that a later read need not wait for it.

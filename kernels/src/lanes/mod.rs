@@ -24,7 +24,7 @@ pub use simd::{Simd, SimdError};
 pub(crate) use compress::Compress;
 pub(crate) use device::{Snippet, columns, offload, pack_in_parallel};
 pub(crate) use directory::{Directory, RESTRICTED, UNKNOWN};
-pub(crate) use memory::{load, prefetch, prefetch_far, store, word_at};
+pub(crate) use memory::{in_whole_vectors, load, prefetch, prefetch_far, store, word_at};
 pub(crate) use rows::{MOST_LANES, Rows};
 pub(crate) use simd::{Set, with_set};
 pub(crate) use sort::sort_by_group;

@@ -38,6 +38,11 @@ impl Tables {
         start
     }
 
+    /// For a word that depends on later rows.
+    pub fn set(&mut self, word: usize, value: u32) {
+        cast_slice_mut(&mut self.lines)[word] = value;
+    }
+
     pub fn reserve(&mut self, quads: usize) {
         self.lines.reserve_exact(quads.div_ceil(LINE_QUADS));
     }

@@ -48,10 +48,10 @@ fn a_float_program_changes_only_with_its_revision() {
             float::<multifit::Float>(),
         ],
         [
-            "99d7d5b9d5aebba4 8f95fa8c52c0cb72",
-            "4ed21d6a99e161d5 88037c462488e2b9",
+            "99d7d5b9d5aebba4 90da9e88183034c6",
+            "b3ddb1c6f518bfbb 73a43445ae45504b",
             "916357af3b57fe55 43d83ac77f2fc397",
-            "9f4e86dade651200 56b3d6faff85089b"
+            "9e1c5509a5512138 96d0391995891043"
         ],
         "A float program's text has changed. Unless it still gives the same bits from the same \
          buffers, raise its REVISION before you pin it here again."

@@ -4,8 +4,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::kinds::{Hits, Kind};
-use super::layout::{HEADER_WORDS, STATUS_SHIFT};
-use super::tables::BLANK_RECORD;
+use super::layout::{
+    FIRST_RECORD, HEADER_WORDS, INVALID_RECORD, NO_CONDITIONS_RECORD, RECORD_QUADS,
+};
 use crate::ecal::{
     Conditions, DetId, Input, PHASE1_SAMPLES, PHASE2_SAMPLES, Settings, Signal, UncalibratedHit,
     prepare,
@@ -31,14 +32,15 @@ pub struct Lookup {
 }
 
 impl Lookup {
-    pub fn new(settings: &Settings, conditions: Arc<Conditions>, records: &[u32]) -> Self {
+    pub fn new(settings: &Settings, conditions: Arc<Conditions>) -> Self {
         let samples = if settings.is_phase2 {
             PHASE2_SAMPLES
         } else {
             PHASE1_SAMPLES
         };
+        let records = (FIRST_RECORD..).step_by(RECORD_QUADS as usize);
         let crystals = conditions.crystals().iter().zip(records);
-        let directory = Directory::new(crystals.filter_map(|(crystal, &record)| {
+        let directory = Directory::new(crystals.filter_map(|(crystal, record)| {
             let detid = crystal.position.detid();
             let takes = |signal| {
                 prepare(
@@ -114,45 +116,44 @@ impl Packer<'_> {
         mut stamp: impl FnMut(u64, usize, [&mut [u32]; HEADER_WORDS]),
     ) {
         let end = first + columns[0].len();
+        let (inputs, find) = (
+            &self.batch.items()[first..end],
+            self.lookup.directory.finder(),
+        );
+        // Said once, this need not be checked for each word.
+        assert!(columns.iter().all(|column| column.len() == inputs.len()));
+        let lifted = u32::from(K::ROUTINE == Hits::ROUTINE) * RESTRICTED;
+        for (row, input) in inputs.iter().enumerate() {
+            // The loop is too quick for the processor to fetch its inputs in time.
+            prefetch(std::ptr::from_ref(input).wrapping_add(STEP));
+            let mut words = [0; IN];
+            if K::pack(&input.signal, &mut words[HEADER_WORDS..]) {
+                columns[0][row] = find(keyed(input.detid)) & !lifted;
+                for column in HEADER_WORDS..IN {
+                    columns[column][row] = words[column];
+                }
+            } else {
+                columns[0][row] = UNKNOWN;
+            }
+        }
+        let header: &mut [_; HEADER_WORDS] = columns.first_chunk_mut().expect("every kind has one");
         let events = self.batch.spans_in(first..self.count());
         for (event, span) in events.take_while(|(_, span)| span.start < end) {
-            let (from, to) = (span.start, span.end.min(end));
-            let mut columns = columns
-                .each_mut()
-                .map(|column| &mut column[from - first..][..to - from]);
-            let (inputs, directory) = (&self.batch.items()[from..to], &self.lookup.directory);
-            // Said once, this need not be checked for each word.
-            assert!(columns.iter().all(|column| column.len() == inputs.len()));
-            let lifted = u32::from(K::ROUTINE == Hits::ROUTINE) * RESTRICTED;
-            for (row, input) in inputs.iter().enumerate() {
-                // The loop is too quick for the processor to fetch its inputs in time.
-                prefetch(std::ptr::from_ref(input).wrapping_add(STEP));
-                let mut words = [0; IN];
-                if K::pack(&input.signal, &mut words[HEADER_WORDS..]) {
-                    columns[0][row] = directory.record(keyed(input.detid)) & !lifted;
-                    for column in HEADER_WORDS..IN {
-                        columns[column][row] = words[column];
-                    }
-                } else {
-                    columns[0][row] = UNKNOWN;
-                }
-            }
-            // One comparison refuses an unknown id, a digi of a crystal for hits only, and an event without a time.
-            let lowest_refused = if event.time.is_some() { RESTRICTED } else { 0 };
+            let rows = span.start - first..span.end.min(end) - first;
+            let header = header.each_mut().map(|column| &mut column[rows.clone()]);
+            // One comparison finds an unknown id, and a digi of a crystal for hits only.
+            let is_refused = header[0].iter().fold(0, |all, record| all | record) >= RESTRICTED;
             // A call in the loop above would take its registers.
-            if columns[0].iter().fold(0, |all, record| all | record) >= lowest_refused {
-                for (record, input) in columns[0].iter_mut().zip(inputs) {
-                    if *record >= lowest_refused {
+            if is_refused || event.time.is_none() {
+                for (record, input) in header[0].iter_mut().zip(&inputs[rows]) {
+                    if *record >= RESTRICTED {
                         *record = self.rejected(input, event.time);
+                    } else if event.time.is_none() {
+                        *record = NO_CONDITIONS_RECORD;
                     }
                 }
             }
-            let header = columns.first_chunk_mut().expect("every kind has one");
-            stamp(
-                event.time.unwrap_or(0),
-                span.len(),
-                header.each_mut().map(|column| &mut **column),
-            );
+            stamp(event.time.unwrap_or(0), span.len(), header);
         }
     }
 
@@ -165,6 +166,9 @@ impl Packer<'_> {
         } = self.lookup;
         let status = prepare(input, time, conditions, settings, settings.amplitude_method).err();
         self.has_met_other_kind.fetch_or(status.is_none(), Relaxed);
-        BLANK_RECORD | u32::from(status.unwrap_or(Status::INVALID).bits()) << STATUS_SHIFT
+        match status {
+            Some(Status::NO_CONDITIONS) => NO_CONDITIONS_RECORD,
+            _ => INVALID_RECORD,
+        }
     }
 }

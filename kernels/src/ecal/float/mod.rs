@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use pulsegate_hdl::opencl::{Executor, Program};
 
-use super::{Conditions, Hit, Input, Settings, Signal};
+use super::{Conditions, Hit, Input, RecoFlag, Settings, Signal};
 use crate::lanes::{Tables, generated};
 use crate::{Batch, FloatKernel, SettingsError, Simd, Status};
 use kinds::{Hits, Kind, Phase2Digis};
@@ -20,22 +20,32 @@ use processors::{Cpu, Device, Processor};
 
 pub(crate) use kinds::{Phase1Digis, hit};
 pub(crate) use lookup::{Lookup, Packer};
-pub(crate) use tables::{first_rows, push_records};
+pub(crate) use tables::{build_tables, push_noises};
 
 generated!("ecal");
 
 /// Raise it when the kernels' results or the meaning of a word in their buffers change.
-const REVISION: u64 = 3;
+const REVISION: u64 = 4;
 
 const _: () = assert!(
     layout::PHASE1_SAMPLES == super::PHASE1_SAMPLES
         && layout::PHASE2_SAMPLES == super::PHASE2_SAMPLES
-        && layout::INPUT_FLAGS == super::RecoFlag::FROM_INPUT.len()
+        && layout::REGIONS == super::LASER_REGIONS + 1
+        && layout::GOOD == RecoFlag::GOOD.bit()
+        && layout::POOR_CALIB == RecoFlag::POOR_CALIB.bit()
         && layout::DROPPED_STATUS == Status::DROPPED.bits() as u32
         && layout::INVALID_STATUS == Status::INVALID.bits() as u32
         && layout::NO_CONDITIONS_STATUS == Status::NO_CONDITIONS.bits() as u32
         && layout::IMPRECISE_STATUS == Status::IMPRECISE.bits() as u32
 );
+
+const _: () = {
+    let mut flag = 0;
+    while flag < RecoFlag::FROM_INPUT.len() {
+        assert!(layout::FROM_INPUT[flag] == RecoFlag::FROM_INPUT[flag].bit());
+        flag += 1;
+    }
+};
 
 /// The tuned float algorithm.
 #[derive(Clone, Debug)]
@@ -57,12 +67,10 @@ impl FloatKernel for Float {
         simd: Simd,
     ) -> Result<Self, SettingsError> {
         settings.require_weights()?;
-        let mut tables = first_rows(settings, &conditions);
-        let records = push_records(&mut tables, settings, &conditions, |_, _| {});
         Ok(Self {
             simd,
-            tables,
-            lookup: Lookup::new(settings, conditions, &records),
+            tables: build_tables(settings, &conditions),
+            lookup: Lookup::new(settings, conditions),
         })
     }
 

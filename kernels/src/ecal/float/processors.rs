@@ -6,8 +6,8 @@ use std::ops::Range;
 use pulsegate_hdl::opencl::Executor;
 
 use super::Float;
-use super::kinds::{self, Kind};
-use super::layout::{BELOW_STATUS, FRONT_END_WORDS, RECORD_WORDS};
+use super::kinds::{self, Kind, Phase1Digis};
+use super::layout::{FRONT_ENDS_WORD, RECORD_QUADS};
 use super::lookup::{Packer, STEP};
 use super::segments::Segments;
 use crate::Status;
@@ -69,10 +69,10 @@ fn run_chunk<K: Kind<IN, OUT>, const IN: usize, const OUT: usize>(
     items: Range<usize>,
     mut sink: Sink<Hit>,
 ) {
-    const QUADS: usize = (RECORD_WORDS + FRONT_END_WORDS) / 4;
     let (mut inputs, mut rows) = ([[[0; STEP]; IN]; 2], [[0; OUT]; STEP]);
     let [mut ready, mut coming] = inputs.each_mut();
     let (mut segments, mut count, tables) = (Segments::new(float, items.len()), 0, &float.tables);
+    let front_ends = tables.quads().as_flattened()[FRONT_ENDS_WORD];
     // Each turn packs one step and works out the one before it, whose records have had time to come.
     for first in items.clone().step_by(STEP).chain([items.end]) {
         let packed = STEP.min(items.end - first);
@@ -82,7 +82,10 @@ fn run_chunk<K: Kind<IN, OUT>, const IN: usize, const OUT: usize>(
         });
         if tables.exceed_cache() {
             for &record in &coming[0][..packed] {
-                tables.prefetch(record & BELOW_STATUS, QUADS);
+                tables.prefetch(record, RECORD_QUADS as usize);
+                if K::ROUTINE == Phase1Digis::ROUTINE {
+                    tables.prefetch(front_ends + record / 2, RECORD_QUADS as usize / 2);
+                }
             }
         }
         let columns = ready.each_ref().map(|column| &column[..count]);

@@ -2,9 +2,8 @@
 
 use std::iter::repeat_n;
 
-use super::layout::{BELOW_STATUS, HEADER_WORDS, REGION_WORD, SEGMENT_WORDS};
+use super::layout::{HEADER_WORDS, REGION_WORD, REGIONS, SEGMENT_WORDS};
 use super::lookup::STEP;
-use super::tables::REGIONS;
 use super::{Float, generated};
 
 /// The rows that `noted` of `source/segments.rs` reads.
@@ -40,9 +39,7 @@ impl<'a> Segments<'a> {
             }
             _ => {
                 let quads = self.float.tables.quads();
-                let region = |record: &u32| {
-                    quads[(record & BELOW_STATUS) as usize..].as_flattened()[REGION_WORD]
-                };
+                let region = |&record: &u32| quads[record as usize..].as_flattened()[REGION_WORD];
                 self.ask(records.iter().map(region), time);
                 (firsts.iter_mut().zip(next..)).for_each(|(first, row)| *first = row);
                 return region_bits.fill(0);

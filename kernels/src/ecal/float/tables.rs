@@ -1,30 +1,22 @@
 //! Lays out conditions and settings as rows, in the order in which `source/tables.rs` reads them.
 
 use super::layout::{
-    AGES, CORRECTED, DROPPED, FRONT_END_WORDS, MATRIX_WORDS, PHASE2_WEIGHTS_GIVE_TIME,
-    RECORD_WORDS, REGION_QUADS, STAMP_WORDS, STAMPS, ZEROED,
+    AGES, CORRECTED, DROPPED_STATUS, FIRST_RECORD, FRONT_ENDS_WORD, HALF_RECORD_WORDS,
+    INVALID_RECORD, INVALID_STATUS, MATRIX_WORDS, NO_CONDITIONS_STATUS, NOISES_WORD,
+    PHASE2_WEIGHTS_GIVE_TIME, RECORD_QUADS, REGIONS, RULE_WORD, STAMP_WORDS, ZEROED, dropped,
 };
 use crate::ecal::lifetime::lifetime;
-use crate::ecal::{Conditions, FrontEnd, LASER_REGIONS, Part, RecoFlag, Settings, Weights};
+use crate::ecal::{Conditions, Crystal, FrontEnd, Part, Settings, StatusRule, Weights};
 use crate::lanes::Tables;
 
-/// With region 0, which stands for none.
-pub const REGIONS: usize = LASER_REGIONS + 1;
-/// The first quad of the row of zeros that a rejected input is given.
-pub const BLANK_RECORD: u32 = STAMPS + REGIONS as u32 * REGION_QUADS;
+type Record = [f32; 4 * RECORD_QUADS as usize];
+type HalfRecord = [f32; HALF_RECORD_WORDS];
 
-/// The rows that have a fixed place.
-pub fn first_rows(settings: &Settings, conditions: &Conditions) -> Tables {
+pub fn build_tables(settings: &Settings, conditions: &Conditions) -> Tables {
     let mut tables = Tables::default();
-    let flags = [RecoFlag::GOOD, RecoFlag::POOR_CALIB]
-        .into_iter()
-        .chain(RecoFlag::FROM_INPUT);
     let switches = (u32::from(settings.mode.is_corrected()) * CORRECTED)
         | (u32::from(settings.phase2_weights_give_time()) * PHASE2_WEIGHTS_GIVE_TIME);
-    let shared = [settings.sample_period() as f32, f32::from_bits(switches)]
-        .into_iter()
-        .chain(flags.map(|flag| f32::from_bits(flag.mask())));
-    tables.push(&shared.collect::<Vec<_>>());
+    tables.push(&[settings.sample_period() as f32, f32::from_bits(switches)]);
     tables.push(settings.phase2_weights().as_flattened());
     for region in 0..REGIONS {
         // `prepare` lets no input through whose region is missing.
@@ -36,78 +28,101 @@ pub fn first_rows(settings: &Settings, conditions: &Conditions) -> Tables {
                 .as_flattened(),
         );
     }
-    assert_eq!(
-        tables.push(&[0.0; RECORD_WORDS + FRONT_END_WORDS]),
-        BLANK_RECORD
-    );
-    tables
-}
 
-/// Gives the first quad of each slot's record. `extend` may push more after a slot's front end.
-pub fn push_records(
-    tables: &mut Tables,
-    settings: &Settings,
-    conditions: &Conditions,
-    mut extend: impl FnMut(&mut Tables, usize),
-) -> Vec<u32> {
+    tables.align();
+    assert_eq!(tables.push(&rejection(INVALID_STATUS)), INVALID_RECORD);
+    tables.push(&rejection(NO_CONDITIONS_STATUS));
+    let rules = [Part::Barrel, Part::Endcap].map(|part| settings.status_table(part));
+    for crystal in conditions.crystals() {
+        let rules = &rules[crystal.position.part() as usize];
+        let rule = crystal.status_code().map(|code| rules[code.index()]);
+        // Nor does it let one through that has no record.
+        let record = rule.and_then(|rule| record(crystal, rule, settings, conditions));
+        tables.push(&record.unwrap_or_default());
+    }
+
     let groups = conditions.weight_groups().iter();
     let groups: Vec<_> = groups
         .map(|group| tables.push(group.matrices.each_ref().map(matrix).as_flattened()))
         .collect();
-    let rules = [Part::Barrel, Part::Endcap].map(|part| settings.status_table(part));
+    let front_ends = conditions.crystals().iter().map(|crystal| {
+        let front_end = crystal.front_end.as_ref()?;
+        let group = conditions.weight_group_index(front_end);
+        Some(amplifiers(
+            front_end,
+            group.map_or(0, |group| groups[group]),
+        ))
+    });
+    push_by_slot(&mut tables, FRONT_ENDS_WORD, front_ends);
+    tables
+}
 
+/// By slot.
+pub fn push_noises(tables: &mut Tables, noises: impl Iterator<Item = Option<HalfRecord>>) {
+    push_by_slot(tables, NOISES_WORD, noises);
+}
+
+/// Apart from the records, so that a hit's takes one cache line. `word` of the settings leads to them.
+fn push_by_slot(tables: &mut Tables, word: usize, rows: impl Iterator<Item = Option<HalfRecord>>) {
     tables.align();
-    let records = conditions
-        .crystals()
-        .iter()
-        .enumerate()
-        .map(|(slot, crystal)| {
-            let part = crystal.position.part();
-            let (Some(constants), Some(code)) = (conditions.part(part), crystal.status_code())
-            else {
-                return BLANK_RECORD;
-            };
-            let rule = rules[part as usize][code.index()];
-            let (lowest, highest) = settings.laser_limits(part);
-            let region = crystal.position.laser_region(settings.mode);
-            let ages = conditions
-                .region(region)
-                .map_or([false; 2], |times| crystal.responses_age(times));
-            let start = tables.push(&[
-                crystal.laser[0],
-                crystal.laser[1],
-                crystal.laser[2],
-                crystal.laser_ref,
-                crystal.linear[0],
-                crystal.linear[1],
-                crystal.linear[2],
-                f32::from_bits(region as u32),
-                crystal.laser_alpha,
-                lowest,
-                highest,
-                f32::from_bits(
-                    rule.flag_bits
-                        | (u32::from(rule.dropped) * DROPPED)
-                        | (u32::from(rule.zeroed) * ZEROED)
-                        | (u32::from(ages[0]) * AGES[0])
-                        | (u32::from(ages[1]) * AGES[1]),
-                ),
-                constants.adc_to_gev,
-                crystal.intercalib,
-                crystal.time_calib,
-                constants.time_offset,
-            ]);
-            if let Some(front_end) = &crystal.front_end {
-                let group = conditions.weight_group_index(front_end);
-                tables.push(&amplifiers(
-                    front_end,
-                    group.map_or(0, |group| groups[group]),
-                ));
-                extend(tables, slot);
-            }
-            start
-        });
-    records.collect()
+    tables.set(word, tables.end() - INVALID_RECORD / 2);
+    let rejections = (INVALID_RECORD..FIRST_RECORD).step_by(RECORD_QUADS as usize);
+    for row in rejections.map(|_| None).chain(rows) {
+        tables.push(&row.unwrap_or_default());
+    }
+}
+
+fn rejection(status: u32) -> Record {
+    let mut record = Record::default();
+    record[RULE_WORD] = f32::from_bits(dropped(0, status));
+    record
+}
+
+fn record(
+    crystal: &Crystal,
+    rule: StatusRule,
+    settings: &Settings,
+    conditions: &Conditions,
+) -> Option<Record> {
+    let part = crystal.position.part();
+    let region = crystal.position.laser_region(settings.mode);
+    let (constants, times) = (conditions.part(part)?, conditions.region(region)?);
+    let (lowest, highest) = settings.laser_limits(part);
+    let (ages, has_reference) = (crystal.responses_age(times), crystal.laser_ref != 0.0);
+    let rule = if rule.dropped {
+        dropped(rule.flag_bits, DROPPED_STATUS)
+    } else if !has_reference && settings.mode.is_corrected() {
+        dropped(0, NO_CONDITIONS_STATUS)
+    } else {
+        rule.flag_bits
+            | (u32::from(rule.zeroed) * ZEROED)
+            | (u32::from(ages[0]) * AGES[0])
+            | (u32::from(ages[1]) * AGES[1])
+    };
+    // Then the laser's response is 0 / 0, which gives no correction.
+    let laser = if has_reference {
+        crystal.laser
+    } else {
+        [0.0; 3]
+    };
+    Some([
+        laser[0],
+        laser[1],
+        laser[2],
+        crystal.laser_ref,
+        crystal.linear[0],
+        crystal.linear[1],
+        crystal.linear[2],
+        f32::from_bits(region as u32),
+        crystal.laser_alpha,
+        lowest,
+        highest,
+        f32::from_bits(rule),
+        constants.adc_to_gev,
+        crystal.intercalib,
+        crystal.time_calib,
+        constants.time_offset,
+    ])
 }
 
 /// Three times as their low and high words, the lengths of the segments between them, and their lifetime.
@@ -137,7 +152,7 @@ fn matrix(weights: &Weights) -> [f32; MATRIX_WORDS] {
     std::array::from_fn(|_| words.next().unwrap_or(0.0) as f32)
 }
 
-fn amplifiers(front_end: &FrontEnd, matrices: u32) -> [f32; 6] {
+fn amplifiers(front_end: &FrontEnd, matrices: u32) -> HalfRecord {
     [
         front_end.mean_x12,
         front_end.mean_x6,
@@ -145,5 +160,7 @@ fn amplifiers(front_end: &FrontEnd, matrices: u32) -> [f32; 6] {
         front_end.gain12_over6,
         front_end.gain6_over1 * front_end.gain12_over6,
         f32::from_bits(matrices),
+        0.0,
+        0.0,
     ]
 }

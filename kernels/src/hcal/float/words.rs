@@ -84,9 +84,10 @@ impl Packer {
         assert!(columns.iter().all(|column| column.len() == digis.len()));
         let [a, b, c, d, records] = columns;
         // In a loop of their own, many look-ups wait for memory at once.
+        let find = self.directory.finder();
         for (record, digi) in records.iter_mut().zip(digis) {
             prefetch(std::ptr::from_ref(digi).wrapping_add(AHEAD));
-            *record = self.directory.record(keyed(digi.detid));
+            *record = find(keyed(digi.detid));
         }
         for (row, digi) in digis.iter().enumerate() {
             // With the usual length as a constant, most of its tests fall away.

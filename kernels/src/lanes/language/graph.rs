@@ -43,6 +43,11 @@ pub enum Kind {
     Assign,
     EndWhile,
     Output(usize),
+    /// Its operands may be worked out in a phase of their own.
+    Phase,
+    /// Puts its operand in a slot, from which a later phase reads it.
+    Keep(usize, Type),
+    Kept(usize, Type),
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -102,9 +107,9 @@ pub fn record(function: impl FnOnce()) -> Vec<(Id, Node)> {
     for (id, node) in nodes.iter().enumerate().rev() {
         needed[id] |= matches!(
             node.kind,
-            Kind::Output(_) | Kind::While | Kind::Assign | Kind::EndWhile
+            Kind::Output(_) | Kind::Phase | Kind::While | Kind::Assign | Kind::EndWhile
         );
-        if needed[id] {
+        if needed[id] && node.kind != Kind::Phase {
             node.operands
                 .iter()
                 .for_each(|&operand| needed[operand] = true);

@@ -38,7 +38,7 @@ impl F32 {
     pub fn exp2(self) -> Self {
         const REACH: u32 = 200;
         let held = self.max(-(REACH as f32)).min(REACH as f32);
-        let raised = (held + (REACH as f32 + 0.5)).truncate();
+        let raised = (held + (REACH as f32 + 0.5)).whole();
         let rest = (held - (raised - REACH).convert()) * LN_2;
         let terms = [5040.0, 720.0, 120.0, 24.0, 6.0, 2.0, 1.0, 1.0].map(f32::recip);
         // Half of the exponent at a time stays in the range of normal numbers.

@@ -9,6 +9,7 @@ mod graph;
 mod math;
 mod module;
 mod operations;
+mod phases;
 mod printer;
 mod schedule;
 mod values;
@@ -16,7 +17,7 @@ mod values;
 pub use module::Functions;
 pub(crate) use values::carried;
 pub use values::{
-    Carried, F32, Join, Mask, Row, Sums, U32, gather, gather_source, repeat, uniform,
+    Carried, F32, Join, Mask, Row, Sums, U32, gather, gather_source, phase, repeat, uniform,
 };
 
 /// What a function is written for. The CPU keeps on its stack what no pass of a loop changes. A GPU has only

@@ -6,8 +6,12 @@ use std::fmt::Write;
 use super::U32;
 use super::graph::{self, Id, Kind, Node};
 use super::operations::Target;
+use super::phases::Phases;
 use super::printer;
 use super::schedule::scheduled;
+
+/// How many vectors take their turns in a phase. With fewer, the first one's decoding counts too much.
+const TURNS: usize = 8;
 
 /// An instruction set: its variant of `lanes::Set`, `pulp`'s proof that the processor has it, and
 /// the features that the proof covers.
@@ -118,7 +122,7 @@ impl Functions {
         let exists = |set: &&Set| set.architecture.is_none_or(|own| own == architecture);
         let sets: Vec<_> = SETS.iter().filter(exists).collect();
         let mut text = String::from(
-            "use crate::lanes::{Quad, Rows, Set, Simd, Snippet, Sums, load, store, word_at};\n",
+            "use crate::lanes::{Quad, Rows, Set, Simd, Snippet, Sums, in_whole_vectors, load, store, word_at};\n",
         );
         for Function {
             name,
@@ -194,7 +198,11 @@ impl Function {
     fn dispatcher(&self, sets: &[&Set]) -> String {
         let arms = sets.iter().map(|set| {
             let module = format!("{}_{}", self.name, set.variant.to_lowercase());
-            format!("    Set::{}(set) => unsafe {{ {module}::run(set, tables, source, columns, rows) }},\n", set.variant)
+            format!(
+                "Set::{}(set) => in_whole_vectors::<{{ {module}::LANES }}, _, _>(columns, rows, \
+                 |columns, rows| unsafe {{ {module}::run(set, tables, source, columns, rows) }}),\n",
+                set.variant
+            )
         });
         format!(
             "pub fn {}(simd: Simd, {}) {{\n\
@@ -204,6 +212,29 @@ impl Function {
             self.parameters(),
             arms.collect::<String>(),
         )
+    }
+
+    /// A loop over the turns.
+    fn phase(
+        &self,
+        nodes: Vec<(Id, Node)>,
+        target: Target,
+        vectors: usize,
+        is_scheduled: bool,
+    ) -> String {
+        let nodes = if is_scheduled {
+            scheduled(nodes)
+        } else {
+            nodes
+        };
+        let mut text = String::from(
+            "for (first, kept) in (first..rows.len()).step_by(STRIDE).zip(&mut kept) {\n",
+        );
+        for n in 0..vectors {
+            // At the end a vector does some rows again, since only a whole one is loaded quickly.
+            _ = writeln!(text, "let first{n} = (first + {n} * LANES).min(last);");
+        }
+        text + &printer::rust(&nodes, [self.inputs, self.outputs], target, is_scheduled) + "}\n"
     }
 
     fn in_module(&self, set: &Set) -> String {
@@ -231,45 +262,36 @@ impl Function {
         } else {
             self.vectors
         };
-        let mut nodes = self.interleaved(vectors);
-        // AVX2 has too few registers for the order to help Mahi's fit.
-        let is_scheduled =
-            set.target == Target::Avx512 || set.target == Target::Avx2 && vectors > 1;
-        if is_scheduled {
-            nodes = scheduled(nodes);
-        }
-        let (mut loads, mut stores) = (String::new(), String::new());
-        for n in 0..vectors {
-            // At the end a vector does some rows again, since only a whole one is loaded quickly.
-            _ = writeln!(
-                loads,
-                "let first{n} = (first + {n} * LANES).min(rows.len().saturating_sub(LANES));"
-            );
-            for column in 0..self.inputs {
-                let port = n * self.inputs + column;
-                _ = writeln!(
-                    loads,
-                    "let in{port}: Vector = load(&columns[{column}][first{n}..]);"
-                );
-            }
-            let ports = n * self.outputs..(n + 1) * self.outputs;
-            let outputs = Vec::from_iter(ports.map(|port| format!("out{port}"))).join(", ");
-            _ = writeln!(stores, "store(set, [{outputs}], &mut rows[first{n}..]);");
-        }
+        let nodes = self.interleaved(vectors);
+        // AVX-512 needs far fewer instructions, and its values would overflow the cache.
+        let Phases { statements, slots } = match set.target {
+            Target::Avx2 => Phases::of(nodes),
+            _ => Phases::single(nodes),
+        };
+        let turns = if statements.len() > 1 { TURNS } else { 1 };
+        // AVX2 has too few registers for the order to help once a function holds many values.
+        let is_scheduled = |phase: usize| match set.target {
+            Target::Avx2 => vectors > 1 || turns > 1 && phase == 0,
+            target => target == Target::Avx512,
+        };
+        let phases: String = (statements.into_iter().enumerate())
+            .map(|(phase, nodes)| self.phase(nodes, set.target, vectors, is_scheduled(phase)))
+            .collect();
         format!(
-            "mod {}_{} {{\nuse super::*;\n{prelude}pub fn run(set: {proof}, {}) {{\n\
-             type Vector = {vector};\n\
-             const LANES: usize = size_of::<Vector>() / 4;\n\
+            "mod {}_{} {{\nuse super::*;\ntype Vector = {vector};\n\
+             pub const LANES: usize = size_of::<Vector>() / 4;\n\
+             {prelude}pub fn run(set: {proof}, {}) {{\n\
+             const STRIDE: usize = {vectors} * LANES;\n\
+             let mut kept = [[std::mem::MaybeUninit::<Vector>::uninit(); {slots}]; {turns}];\n\
              let shared = &tables.as_flattened()[..{shared}];\n\
              // Said once, this need not be checked for each column.\n\
              let mut columns = columns;\nfor column in &mut columns {{ *column = &column[..rows.len()]; }}\n\
+             let last = rows.len().checked_sub(LANES).expect(\"the rows fill a vector\");\n\
              // Clippy would take many minutes over this.\n#[cfg(not(clippy))]\n\
-             for first in (0..rows.len()).step_by({vectors} * LANES) {{\n\
-             {loads}{}{stores}}}\n}}\n}}\n",
+             for first in (0..rows.len()).step_by({turns} * STRIDE) {{\n{phases}}}\n}}\n}}\n",
             self.name,
             set.variant.to_lowercase(),
             self.parameters(),
-            printer::rust(&nodes, set.target, is_scheduled),
         )
     }
 }

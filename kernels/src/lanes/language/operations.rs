@@ -49,9 +49,9 @@ operations! {
     /// Reads the word as a signed integer.
     TO_FLOAT: "(float)as_int($0)", "$0 as i32 as f32", "_mm256_cvtepi32_ps($0)",
         "_mm512_cvtepi32_ps($0)", "vcvtq_f32_s32(vreinterpretq_s32_u32($0))";
-    /// Only for 0 to 2^30.
-    TRUNCATE: "(uint)(int)$0", "$0 as u32", "_mm256_cvttps_epi32($0)", "_mm512_cvttps_epi32($0)",
-        "vcvtq_u32_f32($0)";
+    /// To a signed integer, and only within ±2^30.
+    TRUNCATE: "(uint)(int)$0", "$0 as i32 as u32", "_mm256_cvttps_epi32($0)", "_mm512_cvttps_epi32($0)",
+        "vreinterpretq_u32_s32(vcvtq_s32_f32($0))";
 
     ADD_FLOATS: "$0 + $1", "$0 + $1", "_mm256_add_ps($0, $1)", "_mm512_add_ps($0, $1)", "vaddq_f32($0, $1)";
     SUBTRACT_FLOATS: "$0 - $1", "$0 - $1", "_mm256_sub_ps($0, $1)", "_mm512_sub_ps($0, $1)", "vsubq_f32($0, $1)";

@@ -1,16 +1,26 @@
-//! Prints a function's statements. They read `in0`, `in1`, ... and declare `out0`, `out1`, ...
+//! Prints a function's statements.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fmt::Write;
 
 use super::graph::{Id, Kind, LINES, Memory, Node};
 use super::operations::{self as op, Target, Type};
 
-/// For the CPU. If `keeps_order`, the compiler may not reorder the arithmetic outside loops.
-pub fn rust(nodes: &[(Id, Node)], target: Target, keeps_order: bool) -> String {
+/// For the CPU, with so many inputs and outputs. Vector `n` has the rows from `first{n}` on.
+/// If `keeps_order`, the compiler may not reorder the arithmetic outside loops.
+pub fn rust(
+    nodes: &[(Id, Node)],
+    [inputs, outputs]: [usize; 2],
+    target: Target,
+    keeps_order: bool,
+) -> String {
     let (mut text, mut depth) = (String::new(), 0);
-    // The words of a long row have no statement, and are read wherever they are used.
+    let has_loop = nodes.iter().any(|(_, node)| node.kind == Kind::While);
+    let [zero, one] = ["0u32", "1u32"].map(|word| op::SPLAT.spell(target, &[word.into()]));
+    // Inputs, kept values and the words of a long row have no statement, and are read wherever they are used.
     let (mut long_rows, mut in_place) = (Vec::new(), HashMap::new());
+    // Each vector's, which are stored when all are there.
+    let mut results: HashMap<_, BTreeMap<_, _>> = HashMap::new();
     for (id, node) in nodes {
         let operands = names(node, &in_place);
         let declare = |value: &str| format!("let v{id} = {value};");
@@ -23,7 +33,40 @@ pub fn rust(nodes: &[(Id, Node)], target: Target, keeps_order: bool) -> String {
         };
         depth -= usize::from(node.kind == Kind::EndWhile);
         let statement = match node.kind {
-            Kind::Input(index) => declare(&format!("in{index}")),
+            Kind::Input(port) => {
+                let (vector, column) = (port / inputs, port % inputs);
+                in_place.insert(
+                    *id,
+                    format!("load::<Vector>(&columns[{column}][first{vector}..])"),
+                );
+                continue;
+            }
+            Kind::Phase => continue,
+            Kind::Keep(slot, kind) => {
+                let word = match kind {
+                    Type::Float => op::TO_BITS.spell(target, &operands),
+                    Type::Integer => operands[0].clone(),
+                    Type::Mask => {
+                        op::SELECT.spell(target, &[&operands[0], &one, &zero].map(String::clone))
+                    }
+                };
+                format!("kept[{slot}].write({word});")
+            }
+            Kind::Kept(slot, kind) => {
+                // SAFETY: an earlier phase has written the slot for this vector.
+                let place = format!("unsafe {{ kept[{slot}].assume_init_ref() }}");
+                // Before a loop the compiler would copy it to the stack.
+                let word = format!("{}({place})", if has_loop { "word_at" } else { "*" });
+                in_place.insert(
+                    *id,
+                    match kind {
+                        Type::Float => op::FROM_BITS.spell(target, &[word]),
+                        Type::Integer => word,
+                        Type::Mask => op::EQUAL.spell(target, &[word, one.clone()]),
+                    },
+                );
+                continue;
+            }
             Kind::Constant(bits) => splat(format!("{bits:#x}u32")),
             Kind::Uniform(word) => splat(format!("shared[{word}]")),
             Kind::Apply(op::FROM_BITS, _) if in_place.contains_key(&node.operands[0]) => {
@@ -58,7 +101,15 @@ pub fn rust(nodes: &[(Id, Node)], target: Target, keeps_order: bool) -> String {
             Kind::While => "loop {".into(),
             Kind::EndWhile => format!("if !({}) {{ break }} }}", op::ANY.spell(target, &operands)),
             Kind::Assign => format!("{} = {};", operands[0], operands[1]),
-            Kind::Output(index) => format!("let out{index} = {};", operands[0]),
+            Kind::Output(port) => {
+                let (vector, words) = (port / outputs, results.entry(port / outputs).or_default());
+                words.insert(port, operands[0].clone());
+                if words.len() < outputs {
+                    continue;
+                }
+                let words = Vec::from_iter(words.values().cloned()).join(", ");
+                format!("store(set, [{words}], &mut rows[first{vector}..]);")
+            }
         };
         _ = writeln!(text, "{}{statement}", "    ".repeat(depth));
         if keeps_order && depth == 0 && is_arithmetic(nodes, *id, node) {
@@ -80,7 +131,7 @@ pub fn rust(nodes: &[(Id, Node)], target: Target, keeps_order: bool) -> String {
     text
 }
 
-/// For a device.
+/// For a device. They read `in0`, `in1`, ... and declare `out0`, `out1`, ...
 pub fn opencl(nodes: &[(Id, Node)]) -> String {
     let (mut text, mut depth) = (String::new(), 0);
     if (nodes.iter()).any(|(_, node)| matches!(node.kind, Kind::Rows(_))) {
@@ -108,7 +159,10 @@ pub fn opencl(nodes: &[(Id, Node)]) -> String {
                 let quads = "__global const struct quad *";
                 format!("{quads}v{id} = ({quads})tables + {};", operands[0])
             }
-            Kind::Rows(_) | Kind::Sums | Kind::Sum => panic!("a device has no working data"),
+            Kind::Rows(_) | Kind::Sums | Kind::Sum | Kind::Keep(..) | Kind::Kept(..) => {
+                panic!("a device has no working data")
+            }
+            Kind::Phase => continue,
             Kind::Gather | Kind::Lines => {
                 places.extend(operands.get(1).map(|place| (*id, place.clone())));
                 in_place.insert(*id, operands[0].clone());

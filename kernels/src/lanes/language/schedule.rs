@@ -31,9 +31,13 @@ fn latency(kind: Kind) -> Option<u32> {
             _,
         ) => 5,
         Kind::Apply(..) | Kind::Rows(_) => 2,
-        Kind::Input(_) | Kind::Constant(_) | Kind::Uniform(_) | Kind::Word(_) | Kind::Output(_) => {
-            0
-        }
+        Kind::Keep(..)
+        | Kind::Kept(..)
+        | Kind::Input(_)
+        | Kind::Constant(_)
+        | Kind::Uniform(_)
+        | Kind::Word(_)
+        | Kind::Output(_) => 0,
         _ => return None,
     })
 }

@@ -110,6 +110,16 @@ pub fn repeat<S: Carried>(active: Mask, state: S, pass: impl FnOnce(S, Mask) -> 
     state
 }
 
+/// The CPU may work out these values for several vectors before any other, apart from those of earlier phases. Not in or after a loop.
+pub fn phase(values: impl Carried) {
+    let mut ids = Vec::new();
+    values.zip(values, &mut |_, id, _| {
+        ids.push(id);
+        id
+    });
+    graph::statement(Kind::Phase, &ids);
+}
+
 /// Makes one node of two of a type.
 pub type Join<'a> = dyn FnMut(Type, Id, Id) -> Id + 'a;
 
@@ -121,6 +131,18 @@ pub trait Carried: Copy {
 impl<T: Carried, const N: usize> Carried for [T; N] {
     fn zip(self, other: Self, join: &mut Join) -> Self {
         from_fn(|i| self[i].zip(other[i], join))
+    }
+}
+
+impl<A: Carried, B: Carried> Carried for (A, B) {
+    fn zip(self, other: Self, join: &mut Join) -> Self {
+        (self.0.zip(other.0, join), self.1.zip(other.1, join))
+    }
+}
+
+impl Carried for Mask {
+    fn zip(self, other: Self, join: &mut Join) -> Self {
+        Self(join(Type::Mask, self.0, other.0))
     }
 }
 
@@ -244,7 +266,12 @@ impl F32 {
 
     /// Rounds toward zero, into 0 to 2^30. NaN gives 0.
     pub fn truncate(self) -> U32 {
-        integer(op::TRUNCATE, &[self.max(0.0).min((1 << 30) as f32).0])
+        self.max(0.0).min((1 << 30) as f32).whole()
+    }
+
+    /// Rounds toward zero, to a signed integer. The number must be within ±2^30.
+    pub fn whole(self) -> U32 {
+        integer(op::TRUNCATE, &[self.0])
     }
 
     /// `self * factor + term`, rounded once.

@@ -26,7 +26,7 @@ generated!("multifit");
 const _: () = assert!(layout::SAMPLES == SAMPLES);
 
 /// Raise it when the kernel's results or the meaning of a word in its buffers change.
-const REVISION: u64 = 4;
+const REVISION: u64 = 5;
 /// Enough digis to sort into vectors of like effort, and few enough to stay in the cache.
 const CHUNK: usize = 512;
 
@@ -52,13 +52,12 @@ impl FloatKernel for Float {
     ) -> Result<Self, SettingsError> {
         let settings = settings.for_multifit();
         settings.validate()?;
-        let (tables, records) = tables::build(&settings, &conditions);
         Ok(Self {
-            lookup: Lookup::new(&settings, conditions.clone(), &records),
+            tables: tables::build(&settings, &conditions),
+            lookup: Lookup::new(&settings, conditions.clone()),
             settings,
             conditions,
             simd,
-            tables,
         })
     }
 

@@ -1,14 +1,13 @@
 //! Adds each set's dual form and each crystal's noise to the energy stage's rows.
 
 use super::layout::NOISE_QUAD;
-use crate::ecal::float::{first_rows, push_records};
+use crate::ecal::float::{build_tables, push_noises};
 use crate::ecal::{Conditions, PEAK, Part, Settings};
 use crate::lanes::Tables;
 use crate::multifit::dual::Dual;
 
-/// The tables, and the first quad of each slot's record.
-pub fn build(settings: &Settings, conditions: &Conditions) -> (Tables, Vec<u32>) {
-    let (mut tables, mut sets) = (first_rows(settings, conditions), Vec::new());
+pub fn build(settings: &Settings, conditions: &Conditions) -> Tables {
+    let (mut tables, mut sets) = (build_tables(settings, conditions), Vec::new());
     // A digi that is not fitted reads a set from quad 0, even if there is none.
     tables.push(&[0.0; 4 * NOISE_QUAD as usize]);
     for set in conditions.pulse_sets() {
@@ -22,22 +21,17 @@ pub fn build(settings: &Settings, conditions: &Conditions) -> (Tables, Vec<u32>)
             .chain(&dual.noise)
             .for_each(|triangle| _ = push(triangle));
     }
-    let records = push_records(&mut tables, settings, conditions, |tables, slot| {
-        if let Some(noise) = conditions.noise(slot) {
-            let ([high, middle, low], set) = (noise.rms, &conditions.pulse_sets()[noise.set]);
-            let barrel_peak = if set.part == Part::Barrel {
-                set.shape[PEAK]
-            } else {
-                0.0
-            };
-            tables.push(&[
-                high,
-                middle,
-                low,
-                f32::from_bits(sets[noise.set]),
-                barrel_peak,
-            ]);
-        }
+    let noises = (0..conditions.crystals().len()).map(|slot| {
+        let noise = conditions.noise(slot)?;
+        let ([high, middle, low], set) = (noise.rms, &conditions.pulse_sets()[noise.set]);
+        let barrel_peak = if set.part == Part::Barrel {
+            set.shape[PEAK]
+        } else {
+            0.0
+        };
+        let set = f32::from_bits(sets[noise.set]);
+        Some([high, middle, low, set, barrel_peak, 0.0, 0.0, 0.0])
     });
-    (tables, records)
+    push_noises(&mut tables, noises);
+    tables
 }

@@ -1,6 +1,5 @@
 //! The correction for a crystal's loss of transparency.
 
-use super::layout::AGES;
 use super::segments::Segment;
 use super::tables::Record;
 use crate::lanes::{F32, Mask};
@@ -16,13 +15,10 @@ pub struct Correction {
 pub fn correction(record: &Record, segments: [Segment; 2], is_corrected: Mask) -> Correction {
     let values = [record.laser, record.linear];
     let responses = [0, 1].map(|kind| response(&segments[kind], values[kind], record.reference));
-    let is_useless = |kind: usize| {
-        (segments[kind].is_stale & record.rule.has(AGES[kind])) | !responses[kind].above(0.0)
-    };
-    let has_reference = !record.reference.equals(0.0);
-    let has_length = |kind: usize| !segments[kind].length.equals(0.0);
-    let has_lengths = is_corrected | (has_length(0) & has_length(1));
     let [laser, linear] = responses;
+    let is_stale = !((segments[0].stale | segments[1].stale) & record.rule).equals(0);
+    let has_lengths = is_corrected | !(segments[0].stays() | segments[1].stays());
+    let is_unknown = is_corrected & (is_stale | !(laser.above(0.0) & linear.above(0.0)));
     let one = F32::from(1.0);
     let linear = (linear.at_least(0.1) & !linear.above(2.0)).select(linear, one);
 
@@ -32,12 +28,12 @@ pub fn correction(record: &Record, segments: [Segment; 2], is_corrected: Mask) -
         is_tiny.select(base * 4_294_967_296.0, base).log2() - F32::from(32.0).only(is_tiny);
     let is_linear = record.alpha.equals(1.0);
     let power = is_linear.select(base, (record.alpha * logarithm).exp2());
-    let applies = has_lengths & has_reference & laser.above(0.0);
+    let applies = has_lengths & laser.above(0.0);
     let is_exact = is_linear | (record.alpha * logarithm).equals(0.0);
     Correction {
         value: applies.select((power * linear).recip(), one),
         is_rounded: applies & !is_exact,
-        is_unknown: is_corrected & (!has_reference | is_useless(0) | is_useless(1)),
+        is_unknown,
     }
 }
 
@@ -46,5 +42,5 @@ fn response(segment: &Segment, values: [F32; 3], reference: F32) -> F32 {
     let [from, to] = (segment.is_early).select([values[0], values[1]], [values[1], values[2]]);
     let rise = segment.elapsed * (to - from);
     segment.stays_last.select(to, from) / reference
-        + (rise / (reference * segment.length)).only(!segment.stays)
+        + (rise / (reference * segment.length)).only(!segment.stays())
 }

@@ -2,17 +2,16 @@
 
 pub mod energy;
 mod laser;
+#[allow(dead_code)]
 #[path = "../layout.rs"]
 pub mod layout;
 pub mod segments;
 pub mod tables;
 pub mod weights;
 
-use crate::lanes::{F32, Functions, Mask, U32};
-use energy::Uncalibrated;
-use layout::{
-    BELOW_STATUS, HEADER_WORDS, INVALID_STATUS, PHASE1_SAMPLES, PHASE2_SAMPLES, STATUS_SHIFT,
-};
+use crate::lanes::{F32, Functions, U32};
+use energy::{Uncalibrated, calibrate};
+use layout::{HEADER_WORDS, INVALID_RECORD, PHASE1_SAMPLES, PHASE2_SAMPLES};
 use segments::{Clock, at_time, noted};
 
 pub fn functions() -> Functions {
@@ -30,9 +29,12 @@ pub fn functions() -> Functions {
 fn hits(mut input: [U32; HEADER_WORDS + 5], clock: Clock) -> [U32; 4] {
     let [.., amplitude, amplitude_error, jitter, chi2] = input.map(U32::float);
     let flags = input[HEADER_WORDS];
-    let finite = [amplitude, amplitude_error, jitter, chi2].map(|x| x.abs().below(f32::INFINITY));
-    input[0] = invalid_unless(finite[0] & finite[1] & finite[2] & finite[3], input[0]);
-    energy_words(
+    // Only a finite number times 0 is 0.
+    let zero = [amplitude_error, jitter, chi2]
+        .iter()
+        .fold(amplitude * 0.0, |sum, x| x.mul_add(0.0, sum));
+    input[0] = zero.equals(0.0).select(input[0], INVALID_RECORD.into());
+    calibrate(
         &input,
         clock,
         &Uncalibrated {
@@ -47,7 +49,7 @@ fn hits(mut input: [U32; HEADER_WORDS + 5], clock: Clock) -> [U32; 4] {
 }
 
 fn phase1_digis(input: [U32; HEADER_WORDS + PHASE1_SAMPLES / 2], clock: Clock) -> [U32; 8] {
-    let (hit, pedestal) = weights::phase1(input[0] & BELOW_STATUS, &input[HEADER_WORDS..]);
+    let (hit, pedestal) = weights::phase1(input[0], &input[HEADER_WORDS..]);
     digi_words(&input, clock, &hit, pedestal)
 }
 
@@ -60,21 +62,8 @@ fn phase2_digis(input: [U32; HEADER_WORDS + PHASE2_SAMPLES / 2], clock: Clock) -
     )
 }
 
-/// Rejects an input's record, unless the host has done so.
-pub fn invalid_unless(is_defined: Mask, record: U32) -> U32 {
-    record | (!is_defined & !record.has(!BELOW_STATUS)).then(INVALID_STATUS << STATUS_SHIFT)
-}
-
-fn energy_words(input: &[U32], clock: Clock, hit: &Uncalibrated) -> [U32; 4] {
-    let rejection = input[0] & !BELOW_STATUS;
-    let result = energy::calibrate(input[0] & BELOW_STATUS, clock, [input[1], input[2]], hit);
-    rejection
-        .equals(0)
-        .select(result, energy::dropped(rejection))
-}
-
 pub fn digi_words(input: &[U32], clock: Clock, hit: &Uncalibrated, pedestal: F32) -> [U32; 8] {
-    let [energy, time, flags, extra] = energy_words(input, clock, hit);
+    let [energy, time, flags, extra] = calibrate(input, clock, hit);
     [
         energy,
         time,

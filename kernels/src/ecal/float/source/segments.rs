@@ -1,8 +1,11 @@
 //! Where an event's time lies among a laser region's measurements. All crystals of a region share that.
 
-use super::layout::{REGION_QUADS, SEGMENT_WORDS, STAMP_WORDS, STAMPS};
+use super::layout::{AGES, REGION_QUADS, SEGMENT_WORDS, STAMP_WORDS, STAMPS};
 use super::tables::Shared;
 use crate::lanes::{F32, Mask, U32, gather, gather_source};
+
+/// A processor chooses by this bit without a comparison. No rule has it.
+const SIGN: u32 = 1 << 31;
 
 /// A packed time as its low and its high word.
 type Time = [U32; 2];
@@ -14,20 +17,19 @@ pub type Clock = fn(U32, [U32; 2]) -> [Segment; 2];
 #[derive(Clone, Copy)]
 pub struct Segment {
     pub elapsed: F32,
+    /// 0 where the response is held at the first measurement or the last one.
     pub length: F32,
     /// It joins the first two.
     pub is_early: Mask,
-    /// The response is held at the first measurement or the last one.
-    pub stays: Mask,
     pub stays_last: Mask,
-    /// The time is outside the measurements' lifetime.
-    pub is_stale: Mask,
+    /// The response's bit of `AGES`, if the time is outside the measurements' lifetime.
+    pub stale: U32,
 }
 
 /// The laser's and the linear response's.
 pub fn at_time(region: U32, now: Time) -> [Segment; 2] {
     let stamps: [_; 2 * STAMP_WORDS] = gather(region * REGION_QUADS + STAMPS);
-    [0, 1].map(|kind| Segment::new(&stamps.as_chunks().0[kind], now))
+    [0, 1].map(|kind| Segment::new(&stamps.as_chunks().0[kind], now, AGES[kind]))
 }
 
 /// A row of the CPU's working data for [`noted`].
@@ -44,37 +46,40 @@ pub fn noted(region: U32, [first, region_bits]: [U32; 2]) -> [Segment; 2] {
 }
 
 impl Segment {
-    fn new(stamps: &[U32; STAMP_WORDS], now: Time) -> Self {
+    fn new(stamps: &[U32; STAMP_WORDS], now: Time, age: u32) -> Self {
         let is_held = Shared::read().is_corrected;
         let [first, second, third] = [0, 2, 4].map(|word| [stamps[word], stamps[word + 1]]);
         let is_before = precedes(now, first);
         let early = precedes(now, second) | (!is_held & precedes(third, now) & is_before);
         let stays_last = is_held & !early & !precedes(now, third);
+        let stays = stays_last | (is_held & early & is_before);
+        let is_stale = (early & now[1].below(stamps[8])) | (!early & now[1].at_least(stamps[9]));
         Self {
             elapsed: elapsed(early.select(first, second), now),
-            length: early.select(stamps[6], stamps[7]).float(),
+            length: early.select(stamps[6], stamps[7]).float().only(!stays),
             is_early: early,
-            stays: stays_last | (is_held & early & is_before),
             stays_last,
-            is_stale: (early & now[1].below(stamps[8])) | (!early & now[1].at_least(stamps[9])),
+            stale: is_stale.then(age),
         }
     }
 
-    fn to_words(self) -> [U32; SEGMENT_WORDS] {
-        let flags = U32::from_masks([self.stays, self.stays_last, self.is_stale]);
-        let (elapsed, length) = (self.elapsed.bits(), self.length.bits());
-        [elapsed, length, self.is_early.then(1), flags]
+    pub fn stays(&self) -> Mask {
+        self.length.equals(0.0)
     }
 
-    fn from_words([elapsed, length, early, flags]: [U32; SEGMENT_WORDS]) -> Self {
-        let [stays, stays_last, is_stale] = [0, 1, 2].map(|bit| flags.has(1 << bit));
+    fn to_words(self) -> [U32; SEGMENT_WORDS] {
+        let (elapsed, length) = (self.elapsed.bits(), self.length.bits());
+        let last = self.stays_last.then(SIGN) | self.stale;
+        [elapsed, length, self.is_early.then(SIGN), last]
+    }
+
+    fn from_words([elapsed, length, early, last]: [U32; SEGMENT_WORDS]) -> Self {
         Self {
             elapsed: elapsed.float(),
             length: length.float(),
-            is_early: !early.equals(0),
-            stays,
-            stays_last,
-            is_stale,
+            is_early: early.has(SIGN),
+            stays_last: last.has(SIGN),
+            stale: last,
         }
     }
 }

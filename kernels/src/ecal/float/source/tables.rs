@@ -1,8 +1,8 @@
 //! Reads the rows of settings and conditions that the host has laid out.
 
 use super::layout::{
-    CORRECTED, FRONT_END_WORDS, INPUT_FLAGS, PHASE2_WEIGHTS_GIVE_TIME, RECORD_WORDS, REGION_WORD,
-    SETTINGS,
+    CORRECTED, FRONT_ENDS_WORD, HALF_RECORD_WORDS, PHASE2_WEIGHTS_GIVE_TIME, RECORD_QUADS,
+    REGION_WORD, RULE_WORD, SETTINGS,
 };
 use crate::lanes::{F32, Mask, U32, gather, uniform};
 
@@ -10,22 +10,15 @@ pub struct Shared {
     pub period: F32,
     pub is_corrected: Mask,
     pub phase2_weights_give_time: Mask,
-    pub good: U32,
-    pub poor_calib: U32,
-    pub from_input: [U32; INPUT_FLAGS],
 }
 
 impl Shared {
     pub fn read() -> Self {
-        let [period, switches, good, poor_calib, from_input @ ..] =
-            uniform::<{ 4 + INPUT_FLAGS }>(SETTINGS);
+        let [period, switches] = uniform(SETTINGS);
         Self {
             period: period.float(),
             is_corrected: switches.has(CORRECTED),
             phase2_weights_give_time: switches.has(PHASE2_WEIGHTS_GIVE_TIME),
-            good,
-            poor_calib,
-            from_input,
         }
     }
 }
@@ -47,7 +40,7 @@ pub struct Record {
 
 impl Record {
     pub fn read(start: U32) -> Self {
-        let words: [_; RECORD_WORDS] = gather(start);
+        let words: [_; 4 * RECORD_QUADS as usize] = gather(start);
         Self {
             laser: [words[0].float(), words[1].float(), words[2].float()],
             reference: words[3].float(),
@@ -55,13 +48,18 @@ impl Record {
             region: words[REGION_WORD],
             alpha: words[8].float(),
             limits: [words[9].float(), words[10].float()],
-            rule: words[11],
+            rule: words[RULE_WORD],
             adc_to_gev: words[12].float(),
             intercalib: words[13].float(),
             time_calib: words[14].float(),
             time_offset: words[15].float(),
         }
     }
+}
+
+/// A crystal's row among those that this `word` of the settings leads to.
+pub fn half_record(word: usize, record: U32) -> [U32; HALF_RECORD_WORDS] {
+    gather(uniform::<4>(SETTINGS)[word] + (record >> 1))
 }
 
 pub struct Amplifiers {
@@ -73,7 +71,7 @@ pub struct Amplifiers {
 
 impl Amplifiers {
     pub fn read(record: U32) -> Self {
-        let words: [_; FRONT_END_WORDS] = gather(record + RECORD_WORDS as u32 / 4);
+        let words = half_record(FRONT_ENDS_WORD, record);
         Self {
             gains: [
                 [words[0].float(), F32::from(1.0)],

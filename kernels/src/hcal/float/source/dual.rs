@@ -10,7 +10,7 @@ use super::pulses::{Pulse, reach};
 use super::samples::Window;
 use super::tables::Shared;
 use super::{Column, Matrix};
-use crate::lanes::{F32, Mask, Target, U32, carried, repeat};
+use crate::lanes::{F32, Mask, Target, U32, carried, phase, repeat};
 use crate::solve::{Factors, dot};
 
 /// In this form a pulse reaches only one sample before its own.
@@ -148,12 +148,15 @@ impl Problem {
             }
             solved
         });
+        let spreads = pulses.map(|pulse| pulse.spreads());
+        phase(spreads);
+        phase((likely_free, trusted));
         Self {
             unconstrained,
             scales,
             noise,
             pulses,
-            spreads: pulses.map(|pulse| pulse.spreads()),
+            spreads,
             live: U32::from_masks(is_live),
             likely_free,
             trusted,

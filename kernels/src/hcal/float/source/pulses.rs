@@ -10,7 +10,7 @@ use super::layout::{
 };
 use super::samples::Window;
 use super::tables::Shared;
-use crate::lanes::{F32, Row, U32};
+use crate::lanes::{F32, Row, U32, phase};
 
 /// The samples from `lead` before a pulse's own to where it is cut off.
 pub fn reach(pulse: usize, lead: usize) -> Range<usize> {
@@ -31,6 +31,7 @@ impl Pulse {
     /// All are located before any is read, so that the waits for their logarithms overlap.
     pub fn all(window: &Window, lead: usize) -> [Self; SAMPLES] {
         _ = window.amplitudes.map(|amplitude| locate(window, amplitude));
+        phase(window.amplitudes.map(|amplitude| place(window, amplitude)));
         from_fn(|pulse| Self::new(window, pulse, lead))
     }
 
@@ -81,6 +82,15 @@ impl Pulse {
 
 /// The leading and the other lines of the piece for a pulse of this amplitude, and how far into its step it lies.
 fn locate(window: &Window, amplitude: F32) -> ([Row; 2], F32) {
+    let (piece, phase) = place(window, amplitude);
+    (
+        [piece, piece + LEADING_LINES as u32 / 2].map(Row::at),
+        phase,
+    )
+}
+
+/// The same piece's first quad.
+fn place(window: &Window, amplitude: F32) -> (U32, F32) {
     let shared = Shared::read();
     let slew = amplitude
         .max(1.0)
@@ -93,8 +103,5 @@ fn locate(window: &Window, amplitude: F32) -> ([Row; 2], F32) {
     let [second, third] = window.cuts.map(|cut| phase.at_least(cut).then(PIECE_QUADS));
     let piece = window.templates + step * (PIECES_PER_STEP * PIECE_QUADS) + second + third;
     let piece = amplitude.above(0.0).select(piece, DEAD_PIECE.into());
-    (
-        [piece, piece + LEADING_LINES as u32 / 2].map(Row::at),
-        phase,
-    )
+    (piece, phase)
 }

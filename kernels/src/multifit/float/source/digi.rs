@@ -5,10 +5,10 @@ use std::array::from_fn;
 use super::layout::{
     INPUT_WORDS, NOISE_QUAD, SAMPLES, SATURATED_RUN, SATURATION_STARTS, SIGNAL, TRIANGLE_QUADS,
 };
-use crate::ecal::layout::{BELOW_STATUS, FRONT_END_WORDS, HEADER_WORDS, RECORD_WORDS, SATURATED};
-use crate::ecal::tables::{Amplifiers, Shared};
+use crate::ecal::layout::{HEADER_WORDS, NOISES_WORD, SATURATED};
+use crate::ecal::tables::{Amplifiers, Shared, half_record};
 use crate::ecal::weights::{by_gain, gain_flags, sample};
-use crate::lanes::{F32, Mask, U32, gather};
+use crate::lanes::{F32, Mask, U32};
 use crate::solve::Column;
 
 pub struct Digi {
@@ -28,9 +28,9 @@ pub struct Digi {
 
 impl Digi {
     pub fn read(input: &[U32; INPUT_WORDS]) -> Self {
-        let (record, words) = (input[0] & BELOW_STATUS, &input[HEADER_WORDS..]);
+        let (record, words) = (input[0], &input[HEADER_WORDS..]);
         let gains = Amplifiers::read(record).gains;
-        let own: [_; 8] = gather(record + (RECORD_WORDS + FRONT_END_WORDS) as u32 / 4);
+        let own = half_record(NOISES_WORD, record);
         let (rms, set, barrel_peak): ([F32; 3], _, _) =
             (from_fn(|gain| own[gain].float()), own[3], own[4].float());
         let id = |s: usize| sample(words, s).1;
@@ -50,8 +50,9 @@ impl Digi {
         let noise_id = is_switched.select(id(SIGNAL), 1.into());
         let ([_, ratio], noise) = (by_gain(noise_id, gains), by_gain(noise_id, rms));
         let is_read_off = is_switched & barrel_peak.above(0.0);
+        // A rejected digi has no noise either.
         let is_unfitted = is_read_off | rms[0].equals(0.0);
-        let is_fitted = input[0].equals(record) & !is_unfitted;
+        let is_fitted = !is_unfitted;
         let gain = by_gain(
             noise_id,
             [0, 1, 2].map(|gain| U32::from(NOISE_QUAD + gain * TRIANGLE_QUADS)),

@@ -12,11 +12,11 @@ mod time;
 
 use std::array::from_fn;
 
+use crate::ecal::digi_words;
 use crate::ecal::energy::Uncalibrated;
-use crate::ecal::layout::HEADER_WORDS;
+use crate::ecal::layout::{HEADER_WORDS, INVALID_RECORD};
 use crate::ecal::segments::at_time;
 use crate::ecal::weights::{gain_flags, sample};
-use crate::ecal::{digi_words, invalid_unless};
 use crate::lanes::{F32, Functions, Target, U32};
 use digi::Digi;
 use layout::{GROUPS, INPUT_WORDS, OUTPUT_WORDS, SAMPLES, SIGNAL};
@@ -60,7 +60,7 @@ fn reconstruct(mut input: [U32; INPUT_WORDS], target: Target) -> [U32; OUTPUT_WO
     let is_defined = (digi.variance.above(0.0) | digi.is_unfitted)
         & hit.amplitude.abs().below(f32::INFINITY)
         & hit.chi2.abs().below(f32::INFINITY);
-    input[0] = invalid_unless(is_defined, input[0]);
+    input[0] = is_defined.select(input[0], INVALID_RECORD.into());
     let numbers = fit.amplitudes.into_iter().chain([fit.chi2]).map(F32::bits);
     let mut words = digi_words(&input, at_time, &hit, digi.pedestal)
         .into_iter()
