@@ -22,6 +22,7 @@ measure() {
 }
 measure hcal events.raw --raw-only --count 20 --channels all --occupancy 0.7
 measure ecal hits.csv --hits --count 10 --channels all
+measure ecal digis.csv --count 10 --channels all --set amplitude_method=weights
 echo "== events ecal --raw-only --count 10 --channels all"
 "$built/pulsegate" events ecal --raw-only --count 10 --channels all -o sample 2>/dev/null
 "$built/examples/unpack_rate" ecal sample

@@ -15,10 +15,3 @@ pub(crate) fn set_bits(mask: impl Into<u64>) -> impl ExactSizeIterator<Item = us
 pub(crate) fn set_bits_of_wide(mask: u128) -> impl Iterator<Item = usize> {
     set_bits(mask as u64).chain(set_bits((mask >> 64) as u64).map(|bit| 64 + bit))
 }
-
-/// Runs an inlined closure with all that the processor has for counting and moving bits. The bound makes it
-/// an `FnOnce`: any other kind is called through a shim, which the compiler may build without those.
-#[inline(always)]
-pub(crate) fn with_best_instructions<T>(work: impl FnOnce() -> T) -> T {
-    pulp::Arch::new().dispatch(work)
-}

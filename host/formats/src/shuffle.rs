@@ -10,7 +10,8 @@ pub(crate) enum Shuffler {
     Scalar,
 }
 
-/// Runs an inlined closure with the processor's best instructions, so that it knows which its shuffler is.
+/// Runs an inlined closure with the processor's best instructions, so that it knows which its shuffler is. The bound
+/// makes it an `FnOnce`: any other kind is called through a shim, which the compiler may build without them.
 #[inline(always)]
 pub(crate) fn with_shuffler<T>(work: impl FnOnce(Shuffler) -> T) -> T {
     #[cfg(target_arch = "x86_64")]

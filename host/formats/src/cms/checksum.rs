@@ -3,7 +3,7 @@
 use crc_fast::{CrcAlgorithm, checksum};
 
 use super::Word;
-use crate::bits::with_best_instructions;
+use crate::shuffle::with_shuffler;
 
 /// Of an FRD event's payload.
 pub(super) fn crc32c(bytes: &[u8]) -> u32 {
@@ -20,9 +20,9 @@ pub(super) fn crc16(fragment: &[Word], scratch: &mut Vec<Word>) -> u16 {
     scratch.resize(scratch.len().max(fragment.len()), [0; 8]);
     let scratch = &mut scratch[..fragment.len()];
     // Reversing bytes is one instruction for many words, in any set but x86's oldest.
-    with_best_instructions(
+    with_shuffler(
         #[inline(always)]
-        || {
+        |_| {
             for (reversed, &word) in scratch.iter_mut().zip(fragment) {
                 *reversed = u64::from_le_bytes(word).to_be_bytes();
             }
