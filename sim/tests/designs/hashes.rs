@@ -49,7 +49,7 @@ fn a_float_program_changes_only_with_its_revision() {
         ],
         [
             "99d7d5b9d5aebba4 90da9e88183034c6",
-            "b3ddb1c6f518bfbb 73a43445ae45504b",
+            "b3ddb1c6f518bfbb a301d0f67f26cc96",
             "916357af3b57fe55 43d83ac77f2fc397",
             "9e1c5509a5512138 96d0391995891043"
         ],

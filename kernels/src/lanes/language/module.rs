@@ -228,7 +228,7 @@ impl Function {
             nodes
         };
         let mut text = String::from(
-            "for (first, kept) in (first..rows.len()).step_by(STRIDE).zip(&mut kept) {\n",
+            "for (first, kept) in (first..rows.len()).step_by(STRIDE).zip(&mut *kept) {\n",
         );
         for n in 0..vectors {
             // At the end a vector does some rows again, since only a whole one is loaded quickly.
@@ -265,7 +265,7 @@ impl Function {
         let nodes = self.interleaved(vectors);
         // AVX-512 needs far fewer instructions, and its values would overflow the cache.
         let Phases { statements, slots } = match set.target {
-            Target::Avx2 => Phases::of(nodes),
+            Target::Avx2 => Phases::of(nodes, vectors),
             _ => Phases::single(nodes),
         };
         let turns = if statements.len() > 1 { TURNS } else { 1 };
@@ -282,7 +282,10 @@ impl Function {
              pub const LANES: usize = size_of::<Vector>() / 4;\n\
              {prelude}pub fn run(set: {proof}, {}) {{\n\
              const STRIDE: usize = {vectors} * LANES;\n\
-             let mut kept = [[std::mem::MaybeUninit::<Vector>::uninit(); {slots}]; {turns}];\n\
+             // A caller's stack may be too small for this.\n\
+             let kept = Box::<[[std::mem::MaybeUninit<Vector>; {slots}]; {turns}]>::new_uninit();\n\
+             // SAFETY: a slot may hold anything.\n\
+             let mut kept = unsafe {{ kept.assume_init() }};\n\
              let shared = &tables.as_flattened()[..{shared}];\n\
              // Said once, this need not be checked for each column.\n\
              let mut columns = columns;\nfor column in &mut columns {{ *column = &column[..rows.len()]; }}\n\

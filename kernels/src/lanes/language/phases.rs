@@ -25,11 +25,16 @@ impl Phases {
         }
     }
 
-    pub fn of(nodes: Statements) -> Self {
+    /// Of statements that come once for each of so many vectors.
+    pub fn of(nodes: Statements, vectors: usize) -> Self {
         let by_id: HashMap<Id, Node> = nodes.iter().cloned().collect();
         let (ends, mut rest): (Statements, _) =
             (nodes.into_iter()).partition(|(_, node)| node.kind == Kind::Phase);
-        let mut phases = Vec::from_iter(ends.iter().map(|(_, end)| take(&mut rest, &end.operands)));
+        let phases = ends.chunks(vectors).map(|ends| {
+            let values = ends.iter().flat_map(|(_, end)| &end.operands);
+            take(&mut rest, values.copied().collect())
+        });
+        let mut phases = Vec::from_iter(phases);
         phases.push(rest);
 
         let mut slots = HashMap::new();
@@ -56,9 +61,8 @@ impl Phases {
     }
 }
 
-/// Removes the statements that lead to these values.
-fn take(nodes: &mut Statements, values: &[Id]) -> Statements {
-    let mut wanted: HashSet<Id> = values.iter().copied().collect();
+/// Removes the statements that lead to the `wanted` values.
+fn take(nodes: &mut Statements, mut wanted: HashSet<Id>) -> Statements {
     for (id, node) in nodes.iter().rev() {
         if wanted.contains(id) {
             wanted.extend(&node.operands);

@@ -16,7 +16,6 @@ pub fn rust(
 ) -> String {
     let (mut text, mut depth) = (String::new(), 0);
     let has_loop = nodes.iter().any(|(_, node)| node.kind == Kind::While);
-    let [zero, one] = ["0u32", "1u32"].map(|word| op::SPLAT.spell(target, &[word.into()]));
     // Inputs, kept values and the words of a long row have no statement, and are read wherever they are used.
     let (mut long_rows, mut in_place) = (Vec::new(), HashMap::new());
     // Each vector's, which are stored when all are there.
@@ -43,28 +42,17 @@ pub fn rust(
             }
             Kind::Phase => continue,
             Kind::Keep(slot, kind) => {
-                let word = match kind {
-                    Type::Float => op::TO_BITS.spell(target, &operands),
-                    Type::Integer => operands[0].clone(),
-                    Type::Mask => {
-                        op::SELECT.spell(target, &[&operands[0], &one, &zero].map(String::clone))
-                    }
-                };
-                format!("kept[{slot}].write({word});")
+                format!(
+                    "kept[{slot}].write({});",
+                    to_word(kind, &operands[0], target)
+                )
             }
             Kind::Kept(slot, kind) => {
                 // SAFETY: an earlier phase has written the slot for this vector.
                 let place = format!("unsafe {{ kept[{slot}].assume_init_ref() }}");
                 // Before a loop the compiler would copy it to the stack.
                 let word = format!("{}({place})", if has_loop { "word_at" } else { "*" });
-                in_place.insert(
-                    *id,
-                    match kind {
-                        Type::Float => op::FROM_BITS.spell(target, &[word]),
-                        Type::Integer => word,
-                        Type::Mask => op::EQUAL.spell(target, &[word, one.clone()]),
-                    },
-                );
+                in_place.insert(*id, from_word(kind, word, target));
                 continue;
             }
             Kind::Constant(bits) => splat(format!("{bits:#x}u32")),
@@ -185,6 +173,23 @@ pub fn opencl(nodes: &[(Id, Node)]) -> String {
         depth += usize::from(node.kind == Kind::While);
     }
     text
+}
+
+fn to_word(kind: Type, value: &str, target: Target) -> String {
+    let [zero, one] = ["0u32", "1u32"].map(|word| op::SPLAT.spell(target, &[word.into()]));
+    match kind {
+        Type::Float => op::TO_BITS.spell(target, &[value.into()]),
+        Type::Integer => value.into(),
+        Type::Mask => op::SELECT.spell(target, &[value.into(), one, zero]),
+    }
+}
+
+fn from_word(kind: Type, word: String, target: Target) -> String {
+    match kind {
+        Type::Float => op::FROM_BITS.spell(target, &[word]),
+        Type::Integer => word,
+        Type::Mask => op::EQUAL.spell(target, &[word, op::SPLAT.spell(target, &["1u32".into()])]),
+    }
 }
 
 /// Of its operands. One without a statement is spelt `in_place`.

@@ -9,7 +9,7 @@ pub mod segments;
 pub mod tables;
 pub mod weights;
 
-use crate::lanes::{F32, Functions, U32};
+use crate::lanes::{F32, Functions, U32, phase};
 use energy::{Uncalibrated, calibrate};
 use layout::{HEADER_WORDS, INVALID_RECORD, PHASE1_SAMPLES, PHASE2_SAMPLES};
 use segments::{Clock, at_time, noted};
@@ -50,16 +50,14 @@ fn hits(mut input: [U32; HEADER_WORDS + 5], clock: Clock) -> [U32; 4] {
 
 fn phase1_digis(input: [U32; HEADER_WORDS + PHASE1_SAMPLES / 2], clock: Clock) -> [U32; 8] {
     let (hit, pedestal) = weights::phase1(input[0], &input[HEADER_WORDS..]);
+    phase(([hit.amplitude, hit.jitter, pedestal], hit.flags));
     digi_words(&input, clock, &hit, pedestal)
 }
 
 fn phase2_digis(input: [U32; HEADER_WORDS + PHASE2_SAMPLES / 2], clock: Clock) -> [U32; 8] {
-    digi_words(
-        &input,
-        clock,
-        &weights::phase2(&input[HEADER_WORDS..]),
-        F32::zero(),
-    )
+    let hit = weights::phase2(&input[HEADER_WORDS..]);
+    phase(([hit.amplitude, hit.jitter], (hit.flags, hit.has_time)));
+    digi_words(&input, clock, &hit, F32::zero())
 }
 
 pub fn digi_words(input: &[U32], clock: Clock, hit: &Uncalibrated, pedestal: F32) -> [U32; 8] {

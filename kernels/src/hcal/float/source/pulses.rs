@@ -89,7 +89,7 @@ fn locate(window: &Window, amplitude: F32) -> ([Row; 2], F32) {
     )
 }
 
-/// The same piece's first quad.
+/// The first quad of that piece, and the same distance.
 fn place(window: &Window, amplitude: F32) -> (U32, F32) {
     let shared = Shared::read();
     let slew = amplitude
