@@ -13,6 +13,7 @@ use arrow_array::{ArrayRef, DictionaryArray, RecordBatch, StringArray};
 use arrow_schema::DataType;
 use pulsegate_kernels::{Real, Status};
 
+use super::Fields;
 use crate::{Error, Result};
 
 /// A column's name and type.
@@ -207,48 +208,16 @@ impl Columns {
         self.next += 1;
     }
 
-    #[inline]
-    pub fn integer(&mut self, value: impl TryInto<i128>) {
-        let value = value.try_into().ok();
-        put!(self,
-            Column::Integer(values) => values.append_value(value?.try_into().ok()?),
-            Column::Word(values) => values.append_value(value?.try_into().ok()?),
-            Column::Long(values) => values.append_value(value?.try_into().ok()?));
-    }
-
-    #[inline]
-    pub fn real(&mut self, value: Real) {
-        put!(self, Column::Real(values) => values.append_value(value.to_f64()));
-    }
-
     pub fn text(&mut self, text: &str) {
         put!(self, Column::Label(labels) => labels.append_value(text));
-    }
-
-    #[inline]
-    pub fn status(&mut self, status: Status) {
-        put!(self, Column::Status(bits) => bits.append_value(status.bits()));
     }
 
     pub fn words(&mut self, words: &[u16]) {
         put!(self, Column::Samples(lists) => lists.append_value(words.iter().copied().map(Some)));
     }
 
-    pub fn empty(&mut self) {
-        put!(self,
-            Column::Integer(values) => values.append_null(),
-            Column::Word(values) => values.append_null(),
-            Column::Long(values) => values.append_null(),
-            Column::Real(values) => values.append_null());
-    }
-
     pub fn end_row(&mut self) -> Result<()> {
-        for number in self.runs.into_iter().flatten() {
-            match number {
-                Some(number) => self.integer(number),
-                None => self.empty(),
-            }
-        }
+        (self.runs.into_iter().flatten()).for_each(|number| self.optional(number));
         if let Some(set) = self.set.take() {
             self.text(&set);
             self.set = Some(set);
@@ -262,6 +231,35 @@ impl Columns {
                 None => format!("a row has more than {position} fields"),
             })),
         }
+    }
+}
+
+impl Fields for Columns {
+    #[inline]
+    fn integer(&mut self, value: impl itoa::Integer + TryInto<i128>) {
+        let value = value.try_into().ok();
+        put!(self,
+            Column::Integer(values) => values.append_value(value?.try_into().ok()?),
+            Column::Word(values) => values.append_value(value?.try_into().ok()?),
+            Column::Long(values) => values.append_value(value?.try_into().ok()?));
+    }
+
+    #[inline]
+    fn real(&mut self, value: Real) {
+        put!(self, Column::Real(values) => values.append_value(value.to_f64()));
+    }
+
+    #[inline]
+    fn status(&mut self, status: Status) {
+        put!(self, Column::Status(bits) => bits.append_value(status.bits()));
+    }
+
+    fn empty(&mut self) {
+        put!(self,
+            Column::Integer(values) => values.append_null(),
+            Column::Word(values) => values.append_null(),
+            Column::Long(values) => values.append_null(),
+            Column::Real(values) => values.append_null());
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod arrow;
 mod columns;
+mod line;
 mod records;
 mod root;
 mod text;
@@ -75,6 +76,31 @@ trait ColumnFile: Send {
     fn write(&mut self, group: RecordBatch) -> Result<()>;
 
     fn finish(self: Box<Self>) -> Result<()>;
+}
+
+/// Takes a row's fields in order.
+trait Fields {
+    fn integer(&mut self, value: impl itoa::Integer + TryInto<i128>);
+
+    fn real(&mut self, value: Real);
+
+    fn status(&mut self, status: Status);
+
+    /// A field without a value.
+    fn empty(&mut self);
+
+    #[inline(always)]
+    fn integers(&mut self, values: &[u32]) {
+        values.iter().for_each(|&value| self.integer(value));
+    }
+
+    #[inline(always)]
+    fn optional(&mut self, value: Option<impl itoa::Integer + TryInto<i128>>) {
+        match value {
+            Some(value) => self.integer(value),
+            None => self.empty(),
+        }
+    }
 }
 
 /// Rows that are gathered, and where they go. With nowhere to go they stay until they are taken.
@@ -164,7 +190,7 @@ impl TableWriter {
     /// Of a table in memory.
     pub fn into_bytes(self) -> Result<Vec<u8>> {
         match self.rows {
-            Rows::Text(text, _) => Ok(text.buffer),
+            Rows::Text(text, _) => Ok(text.into_bytes()),
             Rows::Columns(mut columns, _) => arrow::stream(&columns.take()),
         }
     }
@@ -212,19 +238,11 @@ impl TableWriter {
         put!(self.integer(value))
     }
 
-    /// A field without a value.
-    pub(crate) fn empty(&mut self) -> &mut Self {
-        put!(self.empty())
-    }
-
     pub(crate) fn optional(
         &mut self,
         value: Option<impl itoa::Integer + TryInto<i128>>,
     ) -> &mut Self {
-        match value {
-            Some(value) => self.integer(value),
-            None => self.empty(),
-        }
+        put!(self.optional(value))
     }
 
     #[inline(always)]
@@ -234,11 +252,6 @@ impl TableWriter {
 
     pub(crate) fn reals(&mut self, values: impl IntoIterator<Item: Into<Real>>) -> &mut Self {
         values.into_iter().fold(self, Self::real)
-    }
-
-    #[inline]
-    pub(crate) fn status(&mut self, status: Status) -> &mut Self {
-        put!(self.status(status))
     }
 
     pub(crate) fn words(&mut self, words: &[u16]) -> &mut Self {
@@ -253,9 +266,8 @@ impl TableWriter {
         match &mut self.rows {
             Rows::Text(text, output) => {
                 text.end_row();
-                if let Some(output) = output.as_mut().filter(|_| text.buffer.len() >= BUFFERED) {
-                    output.write(&text.buffer)?;
-                    text.buffer.clear();
+                if let Some(output) = output.as_mut().filter(|_| text.length() >= BUFFERED) {
+                    output.write(text.take())?;
                 }
             }
             Rows::Columns(columns, file) => {
@@ -274,8 +286,8 @@ impl TableWriter {
     /// Without this, no file appears.
     pub fn finish(self) -> Result<()> {
         match self.rows {
-            Rows::Text(text, Some(mut output)) => {
-                output.write(&text.buffer)?;
+            Rows::Text(mut text, Some(mut output)) => {
+                output.write(text.take())?;
                 output.finish()
             }
             Rows::Columns(mut columns, Some(mut file)) => {

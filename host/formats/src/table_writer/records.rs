@@ -7,7 +7,7 @@ use arrow_array::types::{Float64Type, Int32Type, UInt8Type, UInt32Type, UInt64Ty
 use arrow_array::{ArrayRef, ArrowPrimitiveType, PrimitiveArray};
 use pulsegate_kernels::{Batch, Column, ColumnValue, Event, Kernel, Place, Properties, Status};
 
-use super::{Field, Layout, Rows, TableWriter};
+use super::{Field, Fields, Layout, Rows, TableWriter};
 use crate::Result;
 
 /// A batch, with one outcome for each of its items.
@@ -122,12 +122,6 @@ fn is_written<R>(column: &Column<R>, layout: Layout) -> bool {
     layout.amplitudes || !column.is_extra
 }
 
-fn written<R>(columns: &[Column<R>], layout: Layout) -> impl Iterator<Item = &Column<R>> {
-    columns
-        .iter()
-        .filter(move |column| is_written(column, layout))
-}
-
 impl Field {
     /// The event, the place, and those of `columns` that the layout has.
     pub fn of_records<R>(
@@ -142,12 +136,15 @@ impl Field {
                 1 => Self::word(name),
                 _ => Self::integer(name),
             });
-        let values = written(columns, layout).map(|column| match column.value {
-            ColumnValue::Real(_) => Self::real(column.name),
-            ColumnValue::Word(_) => Self::word(column.name),
-            ColumnValue::Count(_) => Self::integer(column.name),
-            ColumnValue::Status => Self::status(column.name),
-        });
+        let values = columns
+            .iter()
+            .filter(|column| is_written(column, layout))
+            .map(|column| match column.value {
+                ColumnValue::Real(_) => Self::real(column.name),
+                ColumnValue::Word(_) => Self::word(column.name),
+                ColumnValue::Count(_) => Self::integer(column.name),
+                ColumnValue::Status => Self::status(column.name),
+            });
         [Self::long(detector.event_column())]
             .into_iter()
             .chain(place)
@@ -206,7 +203,7 @@ impl TableWriter {
     }
 
     /// One row of [`Field::of_records`].
-    #[inline]
+    #[inline(always)]
     pub fn record<R>(
         &mut self,
         (detector, columns): (&Properties, &[Column<R>]),
@@ -215,21 +212,62 @@ impl TableWriter {
         status: Status,
     ) -> Result<()> {
         self.locate(place[0]);
-        self.integer(event.number);
-        for &part in &place[..detector.place_columns.len()] {
-            self.integer(part);
-        }
-        for column in written(columns, self.layout) {
-            match column.value {
-                ColumnValue::Real(real) => match real(record) {
-                    Some(real) => self.real(real),
-                    None => self.empty(),
-                },
-                ColumnValue::Word(word) => self.optional(word(record)),
-                ColumnValue::Count(count) => self.integer(count(record)),
-                ColumnValue::Status => self.status(status),
-            };
+        let row = Row {
+            event: event.number,
+            place: &place[..detector.place_columns.len()],
+            columns,
+            layout: self.layout,
+            record,
+            status,
+        };
+        match &mut self.rows {
+            Rows::Text(text, _) => text.fields(
+                1 + place.len() + columns.len(),
+                #[inline(always)]
+                |line| row.write(line),
+            ),
+            Rows::Columns(columns, _) => row.write(columns),
         }
         self.end_row()
+    }
+}
+
+struct Row<'a, R> {
+    event: u64,
+    place: &'a [u32],
+    columns: &'a [Column<R>],
+    layout: Layout,
+    record: &'a R,
+    status: Status,
+}
+
+impl<R> Row<'_, R> {
+    #[inline(always)]
+    fn write(&self, fields: &mut impl Fields) {
+        fields.integer(self.event);
+        fields.integers(self.place);
+        // With a constant index the compiler sees which field is read, and needs no call.
+        self.write_column(0, fields);
+        self.write_column(1, fields);
+        for index in 2..self.columns.len() {
+            self.write_column(index, fields);
+        }
+    }
+
+    #[inline(always)]
+    fn write_column(&self, index: usize, fields: &mut impl Fields) {
+        let column = self.columns.get(index);
+        let Some(column) = column.filter(|column| is_written(column, self.layout)) else {
+            return;
+        };
+        match column.value {
+            ColumnValue::Real(real) => match real(self.record) {
+                Some(real) => fields.real(real),
+                None => fields.empty(),
+            },
+            ColumnValue::Word(word) => fields.optional(word(self.record)),
+            ColumnValue::Count(count) => fields.integer(count(self.record)),
+            ColumnValue::Status => fields.status(self.status),
+        }
     }
 }
