@@ -4,10 +4,11 @@ use std::array::from_fn;
 use std::sync::Arc;
 
 use pulsegate_kernels::ecal::{
-    Conditions, Crystal, Float, Input, PartConstants, Position, Reference, RegionTimes, Settings,
-    Signal, UncalibratedHit,
+    Conditions, Crystal, Float, Hit, Input, Part, PartConstants, Position, Reference, RegionTimes,
+    Settings, Signal, UncalibratedHit,
 };
-use pulsegate_kernels::{Batch, Event, FloatKernel, Mode, Simd};
+use pulsegate_kernels::synthetic::Recipe;
+use pulsegate_kernels::{Batch, Event, FloatKernel, Mode, Simd, Status, ecal};
 
 const SECOND: u64 = 1 << 32;
 
@@ -125,5 +126,38 @@ fn useless_laser_measurements_are_handled_alike() {
         [0; 3],
     ] {
         assert_as_reference(crystals.clone(), seconds, &batch);
+    }
+}
+
+#[test]
+fn crystals_without_a_front_end_leave_the_others_digis_alone() {
+    let (settings, mut recipe) = (Settings::default(), Recipe::default());
+    (recipe.channels, recipe.occupancy) = (Some(40), Some(1.0));
+    let mut events = ecal::synthetic(&settings, &recipe);
+    let whole = events.conditions().clone();
+    let (event, digis) = events.stream(1).next().unwrap();
+    let batch = Batch::of_event(event, digis);
+    let float = |conditions| Float::new(&settings, conditions, Simd::default()).unwrap();
+    let usual = float(whole.clone());
+    for kept in [0..0, 0..1, 10..25, 39..40] {
+        let mut crystals = whole.crystals().to_vec();
+        for (slot, crystal) in crystals.iter_mut().enumerate() {
+            crystal.front_end.take_if(|_| !kept.contains(&slot));
+        }
+        let regions = from_fn(|index| whole.region(index + 1).copied());
+        let parts = [Part::Barrel, Part::Endcap].map(|part| whole.part(part));
+        let conditions = Conditions::new(crystals, regions, parts, whole.weight_groups().to_vec());
+        let sparse = float(Arc::new(conditions.unwrap()));
+
+        let mut expected = usual.reconstruct(&batch);
+        for (hit, digi) in expected.iter_mut().zip(batch.items()) {
+            let is_own = |crystal: &Crystal| crystal.position.detid() == digi.detid;
+            if !whole.crystals()[kept.clone()].iter().any(is_own) {
+                *hit = Hit::dropped(Status::NO_CONDITIONS);
+            }
+        }
+        assert_eq!(sparse.reconstruct(&batch), expected, "{kept:?}");
+        let saved_words = usual.tables().len() - sparse.tables().len();
+        assert_eq!(saved_words, 8 * (40 - kept.end), "{kept:?}");
     }
 }

@@ -45,28 +45,35 @@ pub fn build_tables(settings: &Settings, conditions: &Conditions) -> Tables {
     let groups: Vec<_> = groups
         .map(|group| tables.push(group.matrices.each_ref().map(matrix).as_flattened()))
         .collect();
-    let front_ends = conditions.crystals().iter().map(|crystal| {
-        let front_end = crystal.front_end.as_ref()?;
+    let crystals = conditions.crystals();
+    push_by_slot(&mut tables, FRONT_ENDS_WORD, crystals.len(), |slot| {
+        let front_end = crystals[slot].front_end.as_ref()?;
         let group = conditions.weight_group_index(front_end);
         Some(amplifiers(
             front_end,
             group.map_or(0, |group| groups[group]),
         ))
     });
-    push_by_slot(&mut tables, FRONT_ENDS_WORD, front_ends);
     tables
 }
 
-/// By slot.
-pub fn push_noises(tables: &mut Tables, noises: impl Iterator<Item = Option<HalfRecord>>) {
-    push_by_slot(tables, NOISES_WORD, noises);
+pub fn push_noises(tables: &mut Tables, slots: usize, noise: impl Fn(usize) -> Option<HalfRecord>) {
+    push_by_slot(tables, NOISES_WORD, slots, noise);
 }
 
 /// Apart from the records, so that a hit's takes one cache line. `word` of the settings leads to them.
-fn push_by_slot(tables: &mut Tables, word: usize, rows: impl Iterator<Item = Option<HalfRecord>>) {
+fn push_by_slot(
+    tables: &mut Tables,
+    word: usize,
+    slots: usize,
+    row: impl Fn(usize) -> Option<HalfRecord>,
+) {
     tables.align();
     tables.set(word, tables.end() - INVALID_RECORD / 2);
     let rejections = (INVALID_RECORD..FIRST_RECORD).step_by(RECORD_QUADS as usize);
+    // `prepare` rejects an input whose crystal has no row, so none is needed after the last.
+    let last = (0..slots).rfind(|&slot| row(slot).is_some());
+    let rows = (0..last.map_or(0, |last| last + 1)).map(row);
     for row in rejections.map(|_| None).chain(rows) {
         tables.push(&row.unwrap_or_default());
     }

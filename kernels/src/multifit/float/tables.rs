@@ -21,7 +21,7 @@ pub fn build(settings: &Settings, conditions: &Conditions) -> Tables {
             .chain(&dual.noise)
             .for_each(|triangle| _ = push(triangle));
     }
-    let noises = (0..conditions.crystals().len()).map(|slot| {
+    push_noises(&mut tables, conditions.crystals().len(), |slot| {
         let noise = conditions.noise(slot)?;
         let ([high, middle, low], set) = (noise.rms, &conditions.pulse_sets()[noise.set]);
         let barrel_peak = if set.part == Part::Barrel {
@@ -32,6 +32,5 @@ pub fn build(settings: &Settings, conditions: &Conditions) -> Tables {
         let set = f32::from_bits(sets[noise.set]);
         Some([high, middle, low, set, barrel_peak, 0.0, 0.0, 0.0])
     });
-    push_noises(&mut tables, noises);
     tables
 }
