@@ -83,8 +83,8 @@ impl Packer {
         // Said once, this need not be checked for each word.
         assert!(columns.iter().all(|column| column.len() == digis.len()));
         let [a, b, c, d, records] = columns;
-        // In a loop of their own, many look-ups wait for memory at once.
         let find = self.directory.finder();
+        // In a loop of their own, many look-ups wait for memory at once.
         for (record, digi) in records.iter_mut().zip(digis) {
             prefetch(std::ptr::from_ref(digi).wrapping_add(AHEAD));
             *record = find(keyed(digi.detid));

@@ -44,7 +44,9 @@ pub enum Kind {
     EndWhile,
     Output(usize),
     /// Its operands may be worked out in a phase of their own.
-    Phase,
+    Phase {
+        has_chains: bool,
+    },
     /// Puts its operand in a slot, from which a later phase reads it.
     Keep(usize, Type),
     Kept(usize, Type),
@@ -54,6 +56,12 @@ pub enum Kind {
 pub struct Node {
     pub kind: Kind,
     pub operands: Vec<Id>,
+}
+
+impl Node {
+    pub fn ends_phase(&self) -> bool {
+        matches!(self.kind, Kind::Phase { .. })
+    }
 }
 
 #[derive(Default)]
@@ -107,9 +115,9 @@ pub fn record(function: impl FnOnce()) -> Vec<(Id, Node)> {
     for (id, node) in nodes.iter().enumerate().rev() {
         needed[id] |= matches!(
             node.kind,
-            Kind::Output(_) | Kind::Phase | Kind::While | Kind::Assign | Kind::EndWhile
+            Kind::Output(_) | Kind::Phase { .. } | Kind::While | Kind::Assign | Kind::EndWhile
         );
-        if needed[id] && node.kind != Kind::Phase {
+        if needed[id] && !node.ends_phase() {
             node.operands
                 .iter()
                 .for_each(|&operand| needed[operand] = true);

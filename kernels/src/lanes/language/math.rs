@@ -15,11 +15,12 @@ impl F32 {
         (sum, (self - (sum - taken)) + (other - taken))
     }
 
-    /// Rounds halves up, into 0 to 2^30.
+    /// Adding this away from zero, and then truncating, rounds every float as `f32::round` does. A half would round too many up.
+    pub const NEARLY_HALF: f32 = 0.5f32.next_down();
+
+    /// Rounds halves up, into 0 to 2^30. NaN gives 0.
     pub fn round(self) -> U32 {
-        let whole = self.truncate();
-        let rest = self.min((1 << 30) as f32) - whole.convert();
-        whole + rest.at_least(0.5).then(1)
+        (self + Self::NEARLY_HALF).truncate()
     }
 
     /// For a positive normal number, to about 2 units in the last place. It is exactly 0 at 1.

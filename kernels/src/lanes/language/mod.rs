@@ -17,7 +17,8 @@ mod values;
 pub use module::Functions;
 pub(crate) use values::carried;
 pub use values::{
-    Carried, F32, Join, Mask, Row, Sums, U32, gather, gather_source, phase, repeat, uniform,
+    Carried, F32, Join, Mask, Row, Sums, U32, gather, gather_source, phase, phase_of_chains,
+    repeat, uniform,
 };
 
 /// What a function is written for. The CPU keeps on its stack what no pass of a loop changes. A GPU has only

@@ -6,7 +6,7 @@ use std::fmt::Write;
 use super::U32;
 use super::graph::{self, Id, Kind, Node};
 use super::operations::Target;
-use super::phases::Phases;
+use super::phases::{Phase, Phases};
 use super::printer;
 use super::schedule::scheduled;
 
@@ -215,17 +215,15 @@ impl Function {
     }
 
     /// A loop over the turns.
-    fn phase(
-        &self,
-        nodes: Vec<(Id, Node)>,
-        target: Target,
-        vectors: usize,
-        is_scheduled: bool,
-    ) -> String {
-        let nodes = if is_scheduled {
-            scheduled(nodes)
-        } else {
-            nodes
+    fn phase(&self, phase: Phase, target: Target, vectors: usize) -> String {
+        // AVX2 has too few registers for the order to help once a function holds many values.
+        let is_scheduled = match target {
+            Target::Avx2 => vectors > 1 || phase.has_chains,
+            target => target == Target::Avx512,
+        };
+        let nodes = match is_scheduled {
+            true => scheduled(phase.statements),
+            false => phase.statements,
         };
         let mut text = String::from(
             "for (first, kept) in (first..rows.len()).step_by(STRIDE).zip(&mut *kept) {\n",
@@ -264,18 +262,13 @@ impl Function {
         };
         let nodes = self.interleaved(vectors);
         // AVX-512 needs far fewer instructions, and its values would overflow the cache.
-        let Phases { statements, slots } = match set.target {
+        let Phases { phases, slots } = match set.target {
             Target::Avx2 => Phases::of(nodes, vectors),
             _ => Phases::single(nodes),
         };
-        let turns = if statements.len() > 1 { TURNS } else { 1 };
-        // AVX2 has too few registers for the order to help once a function holds many values.
-        let is_scheduled = |phase: usize| match set.target {
-            Target::Avx2 => vectors > 1 || turns > 1 && phase == 0,
-            target => target == Target::Avx512,
-        };
-        let phases: String = (statements.into_iter().enumerate())
-            .map(|(phase, nodes)| self.phase(nodes, set.target, vectors, is_scheduled(phase)))
+        let turns = if phases.len() > 1 { TURNS } else { 1 };
+        let phases: String = (phases.into_iter())
+            .map(|phase| self.phase(phase, set.target, vectors))
             .collect();
         format!(
             "mod {}_{} {{\nuse super::*;\ntype Vector = {vector};\n\

@@ -9,18 +9,33 @@ use super::operations::{self as op, Type};
 
 type Statements = Vec<(Id, Node)>;
 
+pub struct Phase {
+    pub statements: Statements,
+    /// The source says that they have room to take turns.
+    pub has_chains: bool,
+}
+
 pub struct Phases {
-    pub statements: Vec<Statements>,
+    pub phases: Vec<Phase>,
     /// Where a vector's values wait for a later phase.
     pub slots: usize,
+}
+
+impl Phase {
+    fn unnamed(statements: Statements) -> Self {
+        Self {
+            statements,
+            has_chains: false,
+        }
+    }
 }
 
 impl Phases {
     /// Takes no notice of the phases that the function names.
     pub fn single(mut nodes: Statements) -> Self {
-        nodes.retain(|(_, node)| node.kind != Kind::Phase);
+        nodes.retain(|(_, node)| !node.ends_phase());
         Self {
-            statements: vec![nodes],
+            phases: vec![Phase::unnamed(nodes)],
             slots: 0,
         }
     }
@@ -29,17 +44,20 @@ impl Phases {
     pub fn of(nodes: Statements, vectors: usize) -> Self {
         let by_id: HashMap<Id, Node> = nodes.iter().cloned().collect();
         let (ends, mut rest): (Statements, _) =
-            (nodes.into_iter()).partition(|(_, node)| node.kind == Kind::Phase);
+            (nodes.into_iter()).partition(|(_, node)| node.ends_phase());
         let phases = ends.chunks(vectors).map(|ends| {
             let values = ends.iter().flat_map(|(_, end)| &end.operands);
-            take(&mut rest, values.copied().collect())
+            Phase {
+                statements: take(&mut rest, values.copied().collect()),
+                has_chains: ends[0].1.kind == Kind::Phase { has_chains: true },
+            }
         });
         let mut phases = Vec::from_iter(phases);
-        phases.push(rest);
+        phases.push(Phase::unnamed(rest));
 
         let mut slots = HashMap::new();
-        for phase in &mut phases {
-            phase.splice(..0, from_earlier(phase, &by_id, &mut slots));
+        for Phase { statements, .. } in &mut phases {
+            statements.splice(..0, from_earlier(statements, &by_id, &mut slots));
         }
         let with_keep = |(id, node): (Id, Node)| {
             let slot = slots
@@ -53,9 +71,11 @@ impl Phases {
                 .into_iter()
                 .chain(keep.map(|keep| (Id::MAX - id, keep)))
         };
-        let with_keeps = |phase: Statements| phase.into_iter().flat_map(with_keep).collect();
+        for Phase { statements, .. } in &mut phases {
+            *statements = statements.drain(..).flat_map(with_keep).collect();
+        }
         Self {
-            statements: phases.into_iter().map(with_keeps).collect(),
+            phases,
             slots: slots.len(),
         }
     }

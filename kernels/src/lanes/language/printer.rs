@@ -40,7 +40,7 @@ pub fn rust(
                 );
                 continue;
             }
-            Kind::Phase => continue,
+            Kind::Phase { .. } => unreachable!("each phase is printed on its own"),
             Kind::Keep(slot, kind) => {
                 format!(
                     "kept[{slot}].write({});",
@@ -150,7 +150,7 @@ pub fn opencl(nodes: &[(Id, Node)]) -> String {
             Kind::Rows(_) | Kind::Sums | Kind::Sum | Kind::Keep(..) | Kind::Kept(..) => {
                 panic!("a device has no working data")
             }
-            Kind::Phase => continue,
+            Kind::Phase { .. } => continue,
             Kind::Gather | Kind::Lines => {
                 places.extend(operands.get(1).map(|place| (*id, place.clone())));
                 in_place.insert(*id, operands[0].clone());

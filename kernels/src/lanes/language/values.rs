@@ -112,12 +112,21 @@ pub fn repeat<S: Carried>(active: Mask, state: S, pass: impl FnOnce(S, Mask) -> 
 
 /// The CPU may work out these values for several vectors before any other, apart from those of earlier phases. Not in or after a loop.
 pub fn phase(values: impl Carried) {
+    end_phase(values, false);
+}
+
+/// A [`phase`] with long chains of arithmetic and few values, so that there are registers for the chains to take turns.
+pub fn phase_of_chains(values: impl Carried) {
+    end_phase(values, true);
+}
+
+fn end_phase(values: impl Carried, has_chains: bool) {
     let mut ids = Vec::new();
     values.zip(values, &mut |_, id, _| {
         ids.push(id);
         id
     });
-    graph::statement(Kind::Phase, &ids);
+    graph::statement(Kind::Phase { has_chains }, &ids);
 }
 
 /// Makes one node of two of a type.

@@ -1,5 +1,7 @@
 //! The peak finder on an OpenCL device, with one work-item for each digit.
 
+use std::sync::LazyLock;
+
 use pulsegate_hdl::Offset;
 use pulsegate_hdl::opencl::{Executor, Neighbourhood, Piece, Program, Routine, Step};
 use rayon::prelude::*;
@@ -7,7 +9,8 @@ use rayon::prelude::*;
 use super::layout::{NOISE_REACH, PEAK, PEAK_REACH, WIDTH};
 use super::sweep::place;
 use super::{Float, REACH, SCALES, SECTOR_SHIFT, generated, joined, line, passes};
-use crate::lanes::{Snippet, columns, pack_in_parallel, prefetch_far};
+use crate::Simd;
+use crate::lanes::{Compress, Snippet, columns, pack_in_parallel, prefetch_far, with_set};
 use crate::tpc::{Digit, MAX_ADC, Peak, TimeFrame};
 
 /// A digit's second word: its place, a mark if its pad was found noisy in this frame, its sample.
@@ -127,21 +130,19 @@ pub fn find_peaks<E: Executor>(
             let words = columns[0][piece.core_rows()].par_chunks(SHARE);
             let own = digits.par_chunks(SHARE).zip(words).with_max_len(1);
             shares[owners[unpacked]]
-                .par_extend(own.map(|(digits, words)| peaks_among(digits, words)));
+                .par_extend(own.map(|(digits, words)| peaks_among(float.simd, digits, words)));
             unpacked += 1;
         },
     )?;
     Ok(shares.into_par_iter().map(joined).collect())
 }
 
-/// Of at most [`SHARE`] digits. A branch for each would often be guessed wrongly.
-fn peaks_among(digits: &[Digit], words: &[u32]) -> Vec<Peak> {
-    let (mut rows, mut count) = ([0_u16; SHARE], 0);
-    for (row, word) in (0..).zip(words) {
-        rows[count % SHARE] = row;
-        count += usize::from(word & PEAK != 0);
-    }
-    let rows = rows[..count].iter().map(|&row| usize::from(row));
+/// Of at most [`SHARE`] digits.
+fn peaks_among(simd: Simd, digits: &[Digit], words: &[u32]) -> Vec<Peak> {
+    static ROWS: LazyLock<[u32; SHARE]> = LazyLock::new(|| std::array::from_fn(|row| row as u32));
+    let (all, mut rows) = (&ROWS[..words.len()], Vec::new());
+    with_set!(simd, |set| set.extend_marked(&mut rows, all, words, PEAK));
+    let rows = rows.into_iter().map(|row| row as usize);
     rows.map(|row| passes::peak(digits[row].cell, words[row]))
         .collect()
 }

@@ -16,9 +16,6 @@ const POWER_ROUNDING: f32 = 1e-6;
 /// From this energy error on, the packed field overflows and shows that rounding.
 const OVERFLOWING_ERROR: f32 = 1e5;
 
-/// Adding this away from zero, and then truncating, rounds every float as `f32::round` does. A half would round too many up.
-const NEARLY_HALF: f32 = 0.5f32.next_down();
-
 pub struct Uncalibrated {
     pub amplitude: F32,
     /// `None` is 0, and spares the work.
@@ -72,7 +69,7 @@ fn chi2_field(chi2: F32, is_corrected: Mask) -> U32 {
     // A method that has no chi-square gives -1. From 2^30 on, a float's low bits are 0 anyway.
     let lowest = F32::from(-(1 << 30) as f32).only(!is_corrected);
     let scaled = (chi2.min(64.0) * (127.0 / 64.0)).max(lowest);
-    let half = (scaled.bits() & (1 << 31)) | NEARLY_HALF.to_bits();
+    let half = (scaled.bits() & (1 << 31)) | F32::NEARLY_HALF.to_bits();
     (scaled + half.float()).whole() & 0x7f
 }
 
@@ -90,7 +87,7 @@ fn error_field(error: F32) -> U32 {
     let octaves = (U32::from(FIRST_SCALE.to_bits()) - scale.bits()).convert();
     let exponent = octaves.mul_add(LOG10_2 / (1 << 23) as f32, 0.5).whole();
     // From 2^36 on a float is a multiple of the modulus.
-    let digits = (error * scale).max(0.0).min(68_719_476_736.0) + NEARLY_HALF;
+    let digits = (error * scale).max(0.0).min(68_719_476_736.0) + F32::NEARLY_HALF;
     let low = (digits * MODULUS.recip())
         .whole()
         .convert()

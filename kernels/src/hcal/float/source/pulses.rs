@@ -10,7 +10,7 @@ use super::layout::{
 };
 use super::samples::Window;
 use super::tables::Shared;
-use crate::lanes::{F32, Row, U32, phase};
+use crate::lanes::{F32, Row, U32, phase_of_chains};
 
 /// The samples from `lead` before a pulse's own to where it is cut off.
 pub fn reach(pulse: usize, lead: usize) -> Range<usize> {
@@ -31,7 +31,7 @@ impl Pulse {
     /// All are located before any is read, so that the waits for their logarithms overlap.
     pub fn all(window: &Window, lead: usize) -> [Self; SAMPLES] {
         _ = window.amplitudes.map(|amplitude| locate(window, amplitude));
-        phase(window.amplitudes.map(|amplitude| place(window, amplitude)));
+        phase_of_chains(window.amplitudes.map(|amplitude| place(window, amplitude)));
         from_fn(|pulse| Self::new(window, pulse, lead))
     }
 
