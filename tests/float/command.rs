@@ -1,29 +1,32 @@
 use pulsegate_kernels::Simd;
 
-use crate::support::{KERNELS, Sample, Table, pulsegate};
+use crate::support::{Sample, Table, pulsegate};
 use crate::vectors::Case;
 
 #[test]
 fn results_depend_on_neither_instruction_set_nor_threads() {
-    for kernel in KERNELS {
-        let sample = Sample::new(kernel, "--count 6");
+    let cases = [
         // Late pulses take both forms of Mahi.
-        let options = if kernel == "hcal" {
-            "--amplitudes --set mean_time=4"
-        } else {
-            ""
-        };
-        let run = |more: &str| {
-            sample
-                .command("run", &format!("{} {options} {more}", sample.table_name()))
-                .exits(0)
-        };
+        ("hcal", "", "digis.csv --amplitudes --set mean_time=4"),
+        ("ecal", "--hits", "hits.csv"),
+        ("ecal", "--set amplitude_method=weights", "digis.csv"),
+        ("ecal", "--set is_phase2=true", "digis.csv"),
+        (
+            "ecal",
+            "--set amplitude_method=multifit --pileup 60",
+            "digis.csv",
+        ),
+        ("tpc", "", "digits.csv"),
+    ];
+    for (kernel, recipe, options) in cases {
+        let sample = Sample::new(kernel, &format!("--count 6 {recipe}"));
+        let run = |more: &str| sample.command("run", &format!("{options} {more}")).exits(0);
         let expected = run("--summary summary.json").stdout;
         assert_eq!(sample.json("summary.json")["backend"], "float");
         for (simd, threads) in Simd::available().into_iter().zip([1, 3, 2]) {
             assert!(
                 run(&format!("--simd {simd} --threads {threads}")).stdout == expected,
-                "{kernel} on {simd}"
+                "{kernel} {recipe} on {simd}"
             );
         }
     }
