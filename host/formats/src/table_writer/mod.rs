@@ -238,6 +238,11 @@ impl TableWriter {
         put!(self.integer(value))
     }
 
+    #[inline(always)]
+    pub(crate) fn integers(&mut self, values: &[u32]) -> &mut Self {
+        put!(self.integers(values))
+    }
+
     pub(crate) fn optional(
         &mut self,
         value: Option<impl itoa::Integer + TryInto<i128>>,

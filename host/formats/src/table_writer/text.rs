@@ -106,7 +106,20 @@ impl Text {
 impl Fields for Text {
     #[inline]
     fn integer(&mut self, value: impl itoa::Integer + TryInto<i128>) {
-        self.fields(1, |line| line.integer(value));
+        self.fields(
+            1,
+            #[inline(always)]
+            |line| line.integer(value),
+        );
+    }
+
+    #[inline]
+    fn integers(&mut self, values: &[u32]) {
+        self.fields(
+            values.len(),
+            #[inline(always)]
+            |line| line.integers(values),
+        );
     }
 
     fn real(&mut self, value: Real) {
@@ -135,7 +148,7 @@ mod tests {
             text.end_rows_with(Some([Some(4096), None]), Some(&name));
             text.text(&name);
             text.words(&words);
-            text.fields(5, |line| line.integers(&[4095, 4096, 0, u32::MAX, 7]));
+            text.integers(&[4095, 4096, 0, u32::MAX, 7]);
             text.end_row();
             let words = vec!["beef"; length].join(" ");
             expected += &format!("{name},{words},4095,4096,0,4294967295,7,4096,,{name}\n");

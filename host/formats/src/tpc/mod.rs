@@ -21,8 +21,8 @@ mod unpack;
 
 use std::path::Path;
 
-use pulsegate_kernels::Event;
-use pulsegate_kernels::tpc::{Cell, Conditions, Cutter, Readout, Settings, TimeFrame};
+use pulsegate_kernels::tpc::{Conditions, Cutter, Readout, Settings, TimeFrame};
+use pulsegate_kernels::{Event, Place};
 
 use crate::conditions::{Catalogue, Role, Tables};
 use crate::kind::Kind;
@@ -51,14 +51,6 @@ const DIGIT: [Field; 6] = [
     Field::integer("time"),
     Field::real("charge"),
 ];
-
-fn write_cell(table: &mut TableWriter, Cell { pad, time }: Cell) -> &mut TableWriter {
-    table
-        .integer(pad.sector())
-        .integer(pad.row())
-        .integer(pad.pad())
-        .integer(time)
-}
 
 fn next_piece(cutter: &mut Cutter, file: &str) -> Result<Option<TimeFrame>> {
     if cutter.held() > HELD_DIGITS {
@@ -105,8 +97,9 @@ impl Files for Readout {
             if table.layout().frames {
                 table.integer(event.number);
             }
-            write_cell(table, digit.cell)
-                .real(f32::from(digit.adc) / 4.0)
+            table
+                .integers(&Place::from(digit.cell))
+                .real(f64::from(digit.adc) / 4.0)
                 .end_row()
         })
     }
