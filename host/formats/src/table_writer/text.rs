@@ -1,6 +1,6 @@
 //! Rows as separated text.
 
-use pulsegate_kernels::{Real, Status};
+use pulsegate_kernels::Real;
 
 use super::line::{FIELD_BYTES, Line};
 use super::{Field, Fields};
@@ -74,6 +74,32 @@ impl Text {
         self.length = start;
     }
 
+    #[inline]
+    pub fn integer(&mut self, value: impl itoa::Integer + TryInto<i128>) {
+        self.fields(
+            1,
+            #[inline(always)]
+            |line| line.integer(value),
+        );
+    }
+
+    #[inline]
+    pub fn integers(&mut self, values: &[u32]) {
+        self.fields(
+            values.len(),
+            #[inline(always)]
+            |line| line.integers(values),
+        );
+    }
+
+    pub fn real(&mut self, value: Real) {
+        self.fields(1, |line| line.real(value));
+    }
+
+    pub fn optional(&mut self, value: Option<impl itoa::Integer + TryInto<i128>>) {
+        self.fields(1, |line| line.optional(value));
+    }
+
     pub fn text(&mut self, text: &str) {
         self.append(text.len() + 1, |line| line.text(text));
     }
@@ -100,38 +126,6 @@ impl Text {
         if let Some(separator) = self.buffer[..self.length].last_mut() {
             *separator = b'\n';
         }
-    }
-}
-
-impl Fields for Text {
-    #[inline]
-    fn integer(&mut self, value: impl itoa::Integer + TryInto<i128>) {
-        self.fields(
-            1,
-            #[inline(always)]
-            |line| line.integer(value),
-        );
-    }
-
-    #[inline]
-    fn integers(&mut self, values: &[u32]) {
-        self.fields(
-            values.len(),
-            #[inline(always)]
-            |line| line.integers(values),
-        );
-    }
-
-    fn real(&mut self, value: Real) {
-        self.fields(1, |line| line.real(value));
-    }
-
-    fn status(&mut self, status: Status) {
-        self.fields(1, |line| line.status(status));
-    }
-
-    fn empty(&mut self) {
-        self.fields(1, |line| line.empty());
     }
 }
 
