@@ -31,7 +31,7 @@ END
 chmod +x root/init
 (cd root && find . | cpio --quiet -o -H newc) >disc/initrd
 
-apt-get download -qq "$(apt-cache depends linux-image-cloud-amd64 | grep -oP 'Depends: \K.*')" 2>/dev/null
+apt-get download -qq "$(apt-cache depends linux-image-cloud-amd64 | grep -oP 'Depends: \K.*')"
 dpkg-deb --fsys-tarfile linux-image-*.deb | tar -xO --wildcards './boot/vmlinuz-*' >disc/vmlinuz
 cp /usr/lib/ISOLINUX/isolinux.bin /usr/lib/syslinux/modules/bios/ldlinux.c32 disc/isolinux
 echo "default /vmlinuz initrd=/initrd console=ttyS0,115200 quiet mitigations=off clearcpuid=xsaves,xsavec cryptomgr.notests" \
